@@ -1,6 +1,6 @@
 import type { Plugin } from "@opencode/plugin";
 import type { Hooks, PluginInput } from "@opencode-ai/plugin";
-import { createExtension } from "./tools/extension.ts";
+import { createExtension } from "./plugin/extension.ts";
 
 // Each version of OpenCode calls its own function, and loads only its own adapter.
 export default {

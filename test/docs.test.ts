@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { z } from "zod";
 import { publishedSchema } from "../scripts/schema.ts";
-import { createExtension } from "../src/tools/extension.ts";
+import { createExtension } from "../src/plugin/extension.ts";
 import { listArguments, listOptions } from "./support/reference.ts";
 import { PROJECT } from "./support/sandbox.ts";
 

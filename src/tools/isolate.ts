@@ -4,6 +4,7 @@ import { deliverResult } from "../fork/deliver.ts";
 import type { Fork } from "../fork/record.ts";
 import { formatHeader, formatRunning } from "../fork/report.ts";
 import type { ForkRequest } from "../fork/start.ts";
+import type { UiEvent } from "../plugin/service.ts";
 import { followUpAttempt } from "../race/follow-up.ts";
 import { formatRace, formatTotal } from "../race/format.ts";
 import { hasChanges, type Race } from "../race/record.ts";
@@ -11,7 +12,6 @@ import { type RaceControls, startRace } from "../race/run.ts";
 import { messageOf } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import type { Invocation } from "./run-fork.ts";
-import type { UiEvent } from "./service.ts";
 
 const say = loadPhrases(resultText);
 

@@ -2,7 +2,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { createEffect, createSignal } from "opentui:runtime-module:solid-js";
 import type { Options } from "../options.ts";
-import type { UiEvent } from "../tools/service.ts";
+import type { UiEvent } from "../plugin/service.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { showToCopy } from "./copy.ts";
 import { showForks } from "./forks-menu.ts";

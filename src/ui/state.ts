@@ -2,8 +2,8 @@
 import { createEffect, createMemo, createSignal, onCleanup, untrack } from "opentui:runtime-module:solid-js";
 import type { Lineage } from "../fork/lineage.ts";
 import type { ForkView } from "../fork/view.ts";
+import type { UiEvent } from "../plugin/service.ts";
 import type { Race } from "../race/record.ts";
-import type { UiEvent } from "../tools/service.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Terminal } from "./terminal.ts";
 

@@ -1,7 +1,7 @@
 // What the screens need of OpenCode's terminal UI. v1/ and v2/ each provide it.
 import type { Element } from "opentui:runtime-module:%40opentui%2Fsolid";
 import type { Notice } from "../host/types.ts";
-import type { MethodInput, MethodName, MethodOutput, UiEvent } from "../tools/service.ts";
+import type { MethodInput, MethodName, MethodOutput, UiEvent } from "../plugin/service.ts";
 import type { Tone } from "./lines.ts";
 
 export type Palette = Record<Tone | "highlight" | "addedBackground" | "removedBackground", object>;

@@ -1,6 +1,6 @@
 // The real OpenCode's terminal UI in a private multiplexer, with the plugin installed from a tarball.
 import { spawnSync } from "node:child_process";
-import { createCommands } from "../../src/tools/commands.ts";
+import { createCommands } from "../../src/commands/index.ts";
 import { escapeRegExp } from "../../src/util/text.ts";
 import type { Setup } from "./driver.ts";
 import { installPlugin, npmEnvironment, packedSpec } from "./install.ts";

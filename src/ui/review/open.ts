@@ -1,7 +1,7 @@
 // When the review screen opens, and for which race.
 import { createEffect, createMemo, createSignal, untrack } from "opentui:runtime-module:solid-js";
+import type { UiEvent } from "../../plugin/service.ts";
 import type { Race } from "../../race/record.ts";
-import type { UiEvent } from "../../tools/service.ts";
 import { box, type Element } from "../elements.ts";
 import { isUserBusy } from "../prompt-box.ts";
 import type { Ui } from "../state.ts";

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { onCleanup } from "opentui:runtime-module:solid-js";
 import type { TuiPluginApi } from "@opencode-ai/plugin/tui";
 import { type Envelope, seal, unseal } from "../../host/v1/envelope.ts";
-import type { UiEvent } from "../../tools/service.ts";
+import type { UiEvent } from "../../plugin/service.ts";
 import type { Terminal } from "../terminal.ts";
 
 /** A publish that no plugin hears still succeeds, so only silence shows that the server half is missing. */

@@ -2,7 +2,7 @@
 import { onCleanup } from "opentui:runtime-module:solid-js";
 import type { Context } from "@opencode/plugin/tui/context";
 import { RPC, type RpcEvents, type RpcMethods } from "../../host/v2/rpc.ts";
-import type { UiEvent } from "../../tools/service.ts";
+import type { UiEvent } from "../../plugin/service.ts";
 import type { Terminal } from "../terminal.ts";
 
 /** A chat's forks belong to its own directory, not to that of an attempt which is on screen. */

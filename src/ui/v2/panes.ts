@@ -3,8 +3,8 @@ import { createEffect, createMemo, onCleanup } from "opentui:runtime-module:soli
 import type { Options } from "../../options.ts";
 import { createPanes, openCommandPane } from "../../panes/index.ts";
 import { showInPanes } from "../../panes/observer.ts";
+import type { UiEvent } from "../../plugin/service.ts";
 import { handOffTo } from "../../side/external.ts";
-import type { UiEvent } from "../../tools/service.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { showToCopy } from "../copy.ts";
 import { isRunning } from "../fork-lines.ts";

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
 import agentText from "../../prompts/agents.md" with { type: "text" };
+import { createCommands } from "../commands/index.ts";
 import type { App } from "../fork/app.ts";
 import { guardPrompt, guardStep, guardTool } from "../fork/guards.ts";
 import { lineageOf } from "../fork/lineage.ts";
@@ -13,16 +14,15 @@ import type { Host } from "../host/host.ts";
 import type { HostEvent } from "../host/types.ts";
 import { parseOptions } from "../options.ts";
 import { heats } from "../race/heat.ts";
+import { forkControlTool } from "../tools/fork-control.ts";
+import { forkRaceTool } from "../tools/fork-race.ts";
+import { forkSessionTool } from "../tools/fork-session.ts";
+import { readSessionTool } from "../tools/read-session.ts";
 import { messageOf } from "../util/errors.ts";
 import { dataDirectory } from "../util/paths.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { isSlotDirectory } from "../workspace/pool/state.ts";
-import { createCommands } from "./commands.ts";
-import { forkControlTool } from "./fork-control.ts";
-import { forkRaceTool } from "./fork-race.ts";
-import { forkSessionTool } from "./fork-session.ts";
-import { createPublisher } from "./onlookers.ts";
-import { readSessionTool } from "./read-session.ts";
+import { createPublisher } from "./publisher.ts";
 
 const say = loadPhrases(agentText);
 

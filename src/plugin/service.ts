@@ -8,12 +8,12 @@ import type { Authority } from "../race/authority.ts";
 import { readRatings } from "../race/outcomes.ts";
 import { mainChatOf, openSideChat, setSideChatClosed } from "../side/chat.ts";
 import type { ExternalTool } from "../side/external.ts";
+import { Control } from "../tools/control.ts";
+import { validate } from "../tools/define.ts";
+import { followUp } from "../tools/run-fork.ts";
 import { Refusal } from "../util/errors.ts";
 import { elide, oneLine } from "../util/text.ts";
 import { readPatch, summarizeDiff } from "../workspace/index.ts";
-import { Control } from "./control.ts";
-import { validate } from "./define.ts";
-import { followUp } from "./run-fork.ts";
 
 /** `source` is the chat that an event belongs to. A terminal that shows another chat ignores it. */
 export type UiEvent =

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { type FlagSpec, parseCommand } from "../../src/tools/flags.ts";
+import { type FlagSpec, parseCommand } from "../../src/commands/flags.ts";
 import { Refusal } from "../../src/util/errors.ts";
 
 const SPEC: FlagSpec = {

@@ -2,11 +2,11 @@ import commandText from "../../prompts/commands.md" with { type: "text" };
 import type { App } from "../fork/app.ts";
 import { assertMayFork, assertModelExists } from "../fork/spawn.ts";
 import type { CommandInput, CommandSpec, CommandTurn } from "../host/extension.ts";
+import { decideCount, type RaceFlags } from "../tools/fork-race.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
 import { type FlagSpec, parseCommand } from "./flags.ts";
-import { decideCount, type RaceFlags } from "./fork-race.ts";
 
 const say = loadPhrases(commandText);
 
