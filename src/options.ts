@@ -12,13 +12,26 @@ const raceSchema = z.strictObject({
   count: attempts.default(3).describe("Attempts in a race that names no number."),
   maxAttempts: attempts.default(MAX_ATTEMPTS).describe("The most attempts a race may ask for."),
   maxConcurrent: z.int().min(1).max(MAX_ATTEMPTS).default(3).describe("Attempts at work at once. The rest queue."),
-  setupCommand: command.optional().describe("Shell command run in each worktree before its attempt starts."),
-  testCommand: command.optional().describe("Shell command run in each worktree after its attempt, and on the base."),
+  setupCommand: command.optional().describe("Shell command run in a worktree before an attempt or its tests start."),
+  teardownCommand: command.optional().describe("Shell command run in each worktree when its work ends."),
+  testCommand: command.optional().describe("Shell command run on each attempt's saved change, and on the base."),
   testTimeoutSeconds: z.number().positive().max(86_400).default(120).describe("Time allowed for one run of the tests."),
+  testConcurrency: z.int().min(1).max(MAX_ATTEMPTS).default(1).describe("Runs of the tests at once."),
+  extraTestSeconds: z
+    .number()
+    .min(0)
+    .max(86_400)
+    .default(180)
+    .describe("Time for running attempts' tests on each other. 0 means none."),
+  sandbox: z
+    .enum(["auto", "required", "off"])
+    .default("auto")
+    .describe("Whether attempts' commands are kept from writing to your tree."),
   attemptBudgetUsd: usd.default(5).describe("Stops an attempt that has spent this much."),
   totalBudgetUsd: usd.default(15).describe("Stops a race that has spent this much, its judge included."),
   select: z.enum(["confirm", "manual", "auto", "vote"]).default("confirm").describe("How the winner is chosen."),
   judgeModel: model.optional().describe("The judge's model, if not the parent's."),
+  minScore: z.number().min(0).max(10).default(8).describe("The judge's score that an automatic apply needs."),
   stage: z.boolean().default(false).describe("Whether an apply also stages its changes."),
 });
 
@@ -34,6 +47,12 @@ export const optionsSchema = z.strictObject({
     .max(10_080)
     .default(60)
     .describe("Stops a fork after this long. Time spent waiting for you does not count. 0 means never."),
+  maxConcurrent: z
+    .int()
+    .min(1)
+    .max(100)
+    .default(10)
+    .describe("Forks at work at once, side chats apart. The rest queue."),
   budgetUsd: usd.optional().describe("Stops a fork that has spent this much, subagents and follow-ups included."),
   dailyBudgetUsd: usd.optional().describe("What all forks may spend in any 24 hours."),
   weeklyBudgetUsd: usd.optional().describe("What all forks may spend in any 7 days."),
@@ -91,8 +110,9 @@ export function parseOptions(given: unknown): ParsedOptions {
   const options = optionsSchema.parse(faults.reduce((rest, { path }) => without(rest, path), given) ?? {});
   const names = faults.map(({ path }) => path.join("."));
   if (names.includes("race") || names.includes("race.enabled")) options.race.enabled = false;
-  // Without its tests, a race must not apply anything by itself.
-  if (names.some((name) => /^race\..*test/i.test(name)) && options.race.select !== "manual")
+  if (names.some((name) => /^race\.sandbox/i.test(name))) options.race.sandbox = "required";
+  // Without its tests or its lowest score, a race must not apply anything by itself.
+  if (names.some((name) => /^race\..*(test|score)/i.test(name)) && options.race.select !== "manual")
     options.race.select = "confirm";
   const lostLimit = faults.find(({ path }) => path.length < 2 && /budget/i.test(path[0] ?? "budget"));
   return {
