@@ -1,18 +1,12 @@
-import { spawn } from "node:child_process";
 import { codeOf, Refusal } from "../util/errors.ts";
+import { type ProgramOptions, runProgram } from "../util/program.ts";
 
-export interface GitOptions {
+export interface GitOptions extends Pick<ProgramOptions, "input" | "output" | "maxBytes" | "timeoutMs"> {
   cwd: string;
+  /** Added to the inherited environment. */
   env?: Record<string, string>;
-  /** Bytes, or an open file to read. */
-  input?: string | Buffer | number;
-  /** An open file that takes stdout. */
-  output?: number;
   /** Exit statuses, besides 0, that are answers rather than failures. */
   allow?: number[];
-  /** Git is stopped once it has printed more than this. */
-  maxBytes?: number;
-  timeoutMs?: number;
 }
 
 export interface GitResult {
@@ -42,46 +36,23 @@ export function inheritEnvironment(): NodeJS.ProcessEnv {
   );
 }
 
-export function runGit(args: string[], options: GitOptions): Promise<GitResult> {
-  const { cwd, input, output, allow = [], maxBytes = Number.POSITIVE_INFINITY } = options;
-  return new Promise((resolve, reject) => {
-    const child = spawn("git", [...SETTINGS, ...args], {
-      cwd,
-      env: { ...inheritEnvironment(), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_NO_LAZY_FETCH: "1", ...options.env },
-      stdio: [typeof input === "number" ? input : input === undefined ? "ignore" : "pipe", output ?? "pipe", "pipe"],
-      timeout: options.timeoutMs,
-      windowsHide: true,
-    });
-    const chunks: Buffer[] = [];
-    let size = 0;
-    let stderr = "";
-    child.stdout?.on("data", (chunk: Buffer) => {
-      if (size > maxBytes) return;
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > maxBytes) child.kill();
-    });
-    child.stderr?.on("data", (chunk: Buffer) => {
-      stderr = (stderr + chunk.toString()).slice(-2000);
-    });
-    child.on("error", (error) => {
-      const missing = codeOf(error) === "ENOENT";
-      reject(missing ? new Refusal(`Could not run git in ${cwd}: git or the folder is missing.`) : error);
-    });
-    child.on("close", (status, signal) => {
-      if (status === 0 || size > maxBytes || (status !== null && allow.includes(status))) {
-        resolve({ stdout: Buffer.concat(chunks), status: status ?? 0 });
-      } else
-        reject(
-          new GitError(
-            `git ${args[args[0] === "-c" ? 2 : 0]} failed: ${stderr.trim() || (signal ?? `exit status ${status}`)}`,
-          ),
-        );
-    });
-    // If git exits without reading its input, its exit status tells why.
-    child.stdin?.on("error", () => {});
-    if (typeof input !== "number") child.stdin?.end(input);
+export async function runGit(args: string[], options: GitOptions): Promise<GitResult> {
+  const { stdout, stderr, status, stoppedBy } = await runProgram("git", [...SETTINGS, ...args], {
+    ...options,
+    env: { ...inheritEnvironment(), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_NO_LAZY_FETCH: "1", ...options.env },
+    // Git removes its lock files on this signal.
+    killSignal: "SIGTERM",
+  }).catch((error: unknown) => {
+    if (codeOf(error) !== "ENOENT") throw error;
+    throw new Refusal(`Could not run git in ${options.cwd}: git or the folder is missing.`);
   });
+  if (stoppedBy === "maxBytes") return { stdout, status: 0 };
+  if (!stoppedBy && typeof status === "number" && (status === 0 || options.allow?.includes(status))) {
+    return { stdout, status };
+  }
+  const command = args.find((word, at) => word !== "-c" && args[at - 1] !== "-c");
+  const cause = stoppedBy ? "it took too long" : stderr.trim() || `exit status ${status}`;
+  throw new GitError(`git ${command} failed: ${cause}`);
 }
 
 export async function gitText(args: string[], options: GitOptions): Promise<string> {
