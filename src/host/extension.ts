@@ -25,7 +25,10 @@ export interface CommandInput {
   sessionID: string;
   /** Everything after the command's name. */
   text: string;
+  /** Fit to pass as a `Turn`'s attachments. */
   attachments: Attachment[];
+  /** The chat is in a turn. */
+  busy?: boolean;
 }
 
 /** Starts a turn in which the user says `text`, the model also reads the instruction, and tools see `flags`. */
@@ -74,8 +77,10 @@ export interface Extension {
   asksByDefault: string[];
   /** This directory is an attempt's, whose work git already keeps: the host need not snapshot it. */
   isAttemptFolder: boolean;
+  /** In an attempt's folder: the program to run in place of `shell`, the one that the host would use. */
+  wrapShell?(shell: string | undefined): string | undefined;
   onEvent(event: HostEvent): void;
-  /** Awaited before any user message is stored. Returns background to add to it, or throws to refuse it. */
+  /** Awaited before any user message is stored. Returns hidden text to add to it, or throws to refuse it. */
   beforePrompt(prompt: PromptStart): Promise<string[]>;
   /** Awaited before each request to a model, on a host that can start one with no prompt. Throws to refuse it. */
   beforeStep(sessionID: string): Promise<void>;

@@ -25,14 +25,29 @@ export interface SpawnRequest {
   stored: object;
   /** Goes before the session's own messages in every request, until it compacts. */
   inherit?: { from: Caller; context: LiveContext };
+  /**
+   * Sessions with one value, agent and model send the same system prompt and cache key, whatever their folders.
+   * That prompt names the parent's directory, so a session elsewhere must be told its own. `inherit` implies a group.
+   */
+  cacheGroup?: string;
 }
 
-/** One user message. The model reads `background`, then `reads`, then `text`. */
+/** What several forks have in common, byte for byte. */
+export interface SharedPrefix {
+  hidden: string[];
+  reads: FileRead[];
+}
+
+/** One user message. The model reads `shared`, then `hidden`, then `reads`, then `text`. */
 export interface Turn {
   agent: string;
   model: ModelRef;
   text: string;
+  /** Ends at a cache breakpoint. Only for a session's first turn. `beforePrompt` still runs once. */
+  shared?: SharedPrefix;
   /** For the model, hidden from the user where the host allows. */
+  hidden?: string[];
+  /** The old name of `hidden`. */
   background?: string[];
   reads?: FileRead[];
   attachments?: Attachment[];
@@ -44,7 +59,9 @@ export interface Delivery {
   /** An earlier try may have got through: deliver only if the session does not hold `key`. */
   repeat?: boolean;
   text: string;
-  /** Whether the session's model should answer it. */
+  /** One line that the user sees in the chat. */
+  line?: string;
+  /** Whether the session's model should answer it. If not, the model reads it with its next turn. */
   wake: boolean;
 }
 
@@ -73,6 +90,8 @@ export interface Host {
   /** Why `transcript` lacks some of the session's history, if it does. */
   transcriptGap(sessionID: string): Promise<string | undefined>;
 
+  /** Starts the host's instance for an attempt's folder, so that a later spawn and first request there are quick. */
+  warm(directory: string): Promise<void>;
   /** Rejects if the plugin does not run in the request's directory, where nothing would watch the session. */
   spawn(request: SpawnRequest): Promise<SessionInfo>;
   /** Merges `fields` into what is stored on the session. Writes to one session keep their order. */
@@ -87,7 +106,10 @@ export interface Host {
   follow(sessionID: string): Promise<Outcome>;
   /** Resolves once the session has come to rest. */
   interrupt(sessionID: string): Promise<void>;
-  /** Resolves once the text is stored in the session. Keeps its agent, model and variant. */
+  /**
+   * Resolves once the text is stored in the session, which waits while that is in a turn or has turns undone.
+   * Deliveries that wait together share one turn. Keeps the session's agent, model and variant.
+   */
   deliver(sessionID: string, delivery: Delivery): Promise<void>;
   /** Whether the user is shown an ask from a session this many levels below the chat. */
   showsAsk(depth: number): Promise<boolean>;

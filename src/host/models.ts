@@ -1,4 +1,6 @@
-import type { ModelRef } from "./types.ts";
+import type { ModelInfo, ModelRef } from "./types.ts";
+
+const MEDIA = new Set(["image", "pdf", "audio", "video"]);
 
 export const MODEL_NAME = /^[^/\s]+\/\S+$/;
 
@@ -10,4 +12,10 @@ export function parseModel(name: string): ModelRef {
 
 export function modelName(model: ModelRef): string {
   return `${model.providerID}/${model.modelID}`;
+}
+
+/** Every model takes text. One whose inputs are unknown is taken on trust. */
+export function accepts({ inputs }: ModelInfo, mime: string): boolean {
+  const kind = mime === "application/pdf" ? "pdf" : mime.replace(/\/.*/, "");
+  return !inputs || !MEDIA.has(kind) || inputs.includes(kind);
 }

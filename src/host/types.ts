@@ -10,6 +10,8 @@ export interface ModelRef {
 export interface ModelInfo extends ModelRef {
   /** How many tokens a request may hold before the host compacts it. 0 when unknown. */
   usableTokens: number;
+  /** What it takes besides text: "image", "pdf", "audio", "video". Ask `accepts` in models.ts. */
+  inputs?: string[];
 }
 
 export interface SessionInfo {
@@ -26,11 +28,15 @@ export interface SessionInfo {
   usage: Usage;
   /** What the plugin stored on it, unvalidated. Hosts copy it to clones and children. */
   stored: unknown;
+  /** While the user has undone its latest turns: the `requestID` of the first undone message. */
+  revertedFrom?: string;
 }
 
 export interface Usage {
   cost: number;
   tokens: number;
+  /** How many of `tokens` were read from the provider's cache. */
+  cached?: number;
 }
 
 export interface Attachment {
@@ -78,12 +84,18 @@ export interface Message {
 export interface Ask {
   permission: string;
   patterns: string[];
-  /** Shown with the question. */
+  /** One line that says what would happen, shown as the question. */
+  title?: string;
+  /** For clients that show more than the title. */
   details?: Record<string, string>;
+  /** Asks the user even if the rules allow it, or they once said "always". A denial still holds. */
+  force?: true;
 }
 
 /** The flags of the command that started a turn. */
 export interface TurnFlags {
+  /** Unique to one typed command. The adapter sets it; older messages have none. */
+  id?: string;
   command: string;
   values: unknown;
   /** What the command told the model to do. */
@@ -97,7 +109,11 @@ export interface Caller {
   model: ModelRef;
   /** Its agent's rules, then the session's. */
   rules: Rule[];
-  /** Newest first, history from before a compaction included. */
+  /** The user message of the turn that a tool call came from. A command belongs to no turn. */
+  request?: { id: string; time: number };
+  /** What the user attached to that message, fit to pass as a `Turn`'s attachments. */
+  attachments?: Attachment[];
+  /** Newest first, history from before a compaction included, undone turns left out. */
   history(): AsyncIterable<Message>;
   todos(): Promise<string[]>;
   /** What its model sees now, frozen. */
@@ -132,7 +148,16 @@ export interface PendingAsk {
 export type HostEvent = { sessionID: string } & (
   | { type: "created"; parentID?: string }
   | { type: "deleted" }
+  /**
+   * The user undid the message whose `requestID` is `from`, written at the time `at`, and all after it.
+   * So a turn is undone if its `Caller.request.time` is `at` or later. Sent again whenever that point moves.
+   */
+  | { type: "reverted"; from: string; at: number }
+  /** The user brought all undone turns back. Not sent when their next message drops those for good. */
+  | { type: "restored" }
   | { type: "activity"; activity: Activity }
+  /** A step's answer has begun, so the provider has cached its request. */
+  | { type: "answering" }
   /** A step's running total. `final` marks the step that gave the answer. */
   | { type: "usage"; stepID: string; usage: Usage; final: boolean }
   /** A step's stream ended with no reason given, and the host is about to ask again. */

@@ -14,6 +14,8 @@ export interface Setup {
   plugin?: string | null;
   /** Merged into the config as it is. */
   config?: Record<string, unknown>;
+  /** More environment variables for OpenCode. */
+  env?: Record<string, string>;
   files?: Files;
   git?: boolean;
   /** Where in the workspace OpenCode starts. */

@@ -21,6 +21,7 @@ export class OpenCode {
     private readonly version: Version = HOST,
   ) {
     this.sandbox = new Sandbox(setup.files, { git: setup.git });
+    Object.assign(this.sandbox.env, setup.env);
     this.host = this.anotherHost();
     this.host.writeConfig(setup);
   }
@@ -63,6 +64,7 @@ export class OpenCode {
   async restart(changes: Setup = {}): Promise<void> {
     await this.host.kill();
     this.setup = { ...this.setup, ...changes };
+    Object.assign(this.sandbox.env, changes.env);
     this.host.writeConfig(this.setup);
     await this.host.start();
   }

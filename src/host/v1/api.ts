@@ -38,7 +38,7 @@ export function toSessionInfo(session: Session): SessionInfo {
     agent,
     model: model && { providerID: model.providerID, modelID: model.id, variant },
     rules: session.permission ?? [],
-    usage: { cost: session.cost ?? 0, tokens: countTokens(session.tokens) },
+    usage: { cost: session.cost ?? 0, tokens: countTokens(session.tokens), cached: session.tokens?.cache.read },
     stored: session.metadata?.[METADATA_KEY],
   };
 }

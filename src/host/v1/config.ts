@@ -49,6 +49,8 @@ export function register(config: Config, extension: Extension): Registration {
     config.agent[name] ??= yielding({ ...agent, mode: "primary", hidden: true });
   askByDefault(config, extension.asksByDefault);
   if (extension.isAttemptFolder) config.snapshot = false;
+  const wrapper = extension.wrapShell?.(config.shell);
+  if (wrapper) config.shell = wrapper;
   const depthLimit = config.subagent_depth ?? HOST_DEPTH_LIMIT;
   // A fork is one level down already, and must be able to delegate.
   config.subagent_depth ??= HOST_DEPTH_LIMIT + 1;

@@ -19,7 +19,7 @@ function fromStep(step: AssistantMessage): HostEvent[] {
   const { sessionID, id, parentID, error } = step;
   const known = state.steps.get(sessionID);
   if (!known || known.id <= id) state.steps.set(sessionID, step);
-  const usage = { cost: step.cost, tokens: countTokens(step.tokens) };
+  const usage = { cost: step.cost, tokens: countTokens(step.tokens), cached: step.tokens.cache.read };
   const final = step.finish === "stop" && !step.summary;
   const spent: HostEvent = { type: "usage", sessionID, stepID: id, usage, final };
   if (step.finish === "unknown" && !error) return [spent, { type: "cut-short", sessionID, stepID: id }];
@@ -55,6 +55,7 @@ function fromTool(part: ToolPart): HostEvent[] {
 
 function fromPart(part: Part): HostEvent[] {
   if (part.type === "tool") return fromTool(part);
+  if (part.type === "step-start") return [{ type: "answering", sessionID: part.sessionID }];
   if (part.type !== "text") return [];
   if (part.time && !part.time.end) textParts.set(part.id, true);
   else textParts.delete(part.id);

@@ -105,6 +105,7 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
     caller: (sessionID) => readCaller(host, connection, sessionID),
     transcript: (sessionID, position) => readTranscript(connection, sessionID, position),
     transcriptGap: async () => undefined,
+    warm: async (directory) => void (await unwrap((await connection()).app.agents({ directory }))),
     async spawn(request) {
       supported ??= assertSupported(connection);
       await supported;

@@ -32,7 +32,9 @@ async function runCommand(
     part.type === "file" ? [{ mime: part.mime, url: part.url, filename: part.filename }] : [],
   );
   const handle = async () =>
-    extension.commands.find(({ name }) => name === command)?.execute({ sessionID, text, attachments });
+    extension.commands
+      .find(({ name }) => name === command)
+      ?.execute({ sessionID, text, attachments, busy: state.busy.has(sessionID) });
   const turn = await (isHeadless() ? runHeadlessCommand(handle) : handle());
   // Throwing is the only way to keep the host from storing a message and starting a turn.
   if (!turn) throw new Error(`/${command} was handled by opencode-boomerang.`);
@@ -42,7 +44,7 @@ async function runCommand(
       type: "text",
       text: turn.flags.instruction,
       synthetic: true,
-      metadata: { [METADATA_KEY]: { flags: turn.flags } },
+      metadata: { [METADATA_KEY]: { flags: { ...turn.flags, id: crypto.randomUUID() } } },
     },
   ] as Part[];
   // An `@agent` in the task would make the host tell the model to call `task` instead.

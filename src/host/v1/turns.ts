@@ -16,15 +16,17 @@ const hidden = (text: string): TextPartInput => ({ type: "text", text, synthetic
 
 function toParts({
   text,
+  shared,
   background = [],
+  hidden: texts = background,
   reads = [],
   attachments = [],
   flags,
 }: Turn): (TextPartInput | FilePartInput)[] {
   return [
-    ...background.map(hidden),
+    ...[...(shared?.hidden ?? []), ...texts].map(hidden),
     // A `file://` part would make the host do the reading, past the user's `read` rules.
-    ...reads.flatMap(({ input, output }) => [
+    ...[...(shared?.reads ?? []), ...reads].flatMap(({ input, output }) => [
       hidden(say("read-call", { input: JSON.stringify(input) })),
       hidden(output),
     ]),

@@ -58,7 +58,7 @@ export function toSessionInfo(session: RawSession): SessionInfo {
     agent,
     model: model && toModelRef(model),
     rules: fromRawRules(session.permissions ?? []),
-    usage: { cost, tokens: countTokens(tokens) },
+    usage: { cost, tokens: countTokens(tokens), cached: tokens.cache.read },
     stored: session.metadata?.[METADATA_KEY],
   };
 }

@@ -2,6 +2,7 @@ import type { CommandInvocation } from "@opencode/plugin/promise/command";
 import type { CommandSpec } from "../extension.ts";
 import type { Attachment } from "../types.ts";
 import type { Adapter } from "./hooks.ts";
+import { state } from "./state.ts";
 import { withMark } from "./turns.ts";
 
 function toAttachment({ uri, name }: { uri: string; name?: string }): Attachment {
@@ -11,7 +12,9 @@ function toAttachment({ uri, name }: { uri: string; name?: string }): Attachment
 async function runCommand({ context, ui }: Adapter, spec: CommandSpec, invocation: CommandInvocation): Promise<void> {
   const { sessionID, prompt, delivery } = invocation;
   const attachments = (prompt.files ?? []).map(toAttachment);
-  const { result: turn, shown } = await ui.overhear(() => spec.execute({ sessionID, text: prompt.text, attachments }));
+  const { result: turn, shown } = await ui.overhear(() =>
+    spec.execute({ sessionID, text: prompt.text, attachments, busy: state.busy.has(sessionID) }),
+  );
   // A plugin's server half can show nothing on 2.x. With no terminal half, only an error reaches the client.
   if (!turn && shown.length > 0 && !(await ui.isPresent())) throw new Error(shown.join("\n"));
   if (!turn) return;
@@ -19,7 +22,7 @@ async function runCommand({ context, ui }: Adapter, spec: CommandSpec, invocatio
   // A mention holds offsets into the text as it was. An `@agent` would send the model to that subagent instead.
   const files = prompt.files?.map(({ uri, name, description }) => ({ uri, name, description }));
   const skills = prompt.skills?.map(({ id }) => ({ id }));
-  const metadata = withMark({ flags, instruction: flags.instruction });
+  const metadata = withMark({ flags: { ...flags, id: crypto.randomUUID() }, instruction: flags.instruction });
   await context.session.prompt({ sessionID, text, files, skills, delivery, metadata });
 }
 

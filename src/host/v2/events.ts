@@ -39,7 +39,15 @@ function fromTool({ type, data }: ToolEvent): HostEvent[] {
 type Spending = { sessionID: string; cost?: number; tokens?: RawSession["tokens"] };
 
 function spent({ sessionID, cost = 0, tokens }: Spending, stepID: string, final = false): HostEvent[] {
-  return [{ type: "usage", sessionID, stepID, usage: { cost, tokens: tokens ? countTokens(tokens) : 0 }, final }];
+  return [
+    {
+      type: "usage",
+      sessionID,
+      stepID,
+      usage: { cost, tokens: tokens ? countTokens(tokens) : 0, cached: tokens?.cache.read },
+      final,
+    },
+  ];
 }
 
 function fromFailure(sessionID: string, error: RawError, retry?: { attempt: number; waitMs: number }): HostEvent[] {
@@ -91,6 +99,7 @@ export function translateEvent(event: RawEvent): HostEvent[] {
       // The host announces a step only once the model has said something, and a budget must reach a silent one too.
       return spent(data, event.id);
     case "session.step.started":
+      return [{ type: "answering", sessionID: data.sessionID }, ...spent(data, data.assistantMessageID)];
     case "session.step.failed":
       return spent(data, data.assistantMessageID);
     case "session.step.ended":

@@ -68,5 +68,10 @@ export async function registerHooks(adapter: Adapter): Promise<void> {
     await prepareRequest(adapter, request);
   });
   await context.session.hook("generate", catchPreview);
+  if (extension.isAttemptFolder) {
+    await context.shell.hook("create.before", (shell) => {
+      shell.shell = extension.wrapShell?.(shell.shell) ?? shell.shell;
+    });
+  }
   await context.tool.hook("execute.before", (call) => extension.beforeTool(toToolStart(call)));
 }

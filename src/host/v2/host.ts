@@ -7,7 +7,7 @@ import { findDepthLimit } from "./delegate.ts";
 import { findGap, readTranscript } from "./history.ts";
 import { forgetRequest } from "./live-context.ts";
 import { fromRawRules, OUTSIDE_PATTERNS, permissionPath, toRawRules, withDefaultAsks } from "./permissions.ts";
-import { spawnSession } from "./spawn.ts";
+import { spawnSession, warmUp } from "./spawn.ts";
 import { state } from "./state.ts";
 import { deliverOnce, followTurn, interruptTurn, runTurn } from "./turns.ts";
 import type { UiLink } from "./ui-link.ts";
@@ -75,6 +75,7 @@ export function createHost(context: Context, { ui, oneShot, asksByDefault }: Sur
     caller: (sessionID) => readCaller(host, context, sessionID),
     transcript: (sessionID, position) => readTranscript(context, sessionID, { position }),
     transcriptGap: (sessionID) => findGap(context, sessionID),
+    warm: (directory) => warmUp(context, directory),
     spawn: (request) => spawnSession(context, request),
     store: (sessionID, fields) => state.writes.run(sessionID, () => store(context, sessionID, fields)),
     restrict: (sessionID, rules) => context.session.update({ sessionID, permissions: toRawRules(rules) }),

@@ -18,6 +18,15 @@ async function switchSnapshotsOff(directory: string): Promise<void> {
   });
 }
 
+/** A plugin reaches another directory only through a session there. */
+export async function warmUp({ session }: Context, directory: string): Promise<void> {
+  if (state.instances.has(directory)) return;
+  await switchSnapshotsOff(directory);
+  const { id: sessionID } = await session.create({ title: "Preparing an attempt", location: { directory } });
+  await session.command({ sessionID, name: "", text: "" }).catch(() => {});
+  await session.remove({ sessionID });
+}
+
 /** A child is always created in its parent's directory. */
 async function moveTo({ session }: Context, sessionID: string, directory: string): Promise<void> {
   await switchSnapshotsOff(directory);

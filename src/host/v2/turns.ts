@@ -42,14 +42,32 @@ async function awaitAnswer(context: Context, sessionID: string, messageID: strin
 }
 
 export async function runTurn(context: Context, sessionID: string, turn: Turn): Promise<Outcome> {
-  const { agent, model, text, flags, background = [], reads = [], attachments = [] } = turn;
+  const {
+    agent,
+    model,
+    text,
+    flags,
+    shared,
+    background = [],
+    hidden = background,
+    reads = [],
+    attachments = [],
+  } = turn;
   const { session } = context;
   const id = newMessageID();
   try {
     state.interrupted.delete(sessionID);
     if ((await session.get({ sessionID })).agent !== agent) await session.switchAgent({ sessionID, agent });
     await session.switchModel({ sessionID, model: toRawModel(model) });
-    const metadata = withMark({ flags, background: [...background, ...reads.map(formatRead)] });
+    const metadata = withMark({
+      flags,
+      background: [
+        ...(shared?.hidden ?? []),
+        ...(shared?.reads ?? []).map(formatRead),
+        ...hidden,
+        ...reads.map(formatRead),
+      ],
+    });
     await session.prompt({ sessionID, id, text, files: attachments.map(toFile), metadata });
     return await awaitAnswer(context, sessionID, id);
   } catch (error) {
