@@ -3,23 +3,25 @@ import { oneLine } from "../util/text.ts";
 import { chooseMultiplexer, isInMultiplexer } from "./detect.ts";
 import { createFeed } from "./feed.ts";
 import { encode, type FromViewer, readMessages } from "./protocol.ts";
-import type { CommandPaneRequest, CommandPaneResult, Env } from "./types.ts";
+import type { CommandPaneRequest, CommandPaneResult, Variables } from "./types.ts";
 
 /** Variables that describe our pane or OpenCode, and would mislead another program or give it OpenCode's password. */
 const NOT_INHERITED = /^(TMUX.*|ZELLIJ.*|TERM|COLUMNS|LINES|AGENT|OPENCODE.*)$/;
 
-function inheritEnv(env: Env): Env {
+function inheritEnv(env: Variables): Variables {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !NOT_INHERITED.test(name)));
 }
 
-async function launch({ mode, env, argv, directory, title }: CommandPaneRequest): Promise<CommandPaneResult> {
+async function launch(request: CommandPaneRequest): Promise<CommandPaneResult> {
+  const { mode, env, argv, variables, directory, title } = request;
   const multiplexer = await chooseMultiplexer(mode, env);
   const reply = Promise.withResolvers<FromViewer>();
   // The arguments go over the feed: tmux caps a command's length, and both multiplexers keep and show commands.
   const feed = await createFeed(env, (viewer) => {
     readMessages<FromViewer>(viewer, reply.resolve);
     viewer.on("close", () => reply.resolve({ kind: "failed", cause: "the pane closed before its program started" }));
-    viewer.write(encode({ kind: "launch", argv, env: inheritEnv(env), directory, title, lasting: true }));
+    const inherited = inheritEnv({ ...env, ...variables });
+    viewer.write(encode({ kind: "launch", argv, env: inherited, directory, title, lasting: true }));
   });
   try {
     await multiplexer.openFocused({ argv: feed.argv, title });

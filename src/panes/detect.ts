@@ -1,4 +1,4 @@
-import { type Multiplexer, runProgram } from "./multiplexer.ts";
+import { ask, type Multiplexer } from "./multiplexer.ts";
 import { createTmux } from "./tmux.ts";
 import type { Env, PaneMode } from "./types.ts";
 import { createZellij } from "./zellij.ts";
@@ -15,6 +15,6 @@ export async function chooseMultiplexer(mode: PaneMode, env: Env): Promise<Multi
   if (!isInZellij(mode, env)) return createTmux(env);
   if (!isInTmux(mode, env)) return createZellij(env);
   const query = ["display-message", "-p", "-t", env.TMUX_PANE ?? "", "#{pane_current_command}"];
-  const inTmuxPane = await runProgram("tmux", query, env).catch(() => "zellij");
+  const inTmuxPane = await ask("tmux", query, env).catch(() => "zellij");
   return inTmuxPane.includes("zellij") ? createZellij(env) : createTmux(env);
 }

@@ -4,8 +4,8 @@ import { messageOf } from "../util/errors.ts";
 import { plural } from "../util/text.ts";
 import { chooseMultiplexer } from "./detect.ts";
 import { createFeed, type Feed } from "./feed.ts";
-import { ForkView } from "./fork-view.ts";
 import { type Multiplexer, NotNow, type SidePane } from "./multiplexer.ts";
+import { PaneContent } from "./pane-content.ts";
 import { encode, type FromViewer, readMessages } from "./protocol.ts";
 import type { PaneFork, PaneProgram, PaneStatus, Panes, PanesOptions } from "./types.ts";
 
@@ -14,10 +14,10 @@ const RETRY_INTERVAL_MS = 2000;
 /** Gives each running fork a pane, in order of arrival, as far as the cap and the window allow. */
 export class PaneManager implements Panes {
   readonly #options: PanesOptions;
-  readonly #running = new Map<string, ForkView>();
-  readonly #waiting = new Set<ForkView>();
-  readonly #shown = new Map<ForkView, { pane: SidePane; viewer: Socket }>();
-  readonly #toldToWait = new WeakSet<ForkView>();
+  readonly #running = new Map<string, PaneContent>();
+  readonly #waiting = new Set<PaneContent>();
+  readonly #shown = new Map<PaneContent, { pane: SidePane; viewer: Socket }>();
+  readonly #toldToWait = new WeakSet<PaneContent>();
   #multiplexer: Multiplexer | undefined;
   #opening: Feed | undefined;
   #queue = Promise.resolve();
@@ -32,9 +32,9 @@ export class PaneManager implements Panes {
   // Arrow functions, so that each can be handed on as a listener.
   readonly open = (fork: PaneFork): void => {
     if (this.#disposed || this.#running.has(fork.id)) return;
-    const view = new ForkView(fork);
-    this.#running.set(fork.id, view);
-    this.#waiting.add(view);
+    const content = new PaneContent(fork);
+    this.#running.set(fork.id, content);
+    this.#waiting.add(content);
     this.#schedule();
   };
 
@@ -43,10 +43,10 @@ export class PaneManager implements Panes {
   readonly status = (id: string, status: PaneStatus): void => this.#running.get(id)?.update(status);
 
   readonly close = (id: string): void => {
-    const view = this.#running.get(id);
-    if (!view) return;
+    const content = this.#running.get(id);
+    if (!content) return;
     this.#running.delete(id);
-    this.#waiting.delete(view);
+    this.#waiting.delete(content);
     this.#schedule();
   };
 
@@ -68,11 +68,11 @@ export class PaneManager implements Panes {
   async #reconcile(): Promise<void> {
     clearTimeout(this.#retry);
     await this.#removeEnded();
-    for (const view of this.#waiting) {
+    for (const content of this.#waiting) {
       const { max } = this.#options;
       if (this.#shown.size >= max) return this.#announceWait(`the limit is ${plural(max, "pane")}`);
       try {
-        await this.#show(view);
+        await this.#show(content);
       } catch (error) {
         if (error instanceof NotNow) {
           this.#retry = setTimeout(() => this.#schedule(), RETRY_INTERVAL_MS).unref();
@@ -80,33 +80,33 @@ export class PaneManager implements Panes {
         }
         this.#reportFailure(messageOf(error));
       }
-      this.#waiting.delete(view);
+      this.#waiting.delete(content);
       await this.#removeEnded();
     }
   }
 
   async #removeEnded(): Promise<void> {
-    for (const [view, { pane, viewer }] of this.#shown) {
-      if (this.#running.get(view.fork.id) === view) continue;
-      this.#shown.delete(view);
+    for (const [content, { pane, viewer }] of this.#shown) {
+      if (this.#running.get(content.fork.id) === content) continue;
+      this.#shown.delete(content);
       viewer.destroy();
       await pane.remove();
     }
   }
 
-  async #show(view: ForkView): Promise<void> {
+  async #show(content: PaneContent): Promise<void> {
     const { mode, env } = this.#options;
     this.#multiplexer ??= await chooseMultiplexer(mode, env);
-    const program = this.#options.attach?.(view.fork);
+    const program = this.#options.attach?.(content.fork);
     // Fed as soon as it connects: the multiplexer may take a while yet to tidy up.
-    const feed = await createFeed(env, (viewer) => this.#serve(view, viewer, program));
+    const feed = await createFeed(env, (viewer) => this.#serve(content, viewer, program));
     this.#opening = feed;
     let pane: SidePane | undefined;
     try {
       if (this.#disposed) return feed.close();
-      pane = await this.#multiplexer.openBeside({ argv: feed.argv, title: view.title }, this.#shown.size);
+      pane = await this.#multiplexer.openBeside({ argv: feed.argv, title: content.title }, this.#shown.size);
       const viewer = await feed.waitForViewer();
-      if (!viewer.destroyed) this.#shown.set(view, { pane, viewer });
+      if (!viewer.destroyed) this.#shown.set(content, { pane, viewer });
     } catch (error) {
       feed.close();
       await pane?.remove();
@@ -116,25 +116,29 @@ export class PaneManager implements Panes {
     }
   }
 
-  #serve(view: ForkView, viewer: Socket, program: PaneProgram | undefined): void {
-    const { title, fork } = view;
+  #serve(content: PaneContent, viewer: Socket, program: PaneProgram | undefined): void {
+    const { title, fork } = content;
     if (program) viewer.write(encode({ kind: "launch", ...program, title, directory: fork.directory, lasting: false }));
-    else view.streamTo(viewer);
+    else content.streamTo(viewer);
     viewer.unref();
     readMessages<FromViewer>(viewer, (message) => {
       if (message.kind === "failed") this.#reportFailure(message.cause);
     });
     // The user closed the pane. Its fork goes on without one, and the next in line gets the place.
     viewer.on("close", () => {
-      if (this.#shown.delete(view)) this.#schedule();
+      const shown = this.#shown.get(content);
+      if (!shown) return;
+      this.#shown.delete(content);
+      void shown.pane.remove();
+      this.#schedule();
     });
   }
 
   #announceWait(reason: string): void {
-    for (const view of this.#waiting) {
-      if (this.#toldToWait.has(view)) continue;
-      this.#toldToWait.add(view);
-      this.#options.notify(`"${view.title}" is running without a pane for now: ${reason}.`);
+    for (const content of this.#waiting) {
+      if (this.#toldToWait.has(content)) continue;
+      this.#toldToWait.add(content);
+      this.#options.notify(`"${content.title}" is running without a pane for now: ${reason}.`);
     }
   }
 

@@ -1,6 +1,4 @@
-import { execFile } from "node:child_process";
-import { codeOf } from "../util/errors.ts";
-import { oneLine } from "../util/text.ts";
+import { readProgram } from "../util/program.ts";
 import type { Env } from "./types.ts";
 
 const COMMAND_TIMEOUT_MS = 5000;
@@ -11,7 +9,7 @@ export interface PaneRequest {
 }
 
 export interface SidePane {
-  /** Called as the pane's feed is ended from our side. */
+  /** Called once the pane's feed has ended. Never rejects. */
   remove(): Promise<void>;
 }
 
@@ -29,16 +27,6 @@ export class NotNow extends Error {}
 export const NO_ROOM = "the window has no room for another";
 
 /** Resolves to the program's output, or rejects with a one-line cause. */
-export function runProgram(program: string, args: readonly string[], env: Env): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const options = { env: { ...env }, timeout: COMMAND_TIMEOUT_MS, killSignal: "SIGKILL" } as const;
-    const child = execFile(program, args, options, (error, stdout, stderr) => {
-      if (!error) return resolve(stdout);
-      if (codeOf(error) === "ENOENT") return reject(new Error(`${program} is not on PATH`));
-      if (error.killed) return reject(new Error(`${program} did not answer in ${COMMAND_TIMEOUT_MS / 1000} s`));
-      const said = oneLine(stderr || stdout);
-      reject(new Error(`${program} exited with status ${error.code ?? error.signal}${said ? `: ${said}` : ""}`));
-    });
-    child.stdin?.end();
-  });
+export function ask(program: string, args: readonly string[], env: Env): Promise<string> {
+  return readProgram(program, args, { env: { ...env }, timeoutMs: COMMAND_TIMEOUT_MS });
 }

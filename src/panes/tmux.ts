@@ -1,4 +1,4 @@
-import { type Multiplexer, NO_ROOM, NotNow, runProgram } from "./multiplexer.ts";
+import { ask, type Multiplexer, NO_ROOM, NotNow } from "./multiplexer.ts";
 import type { Env } from "./types.ts";
 
 const USER = { width: 80, height: 16 };
@@ -62,7 +62,7 @@ function planEvening(ours: readonly Box[]): string[][] {
 export function createTmux(env: Env): Multiplexer {
   const opened = new Set<string>();
   const tmux = (...commands: string[][]): Promise<string> =>
-    runProgram("tmux", commands.flatMap((command) => [";", ...command.map(escapeArgument)]).slice(1), env);
+    ask("tmux", commands.flatMap((command) => [";", ...command.map(escapeArgument)]).slice(1), env);
 
   async function readWindow(): Promise<{ user: Box; ours: Box[] }> {
     if (!env.TMUX_PANE) throw new Error("TMUX_PANE is not set");

@@ -3,6 +3,9 @@ import type { Activity } from "../host/activity.ts";
 export type PaneMode = "auto" | "tmux" | "zellij" | "off";
 export type Env = Readonly<Record<string, string | undefined>>;
 
+/** `null` removes a variable. */
+export type Variables = Readonly<Record<string, string | null | undefined>>;
+
 export interface PaneFork {
   id: string;
   title: string;
@@ -20,7 +23,7 @@ export interface PaneStatus {
 /** A program to run in a pane. `env` is added to the pane's own, and never appears in any argv. */
 export interface PaneProgram {
   argv: readonly string[];
-  env?: Env;
+  env?: Variables;
 }
 
 export interface PanesOptions {
@@ -44,8 +47,11 @@ export interface Panes {
 
 export interface CommandPaneRequest {
   mode: PaneMode;
+  /** Ours. It says which multiplexer we are in, and the program inherits it. */
   env: Env;
   argv: readonly string[];
+  /** For the program alone, on top of `env`. */
+  variables?: Variables;
   directory: string;
   title: string;
 }

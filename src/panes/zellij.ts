@@ -1,9 +1,9 @@
 import { messageOf } from "../util/errors.ts";
-import { type Multiplexer, NO_ROOM, NotNow, type PaneRequest, runProgram } from "./multiplexer.ts";
+import { ask, type Multiplexer, NO_ROOM, NotNow, type PaneRequest, type SidePane } from "./multiplexer.ts";
 import type { Env } from "./types.ts";
 
-// zellij 0.43 splits only the focused pane, always focuses the new one, and cannot close or focus a pane by id.
-// So the focus is walked there and back, and a pane is closed by ending its process.
+// Before 0.45, zellij splits only the focused pane and always focuses the new one, so the focus is walked there and
+// back. A pane is closed by ending its process, which works on every version.
 
 const MAX_FOCUS_STEPS = 16;
 // zellij's CLI can take the server's reply to a key press for its own. It then prints nothing or, before it has sent
@@ -18,27 +18,36 @@ type Layout = typeof COLUMN | typeof STRIP;
 
 /** The size of the terminal we run in, which is the user's pane. A process without one is taken to have room. */
 async function measureTerminal(env: Env): Promise<{ rows: number; columns: number }> {
-  const size = await runProgram("/bin/sh", ["-c", "stty size </dev/tty"], env).catch(() => "");
+  const size = await ask("/bin/sh", ["-c", "stty size </dev/tty"], env).catch(() => "");
   const [rows, columns] = size.split(" ").map(Number);
   return rows && columns ? { rows, columns } : { rows: 48, columns: 200 };
+}
+
+function describePane(direction: string, { argv, title }: PaneRequest): string[] {
+  return ["--close-on-exit", "--direction", direction, `--name=${title}`, "--", ...argv];
 }
 
 export function createZellij(env: Env): Multiplexer {
   const own = `terminal_${env.ZELLIJ_PANE_ID}`;
   let layout: Layout = COLUMN;
+  let hasNoFocusFlag: boolean | undefined;
+  /** The ids of viewers opened with that flag, the next to halve first. */
+  let viewers: string[] = [];
 
-  async function act(...args: string[]): Promise<string> {
+  /** zellij takes an action to come from the pane that ZELLIJ_PANE_ID names. */
+  async function actFrom(paneID: string | undefined, args: string[]): Promise<string> {
     for (let tries = 1; ; tries++) {
       try {
-        return await runProgram("zellij", ["action", ...args], env);
+        return await ask("zellij", ["action", ...args], { ...env, ZELLIJ_PANE_ID: paneID });
       } catch (error) {
         if (tries === MAX_TRIES || !SESSION_MISSED.test(messageOf(error))) throw error;
       }
     }
   }
 
-  const openPane = (direction: string, { argv, title }: PaneRequest): Promise<string> =>
-    act("new-pane", "--close-on-exit", "--direction", direction, `--name=${title}`, "--", ...argv);
+  const act = (...args: string[]): Promise<string> => actFrom(env.ZELLIJ_PANE_ID, args);
+  const openPane = (direction: string, request: PaneRequest): Promise<string> =>
+    act("new-pane", ...describePane(direction, request));
 
   /** False only if someone is attached and nobody is in our pane. */
   async function hasFocus(): Promise<boolean> {
@@ -66,14 +75,31 @@ export function createZellij(env: Env): Multiplexer {
     }
   }
 
+  async function openWithoutFocus(request: PaneRequest): Promise<SidePane> {
+    const [halved] = viewers;
+    const args = ["new-pane", "--no-focus", ...describePane(halved ? layout.next : layout.out, request)];
+    const id = /terminal_(\d+)/.exec(await actFrom(halved ?? env.ZELLIJ_PANE_ID, args))?.[1];
+    viewers = [...viewers.slice(1), halved, id].filter((viewer) => viewer !== undefined);
+    // The layout is a nicety, so a failure here costs the fork no pane.
+    for (let step = 0; !halved && step < layout.grow; step++)
+      await act("resize", "increase", layout.out, "--pane-id", own).catch(() => {});
+    return {
+      async remove() {
+        viewers = viewers.filter((viewer) => viewer !== id);
+      },
+    };
+  }
+
   return {
     name: "zellij",
     async openBeside(request, others) {
-      const [focused, { rows, columns }] = await Promise.all([hasFocus(), measureTerminal(env)]);
-      if (!focused) throw new NotNow("zellij can open one only while OpenCode's pane has the focus");
+      hasNoFocusFlag ??= (await act("new-pane", "--help")).includes("--no-focus");
+      const [mayOpen, { rows, columns }] = await Promise.all([hasNoFocusFlag || hasFocus(), measureTerminal(env)]);
+      if (!mayOpen) throw new NotNow("zellij can open one only while OpenCode's pane has the focus");
       if (others === 0) layout = columns >= 135 ? COLUMN : STRIP;
       const share = (layout === COLUMN ? rows : columns) / 2 ** Math.ceil(Math.log2(others + 1));
       if (share < layout.smallest || (others === 0 && layout === STRIP && rows < 24)) throw new NotNow(NO_ROOM);
+      if (hasNoFocusFlag) return openWithoutFocus(request);
 
       await (others === 0 ? openFirst(request) : openNext(request, others));
       // Moving back by direction misses if the user has rearranged the panes.

@@ -49,6 +49,7 @@ test.each(["tmux", "zellij"] as const)("a failing %s gives one notice and leaves
 test("zellij is asked again when a key press garbles its answer, so a user in another pane is left alone", async () => {
   const log = path.join(directory, "calls");
   const standIn = `#!/bin/sh
+[ "$3" = --help ] && exit
 echo "$2" >> ${log}
 case $(($(${Bun.which("wc")} -l < ${log}))) in
   1) echo 'There is no active session!' >&2; exit 1 ;;
@@ -61,6 +62,37 @@ esac
   await waitUntil(() => notices.length > 0);
   expect(notices[0]).toContain("only while OpenCode's pane has the focus");
   expect(readFileSync(log, "utf8")).not.toContain("new-pane");
+});
+
+// The stand-in answers as the source of zellij 0.45 does. No such zellij is installed for the tests.
+test("a zellij that has --no-focus opens each pane from the one to halve, and the focus never moves", async () => {
+  const log = path.join(directory, "calls");
+  const standIn = `#!/bin/sh
+[ "$3" = --help ] && echo '--no-focus' && exit
+echo "from $ZELLIJ_PANE_ID: $*" >> ${log}
+[ "$2" = new-pane ] || exit 0
+while [ "$1" != -- ]; do shift; done
+shift
+"$@" </dev/null >/dev/null 2>&1 &
+echo "terminal_$(($(${Bun.which("grep")} -c new-pane ${log}) + 10))"
+`;
+  writeFileSync(path.join(directory, "zellij"), standIn, { mode: 0o755 });
+  const notices = runForks("auto", { ZELLIJ: "0", ZELLIJ_PANE_ID: "4" });
+  const read = () => (existsSync(log) ? readFileSync(log, "utf8") : "");
+  const calls = await waitUntil(read, (text) => text.includes("--name=c"));
+  expect(
+    calls
+      .replace(/ -- .*/g, "")
+      .trim()
+      .split("\n"),
+  ).toEqual([
+    "from 4: action new-pane --no-focus --close-on-exit --direction right --name=a",
+    "from 4: action resize increase right --pane-id terminal_4",
+    "from 4: action resize increase right --pane-id terminal_4",
+    "from 11: action new-pane --no-focus --close-on-exit --direction down --name=b",
+    "from 11: action new-pane --no-focus --close-on-exit --direction down --name=c",
+  ]);
+  expect(notices).toEqual([]);
 });
 
 test("a missing multiplexer is named", async () => {

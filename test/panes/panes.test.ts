@@ -129,6 +129,20 @@ for (const name of MULTIPLEXERS) {
       await session.press("Enter");
       await session.waitForPanes(1);
     });
+
+    test("runs an interactive shell in a folder, with variables set and removed", async () => {
+      await using session = await startSession(name, { env: { SHARED: "yours", KEPT: "kept" } });
+      const directory = path.join(session.directory, "checkout");
+      mkdirSync(directory);
+      const variables = { BOOMERANG_PORT: "4100", SHARED: null, PS1: "ready> " };
+      await session.call("command", { argv: ["sh", "-i"], variables, directory, title: "Attempt 2" });
+      await session.waitForText("ready>");
+      await session.type('echo "$BOOMERANG_PORT $KEPT [$SHARED] $(basename "$PWD")"');
+      await session.press("Enter");
+      await session.waitForText("4100 kept [] checkout");
+      await session.press("C-d");
+      await session.waitForPanes(1);
+    });
   });
 }
 

@@ -133,7 +133,8 @@ export async function startTerminal(name: MultiplexerName, options: TerminalOpti
     LANG: "C.UTF-8",
     SHELL: "/bin/sh",
     ...options.env,
-    PATH: [options.env?.PATH ?? "/usr/bin:/bin", directory].join(path.delimiter),
+    // First, so that the code under test finds the multiplexer under test.
+    PATH: [directory, options.env?.PATH ?? "/usr/bin:/bin"].join(path.delimiter),
     ZELLIJ_SOCKET_DIR: inside("sockets"),
   };
   const cwd = options.cwd ?? directory;

@@ -36,9 +36,10 @@ export async function launchProgram({ argv, env, directory, lasting }: Launch, f
   const name = path.basename(program);
   // With BUN_BE_BUN still set, any program built with Bun, OpenCode included, would start as plain Bun.
   const { BUN_BE_BUN: _asBun, BUN_JSC_useJIT: _jit, ...inherited } = process.env;
+  const entries = Object.entries({ ...inherited, ...env, PWD: directory }).filter(([, value]) => value !== null);
   let child: ChildProcess;
   try {
-    child = spawn(program, args, { cwd: directory, env: { ...inherited, ...env, PWD: directory }, stdio: "inherit" });
+    child = spawn(program, args, { cwd: directory, env: Object.fromEntries(entries), stdio: "inherit" });
     await once(child, "spawn");
   } catch (error) {
     return reportFailure(feed, `${name} could not be started in ${directory}: ${messageOf(error)}`);

@@ -8,7 +8,7 @@ import type { PaneFork, PaneStatus } from "./types.ts";
 const FRAME_INTERVAL_MS = 100;
 
 /** What there is to show of one fork, whether or not it has a pane yet. */
-export class ForkView {
+export class PaneContent {
   readonly fork: PaneFork;
   readonly title: string;
   readonly #backlog = new Backlog();
