@@ -58,9 +58,13 @@ function argumentOf({ input }: ToolCall, name: string): string | undefined {
   return typeof value === "string" ? value : undefined;
 }
 
-/** In the result of one of our tools, or in the message that a background fork sent. */
+/** In the result of one of our tools, the message that a background fork sent, or a note of what the user did by hand. */
 export function findReports(part: Part): Report[] {
-  if (part.type === "text") return part.synthetic && ID_LINE.test(part.text) ? parseReports(part.text) : [];
+  if (part.type === "text" && part.synthetic) {
+    const byHand = /^<user_actions>(.*?)<\/user_actions>/s.exec(part.text)?.[1];
+    if (byHand) return [{ facts: [], summary: byHand.trim() }];
+    return ID_LINE.test(part.text) ? parseReports(part.text) : [];
+  }
   if (part.type !== "tool" || !/^fork_(?:session|race|control)$/.test(part.name)) return [];
   if (ONLY_LOOKS.has(argumentOf(part, "action") ?? "")) return [];
   // A prompt's first line says what it is about.

@@ -5,7 +5,7 @@ import { redact } from "./redact/index.ts";
 const LAST_GAP_BYTES = 32;
 const FIRST_MESSAGES = 3;
 const RULE_CAP = 500;
-/** English only. In any other language a rule is kept by being early, late or short. */
+/** English only. In any other language a rule is kept by being early or late. */
 const RULE = /\b(?:do not|don.?t|never|must|mustn.t|always|avoid|only|without|no new|not allowed|leave|keep)\b/i;
 const FIRM_RULE = /\b(?:do not|don.?t|never|must)\b/i;
 
