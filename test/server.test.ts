@@ -9,6 +9,6 @@ test.each(["v1", "v2"])("OpenCode's start loads nothing on %s that only a fork n
     .stdout.toString()
     .split("\n")
     .map((file) => path.relative(PROJECT, file).replaceAll(path.sep, "/"));
-  expect(loaded).toContain("src/tools/extension.ts");
+  expect(loaded).toContain("src/plugin/extension.ts");
   expect(loaded.filter((file) => /^(src\/(context|panes|side|ui)|node_modules(?!\/zod))\//.test(file))).toEqual([]);
 });

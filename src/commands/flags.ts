@@ -1,4 +1,4 @@
-import { Refusal } from "../util/errors.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 
 /** Each flag's spellings, and whether it takes a value. */
@@ -59,5 +59,14 @@ export function parseCommand(line: string, spec: FlagSpec): ParsedCommand {
     if (!value.trim()) throw new Refusal(`${name} needs a value.`);
     flags[key] = value;
     rest = rest.slice(length).trimStart();
+  }
+}
+
+/** Adds the usage to any complaint about the flags. */
+export function parseOrExplain(usage: string, line: string, spec: FlagSpec): ParsedCommand {
+  try {
+    return parseCommand(line, spec);
+  } catch (error) {
+    throw new Refusal(`${messageOf(error)}\nUsage: ${usage}`);
   }
 }

@@ -1,34 +1,19 @@
 import commandText from "../../prompts/commands.md" with { type: "text" };
+import { assertMayFork, assertModelExists } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
-import { assertMayFork, assertModelExists } from "../fork/spawn.ts";
 import type { CommandInput, CommandSpec, CommandTurn } from "../host/extension.ts";
 import { decideCount, type RaceFlags } from "../tools/fork-race.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
-import { type FlagSpec, parseCommand } from "./flags.ts";
+import { type FlagSpec, parseOrExplain } from "./flags.ts";
 
 const say = loadPhrases(commandText);
 
-export const USAGE = {
+const USAGE = {
   fork: "/fork [--full] [--bg] [--isolate] [--model provider/model] <task>",
   race: '/race [-n 3] [--models a/x,b/y] [--test "command"] <task>',
-  handoff: "/handoff [--to provider/model | claude | codex | cursor] [first message]",
-  forks: "/forks [list | open | stop | review | diff | apply | undo | discard | cost | ratings] [id] [attempt]",
 };
-
-/** Adds the usage to any complaint about the flags. */
-export function parseOrExplain(
-  name: keyof typeof USAGE,
-  text: string,
-  spec: FlagSpec,
-): ReturnType<typeof parseCommand> {
-  try {
-    return parseCommand(text, spec);
-  } catch (error) {
-    throw new Refusal(`${messageOf(error)}\nUsage: ${USAGE[name]}`);
-  }
-}
 
 async function parseTask(
   app: App,
@@ -36,7 +21,7 @@ async function parseTask(
   input: CommandInput,
   spec: FlagSpec,
 ): Promise<Record<string, string | true>> {
-  const { flags, rest } = parseOrExplain(name, input.text, spec);
+  const { flags, rest } = parseOrExplain(USAGE[name], input.text, spec);
   if (!rest) throw new Refusal(`Usage: ${USAGE[name]}`);
   if (app.blocked) throw new Refusal(app.blocked);
   await assertMayFork(app, input.sessionID);
@@ -95,18 +80,17 @@ async function raceCommand(app: App, input: CommandInput): Promise<CommandTurn> 
 type Handler = (app: App, input: CommandInput) => Promise<CommandTurn | undefined>;
 
 /** These start no turn in the chat, and load on first use. */
-const direct =
-  (name: "askAsideCommand" | "handoffCommand" | "forksCommand"): Handler =>
-  async (app, input) =>
-    void (await (await import("./direct-commands.ts"))[name](app, input));
+const btw: Handler = async (app, input) => void (await (await import("./btw.ts")).btwCommand(app, input));
+const handoff: Handler = async (app, input) => void (await (await import("./handoff.ts")).handoffCommand(app, input));
+const forks: Handler = async (app, input) => void (await (await import("./forks.ts")).forksCommand(app, input));
 
 const COMMANDS: [name: string, description: string, handler: Handler][] = [
   ["fork", "do a task in a fork, and get a summary back", forkCommand],
   ["race", "run several attempts at a task, and apply the best", raceCommand],
-  ["btw", "ask a side question, leaving this chat alone", direct("askAsideCommand")],
-  ["side", "ask a side question (same as /btw)", direct("askAsideCommand")],
-  ["handoff", "carry on in a new chat, model or tool", direct("handoffCommand")],
-  ["forks", "list, stop, review and apply this chat's forks", direct("forksCommand")],
+  ["btw", "ask a side question, leaving this chat alone", btw],
+  ["side", "ask a side question (same as /btw)", btw],
+  ["handoff", "carry on in a new chat, model or tool", handoff],
+  ["forks", "list, stop, review and apply this chat's forks", forks],
 ];
 
 export function createCommands(app: App): CommandSpec[] {

@@ -17,10 +17,10 @@ export interface Task {
   files?: string[];
 }
 
-export interface LoadedFiles {
+export interface PreloadedFiles {
   reads: FileRead[];
   /** For the fork. */
-  background: string[];
+  hidden: string[];
   /** For the parent. */
   notes: string[];
 }
@@ -31,7 +31,7 @@ export async function preloadFiles(
   { files = [], prompt }: Task,
   rules: Rule[],
   { signal, fork }: { signal?: AbortSignal; fork?: Fork },
-): Promise<LoadedFiles> {
+): Promise<PreloadedFiles> {
   const worktree = fork?.record.worktree;
   const { reads, skips } = await loadFiles({
     root: worktree?.root ?? host.root,
@@ -42,7 +42,7 @@ export async function preloadFiles(
     signal,
   });
   const skipped = describeSkips(skips);
-  return { reads, background: skipped ? [escapeTags(skipped)] : [], notes: skipped ? skipped.split("\n") : [] };
+  return { reads, hidden: skipped ? [escapeTags(skipped)] : [], notes: skipped ? skipped.split("\n") : [] };
 }
 
 export type Context = { mode: "full"; live: LiveContext } | { mode: "compact"; digest: string; note?: string };
@@ -88,6 +88,6 @@ export class ContextSource {
   }
 }
 
-export function estimateTaskTokens(task: Task, { reads }: LoadedFiles): number {
+export function estimateTaskTokens(task: Task, { reads }: PreloadedFiles): number {
   return Math.ceil(reads.reduce((sum, { output }) => sum + output.length, task.prompt.length) / 4);
 }

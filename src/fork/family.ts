@@ -1,8 +1,7 @@
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import type { App } from "./app.ts";
-import { type Fork, readRecord, withTrueStatus } from "./record.ts";
-import { runs } from "./run.ts";
+import { type Fork, findUnreadable, readRecord, withTrueStatus } from "./record.ts";
 import { type ForkView, toView } from "./view.ts";
 
 /** A chat's own forks, oldest first. Asking the parent leaves an attempt's idle folder asleep. */
@@ -15,13 +14,17 @@ export async function forksOf({ host }: App, sessionID: string): Promise<Fork[]>
 }
 
 export async function viewsOf(app: App, sessionID: string): Promise<ForkView[]> {
-  return (await forksOf(app, sessionID)).map((fork) => runs.get(fork.session.id)?.watch.view() ?? toView(fork));
+  return (await forksOf(app, sessionID)).map(
+    (fork) => app.registry.runs.get(fork.session.id)?.watch.view() ?? toView(fork),
+  );
 }
 
 export async function findOwnFork(app: App, sessionID: string, id: string): Promise<Fork> {
-  const fork = (await forksOf(app, sessionID)).find(({ session }) => session.id === id);
-  if (!fork) throw new Refusal(`"${oneLine(id, 60)}" is not a fork of this chat.`);
-  return fork;
+  const children = await app.host.children(sessionID);
+  const session = children.find((child) => child.id === id);
+  const record = session && readRecord(session);
+  if (session && record) return { session, record: withTrueStatus(record) };
+  throw new Refusal((session && findUnreadable(session)) ?? `"${oneLine(id, 60)}" is not a fork of this chat.`);
 }
 
 export function assertNotElsewhere({ session, record }: Fork): void {
@@ -30,9 +33,9 @@ export function assertNotElsewhere({ session, record }: Fork): void {
 }
 
 /** Resolves once the fork has ended. False if it was not running. */
-export async function stopFork(fork: Fork, cause: string): Promise<boolean> {
+export async function stopFork(app: App, fork: Fork, cause: string): Promise<boolean> {
   assertNotElsewhere(fork);
-  const run = runs.get(fork.session.id);
+  const run = app.registry.runs.get(fork.session.id);
   run?.watch.stop({ status: "stopped", cause });
   await run?.finished;
   return run !== undefined;

@@ -2,7 +2,7 @@ import type { Host } from "../host/host.ts";
 import type { SessionInfo } from "../host/types.ts";
 import { RecentMap } from "../util/recent.ts";
 import { processWide } from "../util/shared.ts";
-import { type ForkRecord, readRecord } from "./record.ts";
+import { type ForkRecord, findUnreadable, readRecord } from "./record.ts";
 
 type Origin = Pick<ForkRecord, "kind" | "source" | "worktree"> & { id: string };
 
@@ -14,6 +14,8 @@ export interface Lineage {
   fork?: Origin;
   /** Set on a chat that a handoff opened. */
   handoff?: Origin;
+  /** Why the record of the fork that it is, or descends from, cannot be read. */
+  unreadable?: string;
 }
 
 const known = processWide("lineage", () => new RecentMap<string, Lineage>(1000));
@@ -33,6 +35,7 @@ export async function lineageOf(host: Host, sessionID: string, inHand?: SessionI
     parentID,
     fork: above && (above.fork ?? origin),
     handoff: above ? undefined : origin,
+    unreadable: above?.unreadable ?? findUnreadable(session),
   };
   known.set(sessionID, lineage);
   return lineage;

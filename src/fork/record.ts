@@ -1,6 +1,8 @@
 import { z } from "zod";
 import type { SessionInfo } from "../host/types.ts";
 import { isAlive } from "../util/owner.ts";
+import { oneLine } from "../util/text.ts";
+import { FORK_KINDS, KINDS } from "./kinds.ts";
 
 export const RECORD_VERSION = 1;
 export const JUDGE_AGENT = "boomerang-judge";
@@ -18,8 +20,8 @@ export const ruleSchema = z.object({
 
 /** Stored in the session's metadata. See docs/storage.md before changing it. */
 const recordSchema = z.object({
-  version: z.number(),
-  kind: z.enum(["fork", "attempt", "judge", "side", "handoff"]),
+  version: z.literal(RECORD_VERSION),
+  kind: z.enum(FORK_KINDS),
   /** The session it was started from. */
   source: z.string(),
   task: z.string(),
@@ -52,7 +54,6 @@ const recordSchema = z.object({
 });
 
 export type ForkRecord = z.infer<typeof recordSchema>;
-export type ForkKind = ForkRecord["kind"];
 
 export interface Fork {
   session: SessionInfo;
@@ -63,8 +64,24 @@ export interface Fork {
 export function readRecord(session: SessionInfo): ForkRecord | undefined {
   if (!session.stored) return undefined;
   const record = recordSchema.safeParse(session.stored).data;
-  const parentID = record?.kind === "handoff" ? undefined : record?.source;
+  const parentID = record && KINDS[record.kind].isChild ? record.source : undefined;
   return parentID === (session.parentID ?? undefined) ? record : undefined;
+}
+
+const headingSchema = z.object({ version: z.unknown(), kind: z.unknown(), source: z.unknown() }).partial();
+
+/** Why a child that is marked as a fork cannot be run as one. Without its record it would have no guards or budget. */
+export function findUnreadable({ id, parentID, stored }: SessionInfo): string | undefined {
+  if (!stored || !parentID) return undefined;
+  const [issue] = recordSchema.safeParse(stored).error?.issues ?? [];
+  const { version, kind, source } = headingSchema.safeParse(stored).data ?? {};
+  if (!issue || (typeof source === "string" && source !== parentID)) return undefined;
+  const reasons: Record<string, string> = {
+    version: `it has format version ${version}, and this release reads version ${RECORD_VERSION}. Update the plugin`,
+    kind: `its kind, "${kind}", is unknown to this release. Update the plugin`,
+  };
+  const field = issue.path.join(".");
+  return oneLine(`The record of fork ${id} cannot be read: ${reasons[field] ?? `${field}: ${issue.message}`}.`, 400);
 }
 
 export const INTERRUPTED_CAUSE = "OpenCode ended while it was running";

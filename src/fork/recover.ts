@@ -7,9 +7,9 @@ import { loadPhrases } from "../util/prompts.ts";
 import type { App } from "./app.ts";
 import { deliverResult } from "./deliver.ts";
 import { appendHistory } from "./history.ts";
+import { KINDS } from "./kinds.ts";
 import { claimAbandoned, clearMarker } from "./markers.ts";
 import { type Fork, INTERRUPTED_CAUSE, readRecord } from "./record.ts";
-import { runs } from "./run.ts";
 import { sumUsage, toView } from "./view.ts";
 
 const say = loadPhrases(forkText);
@@ -35,7 +35,7 @@ async function markInterrupted({ host }: App, { session, record }: Fork): Promis
     status: "interrupted",
     cause: INTERRUPTED_CAUSE,
     usage,
-    undelivered: kind === "fork" ? notice : null,
+    undelivered: KINDS[kind].parentHears ? notice : null,
   };
   Object.assign(record, fields);
   await host.store(session.id, fields);
@@ -46,7 +46,7 @@ async function recoverFork(app: App, sessionID: string): Promise<void> {
   const record = session && readRecord(session);
   if (!session || !record) return clearMarker(sessionID);
   // An earlier run's result comes before the news of a later one.
-  if (!(await deliverResult(app, { session, record }, true)) || runs.has(sessionID)) return;
+  if (!(await deliverResult(app, { session, record }, true)) || app.registry.runs.has(sessionID)) return;
   if (record.status !== "running" || isAlive(record.owner)) return clearMarker(sessionID);
   const fork = { session, record };
   await markInterrupted(app, fork);

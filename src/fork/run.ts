@@ -4,18 +4,19 @@ import { modelName } from "../host/models.ts";
 import type { ModelRef, Outcome, Usage } from "../host/types.ts";
 import { messageOf } from "../util/errors.ts";
 import { thisProcess } from "../util/owner.ts";
+import type { Leave } from "../util/places.ts";
 import { loadPhrases } from "../util/prompts.ts";
-import { processWide } from "../util/shared.ts";
 import { oneLine } from "../util/text.ts";
+import { trackChanges } from "../workspace/track.ts";
 import type { ChangeTracker } from "../workspace/types.ts";
 import type { App } from "./app.ts";
 import { deliverResult } from "./deliver.ts";
 import { chooseFallback, describeSpentChain } from "./fallback.ts";
 import { appendHistory } from "./history.ts";
+import { KINDS } from "./kinds.ts";
 import { clearMarker, writeMarker } from "./markers.ts";
 import type { Fork, ForkRecord } from "./record.ts";
 import { type ForkReport, formatReport } from "./report.ts";
-import { meter } from "./spend.ts";
 import { sumUsage, toView } from "./view.ts";
 import { type Ending, Watch, type WatchOptions } from "./watch.ts";
 
@@ -33,15 +34,22 @@ export interface RunOptions extends WatchOptions {
   holdDelivery?: boolean;
 }
 
-export const runs = processWide("runs", () => new Map<string, Run>());
+type Message = Pick<Turn, "text" | "hidden" | "reads">;
 
-/** One run of a fork, from a message to a recorded ending. Every kind of fork goes through here. */
+/** One run of a fork, from a message to a recorded ending. Only `launch` makes one. */
 export class Run {
   readonly watch: Watch;
   /** Never rejects. */
   readonly finished: Promise<ForkReport>;
   private readonly turns: Promise<Outcome>[] = [];
   readonly notes: string[];
+  /** Resolves when it leaves the queue, whether or not it may then go on. */
+  readonly started: Promise<void>;
+  private readonly starting = Promise.withResolvers<void>();
+  /** Steering that came while it was queued. */
+  private readonly held: Message[] = [];
+  private tracker?: ChangeTracker;
+  private leave?: Leave;
   private open = true;
   private unannounced = 0;
 
@@ -55,23 +63,32 @@ export class Run {
       fork.record.status === "running" && fork.record.elapsedMs === 0 && fork.record.owner.pid === process.pid;
     Object.assign(fork.record, { status: "running", cause: "", owner: thisProcess() });
     this.watch = new Watch(app, fork, options);
-    runs.set(fork.session.id, this);
+    this.started = this.starting.promise;
+    this.tracker = options.tracker;
+    app.registry.runs.set(fork.session.id, this);
     this.finished = this.live(isNew);
   }
 
   /** Adds a message to the turn in progress. False once it is too late. */
-  steer(turn: Pick<Turn, "text" | "background" | "reads">): boolean {
+  steer(turn: Message): boolean {
     if (!this.open || this.watch.halted) return false;
     const { agent, model } = this.fork.record;
-    this.turns.push(this.send({ ...turn, agent, model }));
+    if (this.watch.queued) this.held.push(turn);
+    else this.turns.push(this.send({ ...turn, agent, model }));
     return true;
   }
 
-  /** Takes in a message that is about to be stored, ours or the user's. False once it is too late. */
+  /** Whether a message that is about to be stored is one that this run sent. */
+  claim(): boolean {
+    if (this.unannounced === 0) return false;
+    this.unannounced--;
+    return true;
+  }
+
+  /** Takes in a message of the user's that is about to be stored. False once it is too late. */
   join(model: ModelRef): boolean {
-    if (this.unannounced > 0) this.unannounced--;
-    else if (this.open && !this.watch.halted) this.turns.push(this.app.host.follow(this.fork.session.id));
-    else return false;
+    if (!this.open || this.watch.halted) return false;
+    this.turns.push(this.app.host.follow(this.fork.session.id));
     this.fork.record.model = model;
     return true;
   }
@@ -87,10 +104,12 @@ export class Run {
     const onAbort = (): void => watch.stop(stopEnding(signal?.reason));
     signal?.addEventListener("abort", onAbort);
     if (signal?.aborted) onAbort();
-    await this.attempt("recovery after a crash is off", async () => writeMarker(fork.session.id, app.host.directory));
-    app.publish({ type: "started", fork: watch.view() });
+    await this.warnOnFailure("recovery after a crash is off", async () =>
+      writeMarker(fork.session.id, app.host.directory),
+    );
     const { status, cause, owner, agent, model, background } = fork.record;
     const saving = isNew ? undefined : this.save({ status, cause, owner, agent, model, background });
+    await this.takePlace();
     const outcome = await this.converse().catch(
       (error: unknown): Outcome => ({ kind: "unanswered", failure: "other", cause: messageOf(error), text: "" }),
     );
@@ -100,13 +119,34 @@ export class Run {
     return this.conclude(outcome);
   }
 
+  /** Budgets are checked again as its turn comes: those ahead of it may have spent them. */
+  private async takePlace(): Promise<void> {
+    const { app, watch } = this;
+    const { places } = app.registry;
+    const { maxConcurrent } = app.options;
+    const { queues } = KINDS[this.fork.record.kind];
+    watch.queued = queues && !places.isFree(maxConcurrent);
+    if (watch.queued) watch.changed();
+    else app.publish({ type: "started", fork: watch.view() });
+    if (queues) this.leave = await places.take(maxConcurrent, watch.signal);
+    const cause = watch.reachedLimit();
+    if (cause) watch.stop({ status: "over_budget", cause: `never started: ${cause}` });
+    // What others changed while it waited is not its work.
+    if (watch.queued && this.tracker) this.tracker = watch.halted ? undefined : await trackChanges(app.host.root);
+    if (watch.halted) watch.startedAt = Date.now();
+    else watch.begin();
+    this.starting.resolve();
+  }
+
   private async converse(): Promise<Outcome> {
     const { app, fork, watch } = this;
     const { id } = fork.session;
     let { turn } = this.options;
     for (;;) {
-      if (watch.halted && turn) return { kind: "unanswered", failure: "aborted", cause: "", text: "" };
-      let outcome = await (turn ? this.send(turn) : app.host.follow(id));
+      if (watch.halted) return { kind: "unanswered", failure: "aborted", cause: "", text: "" };
+      const first = turn ? this.send(turn) : app.host.follow(id);
+      for (const message of this.held.splice(0)) this.steer(message);
+      let outcome = await first;
       for (const steered of this.turns) outcome = await steered;
       this.turns.length = 0;
       if (outcome.kind === "answered" || watch.halted || app.options.fallback.length === 0) return outcome;
@@ -125,7 +165,7 @@ export class Run {
       watch.note(note);
       await this.save({ model, tried });
       const text = this.options.turn?.text ?? say("carry-on-chat");
-      turn = { agent: fork.record.agent, model, background: [say("carry-on")], text };
+      turn = { agent: fork.record.agent, model, hidden: [say("carry-on")], text };
     }
   }
 
@@ -135,7 +175,7 @@ export class Run {
     watch.finish();
     // The cleanup abort also ends whatever its subagents still have running.
     const [changes, lastWords] = await Promise.all([
-      this.options.tracker?.changed(),
+      this.tracker?.changed(),
       outcome.text || this.findLastWords(),
       watch.interrupt(),
     ]);
@@ -165,7 +205,8 @@ export class Run {
     });
     await this.record(report, usage);
     watch.release();
-    runs.delete(session.id);
+    app.registry.runs.delete(session.id);
+    this.leave?.();
     app.publish({ type: "ended", fork: toView(fork) });
     if (!record.undelivered) clearMarker(session.id);
     else if (record.background && !this.options.holdDelivery) void deliverResult(app, fork);
@@ -175,7 +216,7 @@ export class Run {
   private async record(report: ForkReport, usage: Usage): Promise<void> {
     const { record, session } = this.fork;
     const { kind, status, cause, elapsedMs, tried, race } = record;
-    await this.attempt("its cost is missing from the history", async () => {
+    await this.warnOnFailure("its cost is missing from the history", async () => {
       await appendHistory({
         type: "fork",
         id: session.id,
@@ -185,7 +226,7 @@ export class Run {
         race: race?.id,
         ...usage,
       });
-      meter.unrecorded -= usage.cost;
+      this.app.registry.meter.unrecorded -= usage.cost;
     });
     if (record.background) {
       // Whoever stopped it knows already, and needs no answer from the model.
@@ -213,11 +254,11 @@ export class Run {
   }
 
   private save(fields: Partial<ForkRecord>): Promise<void> {
-    return this.attempt("its record was not saved", () => this.app.host.store(this.fork.session.id, fields));
+    return this.warnOnFailure("its record was not saved", () => this.app.host.store(this.fork.session.id, fields));
   }
 
   /** Bookkeeping that fails is named in the result, and never takes the result's place. */
-  private async attempt(consequence: string, job: () => Promise<unknown>): Promise<void> {
+  private async warnOnFailure(consequence: string, job: () => Promise<unknown>): Promise<void> {
     try {
       await job();
     } catch (error) {

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { messageOf, Refusal } from "../util/errors.ts";
-import { processWide } from "../util/shared.ts";
 import { formatUsd } from "../util/text.ts";
 import type { App } from "./app.ts";
 import { historyFile, readHistory } from "./history.ts";
@@ -9,13 +8,10 @@ const DAY_MS = 86_400_000;
 const WARN_AT = 0.8;
 const spendSchema = z.object({ type: z.literal("fork"), at: z.number(), cost: z.number().nonnegative() });
 
-/** What this process's forks have spent in all, and how much of that is not in the history yet. */
-export const meter = processWide("meter", () => ({ total: 0, unrecorded: 0 }));
-
 /** Names the limit that has been reached, if one has. */
 export type LimitCheck = () => string | undefined;
 
-export async function readSpend(): Promise<{ daily: number; weekly: number }> {
+export async function readSpend({ registry: { meter } }: App): Promise<{ daily: number; weekly: number }> {
   const spend = { daily: meter.unrecorded, weekly: meter.unrecorded };
   const now = Date.now();
   for await (const { at, cost } of readHistory(spendSchema)) {
@@ -34,8 +30,9 @@ export async function admitSpending(app: App): Promise<{ check: LimitCheck; warn
   ] as const;
   if (budgets.every(({ limit }) => limit === undefined)) return { check: () => undefined, warnings: [] };
 
+  const { meter } = app.registry;
   const metered = meter.total;
-  const before = await readSpend().catch((error: unknown) => {
+  const before = await readSpend(app).catch((error: unknown) => {
     throw new Refusal(`The budget cannot be checked, as ${historyFile()} is unreadable: ${messageOf(error)}`);
   });
   const reached = (share: number): string[] =>

@@ -2,19 +2,20 @@ import forkText from "../../prompts/fork.md" with { type: "text" };
 import type { Turn } from "../host/host.ts";
 import type { Caller, ModelRef } from "../host/types.ts";
 import { loadPhrases } from "../util/prompts.ts";
-import { trackChanges } from "../workspace/track.ts";
+import { type Invocation, pickModel } from "./admit.ts";
 import type { App } from "./app.ts";
 import {
   type Context,
   ContextSource,
   estimateTaskTokens,
-  type LoadedFiles,
+  type PreloadedFiles,
   preloadFiles,
   type Task,
 } from "./briefing.ts";
-import { Run, type RunOptions } from "./run.ts";
-import { type ForkPlan, resolveModel, rulesUnder, spawnFork } from "./spawn.ts";
-import { admitSpending } from "./spend.ts";
+import { type Launch, launch, type Opening } from "./launch.ts";
+import type { Run } from "./run.ts";
+import { type ForkPlan, rulesUnder, spawnFork } from "./spawn.ts";
+import { describeProgress } from "./view.ts";
 
 const say = loadPhrases(forkText);
 
@@ -24,7 +25,11 @@ export interface ForkRequest extends Task {
   background?: boolean;
 }
 
-export type Controls = Pick<RunOptions, "signal" | "onChange">;
+/** A fork in the background outlives its call: it is not stopped with it, and shows no progress on it. */
+export function controlsOf(invocation: Invocation, request: ForkRequest): Pick<Launch, "invocation" | "onChange"> {
+  if (request.background) return { invocation: { ...invocation, signal: undefined } };
+  return { invocation, onChange: (view) => invocation.progress?.(describeProgress(view)) };
+}
 
 /** All that a fork on one model is told, and the agent that goes with it. */
 export interface Brief {
@@ -42,12 +47,12 @@ export async function prepareBriefs(
 ): Promise<(model: ModelRef) => Promise<Brief>> {
   const wanted = request.context ?? app.options.context;
   // A compact fork runs as another agent, whose `read` rules may be stricter than the parent's.
-  const load = async (mode: Context["mode"]): Promise<LoadedFiles> => {
+  const load = async (mode: Context["mode"]): Promise<PreloadedFiles> => {
     const rules = mode === "full" ? caller.rules : await rulesUnder(app, caller.rules, app.options.agent);
     return preloadFiles(app, request, rules, { signal });
   };
-  const loaded: Partial<Record<Context["mode"], Promise<LoadedFiles>>> = {};
-  const filesFor = (mode: Context["mode"]): Promise<LoadedFiles> => (loaded[mode] ??= load(mode));
+  const loaded: Partial<Record<Context["mode"], Promise<PreloadedFiles>>> = {};
+  const filesFor = (mode: Context["mode"]): Promise<PreloadedFiles> => (loaded[mode] ??= load(mode));
   const taskTokens = estimateTaskTokens(request, await filesFor(wanted));
   const source = ContextSource.of(app, caller);
   return async (model) => {
@@ -55,7 +60,7 @@ export async function prepareBriefs(
     const files = await filesFor(context.mode);
     const full = context.mode === "full";
     const agent = full ? caller.agent : app.options.agent;
-    const background = [full ? say("full") : context.digest, say("role"), ...files.background];
+    const hidden = [full ? say("full") : context.digest, say("role"), ...files.hidden];
     return {
       plan: {
         agent,
@@ -63,35 +68,23 @@ export async function prepareBriefs(
         context: context.mode,
         inherit: full ? { from: caller, context: context.live } : undefined,
       },
-      turn: { agent, model, background, reads: files.reads, text: request.prompt },
+      turn: { agent, model, hidden, reads: files.reads, text: request.prompt },
       notes: [...(!full && context.note ? [context.note] : []), ...files.notes],
     };
   };
 }
 
 /** Starts a fork in the user's own tree. Everything that can be refused is checked before its session exists. */
-export async function startFork(app: App, caller: Caller, request: ForkRequest, controls: Controls): Promise<Run> {
-  const { host, options } = app;
-  const [model, spending] = await Promise.all([resolveModel(app, caller.model, request.model), admitSpending(app)]);
-  const tracking = trackChanges(host.root);
-  const brief = await (await prepareBriefs(app, caller, request, controls.signal))(model);
-  controls.signal?.throwIfAborted();
-  const { background, prompt: task } = request;
-  const plan = {
-    ...brief.plan,
-    kind: "fork",
-    title: "Fork",
-    task,
-    ceiling: caller.rules,
-    extra: { background },
-  } as const;
-  const [fork, tracker] = await Promise.all([spawnFork(app, caller, plan), tracking]);
-  return new Run(app, fork, {
-    ...(background ? {} : controls),
-    turn: brief.turn,
-    tracker,
-    budgetUsd: options.budgetUsd,
-    limits: [spending.check],
-    notes: [...brief.notes, ...spending.warnings.map((warning) => `budget: ${warning}`)],
-  });
+export function startFork(app: App, invocation: Invocation, request: ForkRequest): Promise<Run> {
+  const { caller, signal } = invocation;
+  const { background, prompt: task, model } = request;
+  const open = async (): Promise<Opening> => {
+    const briefFor = await prepareBriefs(app, caller, request, signal);
+    const { plan, turn, notes } = await briefFor(pickModel(caller.model, model));
+    signal?.throwIfAborted();
+    const extra = { background };
+    const fork = await spawnFork(app, caller, { ...plan, kind: "fork", task, ceiling: caller.rules, extra });
+    return { fork, turn, notes };
+  };
+  return launch(app, { ...controlsOf(invocation, request), kind: "fork", task, model, open });
 }

@@ -1,7 +1,8 @@
 import { modelName } from "../host/models.ts";
 import type { Usage } from "../host/types.ts";
-import { formatUsd } from "../util/text.ts";
-import type { Fork, ForkKind, Status } from "./record.ts";
+import { formatDuration, formatUsd, oneLine } from "../util/text.ts";
+import type { ForkKind } from "./kinds.ts";
+import type { Fork, Status } from "./record.ts";
 
 /** A fork as lists, the sidebar and panes show it. Every string is one line, safe for a terminal. */
 export interface ForkView {
@@ -15,6 +16,8 @@ export interface ForkView {
   step?: string;
   /** It is held up by a permission ask or a question. */
   waiting?: boolean;
+  /** It is "running", but still waits for one of the `maxConcurrent` places. */
+  queued?: boolean;
   model: string;
   directory: string;
   /** When this view was made; a running fork's clock goes on from here. */
@@ -34,7 +37,15 @@ export function toView({ session, record }: Fork): ForkView {
     model: modelName(record.model),
     at: Date.now(),
     cause: cause || undefined,
-    ...{ source, kind, task, status, elapsedMs, usage, background, race, closed },
+    source,
+    kind,
+    task,
+    status,
+    elapsedMs,
+    usage,
+    background,
+    race,
+    closed,
   };
 }
 
@@ -50,4 +61,17 @@ export function sumUsage(usages: Iterable<Usage>): Usage {
 /** "$0.00" would read as free, when the model only has no price. */
 export function formatUsage({ cost, tokens }: Usage): string {
   return cost === 0 && tokens > 0 ? `no price reported, ${tokens.toLocaleString("en-US")} tokens` : formatUsd(cost);
+}
+
+export function describeProgress({ step, elapsedMs, usage }: ForkView): string {
+  return `${oneLine(step ?? "", 60)} · ${formatDuration(elapsedMs)} · ${formatUsage(usage)}`;
+}
+
+export function describeFork({ id, kind, race, status, cause, step, elapsedMs, usage, task }: ForkView): string {
+  const role = race?.attempt ? `attempt ${race.attempt} of ${race.id}` : kind === "fork" ? "" : kind;
+  const detail = oneLine(step ?? cause ?? "", 80);
+  const state = detail ? `${status} (${detail})` : status;
+  return [id, role, state, formatDuration(elapsedMs), formatUsage(usage), oneLine(task, 80)]
+    .filter(Boolean)
+    .join(" · ");
 }

@@ -1,14 +1,13 @@
 import type { Activity } from "../host/activity.ts";
 import { modelName } from "../host/models.ts";
 import type { HostEvent, PendingAsk, Usage } from "../host/types.ts";
-import { processWide } from "../util/shared.ts";
 import { formatDuration, formatUsd, oneLine } from "../util/text.ts";
 import type { App } from "./app.ts";
 import { PausableTimeout } from "./clock.ts";
 import { reasonToMoveOn } from "./fallback.ts";
 import { forgetLineage, lineageOf } from "./lineage.ts";
 import type { Fork, Status } from "./record.ts";
-import { type LimitCheck, meter } from "./spend.ts";
+import type { LimitCheck } from "./spend.ts";
 import { type ForkView, sumUsage, toView } from "./view.ts";
 
 const MOST_CUT_STEPS = 4;
@@ -25,13 +24,12 @@ export interface WatchOptions {
   onChange?(view: ForkView): void;
 }
 
-/** The watch on each running fork, under its own id and those of its subagents. */
-export const watches = processWide("watches", () => new Map<string, Watch>());
-
 /** Follows one run of a fork and its subagents: what they do and spend, and when they must stop. */
 export class Watch {
   readonly id: string;
-  readonly startedAt = Date.now();
+  /** When it left the queue. */
+  startedAt = Date.now();
+  queued = false;
   readonly sessions = new Set<string>();
   readonly failedCommands = new Map<string, string>();
   readonly refusals = new Set<string>();
@@ -43,6 +41,7 @@ export class Watch {
   private readonly cutSteps = new Set<string>();
   private readonly asks = new Map<string, PendingAsk>();
   private readonly timeout: PausableTimeout;
+  private readonly stopping = new AbortController();
   private step = "starting";
   private over = false;
   private answered = false;
@@ -57,12 +56,25 @@ export class Watch {
     const minutes = app.options.timeoutMinutes;
     const cause = `it ran for over ${formatDuration(minutes * 60_000)} (timeoutMinutes)`;
     this.timeout = new PausableTimeout(minutes * 60_000, () => this.stop({ status: "timed_out", cause }));
+  }
+
+  /** Fires when it is stopped. */
+  get signal(): AbortSignal {
+    return this.stopping.signal;
+  }
+
+  /** Starts the clock. Time in the queue does not count. */
+  begin(): void {
+    const { queued } = this;
+    this.queued = false;
+    this.startedAt = Date.now();
     this.timeout.resume();
+    if (queued) this.app.publish({ type: "started", fork: this.view() });
   }
 
   include(sessionID: string): void {
     this.sessions.add(sessionID);
-    watches.set(sessionID, this);
+    this.app.registry.watches.set(sessionID, this);
   }
 
   /** Of this run alone. */
@@ -75,9 +87,10 @@ export class Watch {
     const [ask] = this.asks.values();
     return {
       ...toView(this.fork),
-      step: ask ? oneLine(`waiting for you: ${ask.description}`) : this.step,
+      step: ask ? oneLine(`waiting for you: ${ask.description}`) : this.queued ? "queued" : this.step,
       waiting: ask !== undefined,
-      elapsedMs: elapsedMs + Date.now() - this.startedAt,
+      queued: this.queued,
+      elapsedMs: elapsedMs + (this.queued ? 0 : Date.now() - this.startedAt),
       usage: sumUsage([usage, this.usage]),
     };
   }
@@ -85,6 +98,7 @@ export class Watch {
   stop(ending: Ending): void {
     if (this.halted || this.over) return;
     this.halted = ending;
+    this.stopping.abort();
     void this.interrupt();
   }
 
@@ -98,6 +112,8 @@ export class Watch {
     const { host } = this.app;
     const asks = [...this.asks.values()];
     this.asks.clear();
+    // After a fallback it goes on, and these asks will never be answered.
+    if (asks.length > 0 && !this.over) this.timeout.resume();
     await Promise.allSettled(asks.map((ask) => host.reject(ask)));
     await Promise.allSettled([...this.sessions].map((id) => host.interrupt(id)));
   }
@@ -137,13 +153,13 @@ export class Watch {
 
   release(): void {
     for (const id of this.sessions) {
-      watches.delete(id);
+      this.app.registry.watches.delete(id);
       forgetLineage(id);
       this.app.host.forget?.(id);
     }
   }
 
-  private changed(): void {
+  changed(): void {
     if (this.over) return;
     const fork = this.view();
     this.options.onChange?.(fork);
@@ -167,6 +183,7 @@ export class Watch {
     this.steps.set(stepID, usage);
     if (sessionID === this.id) this.answered = final;
     if (final) this.cutSteps.clear();
+    const { meter } = this.app.registry;
     meter.total += added;
     meter.unrecorded += added;
     // A stop that came before the turn began found nothing to interrupt.
@@ -227,11 +244,4 @@ function describeStep(activity: Activity): string {
   if (activity.kind === "text") return "writing";
   if (activity.kind === "note") return oneLine(activity.text);
   return activity.state === "running" ? oneLine(`${activity.name} ${activity.detail}`) : "thinking";
-}
-
-export function routeEvent(event: HostEvent): void {
-  const watch = watches.get(event.sessionID);
-  if (event.type === "created") watches.get(event.parentID ?? "")?.include(event.sessionID);
-  else if (event.type !== "deleted") watch?.handle(event);
-  else if (watch?.id === event.sessionID) watch.stop({ status: "stopped", cause: "its session was deleted" });
 }

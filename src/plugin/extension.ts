@@ -7,13 +7,11 @@ import { guardPrompt, guardStep, guardTool } from "../fork/guards.ts";
 import { lineageOf } from "../fork/lineage.ts";
 import { JUDGE_AGENT } from "../fork/record.ts";
 import { recoverForks } from "../fork/recover.ts";
-import { runs } from "../fork/run.ts";
-import { type Ending, routeEvent } from "../fork/watch.ts";
+import { Registry } from "../fork/registry.ts";
 import type { AgentSpec, Extension, PromptStart } from "../host/extension.ts";
 import type { Host } from "../host/host.ts";
 import type { HostEvent } from "../host/types.ts";
 import { parseOptions } from "../options.ts";
-import { heats } from "../race/heat.ts";
 import { forkControlTool } from "../tools/fork-control.ts";
 import { forkRaceTool } from "../tools/fork-race.ts";
 import { forkSessionTool } from "../tools/fork-session.ts";
@@ -21,6 +19,7 @@ import { readSessionTool } from "../tools/read-session.ts";
 import { messageOf } from "../util/errors.ts";
 import { dataDirectory } from "../util/paths.ts";
 import { loadPhrases } from "../util/prompts.ts";
+import { processWide } from "../util/shared.ts";
 import { isSlotDirectory } from "../workspace/pool/state.ts";
 import { createPublisher } from "./publisher.ts";
 
@@ -61,23 +60,17 @@ async function recover(app: App): Promise<void> {
   await Promise.all([recoverForks(app), salvage()]);
 }
 
-function stopEverything(belongs: (app: App, source: string) => boolean, ending: Ending): void {
-  for (const heat of heats.values()) if (belongs(heat.app, heat.caller.session.id)) heat.stop(ending);
-  for (const { watch } of runs.values()) if (belongs(watch.app, watch.fork.record.source)) watch.stop(ending);
-}
-
 export function createExtension(host: Host, given: unknown): Extension {
   const parsed = parseOptions(given);
-  const app: App = { host, ...parsed, publish: createPublisher(host, parsed.options) };
+  const registry = processWide("registry", () => new Registry());
+  const app: App = { host, registry, ...parsed, publish: createPublisher(host, parsed.options) };
   const isAttemptFolder = isSlotDirectory(host.directory);
   const report = (what: string) => (error: unknown) =>
     host.notify({ level: "error", message: `${what} failed: ${messageOf(error)}` });
   let problemsShown = isAttemptFolder || app.problems.length === 0;
 
   function onEvent(event: HostEvent): void {
-    routeEvent(event);
-    if (event.type === "deleted")
-      stopEverything((_, source) => source === event.sessionID, { status: "stopped", cause: "its parent was deleted" });
+    registry.route(event);
     if ((event.type !== "retry" && event.type !== "failed") || app.options.fallback.length === 0) return;
     import("../side/main-fallback.ts")
       .then(({ fallBackMainChat }) => fallBackMainChat(app, event))
@@ -110,7 +103,7 @@ export function createExtension(host: Host, given: unknown): Extension {
       if (!isAttemptFolder) recover(app).catch(report("Recovery after a crash"));
     },
     async dispose() {
-      stopEverything((owner) => owner === app, {
+      registry.stopAll((owner) => owner === app, {
         status: "interrupted",
         cause: "OpenCode closed or reloaded while it was running",
       });

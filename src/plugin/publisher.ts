@@ -1,5 +1,6 @@
-// Passes what forks do to those who watch: panes, the terminal half, and toasts.
+// Publishes what forks do to those who watch: panes, the terminal half, and toasts.
 import type { ForkEvent } from "../fork/app.ts";
+import { KINDS } from "../fork/kinds.ts";
 import { type ForkView, formatUsage } from "../fork/view.ts";
 import type { Host } from "../host/host.ts";
 import type { Options } from "../options.ts";
@@ -8,8 +9,8 @@ import { formatDuration, oneLine } from "../util/text.ts";
 const UI_INTERVAL_MS = 100;
 
 function toastEnding(host: Host, { kind, status, cause, task, elapsedMs, usage }: ForkView): void {
-  // A race announces itself as a whole, and a headless run prints the result.
-  if (kind !== "fork" || host.oneShot) return;
+  // A headless run prints the result.
+  if (!KINDS[kind].notices || host.oneShot) return;
   const detail = cause ? oneLine(cause) : `${formatDuration(elapsedMs)}, ${formatUsage(usage)}`;
   const level = status === "done" ? "success" : status === "stopped" ? "info" : "error";
   host.notify({

@@ -1,9 +1,9 @@
 import raceText from "../../prompts/race.md" with { type: "text" };
 import type { FileRead } from "../context/files/index.ts";
 import { redact } from "../context/redact/index.ts";
+import { launch, type Opening } from "../fork/launch.ts";
 import type { Fork } from "../fork/record.ts";
 import { listFacts } from "../fork/report.ts";
-import { Run, type RunOptions } from "../fork/run.ts";
 import { sumUsage } from "../fork/view.ts";
 import { movePaths } from "../fork/worktree-rules.ts";
 import type { Turn } from "../host/host.ts";
@@ -21,10 +21,6 @@ const say = loadPhrases(raceText);
 const DAY_MS = 86_400_000;
 const STORED_SUMMARY_BYTES = 24_000;
 
-export function attemptBudget({ app: { options } }: Heat): number {
-  return Math.min(options.race.attemptBudgetUsd, options.budgetUsd ?? Infinity);
-}
-
 /** Points what an attempt is told at its own folder. The content of files stays as it is. */
 export function moveTurn(turn: Turn, userRoot: string, slot: Slot): Turn {
   const move = (text: string): string => movePaths(text, { root: slot.root, userRoot });
@@ -41,7 +37,7 @@ export function moveTurn(turn: Turn, userRoot: string, slot: Slot): Turn {
     ...turn,
     text: move(turn.text),
     reads: turn.reads?.map(moveRead),
-    background: [...(turn.background ?? []).map(move), where],
+    hidden: [...(turn.hidden ?? []).map(move), where],
   };
 }
 
@@ -96,7 +92,7 @@ export interface AttemptPlan {
   /** Where its folder starts from, and for a follow-up which folder that must be. */
   from: Pick<SlotRequest, "commit" | "root">;
   /** Makes or readies the session, once the folder is. */
-  open(slot: Slot): Promise<{ fork: Fork; options: RunOptions }>;
+  open(slot: Slot): Promise<Opening>;
   onStarted?(fork: Fork): void;
 }
 
@@ -107,16 +103,16 @@ async function work(heat: Heat, attempt: Attempt, plan: AttemptPlan, slot: Slot,
   const hindrance = heat.hindrance(signal);
   if (hindrance) return void Object.assign(attempt, hindrance, { cause: `never started: ${hindrance.cause}` });
 
-  const { fork, options } = await plan.open(slot);
-  attempt.sessionID = fork.session.id;
-  const account = heat.account(fork.session.id, fork.record.usage.cost);
-  const run = new Run(app, fork, {
-    ...options,
-    ...account,
-    signal,
-    budgetUsd: attemptBudget(heat),
+  const run = await launch(app, {
+    ...heat.account(attempt.usage.cost),
+    kind: "attempt",
+    invocation: { caller: heat.caller, signal },
+    task: heat.request.prompt,
     holdDelivery: true,
+    open: () => plan.open(slot),
   });
+  const { fork } = run.watch;
+  attempt.sessionID = fork.session.id;
   heat.setState(attempt.number, "working");
   plan.onStarted?.(fork);
   // It is saved again at the end, and a failure then is reported.

@@ -1,14 +1,14 @@
+import { admit } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
+import { reopen } from "../fork/follow-up.ts";
 import type { Fork } from "../fork/record.ts";
-import { prepareFollowUp } from "../fork/resume.ts";
-import { admitSpending } from "../fork/spend.ts";
 import type { ForkRequest } from "../fork/start.ts";
 import type { Caller } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
 import { openRepo, setRaceRunning, snapshot } from "../workspace/index.ts";
-import { type AttemptPlan, attemptBudget, moveTurn, runAttempt } from "./attempt.ts";
+import { type AttemptPlan, moveTurn, runAttempt } from "./attempt.ts";
 import { totalUsage } from "./format.ts";
-import { Heat, heats } from "./heat.ts";
+import { Heat } from "./heat.ts";
 import type { Attempt, Race } from "./record.ts";
 import { authorizeCommands, noteOutsideChanges, type RaceControls } from "./run.ts";
 import { changeRace, loadRace } from "./store.ts";
@@ -47,14 +47,21 @@ export async function followUpAttempt(
   controls: RaceControls,
 ): Promise<{ id: string; finished: Promise<Race> }> {
   const { race: { id = "", attempt: number = 0 } = {}, worktree } = fork.record;
-  const [repo, spending] = await Promise.all([openRepo(app.host.directory), admitSpending(app)]);
+  const [repo, admission] = await Promise.all([
+    openRepo(app.host.directory),
+    admit(
+      app,
+      { caller, ask: controls.authority.ask, typed: controls.typed },
+      { permission: "fork_session", task: request.prompt, models: [request.model] },
+    ),
+  ]);
   const race = await loadRace(app, repo, caller.session.id, id);
   const [attempt, commit] = [race.attempts[number - 1], race.commits[number]];
   if (!attempt || !commit) throw new Refusal(`Attempt ${number} of ${id} has no saved work to restore.`);
   if (race.applied === number)
     throw new Refusal(`Attempt ${number} is applied. Undo it first, or start a new fork from the tree as it is now.`);
   const commands = await authorizeCommands(app, controls.authority, race.testCommand, false);
-  if (race.running || heats.has(id))
+  if (race.running || app.registry.races.has(id))
     throw new Refusal(`Race ${id} is still running. Send the follow-up when it has ended.`);
 
   const spentBefore = totalUsage(race).cost;
@@ -67,18 +74,15 @@ export async function followUpAttempt(
     ...commands,
     ...controls,
     spentBefore,
-    spending: spending.check,
+    admission,
   });
   const plan: AttemptPlan = {
     base: race.base,
     from: { commit, root: worktree?.root },
     onStarted: controls.onStarted,
     async open(slot) {
-      const options = await prepareFollowUp(app, fork, request, {
-        ceiling: caller.rules,
-        budgetUsd: attemptBudget(heat),
-      });
-      return { fork, options: { ...options, turn: moveTurn(options.turn, repo.root, slot) } };
+      const opening = await reopen(app, caller, fork, request);
+      return { ...opening, turn: moveTurn(opening.turn, repo.root, slot) };
     },
   };
   return { id, finished: conduct(heat, race, attempt, plan) };

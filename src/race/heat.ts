@@ -1,11 +1,11 @@
+import type { Admission } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
-import { type RunOptions, runs, stopEnding } from "../fork/run.ts";
-import type { LimitCheck } from "../fork/spend.ts";
+import type { Launch } from "../fork/launch.ts";
+import { stopEnding } from "../fork/run.ts";
 import type { ForkRequest } from "../fork/start.ts";
 import { NO_USAGE } from "../fork/view.ts";
 import type { Ending } from "../fork/watch.ts";
 import type { Caller } from "../host/types.ts";
-import { processWide } from "../util/shared.ts";
 import { formatUsd } from "../util/text.ts";
 import type { Repo } from "../workspace/index.ts";
 
@@ -20,13 +20,10 @@ export interface HeatSetup {
   testRefusal?: string;
   /** By the race's earlier runs. */
   spentBefore: number;
-  spending: LimitCheck;
+  admission: Admission;
   signal?: AbortSignal;
   progress(line: string): void;
 }
-
-/** The races that this process is running. */
-export const heats = processWide("heats", () => new Map<string, Heat>());
 
 /** A race while it runs: what its attempts share, what they have spent, and the means to stop them. */
 export class Heat {
@@ -34,6 +31,7 @@ export class Heat {
   readonly repo: Repo;
   readonly caller: Caller;
   readonly id: string;
+  readonly source: string;
   readonly request: ForkRequest;
   readonly signal: AbortSignal;
   judgeUsage = NO_USAGE;
@@ -47,7 +45,8 @@ export class Heat {
   constructor(readonly setup: HeatSetup) {
     ({ app: this.app, repo: this.repo, caller: this.caller, id: this.id, request: this.request } = setup);
     this.signal = AbortSignal.any([this.controller.signal, ...(setup.signal ? [setup.signal] : [])]);
-    heats.set(this.id, this);
+    this.source = this.caller.session.id;
+    this.app.registry.races.set(this.id, this);
   }
 
   get ended(): Promise<void> {
@@ -65,21 +64,22 @@ export class Heat {
   /** Why nothing more should start, if anything. */
   hindrance(signal = this.signal): Ending | undefined {
     if (signal.aborted) return stopEnding(signal.reason);
-    const cause = this.overTotal() ?? this.setup.spending();
+    const cause = this.overTotal() ?? this.setup.admission.spending();
     return cause ? { status: "over_budget", cause } : undefined;
   }
 
   /** Counts a fork's run against the race. `earlier` is what `spentBefore` already holds of it. */
-  account(sessionID: string, earlier = 0): Pick<RunOptions, "limits" | "onChange"> {
+  account(earlier = 0): Pick<Launch, "within" | "onChange"> {
     return {
-      limits: [() => this.overTotal(), this.setup.spending],
-      onChange: ({ usage }) => {
+      within: { admission: this.setup.admission, limit: () => this.overTotal() },
+      onChange: ({ id: sessionID, usage }) => {
         this.costs.set(sessionID, usage.cost - earlier);
         this.show(this.stage);
         const cause = this.overTotal();
         // The others might be in a long command, and would start one more step after it.
         if (cause)
-          for (const id of this.costs.keys()) if (id !== sessionID) runs.get(id)?.watch.stopUnlessAnswered(cause);
+          for (const id of this.costs.keys())
+            if (id !== sessionID) this.app.registry.runs.get(id)?.watch.stopUnlessAnswered(cause);
       },
     };
   }
@@ -96,7 +96,7 @@ export class Heat {
   }
 
   end(): void {
-    heats.delete(this.id);
+    this.app.registry.races.delete(this.id);
     this.ending.resolve();
   }
 

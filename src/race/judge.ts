@@ -1,8 +1,9 @@
 import raceText from "../../prompts/race.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
+import { pickModel } from "../fork/admit.ts";
+import { launch, type Opening } from "../fork/launch.ts";
 import { JUDGE_AGENT } from "../fork/record.ts";
-import { Run } from "../fork/run.ts";
-import { resolveModel, spawnFork } from "../fork/spawn.ts";
+import { spawnFork } from "../fork/spawn.ts";
 import { sumUsage } from "../fork/view.ts";
 import { DENY_ALL } from "../host/rules.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
@@ -76,18 +77,28 @@ async function runPass(heat: Heat, race: Race, bodies: string[], pass: number): 
   const candidates = order.map(
     (index, place) => `<candidate label="${labels[place]}">\n${bodies[index]}\n</candidate>`,
   );
-  const model = await resolveModel(app, caller.model, app.options.race.judgeModel);
+  const model = pickModel(caller.model, app.options.race.judgeModel);
   const text = say("judge", {
     task: escapeTags(await redact(elide(heat.request.prompt, 8000))),
     base: race.baseTest ? describeTest(race.baseTest) : "none were run",
     candidates: candidates.join("\n\n"),
   });
-  const fork = await spawnFork(app, caller, {
-    ...{ kind: "judge", title: `Judge, pass ${pass + 1}`, task: race.task, context: "none" },
-    ...{ agent: JUDGE_AGENT, model, ceiling: [DENY_ALL], extra: { race: { id } } },
+  const { task } = race;
+  const open = async (): Promise<Opening> => ({
+    fork: await spawnFork(app, caller, {
+      kind: "judge",
+      title: `Judge, pass ${pass + 1}`,
+      task,
+      context: "none",
+      agent: JUDGE_AGENT,
+      model,
+      ceiling: [DENY_ALL],
+      extra: { race: { id } },
+    }),
+    turn: { agent: JUDGE_AGENT, model, text },
   });
-  const turn = { agent: JUDGE_AGENT, model, text };
-  const report = await new Run(app, fork, { turn, signal: heat.signal, ...heat.account(fork.session.id) }).finished;
+  const invocation = { caller, signal: heat.signal };
+  const report = await (await launch(app, { ...heat.account(), kind: "judge", invocation, task, open })).finished;
   heat.judgeUsage = sumUsage([heat.judgeUsage, report.usage]);
   if (report.status !== "done") throw new Refusal(`the judge ended as ${report.status}: ${report.cause}`);
   const scores = parseVerdict(report.text, labels);

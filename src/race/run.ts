@@ -2,10 +2,10 @@ import { randomBytes } from "node:crypto";
 import pLimit from "p-limit";
 import raceText from "../../prompts/race.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
+import { admit, pickModel } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
 import type { Fork } from "../fork/record.ts";
-import { resolveModel, spawnFork } from "../fork/spawn.ts";
-import { admitSpending } from "../fork/spend.ts";
+import { spawnFork } from "../fork/spawn.ts";
 import { type Brief, type ForkRequest, prepareBriefs } from "../fork/start.ts";
 import { NO_USAGE } from "../fork/view.ts";
 import { modelName } from "../host/models.ts";
@@ -36,8 +36,7 @@ export interface RaceRequest extends ForkRequest {
 
 export interface RaceControls extends Pick<HeatSetup, "signal" | "progress"> {
   authority: Authority;
-  /** Asked once the request is known to be sound. Throws to refuse. */
-  confirm?(): Promise<void>;
+  typed?: boolean;
   onStarted?(fork: Fork): void;
 }
 
@@ -71,7 +70,7 @@ function planAttempt(heat: Heat, base: string, { number, approach }: Attempt, br
         directory: slot.directory,
         extra: { race: { id, attempt: number }, worktree, background: request.background },
       });
-      return { fork, options: { turn: moveTurn({ ...brief.turn, text }, repo.root, slot), limits: [] } };
+      return { fork, turn: moveTurn({ ...brief.turn, text }, repo.root, slot) };
     },
   };
 }
@@ -131,10 +130,18 @@ export async function startRace(
   controls: RaceControls,
 ): Promise<{ id: string; finished: Promise<Race> }> {
   const { count, models = [], approaches = [], typedTestCommand } = request;
-  const [repo, spending] = await Promise.all([openRepo(app.host.directory), admitSpending(app)]);
+  const repo = await openRepo(app.host.directory);
   const names = models.length > 0 ? models : [request.model];
-  const resolved = await Promise.all(names.map((name) => resolveModel(app, caller.model, name)));
-  await controls.confirm?.();
+  const admission = await admit(
+    app,
+    { caller, ask: controls.authority.ask, typed: controls.typed },
+    {
+      permission: request.isolated ? "fork_session" : "fork_race",
+      task: request.isolated ? request.prompt : `${count} attempts: ${request.prompt}`,
+      models: request.isolated ? names : [...names, app.options.race.judgeModel],
+    },
+  );
+  const resolved = names.map((name) => pickModel(caller.model, name));
   const testCommand = typedTestCommand ?? app.options.race.testCommand;
   const commands = await authorizeCommands(app, controls.authority, testCommand, typedTestCommand !== undefined);
   const [base, briefFor] = await Promise.all([snapshot(repo), prepareBriefs(app, caller, request, controls.signal)]);
@@ -154,7 +161,8 @@ export async function startRace(
     elapsedMs: 0,
     notes: [
       ...new Set(briefs.flatMap(({ notes }) => notes)),
-      ...[...base.warnings, ...spending.warnings].map((warning) => `warning: ${warning}`),
+      ...base.warnings.map((warning) => `warning: ${warning}`),
+      ...admission.notes,
     ],
   };
   const id = `race_${randomBytes(5).toString("hex")}`;
@@ -168,7 +176,7 @@ export async function startRace(
     ...commands,
     ...controls,
     spentBefore: 0,
-    spending: spending.check,
+    admission,
   });
   return { id, finished: conduct(heat, race, briefs, controls) };
 }

@@ -1,16 +1,17 @@
 import sideText from "../../prompts/side.md" with { type: "text" };
 import { outlineLatest } from "../context/render.ts";
+import { assertMayFork } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
 import { ContextSource } from "../fork/briefing.ts";
 import { findOwnFork, stopFork } from "../fork/family.ts";
+import { launch, type Opening } from "../fork/launch.ts";
 import { lineageOf } from "../fork/lineage.ts";
 import type { Fork } from "../fork/record.ts";
-import { Run } from "../fork/run.ts";
-import { assertMayFork, spawnFork } from "../fork/spawn.ts";
-import { admitSpending } from "../fork/spend.ts";
+import type { Run } from "../fork/run.ts";
+import { spawnFork } from "../fork/spawn.ts";
 import { toView } from "../fork/view.ts";
 import { ALLOW_ALL, type Rule, stricter } from "../host/rules.ts";
-import type { Attachment, Message } from "../host/types.ts";
+import type { Attachment, Caller, Message } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { elide } from "../util/text.ts";
@@ -35,17 +36,24 @@ export async function mainChatOf({ host }: App, sessionID: string): Promise<stri
 export async function openSideChat(app: App, sessionID: string, topic: string): Promise<Fork> {
   const mainID = await mainChatOf(app, sessionID);
   await assertMayFork(app, mainID);
-  const caller = await app.host.caller(mainID);
+  return spawnSideChat(app, await app.host.caller(mainID), topic);
+}
+
+async function spawnSideChat(app: App, caller: Caller, topic: string): Promise<Fork> {
   const { agent, model } = caller;
   const [context, seenThrough] = await Promise.all([
     ContextSource.of(app, caller).choose("full", model, Math.ceil(topic.length / 4)),
-    lastSettledID(app, mainID),
+    lastSettledID(app, caller.session.id),
   ]);
   const full = context.mode === "full";
   if (!full) app.host.notify({ level: "info", message: `Side chat ${context.note}.` });
   const briefing = full ? say("side") : `${context.digest}\n\n${say("side")}`;
   const fork = await spawnFork(app, caller, {
-    ...{ kind: "side", title: "Side chat", task: topic, agent, model, context: context.mode },
+    kind: "side",
+    task: topic,
+    agent,
+    model,
+    context: context.mode,
     ceiling: stricter(caller.rules, ASK_FIRST),
     inherit: full ? { from: caller, context: context.live } : undefined,
     extra: { status: "done", briefing, seenThrough },
@@ -61,11 +69,13 @@ async function lastSettledID({ host }: App, sessionID: string): Promise<string |
 }
 
 export async function askAside(app: App, sessionID: string, text: string, attachments: Attachment[]): Promise<Run> {
-  const spending = await admitSpending(app);
-  const fork = await openSideChat(app, sessionID, text);
-  const { agent, model } = fork.record;
-  const turn = { agent, model, text, attachments };
-  return new Run(app, fork, { turn, budgetUsd: app.options.budgetUsd, limits: [spending.check] });
+  const caller = await app.host.caller(await mainChatOf(app, sessionID));
+  const { agent, model } = caller;
+  const open = async (): Promise<Opening> => ({
+    fork: await spawnSideChat(app, caller, text),
+    turn: { agent, model, text, attachments },
+  });
+  return launch(app, { kind: "side", invocation: { caller }, task: text, open });
 }
 
 async function* since(history: AsyncIterable<Message>, seenThrough?: string): AsyncGenerator<Message> {
@@ -106,7 +116,7 @@ export async function showAnswer({ host }: App, run: Run): Promise<void> {
 export async function setSideChatClosed(app: App, sessionID: string, id: string, closed: boolean): Promise<void> {
   const fork = await findOwnFork(app, await mainChatOf(app, sessionID), id);
   if (fork.record.kind !== "side") throw new Refusal(`${id} is not a side chat.`);
-  if (closed) await stopFork(fork, "the side chat was closed");
+  if (closed) await stopFork(app, fork, "the side chat was closed");
   await app.host.store(id, { closed });
   app.publish({ type: "changed", fork: toView(await findOwnFork(app, fork.record.source, id)) });
 }

@@ -47,7 +47,7 @@ async function takeRequest(host: Host, { sessionID, requestID }: Failure): Promi
     if (isResult && (isLater || added.length === 0)) continue;
     handled.set(message.requestID ?? requestID, true);
     if (isResult) return { text: await redact(added.join("\n\n")), isResult };
-    return { text, attachments, flags, background: [say("fallback"), ...(flags ? [flags.instruction] : [])] };
+    return { text, attachments, flags, hidden: [say("fallback"), ...(flags ? [flags.instruction] : [])] };
   }
   return { text: say("fallback") };
 }

@@ -2,13 +2,13 @@
 import resultText from "../../prompts/results.md" with { type: "text" };
 import type { App } from "../fork/app.ts";
 import { findOwnFork, stopFork, viewsOf } from "../fork/family.ts";
+import { KINDS } from "../fork/kinds.ts";
 import { formatFact } from "../fork/report.ts";
 import { readSpend } from "../fork/spend.ts";
-import { type ForkView, formatUsage, sumUsage } from "../fork/view.ts";
+import { describeFork, type ForkView, formatUsage, sumUsage } from "../fork/view.ts";
 import { applyPick, findAttempt, undoPick } from "../race/apply.ts";
 import { type Authority, mayReadIn } from "../race/authority.ts";
 import { countAttempts, formatRace } from "../race/format.ts";
-import { heats } from "../race/heat.ts";
 import { releaseFolder } from "../race/instances.ts";
 import { readRatings } from "../race/outcomes.ts";
 import { joinPatches, readPatches } from "../race/patch.ts";
@@ -17,7 +17,7 @@ import { loadRace, racesOf } from "../race/store.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
-import { formatDuration, formatUsd, oneLine, plural } from "../util/text.ts";
+import { formatUsd, oneLine, plural } from "../util/text.ts";
 import { discardRace, type FileChange, openRepo, type Repo } from "../workspace/index.ts";
 
 const say = loadPhrases(resultText);
@@ -44,7 +44,7 @@ export class Control {
 
   async forks(): Promise<ForkView[]> {
     const forks = await viewsOf(this.app, this.sessionID);
-    return forks.filter(({ kind }) => kind !== "side" || this.audience === "user");
+    return forks.filter(({ kind }) => KINDS[kind].parentSees || this.audience === "user");
   }
 
   /** Outside a git repository there are none. */
@@ -86,7 +86,7 @@ export class Control {
   async cost({ id }: Target): Promise<string> {
     const forks = (await this.forks()).filter((fork) => !id || fork.id === id || fork.race?.id === id);
     if (id && forks.length === 0) throw new Refusal(`"${oneLine(id, 60)}" is not a fork or race of this chat.`);
-    const spend = await readSpend();
+    const spend = await readSpend(this.app);
     const { dailyBudgetUsd, weeklyBudgetUsd } = this.app.options;
     const of = (budget?: number): string => (budget ? ` of ${formatUsd(budget)}` : "");
     return [
@@ -113,13 +113,13 @@ export class Control {
       const fork = await findOwnFork(this.app, this.sessionID, id);
       const { race } = fork.record;
       // An attempt may be past its turn, and in its tests.
-      if (race?.attempt) heats.get(race.id)?.stop({ status: "stopped", cause }, race.attempt);
-      const stopped = await stopFork(fork, cause);
+      if (race?.attempt) this.app.registry.races.get(race.id)?.stop({ status: "stopped", cause }, race.attempt);
+      const stopped = await stopFork(this.app, fork, cause);
       const { status } = (await findOwnFork(this.app, this.sessionID, id)).record;
       return `task_id: ${id}\nstatus: ${status}\n${stopped ? `cause: ${cause}` : "It was not running."}`;
     }
     const { race } = await this.locate({ id });
-    const heat = heats.get(id);
+    const heat = this.app.registry.races.get(id);
     if (!heat)
       return race.running ? `${id} is running in another OpenCode process. Stop it there.` : `${id} is not running.`;
     if (attempt !== undefined && !race.attempts[attempt - 1]) throw new Refusal(`${id} has no attempt ${attempt}.`);
@@ -178,15 +178,6 @@ export class Control {
       ...(commits.length > 0 ? [say("discarded-commits", { commits: commits.join(", ") })] : []),
     ].join(" ");
   }
-}
-
-export function describeFork({ id, kind, race, status, cause, step, elapsedMs, usage, task }: ForkView): string {
-  const role = race?.attempt ? `attempt ${race.attempt} of ${race.id}` : kind === "fork" ? "" : kind;
-  const detail = oneLine(step ?? cause ?? "", 80);
-  const state = detail ? `${status} (${detail})` : status;
-  return [id, role, state, formatDuration(elapsedMs), formatUsage(usage), oneLine(task, 80)]
-    .filter(Boolean)
-    .join(" · ");
 }
 
 function describeFile({ path, oldPath, status, added, removed, binary }: FileChange): string {

@@ -1,6 +1,5 @@
 import type { z } from "zod";
 import type { ToolContext, ToolSpec } from "../host/extension.ts";
-import { evaluate } from "../host/rules.ts";
 import { Refusal } from "../util/errors.ts";
 
 export const MAX_PROMPT_LENGTH = 200_000;
@@ -29,16 +28,4 @@ export function defineTool<Schema extends z.ZodObject>(
     execute: async (input, context) =>
       run(validate(spec.schema, dropBlanks(input), `arguments for ${spec.name}`), context),
   };
-}
-
-/** What the user typed is not asked about again, but a denial holds. */
-export async function permit(
-  context: ToolContext,
-  permission: string,
-  options: { typed?: boolean; task?: string } = {},
-): Promise<void> {
-  const action = evaluate(context.caller.rules, permission, "*");
-  if (action === "deny") throw new Refusal(`The ${permission} permission is denied in this chat.`);
-  if (action !== "ask" || options.typed) return;
-  await context.ask({ permission, patterns: ["*"], details: options.task ? { task: options.task } : {} });
 }

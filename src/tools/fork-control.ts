@@ -1,12 +1,13 @@
 import { z } from "zod";
 import forkText from "../../prompts/fork.md" with { type: "text" };
 import toolText from "../../prompts/tools.md" with { type: "text" };
+import { permit } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
 import { lineageOf } from "../fork/lineage.ts";
 import type { ToolSpec } from "../host/extension.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
-import { defineTool, permit } from "./define.ts";
+import { defineTool } from "./define.ts";
 
 const describe = loadPhrases(toolText);
 const attemptNumber = z

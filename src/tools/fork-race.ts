@@ -2,12 +2,11 @@ import { z } from "zod";
 import toolText from "../../prompts/tools.md" with { type: "text" };
 import type { App } from "../fork/app.ts";
 import { formatFact } from "../fork/report.ts";
-import { assertMayFork } from "../fork/spawn.ts";
 import type { ToolSpec } from "../host/extension.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
-import { defineTool, permit } from "./define.ts";
+import { defineTool } from "./define.ts";
 import { taskShape } from "./fork-session.ts";
 
 const describe = loadPhrases(toolText);
@@ -51,18 +50,12 @@ export function forkRaceTool(app: App): ToolSpec {
   return defineTool({ name: "fork_race", description: describe("fork_race"), schema }, async (given, context) => {
     const { caller, flags } = context;
     const typed = flags?.command === "race" ? (flags.values as RaceFlags) : undefined;
-    await assertMayFork(app, caller.session.id);
     const input = { ...given, ...typed };
     // Fewer attempts than approaches would drop some without a word, unless the user set the number.
     const least = Math.max(given.approaches?.length ?? 0, typed?.models?.length ?? 0);
     const wish =
       typed?.count ?? (input.count === undefined && least < 2 ? undefined : Math.max(input.count ?? 0, least));
     const count = decideCount(app, { ...input, count: wish });
-    const confirm = (): Promise<void> =>
-      permit(context, "fork_race", {
-        typed: typed !== undefined,
-        task: `${count} attempts: ${oneLine(input.prompt)}`,
-      });
     const [{ startRace }, { announceRace, raceControls }] = await Promise.all([
       import("../race/run.ts"),
       import("./isolate.ts"),
@@ -71,7 +64,7 @@ export function forkRaceTool(app: App): ToolSpec {
       app,
       caller,
       { ...input, count, isolated: false },
-      { ...raceControls(context), confirm },
+      raceControls({ ...context, typed: typed !== undefined }),
     );
     const unused = [...(input.approaches ?? []).slice(count), ...(input.models ?? []).slice(count)];
     const skipped =

@@ -3,11 +3,9 @@ import resultText from "../../prompts/results.md" with { type: "text" };
 import toolText from "../../prompts/tools.md" with { type: "text" };
 import type { App } from "../fork/app.ts";
 import { formatFact } from "../fork/report.ts";
-import { assertMayFork } from "../fork/spawn.ts";
 import type { ToolSpec } from "../host/extension.ts";
 import { loadPhrases } from "../util/prompts.ts";
-import { oneLine } from "../util/text.ts";
-import { defineTool, MAX_PROMPT_LENGTH, permit } from "./define.ts";
+import { defineTool, MAX_PROMPT_LENGTH } from "./define.ts";
 
 const describe = loadPhrases(toolText);
 const say = loadPhrases(resultText);
@@ -40,11 +38,9 @@ export function forkSessionTool(app: App): ToolSpec {
   return defineTool({ name: "fork_session", description: describe("fork_session"), schema }, async (given, context) => {
     const typed = context.flags?.command === "fork";
     const input: ForkInput = { ...given, ...(typed && (context.flags?.values as Partial<ForkInput>)) };
-    await assertMayFork(app, context.caller.session.id);
-    await permit(context, "fork_session", { typed, task: oneLine(input.prompt) });
     const mustWait = input.background === true && app.host.oneShot;
     const { runFork } = await import("./run-fork.ts");
-    const output = await runFork(app, mustWait ? { ...input, background: false } : input, context);
+    const output = await runFork(app, mustWait ? { ...input, background: false } : input, { ...context, typed });
     const warnings = app.problems.map((problem) => formatFact(`warning: ${problem}`));
     return [output, ...(mustWait ? [say("foreground-instead")] : []), ...warnings].join("\n");
   });

@@ -1,4 +1,5 @@
 import resultText from "../../prompts/results.md" with { type: "text" };
+import type { Invocation } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
 import { deliverResult } from "../fork/deliver.ts";
 import type { Fork } from "../fork/record.ts";
@@ -11,12 +12,11 @@ import { hasChanges, type Race } from "../race/record.ts";
 import { type RaceControls, startRace } from "../race/run.ts";
 import { messageOf } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
-import type { Invocation } from "./run-fork.ts";
 
 const say = loadPhrases(resultText);
 
-export function raceControls({ caller, ask, signal, progress }: Invocation): RaceControls {
-  return { authority: { rules: caller.rules, ask }, signal, progress };
+export function raceControls({ caller, ask, typed, signal, progress = () => {} }: Invocation): RaceControls {
+  return { authority: { rules: caller.rules, ask }, typed, signal, progress };
 }
 
 /** Tells the user that a race has ended, and returns what its parent is told. */

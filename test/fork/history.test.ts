@@ -54,7 +54,7 @@ test("torn or foreign lines lose nothing else", async () => {
 });
 
 test("spend is summed over the last day and the last week", async () => {
-  expect(await readSpend()).toEqual({ daily: 0, weekly: 0 });
+  expect(await readSpend({ registry: { meter: { unrecorded: 0 } } })).toEqual({ daily: 0, weekly: 0 });
   for (const [hours, cost] of [
     [1, 1],
     [25, 2],
@@ -62,5 +62,5 @@ test("spend is summed over the last day and the last week", async () => {
   ])
     await appendHistory({ type: "fork", cost, at: Date.now() - hours * 3_600_000 });
   await appendHistory({ type: "race", cost: 8 });
-  expect(await readSpend()).toEqual({ daily: 1, weekly: 3 });
+  expect(await readSpend({ registry: { meter: { unrecorded: 0 } } })).toEqual({ daily: 1, weekly: 3 });
 });

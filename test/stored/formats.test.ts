@@ -31,7 +31,7 @@ test("a version 1 history still gives its ratings and spend", async () => {
   const source = `import { readSpend } from "./src/fork/spend.ts";
     import { readRatings } from "./src/race/outcomes.ts";
     Date.now = () => 1798180960000;
-    console.log(JSON.stringify([await readRatings(), (await readSpend()).daily.toFixed(5)]));`;
+    console.log(JSON.stringify([await readRatings(), (await readSpend({ registry: { meter: { unrecorded: 0 } } })).daily.toFixed(5)]));`;
   const { stdout } = Bun.spawnSync([process.execPath, "-e", source], {
     cwd: path.join(import.meta.dir, "../.."),
     env: sandbox.env,

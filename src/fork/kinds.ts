@@ -1,0 +1,96 @@
+import type { Options } from "../options.ts";
+
+export const FORK_KINDS = ["fork", "attempt", "judge", "side", "handoff"] as const;
+export type ForkKind = (typeof FORK_KINDS)[number];
+
+export interface KindTraits {
+  /** Starts its session's title. */
+  title: string;
+  /** What its parent needs to start it or follow it up. */
+  permission?: string;
+  /** Its session is a child of its source. Otherwise it is a chat of its own. */
+  isChild: boolean;
+  /** It counts against `maxConcurrent`. */
+  queues: boolean;
+  /** What one may spend over all its runs. */
+  budget(options: Options): number | undefined;
+  /** It works in the user's tree, so its result names the files that changed there. */
+  tracksChanges: boolean;
+  panes: boolean;
+  /** The user is told when it ends. A race announces itself as a whole. */
+  notices: boolean;
+  followUps: boolean;
+  /** The parent's model can list it, and counts its cost. */
+  parentSees: boolean;
+  /** Its own result, or the news of its interruption, goes to the parent's model. */
+  parentHears: boolean;
+}
+
+const ownBudget = ({ budgetUsd }: Options): number | undefined => budgetUsd;
+const attemptBudget = ({ budgetUsd = Infinity, race }: Options): number => Math.min(budgetUsd, race.attemptBudgetUsd);
+const noBudget = (): undefined => undefined;
+
+export const KINDS: Record<ForkKind, KindTraits> = {
+  fork: {
+    title: "Fork",
+    permission: "fork_session",
+    isChild: true,
+    queues: true,
+    budget: ownBudget,
+    tracksChanges: true,
+    panes: true,
+    notices: true,
+    followUps: true,
+    parentSees: true,
+    parentHears: true,
+  },
+  attempt: {
+    title: "Attempt",
+    permission: "fork_session",
+    isChild: true,
+    queues: true,
+    budget: attemptBudget,
+    tracksChanges: false,
+    panes: true,
+    notices: false,
+    followUps: true,
+    parentSees: true,
+    parentHears: false,
+  },
+  judge: {
+    title: "Judge",
+    isChild: true,
+    queues: true,
+    budget: noBudget,
+    tracksChanges: false,
+    panes: false,
+    notices: false,
+    followUps: false,
+    parentSees: true,
+    parentHears: false,
+  },
+  side: {
+    title: "Side chat",
+    isChild: true,
+    queues: false,
+    budget: ownBudget,
+    tracksChanges: false,
+    panes: false,
+    notices: false,
+    followUps: false,
+    parentSees: false,
+    parentHears: false,
+  },
+  handoff: {
+    title: "Handoff",
+    isChild: false,
+    queues: false,
+    budget: noBudget,
+    tracksChanges: false,
+    panes: false,
+    notices: false,
+    followUps: false,
+    parentSees: false,
+    parentHears: false,
+  },
+};

@@ -1,0 +1,45 @@
+import type { HostEvent } from "../host/types.ts";
+import { Places } from "../util/places.ts";
+import { KeyedQueue } from "../util/queue.ts";
+import type { App } from "./app.ts";
+import type { Run } from "./run.ts";
+import type { Ending, Watch } from "./watch.ts";
+
+/** What the rest of the plugin needs of a race while it runs. */
+export interface RaceHandle {
+  readonly app: App;
+  /** The chat that set it going. */
+  readonly source: string;
+  readonly ended: Promise<void>;
+  stop(ending: Ending, attempt?: number): void;
+}
+
+/** Everything that is running. One serves the whole process, since an attempt's events come from its own directory. */
+export class Registry {
+  readonly runs = new Map<string, Run>();
+  /** The watch on each running fork, under its own id and those of its subagents. */
+  readonly watches = new Map<string, Watch>();
+  readonly races = new Map<string, RaceHandle>();
+  /** What forks have spent in all, and how much of that is not in the history yet. */
+  readonly meter = { total: 0, unrecorded: 0 };
+  /** For `maxConcurrent`. */
+  readonly places = new Places();
+  /** Messages to one session take turns, so that two never both find it at rest. */
+  readonly messages = new KeyedQueue();
+
+  route(event: HostEvent): void {
+    const { sessionID } = event;
+    const watch = this.watches.get(sessionID);
+    if (event.type === "created") this.watches.get(event.parentID ?? "")?.include(sessionID);
+    else if (event.type !== "deleted") watch?.handle(event);
+    else {
+      if (watch?.id === sessionID) watch.stop({ status: "stopped", cause: "its session was deleted" });
+      this.stopAll((_, source) => source === sessionID, { status: "stopped", cause: "its parent was deleted" });
+    }
+  }
+
+  stopAll(belongs: (app: App, source: string) => boolean, ending: Ending): void {
+    for (const race of this.races.values()) if (belongs(race.app, race.source)) race.stop(ending);
+    for (const { watch } of this.runs.values()) if (belongs(watch.app, watch.fork.record.source)) watch.stop(ending);
+  }
+}
