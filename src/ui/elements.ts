@@ -3,6 +3,7 @@ import { StyledText, TextAttributes } from "opentui:runtime-module:%40opentui%2F
 import { createElement, type Element, insert, setProp } from "opentui:runtime-module:%40opentui%2Fsolid";
 import { createMemo, createRenderEffect } from "opentui:runtime-module:solid-js";
 import { fit, type Line, span, widthOf } from "./lines.ts";
+import type { Syntax } from "./review/syntax.ts";
 import type { Palette, Terminal } from "./terminal.ts";
 
 export type { Element } from "opentui:runtime-module:%40opentui%2Fsolid";
@@ -31,7 +32,10 @@ function paint(rows: Line[], width: number, palette: Palette): StyledText {
       const filler = span(" ".repeat(bg ? Math.max(0, width - widthOf(row)) : 0));
       const chunks = [...row.spans, filler].map(({ text, tone, bold }) => ({
         __isChunk: true as const,
-        ...{ text, fg: palette[tone], bg, attributes: bold ? TextAttributes.BOLD : 0 },
+        text,
+        fg: palette[tone],
+        bg,
+        attributes: bold ? TextAttributes.BOLD : 0,
       }));
       return index === 0 ? chunks : [{ __isChunk: true as const, text: "\n" }, ...chunks];
     }),
@@ -52,13 +56,24 @@ export function textBlock(terminal: Terminal, width: () => number, read: () => L
 }
 
 /** The host's own diff renderer. */
-export function diffBlock(palette: Palette, patch: string, view: "unified" | "split"): Element {
+export function diffBlock(palette: Palette, patch: string, view: "unified" | "split", syntax: Syntax): Element {
   return create("diff", {
-    ...{ view, showLineNumbers: true, wrapMode: "char", width: "100%", flexShrink: 0 },
-    ...{ fg: palette.text, lineNumberFg: palette.muted },
-    ...{ addedBg: palette.addedBackground, addedLineNumberBg: palette.addedBackground },
-    ...{ removedBg: palette.removedBackground, removedLineNumberBg: palette.removedBackground },
-    ...{ addedSignColor: palette.success, removedSignColor: palette.error },
+    view,
+    showLineNumbers: true,
+    wrapMode: "char",
+    width: "100%",
+    flexShrink: 0,
+    fg: palette.text,
+    lineNumberFg: palette.muted,
+    addedBg: palette.addedBackground,
+    addedLineNumberBg: palette.addedBackground,
+    removedBg: palette.removedBackground,
+    removedLineNumberBg: palette.removedBackground,
+    addedSignColor: palette.success,
+    removedSignColor: palette.error,
+    ...syntax,
+    // It would hide Markdown's marks, which are under review too.
+    conceal: false,
     // Last, since each change after it would parse it again.
     diff: patch,
   });

@@ -20,7 +20,8 @@ export const isRunning = ({ status }: { status: Status }): boolean => status ===
 export const toneOf = (status: Status): Tone => MARKS[status][1];
 export const nameStatus = (status: Status): string => status.replace("_", " ");
 
-export function markStatus({ status, waiting }: { status: Status; waiting?: boolean }): Span {
+export function markStatus({ status, waiting, queued }: Pick<ForkView, "status" | "waiting" | "queued">): Span {
+  if (queued && status === "running") return muted("○ ");
   const [mark, tone] = waiting && status === "running" ? (["?", "warning"] as const) : MARKS[status];
   return strong(`${mark} `, tone);
 }
@@ -37,8 +38,8 @@ export function nameFork({ kind, race, task }: Pick<ForkView, "kind" | "race" | 
   return race?.attempt ? `#${race.attempt} ${task}` : kind === "side" ? `btw: ${task}` : task;
 }
 
-export function elapsedAt({ status, elapsedMs, at }: ForkView, now: number): number {
-  return elapsedMs + (status === "running" ? Math.max(0, now - at) : 0);
+export function elapsedAt({ status, queued, elapsedMs, at }: ForkView, now: number): number {
+  return elapsedMs + (status === "running" && !queued ? Math.max(0, now - at) : 0);
 }
 
 function describeState({ status, step, cause, waiting }: ForkView): Span {

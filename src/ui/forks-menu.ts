@@ -1,3 +1,4 @@
+import { KINDS } from "../fork/kinds.ts";
 import { type ForkView, formatUsage, sumUsage } from "../fork/view.ts";
 import { countAttempts, totalUsage } from "../race/format.ts";
 import type { Race } from "../race/record.ts";
@@ -35,7 +36,7 @@ function toForkItem(ui: Ui, review: Review, fork: ForkView, width: number): Item
     actions: {
       return: { label: "open", run: () => terminal.openSession(id) },
       s: isRunning(fork) && { label: "stop", stays: true, run: () => attempt(stop) },
-      f: (kind === "fork" || kind === "attempt") && {
+      f: KINDS[kind].followUps && {
         label: isRunning(fork) ? "steer" : "follow up",
         run: () => attempt(followUp),
       },

@@ -4,7 +4,7 @@ import type { ForkView } from "../fork/view.ts";
 import { hasChanges } from "../race/record.ts";
 import { box, textBlock, useTerminalDimensions } from "./elements.ts";
 import { describeRaceProgress, drawFork, drawForkBriefly, isRunning, totalCost } from "./fork-lines.ts";
-import { type Line, layOutHints, line, muted, span, spread, strong } from "./lines.ts";
+import { type Line, layOutHints, line, muted, paragraph, span, spread, strong } from "./lines.ts";
 import type { Review } from "./review/open.ts";
 import type { Place, Ui } from "./state.ts";
 import type { Views } from "./terminal.ts";
@@ -14,6 +14,7 @@ const SIDEBAR_COLUMNS = 36;
 const SIDEBAR_FRAME_COLUMNS = 42;
 const SIDEBAR_FORKS = 8;
 const STRIP_FORKS = 3;
+const ASK_LINES = 8;
 
 const ACTIVITIES = {
   idle: muted("idle"),
@@ -92,6 +93,13 @@ function drawWhereabouts({ terminal, forks, now }: Ui, { role, chat, lineage }: 
   return [{ ...spread(origin, back, width), onClick: () => terminal.openSession(source) }];
 }
 
+/** For a plugin's permission, both hosts say only "Call tool" and its name. */
+function drawAsk({ terminal }: Ui, { sessionID }: Place, width: number): Line[] {
+  const { permission = "", metadata } = terminal.askOf(sessionID) ?? {};
+  const title = permission.startsWith("fork_") ? metadata?.title : undefined;
+  return typeof title === "string" ? paragraph(`△ ${title}`, width, "warning", ASK_LINES) : [];
+}
+
 export function createProgressViews(ui: Ui, review: Review): Pick<Views, "sidebar" | "strip"> {
   const { terminal, place } = ui;
   // Neither host says whether its sidebar is open, but both draw its contents only then.
@@ -113,7 +121,11 @@ export function createProgressViews(ui: Ui, review: Review): Pick<Views, "sideba
         const here = terminal.screen().type === "session" ? place() : undefined;
         if (!here) return [];
         const showsOthers = sidebars() === 0 && here.role !== "fork";
-        return [...(showsOthers ? drawRunning(ui, review, width()) : []), ...drawWhereabouts(ui, here, width())];
+        return [
+          ...drawAsk(ui, here, width()),
+          ...(showsOthers ? drawRunning(ui, review, width()) : []),
+          ...drawWhereabouts(ui, here, width()),
+        ];
       };
       return box({}, textBlock(terminal, width, draw));
     },

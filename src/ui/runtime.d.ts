@@ -26,5 +26,11 @@ declare module "opentui:runtime-module:%40opentui%2Fcore" {
   export class StyledText {
     constructor(chunks: { __isChunk: true; text: string; fg?: object; bg?: object; attributes?: number }[]);
   }
+  export class SyntaxStyle {
+    /** 2.x needs the `owner`, which 1.x does not have. */
+    static fromStyles(styles: Record<string, { fg: object }>, owner?: object): SyntaxStyle;
+    destroy(): void;
+  }
+  export function pathToFiletype(path: string): string | undefined;
   export const TextAttributes: { BOLD: number };
 }

@@ -6,6 +6,7 @@ import type { UiEvent } from "../plugin/service.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { showToCopy } from "./copy.ts";
 import { showForks } from "./forks-menu.ts";
+import { warnBeforeLeaving } from "./leaving.ts";
 import { createProgressViews } from "./progress.ts";
 import { startCommand } from "./prompt-box.ts";
 import { createReview, type Review } from "./review/open.ts";
@@ -53,19 +54,26 @@ function listCommands(ui: Ui, review: Review, options: Options | undefined): Com
     canStart && { name: "fork", title: "Start a fork", run: () => startCommand(terminal, "fork", "Start a fork") },
     canStart &&
       options?.race.enabled !== false && {
-        ...{ name: "race", title: "Start a race" },
+        name: "race",
+        title: "Start a race",
         run: () => startCommand(terminal, "race", "Start a race"),
       },
     origin && {
-      ...{ name: "back", slash: "back", title: "Go to the chat this one came from" },
+      name: "back",
+      slash: "back",
+      title: "Go to the chat this one came from",
       run: () => terminal.openSession(origin),
     },
     here?.role === "side" && {
-      ...{ name: "quote", slash: "quote", title: "Quote a turn of the main chat" },
+      name: "quote",
+      slash: "quote",
+      title: "Quote a turn of the main chat",
       run: () => quoteMainTurn(ui, here),
     },
     here?.role === "side" && {
-      ...{ name: "to-main", slash: "to-main", title: "Put an answer in the main prompt box" },
+      name: "to-main",
+      slash: "to-main",
+      title: "Put an answer in the main prompt box",
       run: () => carryAnswerToMain(ui, here),
     },
   ];
@@ -94,6 +102,7 @@ export function startUi(terminal: Terminal): { ui: Ui; options(): Options | unde
   const [options, setOptions] = createSignal<Options | undefined>(undefined);
   void loadOptions(ui).then(setOptions);
   terminal.mount({ ...createProgressViews(ui, review), page: review.render });
+  warnBeforeLeaving(ui);
   terminal.onEvent((event) => void ui.attempt(() => react(ui, review, event)));
   createEffect(() => terminal.addCommands(listCommands(ui, review, options())));
   createEffect(() => {

@@ -4,7 +4,12 @@ import type { Notice } from "../host/types.ts";
 import type { MethodInput, MethodName, MethodOutput, UiEvent } from "../plugin/service.ts";
 import type { Tone } from "./lines.ts";
 
-export type Palette = Record<Tone | "highlight" | "addedBackground" | "removedBackground", object>;
+export type SyntaxColour =
+  "comment" | "keyword" | "function" | "variable" | "string" | "number" | "type" | "operator" | "punctuation";
+
+export interface Palette extends Record<Tone | "highlight" | "addedBackground" | "removedBackground", object> {
+  syntax: Record<SyntaxColour, object>;
+}
 
 export interface Editor {
   readonly plainText: string;
@@ -15,6 +20,8 @@ export interface Editor {
 
 export interface Renderer {
   readonly currentFocusedEditor: Editor | null;
+  readonly nativeScene?: object;
+  idle(): Promise<void>;
   copyToClipboardOSC52(text: string): boolean;
 }
 
@@ -38,7 +45,7 @@ export interface Views {
 
 export type Screen = { type: "session"; id: string } | { type: "home" | "page" | "other" };
 
-/** `palette`, `screen`, `hasDialog`, `titleOf` and `activityOf` are reactive. */
+/** `palette`, `screen`, `hasDialog`, `titleOf`, `activityOf` and `askOf` are reactive. */
 export interface Terminal {
   readonly renderer: Renderer;
   /** Asks the server half. Rejects with its refusal. */
@@ -50,6 +57,8 @@ export interface Terminal {
   hasDialog(): boolean;
   titleOf(sessionID: string): string | undefined;
   activityOf(sessionID: string): "idle" | "working" | "waiting";
+  /** The first permission ask that a session has open. */
+  askOf(sessionID: string): { permission: string; metadata?: Record<string, unknown> } | undefined;
 
   mount(views: Views): void;
   openSession(id: string): void;
@@ -64,6 +73,8 @@ export interface Terminal {
   /** These last as long as the view or effect that calls them. `screen` keys rest while a dialog is open. */
   bindKeys(scope: "screen" | "dialog", keys: Keys): void;
   addCommands(commands: Command[]): void;
+  /** `mayExit` is asked before the host's exit command runs. If it says no, it can call `exit` later. */
+  guardExit(mayExit: (exit: () => void) => boolean): void;
   /** Gives the host's own fork command another slash name. */
   renameBuiltinFork(slash: string): void;
 }

@@ -1,4 +1,5 @@
 // The real OpenCode's terminal UI in a private multiplexer, with the plugin installed from a tarball.
+import { afterAll, test } from "bun:test";
 import { spawnSync } from "node:child_process";
 import { createCommands } from "../../src/commands/index.ts";
 import { escapeRegExp } from "../../src/util/text.ts";
@@ -7,6 +8,7 @@ import { installPlugin, npmEnvironment, packedSpec } from "./install.ts";
 import { call, type Step } from "./model.ts";
 import { type MultiplexerName, startTerminal, type Terminal } from "./multiplexers.ts";
 import { HOST, OpenCode } from "./opencode.ts";
+import { cleanTree } from "./races.ts";
 
 const TIMEOUT_MS = 45_000;
 
@@ -70,6 +72,36 @@ export class Installation {
     });
     return tui;
   }
+}
+
+export type Flow = (title: string, body: (tui: Tui) => Promise<void>) => void;
+
+/**
+ * Tests that each start in a new chat, at 80 columns, on a clean tree. Starting a terminal takes seconds, so one is
+ * handed on, but only by a test that passed and left the model alone.
+ */
+export function shareTerminal(installation: Installation): Flow {
+  const launched: Tui[] = [];
+  let idle: Tui | undefined;
+  const stopAll = () => Promise.all(launched.splice(0).map((tui) => tui.stop()));
+  afterAll(stopAll);
+  async function take(): Promise<Tui> {
+    const kept = idle;
+    idle = undefined;
+    const home = kept?.resize(80, 30).then(() => kept.goHome());
+    if (await home?.catch(() => false)) return kept;
+    await stopAll();
+    launched.push(await installation.launch({ width: 80, height: 30 }));
+    return launched[0];
+  }
+  return (title, body) =>
+    test(title, async () => {
+      const tui = await take();
+      cleanTree(tui.oc);
+      await tui.newChat();
+      await body(tui);
+      if (launched.includes(tui)) idle = tui;
+    }, 180_000);
 }
 
 /** Acts as a user would, through keys and the screen alone. */
@@ -158,10 +190,16 @@ export class Tui {
     await this.lose(text);
   }
 
+  /** Goes to the home screen, and says whether the next chat would get the default model. */
+  async goHome(): Promise<boolean> {
+    if (!(await this.screen()).includes("Ask anything")) await this.palette("New session");
+    await this.see("Ask anything", /Scripted \w+ \w+/);
+    return (await this.screen()).includes("Scripted main alpha");
+  }
+
   /** Starts a chat, whose first message gets `answer`. */
   async newChat(answer = "Hello from the main chat."): Promise<void> {
-    if (!(await this.screen()).includes("Ask anything")) await this.palette("New session");
-    await this.see("Ask anything");
+    await this.goHome();
     await this.send(`hello ${this.oc.script(answer)}`);
     await this.see(answer);
   }

@@ -6,6 +6,7 @@ import { box, diffBlock, type Element, textBlock } from "../elements.ts";
 import { type Line, line, muted, span, spread, strong } from "../lines.ts";
 import type { Terminal } from "../terminal.ts";
 import { countFitting, type DiffView, parseRows, toPatches, type Viewport } from "./patch-window.ts";
+import { createSyntax } from "./syntax.ts";
 
 const WHEEL_ROWS = 3;
 const ROOMY_LINES = 12;
@@ -104,11 +105,12 @@ export function createDiff(terminal: Terminal, target: () => DiffTarget | undefi
     const empty = value && rows().length === 0 ? [line(muted(explainNoLines(shown, value)))] : [];
     return [spread(drawFileName(shown), position, viewport().width), ...empty];
   }
+  const syntaxOf = createSyntax(terminal);
   const width = (): number => viewport().width;
   const drawHunks = (): Element[] =>
     toPatches(rows().slice(top(), top() + count())).flatMap((hunk, at) => [
       ...(at > 0 ? [textBlock(terminal, width, () => [line(muted("   ⋯"))])] : []),
-      diffBlock(terminal.palette(), hunk, view()),
+      diffBlock(terminal.palette(), hunk, view(), syntaxOf(file()?.path ?? "")),
     ]);
   const onMouseScroll = ({ scroll: wheel }: { scroll?: { direction: string } }): void =>
     scroll(wheel?.direction === "up" ? -WHEEL_ROWS : WHEEL_ROWS);
@@ -119,7 +121,10 @@ export function createDiff(terminal: Terminal, target: () => DiffTarget | undefi
       textBlock(terminal, width, drawHeader),
       box({}, drawHunks),
     ),
-    ...{ files, file, showFile, scroll },
+    files,
+    file,
+    showFile,
+    scroll,
     stepFile: (step) => showFile(index() + step),
     scrollPage: (direction) => scroll(direction > 0 ? count() : -countFitting(rows(), top() - 1, -1, body())),
   };

@@ -110,7 +110,9 @@ export function renderReview(ui: Ui, race: () => Race, first: number | undefined
     const other: DiffView = view() === "split" ? "unified" : "split";
     return {
       return: !expanded() && changed && { label: "diff", run: () => expand(true) },
-      ...{ a, u, s },
+      a,
+      u,
+      s,
       c: changed && rivals().length > 0 && { label: "compare", run: compare },
       ...(expanded() ? { v: { label: other, run: () => setView(other) }, l: { label: "files", run: pickFile } } : rest),
     };
@@ -159,10 +161,21 @@ export function renderReview(ui: Ui, race: () => Race, first: number | undefined
 
   const step = (by: number) => (): void => (expanded() ? diff.scroll(by) : move(by));
   const keys: Keys = {
-    ...{ up: step(-1), k: step(-1), down: step(1), j: step(1), tab: () => move(1), "shift+tab": () => move(-1) },
-    ...{ left: () => diff.stepFile(-1), right: () => diff.stepFile(1), escape: goBack, q: goBack },
-    ...{ pageup: () => diff.scrollPage(-1), pagedown: () => diff.scrollPage(1), space: () => diff.scrollPage(1) },
-    ...{ home: () => diff.scroll(Number.NEGATIVE_INFINITY), end: () => diff.scroll(Number.POSITIVE_INFINITY) },
+    up: step(-1),
+    k: step(-1),
+    down: step(1),
+    j: step(1),
+    tab: () => move(1),
+    "shift+tab": () => move(-1),
+    left: () => diff.stepFile(-1),
+    right: () => diff.stepFile(1),
+    escape: goBack,
+    q: goBack,
+    pageup: () => diff.scrollPage(-1),
+    pagedown: () => diff.scrollPage(1),
+    space: () => diff.scrollPage(1),
+    home: () => diff.scroll(Number.NEGATIVE_INFINITY),
+    end: () => diff.scroll(Number.POSITIVE_INFINITY),
   };
   for (const key of ["return", ..."acdfilosuv"]) keys[key] = () => (listKeys()[key] || undefined)?.run();
   terminal.bindKeys("screen", keys);

@@ -25,8 +25,26 @@ export function createTerminal(api: TuiPluginApi): Terminal {
     palette() {
       const { text, textMuted, primary, success, warning, error, ...theme } = api.theme.current;
       return {
-        ...{ text, muted: textMuted, accent: primary, success, warning, error, highlight: theme.backgroundElement },
-        ...{ addedBackground: theme.diffAddedBg, removedBackground: theme.diffRemovedBg },
+        text,
+        muted: textMuted,
+        accent: primary,
+        success,
+        warning,
+        error,
+        highlight: theme.backgroundElement,
+        addedBackground: theme.diffAddedBg,
+        removedBackground: theme.diffRemovedBg,
+        syntax: {
+          comment: theme.syntaxComment,
+          keyword: theme.syntaxKeyword,
+          function: theme.syntaxFunction,
+          variable: theme.syntaxVariable,
+          string: theme.syntaxString,
+          number: theme.syntaxNumber,
+          type: theme.syntaxType,
+          operator: theme.syntaxOperator,
+          punctuation: theme.syntaxPunctuation,
+        },
       };
     },
     screen: () => readScreen(api),
@@ -36,6 +54,7 @@ export function createTerminal(api: TuiPluginApi): Terminal {
       if (session.permission(id).length + session.question(id).length > 0) return "waiting";
       return (session.status(id)?.type ?? "idle") === "idle" ? "idle" : "working";
     },
+    askOf: (id) => session.permission(id)[0],
     mount({ sidebar, strip, page }) {
       api.route.register([{ name: PAGE, render: page }]);
       const app_bottom = (): unknown => box({ paddingLeft: 2, paddingRight: 2 }, strip());
@@ -70,7 +89,11 @@ export function createTerminal(api: TuiPluginApi): Terminal {
     addCommands: (commands) =>
       addLayer({
         commands: commands.map(({ name, title, slash, run }) => ({
-          ...{ name: `boomerang.${name}`, title, slashName: slash, namespace: "palette", category: "Forks" },
+          name: `boomerang.${name}`,
+          title,
+          slashName: slash,
+          namespace: "palette",
+          category: "Forks",
           run() {
             dialog.clear();
             run();
@@ -78,12 +101,26 @@ export function createTerminal(api: TuiPluginApi): Terminal {
         })),
       }),
     // The topmost command of a name is the one listed, and returning false hands the run on to the host's.
+    guardExit(mayExit) {
+      let confirmed = false;
+      const exit = (): void => {
+        confirmed = true;
+        api.keymap.dispatchCommand("app.exit");
+      };
+      const command = { name: "app.exit", title: "Exit the app", category: "System", namespace: "palette" };
+      const run = (): boolean => !confirmed && !mayExit(exit);
+      addLayer({ commands: [{ ...command, slashName: "exit", slashAliases: ["quit", "q"], run }] });
+    },
     renameBuiltinFork: (slashName) =>
       addLayer({
         commands: [
           {
-            ...{ name: "session.fork", title: "Fork session from a message", category: "Session" },
-            ...{ namespace: "palette", slashName, run: () => false },
+            name: "session.fork",
+            title: "Fork session from a message",
+            category: "Session",
+            namespace: "palette",
+            slashName,
+            run: () => false,
           },
         ],
       }),

@@ -16,7 +16,8 @@ const { env } = process;
 async function handOff(ui: Ui, mode: Options["panes"], event: Extract<UiEvent, { type: "hand-off" }>): Promise<void> {
   if (!(await findUserIn(ui, event.source))) return;
   const result = await handOffTo(event.tool, {
-    ...{ ...event, env },
+    ...event,
+    env,
     openPane: (pane) => openCommandPane({ mode, env, ...pane }),
   }).catch((error: unknown) => {
     throw new Refusal(`${messageOf(error)} The handoff is kept in ${event.messageFile}`);
@@ -41,7 +42,7 @@ export function showPanes(ui: Ui, options: () => Options | undefined): void {
   // From the list, not from `started`, so that coming to a chat whose forks are running opens their panes too.
   createEffect(() => {
     if (!options() || ui.place()?.role === "fork") return;
-    for (const fork of ui.forks().filter((one) => isRunning(one) && !followed.has(one.id))) {
+    for (const fork of ui.forks().filter((one) => isRunning(one) && !one.queued && !followed.has(one.id))) {
       followed.add(fork.id);
       showInPanes(panes(), { type: "started", fork });
     }

@@ -21,12 +21,19 @@ export function createTerminal(context: Context, mount: Terminal["mount"]): Term
     mount,
     renderer: context.renderer,
     palette() {
-      const { text, hue, background, diff } = context.theme;
+      const { text, hue, background, diff, syntax } = context.theme;
       const { success, warning, error } = text.feedback;
       return {
-        ...{ text: text.base, muted: text.muted, accent: hue.interactive[200], highlight: background.raised.high },
-        ...{ success: success.base, warning: warning.base, error: error.base },
-        ...{ addedBackground: diff.background.added, removedBackground: diff.background.removed },
+        text: text.base,
+        muted: text.muted,
+        accent: hue.interactive[200],
+        highlight: background.raised.high,
+        success: success.base,
+        warning: warning.base,
+        error: error.base,
+        addedBackground: diff.background.added,
+        removedBackground: diff.background.removed,
+        syntax,
       };
     },
     screen: () => readScreen(context),
@@ -35,6 +42,10 @@ export function createTerminal(context: Context, mount: Terminal["mount"]): Term
     activityOf(id) {
       if (session.permission.list(id)?.length || session.form.list(id)?.length) return "waiting";
       return session.status(id) === "idle" ? "idle" : "working";
+    },
+    askOf(id) {
+      const [first] = session.permission.list(id) ?? [];
+      return first && { permission: first.action, metadata: first.metadata };
     },
     openSession: (sessionID) => ui.router.navigate({ type: "session", sessionID }),
     openPage: () => ui.router.navigate({ type: "plugin", name: PAGE }),
@@ -49,7 +60,8 @@ export function createTerminal(context: Context, mount: Terminal["mount"]): Term
     submitPrompt: () => keymap.dispatch("prompt.submit"),
     bindKeys: (scope, keys) =>
       keymap.layer(() => ({
-        ...{ mode: scope === "dialog" ? "modal" : "base", priority: PRIORITY },
+        mode: scope === "dialog" ? "modal" : "base",
+        priority: PRIORITY,
         commands: Object.entries(keys).map(([bind, run]) => ({
           bind,
           run: () => (run() === false ? false : undefined),
@@ -59,7 +71,10 @@ export function createTerminal(context: Context, mount: Terminal["mount"]): Term
       keymap.layer(() => ({
         mode: "global",
         commands: commands.map(({ name, title, slash, run }) => ({
-          ...{ id: `boomerang.${name}`, title, group: "Forks", palette: true as const },
+          id: `boomerang.${name}`,
+          title,
+          group: "Forks",
+          palette: true as const,
           slash: slash ? { name: slash } : undefined,
           run() {
             ui.dialog.clear();
@@ -68,13 +83,41 @@ export function createTerminal(context: Context, mount: Terminal["mount"]): Term
         })),
       })),
     // The topmost command of an id is the one listed, and returning false hands the run on to the host's.
-    renameBuiltinFork: (name) =>
+    guardExit(mayExit) {
+      let confirmed = false;
+      const exit = (): void => {
+        confirmed = true;
+        keymap.dispatch("app.exit");
+      };
       keymap.layer(() => ({
-        ...{ mode: "global", priority: PRIORITY },
+        mode: "global",
+        priority: PRIORITY,
         commands: [
           {
-            ...{ id: "session.fork", title: "Fork session from a message", group: "Session", slash: { name } },
-            ...{ palette: true as const, bind: false as const, run: () => false as const },
+            id: "app.exit",
+            title: "Exit the app",
+            group: "System",
+            slash: { name: "exit", aliases: ["quit", "q"] },
+            palette: true as const,
+            bind: false as const,
+            run: () => (confirmed || mayExit(exit) ? false : undefined),
+          },
+        ],
+      }));
+    },
+    renameBuiltinFork: (name) =>
+      keymap.layer(() => ({
+        mode: "global",
+        priority: PRIORITY,
+        commands: [
+          {
+            id: "session.fork",
+            title: "Fork session from a message",
+            group: "Session",
+            slash: { name },
+            palette: true as const,
+            bind: false as const,
+            run: () => false as const,
           },
         ],
       })),

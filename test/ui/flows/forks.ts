@@ -1,12 +1,11 @@
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { call, gate, STALL } from "../../support/model.ts";
+import { waitUntil } from "../../support/multiplexers.ts";
 import { HOST } from "../../support/opencode.ts";
-import { no, once, type Tui } from "../../support/tui.ts";
+import { type Flow, no, once } from "../../support/tui.ts";
 
-export function testForks(current: () => Tui) {
-  test("/fork is ours, the host's is /fork-timeline, and no command is listed twice", async () => {
-    const tui = current();
-    await tui.newChat();
+export function testForks(flow: Flow) {
+  flow("/fork is ours, the host's is /fork-timeline, and no command is listed twice", async (tui) => {
     await tui.type("/fork");
     await tui.see("/fork-timeline", /\/fork +do a task in a fork/, once(/\/fork +\w/), once("/forks "));
     await tui.type("-timeline");
@@ -16,11 +15,9 @@ export function testForks(current: () => Tui) {
     await tui.escape("Full session");
   });
 
-  test("a running fork shows by the prompt at 80 columns, and in the sidebar at 200", async () => {
-    const tui = current();
+  flow("a running fork shows by the prompt at 80 columns, and in the sidebar at 200", async (tui) => {
     const { oc } = tui;
     const end = gate("Wrote them.");
-    await tui.resize(80, 30);
     const steps = oc.script(oc.tools.bash("true"), end.step);
     await tui.send(`/fork docs ${oc.script(call("fork_session", { prompt: `Write docs ${steps}` }))}`);
     await end.reached;
@@ -30,17 +27,17 @@ export function testForks(current: () => Tui) {
     end.open();
     await tui.see("Fork done");
     await tui.see(/done +[\d.]+s · \$0\.0002/);
-    await tui.resize(80, 30);
   });
 
-  test("/forks shows the cost, and stops, follows up and opens a fork", async () => {
-    const tui = current();
+  flow("/forks shows the cost, and stops, follows up and opens a fork", async (tui) => {
     const { oc } = tui;
+    await tui.callTool("fork_session", { prompt: `Write docs ${oc.script("Wrote them.")}` });
+    await tui.see("Back in the chat.");
     const task = oc.script(STALL);
     await tui.callTool("fork_session", { prompt: `Endless ${task}`, background: true });
     await oc.model.reached(task);
     await tui.command("forks");
-    await tui.see("Forks of this chat", "Total $0.0002", "› ● Endless", "✓ Write docs", "s stop");
+    await tui.see("Forks of this chat", "Total $0.0001", "› ● Endless", "✓ Write docs", "s stop");
     await tui.press("s");
     await tui.see("› ■ Endless", "stopped: it was stopped by the user");
     await tui.press("Down", "f");
@@ -54,10 +51,8 @@ export function testForks(current: () => Tui) {
     await tui.escape(/✓ Write docs .* done/);
   });
 
-  test("a permission ask and a question from a fork's subagent reach the user", async () => {
-    const tui = current();
+  flow("a permission ask and a question from a fork's subagent reach the user", async (tui) => {
     const { oc } = tui;
-    await tui.newChat();
     const helper = oc.script(oc.tools.bash("echo guarded > asked.txt"), oc.tools.question("Ship it today?"), "Helped.");
     await tui.callTool("fork_session", { prompt: `Delegate ${oc.script(oc.tools.delegate("helper", helper))}` });
     await tui.see("Allow once", "echo guarded > asked.txt");
@@ -72,8 +67,7 @@ export function testForks(current: () => Tui) {
 
   // 2.x shows these asks itself.
   if (HOST === 1)
-    test("a question waits while the user types, and can be put off, then answered", async () => {
-      const tui = current();
+    flow("a question waits while the user types, and can be put off, then answered", async (tui) => {
       const { oc } = tui;
       const options = ["Tabs", "Spaces", "Both"].map((label) => ({ label, description: "A style" }));
       const questions = [
@@ -100,4 +94,23 @@ export function testForks(current: () => Tui) {
       expect((await oc.model.reached(helper, 1)).results[0]).toMatch(/Tabs, Both.*boomerang/);
       await tui.see("Asked.");
     });
+}
+
+export function testLeaving(flow: Flow) {
+  flow("leaving with a fork at work asks first", async (tui) => {
+    await tui.callTool("fork_session", { prompt: `Slow job ${tui.oc.script(STALL)}`, background: true });
+    await tui.see("Back in the chat.", "● Slow job");
+    await tui.press("C-c");
+    await tui.see("Leave OpenCode with forks at work?", 'Still at work: "Slow job');
+    await tui.escape("enter leave");
+    await tui.press("C-c");
+    await tui.see("enter leave");
+    await tui.press("Enter");
+    await waitUntil(() =>
+      tui.screen().then(
+        () => false,
+        () => true,
+      ),
+    );
+  });
 }

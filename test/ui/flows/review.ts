@@ -1,17 +1,15 @@
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { call, gate, STALL } from "../../support/model.ts";
 import { scoring } from "../../support/races.ts";
-import type { Tui } from "../../support/tui.ts";
+import type { Flow } from "../../support/tui.ts";
 
 export const QUERY = "const table = users;\nconst rows = scan(table);\nexport default rows;\n";
 export const CHECK = "if grep -q BROKEN query.ts; then echo 'expected 4 rows, got 3'; exit 1; fi\n";
 
-export function testReview(current: () => Tui) {
-  test("a race starts from the palette, and its review opens when it ends", async () => {
-    const tui = current();
+export function testReview(flow: Flow) {
+  flow("a race starts from the palette, and its review opens when it ends", async (tui) => {
     const { oc } = tui;
     const { bash, delegate } = oc.tools;
-    await tui.newChat();
     await tui.resize(200, 40);
     oc.model.judge = scoring({ byEmail: 9, memoize: 5 });
     const guarded = oc.script(bash("echo guarded; sed -i s/scan/byEmail/ query.ts"));
@@ -37,10 +35,6 @@ export function testReview(current: () => Tui) {
       /- const rows = scan.*\+ const rows = byEmail/,
     );
     expect(oc.sandbox.read("query.ts")).toBe(QUERY);
-  });
-
-  test("at 80 columns it shows why tests failed, pages through 20,000 lines, and compares two attempts", async () => {
-    const tui = current();
     await tui.resize(80, 30);
     await tui.press("Up");
     await tui.see("› #3", "a regression", "expected 4 rows, got 3");
@@ -57,10 +51,6 @@ export function testReview(current: () => Tui) {
     await tui.press("Enter");
     await tui.see("Attempt 1 (+) against attempt 2", "- const rows = byEmail", "+ const rows = memoize");
     await tui.escape("↑↓ scroll");
-  });
-
-  test("apply asks first, undo is one key, and the pick is rated", async () => {
-    const tui = current();
     const { sandbox } = tui.oc;
     const apply = async () => {
       await tui.press("a");
@@ -90,10 +80,6 @@ export function testReview(current: () => Tui) {
     await tui.escape("esc back");
     await tui.command("forks");
     await tui.see("Ratings: beta/main 1216 · alpha/main 1184", "#2 applied");
-  });
-
-  test("a race is reviewed again from /forks, and discarded", async () => {
-    const tui = current();
     await tui.press("Enter");
     await tui.see("Confidence", "d discard");
     await tui.press("d");
@@ -103,8 +89,7 @@ export function testReview(current: () => Tui) {
     expect(tui.oc.sandbox.git("for-each-ref", "refs/boomerang")).toBe("");
   });
 
-  test("an attempt is stopped from the review, and failed and empty ones are counted", async () => {
-    const tui = current();
+  flow("an attempt is stopped from the review, and failed and empty ones are counted", async (tui) => {
     const { oc } = tui;
     const approaches = [oc.script(STALL), oc.script("Nothing to do.")];
     await tui.callTool("fork_race", { prompt: "Try two", approaches });
@@ -118,8 +103,7 @@ export function testReview(current: () => Tui) {
     await tui.escape("esc back");
   });
 
-  test("the review does not open over a message that is being typed", async () => {
-    const tui = current();
+  flow("the review does not open over a message that is being typed", async (tui) => {
     const { oc } = tui;
     const end = gate("Rehearsed.");
     const prompt = `Rehearse ${oc.script(oc.tools.bash("echo new > new.txt"), end.step)}`;

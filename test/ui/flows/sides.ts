@@ -1,15 +1,18 @@
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import path from "node:path";
 import { gate, refuse } from "../../support/model.ts";
-import { no, type Tui } from "../../support/tui.ts";
+import { type Flow, no, type Tui } from "../../support/tui.ts";
 
-export function testSideChats(current: () => Tui) {
-  test("a side chat answers while the main chat works, queues messages, and one key goes back", async () => {
-    const tui = current();
+async function openSide(tui: Tui) {
+  await tui.send(`/side why ${tui.oc.script("The side answer.")}`);
+  await tui.see("The side answer.", "Side chat · main chat");
+}
+
+export function testSideChats(flow: Flow) {
+  flow("a side chat answers while the main chat works, queues messages, and one key goes back", async (tui) => {
     const { oc } = tui;
     const [main, first] = [gate("Main is done."), gate("First side answer.")];
-    await tui.newChat("The port is 8080.");
     await tui.send(`work ${oc.script(main.step)}`);
     await main.reached;
     await tui.send(`/side why ${oc.script(first.step)}`);
@@ -24,8 +27,10 @@ export function testSideChats(current: () => Tui) {
     await tui.see("Main is done.", no("side answer"));
   });
 
-  test("bare /side lists side chats, to close, restore and start one", async () => {
-    const tui = current();
+  flow("bare /side lists side chats, to close, restore and start one", async (tui) => {
+    await openSide(tui);
+    await tui.press("Up");
+    await tui.see("Hello from the main chat.", no("side answer"));
     await tui.command("side");
     await tui.see("Side chats", "› ✓ btw: why");
     await tui.press("c");
@@ -35,12 +40,16 @@ export function testSideChats(current: () => Tui) {
     await tui.command("side");
     await tui.see("› ✓ btw: new", "closed: why");
     await tui.press("Down", "Enter");
-    await tui.see("Second side answer.", "Side chat · main chat");
+    await tui.see("The side answer.", "Side chat · main chat");
   });
 
-  test("in a side chat the user can quote the main chat, attach a file and change the model", async () => {
-    const tui = current();
+  flow("in a side chat the user can quote the main chat, attach a file and change the model", async (tui) => {
     const { oc } = tui;
+    await tui.send(`port ${oc.script("The port is 8080.")}`);
+    await tui.see("The port is 8080.");
+    await tui.send(`work ${oc.script("Main is done.")}`);
+    await tui.see("Main is done.");
+    await openSide(tui);
     await tui.complete("quote", "Quote a turn");
     await tui.see("› agent  Main is done.");
     await tui.press("Down", "Down", "Enter");
@@ -61,9 +70,9 @@ export function testSideChats(current: () => Tui) {
     await tui.see("Use port 9090.");
   });
 
-  test("an edit in a side chat asks first, there", async () => {
-    const tui = current();
+  flow("an edit in a side chat asks first, there", async (tui) => {
     const { oc } = tui;
+    await openSide(tui);
     await tui.send(`edit ${oc.script(oc.tools.write("side.txt", "from the side\n"), "Use port 7070.")}`);
     await tui.see("Allow once", "side.txt");
     expect(oc.sandbox.read("side.txt")).toBeUndefined();
@@ -72,45 +81,41 @@ export function testSideChats(current: () => Tui) {
     expect(oc.sandbox.read("side.txt")).toBe("from the side\n");
   });
 
-  test("a side chat's answer goes into the main prompt box, unsent", async () => {
-    const tui = current();
+  flow("a side chat's answer goes into the main prompt box, unsent", async (tui) => {
+    await openSide(tui);
     await tui.complete("to-main", "Put an answer");
-    await tui.see("› agent  Use port 7070.");
+    await tui.see("› agent  The side answer.");
     await tui.press("Enter");
-    await tui.see("Main is done.", /┃ +Use port 7070\./, "Scripted main");
-    expect(tui.oc.model.requests.some(({ lastUser }) => lastUser.startsWith("Use port"))).toBe(false);
-    await tui.clearPrompt("Use port 7070.");
+    await tui.see("Hello from the main chat.", /┃ +The side answer\./, "Scripted main");
+    expect(tui.oc.model.requests.some(({ lastUser }) => lastUser.startsWith("The side answer"))).toBe(false);
+    await tui.clearPrompt("The side answer.");
   });
 }
 
-export function testHandoffs(current: () => Tui) {
-  test("/handoff --to a model leaves it selected for the first message, and links back", async () => {
-    const tui = current();
+export function testHandoffs(flow: Flow) {
+  flow("/handoff --to a model leaves it selected for the first message, and links back", async (tui) => {
     const { oc } = tui;
-    await tui.newChat("The old chat's answer.");
     await tui.send("/handoff --to alpha/other");
     await tui.see("Handed off from", "Scripted other");
     const mark = oc.script("Carrying on.");
     await tui.send(`go ${mark}`);
     const { model, lastUser, body } = await oc.model.reached(mark);
     expect(model).toBe("alpha/other");
-    expect(lastUser).toContain("The old chat's answer.");
+    expect(lastUser).toContain("Hello from the main chat.");
     expect(body.messages.filter(({ content }) => !content?.length)).toEqual([]);
     await tui.complete("back", "Go to the chat");
     await tui.lose("Handed off from");
     await tui.see("hello [script");
   });
 
-  test("/handoff to another tool, with no pane, shows the command to run", async () => {
-    const tui = current();
+  flow("/handoff to another tool, with no pane, shows the command to run", async (tui) => {
     writeFileSync(path.join(tui.oc.sandbox.bin, "claude"), "#!/bin/sh\n", { mode: 0o755 });
     await tui.send("/handoff --to claude");
     await tui.see("Run this to carry on in Claude Code:", "cd /", /claude\s+"\$\{?m/);
     await tui.escape("Run this to carry on");
   });
 
-  test("the terminal follows a fallback", async () => {
-    const tui = current();
+  flow("the terminal follows a fallback", async (tui) => {
     const { oc } = tui;
     const answer = ({ model }) => (model === "beta/main" ? "Answered by beta." : refuse(402, "Out of credit"));
     await tui.send(`try ${oc.script(answer)}`);
