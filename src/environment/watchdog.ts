@@ -1,0 +1,23 @@
+// A program: closes an environment whose OpenCode has died. See `startWatchdog` in open.ts.
+import { setTimeout } from "node:timers/promises";
+import type { Unlock } from "../workspace/lock.ts";
+import { claimFolder, cleanUp, readRecord, siteOf } from "./clean-up.ts";
+
+const [folder = "", mark] = process.argv.slice(2);
+
+/** The claim makes the folder's next user wait. The dead owner may look alive for a moment, or the disk be full. */
+async function claim(): Promise<Unlock | undefined> {
+  for (let tries = 0; tries < 50; tries++) {
+    const unlock = claimFolder(folder);
+    if (unlock) return unlock;
+    await setTimeout(20);
+  }
+  return undefined;
+}
+
+const unlock = await claim().catch(() => undefined);
+const record = readRecord(folder);
+const { BUN_BE_BUN: _asBun, ...env } = process.env;
+if (record && record.mark === mark) await cleanUp(siteOf(folder, record, env), record);
+unlock?.();
+process.exit(0);

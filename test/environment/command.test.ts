@@ -1,0 +1,63 @@
+import { expect, test } from "bun:test";
+import { rmSync } from "node:fs";
+import { isMissingProgram } from "../../src/environment/command.ts";
+import { describeBothWays, makeRepo, open, useEnvironments, watchPipe } from "./fixture.ts";
+
+useEnvironments();
+
+describeBothWays("a command", (sandbox) => {
+  const start = async () => open(await makeRepo(), { sandbox });
+
+  test("gives the exit status, each line, and the tail of both streams in order", async () => {
+    const { run } = await start();
+    const lines = [];
+    const short = await run("echo a; echo b >&2; printf '\\033[31mred'; exit 3", {
+      onLine: (line) => lines.push(line),
+    });
+    expect(short).toMatchObject({ exitCode: 3, output: "a\nb\nred", outputCut: false, couldNotRun: false });
+    expect(lines).toEqual(["a", "b", "red"]);
+    const long = await run("echo 'not ok 1 - the first'; seq 50000 >&2");
+    expect(long.output.length).toBeLessThanOrEqual(16_384);
+    expect(long).toMatchObject({ exitCode: 0, outputCut: true, output: expect.stringMatching(/\n50000\n$/) });
+    expect(long.excerpt).toStartWith("not ok 1 - the first\n");
+  });
+
+  test("that could not run is told from one that failed", async () => {
+    const { run, close } = await start();
+    expect(await run("no-such-program")).toMatchObject({ exitCode: 127, couldNotRun: true });
+    expect(await run("touch x; ./x")).toMatchObject({ exitCode: 126, couldNotRun: true });
+    expect(await run("a\0b")).toMatchObject({ exitCode: null, couldNotRun: true });
+    await close();
+    expect(await run("true")).toMatchObject({ couldNotRun: true, output: expect.stringContaining("has closed") });
+  });
+
+  test("times out though it ignores signals, and does not start once aborted", async () => {
+    const { run } = await start();
+    expect(await run("trap '' TERM; sleep 100", { timeoutMs: 50 })).toMatchObject({ timedOut: true, exitCode: null });
+    expect(await run("sleep 100", { timeoutMs: 1 })).toMatchObject({ timedOut: true, exitCode: null });
+    expect(await run("echo ran", { signal: AbortSignal.abort() })).toMatchObject({ aborted: true, output: "" });
+  });
+
+  test("that is aborted takes every descendant along, and never counts as passed", async () => {
+    const { run } = await start();
+    const { hold, opened, closed } = watchPipe();
+    const controller = new AbortController();
+    const result = run(`trap 'exit 0' TERM; ${hold}; sleep 100 & wait`, { signal: controller.signal, keep: true });
+    await opened;
+    controller.abort();
+    expect(await result).toMatchObject({ aborted: true, timedOut: false, exitCode: null });
+    await closed;
+  });
+});
+
+test("a command whose folder is gone could not run", async () => {
+  const { run, directory } = await open(await makeRepo());
+  rmSync(directory, { recursive: true });
+  expect(await run("true")).toMatchObject({ couldNotRun: true, output: expect.stringContaining(directory) });
+});
+
+test("knows cmd's ways of saying that a program is missing", () => {
+  const said = "'pytest' is not recognized as an internal or external command,";
+  expect([isMissingProgram(9009, "", "win32"), isMissingProgram(1, said, "win32")]).toEqual([true, true]);
+  expect([isMissingProgram(1, "1 failed", "win32"), isMissingProgram(1, said, "linux")]).toEqual([false, false]);
+});
