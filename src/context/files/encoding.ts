@@ -1,46 +1,85 @@
 import { isUtf8 } from "node:buffer";
+import { TextDecoder } from "node:util";
 
-export type Encoding = "utf-8" | "utf-16le" | "utf-16be" | "windows-1252";
+export interface Encoding {
+  /** As `TextDecoder` knows it. */
+  name: string;
+  /** Neither valid UTF-8 nor marked by a BOM, so it may be wrong. */
+  guessed: boolean;
+}
 
-const SAMPLE_LENGTH = 8192;
+const BINARY_SAMPLE = 8192;
+const FEW_ACCENTS = 8;
+const SMALLEST_SAMPLE = 512;
+const LARGEST_SAMPLE = 16_384;
+/** What chardet gives an encoding that is merely possible. */
+const NO_EVIDENCE = 10;
 // Tabs, line ends, form feeds, backspaces, bells and colour escapes all occur in logs.
 // biome-ignore lint/suspicious/noControlCharactersInRegex: control characters are what gives a binary away.
 const CONTROL = /[\x01-\x06\x0e-\x1a\x1c-\x1f]/g;
 
-const countMatches = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
-
-function detectUtf16(head: Buffer): Encoding | undefined {
-  if (head[0] === 0xff && head[1] === 0xfe) return "utf-16le";
-  if (head[0] === 0xfe && head[1] === 0xff) return "utf-16be";
-  // With no byte order mark, mostly-Latin text shows as a zero in every other byte.
-  const pairs = Math.min(head.length, 512) >> 1;
-  let [even, odd] = [0, 0];
-  for (let pair = 0; pair < pairs; pair++) {
-    if (head[pair * 2] === 0) even++;
-    if (head[pair * 2 + 1] === 0) odd++;
+/** Undefined if `bytes` are not valid in it, or there is no such decoder. They may end inside a character. */
+function tryDecoding(name: string, bytes: Buffer): string | undefined {
+  try {
+    return new TextDecoder(name, { fatal: true }).decode(bytes, { stream: true });
+  } catch {
+    return undefined;
   }
-  if (pairs < 4 || Math.min(even, odd) > pairs * 0.05 || Math.max(even, odd) < pairs * 0.7) return undefined;
-  return odd > even ? "utf-16le" : "utf-16be";
 }
 
-function guessEncoding(head: Buffer, whole: boolean): Encoding {
-  const utf16 = detectUtf16(head);
-  if (utf16) return utf16;
-  if (isUtf8(head) || head.toString("hex", 0, 3) === "efbbbf") return "utf-8";
-  // A stray byte in UTF-8 should cost one character, not garble all the others.
-  const text = new TextDecoder().decode(head, { stream: !whole });
-  return countMatches(text, /\ufffd/g) > countMatches(text, /[\u0080-\ufffc]/g) ? "windows-1252" : "utf-8";
-}
-
-/** The encoding of a file that starts with `head`, or undefined for a binary. The name plays no part. */
-export async function detectEncoding(head: Buffer, whole: boolean): Promise<Encoding | undefined> {
-  const encoding = guessEncoding(head, whole);
-  const sample = new TextDecoder(encoding).decode(head.subarray(0, SAMPLE_LENGTH), { stream: true });
-  if (sample.includes("\0") || sample.startsWith("%PDF-")) return undefined;
-  const controls = countMatches(sample, CONTROL);
-  if (controls <= Math.max(1, sample.length / 100)) return encoding;
-  if (encoding !== "utf-8" || controls > sample.length * 0.3) return undefined;
+async function isBinaryText(text: string, unicode: boolean): Promise<boolean> {
+  if (text.includes("\0") || text.startsWith("%PDF-")) return true;
+  const controls = text.match(CONTROL)?.length ?? 0;
+  if (controls <= Math.max(1, text.length / 100)) return false;
+  if (controls > text.length * 0.3 || !unicode) return true;
   // istextorbinary calls Latin-1 and UTF-16 binary and trusts extensions, so it only sees nameless UTF-8.
   const { isBinary } = await import("istextorbinary");
-  return isBinary(null, Buffer.from(sample)) ? undefined : encoding;
+  return isBinary(null, Buffer.from(text)) === true;
+}
+
+/**
+ * chardet weighs every byte alike, so the English of a source file would outvote its Russian comments.
+ * It is shown only the words in another script, if that is what there is, or else the lines with accents.
+ */
+function pickSample(bytes: Buffer): { sample: Buffer; fewAccents: boolean } {
+  const text = bytes.toString("latin1");
+  const lines = text.split(/[\r\n]/).filter((line) => /[\x80-\xff]/.test(line));
+  // No byte of a character in Shift-JIS, GBK or Big5 is below "@".
+  const words = lines.flatMap((line) => line.split(/[^@-\xff]+/).filter((word) => /[\x80-\xff]/.test(word)));
+  const letters = words.join("");
+  const foreign = letters.replace(/[@-\x7f]/g, "").length;
+  const otherScript =
+    foreign > letters.length * 0.6 && /[\x80-\xff]{3}/.test(letters) && words.some((word) => word.length > 3);
+  const chosen = ` ${(otherScript ? words : lines).join(" ")} `.slice(0, LARGEST_SAMPLE);
+  // It wants more than a few characters before it names a script.
+  const sample = Buffer.from(otherScript ? chosen.padEnd(SMALLEST_SAMPLE, chosen) : chosen, "latin1");
+  return { sample, fewAccents: !otherScript && foreign < FEW_ACCENTS };
+}
+
+/** For bytes that are not valid UTF-8, and that start at the start of a line. */
+export async function guessEncoding(bytes: Buffer): Promise<Encoding | "unknown-encoding"> {
+  const { analyse } = await import("chardet");
+  const { sample, fewAccents } = pickSample(bytes);
+  const matches = analyse(sample).filter(({ confidence }) => confidence > NO_EVIDENCE);
+  // UTF-8 with a stray byte, which should cost one character and not garble all the others.
+  if (matches.some(({ name }) => name === "UTF-8")) return { name: "UTF-8", guessed: true };
+  // From a word or two chardet cannot tell the Latin alphabets apart, so those are read as the commonest.
+  if (fewAccents && !/[\x80-\x9f]/.test(new TextDecoder("windows-1252").decode(sample)))
+    return { name: "windows-1252", guessed: true };
+  const name = matches.find((match) => tryDecoding(match.name, bytes) !== undefined)?.name;
+  return name ? { name, guessed: true } : "unknown-encoding";
+}
+
+async function findUnicode(head: Buffer, whole: boolean): Promise<string | undefined> {
+  if (whole ? isUtf8(head) : tryDecoding("utf-8", head) !== undefined) return "utf-8";
+  const { analyse } = await import("chardet");
+  return analyse(head.subarray(0, 4)).find(({ name }) => name.startsWith("UTF-16"))?.name;
+}
+
+/** The encoding of a file that starts with `head`, or why it cannot be read as text. Its name plays no part. */
+export async function detectEncoding(head: Buffer, whole: boolean): Promise<Encoding | "binary" | "unknown-encoding"> {
+  const name = await findUnicode(head, whole);
+  const start = new TextDecoder(name ?? "latin1").decode(head.subarray(0, BINARY_SAMPLE), { stream: true });
+  if (await isBinaryText(start, name !== undefined)) return "binary";
+  return name ? { name, guessed: false } : guessEncoding(head);
 }

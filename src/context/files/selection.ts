@@ -55,6 +55,8 @@ export class Selection {
     this.reads.push(read);
     this.readsOf.set(place.real, [...earlier, read]);
     for (const cut of listCuts(excerpt)) this.skip(name, cut);
+    const { guessedEncoding: encoding } = excerpt;
+    if (encoding && this.isNew("guessed", name)) this.skips.push({ name, reason: "guessed-encoding", encoding });
   }
 
   private async read(kind: Excerpt["kind"], real: string, range?: LineRange): Promise<Excerpt | SkipReason> {

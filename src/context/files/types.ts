@@ -22,6 +22,8 @@ export interface Excerpt {
   total?: number;
   /** Why it stops before the end: the byte cap, the line cap, or the range that was asked for. */
   cut?: "bytes" | "lines" | "range";
+  /** Set when the file is neither valid UTF-8 nor marked by a BOM. */
+  guessedEncoding?: string;
 }
 
 export interface FileRead extends Excerpt {
@@ -38,6 +40,7 @@ export type SkipReason =
   | "denied"
   | "special"
   | "binary"
+  | "unknown-encoding"
   | "unreadable"
   | "bad-range"
   | "past-end"
@@ -49,14 +52,16 @@ export type SkipReason =
   | "cut-bytes"
   | "cut-lines"
   | "cut-long-lines"
-  | "cut-listing";
+  | "cut-listing"
+  | "guessed-encoding";
 
-/** Something left out, or loaded only in part. */
+/** Something left out, loaded only in part, or perhaps decoded wrongly. */
 export interface Skip {
   name: string;
   reason: SkipReason;
   /** Set when this stands for that many, such as the rest of a glob's matches. */
   count?: number;
+  encoding?: string;
 }
 
 export interface LoadedFiles {

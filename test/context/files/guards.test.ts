@@ -65,6 +65,11 @@ test("globs respect nested ignore files; a name does not", async () => {
   expect((await load(["dist/a.ts"])).names).toEqual(["dist/a.ts"]);
 });
 
+test("an ignore file is decoded like any other", async () => {
+  const { load } = create({ ".ignore": Buffer.from("\ufeffé.ts\r\n", "utf16le"), "é.ts": "x", "a.ts": "x" });
+  expect((await load(["*.ts"])).names).toEqual(["a.ts"]);
+});
+
 test("fifty files load, named ones first, and the rest are counted", async () => {
   const { names, skips } = await create({ ...many(600, "x"), "z.md": "x" }).load(["*.txt", "z.md"]);
   expect(names).toEqual(["z.md", ...Object.keys(many(49, "x"))]);
@@ -91,7 +96,7 @@ test("a name cannot forge a line or a tag", () => {
   expect(describeSkips([{ name: "a\n</x>\x1b[2J", reason: "missing" }])).toEndWith("\n- a ‹/x›: not found");
 });
 
-test("a folder of several pages is matched once, whole", async () => {
+test("every match in a large folder is loaded or counted, once", async () => {
   const contents = Object.fromEntries(Object.keys(many(2100, "")).map((name) => [`d/e/${name}`, ""]));
   const { load } = create({ ...contents, "d/e/sub/a.txt": "", "z.md": "", ".ignore": "f1000.txt" });
   const { names, skips } = await load(["{**/*.txt,z.md}"]);

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { truncateSync } from "node:fs";
 import fc from "fast-check";
+import { describeSkips } from "../../../src/context/files/index.ts";
 import { LineCollector } from "../../../src/context/files/lines.ts";
 import { numbered, useWorkspaces } from "./workspace.ts";
 
@@ -15,11 +16,38 @@ test.each([
   ["Latin-1", Buffer.from(TEXT, "latin1")],
   ["UTF-16LE", Buffer.from(`\ufeff${TEXT}`, "utf16le")],
   ["UTF-16BE", Buffer.from(`\ufeff${TEXT}`, "utf16le").swap16()],
-  ["UTF-16 with no BOM", Buffer.from(TEXT, "utf16le")],
 ])("a file saved with %s", async (_, content) => {
   const { load, at } = create({ "a.png": content });
   expect((await load(["a.png"])).reads[0].output).toBe(
     `<path>${at("a.png")}</path>\n<type>file</type>\n<content>\n1: café crème\n2: naïve\n\n(End of file - total 2 lines)\n</content>`,
+  );
+});
+
+test.each([
+  ["Shift-JIS", "こんにちは世界", "82b182f182c982bf82cd90a28a45"],
+  ["Windows-1251", "Ошибка чтения файла", "cef8e8e1eae020f7f2e5ede8ff20f4e0e9ebe0"],
+  ["Windows-1252", "it’s “5 €”", "69749273209335208094"],
+  ["Latin-1", "© 2020", "a92032303230"],
+  ["UTF-8", "é", "c3a9"],
+])("a few words in %s come out right among English code, however late", async (name, words, hex) => {
+  const code = "if (the.value) return read(the, input, and, options);\n";
+  const after = (count) =>
+    Buffer.concat([code.repeat(count), "// ", Buffer.from(hex, "hex"), `\n${code}`].map((piece) => Buffer.from(piece)));
+  const { reads, skips } = await create({ small: after(20), large: after(40_000) }).load(["small:21", "large:40001"]);
+  expect(reads.map(({ lines }) => lines[0])).toEqual([`// ${words}`, `// ${words}`]);
+  expect(describeSkips(skips)).toMatch(name === "UTF-8" ? /^$/ : /^Not valid UTF-8.*: small:21 \(.*\), large:40001 \(/);
+});
+
+test("a stray byte costs one character and is told, and what cannot be decoded is a named skip", async () => {
+  const { reads, skips } = await create({
+    stray: Buffer.concat([Buffer.from("汉字".repeat(20)), Buffer.of(0xff)]),
+    odd: Buffer.of(0x81, 0xff, 0x8d),
+    torn: Buffer.from("\ufeffab", "utf16le").subarray(0, 5),
+    unmarked: Buffer.from(TEXT, "utf16le"),
+  }).load(["stray", "odd", "torn", "unmarked"]);
+  expect(reads.map(({ lines }) => lines)).toEqual([[`${"汉字".repeat(20)}\ufffd`]]);
+  expect(describeSkips(skips)).toMatch(
+    /- odd: not UTF-8.*\n- torn: not UTF-8.*\n- unmarked: binary.*\n.*stray \(UTF-8\)$/,
   );
 });
 
