@@ -1,11 +1,12 @@
 import forkText from "../../prompts/fork.md" with { type: "text" };
 import { buildDigest } from "../context/digest.ts";
 import { describeSkips, type FileRead, loadFiles } from "../context/files/index.ts";
-import { modelName } from "../host/models.ts";
+import { accepts, modelName } from "../host/models.ts";
 import { evaluate, type Rule } from "../host/rules.ts";
-import type { Caller, LiveContext, ModelInfo, ModelRef } from "../host/types.ts";
+import type { Attachment, Caller, LiveContext, ModelInfo, ModelRef } from "../host/types.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
+import { oneLine } from "../util/text.ts";
 import type { App } from "./app.ts";
 import type { Fork } from "./record.ts";
 import { findOriginal, movePaths } from "./worktree-rules.ts";
@@ -15,6 +16,8 @@ const say = loadPhrases(forkText);
 export interface Task {
   prompt: string;
   files?: string[];
+  /** What the user attached to the command. */
+  attachments?: Attachment[];
 }
 
 export interface PreloadedFiles {
@@ -43,6 +46,27 @@ export async function preloadFiles(
   });
   const skipped = describeSkips(skips);
   return { reads, hidden: skipped ? [escapeTags(skipped)] : [], notes: skipped ? skipped.split("\n") : [] };
+}
+
+/** Keeps what `model` can take. The fork and its parent are told of the rest. */
+export async function fitAttachments(
+  { host }: App,
+  { attachments: all = [] }: Task,
+  model: ModelRef,
+): Promise<Omit<PreloadedFiles, "reads"> & { attachments: Attachment[] }> {
+  const info = all.length > 0 ? (await host.models()).find((one) => modelName(one) === modelName(model)) : undefined;
+  const attachments = all.filter(({ mime }) => !info || accepts(info, mime));
+  const refused = all
+    .filter((file) => !attachments.includes(file))
+    .map(({ filename = "a file", mime }) => ({
+      name: escapeTags(oneLine(filename)),
+      reason: `${modelName(model)} cannot take ${oneLine(mime)}`,
+    }));
+  return {
+    attachments,
+    hidden: refused.map((file) => say("attachment-refused", file)),
+    notes: refused.map(({ name, reason }) => `not attached: ${name} (${reason})`),
+  };
 }
 
 export type Context = { mode: "full"; live: LiveContext } | { mode: "compact"; digest: string; note?: string };
@@ -88,6 +112,7 @@ export class ContextSource {
   }
 }
 
-export function estimateTaskTokens(task: Task, { reads }: PreloadedFiles): number {
-  return Math.ceil(reads.reduce((sum, { output }) => sum + output.length, task.prompt.length) / 4);
+export function estimateTokens(texts: string[], reads: FileRead[] = []): number {
+  const all = [...texts, ...reads.map(({ output }) => output)];
+  return Math.ceil(all.reduce((sum, text) => sum + text.length, 0) / 4);
 }

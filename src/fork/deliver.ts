@@ -1,41 +1,110 @@
+// Everything that is posted to a parent between its turns: results, and notes of what the user did.
+import { randomUUID } from "node:crypto";
 import forkText from "../../prompts/fork.md" with { type: "text" };
 import type { Delivery, Host } from "../host/host.ts";
 import { messageOf } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
+import { escapeTags } from "../util/tags.ts";
+import { oneLine } from "../util/text.ts";
 import type { App } from "./app.ts";
-import { clearMarker } from "./markers.ts";
-import { type Fork, readRecord } from "./record.ts";
+import { clearMarker, type Marked, writeMarker } from "./markers.ts";
+import { type Fork, INTERRUPTED_CAUSE, type Origin, type Result, readRecord } from "./record.ts";
 import { findCurrentChat } from "./successor.ts";
 
 const say = loadPhrases(forkText);
 
-/** To a chat that took over in a fallback, which may be on another provider. */
+async function redact(text: string): Promise<string> {
+  return (await import("../context/redact/index.ts")).redact(text);
+}
+
+/** To a chat that took over from the one that it was meant for, and may be on another provider. */
 export async function deliverOnward(host: Host, chatID: string, delivery: Delivery): Promise<void> {
   const note = say("delivery-onward");
-  const { redact } = await import("../context/redact/index.ts");
   const text = await redact(delivery.text);
-  await host.deliver(chatID, { ...delivery, text: text.endsWith(note) ? text : `${text}\n\n${note}` });
+  const line = delivery.line && (await redact(delivery.line));
+  await host.deliver(chatID, { ...delivery, line, text: text.endsWith(note) ? text : `${text}\n\n${note}` });
+}
+
+/** False if it failed, which the user is told. The caller keeps the result for the next start. */
+async function deliverTo({ host }: App, source: string, delivery: Delivery, origin?: Origin): Promise<boolean> {
+  try {
+    const chatID = await findCurrentChat(host, origin?.chat ?? source);
+    await (chatID === source ? host.deliver(chatID, delivery) : deliverOnward(host, chatID, delivery));
+    return true;
+  } catch (error) {
+    const what = oneLine(delivery.line ?? delivery.text, 100);
+    const message = `${what}\nThe result is saved, and will be delivered at the next start: ${messageOf(error)}`;
+    host.notify({ level: "error", message });
+    return false;
+  }
 }
 
 /** Hands a stored result to the parent. It stays stored until the parent has it, so a failure only delays it. */
 export async function deliverResult(app: App, { session, record }: Fork, repeat = false): Promise<boolean> {
   const { host } = app;
-  const delivery = record.undelivered;
-  if (!delivery) return true;
+  const { undelivered: result, source, origins } = record;
+  if (!result) return true;
+  if (!(await deliverTo(app, source, { ...result, repeat }, origins?.at(-1)))) return false;
   try {
-    const chatID = await findCurrentChat(host, record.source);
-    if (chatID === record.source) await host.deliver(chatID, { ...delivery, repeat });
-    else await deliverOnward(host, chatID, { ...delivery, repeat });
     // A follow-up may have begun, or even ended, while this waited for the parent to rest.
     const now = await host.session(session.id);
     const latest = now && readRecord(now);
-    if (latest?.undelivered && latest.undelivered.key !== delivery.key) return true;
-    if (latest) await host.store(session.id, { undelivered: null });
-    if (latest?.status !== "running") clearMarker(session.id);
-    return true;
-  } catch (error) {
-    const message = `The result of "${record.task}" is saved, and will be delivered at the next start: ${messageOf(error)}`;
-    host.notify({ level: "error", message });
-    return false;
+    if (latest?.undelivered && latest.undelivered.key !== result.key) return true;
+    if (latest) await host.store(session.id, { undelivered: null, deliveredAt: Date.now() });
+    if (!app.registry.runs.has(session.id)) clearMarker({ sessionID: session.id });
+  } catch {
+    // The next start finds its key in the chat, and does not deliver it again.
   }
+  return true;
+}
+
+/** Who a race's result is owed to. */
+export interface Recipient {
+  source: string;
+  /** The turn that started the race. If that is undone, the result is not wanted. */
+  request?: { time: number };
+  /** One of its attempts, which knows that turn too. */
+  fork?: Fork;
+}
+
+function owe({ host }: App, { source, request, fork }: Recipient, result: Result): Marked {
+  const origin = request ? { chat: source, time: request.time } : fork?.record.origins?.at(-1);
+  const marked = { sessionID: source, owed: { result, origin } };
+  try {
+    writeMarker(marked, host.directory);
+  } catch (error) {
+    host.notify({ level: "warning", message: `A race's result would not outlast a crash: ${messageOf(error)}` });
+  }
+  return marked;
+}
+
+export async function deliverOwed(app: App, { sessionID, owed }: Marked, repeat = false): Promise<void> {
+  if (owed && (await deliverTo(app, sessionID, { ...owed.result, repeat }, owed.origin))) {
+    clearMarker({ sessionID, owed });
+  }
+}
+
+/** As a background race starts. Unless `deliverLater` follows with this key, the next start reports it interrupted. */
+export function expectResult(app: App, to: Recipient, race: { key: string; raceId: string; task: string }): void {
+  const { key, raceId: id } = race;
+  const task = oneLine(race.task);
+  const text = say("race-interrupted", { id, task: escapeTags(task), cause: INTERRUPTED_CAUSE });
+  owe(app, to, { key, text, line: `${id} was interrupted: ${oneLine(task, 80)}`, wake: false });
+}
+
+/** Stores a race's whole result, and delivers it once, after a crash if need be. */
+export function deliverLater(app: App, to: Recipient, result: Result): void {
+  void deliverOwed(app, owe(app, to, result));
+}
+
+/** The parent's model reads what the user did by hand with its next turn. No turn is started. */
+export function tellParent({ host }: App, sessionID: string, text: string): void {
+  const tell = async (): Promise<void> => {
+    const chatID = await findCurrentChat(host, sessionID);
+    const actions = escapeTags(chatID === sessionID ? text : await redact(text));
+    await host.deliver(chatID, { key: randomUUID(), text: say("user-actions", { actions }), wake: false });
+  };
+  tell().catch((error: unknown) =>
+    host.notify({ level: "warning", message: `The chat's model was not told what you did: ${messageOf(error)}` }),
+  );
 }

@@ -10,13 +10,31 @@ export const JUDGE_AGENT = "boomerang-judge";
 export const statusSchema = z.enum(["running", "done", "failed", "stopped", "timed_out", "over_budget", "interrupted"]);
 export type Status = z.infer<typeof statusSchema>;
 
-export const usageSchema = z.object({ cost: z.number(), tokens: z.number() });
+export const usageSchema = z.object({ cost: z.number(), tokens: z.number(), cached: z.number().optional() });
 export const ownerSchema = z.object({ pid: z.number(), host: z.string(), started: z.string().optional() });
 export const ruleSchema = z.object({
   permission: z.string(),
   pattern: z.string(),
   action: z.enum(["allow", "ask", "deny"]),
 });
+
+/** A message for a parent. One `key` is delivered once. */
+export const resultSchema = z.object({
+  key: z.string(),
+  text: z.string(),
+  line: z.string().optional(),
+  wake: z.boolean(),
+});
+export type Result = z.infer<typeof resultSchema>;
+
+/** The turn that started one run of a fork, by its chat and the time of its message. */
+export const originSchema = z.object({
+  chat: z.string(),
+  time: z.number(),
+  /** What a background run changed in the user's tree, which the host's undo does not take back. */
+  changed: z.array(z.string()).optional(),
+});
+export type Origin = z.infer<typeof originSchema>;
 
 /** Stored in the session's metadata. See docs/storage.md before changing it. */
 const recordSchema = z.object({
@@ -39,7 +57,10 @@ const recordSchema = z.object({
   usage: usageSchema,
   background: z.boolean().optional(),
   /** A result that the parent has yet to get. */
-  undelivered: z.object({ key: z.string(), text: z.string(), wake: z.boolean() }).nullish(),
+  undelivered: resultSchema.nullish(),
+  deliveredAt: z.number().optional(),
+  /** Of its latest runs, oldest first. */
+  origins: z.array(originSchema).optional(),
   /** Models that failed it, or a chat it carries on from, each with the cause. */
   tried: z.array(z.object({ model: z.string(), cause: z.string() })).default([]),
   race: z.object({ id: z.string(), attempt: z.number().optional() }).optional(),
@@ -75,7 +96,9 @@ export function findUnreadable({ id, parentID, stored }: SessionInfo): string | 
   if (!stored || !parentID) return undefined;
   const [issue] = recordSchema.safeParse(stored).error?.issues ?? [];
   const { version, kind, source } = headingSchema.safeParse(stored).data ?? {};
-  if (!issue || (typeof source === "string" && source !== parentID)) return undefined;
+  // What it was copied from may be a main chat's notes.
+  const isMarked = [version, kind, source].some((field) => field !== undefined);
+  if (!issue || !isMarked || (typeof source === "string" && source !== parentID)) return undefined;
   const reasons: Record<string, string> = {
     version: `it has format version ${version}, and this release reads version ${RECORD_VERSION}. Update the plugin`,
     kind: `its kind, "${kind}", is unknown to this release. Update the plugin`,

@@ -5,7 +5,7 @@ import type { SessionInfo, Usage } from "../host/types.ts";
 import { isAlive } from "../util/owner.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import type { App } from "./app.ts";
-import { deliverResult } from "./deliver.ts";
+import { deliverOwed, deliverResult } from "./deliver.ts";
 import { appendHistory } from "./history.ts";
 import { KINDS } from "./kinds.ts";
 import { claimAbandoned, clearMarker } from "./markers.ts";
@@ -44,18 +44,19 @@ async function markInterrupted({ host }: App, { session, record }: Fork): Promis
 async function recoverFork(app: App, sessionID: string): Promise<void> {
   const session = await app.host.session(sessionID);
   const record = session && readRecord(session);
-  if (!session || !record) return clearMarker(sessionID);
+  if (!session || !record) return clearMarker({ sessionID });
   // An earlier run's result comes before the news of a later one.
   if (!(await deliverResult(app, { session, record }, true)) || app.registry.runs.has(sessionID)) return;
-  if (record.status !== "running" || isAlive(record.owner)) return clearMarker(sessionID);
+  if (record.status !== "running" || isAlive(record.owner)) return clearMarker({ sessionID });
   const fork = { session, record };
   await markInterrupted(app, fork);
   app.publish({ type: "changed", fork: toView(fork) });
   if (record.undelivered) await deliverResult(app, fork, true);
-  else clearMarker(sessionID);
+  else clearMarker({ sessionID });
 }
 
 /** Settles the forks that a killed OpenCode left in this directory. */
 export async function recoverForks(app: App): Promise<void> {
-  await Promise.all((await claimAbandoned(app.host.directory)).map((sessionID) => recoverFork(app, sessionID)));
+  const abandoned = await claimAbandoned(app.host.directory);
+  await Promise.all(abandoned.map((one) => (one.owed ? deliverOwed(app, one, true) : recoverFork(app, one.sessionID))));
 }

@@ -10,6 +10,9 @@ export interface RaceHandle {
   readonly app: App;
   /** The chat that set it going. */
   readonly source: string;
+  /** The turn that did. The race stops if that is undone. */
+  readonly request?: object & { time?: number };
+  readonly background?: boolean;
   readonly ended: Promise<void>;
   stop(ending: Ending, attempt?: number): void;
 }

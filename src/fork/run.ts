@@ -105,7 +105,7 @@ export class Run {
     signal?.addEventListener("abort", onAbort);
     if (signal?.aborted) onAbort();
     await this.warnOnFailure("recovery after a crash is off", async () =>
-      writeMarker(fork.session.id, app.host.directory),
+      writeMarker({ sessionID: fork.session.id }, app.host.directory),
     );
     const { status, cause, owner, agent, model, background } = fork.record;
     const saving = isNew ? undefined : this.save({ status, cause, owner, agent, model, background });
@@ -208,7 +208,7 @@ export class Run {
     app.registry.runs.delete(session.id);
     this.leave?.();
     app.publish({ type: "ended", fork: toView(fork) });
-    if (!record.undelivered) clearMarker(session.id);
+    if (!record.undelivered) clearMarker({ sessionID: session.id });
     else if (record.background && !this.options.holdDelivery) void deliverResult(app, fork);
     return report;
   }
@@ -228,13 +228,14 @@ export class Run {
       });
       this.app.registry.meter.unrecorded -= usage.cost;
     });
-    if (record.background) {
+    const reports = record.background && (KINDS[kind].parentHears || this.options.holdDelivery);
+    if (reports) {
       // Whoever stopped it knows already, and needs no answer from the model.
       const wake = status !== "stopped" && status !== "interrupted";
       const text = `${say("delivery", { task: record.task })}\n\n${formatReport(report)}`;
       record.undelivered = { key: `${session.id}:${elapsedMs}`, text, wake };
     }
-    const result = record.background && { undelivered: record.undelivered };
+    const result = reports && { undelivered: record.undelivered };
     await this.save({ status, cause, elapsedMs, tried, model: record.model, usage: record.usage, ...result });
   }
 

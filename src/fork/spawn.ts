@@ -24,6 +24,7 @@ export interface ForkPlan extends Pick<ForkRecord, "kind" | "agent" | "model" | 
   title?: string;
   directory?: string;
   inherit?: SpawnRequest["inherit"];
+  cacheGroup?: string;
   extra?: Partial<ForkRecord>;
 }
 
@@ -49,14 +50,24 @@ export function newRecord(caller: Caller, plan: ForkPlan): ForkRecord {
 }
 
 export async function spawnFork(app: App, caller: Caller, plan: ForkPlan): Promise<Fork> {
-  const { agent, model, inherit, directory = caller.session.directory } = plan;
+  const { agent, model, inherit, cacheGroup, directory = caller.session.directory } = plan;
   const record = newRecord(caller, plan);
   // The ceiling already holds the parent agent's rules, along with what its session added to them.
   const own = agent === caller.agent ? record.ceiling : await rulesUnder(app, record.ceiling, agent);
   const rules = fitToWorktree(app.host, own, record.worktree);
   const title = `${plan.title ?? KINDS[plan.kind].title}: ${oneLine(plan.task, 60)}`;
   const parentID = caller.session.id;
-  const session = await app.host.spawn({ parentID, title, directory, agent, model, inherit, rules, stored: record });
+  const session = await app.host.spawn({
+    parentID,
+    title,
+    directory,
+    agent,
+    model,
+    inherit,
+    cacheGroup,
+    rules,
+    stored: record,
+  });
   await lineageOf(app.host, session.id, session);
   return { record, session };
 }

@@ -7,7 +7,8 @@ import type { App } from "./app.ts";
 import {
   type Context,
   ContextSource,
-  estimateTaskTokens,
+  estimateTokens,
+  fitAttachments,
   type PreloadedFiles,
   preloadFiles,
   type Task,
@@ -20,6 +21,8 @@ import { describeProgress } from "./view.ts";
 const say = loadPhrases(forkText);
 
 export interface ForkRequest extends Task {
+  /** What the user typed. It names the fork, in place of the prompt. */
+  title?: string;
   context?: "compact" | "full";
   model?: string;
   background?: boolean;
@@ -33,7 +36,7 @@ export function controlsOf(invocation: Invocation, request: ForkRequest): Pick<L
 
 /** All that a fork on one model is told, and the agent that goes with it. */
 export interface Brief {
-  plan: Pick<ForkPlan, "agent" | "model" | "context" | "inherit">;
+  plan: Pick<ForkPlan, "agent" | "model" | "context" | "inherit" | "cacheGroup">;
   turn: Turn;
   notes: string[];
 }
@@ -53,23 +56,24 @@ export async function prepareBriefs(
   };
   const loaded: Partial<Record<Context["mode"], Promise<PreloadedFiles>>> = {};
   const filesFor = (mode: Context["mode"]): Promise<PreloadedFiles> => (loaded[mode] ??= load(mode));
-  const taskTokens = estimateTaskTokens(request, await filesFor(wanted));
+  const taskTokens = estimateTokens([request.prompt], (await filesFor(wanted)).reads);
   const source = ContextSource.of(app, caller);
   return async (model) => {
     const context = await source.choose(wanted, model, taskTokens);
-    const files = await filesFor(context.mode);
+    const [files, attached] = await Promise.all([filesFor(context.mode), fitAttachments(app, request, model)]);
     const full = context.mode === "full";
     const agent = full ? caller.agent : app.options.agent;
-    const hidden = [full ? say("full") : context.digest, say("role"), ...files.hidden];
+    const shared = { hidden: [full ? say("full") : context.digest, say("role"), ...files.hidden], reads: files.reads };
     return {
       plan: {
         agent,
         model,
         context: context.mode,
         inherit: full ? { from: caller, context: context.live } : undefined,
+        cacheGroup: caller.session.id,
       },
-      turn: { agent, model, hidden, reads: files.reads, text: request.prompt },
-      notes: [...(!full && context.note ? [context.note] : []), ...files.notes],
+      turn: { agent, model, shared, hidden: attached.hidden, text: request.prompt, attachments: attached.attachments },
+      notes: [...(!full && context.note ? [context.note] : []), ...files.notes, ...attached.notes],
     };
   };
 }
@@ -77,7 +81,8 @@ export async function prepareBriefs(
 /** Starts a fork in the user's own tree. Everything that can be refused is checked before its session exists. */
 export function startFork(app: App, invocation: Invocation, request: ForkRequest): Promise<Run> {
   const { caller, signal } = invocation;
-  const { background, prompt: task, model } = request;
+  const { background, model } = request;
+  const task = request.title || request.prompt;
   const open = async (): Promise<Opening> => {
     const briefFor = await prepareBriefs(app, caller, request, signal);
     const { plan, turn, notes } = await briefFor(pickModel(caller.model, model));

@@ -1,12 +1,10 @@
-// After a fallback the user is in a new chat, and the old one's model is out of action. Results follow the user.
+// After a handoff or a fallback the user is in a new chat. The old one's forks, and their results, follow them.
 import type { Host } from "../host/host.ts";
-import { RecentMap } from "../util/recent.ts";
-import { processWide } from "../util/shared.ts";
+import { readChatNotes, storeChatNotes } from "./chat-notes.ts";
+import { lineageOf } from "./lineage.ts";
 
-const successors = processWide("successors", () => new RecentMap<string, { id: string; since: number }>(200));
-
-export function noteSuccessor(sessionID: string, id: string): void {
-  successors.set(sessionID, { id, since: Date.now() });
+export function noteSuccessor(host: Host, sessionID: string, id: string): Promise<void> {
+  return storeChatNotes(host, sessionID, { successor: { id, since: Date.now() } });
 }
 
 async function hasUserSpoken(host: Host, sessionID: string, since: number): Promise<boolean> {
@@ -18,9 +16,15 @@ async function hasUserSpoken(host: Host, sessionID: string, since: number): Prom
   return false;
 }
 
-/** The chat that carries this one on now: itself, unless it fell back and the user has not taken it up again. */
+/** The chat that carries this one on now: itself, unless it was handed off and the user has not taken it up again. */
 export async function findCurrentChat(host: Host, sessionID: string): Promise<string> {
-  const next = successors.get(sessionID);
+  const next = (await readChatNotes(host, sessionID)).successor;
   if (!next || (await hasUserSpoken(host, sessionID, next.since)) || !(await host.session(next.id))) return sessionID;
   return findCurrentChat(host, next.id);
+}
+
+/** This chat, then those that it carries on from by handoff or fallback. */
+export async function chatsBehind(host: Host, sessionID: string): Promise<string[]> {
+  const { handoff } = await lineageOf(host, sessionID);
+  return handoff ? [sessionID, ...(await chatsBehind(host, handoff.source))] : [sessionID];
 }

@@ -7,6 +7,7 @@ import type { App } from "../fork/app.ts";
 import { lineageOf } from "../fork/lineage.ts";
 import { type ForkRecord, readRecord } from "../fork/record.ts";
 import { newRecord } from "../fork/spawn.ts";
+import { noteSuccessor } from "../fork/successor.ts";
 import type { Caller, ModelRef, SessionInfo } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
@@ -60,7 +61,16 @@ export async function openHandoff(
   const extra = { status: "done", briefing, ...(tried && { tried }) } as const;
   const stored = newRecord(caller, { kind: "handoff", task, agent, model, context: "compact", ceiling: [], extra });
   const title = TITLE_PREFIX + oneLine(task, 100);
-  return app.host.spawn({ title, directory: session.directory, agent, model, rules: session.rules, stored });
+  const next = await app.host.spawn({
+    title,
+    directory: session.directory,
+    agent,
+    model,
+    rules: session.rules,
+    stored,
+  });
+  await noteSuccessor(app.host, session.id, next.id);
+  return next;
 }
 
 export async function takeBriefing({ host }: App, sessionID: string): Promise<string[]> {

@@ -6,7 +6,7 @@ import { deliverOnward } from "../fork/deliver.ts";
 import { chooseFallback, describeSpentChain, reasonToMoveOn } from "../fork/fallback.ts";
 import { lineageOf } from "../fork/lineage.ts";
 import { readRecord } from "../fork/record.ts";
-import { findCurrentChat, noteSuccessor } from "../fork/successor.ts";
+import { findCurrentChat } from "../fork/successor.ts";
 import type { Host, Turn } from "../host/host.ts";
 import { modelName } from "../host/models.ts";
 import type { HostEvent } from "../host/types.ts";
@@ -80,7 +80,6 @@ async function handOver(app: App, failure: Failure, cause: string): Promise<void
     });
   const [request, next] = await Promise.all([takeRequest(host, failure), openHandoff(app, caller, model, tried)]);
   void host.run(next.id, { ...request, agent: caller.agent, model });
-  noteSuccessor(sessionID, next.id);
   host.notify({
     level: "warning",
     message: `${modelName(failed)}: ${oneLine(cause)}\nCarrying on with ${modelName(model)} in a new chat.`,
