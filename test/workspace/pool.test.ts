@@ -1,4 +1,4 @@
-import { expect, test } from "bun:test";
+import { expect, setSystemTime, test } from "bun:test";
 import fs from "node:fs";
 import path from "node:path";
 import {
@@ -6,6 +6,7 @@ import {
   discardRace,
   isSlotDirectory,
   readRace,
+  salvageAndSweep,
   setRaceRunning,
   summarizeDiff,
 } from "../../src/workspace/index.ts";
@@ -71,7 +72,9 @@ test("nothing of one attempt shows in the next, and the user's installs do", asy
   sh(slot.root, "rm -rf node_modules; mkdir node_modules; echo reinstalled > node_modules/added");
   await slot.release();
   expect(read(repo.root, "node_modules/added")).toBe("2\n");
-  expect(readTree(slot.root)).toEqual(readTree(repo.root));
+  const next = await (await startRace(repo)).acquire();
+  expect([next.root, readTree(next.root)]).toEqual([slot.root, readTree(repo.root)]);
+  await next.release();
 });
 
 test("copies what a build needs, keeps links inside, and keeps copies out of the diff", async () => {
@@ -108,7 +111,7 @@ test("copies what a build needs, keeps links inside, and keeps copies out of the
   sh(slot.root, "echo '*.log' > .gitignore; touch setup.log config/new node_modules/more; echo 2 > .env; git add -A");
   const saved = await slot.save();
   expect(await pathsIn(repo, race, saved)).toEqual([".gitignore", "config/new"]);
-  expect(saved.warnings).toEqual([expect.stringContaining("not saved: .env")]);
+  expect(saved.ignored.paths).toEqual([".env", "setup.log"]);
   await slot.release();
 });
 
@@ -116,7 +119,7 @@ test("says when OpenCode's config differs from the slot's last use", async () =>
   const repo = await makeRepo(IGNORING, "echo {} > opencode.json");
   const changedAfter = async (script) => {
     sh(repo.root, script);
-    const slot = await (await startRace(repo)).acquire("base");
+    const slot = await (await startRace(repo)).acquire();
     await slot.release();
     return slot.configChanged;
   };
@@ -124,16 +127,6 @@ test("says when OpenCode's config differs from the slot's last use", async () =>
   expect(await changedAfter("echo x > a.txt")).toBe(false);
   expect(await changedAfter("echo '{ }' > opencode.json")).toBe(true);
   expect(await changedAfter("mkdir .opencode; touch .opencode/a.md")).toBe(true);
-});
-
-test("warns of a Python editable install", async () => {
-  const repo = await makeRepo(
-    "echo .venv > .gitignore",
-    "s=.venv/lib/python3.12/site-packages; mkdir -p $s; echo $PWD/src > $s/__editable__.app.pth",
-  );
-  const slot = await (await startRace(repo)).acquire();
-  expect(slot.warnings).toEqual([expect.stringContaining("editable install")]);
-  await slot.release();
 });
 
 test("fills submodules, and keeps the folder when one was changed", async () => {
@@ -192,7 +185,7 @@ test("release saves unsaved work but not later litter, and a follow-up starts fr
   expect(await pathsIn(repo, race, { commit: (await readRace(repo, race.id)).attempts[1] })).toEqual(["one", "two"]);
 });
 
-test("eight attempts start and end together, and four folders stay", async () => {
+test("eight attempts start and end together, and four folders stay once all is quiet", async () => {
   const repo = await makeRepo();
   const { id, base } = await startRace(repo);
   const deleted = [];
@@ -204,6 +197,8 @@ test("eight attempts start and end together, and four folders stay", async () =>
   await Promise.all(slots.map((slot) => slot.release()));
   const { attempts } = await readRace(repo, id);
   expect(sh(repo.root, `git show ${Object.values(attempts).join(":n ")}:n`)).toBe("12345678");
+  setSystemTime(Date.now() + 60_000);
+  await salvageAndSweep(repo, request.beforeDelete).finally(() => setSystemTime());
   expect([deleted.length, slots.filter((slot) => fs.existsSync(slot.root)).length]).toEqual([4, 4]);
 });
 

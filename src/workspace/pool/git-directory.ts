@@ -1,55 +1,29 @@
-import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { isMissing, removeTree } from "../files.ts";
-import { type GitOptions, gitText, runGit } from "../git.ts";
+import { isInside } from "../../util/paths.ts";
+import { copyIndex } from "../capture.ts";
+import { fromRaw, type RawPath, readIfPresent, removeTree, statIfPresent } from "../files.ts";
+import { type GitOptions, gitFields, joinFields, runGit } from "../git.ts";
 import { describeFormat, NO_CONVERSION } from "../neutral.ts";
 import type { Repo } from "../types.ts";
+import type { GitTemplate, Setting } from "./git-template.ts";
+import { statePath } from "./state.ts";
 
 const BRANCH = "refs/heads/boomerang-attempt";
+const ALTERNATES = "objects/info/alternates";
 
-/** What an attempt's git directory takes over from the user's, so that its git commands read naturally. */
-export interface GitTemplate {
-  repo: Repo;
-  /** Lines of "id name". */
-  refs: Buffer;
-  settings: Record<string, string>;
-  exclude: string;
-  shallow: string;
-}
+const DEFAULTS: Setting[] = [
+  ["user.name", "opencode-boomerang"],
+  ["user.email", "boomerang@localhost"],
+];
 
-export async function readTemplate(repo: Repo): Promise<GitTemplate> {
-  const cwd = repo.root;
-  const readShared = (name: string): Promise<string> =>
-    readFile(path.join(repo.commonDirectory, name), "utf8").catch((error) =>
-      isMissing(error) ? "" : Promise.reject(error),
-    );
-  const [refs, config, exclude, shallow] = await Promise.all([
-    runGit(["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"], { cwd }),
-    gitText(["config", "-z", "--get-regexp", "^(user\\.(name|email)|core\\.excludesfile)$"], { cwd, allow: [1] }),
-    readShared("info/exclude"),
-    readShared("shallow"),
-  ]);
-  const settings = Object.fromEntries(config.split("\0").map((setting) => setting.split("\n")));
-  return { repo, refs: refs.stdout, settings, exclude, shallow };
-}
-
-function quote(value: string): string {
-  return `"${value.replace(/["\\]/g, "\\$&")}"`;
-}
-
-function writeConfig({ repo, settings }: GitTemplate, directory: string): string {
-  const excludes = settings["core.excludesfile"];
-  return `${describeFormat(repo)}bare = false
+const FIXED = `[core]
+bare = false
 logAllRefUpdates = true
 autocrlf = false
 fsmonitor = false
 ignoreStat = false
 sparseCheckout = false
-hooksPath = ${quote(path.join(directory, "hooks"))}
-${excludes ? `excludesFile = ${quote(excludes)}` : ""}
-[user]
-name = ${quote(settings["user.name"] || "opencode-boomerang")}
-email = ${quote(settings["user.email"] || "boomerang@localhost")}
 [commit]
 gpgSign = false
 [tag]
@@ -59,27 +33,116 @@ auto = 0
 [maintenance]
 auto = false
 `;
+
+/** A required filter that cannot clean: git refuses to store such a file, even for `add --force`. */
+const WITHHOLDING = '[filter "withheld"]\nrequired = true\nsmudge = cat\n';
+
+export interface GitDirectoryPlan {
+  userRoot: string;
+  /** The slot or checkout, and the place in it of this repository: "" or a submodule's. */
+  root: string;
+  folder: RawPath;
+  template: GitTemplate;
+  head: string | undefined;
+  revisions?: Record<string, string>;
+  /** These are relative to `folder`. */
+  excluded: RawPath[];
+  withheld: RawPath[];
 }
 
-/** Gives `root` a new `.git` that borrows the user's objects and shares nothing else. It has no remote and no index. */
-export async function writeGitDirectory(root: string, template: GitTemplate, head: string | undefined): Promise<void> {
-  const directory = path.join(root, ".git");
-  await removeTree(directory);
-  const folders = ["objects/info", "objects/pack", "refs/heads", "info", "hooks"];
-  await Promise.all(folders.map((folder) => mkdir(path.join(directory, folder), { recursive: true })));
-  const files = {
+function quote(value: string): string {
+  return `"${value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+}
+
+function formatSetting([key, value]: Setting): string {
+  const [section, ...middle] = key.split(".");
+  const name = middle.pop();
+  return `[${section}${middle.length > 0 ? ` ${quote(middle.join("."))}` : ""}]\n${name} = ${quote(value)}\n`;
+}
+
+/** One line that matches only this path, in both an ignore file and an attributes file. */
+function toPattern(file: RawPath, attributes = ""): string {
+  return `/${file.replace(/[*?[\\]/g, "\\$&").replace(/[ \t\r\n]/g, "[[:space:]]")}${attributes}\n`;
+}
+
+/** A sandbox shows the folder at the user's path, which hides their objects. It shows them at the second place. */
+function listAlternates({ userRoot, root, template }: GitDirectoryPlan): string[] {
+  const objects = path.join(template.repo.commonDirectory, "objects");
+  if (!isInside(userRoot, objects)) return [objects];
+  const mirror = path.join(statePath(root, "borrowed"), encodeURIComponent(path.relative(userRoot, objects)));
+  mkdirSync(mirror, { recursive: true });
+  // Git complains of a listed folder that is missing, as a submodule's would be in there.
+  const hidden = path.join(root, path.relative(userRoot, objects));
+  if (isInside(path.join(root, ".git", "modules"), hidden)) mkdirSync(hidden, { recursive: true });
+  return [objects, mirror];
+}
+
+function describeFiles(plan: GitDirectoryPlan, directory: string): Record<string, string | Buffer> {
+  const { template, head, withheld } = plan;
+  const settings: Setting[] = [...DEFAULTS, ...template.settings, ["core.hooksPath", path.join(directory, "hooks")]];
+  const raw = (lines: string[]): Buffer => Buffer.from(lines.join(""), "latin1");
+  const excluded = [...plan.excluded, ...withheld].map((file) => toPattern(file));
+  const revisions = Object.entries(plan.revisions ?? {}).map(([name, commit]) => [`refs/${name}`, `${commit}\n`]);
+  return {
+    ...Object.fromEntries(revisions),
     HEAD: `ref: ${BRANCH}\n`,
-    [BRANCH]: head && `${head}\n`,
-    config: writeConfig(template, directory),
+    [BRANCH]: head ? `${head}\n` : "",
+    config: describeFormat(template.repo) + FIXED + WITHHOLDING + settings.map(formatSetting).join(""),
     "packed-refs": template.refs,
     shallow: template.shallow,
-    "info/attributes": NO_CONVERSION,
-    "info/exclude": `${template.exclude}\nnode_modules\n`,
-    "objects/info/alternates": `${path.join(template.repo.commonDirectory, "objects")}\n`,
+    "info/attributes": raw([NO_CONVERSION, ...withheld.map((file) => toPattern(file, " filter=withheld -diff"))]),
+    "info/exclude": Buffer.concat([template.exclude, raw(["\nnode_modules\n", ...excluded])]),
+    [ALTERNATES]: `${listAlternates(plan).join("\n")}\n`,
   };
-  await Promise.all(
-    Object.entries(files).map(([name, content]) => content?.length && writeFile(path.join(directory, name), content)),
-  );
+}
+
+/** Gives a folder a new `.git` that borrows the user's objects and shares nothing else. */
+export async function writeGitDirectory(plan: GitDirectoryPlan): Promise<void> {
+  const tree = path.join(plan.root, fromRaw(plan.folder));
+  const directory = path.join(tree, ".git");
+  const drafts = statePath(plan.root, "git-draft");
+  const draft = path.join(drafts, "new");
+  await removeTree(drafts);
+  for (const folder of ["objects/pack", "refs/heads", "hooks"])
+    mkdirSync(path.join(draft, folder), { recursive: true });
+  for (const [name, content] of Object.entries(describeFiles(plan, directory))) {
+    mkdirSync(path.dirname(path.join(draft, name)), { recursive: true });
+    if (content.length > 0) writeFileSync(path.join(draft, name), content);
+  }
+  if (!plan.folder) await copyIndex(statePath(plan.root, "index"), path.join(draft, "index"));
+  // Swapped in whole: OpenCode may be starting here, and would take a folder with no `.git` for no repository.
+  if (statIfPresent(directory)) renameSync(directory, path.join(drafts, "old"));
+  renameSync(draft, directory);
+  await removeTree(drafts);
+  if (plan.folder && plan.head) await runGit(["read-tree", plan.head], inside(tree));
+  if (plan.withheld.length > 0) await hideFromIndex(tree, plan.withheld);
+}
+
+/** An ignore rule hides neither a tracked file nor one that a `.gitignore` brings back with "!". */
+async function hideFromIndex(tree: string, withheld: RawPath[]): Promise<void> {
+  const where = inside(tree);
+  const input = joinFields(withheld.map((file) => `./${file}`));
+  const ignored = new Set(await gitFields(["check-ignore", "-z", "--stdin"], { ...where, input, allow: [1] }));
+  const visible = withheld.filter((file) => !ignored.has(`./${file}`));
+  if (visible.length === 0) return;
+  const indexed = new Set(await gitFields(["ls-files", "-z"], where));
+  const untracked = visible.filter((file) => !indexed.has(file));
+  if (untracked.length > 0) {
+    const flags = ["--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul"];
+    await runGit(["--literal-pathspecs", "add", ...flags], { ...where, input: joinFields(untracked) });
+  }
+  await runGit(["update-index", "--skip-worktree", "-z", "--stdin"], { ...where, input: joinFields(visible) });
+}
+
+/** The objects folder that a folder's git borrows from, which tells whose the folder is. */
+export function readLender(tree: string): string | undefined {
+  return readIfPresent(path.join(tree, ".git", ALTERNATES))?.split("\n")[0] || undefined;
+}
+
+/** Follows a repository that was renamed or moved. */
+export function borrowFrom(repo: Repo, tree: string): void {
+  const [lender, objects] = [readLender(tree), path.join(repo.commonDirectory, "objects")];
+  if (lender && lender !== objects) writeFileSync(path.join(tree, ".git", ALTERNATES), `${objects}\n`);
 }
 
 /** Names the git directory outright: were it deleted, git would find whichever repository lies above. */

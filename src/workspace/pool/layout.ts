@@ -1,53 +1,83 @@
 import { createHash } from "node:crypto";
-import { GITLINK, listTree } from "../capture.ts";
-import { listParents, type RawPath } from "../files.ts";
+import { SharedJobs } from "../../util/queue.ts";
+import { GITLINK } from "../capture.ts";
+import { isWithinAny, listParents, type RawPath } from "../files.ts";
+import { runGit } from "../git.ts";
+import { neutral } from "../neutral.ts";
 import type { Repo } from "../types.ts";
-import { type Extras, OPENCODE_CONFIG } from "./extras.ts";
-import { NODE_MODULES, type Source } from "./sources.ts";
+import type { Extras } from "./copies/extras.ts";
+import { isLoadedByOpenCode } from "./copies/opencode-files.ts";
+import type { Source } from "./copies/sources.ts";
+import { pace, parentOf } from "./walk.ts";
 
-/** Everything that belongs in a slot. */
-export interface Layout {
-  tracked: Map<RawPath, string>;
-  /** Whether git checks a file or link out at this path. */
-  isFile(file: RawPath): boolean;
+/** What git checks out. */
+export interface Tracked {
+  /** Each file and link, with its "mode type id". */
+  files: Map<RawPath, string>;
   folders: Set<RawPath>;
-  /** The files and links to copy in. Where the commit has something of its own, that wins. */
-  wanted: Map<RawPath, Source>;
-  /** A digest of OpenCode's project config. */
+}
+
+/** Everything that belongs in a folder. */
+export interface Layout {
+  tracked: Tracked;
+  /** What to copy in. Where the commit has something of its own, that wins. */
+  wanted: Source[];
+  /** A digest of what OpenCode loads when it starts there. */
   config: string;
 }
 
-function combine(tracked: Map<RawPath, string>, { sources }: Extras): Layout {
-  const isFile = (file: RawPath): boolean => tracked.get(file)?.startsWith(GITLINK) === false;
-  const wanted = new Map<RawPath, Source>();
-  const folders = new Set<RawPath>();
-  const makeRoomFor = (file: RawPath): boolean => {
-    if (folders.has(file.slice(0, Math.max(0, file.lastIndexOf("/"))))) return true;
-    const parents = listParents(file);
-    if (parents.some(isFile)) return false;
-    for (const parent of parents) folders.add(parent);
-    return true;
-  };
-  for (const file of tracked.keys()) if (makeRoomFor(file) && !isFile(file)) folders.add(file);
-  for (const [file, source] of sources) {
-    if (isFile(file) || !makeRoomFor(file)) continue;
-    if (source.kind === "folder") folders.add(file);
-    else if (!folders.has(file)) wanted.set(file, source);
+/** Of this folder, OpenCode reads only the skills. The rest changes often. */
+const NOT_CACHED = /(^|\/)\.claude\/(?!skills\/|CLAUDE\.md$)/;
+
+async function listTracked(repo: Repo, commit: string): Promise<Tracked> {
+  const { stdout } = await runGit(["ls-tree", "-r", "-z", commit], neutral(repo));
+  const tracked: Tracked = { files: new Map(), folders: new Set() };
+  for (let start = 0; start < stdout.length; ) {
+    const tab = stdout.indexOf(9, start);
+    const end = stdout.indexOf(0, tab);
+    const [entry, file] = [stdout.toString("latin1", start, tab), stdout.toString("latin1", tab + 1, end)];
+    if (!tracked.folders.has(parentOf(file))) for (const parent of listParents(file)) tracked.folders.add(parent);
+    if (entry.startsWith(GITLINK)) tracked.folders.add(file);
+    else tracked.files.set(file, entry);
+    start = end + 1;
+    await pace();
   }
-  const config = createHash("sha256");
-  for (const entry of [...tracked, ...wanted]) {
-    if (OPENCODE_CONFIG.test(entry[0]) && !NODE_MODULES.test(entry[0])) config.update(JSON.stringify(entry));
-  }
-  return { tracked, isFile, folders, wanted, config: config.digest("hex") };
+  return tracked;
 }
 
+async function combine(tracked: Tracked, { sources, configured }: Extras): Promise<Layout> {
+  const isConfig = (file: RawPath): boolean =>
+    (isLoadedByOpenCode(file) && !NOT_CACHED.test(file)) || isWithinAny(configured, file);
+  const config: string[] = [];
+  for (const [file, entry] of tracked.files) {
+    if (isConfig(file)) config.push(`${file}\0${entry}`);
+    await pace();
+  }
+  const wanted: Source[] = [];
+  const blocked = new Set<RawPath>();
+  for (const source of sources) {
+    const { path: file, kind } = source;
+    const isTaken = tracked.files.has(file) || (kind !== "folder" && tracked.folders.has(file));
+    if (isTaken || (blocked.size > 0 && blocked.has(parentOf(file)))) blocked.add(file);
+    else wanted.push(source);
+    if (kind !== "folder" && !source.inDependency && !isTaken && isConfig(file))
+      config.push(`${file}\0${source.stamp}`);
+    await pace();
+  }
+  return { tracked, wanted, config: createHash("sha256").update(config.sort().join("\0")).digest("hex") };
+}
+
+const listing = new SharedJobs<Tracked>();
 const planned = new WeakMap<Promise<Extras>, Map<string, Promise<Layout>>>();
 
-/** Slots that are filled together share the work. */
+/** Folders that are filled together share the work. */
 export function planLayout(repo: Repo, commit: string, extras: Promise<Extras>): Promise<Layout> {
   const byCommit = planned.get(extras) ?? new Map<string, Promise<Layout>>();
   const layout =
-    byCommit.get(commit) ?? Promise.all([listTree(repo, commit), extras]).then((parts) => combine(...parts));
+    byCommit.get(commit) ??
+    Promise.all([listing.run(`${repo.root}:${commit}`, () => listTracked(repo, commit)), extras]).then((parts) =>
+      combine(...parts),
+    );
   planned.set(extras, byCommit.set(commit, layout));
   return layout;
 }

@@ -1,164 +1,125 @@
 import { existsSync } from "node:fs";
-import { open, rm } from "node:fs/promises";
-import path from "node:path";
+import { rm } from "node:fs/promises";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
-import { captureTree, GITLINK, listTree, listWorkingFiles } from "../capture.ts";
-import {
-  fromRaw,
-  isWithinAny,
-  listFolder,
-  locate,
-  makeInspector,
-  type RawPath,
-  stampOf,
-  statIfPresent,
-  toRaw,
-} from "../files.ts";
-import { gitFields, gitText, joinFields, runGit } from "../git.ts";
+import { captureTree, GITLINK, type Listing, listTree, listWorkingFiles } from "../capture.ts";
+import { fromRaw, isWithinAny, type RawPath } from "../files.ts";
+import { gitText, joinFields, runGit } from "../git.ts";
 import { commitTree, neutral, scratchPath, treeOf } from "../neutral.ts";
 import { raceRef, readRaceRefs, updateRefs } from "../refs.ts";
-import { readHead } from "../repo.ts";
-import type { Repo, SavedAttempt } from "../types.ts";
+import type { Repo } from "../types.ts";
+import { type Contents, readContents } from "./contents.ts";
+import { hashText, readStamps } from "./copies/stamps.ts";
 import { inside } from "./git-directory.ts";
-import { type Copies, readCopies } from "./reset.ts";
-import { NODE_MODULES } from "./sources.ts";
-import { changeState, type Job, statePath } from "./state.ts";
+import { importCommits, readHistory } from "./history.ts";
+import { keepIgnored } from "./ignored.ts";
+import { findInnerChanges } from "./inner-changes.ts";
+import { isDiskFull } from "./space.ts";
+import { changeState, type Job, markFree, type SlotState, statePath } from "./state.ts";
+import type { SavedAttempt } from "./types.ts";
 
-/** Saves a claimed slot. Unless all its work is safe afterwards, the slot is marked as kept. */
-export async function saveSlot(repo: Repo, root: string, job: Job): Promise<SavedAttempt> {
-  if (!existsSync(root)) {
-    changeState(root, { phase: "free" });
-    throw new Refusal(`Attempt ${job.attempt} could not be saved: its folder ${root} was deleted.`);
-  }
+/** If this cannot be written, the slot stays "working", and the next sweep saves it again. */
+function notePhase(root: string, phase: SlotState["phase"]): void {
   try {
-    const saved = await storeWork(repo, root, job);
-    changeState(root, { phase: saved.incomplete ? "kept" : "saved" });
-    return saved;
+    changeState(root, { phase, orphaned: undefined });
   } catch (error) {
-    changeState(root, { phase: "kept" });
-    throw new Refusal(
-      `Attempt ${job.attempt} could not be saved (${messageOf(error)}). Its files are kept in ${root}.`,
-    );
+    if (!isDiskFull(error)) throw error;
+  }
+}
+
+/** Saves a claimed slot. Unless all its work is safe afterwards, the slot is kept, or left for a sweep to save. */
+export async function saveSlot(repo: Repo, root: string, job: Job): Promise<SavedAttempt> {
+  const failed = `Attempt ${job.attempt} of race ${job.raceId} could not be saved`;
+  if (!existsSync(root)) {
+    markFree(root);
+    throw new Refusal(`${failed}: its folder ${root} was deleted.`);
+  }
+  const saved = await storeWork(repo, root, job).catch((error: unknown) => {
+    if (isDiskFull(error, [root, repo.commonDirectory])) {
+      notePhase(root, "working");
+      throw new Refusal(
+        `${failed}: the disk is full. Its files are kept in ${root}. Free some space and run /forks, which saves them.`,
+      );
+    }
+    notePhase(root, "kept");
+    throw new Refusal(`${failed} (${messageOf(error)}). Its files are kept in ${root}.`);
+  });
+  notePhase(root, saved.incomplete ? "kept" : "saved");
+  return saved;
+}
+
+/** The files that make up the attempt's result: what its git sees, less what was only copied in. */
+async function listOwnFiles(
+  root: string,
+  listing: Listing,
+  contents: Contents,
+  inner: Set<RawPath>,
+): Promise<Set<RawPath>> {
+  const copied = new Set(contents.files.map(([file]) => file));
+  const files = new Set([...listing.files].filter((file) => !copied.has(file) && !isWithinAny(inner, file)));
+  const dependencies = new Set(contents.dependencies);
+  const installed = [...files].filter((file) => isWithinAny(dependencies, file));
+  const stamps = installed.length > 0 ? await readStamps(root) : undefined;
+  for (const file of installed) if (stamps?.has(hashText(file))) files.delete(file);
+  return files;
+}
+
+async function addEntries(repo: Repo, root: string, tree: string, entries: [RawPath, string][]): Promise<string> {
+  if (entries.length === 0) return tree;
+  const index = scratchPath(repo);
+  const where = neutral(repo, { root, index });
+  try {
+    await runGit(["read-tree", tree], where);
+    const input = joinFields(entries.map(([file, entry]) => `${entry}\t${file}`));
+    await runGit(["update-index", "-z", "--index-info"], { ...where, input });
+    return await gitText(["write-tree"], where);
+  } finally {
+    await rm(index, { force: true });
   }
 }
 
 async function storeWork(repo: Repo, root: string, job: Job): Promise<SavedAttempt> {
-  const copies = readCopies(root);
+  const contents = readContents(root);
   const [listing, start, refs, history] = await Promise.all([
     listWorkingFiles(repo, inside(root)),
     listTree(repo, job.commit),
     readRaceRefs(repo, job.raceId),
-    readHistory(root, job.commit, copies),
+    readHistory(root, job.commit, contents.tips),
   ]);
-  const base = refs.get("base")?.id;
-  if (!base) throw new Error(`race ${job.raceId} no longer exists`);
+  if (!refs.has("base")) throw new Error(`race ${job.raceId} no longer exists`);
 
-  const copied = new Map(copies.files);
   const gitlinks = new Map(
     [...start]
       .filter(([, entry]) => entry.startsWith(GITLINK))
       .map(([file, entry]) => [file, entry.split(" ")[2] ?? ""]),
   );
-  const inner = new Set([...gitlinks.keys(), ...copies.inner.map((one) => one.path)]);
-  const files = new Set([...listing.files].filter((file) => !copied.has(file) && !isWithinAny(inner, file)));
-  for (const file of start.keys()) if (!gitlinks.has(file)) files.add(file);
-  const { tree } = await captureTree(repo, { root, files, gitlinks, cache: statePath(root, "index") });
+  const inner = new Set([...gitlinks.keys(), ...contents.inner.map((one) => one.path)]);
+  const withheld = new Set(contents.withheld);
+  const files = await listOwnFiles(root, listing, contents, inner);
+  for (const file of start.keys()) if (!gitlinks.has(file) && !withheld.has(file)) files.add(file);
+  const captured = await captureTree(repo, { root, files, gitlinks, cache: statePath(root, "index") });
+  // A withheld file stays as it was committed.
+  const pinned = withheld.size > 0 ? [...start].filter(([file]) => withheld.has(file)) : [];
+  const tree = await addEntries(repo, root, captured.tree, pinned);
 
   const parents = [history.head, ...history.aside];
-  await importCommits(
-    repo,
-    root,
-    parents.filter((commit) => commit !== job.commit),
-    job.commit,
-  );
+  const made = parents.filter((commit) => commit !== job.commit);
+  await importCommits(repo, root, made, job.commit);
   const isCommitted = history.aside.length === 0 && (await treeOf(repo, history.head)) === tree;
   const commit = isCommitted
     ? history.head
     : await commitTree(repo, tree, parents, `Attempt ${job.attempt} of race ${job.raceId}`);
   await updateRefs(repo, [`update ${raceRef(job.raceId, job.attempt)} ${commit}`]);
 
-  const warnings: string[] = [];
+  const { ignored, warnings } = await keepIgnored(repo, root, job, { contents, saved: files });
   if (history.aside.length > 0) {
-    warnings.push(
+    warnings.unshift(
       `Work left in a stash or on another branch is not in the diff. It is kept as ${listSome(history.aside, 3)}.`,
     );
   }
-  const inspect = makeInspector(root);
-  const edited = copies.files
-    .filter(
-      ([file, [, stamp]]) => !NODE_MODULES.test(file) && !isWithinAny(inner, file) && stampOf(inspect(file)) !== stamp,
-    )
-    .map(([file]) => fromRaw(file))
-    .filter((file) => !/(^|\/)(__pycache__\/|\.opencode\/(package|bun\.lock|\.gitignore))/.test(file));
-  if (edited.length > 0) warnings.push(`Changes to ignored files are not saved: ${listSome(edited, 5)}.`);
-
   const created = [...listing.nested, ...listing.gitlinks.keys()].filter((folder) => !inner.has(folder));
-  const unsaved = [...created, ...(await findInnerChanges(root, inner, copies))].map(fromRaw);
-  if (unsaved.length === 0) return { commit, tree, warnings };
+  const unsaved = [...created, ...(await findInnerChanges(root, inner, contents))].map(fromRaw);
+  if (unsaved.length === 0) return { commit, tree, warnings, ignored };
   const incomplete = `Changes in submodules or nested repositories cannot be saved or applied: ${listSome(unsaved, 10)}. They are kept in ${root}.`;
-  return { commit, tree, warnings, incomplete };
-}
-
-/** The attempt's HEAD, and the stashes and branches of its own that HEAD does not contain. */
-async function readHistory(root: string, start: string, copies: Copies): Promise<{ head: string; aside: string[] }> {
-  const where = inside(root);
-  const [head = start, stashes, branches] = await Promise.all([
-    readHead(root, where.env),
-    gitText(["rev-list", "--walk-reflogs", "--ignore-missing", "refs/stash", "--"], where),
-    gitText(["for-each-ref", "--format=%(objectname)", "refs/heads"], where),
-  ]);
-  const known = new Set([...copies.tips, start, head, ""]);
-  const tips = [...new Set(`${stashes}\n${branches}`.split("\n"))].filter((tip) => !known.has(tip));
-  if (tips.length === 0) return { head, aside: [] };
-  const beyond = await gitText(["rev-list", "--stdin"], { ...where, input: `${[...tips, `^${head}`].join("\n")}\n` });
-  return { head, aside: tips.filter((tip) => beyond.includes(tip)) };
-}
-
-async function importCommits(repo: Repo, root: string, commits: string[], start: string): Promise<void> {
-  if (commits.length === 0) return;
-  const pack = scratchPath(repo);
-  const runWith = async (mode: "w" | "r", run: (descriptor: number) => Promise<unknown>): Promise<void> => {
-    const file = await open(pack, mode);
-    await run(file.fd).finally(() => file.close());
-  };
-  try {
-    const input = `${[...commits, `^${start}`].join("\n")}\n`;
-    await runWith("w", (output) =>
-      runGit(["pack-objects", "-q", "--revs", "--stdout"], { ...inside(root), input, output }),
-    );
-    await runWith("r", (input) => runGit(["unpack-objects", "-q"], { ...neutral(repo), input }));
-  } finally {
-    await rm(pack, { force: true });
-  }
-}
-
-/** What differs inside submodules from how they were filled, apart from what they ignore. */
-async function findInnerChanges(root: string, inner: Set<RawPath>, copies: Copies): Promise<RawPath[]> {
-  const copied = new Map(copies.files);
-  const inspect = makeInspector(root);
-  const changes: RawPath[][] = [];
-  for (const folder of inner) {
-    const files = new Set(
-      [...copied.keys()].filter((file) => file.startsWith(`${folder}/`) && !NODE_MODULES.test(file)),
-    );
-    const queue = [folder];
-    for (const file of queue) {
-      if (file.endsWith("/.git") || NODE_MODULES.test(file) || (file !== folder && inner.has(file))) continue;
-      if (!inspect(file)?.isDirectory()) files.add(file);
-      else for (const child of listFolder(root, file)) queue.push(child);
-    }
-    const changed = [...files].filter((file) => stampOf(inspect(file)) !== copied.get(file)?.[1]);
-    const own = path.join(root, fromRaw(folder));
-    if (!statIfPresent(locate(root, `${folder}/.git`))) {
-      changes.push(changed);
-      continue;
-    }
-    const input = joinFields(changed.filter((file) => !copied.has(file)).map((file) => `${toRaw(root)}/${file}`));
-    const ignored = new Set(await gitFields(["check-ignore", "-z", "--stdin"], { ...inside(own), input, allow: [1] }));
-    changes.push(changed.filter((file) => !ignored.has(`${toRaw(root)}/${file}`)));
-    const head = copies.inner.find((one) => one.path === folder)?.head;
-    if ((await readHead(own, inside(own).env)) !== head) changes.push([folder]);
-  }
-  return [...new Set(changes.flat())];
+  return { commit, tree, warnings, ignored, incomplete };
 }

@@ -1,29 +1,42 @@
-import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, realpathSync } from "node:fs";
+import { createHash, randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, realpathSync, renameSync, rmSync } from "node:fs";
 import path from "node:path";
+import { z } from "zod";
 import { dataDirectory, isInside } from "../../util/paths.ts";
-import { isMissing, readIfPresent, removeTree, writeAtomically } from "../files.ts";
+import { parseStored } from "../../util/stored.ts";
+import { isMissing, readIfPresent, removeTree, statIfPresent, writeAtomically } from "../files.ts";
 import { tryLock, type Unlock } from "../lock.ts";
-import { parseStored } from "../refs.ts";
-import type { BeforeDelete, Repo, SlotRequest } from "../types.ts";
+import type { Repo } from "../types.ts";
+import type { BeforeDelete } from "./types.ts";
 
-export type Job = Omit<SlotRequest, "beforeDelete" | "root">;
+const Job = z.object({
+  raceId: z.string(),
+  attempt: z.union([z.number(), z.literal("base")]),
+  commit: z.string(),
+});
+export type Job = z.infer<typeof Job>;
 
-export interface SlotState {
-  version: 1;
+/** Version 2 only added optional fields. */
+const SlotState = z.object({
+  version: z.literal([1, 2]),
   /** `free` holds nothing of value. `working` may hold unsaved work. `saved` is in use, but safe to lose. */
-  phase: "free" | "working" | "saved" | "kept" | "unreadable";
-  job?: Job;
-  /** A digest of OpenCode's project config at the last use. */
-  config?: string;
-  /** Handed out since its last reset. */
-  used?: boolean;
-  updatedAt: number;
-}
+  phase: z.enum(["free", "working", "saved", "kept", "unreadable"]),
+  job: Job.optional(),
+  scratch: z.boolean().optional(),
+  /** Kept because its race is not in the repository at this path, which may have been renamed. */
+  orphaned: z.boolean().optional(),
+  /** A digest of OpenCode's project config when an attempt last worked here. */
+  config: z.string().optional(),
+  /** When that was. OpenCode may still have an instance here. */
+  hostedAt: z.number().optional(),
+  /** Every copy was found true, and nothing has run here since. */
+  verified: z.boolean().optional(),
+  bytes: z.number().optional(),
+  updatedAt: z.number(),
+});
+export type SlotState = z.infer<typeof SlotState>;
 
-function poolsDirectory(): string {
-  return path.join(dataDirectory(), "worktrees");
-}
+const DELETED = ".deleted";
 
 function resolveIfPresent(directory: string): string {
   try {
@@ -33,71 +46,125 @@ function resolveIfPresent(directory: string): string {
   }
 }
 
+/** Where folders of one kind live, links resolved. */
+export function locateStore(name: "worktrees" | "checkouts" | "ignored"): string {
+  return resolveIfPresent(path.join(dataDirectory(), name));
+}
+
+export function openStore(name: Parameters<typeof locateStore>[0]): string {
+  // Copies of the user's secrets live here.
+  mkdirSync(locateStore(name), { recursive: true, mode: 0o700 });
+  return locateStore(name);
+}
+
 /** True for an attempt's folder, and anything below it. */
 export function isSlotDirectory(directory: string): boolean {
-  const [pools, real] = [resolveIfPresent(poolsDirectory()), resolveIfPresent(directory)];
+  const [pools, real] = [locateStore("worktrees"), resolveIfPresent(directory)];
   return isInside(pools, real) && /^\d+$/.test(path.relative(pools, real).split(path.sep)[1] ?? "");
 }
 
-export function openPool(repo: Repo): string {
-  // Copies of the user's secrets live here.
-  mkdirSync(poolsDirectory(), { recursive: true, mode: 0o700 });
-  const name = path
+export function nameRepo(repo: Repo): string {
+  return path
     .basename(repo.root)
     .replace(/[^\w-]/g, "_")
     .slice(0, 40);
-  const digest = createHash("sha256").update(repo.root).digest("hex").slice(0, 12);
-  return path.join(realpathSync(poolsDirectory()), `${name}-${digest}`);
 }
 
-/** The roots of a pool's slots, lowest number first. */
-export function listSlots(pool: string): string[] {
+export function locatePool(repo: Repo): string {
+  const digest = createHash("sha256").update(repo.root).digest("hex").slice(0, 12);
+  return path.join(locateStore("worktrees"), `${nameRepo(repo)}-${digest}`);
+}
+
+export function openPool(repo: Repo): string {
+  openStore("worktrees");
+  return locatePool(repo);
+}
+
+export function listNames(folder: string): string[] {
   try {
-    return readdirSync(pool)
-      .flatMap((name) => /^(\d+)\.state$/.exec(name)?.[1] ?? [])
-      .sort((a, b) => Number(a) - Number(b))
-      .map((number) => path.join(pool, number));
+    return readdirSync(folder);
   } catch (error) {
     if (isMissing(error)) return [];
     throw error;
   }
 }
 
-/** What we know about a slot sits beside its folder, where the attempt's own commands do not reach. */
-export function statePath(root: string, name: "state.json" | "index" | "copies.json"): string {
+export function listPools(): string[] {
+  const pools = locateStore("worktrees");
+  return listNames(pools).map((name) => path.join(pools, name));
+}
+
+/** The roots of a pool's slots, lowest number first. */
+export function listSlots(pool: string): string[] {
+  return listNames(pool)
+    .flatMap((name) => /^(\d+)\.state$/.exec(name)?.[1] ?? [])
+    .sort((a, b) => Number(a) - Number(b))
+    .map((number) => path.join(pool, number));
+}
+
+type StateFile = "state.json" | "checkout.json" | "copies.json" | "index" | "stamps-v1" | "borrowed" | "git-draft";
+
+/** What we know about a folder sits beside it, where the attempt's own commands do not reach. */
+export function statePath(root: string, name: StateFile): string {
   return path.join(`${root}.state`, name);
 }
 
-export function claimSlot(root: string): Unlock | undefined {
-  return tryLock(`${root}.lock`);
+export function lockPath(root: string): string {
+  return `${root}.lock`;
 }
 
 export function readState(root: string): SlotState {
   const text = readIfPresent(statePath(root, "state.json"));
-  if (text === undefined) return { version: 1, phase: "free", updatedAt: 0 };
+  if (text === undefined) return { version: 2, phase: "free", updatedAt: 0 };
   try {
-    return parseStored<SlotState>(text, root);
+    return parseStored(SlotState, text, root);
   } catch {
-    return { version: 1, phase: "unreadable", updatedAt: 0 };
+    return { version: 2, phase: "unreadable", updatedAt: 0 };
   }
 }
 
 export function changeState(root: string, change: Partial<SlotState>): void {
-  writeAtomically(
-    statePath(root, "state.json"),
-    JSON.stringify({ ...readState(root), ...change, updatedAt: Date.now() }),
-  );
+  const state: SlotState = { ...readState(root), ...change, version: 2, updatedAt: Date.now() };
+  writeAtomically(statePath(root, "state.json"), JSON.stringify(state));
+}
+
+/** Works on a full disk too, where a slot with no record counts as free. */
+export function markFree(root: string): void {
+  try {
+    changeState(root, { phase: "free", job: undefined, scratch: undefined, orphaned: undefined });
+  } catch {
+    rmSync(statePath(root, "state.json"), { force: true });
+  }
 }
 
 export function isReusable({ phase }: SlotState): boolean {
   return phase === "free" || phase === "saved";
 }
 
-/** The caller holds the slot's claim. */
-export async function deleteSlot(root: string, beforeDelete?: BeforeDelete): Promise<void> {
+/** Deletes a slot or a checkout, whose lock the caller holds. It needs no free space. */
+export async function deleteFolder(root: string, beforeDelete?: BeforeDelete): Promise<void> {
   await beforeDelete?.(root);
   // A half-deleted folder must never be salvaged as if it were an attempt's work.
-  changeState(root, { phase: "free", job: undefined });
-  await removeTree(root);
-  await removeTree(`${root}.state`);
+  rmSync(statePath(root, "state.json"), { force: true });
+  const doomed = [root, `${root}.state`].filter(statIfPresent).map((folder) => {
+    const aside = `${folder}.${randomUUID()}${DELETED}`;
+    try {
+      renameSync(folder, aside);
+      return aside;
+    } catch {
+      return folder;
+    }
+  });
+  for (const folder of doomed) await removeTree(folder);
 }
+
+/** What a crash left of folders that were being deleted. */
+export function listHalfDeleted(parent: string): string[] {
+  return listNames(parent)
+    .filter((name) => name.endsWith(DELETED))
+    .map((name) => path.join(parent, name));
+}
+
+// For workspace/sweep.ts, until it calls pool/sweep.ts.
+export const claimSlot = (root: string): Unlock | undefined => tryLock(lockPath(root));
+export const deleteSlot = deleteFolder;

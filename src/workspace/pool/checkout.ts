@@ -1,0 +1,157 @@
+// A checkout is an attempt's files for the user to run and edit. It is filled like a slot, but belongs to no pool.
+import { rmSync } from "node:fs";
+import path from "node:path";
+import { z } from "zod";
+import { Refusal } from "../../util/errors.ts";
+import { parseStored } from "../../util/stored.ts";
+import { readIfPresent, statIfPresent, writeAtomically } from "../files.ts";
+import { runGit } from "../git.ts";
+import { withLock } from "../lock.ts";
+import { checkObjectId } from "../neutral.ts";
+import { raceRef } from "../refs.ts";
+import type { Repo } from "../types.ts";
+import { readContents } from "./contents.ts";
+import { findExtras } from "./copies/extras.ts";
+import { isCache } from "./copies/litter.ts";
+import { hashStats, hashText } from "./copies/stamps.ts";
+import { checkWithheld, fillFolder, refuseFolder } from "./fill.ts";
+import { borrowFrom, inside } from "./git-directory.ts";
+import { locateKept, restoreIgnored } from "./ignored.ts";
+import { isOwnerGone } from "./owner.ts";
+import { bytesOnDisk } from "./space.ts";
+import { deleteFolder, listNames, locateStore, lockPath, nameRepo, openStore, statePath } from "./state.ts";
+import { walk } from "./walk.ts";
+
+const CheckoutState = z.object({
+  version: z.literal(1),
+  raceId: z.string(),
+  attempt: z.string(),
+  /** The commit, and a fingerprint of the attempt's kept ignored files. */
+  source: z.string(),
+  /** Of the whole folder when it was handed out. Absent while it is being filled. */
+  fingerprint: z.number().optional(),
+  bytes: z.number(),
+  warnings: z.array(z.string()),
+});
+export type CheckoutState = z.infer<typeof CheckoutState>;
+
+export interface CheckoutRequest {
+  raceId: string;
+  /** An attempt's number, or a word for a merged whole. */
+  attempt: number | string;
+  commit: string;
+  withheld?: string[];
+}
+
+export interface Checkout {
+  root: string;
+  directory: string;
+  warnings: string[];
+  /** It was there already, and is as the user left it. */
+  reused: boolean;
+}
+
+/** Changes with any edit, commit or stash, but not with the caches that running or viewing the project leaves. */
+export async function takeFingerprint(root: string): Promise<{ fingerprint: number; bytes: number }> {
+  let [fingerprint, bytes] = [0, 0];
+  await walk(root, [""], (file, stats) => {
+    bytes += bytesOnDisk(stats);
+    if (stats.isDirectory() || isCache(file) || /(^|\/)\.git\/(index|opencode)$/.test(file)) return true;
+    fingerprint = (fingerprint + (hashText(`${file}\0${hashStats(stats)}`) % 2 ** 52)) % 2 ** 52;
+    return true;
+  });
+  return { fingerprint, bytes };
+}
+
+export function listCheckouts(): string[] {
+  const store = locateStore("checkouts");
+  return listNames(store).flatMap((name) => (name.endsWith(".state") ? path.join(store, name.slice(0, -6)) : []));
+}
+
+/** Undefined if it cannot be read, and then the folder is left alone. */
+export function readCheckout(root: string): CheckoutState | undefined {
+  try {
+    return parseStored(CheckoutState, readIfPresent(statePath(root, "checkout.json")) ?? "", root);
+  } catch {
+    return undefined;
+  }
+}
+
+function writeCheckout(root: string, state: CheckoutState): void {
+  writeAtomically(statePath(root, "checkout.json"), JSON.stringify(state));
+}
+
+/** Once the race is discarded, the user's git may drop the attempt's commits, which the checkout's still needs. */
+async function ownObjects(root: string, commit: string): Promise<void> {
+  const input = [commit, ...readContents(root).tips.map((tip) => `^${tip}`)].map((line) => `${line}\n`).join("");
+  const flags = ["-q", "--revs", "--non-empty", "--missing=allow-promisor"];
+  await runGit(["pack-objects", ...flags, ".git/objects/pack/pack"], { ...inside(root), input });
+}
+
+async function createCheckout(
+  repo: Repo,
+  root: string,
+  request: CheckoutRequest,
+  state: CheckoutState,
+): Promise<Checkout> {
+  const { commit } = request;
+  const withheld = checkWithheld(request.withheld);
+  try {
+    writeCheckout(root, state);
+    const extras = findExtras(repo, root, withheld);
+    const { directory, tracked, warnings } = await fillFolder(repo, { root, commit, extras });
+    await restoreIgnored(root, request, tracked, withheld);
+    await ownObjects(root, commit);
+    for (const name of ["index", "stamps-v1"] as const) rmSync(statePath(root, name), { force: true });
+    writeCheckout(root, { ...state, ...(await takeFingerprint(root)), warnings });
+    return { root, directory, warnings, reused: false };
+  } catch (error) {
+    await deleteFolder(root);
+    throw refuseFolder(root, error);
+  }
+}
+
+async function findOrCreate(repo: Repo, stem: string, request: CheckoutRequest): Promise<Checkout> {
+  const { raceId, commit } = request;
+  const attempt = String(request.attempt);
+  const source = `${commit} ${(await takeFingerprint(locateKept(request))).fingerprint}`;
+  const earlier: string[] = [];
+  for (const root of listCheckouts()) {
+    const state = readCheckout(root);
+    if (state?.raceId !== raceId || state.attempt !== attempt) continue;
+    if (state.fingerprint === undefined || !statIfPresent(root)) await deleteFolder(root);
+    else if (state.source !== source) earlier.push(root);
+    else {
+      if (isOwnerGone(root)) borrowFrom(repo, root);
+      const isEdited = (await takeFingerprint(root)).fingerprint !== state.fingerprint;
+      const edited = isEdited ? ["Files there have changed since it was checked out, and are left as they are."] : [];
+      return { root, directory: path.join(root, repo.prefix), warnings: [...state.warnings, ...edited], reused: true };
+    }
+  }
+  let root = stem;
+  for (let number = 2; [root, `${root}.state`].some(statIfPresent); number++) root = `${stem}-v${number}`;
+  const state: CheckoutState = { version: 1, raceId, attempt, source, bytes: 0, warnings: [] };
+  const checkout = await createCheckout(repo, root, request, state);
+  const notes = earlier.map((folder) => `The attempt has changed since it was checked out in ${folder}, which stays.`);
+  return { ...checkout, warnings: [...checkout.warnings, ...notes] };
+}
+
+/** What stands for all the checkouts of one attempt in a lock. */
+export function locateCheckoutLock({ raceId, attempt }: Pick<CheckoutRequest, "raceId" | "attempt">): string {
+  return path.join(locateStore("checkouts"), `.${raceId}-${attempt}`);
+}
+
+/** A folder with an attempt's files and working dependencies. No race reuses it, and edits in it are never removed. */
+export async function openCheckout(repo: Repo, request: CheckoutRequest): Promise<Checkout> {
+  const { raceId, attempt } = request;
+  raceRef(raceId, attempt);
+  checkObjectId(request.commit);
+  if (!/^\w+$/.test(String(attempt))) throw new Refusal(`Expected an attempt's number, got "${attempt}".`);
+  const name = `${nameRepo(repo)}-${raceId}-${attempt}`;
+  try {
+    const stem = path.join(openStore("checkouts"), name);
+    return await withLock(lockPath(locateCheckoutLock(request)), () => findOrCreate(repo, stem, request));
+  } catch (error) {
+    throw error instanceof Refusal ? error : refuseFolder(path.join(locateStore("checkouts"), name), error);
+  }
+}

@@ -1,0 +1,129 @@
+// Chooses the folder for a request. A claim is a lock, which holds across processes.
+import path from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { Refusal } from "../../util/errors.ts";
+import { processWide } from "../../util/shared.ts";
+import { tryLock, type Unlock } from "../lock.ts";
+import type { Repo } from "../types.ts";
+import { isOwnerGone } from "./owner.ts";
+import { isDiskFull } from "./space.ts";
+import { isReusable, isSlotDirectory, listSlots, locatePool, lockPath, readState } from "./state.ts";
+
+const MAX_SLOTS = 64;
+const POLL_MS = 50;
+
+export interface Claim {
+  root: string;
+  unlock: Unlock;
+}
+
+/** A folder that is filled ahead of a race, for the first request of its kind to take. */
+export interface Prepared {
+  pool: string;
+  scratch: boolean;
+  root?: string;
+  /** Undefined if it could not be filled. Never rejects. */
+  ready: Promise<Claim | undefined>;
+}
+
+export const local = processWide("slots", () => ({
+  /** By root. They never reject. */
+  releases: new Map<string, Promise<void>>(),
+  prepared: new Set<Prepared>(),
+  /** Folders that a request is waiting for, which the others leave to it. */
+  awaited: new Set<string>(),
+}));
+
+/** For saving and deleting, which a full disk must not prevent. Nobody else can lock the folder then either. */
+export function lockEvenIfFull(root: string): Unlock | undefined {
+  try {
+    return tryLock(lockPath(root));
+  } catch (error) {
+    if (isDiskFull(error)) return () => {};
+    throw error;
+  }
+}
+
+/** Tests `applies` before locking too, so that an idle folder is never withheld from a race that is starting. */
+export async function whileClaimed(root: string, applies: () => boolean, work: () => Promise<void>): Promise<boolean> {
+  const unlock = applies() && lockEvenIfFull(root);
+  if (!unlock) return false;
+  try {
+    if (!applies()) return false;
+    await work();
+    return true;
+  } finally {
+    unlock();
+  }
+}
+
+function tryClaim(root: string): Claim | undefined {
+  const unlock = tryLock(lockPath(root));
+  if (unlock && isReusable(readState(root))) return { root, unlock };
+  unlock?.();
+  return undefined;
+}
+
+async function whileAwaited<T>(root: string, wait: () => Promise<T>): Promise<T> {
+  local.awaited.add(root);
+  return wait().finally(() => local.awaited.delete(root));
+}
+
+function takePrepared(matches: (prepared: Prepared) => boolean): Promise<Claim | undefined> | undefined {
+  const prepared = [...local.prepared].find(matches);
+  if (prepared) local.prepared.delete(prepared);
+  return prepared?.ready;
+}
+
+/** An attempt gets a folder in which OpenCode has run, if it can, and a scratch run leaves those to the attempts. */
+export async function claimIdle(pool: string, scratch: boolean): Promise<Claim> {
+  const slots = listSlots(pool)
+    .filter((root) => !local.awaited.has(root))
+    .map((root) => ({ root, hostedAt: readState(root).hostedAt ?? 0 }))
+    .sort((a, b) => (scratch ? a.hostedAt - b.hostedAt : b.hostedAt - a.hostedAt));
+  const hosted = scratch ? [] : slots.filter(({ hostedAt }) => hostedAt > 0);
+  for (const group of [hosted, slots]) {
+    for (const { root } of group) {
+      const claim = tryClaim(root);
+      if (claim) return claim;
+    }
+    // Waiting for a release is far quicker than starting OpenCode, or filling a new folder.
+    const root = group.find((slot) => local.releases.has(slot.root))?.root;
+    if (!root) continue;
+    const claim = await whileAwaited(root, async () => {
+      await local.releases.get(root);
+      return tryClaim(root);
+    });
+    return claim ?? claimIdle(pool, scratch);
+  }
+  for (let number = 1; number <= MAX_SLOTS; number++) {
+    const root = path.join(pool, String(number));
+    const claim = local.awaited.has(root) ? undefined : tryClaim(root);
+    if (claim) return claim;
+  }
+  throw new Refusal(`All ${MAX_SLOTS} folders in ${pool} are in use or kept. Wait for a race to end, or discard one.`);
+}
+
+export async function claimAny(pool: string, scratch: boolean): Promise<Claim> {
+  const prepared = takePrepared((one) => one.pool === pool && one.scratch === scratch);
+  return prepared ? ((await prepared) ?? claimAny(pool, scratch)) : claimIdle(pool, scratch);
+}
+
+/** Waits while the folder is only being filled, tested in or cleared, and refuses while it holds work. */
+export async function claimOne(repo: Repo, root: string, signal?: AbortSignal): Promise<Claim> {
+  const isOurs = path.dirname(root) === locatePool(repo) || (isSlotDirectory(root) && isOwnerGone(root, repo));
+  if (!isOurs) throw new Refusal(`Its folder, ${root}, belongs to another checkout.`);
+  return whileAwaited(root, async () => {
+    for (;;) {
+      await local.releases.get(root);
+      const claim = (await takePrepared((one) => one.root === root)) ?? tryClaim(root);
+      if (claim) return claim;
+      if (signal?.aborted) throw new Refusal(`It was stopped while it waited for its folder, ${root}.`);
+      const { phase, job, scratch } = readState(root);
+      if (phase !== "free" && !(phase === "saved" && (scratch || job?.attempt === "base"))) {
+        throw new Refusal(`Its folder, ${root}, holds other work just now. Try again when that race has ended.`);
+      }
+      await setTimeout(POLL_MS);
+    }
+  });
+}

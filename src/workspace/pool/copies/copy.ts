@@ -1,0 +1,93 @@
+import fs from "node:fs";
+import { copyFile, rm } from "node:fs/promises";
+import { messageOf, Refusal } from "../../../util/errors.ts";
+import { processWide } from "../../../util/shared.ts";
+import { fromRaw, locate } from "../../files.ts";
+import { formatMegabytes, isDiskFull, measureRoom } from "../space.ts";
+import { pace } from "../walk.ts";
+import { type Moves, makeRelocator, type Relocate } from "./relocate.ts";
+import type { Source } from "./sources.ts";
+import { FOLDER_STAMP, hashStats, type Stamps } from "./stamps.ts";
+
+const COPIES_AT_ONCE = 8;
+const BLOCK_BYTES = 4096;
+const { COPYFILE_EXCL, COPYFILE_FICLONE, COPYFILE_FICLONE_FORCE } = fs.constants;
+
+/** What the copies under way in this process have yet to write. */
+const promised = processWide("promised-disk-space", () => ({ bytes: 0 }));
+
+export class NoRoom extends Refusal {}
+
+export interface CopyJob {
+  from: string;
+  root: string;
+  moves: Moves;
+}
+
+function costOf({ size }: Source): number {
+  return Math.max(1, Math.ceil(size / BLOCK_BYTES)) * BLOCK_BYTES;
+}
+
+/** A clone, as on APFS and Btrfs, takes no space until it is written to. */
+async function canClone({ from, root }: CopyJob, sources: Source[]): Promise<boolean> {
+  const sample = sources.find(({ kind, size }) => kind === "file" && size > 0);
+  if (!sample) return false;
+  const probe = `${root}.state/clone`;
+  return copyFile(locate(from, sample.path), probe, COPYFILE_FICLONE_FORCE)
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => rm(probe, { force: true }));
+}
+
+async function copyOne({ from, root }: CopyJob, source: Source, relocate: Relocate): Promise<void> {
+  const [original, copy] = [locate(from, source.path), locate(root, source.path)];
+  if (source.kind === "link") return fs.symlinkSync(source.target, copy);
+  if (source.kind === "script") {
+    const text = fs.readFileSync(original, "latin1");
+    const moved = text.includes("\0") ? text : relocate(source.path, text);
+    const { mode } = fs.statSync(original);
+    if (moved !== text) return fs.writeFileSync(copy, moved, { encoding: "latin1", flag: "wx", mode });
+  }
+  await copyFile(original, copy, COPYFILE_FICLONE | COPYFILE_EXCL);
+  // With its original's time, even an edit within the same clock tick changes the copy's stamp.
+  fs.utimesSync(copy, source.mtimeMs / 1000, source.mtimeMs / 1000);
+}
+
+/** Copies `sources` to where nothing is, and adds them to `stamps`. Returns what it could not copy. */
+export async function copySources(job: CopyJob, sources: Source[], stamps: Stamps): Promise<string[]> {
+  let owed = sources.reduce((sum, source) => sum + costOf(source), 0);
+  const room = Math.max(0, measureRoom(job.root) - promised.bytes);
+  if (owed > room && !(await canClone(job, sources))) {
+    throw new NoRoom(`its copies need ${formatMegabytes(owed)}, and the disk has room for ${formatMegabytes(room)}`);
+  }
+  promised.bytes += owed;
+  const failures: string[] = [];
+  const relocate = makeRelocator(job.from, job.moves, job.root);
+  const remaining = sources.values();
+  let fullDisk: unknown;
+
+  // The workers take turns on one list, and make a folder without awaiting, so it is there before what it holds.
+  const work = async (): Promise<void> => {
+    for (const source of remaining) {
+      if (fullDisk) return;
+      const copy = locate(job.root, source.path);
+      try {
+        if (source.kind === "folder") fs.mkdirSync(copy, { recursive: true });
+        else await copyOne(job, source, relocate);
+        stamps.set(source.key, [source.stamp, source.kind === "folder" ? FOLDER_STAMP : hashStats(fs.lstatSync(copy))]);
+      } catch (error) {
+        if (isDiskFull(error)) fullDisk = error;
+        else failures.push(`${fromRaw(source.path)} (${messageOf(error)})`);
+      }
+      owed -= costOf(source);
+      promised.bytes -= costOf(source);
+      await pace();
+    }
+  };
+  await Promise.all(Array.from({ length: COPIES_AT_ONCE }, work));
+  promised.bytes -= owed;
+  if (fullDisk) throw fullDisk;
+  return failures;
+}

@@ -1,0 +1,122 @@
+// What `/forks` shows of the disk, and what `/forks clean` frees.
+import path from "node:path";
+import { messageOf } from "../../util/errors.ts";
+import { isInside } from "../../util/paths.ts";
+import { processWide } from "../../util/shared.ts";
+import { removeTree, statIfPresent } from "../files.ts";
+import { gitText } from "../git.ts";
+import type { Repo } from "../types.ts";
+import { listCheckouts, locateCheckoutLock, readCheckout, takeFingerprint } from "./checkout.ts";
+import { local, whileClaimed } from "./claim.ts";
+import { listPathsInUse } from "./in-use.ts";
+import { isOwnerGone, listAllSlots } from "./owner.ts";
+import { measureTree } from "./space.ts";
+import {
+  deleteFolder,
+  isReusable,
+  listHalfDeleted,
+  listNames,
+  listPools,
+  locatePool,
+  locateStore,
+  lockPath,
+  readState,
+} from "./state.ts";
+import type { BeforeDelete } from "./types.ts";
+
+export interface Cleaning {
+  freedBytes: number;
+  kept: { root: string; reason: string }[];
+}
+
+/** A folder that has no size on record is walked once for each use of it. */
+const measured = processWide("slot-sizes", () => new Map<string, { updatedAt: number; bytes: Promise<number> }>());
+
+/** Those of the repository's working trees, and those whose repository is gone. */
+function listOwnSlots(repo: Repo): string[] {
+  return listAllSlots().filter((root) => path.dirname(root) === locatePool(repo) || isOwnerGone(root, repo));
+}
+
+function listOwnCheckouts(repo: Repo): string[] {
+  return listCheckouts().filter((root) => isOwnerGone(root, repo) || !statIfPresent(path.join(root, ".git")));
+}
+
+async function measureSlot(root: string): Promise<number> {
+  const { bytes, updatedAt } = readState(root);
+  if (bytes === undefined && measured.get(root)?.updatedAt !== updatedAt) {
+    measured.set(root, { updatedAt, bytes: measureTree(root).catch(() => 0) });
+  }
+  return (bytes ?? (await measured.get(root)?.bytes) ?? 0) + (await measureTree(`${root}.state`));
+}
+
+async function listOwnIgnored(repo: Repo): Promise<string[]> {
+  const ids = listNames(locateStore("ignored"));
+  if (ids.length === 0) return [];
+  const bases = await gitText(["for-each-ref", "--format=%(refname)", "refs/boomerang/*/base"], { cwd: repo.root });
+  return ids.filter((id) => bases.includes(`/${id}/base`)).map((id) => path.join(locateStore("ignored"), id));
+}
+
+/** Mostly from the sizes on record. `idleBytes` is in idle slots, which `cleanFolders` always frees. */
+export async function measureFolders(repo: Repo): Promise<{ bytes: number; idleBytes: number }> {
+  const total = { bytes: 0, idleBytes: 0 };
+  for (const root of listOwnSlots(repo)) {
+    const bytes = await measureSlot(root);
+    total.bytes += bytes;
+    const isHeld = listNames(lockPath(root)).length > 0 && !local.releases.has(root);
+    if (isReusable(readState(root)) && !isHeld) total.idleBytes += bytes;
+  }
+  for (const root of listOwnCheckouts(repo)) if (statIfPresent(root)) total.bytes += readCheckout(root)?.bytes ?? 0;
+  for (const folder of await listOwnIgnored(repo)) total.bytes += await measureTree(folder);
+  return total;
+}
+
+function explainSlot(root: string): string {
+  const { phase, job } = readState(root);
+  if (phase === "unreadable") return "its record cannot be read";
+  if (!job || isReusable(readState(root)) || (phase === "working" && listNames(lockPath(root)).length > 0)) {
+    return "a race is using it";
+  }
+  return `it holds unsaved work of attempt ${job.attempt} of race ${job.raceId}`;
+}
+
+/** The bytes freed, or why the checkout stays. */
+async function cleanCheckout(root: string, inUse: string[] | undefined): Promise<number | string> {
+  const state = readCheckout(root);
+  if (!state) return "it is a checkout whose record cannot be read";
+  let outcome: number | string = "it is being checked out";
+  const clean = async (): Promise<void> => {
+    const { fingerprint, bytes } = await takeFingerprint(root);
+    const handedOut = statIfPresent(root) && readCheckout(root)?.fingerprint;
+    if (handedOut !== undefined && handedOut !== fingerprint) outcome = "it is a checkout whose files have changed";
+    else if (!inUse) outcome = "it is a checkout, and whether a program runs in it cannot be told";
+    else if (inUse.some((used) => isInside(root, used))) outcome = "it is a checkout in which a program is running";
+    else outcome = await deleteFolder(root).then(() => bytes);
+  };
+  await whileClaimed(locateCheckoutLock(state), () => true, clean);
+  return outcome;
+}
+
+/** Deletes the idle slots, and the checkouts that are unchanged and unused. It needs no free space. */
+export async function cleanFolders(repo: Repo, beforeDelete?: BeforeDelete): Promise<Cleaning> {
+  await Promise.all(local.releases.values());
+  const cleaning: Cleaning = { freedBytes: 0, kept: [] };
+  const note = async (root: string, clean: () => Promise<number | string>): Promise<void> => {
+    const outcome = await clean().catch((error: unknown) => `it could not be deleted (${messageOf(error)})`);
+    if (typeof outcome === "number") cleaning.freedBytes += outcome;
+    else cleaning.kept.push({ root, reason: outcome });
+  };
+  for (const folder of [...listPools(), locateStore("checkouts")].flatMap(listHalfDeleted)) {
+    await note(folder, () => measureTree(folder).then((bytes) => removeTree(folder).then(() => bytes)));
+  }
+  for (const root of listOwnSlots(repo)) {
+    await note(root, async () => {
+      const bytes = await measureSlot(root);
+      const isIdle = (): boolean => isReusable(readState(root));
+      return (await whileClaimed(root, isIdle, () => deleteFolder(root, beforeDelete))) ? bytes : explainSlot(root);
+    });
+  }
+  const checkouts = listOwnCheckouts(repo);
+  const inUse = checkouts.length > 0 ? await listPathsInUse() : [];
+  for (const root of checkouts) await note(root, () => cleanCheckout(root, inUse));
+  return cleaning;
+}

@@ -1,0 +1,181 @@
+import { mkdirSync } from "node:fs";
+import path from "node:path";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { listSome } from "../../util/text.ts";
+import { isWithinAny, locate, type RawPath, removeTree, stampOf, statIfPresent, toRaw } from "../files.ts";
+import { runGit } from "../git.ts";
+import { neutral, treeOf } from "../neutral.ts";
+import type { Repo } from "../types.ts";
+import { writeContents } from "./contents.ts";
+import { copySources, NoRoom } from "./copies/copy.ts";
+import type { Extras } from "./copies/extras.ts";
+import { VENV_MARKER } from "./copies/python.ts";
+import type { Source } from "./copies/sources.ts";
+import { readStamps, type Stamps, writeStamps } from "./copies/stamps.ts";
+import { writeGitDirectory } from "./git-directory.ts";
+import { type Layout, planLayout, type Tracked } from "./layout.ts";
+import { prune } from "./prune.ts";
+import { isDiskFull } from "./space.ts";
+import { deleteFolder, statePath } from "./state.ts";
+import type { BeforeDelete } from "./types.ts";
+import { pace } from "./walk.ts";
+
+export interface FillRequest {
+  root: string;
+  commit: string;
+  extras: Promise<Extras>;
+  revisions?: Record<string, string>;
+  /** Nothing has run in the folder since its copies were checked. */
+  verified?: boolean;
+  beforeDelete?: BeforeDelete;
+}
+
+export interface Filled extends Pick<Extras, "leftOut" | "warnings"> {
+  directory: string;
+  config: Layout["config"];
+  tracked: Tracked;
+}
+
+export function checkWithheld(withheld: string[] = []): RawPath[] {
+  const outside = withheld.find((file) => file.split("/").some((name) => ["", ".", "..", ".git"].includes(name)));
+  if (outside !== undefined) throw new Refusal(`Expected a path inside the repository, got "${outside}".`);
+  return withheld.map(toRaw);
+}
+
+/** Says why a folder could not be made, without a bare error code for a full disk. */
+export function refuseFolder(root: string, error: unknown): Refusal {
+  const advice = "Free some space, run /forks clean, or set XDG_DATA_HOME to a folder on a larger disk.";
+  if (error instanceof NoRoom) return new Refusal(`Could not prepare ${root}: ${error.message}. ${advice}`);
+  if (isDiskFull(error)) return new Refusal(`Could not prepare ${root}: the disk is full. ${advice}`);
+  return new Refusal(`Could not prepare ${root}: ${messageOf(error)}`);
+}
+
+/** Makes a claimed folder hold the commit, the extras and a new git directory, and nothing else. */
+export async function fillFolder(repo: Repo, request: FillRequest): Promise<Filled> {
+  const { root, beforeDelete } = request;
+  const fillOrDelete = (verified: boolean | undefined): Promise<Filled> =>
+    rewriteDifferences(repo, { ...request, verified }).catch(async (error: unknown) => {
+      const isFull = isDiskFull(error, [root]);
+      // If either of these is what failed, the folder is not to blame.
+      if (!isFull) await Promise.all([request.extras, treeOf(repo, request.commit)]);
+      await deleteFolder(root, beforeDelete);
+      throw isFull ? new NoRoom("the disk is full") : error;
+    });
+  const isReused = statIfPresent(root) !== undefined;
+  // What the last attempt left may be beyond repair, so a used folder gets a second try from nothing.
+  return fillOrDelete(request.verified).catch((error: unknown) =>
+    isReused && !statIfPresent(root) && !(error instanceof NoRoom) ? fillOrDelete(false) : Promise.reject(error),
+  );
+}
+
+async function rewriteDifferences(repo: Repo, request: FillRequest): Promise<Filled> {
+  const { root, commit } = request;
+  const index = statePath(root, "index");
+  const isNew = !statIfPresent(root)?.isDirectory();
+  if (isNew) await Promise.all([removeTree(root), removeTree(index)]);
+  for (const folder of [root, `${root}.state`]) mkdirSync(folder, { recursive: true });
+  await removeTree(`${index}.lock`);
+
+  const checkOut = (): Promise<unknown> =>
+    runGit(["read-tree", "--reset", "-u", commit], neutral(repo, { root, index }));
+  const early = isNew ? checkOut() : undefined;
+  early?.catch(() => {});
+  // Whatever fails, git must have stopped writing before the folder is deleted.
+  const [layout, extras] = await Promise.all([planLayout(repo, commit, request.extras), request.extras]).finally(
+    () => early,
+  );
+  // Pruning comes first: where case is ignored, it may take a tracked file that git then puts back.
+  const stamps = isNew ? new Map() : await keepTrueCopies(request, layout, extras);
+  if (!isNew) await checkOut();
+
+  const missing = await listMissing(layout, stamps);
+  const overlaid = await clearForWithheld(root, layout, extras);
+  const job = { from: repo.root, root, moves: extras.moves };
+  const failures = await copySources(job, [...missing, ...overlaid], stamps);
+  await writeStamps(root, stamps);
+  await describeFolder(repo, request, layout, extras, overlaid);
+
+  const directory = path.join(root, repo.prefix);
+  mkdirSync(directory, { recursive: true });
+  const warnings = [...extras.warnings, ...(failures.length > 0 ? [`Could not copy ${listSome(failures, 3)}.`] : [])];
+  return { directory, config: layout.config, tracked: layout.tracked, leftOut: extras.leftOut, warnings };
+}
+
+async function keepTrueCopies({ root, verified }: FillRequest, layout: Layout, extras: Extras): Promise<Stamps> {
+  const known = await readStamps(root);
+  const current: Stamps = new Map();
+  for (const { key, stamp } of layout.wanted) {
+    const stamps = known.get(key);
+    if (stamps?.[0] === stamp) current.set(key, stamps);
+    await pace();
+  }
+  return (await prune(root, layout.tracked, current, verified ? extras.dependencies : undefined)).intact;
+}
+
+/** Git removes a folder with its last tracked file, so those outside the packages are always made. */
+async function listMissing({ wanted }: Layout, stamps: Stamps): Promise<Source[]> {
+  const missing: Source[] = [];
+  for (const source of wanted) {
+    if (!stamps.has(source.key) || (source.kind === "folder" && !source.inDependency)) missing.push(source);
+    await pace();
+  }
+  return missing;
+}
+
+/** The withheld files that the commit has an older version of. There, the user's version wins. */
+async function clearForWithheld(root: string, { tracked }: Layout, { withheld, sources }: Extras): Promise<Source[]> {
+  const files = new Set(withheld.filter((file) => tracked.files.has(file)));
+  const overlaid = files.size > 0 ? sources.filter((one) => files.has(one.path) && one.kind !== "folder") : [];
+  for (const source of overlaid) await removeTree(locate(root, source.path));
+  return overlaid;
+}
+
+/** Writes the git directories, and the record of what is not the attempt's own. */
+async function describeFolder(
+  repo: Repo,
+  { root, commit, revisions }: FillRequest,
+  { tracked, wanted }: Layout,
+  extras: Extras,
+  overlaid: Source[],
+): Promise<void> {
+  const copies = [...wanted.filter((source) => !source.inDependency), ...overlaid];
+  const folders = new Set(copies.filter((source) => source.kind === "folder").map((source) => source.path));
+  const inner = extras.inner.filter((one) => tracked.folders.has(one.path) || folders.has(one.path));
+  const files: [RawPath, string][] = [];
+  for (const { path: file, kind } of copies) {
+    if (kind !== "folder") files.push([file, stampOf(statIfPresent(locate(root, file)))]);
+    await pace();
+  }
+
+  const protectedPaths = new Set(extras.withheld);
+  const withheld = files.map(([file]) => file).filter((file) => isWithinAny(protectedPaths, file));
+  const venvs = extras.venvs.filter((venv) => !tracked.files.has(`${venv}/${VENV_MARKER}`));
+  for (const { path: folder, template, head } of [{ path: "", template: extras.template, head: commit }, ...inner]) {
+    if (!template) continue;
+    const prefix = folder && `${folder}/`;
+    const deeper = new Set(inner.map((one) => one.path).filter((other) => other.startsWith(prefix)));
+    const own = (paths: RawPath[]): RawPath[] =>
+      paths
+        .filter((file) => file.startsWith(prefix) && !isWithinAny(deeper, file))
+        .map((file) => file.slice(prefix.length));
+    await writeGitDirectory({
+      userRoot: repo.root,
+      root,
+      folder,
+      template,
+      head,
+      revisions: folder ? undefined : revisions,
+      excluded: own(venvs),
+      withheld: own(withheld),
+    });
+  }
+  writeContents(root, {
+    version: 2,
+    files,
+    dependencies: [...extras.dependencies],
+    withheld,
+    setUp: [],
+    inner: inner.map(({ path, head }) => ({ path, head })),
+    tips: [...new Set([...(extras.template.refs.toString().match(/^\w+/gm) ?? []), ...Object.values(revisions ?? {})])],
+  });
+}

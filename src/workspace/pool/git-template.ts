@@ -1,0 +1,82 @@
+// What an attempt's git directory takes over from the user's, so that its git commands behave as theirs do.
+import { readFile } from "node:fs/promises";
+import path from "node:path";
+import { isMissing } from "../files.ts";
+import { gitText, runGit } from "../git.ts";
+import type { Repo } from "../types.ts";
+
+/** A key such as "core.ignorecase", and its value. */
+export type Setting = [key: string, value: string];
+
+export interface GitTemplate {
+  repo: Repo;
+  /** Lines of "id name". */
+  refs: Buffer;
+  settings: Setting[];
+  exclude: Buffer;
+  shallow: Buffer;
+  warnings: string[];
+}
+
+const CARRIED = new RegExp(
+  "^(user\\.(name|email)|core\\.(excludesfile|ignorecase|symlinks|filemode|precomposeunicode|longpaths|" +
+    "protecthfs|protectntfs|trustctime|checkstat|hidedotfiles|fscache|createobject))$",
+);
+const REACHES_REMOTE = /^(credential\.|http\.|url\..*\.insteadof$|protocol\.|core\.sshcommand$)/;
+
+async function readSettings(cwd: string): Promise<{ all: Setting[]; local: Setting[] }> {
+  const fields = (await gitText(["config", "-z", "--list", "--show-scope"], { cwd })).split("\0");
+  const [all, local]: [Setting[], Setting[]] = [[], []];
+  for (let at = 0; at + 1 < fields.length; at += 2) {
+    const [key = "", ...lines] = fields[at + 1]?.split("\n") ?? [];
+    // A key with no value means true.
+    const setting: Setting = [key, lines.length > 0 ? lines.join("\n") : "true"];
+    all.push(setting);
+    if (fields[at] === "local" || fields[at] === "worktree") local.push(setting);
+  }
+  return { all, local };
+}
+
+/** A partial clone fetches old files when they are first read. The attempt gets remotes that do that, and take no push. */
+function describePromisors(repo: Repo, local: Setting[]): Pick<GitTemplate, "settings" | "warnings"> {
+  const values = new Map(local);
+  const names = local.flatMap(([key, value]) => {
+    if (key === "extensions.partialclone") return value;
+    return (/^(true|yes|on|1)$/i.test(value) && /^remote\.(.+)\.promisor$/.exec(key)?.[1]) || [];
+  });
+  const settings = [...new Set(names)].flatMap((name): Setting[] => {
+    const url = values.get(`remote.${name}.url`);
+    if (!url) return [];
+    const remote = `remote.history-of-${name}`;
+    return [
+      [`${remote}.url`, url.includes(":") ? url : path.resolve(repo.root, url)],
+      [`${remote}.pushurl`, "/dev/null/an-attempt-cannot-push"],
+      [`${remote}.promisor`, "true"],
+      [`${remote}.partialclonefilter`, values.get(`remote.${name}.partialclonefilter`) ?? "blob:none"],
+      [`${remote}.skipdefaultupdate`, "true"],
+    ];
+  });
+  if (settings.length > 0) {
+    return { settings: [...settings, ...local.filter(([key]) => REACHES_REMOTE.test(key))], warnings: [] };
+  }
+  const warning = "This is a partial clone whose remote has no URL, so old versions of files cannot be read.";
+  return { settings, warnings: names.length > 0 ? [warning] : [] };
+}
+
+export async function readTemplate(repo: Repo): Promise<GitTemplate> {
+  const cwd = repo.root;
+  const readShared = (name: string): Promise<Buffer> =>
+    readFile(path.join(repo.commonDirectory, name)).catch((error) =>
+      isMissing(error) ? Buffer.alloc(0) : Promise.reject(error),
+    );
+  const [refs, { all, local }, exclude, shallow] = await Promise.all([
+    runGit(["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"], { cwd }),
+    readSettings(cwd),
+    readShared("info/exclude"),
+    readShared("shallow"),
+  ]);
+  const promisors = describePromisors(repo, local);
+  const carried = [...new Map(all.filter(([key]) => CARRIED.test(key)))].filter(([, value]) => value);
+  const settings = [...carried, ...promisors.settings];
+  return { repo, refs: refs.stdout, settings, exclude, shallow, warnings: promisors.warnings };
+}

@@ -1,0 +1,162 @@
+// Keeps the ignored files that an attempt made or changed. No commit holds them, and its folder is about to be reused.
+import fs, { type Stats } from "node:fs";
+import { copyFile } from "node:fs/promises";
+import path from "node:path";
+import { listSome } from "../../util/text.ts";
+import {
+  fromRaw,
+  isWithinAny,
+  listParents,
+  locate,
+  makeInspector,
+  type RawPath,
+  removeTree,
+  stampOf,
+  statIfPresent,
+} from "../files.ts";
+import { ignoreFlags } from "../neutral.ts";
+import { isRaceId } from "../refs.ts";
+import type { Repo } from "../types.ts";
+import { type Contents, readContents, writeContents } from "./contents.ts";
+import { dropSlash, listExcluded } from "./copies/extras.ts";
+import { isLitter } from "./copies/litter.ts";
+import { findMarkedVenv, VENV_MARKER } from "./copies/python.ts";
+import { inside } from "./git-directory.ts";
+import type { Tracked } from "./layout.ts";
+import { type Job, locateStore, openStore } from "./state.ts";
+import type { KeptIgnored } from "./types.ts";
+import { pace, parentOf, walk } from "./walk.ts";
+
+const MAX_MB = 100;
+const MAX_FILES = 5000;
+
+/** Usually a build's output, but an attempt may write its result there, so it is only the first to go. */
+const LIKELY_BUILT = /(^|\/)(dist|build|out|obj|coverage)\//;
+/** A folder with one of these holds installed packages or a cache. */
+const MARKERS = [VENV_MARKER, "CACHEDIR.TAG", "modules.txt", "CMakeCache.txt"];
+/** The first bytes of ELF and Mach-O programs. */
+const PROGRAM = new Set(["7f454c46", "cffaedfe", "cafebabe"]);
+
+type Key = Pick<Job, "raceId"> & { attempt: number | string };
+
+export function locateIgnored(raceId: string): string {
+  if (!isRaceId(raceId)) throw new Error(`"${raceId}" is not a race id`);
+  return path.join(locateStore("ignored"), raceId);
+}
+
+export function locateKept({ raceId, attempt }: Key): string {
+  return path.join(locateIgnored(raceId), String(attempt));
+}
+
+function isBuildFolder(root: string, folder: RawPath): boolean {
+  const has = (file: RawPath): boolean => statIfPresent(locate(root, file)) !== undefined;
+  if (MARKERS.some((marker) => has(`${folder}/${marker}`))) return true;
+  const isBesideProject = ["Cargo.toml", "pom.xml", "build.sbt"].some((name) => has(`${parentOf(folder)}/${name}`));
+  return folder === "target" || (folder.endsWith("/target") && isBesideProject);
+}
+
+function isProgram(root: string, file: RawPath, stats: Stats): boolean {
+  if (!stats.isFile() || (stats.mode & 0o100) === 0) return false;
+  const [start, descriptor] = [Buffer.alloc(4), fs.openSync(locate(root, file), "r")];
+  try {
+    fs.readSync(descriptor, start);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+  return PROGRAM.has(start.toString("hex"));
+}
+
+/** The ignored files and the copies in a folder, apart from litter, packages and submodules. */
+async function listCandidates(repo: Repo, root: string, contents: Contents): Promise<Map<RawPath, Stats>> {
+  const entries = (await listExcluded(inside(root), ignoreFlags(repo))).map(dropSlash);
+  const skipped = new Set([
+    ...contents.dependencies,
+    ...contents.inner.map((one) => one.path),
+    ...entries.flatMap(findMarkedVenv),
+  ]);
+  const inspect = makeInspector(root);
+  const copies = contents.files.map(([file]) => file).filter((file) => !isWithinAny(skipped, file) && inspect(file));
+  const found = new Map<RawPath, Stats>();
+  await walk(root, [...entries.filter((file) => !isWithinAny(skipped, file)), ...copies], (file, stats) => {
+    if (isLitter(file) || skipped.has(file) || file.endsWith("/.git")) return false;
+    if (stats.isFile() || stats.isSymbolicLink()) found.set(file, stats);
+    return stats.isDirectory() && !isBuildFolder(root, file);
+  });
+  return found;
+}
+
+async function listKept(folder: string): Promise<RawPath[]> {
+  const files: RawPath[] = [];
+  await walk(folder, [""], (file, stats) => {
+    if (!stats.isDirectory()) files.push(file);
+    return true;
+  });
+  return files;
+}
+
+async function copyEntry(from: string, to: string, file: RawPath): Promise<void> {
+  const [original, copy] = [locate(from, file), locate(to, file)];
+  fs.mkdirSync(locate(to, parentOf(file)), { recursive: true });
+  if (statIfPresent(original)?.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(original, "buffer"), copy);
+  else await copyFile(original, copy, fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL);
+  await pace();
+}
+
+export async function markSetUp(repo: Repo, root: string, job: Job): Promise<void> {
+  const contents = readContents(root);
+  const [candidates, restored] = await Promise.all([listCandidates(repo, root, contents), listKept(locateKept(job))]);
+  for (const file of restored) candidates.delete(file);
+  writeContents(root, { ...contents, setUp: [...candidates].map(([file, stats]) => [file, stampOf(stats)]) });
+}
+
+/** Replaces what was kept of the attempt's earlier runs, which a follow-up was given back. `saved` is in its commit. */
+export async function keepIgnored(
+  repo: Repo,
+  root: string,
+  job: Job,
+  { contents, saved }: { contents: Contents; saved: Set<RawPath> },
+): Promise<{ ignored?: KeptIgnored; warnings: string[] }> {
+  const given = new Map([...contents.files, ...contents.setUp]);
+  const changed = [...(await listCandidates(repo, root, contents))]
+    .filter(([file, stats]) => !saved.has(file) && given.get(file) !== stampOf(stats) && !isProgram(root, file, stats))
+    .map(([file, { size }]) => ({ file, size, rank: Number(LIKELY_BUILT.test(file)) }))
+    .sort((a, b) => a.rank - b.rank || a.size - b.size);
+  const [kept, dropped]: [typeof changed, string[]] = [[], []];
+  let bytes = 0;
+  for (const entry of changed) {
+    if (kept.length < MAX_FILES && bytes + entry.size <= MAX_MB * 2 ** 20) {
+      kept.push(entry);
+      bytes += entry.size;
+    } else dropped.push(fromRaw(entry.file));
+  }
+
+  if (kept.length > 0) openStore("ignored");
+  const folder = locateKept(job);
+  const draft = `${folder}.draft`;
+  await removeTree(draft);
+  try {
+    for (const { file } of kept) await copyEntry(root, draft, file);
+  } catch (error) {
+    await removeTree(draft);
+    throw error;
+  }
+  await removeTree(folder);
+  const limit = `the limit of ${MAX_MB} MB or ${MAX_FILES} files`;
+  const warnings = dropped.length > 0 ? [`Ignored files over ${limit} are not kept: ${listSome(dropped, 10)}.`] : [];
+  if (kept.length === 0) return { warnings };
+  fs.renameSync(draft, folder);
+  const paths = kept.sort((a, b) => a.rank - b.rank || (a.file < b.file ? -1 : 1)).map(({ file }) => fromRaw(file));
+  return { ignored: { paths, folder }, warnings };
+}
+
+/** Puts an attempt's kept files back, except where the commit has something else. */
+export async function restoreIgnored(root: string, key: Key, tracked: Tracked, withheld: RawPath[]): Promise<void> {
+  const folder = locateKept(key);
+  const isBlocked = (parent: RawPath): boolean => statIfPresent(locate(root, parent))?.isDirectory() === false;
+  for (const file of await listKept(folder)) {
+    const isTracked = (tracked.files.has(file) && !withheld.includes(file)) || tracked.folders.has(file);
+    if (isTracked || listParents(file).some(isBlocked)) continue;
+    await removeTree(locate(root, file));
+    await copyEntry(folder, root, file);
+  }
+}

@@ -1,0 +1,80 @@
+import path from "node:path";
+import { Refusal } from "../../util/errors.ts";
+import type { Repo } from "../types.ts";
+import { type Claim, local } from "./claim.ts";
+import { readStamps, writeStamps } from "./copies/stamps.ts";
+import { markSetUp } from "./ignored.ts";
+import type { Tracked } from "./layout.ts";
+import { prune } from "./prune.ts";
+import { saveSlot } from "./save.ts";
+import { changeState, isReusable, type Job, markFree, readState } from "./state.ts";
+import { trimWhenQuiet } from "./surplus.ts";
+import type { BeforeDelete, SavedAttempt, Slot } from "./types.ts";
+
+interface Holding {
+  repo: Repo;
+  claim: Claim;
+  job: Job;
+  scratch: boolean;
+  tracked: Tracked;
+  beforeDelete?: BeforeDelete;
+}
+
+/** Checks every copy now, off the path of the next request, which then need only look at the user's side. */
+async function clearLitter(root: string, tracked: Tracked): Promise<void> {
+  const known = await readStamps(root);
+  const { intact, bytes } = await prune(root, tracked, known);
+  if (intact.size < known.size) await writeStamps(root, intact);
+  changeState(root, { verified: true, bytes });
+}
+
+export function controlSlot(holding: Holding): Pick<Slot, "markSetUp" | "save" | "release" | "keep"> {
+  const { repo, claim, job, scratch } = holding;
+  const { root } = claim;
+  let saving: Promise<unknown> = Promise.resolve();
+  let ending: Promise<void> | undefined;
+  /** On a full disk, the folder's own record may not say so. */
+  let isSafe = scratch;
+
+  const save = async (): Promise<SavedAttempt> => {
+    isSafe = false;
+    const saved = await saveSlot(repo, root, job);
+    isSafe = !saved.incomplete;
+    return saved;
+  };
+
+  const recycle = async (): Promise<void> => {
+    if (!isSafe && readState(root).phase === "working") await save();
+    if (!isSafe && !isReusable(readState(root))) return;
+    markFree(root);
+    // If this fails, the next request checks the folder itself, and reports what is wrong.
+    await clearLitter(root, holding.tracked);
+  };
+
+  const end = (finish: () => Promise<void> | void): Promise<void> => {
+    if (ending) return ending;
+    ending = saving.then(finish).finally(() => {
+      local.releases.delete(root);
+      claim.unlock();
+      trimWhenQuiet(path.dirname(root), holding.beforeDelete);
+    });
+    local.releases.set(
+      root,
+      ending.catch(() => {}),
+    );
+    return ending;
+  };
+
+  return {
+    markSetUp: async () => (scratch || ending ? undefined : markSetUp(repo, root, job)),
+    async save(): Promise<SavedAttempt> {
+      if (ending) throw new Refusal(`Attempt ${job.attempt} no longer holds ${root}.`);
+      if (scratch) throw new Refusal("A folder for tests is never saved.");
+      const saved = saving.then(save);
+      saving = saved.catch(() => {});
+      return saved;
+    },
+    keep: () => end(() => changeState(root, { phase: "kept" })),
+    release: () => end(recycle).catch(() => {}),
+  };
+}

@@ -1,0 +1,41 @@
+// A pool grows with the number of attempts at work, and shrinks again once they have all ended.
+import path from "node:path";
+import { processWide } from "../../util/shared.ts";
+import { whileClaimed } from "./claim.ts";
+import { deleteFolder, isReusable, listNames, listSlots, lockPath, readState } from "./state.ts";
+import type { BeforeDelete } from "./types.ts";
+
+/** Three attempts, and a folder for tests. */
+const MAX_IDLE = 4;
+/** Longer than the gap between one part or test run of a race and the next. */
+const QUIET_MS = 10_000;
+
+const timers = processWide("pool-trims", () => new Map<string, NodeJS.Timeout>());
+
+/** Goes by rank, not by count, so that every process agrees on which folders stay. */
+export function isSurplus(root: string): boolean {
+  const pooled = listSlots(path.dirname(root)).filter((slot) => readState(slot).phase !== "kept");
+  return isReusable(readState(root)) && pooled.indexOf(root) >= MAX_IDLE;
+}
+
+export async function trimPool(pool: string, beforeDelete?: BeforeDelete): Promise<void> {
+  const roots = listSlots(pool);
+  if (roots.length <= MAX_IDLE) return;
+  const isBusy = (root: string): boolean =>
+    Date.now() - readState(root).updatedAt < QUIET_MS || listNames(lockPath(root)).length > 0;
+  if (roots.some(isBusy)) return;
+  for (const root of roots) {
+    await whileClaimed(
+      root,
+      () => isSurplus(root),
+      () => deleteFolder(root, beforeDelete),
+    );
+  }
+}
+
+export function trimWhenQuiet(pool: string, beforeDelete?: BeforeDelete): void {
+  clearTimeout(timers.get(pool));
+  // The next sweep tries again, and reports a failure.
+  const trim = (): void => void trimPool(pool, beforeDelete).catch(() => {});
+  timers.set(pool, setTimeout(trim, QUIET_MS + 100).unref());
+}

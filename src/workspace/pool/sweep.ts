@@ -1,0 +1,143 @@
+import path from "node:path";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { fromRaw, removeTree } from "../files.ts";
+import { isRaceId } from "../refs.ts";
+import { openRepo } from "../repo.ts";
+import type { Repo } from "../types.ts";
+import { local, lockEvenIfFull, whileClaimed } from "./claim.ts";
+import { readContents } from "./contents.ts";
+import { borrowFrom, readLender } from "./git-directory.ts";
+import { locateIgnored } from "./ignored.ts";
+import { holdsRaceOf, isOwnerGone, listAllSlots } from "./owner.ts";
+import { saveSlot } from "./save.ts";
+import {
+  changeState,
+  deleteFolder,
+  isReusable,
+  type Job,
+  listHalfDeleted,
+  listNames,
+  listPools,
+  listSlots,
+  locatePool,
+  lockPath,
+  markFree,
+  readState,
+} from "./state.ts";
+import { trimPool } from "./surplus.ts";
+import type { BeforeDelete, Salvage } from "./types.ts";
+
+const DAY_MS = 24 * 60 * 60 * 1000;
+const IDLE_DAYS = 14;
+/** As long as a race's work is kept. */
+const ORPHAN_DAYS = 90;
+
+/** The ids of the races that the repository has. */
+type Races = Pick<ReadonlySet<string>, "has">;
+
+/** Whether a sweep has something to save: a folder with work that no process holds. Cheap, for it runs no git. */
+export function hasUnsavedWork(repo: Repo): boolean {
+  const isUnsaved = (root: string): boolean =>
+    readState(root).phase === "working" && listNames(lockPath(root)).length === 0;
+  return listSlots(locatePool(repo)).some(isUnsaved);
+}
+
+/** Whether a race has work that is in none of its commits: a kept folder, or ignored files. */
+export function hasFilesOutsideGit(raceId: string): boolean {
+  if (isRaceId(raceId) && listNames(locateIgnored(raceId)).length > 0) return true;
+  return listAllSlots().some((root) => readState(root).job?.raceId === raceId && !isReusable(readState(root)));
+}
+
+/** Deletes a race's folders and kept ignored files, but not its checkouts. It needs no free space. */
+export async function deleteSlotsOfRace(repo: Repo, raceId: string, beforeDelete?: BeforeDelete): Promise<void> {
+  await Promise.all(local.releases.values());
+  const holdsRace = (root: string): boolean => readState(root).job?.raceId === raceId;
+  const roots: string[] = [];
+  for (const root of listAllSlots().filter(holdsRace)) if (await holdsRaceOf(repo, root, raceId)) roots.push(root);
+  const claims = roots.map(lockEvenIfFull);
+  try {
+    if (claims.includes(undefined)) throw new Refusal(`Race ${raceId} is still running. Stop it first.`);
+    for (const root of roots.filter(holdsRace)) await deleteFolder(root, beforeDelete);
+    if (isRaceId(raceId)) await removeTree(locateIgnored(raceId));
+  } finally {
+    for (const unlock of claims) unlock?.();
+  }
+}
+
+async function followRename(repo: Repo, root: string): Promise<void> {
+  if (readLender(root) === path.join(repo.commonDirectory, "objects")) return;
+  borrowFrom(repo, root);
+  for (const inner of readContents(root).inner) {
+    const folder = fromRaw(inner.path);
+    // Without it, the save reports that submodule as changed, and keeps the folder.
+    const opened = await openRepo(path.join(repo.root, folder)).catch(() => undefined);
+    if (opened) borrowFrom(opened, path.join(root, folder));
+  }
+}
+
+async function salvageSlot(repo: Repo, root: string, job: Job, isKnown: boolean, report: Salvage): Promise<void> {
+  const { raceId, attempt } = job;
+  if (attempt === "base") return;
+  if (!isKnown) {
+    changeState(root, { phase: "kept", orphaned: true });
+    const reason = `Race ${raceId} is not in this repository. The files of its attempt ${attempt} are kept in ${root}.`;
+    return void report.kept.push({ raceId, attempt, root, reason });
+  }
+  try {
+    await followRename(repo, root);
+    const { commit, incomplete, ignored, warnings } = await saveSlot(repo, root, job);
+    report.salvaged.push({ raceId, attempt, commit, ...(ignored && { ignored }) });
+    report.warnings.push(...warnings);
+    if (incomplete) report.kept.push({ raceId, attempt, root, reason: incomplete });
+    else markFree(root);
+  } catch (error) {
+    report.kept.push({ raceId, attempt, root, reason: messageOf(error) });
+  }
+}
+
+/** Saves the work that a dead process or a full disk left, also from before the repository was renamed. */
+export async function salvageSlots(repo: Repo, races: Races): Promise<Salvage> {
+  const report: Salvage = { salvaged: [], kept: [], warnings: [] };
+  const pool = locatePool(repo);
+  for (const root of listAllSlots()) {
+    try {
+      const { phase, job } = readState(root);
+      const isInPool = path.dirname(root) === pool;
+      if (phase === "unreadable" && isInPool) throw new Error(`${root} is left alone: its record cannot be read.`);
+      if (!job) continue;
+      const isKnown = races.has(job.raceId);
+      const needsSaving = (): boolean => {
+        const now = readState(root);
+        const isSame = now.job?.raceId === job.raceId && now.job.attempt === job.attempt;
+        return isSame && (now.phase === "working" || (isKnown && now.orphaned === true));
+      };
+      if (!needsSaving() || !(isInPool || (isKnown && (await holdsRaceOf(repo, root, job.raceId))))) continue;
+      await whileClaimed(root, needsSaving, () => salvageSlot(repo, root, job, isKnown, report));
+    } catch (error) {
+      report.warnings.push(messageOf(error));
+    }
+  }
+  return report;
+}
+
+/** Deletes the folders that are no longer wanted, and returns warnings. Touches nothing that a live process holds. */
+export async function sweepSlots(repo: Repo, races: Races, beforeDelete?: BeforeDelete): Promise<string[]> {
+  const warnings: string[] = [];
+  const warn = (error: unknown): void => void warnings.push(messageOf(error));
+  const ownPool = locatePool(repo);
+  // Other repositories' idle folders go too: nobody may ever race there again.
+  for (const pool of listPools()) {
+    for (const root of listSlots(pool)) {
+      const isUnwanted = (): boolean => {
+        const state = readState(root);
+        const days = (Date.now() - state.updatedAt) / DAY_MS;
+        if (isReusable(state)) return days > IDLE_DAYS || (pool !== ownPool && isOwnerGone(root));
+        return state.phase === "kept" && pool === ownPool && !races.has(state.job?.raceId ?? "") && days > ORPHAN_DAYS;
+      };
+      await whileClaimed(root, isUnwanted, () => deleteFolder(root, beforeDelete)).catch(warn);
+    }
+    await trimPool(pool, beforeDelete).catch(warn);
+    for (const folder of listHalfDeleted(pool)) await removeTree(folder).catch(warn);
+  }
+  return warnings;
+}

@@ -1,0 +1,73 @@
+// Paths are relative to `Repo.root`, with forward slashes, unless a comment says otherwise.
+
+export type BeforeDelete = (root: string) => Promise<void> | void;
+
+export interface SlotRequest {
+  raceId: string;
+  /** From 1. A "base" slot is always a scratch slot. */
+  attempt: number | "base";
+  /** The race's base, or an attempt's saved commit. */
+  commit: string;
+  /** For tests or measurements. It holds only the commit and true copies, and is never saved. */
+  scratch?: true;
+  /** Read-protected files with uncommitted content. They are copied in, and hidden from the folder's git. */
+  withheld?: string[];
+  /** Names that resolve to these commits in the folder's git, such as "attempt/1". */
+  revisions?: Record<string, string>;
+  /** This folder or none: a session cannot leave the directory it was made in. A scratch run there is waited for. */
+  root?: string;
+  /** Ends the wait for `root`. */
+  signal?: AbortSignal;
+  /** Awaited with the slot's root before its folder is deleted. */
+  beforeDelete?: BeforeDelete;
+}
+
+export interface KeptIgnored {
+  paths: string[];
+  /** Absolute. It holds the files under their `paths` until the race is discarded or expires. */
+  folder: string;
+}
+
+export interface SavedAttempt {
+  commit: string;
+  /** Equal for attempts with identical results, and equal to the base's for one that changed nothing. */
+  tree: string;
+  warnings: string[];
+  /** Set when the commit lacks some of the work. Says what, and names the folder, which is kept. */
+  incomplete?: string;
+  /** The ignored or withheld files that the attempt created or changed. They are not in the commit. */
+  ignored?: KeptIgnored;
+}
+
+export interface Slot {
+  /** Stands for `Repo.root`. */
+  root: string;
+  /** `root` plus `Repo.prefix`: where the session should run. */
+  directory: string;
+  /** OpenCode's project config differs from the last attempt's at this path, so a cached instance is stale. */
+  configChanged: boolean;
+  warnings: string[];
+  /** Some of the user's ignored files and folders ("dist/") that were not copied, the likeliest to matter first. */
+  leftOut: string[];
+  /** The ignored files that are there now were made by the setup command, and are not the attempt's work. */
+  markSetUp(): Promise<void>;
+  /**
+   * Stores the work under the attempt's ref. What is written afterwards counts as litter, unless saved again.
+   * On failure, throws a `Refusal` that names the folder, and keeps it. After a full disk, a later sweep saves it.
+   */
+  save(): Promise<SavedAttempt>;
+  /**
+   * Saves if `save` was never called, then clears the litter. End the folder's processes first: what they write later
+   * may go unnoticed. Need not be awaited; never rejects. A kept folder stays as it is.
+   */
+  release(): Promise<void>;
+  /** Leaves the folder untouched, out of the pool, until its race is discarded or expires. */
+  keep(): Promise<void>;
+}
+
+export interface Salvage {
+  salvaged: { raceId: string; attempt: number; commit: string; ignored?: KeptIgnored }[];
+  /** Abandoned folders that could not be saved in full. */
+  kept: { raceId: string; attempt: number; root: string; reason: string }[];
+  warnings: string[];
+}
