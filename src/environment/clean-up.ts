@@ -8,10 +8,9 @@ import { listSome, oneLine } from "../util/text.ts";
 import { removeTree, writeAtomically } from "../workspace/files.ts";
 import { tryLock, type Unlock } from "../workspace/lock.ts";
 import { runCommand, type Site } from "./command.ts";
-import { endProcesses } from "./processes.ts";
+import { endProcesses, TEARDOWN_SCOPE } from "./processes.ts";
 
 export const TEARDOWN_MS = 60_000;
-export const TEARDOWN_SCOPE = 1;
 
 const recordSchema = z.object({
   version: z.literal(1),

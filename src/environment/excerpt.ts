@@ -29,7 +29,7 @@ const FAILURE = anyOf(
   /^_{2,} .+ _{2,}$|^(FAILED|ERROR) \S+\.py/,
   /^---- .+ stdout ----$|^error(\[E\d+\])?: /,
   /^\s*--- FAIL: |^panic: |^\S+\.go:\d+:\d+: /,
-  /^\S+:\d+(:\d+)?: (fatal )?error|\berror TS\d+:/,
+  /^[^\s:]+:\d+(:\d+)?: (fatal )?error|\berror TS\d+:/,
   /^(# )?\w*(Error( \[\w+\])?: Cannot find (module|package) |SyntaxError: )/,
 );
 /** Passing tests print such words too, so they count only where no runner names a failure. */
@@ -40,7 +40,7 @@ const END = anyOf(
   /^(warning\b|failures:|stack backtrace:|={3,} |⎯{3,}|✖ failing tests|test .* \.\.\. ok$)/,
 );
 const NOISE = anyOf(
-  /^[\s#]*$|[( ]node:[\w/]+:\d+|^[\s#]*(at )?\S*(.* \()?\S*\/node_modules\/\S+:\d+|\(<anonymous>\)/,
+  /^[\s#]*$|[( ]node:[\w/]+:\d+|\/node_modules\/\S+:\d+:\d+\)?$|\(<anonymous>\)/,
   /^\s*(---$|duration_ms:|failureType:|type: 'suite'|stack: \|-)/,
 );
 /** The lines that say why, kept even when much source code comes before them, as in pytest's reports. */

@@ -15,7 +15,6 @@ import {
   siteOf,
   sweepAbandoned,
   TEARDOWN_MS,
-  TEARDOWN_SCOPE,
   writeRecord,
 } from "./clean-up.ts";
 import { type CommandResult, notStarted, type RunOptions, runCommand, type Site } from "./command.ts";
@@ -23,7 +22,7 @@ import { openFolderOf, WINDOWS } from "./folders.ts";
 import { planMounts } from "./mounts.ts";
 import { reservePorts } from "./ports.ts";
 import { startOf } from "./process-table.ts";
-import { createMark, endProcesses, readGroups } from "./processes.ts";
+import { createMark, endProcesses, endsBeforeTeardown, readGroups, scopeOf } from "./processes.ts";
 import { confine } from "./sandbox.ts";
 import { makeTemporary, runOwnProgram, writeEntrances, writeVariables } from "./scripts.ts";
 
@@ -104,8 +103,7 @@ function writeFiles(request: EnvironmentRequest, folder: string, port: number, r
 
 function control(site: Site, finish: () => Promise<string[]>): Omit<Environment, "port" | "sandboxed"> {
   const running = new Map<Promise<CommandResult>, AbortController>();
-  const kept = new Set<number>();
-  let lastScope = TEARDOWN_SCOPE;
+  let count = 0;
   let closing: Promise<string[]> | undefined;
   const abortRuns = (): Promise<unknown> => {
     for (const controller of running.values()) controller.abort();
@@ -114,15 +112,14 @@ function control(site: Site, finish: () => Promise<string[]>): Omit<Environment,
   let wasUsed = false;
   const hasRun = (): boolean => {
     // Once it is closing, the folder may be the next environment's.
-    wasUsed ||= lastScope > TEARDOWN_SCOPE || (!closing && existsSync(path.join(site.folder, "used")));
+    wasUsed ||= count > 0 || (!closing && existsSync(path.join(site.folder, "used")));
     return wasUsed;
   };
   return {
     hasRun,
     async run(command, options) {
       if (closing) return notStarted(`The environment in ${site.directory} has closed.`);
-      const scope = ++lastScope;
-      if (options.keep) kept.add(scope);
+      const scope = scopeOf(++count, options.keep ?? false);
       const controller = new AbortController();
       const signal = options.signal ? AbortSignal.any([options.signal, controller.signal]) : controller.signal;
       const result = runCommand(command, site, scope, { ...options, signal });
@@ -132,7 +129,7 @@ function control(site: Site, finish: () => Promise<string[]>): Omit<Environment,
     async stopProcesses() {
       await abortRuns();
       // Whatever is left, and why, is reported by `close`.
-      await endProcesses(site, (scope) => scope !== TEARDOWN_SCOPE && !kept.has(scope)).catch(() => {});
+      await endProcesses(site, endsBeforeTeardown).catch(() => {});
     },
     close() {
       hasRun();

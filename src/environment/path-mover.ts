@@ -18,7 +18,8 @@ const BOUNDARY = /[\s:;,="')\]?]|$/g;
 const SEPARATOR = WINDOWS ? /[\\/]|$/ : /\/|$/;
 const LONGEST_NAME = 255;
 /** These hold the user's own build of the project, which an attempt must never run in place of its own. */
-const BUILD_OUTPUT = /^[._]?(bin|build.*|cmake-build.*|bazel-.*|dist.*|lib|obj|out|output|target|zig-out)$/i;
+const BUILD_OUTPUT =
+  /^[._]?(bin|build.*|cmake-build.*|bazel-.*|dist.*|install|lib|obj|out|output|prefix|target|zig-out)$/i;
 
 function isAbsentOrEmpty(file: string): boolean {
   try {
@@ -48,7 +49,9 @@ export class PathMover {
       const isPath = name.toUpperCase() === "PATH";
       for (const entry of isPath ? value.split(path.delimiter) : [value]) {
         if (!path.isAbsolute(entry) || !existsSync(entry)) continue;
-        if (isPath || isProgram(entry) || existsSync(path.join(entry, "bin"))) this.noteToolchain(resolveLinks(entry));
+        const holdsPrograms =
+          isPath || name.endsWith("_HOME") || isProgram(entry) || existsSync(path.join(entry, "bin"));
+        if (holdsPrograms) this.noteToolchain(resolveLinks(entry));
       }
     }
   }
@@ -64,10 +67,13 @@ export class PathMover {
   private noteToolchain(file: string): void {
     if (!this.isUsers(file)) return;
     let folder = this.trees.userRoot;
-    for (const name of path.relative(folder, file).split(path.sep)) {
+    const names = path.relative(folder, file).split(path.sep);
+    for (const [at, name] of names.entries()) {
       folder = path.join(folder, name);
       if (!isAbsentOrEmpty(this.inCopy(folder))) continue;
-      if (!BUILD_OUTPUT.test(name) && statSync(folder).isDirectory()) this.toolchains.add(folder);
+      // `.cargo/bin` is a toolchain, beside a `.cargo/config.toml` that is tracked.
+      const isOutput = BUILD_OUTPUT.test(name) && !(name === "bin" && names[at - 1]?.startsWith("."));
+      if (!isOutput && statSync(folder).isDirectory()) this.toolchains.add(folder);
       return;
     }
   }

@@ -16,6 +16,19 @@ const GRACE_MS = 1000;
 const PATIENCE_MS = 10_000;
 const POLL_MS = 20;
 
+/** The scope of the attempt's own shell. */
+export const SHELL_SCOPE = 0;
+export const TEARDOWN_SCOPE = 1;
+
+/** What the teardown may need has an odd scope, so that the watchdog can tell with no list. */
+export function scopeOf(count: number, keep: boolean): number {
+  return 2 * count + Number(keep);
+}
+
+export function endsBeforeTeardown(scope: number): boolean {
+  return scope % 2 === 0;
+}
+
 export interface Family {
   /** Digits that every mark starts with. The scope follows. */
   mark: string;

@@ -4,11 +4,10 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { isInside } from "../util/paths.ts";
 import { quote, resolveLinks, WINDOWS } from "./folders.ts";
+import { SHELL_SCOPE } from "./processes.ts";
 import pythonHook from "./sitecustomize.py" with { type: "text" };
 import { type Changes, listPythonPaths, type Place, planVariables, toShell } from "./variables.ts";
 
-/** The number that marks what the attempt's own shell starts. Our commands count up from it. */
-export const SHELL_SCOPE = 0;
 /** A socket's whole path must fit in 104 bytes, and macOS's own temporary folder takes half of that. */
 const LONGEST_TEMPORARY = 32;
 

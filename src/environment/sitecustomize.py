@@ -14,6 +14,7 @@ def _redirect():
 
     prefixes = [os.path.realpath(getattr(sys, name, sys.prefix)) for name in ("prefix", "base_prefix")]
     kept = paths[1:] + [prefix for prefix in prefixes if not is_inside(prefix, tree)]
+    holds_home = is_inside(tree, os.path.realpath(os.path.expanduser("~")))
 
     def move(value):
         if isinstance(value, list):
@@ -24,7 +25,9 @@ def _redirect():
         is_library = "site-packages" in real[len(tree) :].split(os.sep)
         if not is_inside(tree, real) or is_library or any(is_inside(folder, real) for folder in kept):
             return value
-        return os.path.normpath(os.path.join(copy, os.path.relpath(real, tree)))
+        moved = os.path.normpath(os.path.join(copy, os.path.relpath(real, tree)))
+        # Most of a home folder is not the project.
+        return value if holds_home and not os.path.exists(moved) else moved
 
     sys.path[:] = move(sys.path)
     # Import hooks (setuptools, hatch, scikit-build) keep tables from module names to paths.

@@ -2,6 +2,7 @@
 import { setTimeout } from "node:timers/promises";
 import type { Unlock } from "../workspace/lock.ts";
 import { claimFolder, cleanUp, readRecord, siteOf } from "./clean-up.ts";
+import { endProcesses, endsBeforeTeardown } from "./processes.ts";
 
 const [folder = "", mark] = process.argv.slice(2);
 
@@ -18,6 +19,11 @@ async function claim(): Promise<Unlock | undefined> {
 const unlock = await claim().catch(() => undefined);
 const record = readRecord(folder);
 const { BUN_BE_BUN: _asBun, ...env } = process.env;
-if (record && record.mark === mark) await cleanUp(siteOf(folder, record, env), record);
+if (record && record.mark === mark) {
+  const site = siteOf(folder, record, env);
+  // The next OpenCode may save the folder while a slow teardown runs, so what writes there stops first.
+  await endProcesses(site, endsBeforeTeardown).catch(() => {});
+  await cleanUp(site, record);
+}
 unlock?.();
 process.exit(0);
