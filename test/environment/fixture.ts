@@ -23,6 +23,12 @@ export function lacks(command) {
   return spawnSync("sh", ["-c", command]).status === 0 ? undefined : `\`${command}\` fails`;
 }
 
+export const PYTHON = "/usr/bin/python3";
+export const pythonProblem = lacks(`${PYTHON} -c 'import venv, setuptools, wheel, pip'`);
+export const cargoProblem = lacks("cargo --version");
+/** The toolchain itself: rustup's stand-ins would look for it in the throwaway home. */
+export const CARGO_BIN = `${spawnSync("sh", ["-c", "rustc --print sysroot"], { encoding: "utf8" }).stdout.trim()}/bin`;
+
 export function describeBothWays(title, body) {
   describe(`${title}, without the sandbox`, () => body(false));
   describeUnless(sandboxProblem, `${title}, in the sandbox`, () => body(true));
