@@ -1,32 +1,89 @@
-import { readFileSync } from "node:fs";
-import { hostname } from "node:os";
+import { randomUUID } from "node:crypto";
+import { readFileSync, readlinkSync } from "node:fs";
+import { hostname, uptime } from "node:os";
+import path from "node:path";
+import { z } from "zod";
+import { isBeaconHeld, lightBeacon, readBeaconAge } from "./beacon.ts";
 import { codeOf } from "./errors.ts";
+import { dataDirectory } from "./paths.ts";
 
 /** Names the process that is running something, so that another can tell live work from abandoned work. */
-export interface Owner {
-  pid: number;
-  host: string;
+export const ownerSchema = z.object({
+  pid: z.number(),
+  /** Only for messages: it changes with the network. */
+  host: z.string(),
   /** Tells a reused pid from the original. Linux only. */
-  started?: string;
-}
+  started: z.string().optional(),
+  /** The running kernel: its boot id on Linux, elsewhere the second at which it booted. */
+  boot: z.string().optional(),
+  /** The pid namespace, which differs between containers. Linux only. */
+  namespace: z.string().optional(),
+  /** The name of its beacon. */
+  beacon: z
+    .string()
+    .regex(/^[\w-]+$/)
+    .optional(),
+});
 
-function readProcess(pid: number): { state?: string; started?: string } {
+export type Owner = z.infer<typeof ownerSchema>;
+
+/** A process on another machine counts as dead once it has not touched its beacon for this long. */
+const SILENCE_MS = 60_000;
+/** A boot time is worked out from two clocks. */
+const BOOT_SLACK_SECONDS = 2;
+
+function unlessMissing(read: () => string): string | undefined {
   try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return { state: fields[0], started: fields[19] };
+    return read().trim();
   } catch {
-    return {};
+    return undefined;
   }
 }
 
-export function thisProcess(): Owner {
-  return { pid: process.pid, host: hostname(), started: readProcess(process.pid).started };
+function readProcess(pid: number): { state?: string; started?: string } {
+  const stat = unlessMissing(() => readFileSync(`/proc/${pid}/stat`, "utf8")) ?? "";
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return { state: fields[0], started: fields[19] };
 }
 
-/** Errs towards alive: a process on another machine, or of another user, cannot be checked. */
-export function isAlive(owner: Owner): boolean {
-  if (owner.host !== hostname()) return true;
+let identity: (Omit<Owner, "host"> & { beacon: string }) | undefined;
+
+function identify(): NonNullable<typeof identity> {
+  identity ??= {
+    pid: process.pid,
+    started: readProcess(process.pid).started,
+    boot:
+      unlessMissing(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8")) ??
+      String(Math.round(Date.now() / 1000 - uptime())),
+    namespace: unlessMissing(() => readlinkSync("/proc/self/ns/pid")),
+    beacon: randomUUID(),
+  };
+  return identity;
+}
+
+/** `folder` is one that whoever reads the record can see too. `isAlive` must be given the same. */
+export function thisProcess(folder: string = dataDirectory()): Owner {
+  lightBeacon(path.join(folder, "owners", identify().beacon));
+  return { ...identify(), host: hostname() };
+}
+
+function sharesKernel({ boot }: Owner): boolean {
+  const ours = identify().boot;
+  return boot === ours || Math.abs(Number(boot) - Number(ours)) <= BOOT_SLACK_SECONDS;
+}
+
+/** Whether its pid means here what it meant there. The first release did not say, so that is assumed. */
+function sharesPids(owner: Owner): boolean {
+  return owner.boot === undefined || (sharesKernel(owner) && owner.namespace === identify().namespace);
+}
+
+export function isThisProcess(owner: Owner): boolean {
+  const { pid, started } = identify();
+  return owner.pid === pid && (owner.started ?? started) === started && sharesPids(owner);
+}
+
+/** Errs towards alive: a process of another user cannot always be checked. */
+function isRunningHere(owner: Owner): boolean {
   try {
     process.kill(owner.pid, 0);
   } catch (error) {
@@ -35,4 +92,15 @@ export function isAlive(owner: Owner): boolean {
   const { state, started } = readProcess(owner.pid);
   if (state === "Z") return false;
   return !owner.started || !started || owner.started === started;
+}
+
+export function isAlive(owner: Owner, folder: string = dataDirectory()): boolean {
+  if (sharesPids(owner) || !owner.beacon) return isRunningHere(owner);
+  const beacon = path.join(folder, "owners", owner.beacon);
+  const age = readBeaconAge(beacon);
+  if (age === undefined) return isRunningHere(owner);
+  if (isBeaconHeld(beacon)) return true;
+  // Locks do not reach every other machine. A namesake that has been silent since before our boot was this machine.
+  const hasRebooted = owner.host === hostname() && age > uptime() * 1000;
+  return !sharesKernel(owner) && !hasRebooted && age < SILENCE_MS;
 }

@@ -2,6 +2,7 @@ import { copyFile, rename, rm, stat, utimes } from "node:fs/promises";
 import { isMissing, makeInspector, makePacer, type RawPath } from "./files.ts";
 import { GitError, type GitOptions, gitFields, gitText, joinFields, runGit } from "./git.ts";
 import { ignoreFlags, neutral, scratchPath } from "./neutral.ts";
+import { spellAsOnDisk } from "./spelling.ts";
 import type { Repo } from "./types.ts";
 
 export const GITLINK = "160000";
@@ -13,17 +14,29 @@ export interface Listing {
   gitlinks: Map<RawPath, string>;
   /** Untracked repositories inside the tree. */
   nested: RawPath[];
+  untracked: Set<RawPath>;
+  /** The index's mode of each file that is executable or a link. */
+  modes: Map<RawPath, string>;
   sparse: boolean;
 }
 
 /** What git, run as `where` says, sees in a working tree. */
 export async function listWorkingFiles(repo: Repo, where: GitOptions): Promise<Listing> {
-  const listing: Listing = { files: new Set(), gitlinks: new Map(), nested: [], sparse: false };
+  const listing: Listing = {
+    files: new Set(),
+    gitlinks: new Map(),
+    nested: [],
+    untracked: new Set(),
+    modes: new Map(),
+    sparse: false,
+  };
   for (const line of await gitFields(["ls-files", "-z", "-t", "--stage", "--others", ...ignoreFlags(repo)], where)) {
     const file = line.slice(line.startsWith("?") ? 2 : line.indexOf("\t") + 1);
     if (file.endsWith("/")) listing.nested.push(file.slice(0, -1));
     else if (line.startsWith(`H ${GITLINK}`)) listing.gitlinks.set(file, line.split(" ")[2] ?? "");
     else listing.files.add(file);
+    if (line.startsWith("?") && !file.endsWith("/")) listing.untracked.add(file);
+    if (/^[^?] (100755|120000)/.test(line)) listing.modes.set(file, line.slice(2, 8));
     listing.sparse ||= line.startsWith("S");
   }
   return listing;
@@ -53,7 +66,9 @@ export async function copyIndex(from: string, to: string): Promise<void> {
 export interface CaptureRequest extends Pick<Listing, "files" | "gitlinks"> {
   root: string;
   /** An index of our own that spares hashing unchanged files. The user's describes converted content. */
-  cache: string;
+  cache?: string;
+  /** Entries, as `listTree` gives them, to store in place of what is on disk. */
+  pinned?: Map<RawPath, string>;
   isTooLarge?: (file: RawPath, bytes: number) => boolean;
 }
 
@@ -66,7 +81,7 @@ export interface Capture {
 export async function captureTree(repo: Repo, request: CaptureRequest): Promise<Capture> {
   const index = scratchPath(repo);
   try {
-    await copyIndex(request.cache, index);
+    if (request.cache) await copyIndex(request.cache, index);
     const capture = await fillIndex(repo, request, index).catch(async (error) => {
       if (!(error instanceof GitError)) throw error;
       // The cache may be damaged, or name objects that have since been pruned.
@@ -74,7 +89,7 @@ export async function captureTree(repo: Repo, request: CaptureRequest): Promise<
       return fillIndex(repo, request, index);
     });
     // A cache that cannot be replaced, as from another file system, only costs time.
-    await rename(index, request.cache).catch(() => {});
+    if (request.cache) await rename(index, request.cache).catch(() => {});
     return capture;
   } finally {
     await rm(index, { force: true });
@@ -89,10 +104,13 @@ async function fillIndex(repo: Repo, request: CaptureRequest, index: string): Pr
   ]);
   const inspect = makeInspector(request.root);
   const pace = makePacer();
-  const dropped = [...cached].filter((file) => !request.files.has(file));
+  const { pinned = new Map<RawPath, string>() } = request;
+  const spelled = repo.fileSystem.ignoreCase ? await spellAsOnDisk(request.root, request.files) : request.files;
+  const files = pinned.size > 0 ? new Set([...spelled].filter((file) => !pinned.has(file))) : spelled;
+  const dropped = [...cached].filter((file) => !files.has(file));
   const added: RawPath[] = [];
   const tooLarge: RawPath[] = [];
-  for (const file of request.files) {
+  for (const file of files) {
     if (cached.has(file) && !touched.has(file)) continue;
     const stats = inspect(file);
     // Dropping first keeps git from trusting its stat data a second time.
@@ -104,6 +122,7 @@ async function fillIndex(repo: Repo, request: CaptureRequest, index: string): Pr
   const entries = [
     ...dropped.map((file) => `0 ${nullId(repo)}\t${file}`),
     ...[...request.gitlinks].map(([file, commit]) => `${GITLINK} ${commit}\t${file}`),
+    ...[...pinned].map(([file, entry]) => `${entry}\t${file}`),
   ];
   if (entries.length > 0)
     await runGit(["update-index", "-z", "--index-info"], { ...where, input: joinFields(entries) });

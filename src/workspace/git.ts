@@ -18,6 +18,12 @@ export class GitError extends Error {
   override name = "GitError";
 }
 
+/** Whether git failed because an object is missing, empty or garbled. */
+export function isDamage(error: unknown): error is GitError {
+  const signs = /is empty|corrupt|(missing|bad|invalid|not a valid) (tree )?object|(unable to|could not) (read|parse)/i;
+  return error instanceof GitError && signs.test(error.message);
+}
+
 const SETTINGS = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",

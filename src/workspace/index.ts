@@ -1,11 +1,24 @@
 export { applyAttempt, undoApply } from "./apply.ts";
+export { createBranch } from "./branch.ts";
+export { readChange } from "./change.ts";
 export { runCommand } from "./command.ts";
 export { readPatch, summarizeDiff } from "./diff.ts";
-export { Conflict } from "./merge.ts";
+export { Conflict, findMarkers, mergeChange, overlayFiles } from "./merge.ts";
 export { treeOf } from "./neutral.ts";
 export { acquireSlot } from "./pool/acquire.ts";
 export { isSlotDirectory } from "./pool/state.ts";
-export { createRace, listRaces, readRace, setRaceRunning, updateRace } from "./races.ts";
+export {
+  createRace,
+  describeBranchSwitch,
+  listRaces,
+  measureRaceBytes,
+  readRace,
+  setAttemptBase,
+  setAttemptCommit,
+  setRaceRunning,
+  surveyRaces,
+  updateRace,
+} from "./races.ts";
 export { openRepo } from "./repo.ts";
 export { listChangesSince, snapshot } from "./snapshot.ts";
 export { discardRace, salvageAndSweep } from "./sweep.ts";

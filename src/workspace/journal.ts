@@ -1,66 +1,124 @@
-// An apply or undo is a commit whose parent is the user's tree before it, whose own tree is the one after, and whose
-// message holds a `Journal`. It sits at the race's `pending` ref while files are written; a finished apply, at `applied`.
+// An apply or undo is a commit whose first parent has the changed files as they were, whose own tree has them as they
+// become, and whose message holds a `Journal`. It sits at the race's `pending` ref while files are written. The latest
+// finished apply sits at `applied`, and has the one before it as its second parent.
 import path from "node:path";
-import { listEntryChanges } from "./diff.ts";
+import { z } from "zod";
+import { Refusal } from "../util/errors.ts";
+import { parseStored } from "../util/stored.ts";
+import { type EntryChange, isSameEntry, listEntryChanges } from "./diff.ts";
 import { fromRaw } from "./files.ts";
+import { gitText, isDamage } from "./git.ts";
 import { withLock } from "./lock.ts";
-import { commitTree, privatePath } from "./neutral.ts";
-import { listRaceRefs, parseStored, raceRef, type StoredRef, updateRefs } from "./refs.ts";
-import { captureUserTree } from "./snapshot.ts";
-import type { StagedEntry } from "./stage.ts";
+import { commitTree, neutral, privatePath, sharedPath } from "./neutral.ts";
+import { listRaceRefs, type RaceRefs, raceRef, type StoredRef, updateRefs } from "./refs.ts";
+import { stagedEntrySchema } from "./stage.ts";
 import type { Recovery, Repo } from "./types.ts";
-import { findObstacles, type Surroundings, writeChanges } from "./write.ts";
+import { captureFiles } from "./user-tree.ts";
+import { findObstacles, surroundingsSchema, writeChanges } from "./write.ts";
 
-export interface Journal {
-  version: 1;
-  action: Recovery["action"];
-  attempt: number;
+const objectId = z.string().regex(/^[0-9a-f]{40,64}$/);
+const applySchema = z.object({
+  attempt: z.number(),
+  /** The files of a partial apply. */
+  files: z.array(z.string()).optional(),
+});
+
+/** Version 1 had no `files`, `branch` or `earlier`: it reads as a whole apply, the only one, on an unknown branch. */
+const journalSchema = applySchema.extend({
+  version: z.literal([1, 2]),
+  action: z.enum(["apply", "undo"]),
   /** Linked worktrees share refs, so this says whose files were changed. */
-  worktree: string;
-  before: string;
-  surroundings: Surroundings;
-  staged?: StagedEntry[];
+  worktree: z.string(),
+  /** Null for a detached HEAD. */
+  branch: z.string().nullable().optional(),
+  before: objectId,
+  surroundings: surroundingsSchema,
+  staged: z.array(stagedEntrySchema).optional(),
+  /** The applies beneath this one, oldest first. */
+  earlier: z.array(applySchema.extend({ commit: objectId })).default([]),
+});
+
+export type Journal = z.infer<typeof journalSchema>;
+
+/** An apply that stands. */
+export interface Applied extends Journal {
+  commit: string;
 }
 
 export function nameWorktree(repo: Repo): string {
   return path.relative(repo.commonDirectory, repo.gitDirectory);
 }
 
-export function readJournal(raceId: string, ref: StoredRef | undefined): Journal | undefined {
-  return ref && parseStored<Journal>(ref.text, `The record of what race ${raceId} applied`);
+export function readJournal(raceId: string, ref: Pick<StoredRef, "text"> | undefined): Journal | undefined {
+  return ref && parseStored(journalSchema, ref.text, `The record of what race ${raceId} applied`);
+}
+
+/** Oldest first. */
+export async function readApplies(repo: Repo, raceId: string, refs: RaceRefs): Promise<Applied[]> {
+  const latest = refs.get("applied");
+  const journal = readJournal(raceId, latest);
+  if (!latest || !journal) return [];
+  const applies: Applied[] = [];
+  for (const { commit } of journal.earlier) {
+    const text = (await gitText(["cat-file", "commit", commit], neutral(repo))).split("\n").at(-1) ?? "";
+    const earlier = readJournal(raceId, { text });
+    if (earlier) applies.push({ ...earlier, commit });
+  }
+  return [...applies, { ...journal, commit: latest.id }];
 }
 
 export function commitJournal(repo: Repo, tree: string, journal: Journal): Promise<string> {
   const subject = `${journal.action === "apply" ? "Apply" : "Undo"} attempt ${journal.attempt}`;
-  return commitTree(repo, tree, [journal.before], `${subject}\n\n${JSON.stringify(journal)}`);
+  const parents = [journal.before, ...journal.earlier.slice(-1).map(({ commit }) => commit)];
+  return commitTree(repo, tree, parents, `${subject}\n\n${JSON.stringify(journal)}`);
 }
 
-/** Runs `work` alone on the user's tree, once whatever a crash left half done is rolled back. */
-export function withTreeLock<T>(repo: Repo, work: (recovered: Recovery[]) => Promise<T>): Promise<T> {
-  return withLock(privatePath(repo, "tree.lock"), async () => {
-    const recovered: Recovery[] = [];
-    for (const [raceId, refs] of await listRaceRefs(repo)) {
-      const pending = refs.get("pending");
-      const journal = readJournal(raceId, pending);
-      if (pending && journal?.worktree === nameWorktree(repo)) {
-        recovered.push(await rollBack(repo, raceId, pending.id, journal));
-      }
+/** Runs `work` alone on the user's tree. */
+export function withTreeLock<T>(repo: Repo, work: () => Promise<T>, { evenIfFull = false } = {}): Promise<T> {
+  return withLock(privatePath(repo, "tree.lock"), work, { beacons: sharedPath(repo), evenIfFull });
+}
+
+/** A race's half-done apply or undo. A damaged one cannot be rolled back, and must hold up nothing. */
+export function findPending(raceId: string, refs: RaceRefs): Applied | undefined {
+  const pending = refs.get("pending");
+  try {
+    const journal = readJournal(raceId, pending);
+    return pending && journal && { ...journal, commit: pending.id };
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
+
+/** Rolls back whatever a crash left half done in this worktree. The caller holds the tree's lock. */
+export async function recoverTree(repo: Repo, onlyRace?: string): Promise<Recovery[]> {
+  const recovered: Recovery[] = [];
+  for (const [raceId, refs] of await listRaceRefs(repo, onlyRace)) {
+    const pending = findPending(raceId, refs);
+    if (pending?.worktree !== nameWorktree(repo)) continue;
+    try {
+      recovered.push(await rollBack(repo, raceId, pending));
+    } catch (error) {
+      if (!isDamage(error)) throw error;
     }
-    return work(recovered);
-  });
+  }
+  return recovered;
 }
 
 /** Files are replaced whole, so each is as before, as after, or edited since. Only those as after are put back. */
-export async function rollBack(repo: Repo, raceId: string, pending: string, journal: Journal): Promise<Recovery> {
-  const { tree } = await captureUserTree(repo, [journal.before, pending]);
-  const intended = await listEntryChanges(repo, journal.before, pending);
-  const results = new Map(intended.map((change) => [change.path, JSON.stringify(change.after)]));
-  const differing = (await listEntryChanges(repo, tree, journal.before)).filter((change) => results.has(change.path));
-  const written = differing.filter((change) => results.get(change.path) === JSON.stringify(change.before));
+export async function rollBack(repo: Repo, raceId: string, pending: Applied): Promise<Recovery> {
+  const intended = await listEntryChanges(repo, pending.before, pending.commit);
+  const known = intended.flatMap(({ path, before, after = before }) => (after ? [[path, after] as const] : []));
+  const present = await captureFiles(repo, new Map(known));
+  const differing = intended.filter(({ path, before }) => !isSameEntry(present.get(path), before));
+  const written = differing
+    .filter(({ path, after }) => isSameEntry(present.get(path), after))
+    .map(({ path, before, after }): EntryChange => ({ path, before: after, after: before }));
   const obstacles = findObstacles(repo, written);
-  const restorable = new Set(written.filter((change) => !obstacles.has(change.path)));
-  await writeChanges(repo, [...restorable], { restore: journal.surroundings, tidy: [...results.keys()] });
+  const restorable = written.filter((change) => !obstacles.has(change.path));
+  await writeChanges(repo, restorable, { restore: pending.surroundings, tidy: intended.map((change) => change.path) });
   await updateRefs(repo, [`delete ${raceRef(raceId, "pending")}`]);
-  const leftAlone = differing.filter((change) => !restorable.has(change)).map((change) => fromRaw(change.path));
-  return { raceId, attempt: journal.attempt, action: journal.action, leftAlone };
+  const restored = new Set(restorable.map((change) => change.path));
+  const leftAlone = differing.filter((change) => !restored.has(change.path)).map((change) => fromRaw(change.path));
+  return { raceId, attempt: pending.attempt, action: pending.action, leftAlone };
 }

@@ -1,56 +1,140 @@
+// Three-way merges among objects. Nothing here touches a file of the user's.
+import { mkdirSync, writeFileSync } from "node:fs";
+import path from "node:path";
 import { Refusal } from "../util/errors.ts";
-import { listSome } from "../util/text.ts";
-import { type EntryChange, listEntryChanges } from "./diff.ts";
-import { fromRaw, type RawPath } from "./files.ts";
-import { runGit, splitFields } from "./git.ts";
-import { commitTree, neutral, treeOf } from "./neutral.ts";
-import { captureUserTree } from "./snapshot.ts";
+import { headBytes, listSome, stripControls } from "../util/text.ts";
+import { listEntryChanges } from "./diff.ts";
+import { fromRaw, isWithinAny, type RawPath, removeTree, toRaw } from "./files.ts";
+import { gitFields, runGit, splitFields } from "./git.ts";
+import { checkObjectId, deriveCommit, neutral, scratchPath, writeNeutralDirectory } from "./neutral.ts";
+import { type Edit, editTree, readEntries, readTexts } from "./objects.ts";
 import type { Repo } from "./types.ts";
-import { findObstacles } from "./write.ts";
+
+export const MERGE_SUBJECT = "The tree with an attempt's change merged in";
+
+const OURS = "your-tree";
+const THEIRS = "the-attempt";
+const HUNK_LIMITS = { files: 10, bytesEach: 2000, fileBytes: 2 ** 21, context: 2 };
+/** Keeps a command line short. */
+const PATHS_AT_ONCE = 200;
+
+interface ConflictHunks {
+  path: string;
+  text: string;
+}
 
 /** The user's files stand in the way of an apply or undo. */
 export class Conflict extends Refusal {
   override name = "Conflict";
   readonly paths: string[];
+  /** The conflicting lines of the first few text files. They are not in the message: a file may be protected. */
+  readonly hunks: ConflictHunks[];
 
-  constructor(reason: string, files: Iterable<RawPath>) {
+  constructor(reason: string, files: Iterable<RawPath>, hunks: ConflictHunks[] = []) {
     const paths = [...new Set(files)].map(fromRaw);
     super(`Nothing was changed: ${reason} ${listSome(paths, 20)}.`);
     this.paths = paths;
+    this.hunks = hunks;
   }
 }
 
-export interface Merge {
-  /** The user's tree now, and as it would become. */
-  current: string;
-  result: string;
-  changes: EntryChange[];
+/** Each is a tree or a commit. */
+interface Sides {
+  base: string;
+  ours: string;
+  theirs: string;
 }
 
-async function mergeTrees(repo: Repo, base: string, ours: string, theirs: string): Promise<string> {
-  if (ours === base) return theirs;
+export interface Merged {
+  /** With markers in the text files that conflict. */
+  tree: string;
+  conflicts: RawPath[];
+}
+
+export async function mergeTrees(repo: Repo, sides: Sides, theirLabel: string = THEIRS): Promise<Merged> {
   // `merge-tree` finds the base through history, so it gets one in which nothing else can be found.
-  const root = await commitTree(repo, base, [], "base");
-  const sides = await Promise.all([commitTree(repo, ours, [root], "ours"), commitTree(repo, theirs, [root], "theirs")]);
-  const args = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ...sides];
-  const { stdout, status } = await runGit(args, { ...neutral(repo), allow: [1] });
-  const [tree = "", ...conflicted] = splitFields(stdout);
-  if (status === 0) return tree;
-  // Where a file meets a folder, git names the file `path~commit`.
-  const files = conflicted.map((file) => file.replace(/~[0-9a-f]{40,64}$/, ""));
-  throw new Conflict("it conflicts with later edits to", files);
+  const root = await deriveCommit(repo, sides.base, [], "base");
+  const [ours, theirs] = await Promise.all([
+    deriveCommit(repo, sides.ours, [root], "ours"),
+    deriveCommit(repo, sides.theirs, [root], "theirs"),
+  ]);
+  // It labels markers with the names that it was given, so the sides become branches of a throwaway git directory.
+  const directory = scratchPath(repo);
+  try {
+    writeNeutralDirectory(repo, directory);
+    mkdirSync(path.join(directory, "refs", "heads"));
+    writeFileSync(path.join(directory, "refs", "heads", OURS), `${ours}\n`);
+    writeFileSync(path.join(directory, "refs", "heads", theirLabel), `${theirs}\n`);
+    const args = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", OURS, theirLabel];
+    const env = { ...neutral(repo).env, GIT_DIR: directory };
+    const { stdout, status } = await runGit(args, { cwd: directory, env, allow: [1] });
+    const [tree, ...conflicted] = splitFields(stdout);
+    if (!tree || (status === 1 && conflicted.length === 0)) throw new Refusal("Git could not merge the change.");
+    // Where a file meets a folder, git names the file `path~side`.
+    const side = new RegExp(`~(${OURS}|${theirLabel})$`);
+    return { tree, conflicts: [...new Set(conflicted.map((file) => file.replace(side, "")))] };
+  } finally {
+    await removeTree(directory);
+  }
 }
 
-/** Works out how the change between two commits lands on the user's tree as it is now. Touches no file. */
-export async function planMerge(repo: Repo, from: string, to: string): Promise<Merge> {
-  const [{ tree: current }, base, theirs] = await Promise.all([
-    captureUserTree(repo, [from]),
-    treeOf(repo, from),
-    treeOf(repo, to),
-  ]);
-  const result = await mergeTrees(repo, base, current, theirs);
-  const changes = await listEntryChanges(repo, current, result);
-  const obstacles = findObstacles(repo, changes);
-  if (obstacles.size > 0) throw new Conflict("it would overwrite the ignored or untracked", obstacles.values());
-  return { current, result, changes };
+function cutHunks(content: string): string {
+  const lines = content.split("\n");
+  const hunks: string[] = [];
+  let start = -1;
+  for (const [at, line] of lines.entries()) {
+    if (line.startsWith(`<<<<<<< ${OURS}`)) start = Math.max(0, at - HUNK_LIMITS.context);
+    if (start < 0 || !line.startsWith(">>>>>>> ")) continue;
+    hunks.push(`@@ line ${start + 1} @@`, lines.slice(start, at + 1 + HUNK_LIMITS.context).join("\n"));
+    start = -1;
+  }
+  const whole = stripControls(fromRaw(hunks.join("\n"))).trimEnd();
+  const head = headBytes(whole, HUNK_LIMITS.bytesEach);
+  return head.length === whole.length ? whole : `${head.slice(0, head.lastIndexOf("\n") + 1)}[…]`;
+}
+
+export async function describeConflict(repo: Repo, reason: string, { tree, conflicts }: Merged): Promise<Conflict> {
+  const entries = await readEntries(repo, tree);
+  const shown = conflicts.slice(0, HUNK_LIMITS.files).map((file) => ({ file, id: entries.get(file)?.id ?? "" }));
+  const texts = await readTexts(repo, shown.map(({ id }) => id).filter(Boolean), HUNK_LIMITS.fileBytes);
+  const hunks = shown.map(({ file, id }) => ({ path: fromRaw(file), text: cutHunks(texts.get(id) ?? "") }));
+  return new Conflict(
+    reason,
+    conflicts,
+    hunks.filter(({ text }) => text),
+  );
+}
+
+/** A child of `onto` with the change merged in. A binary file, or one that a side deleted, conflicts without markers. */
+export async function mergeChange(
+  repo: Repo,
+  { onto, from, to }: { onto: string; from: string; to: string },
+): Promise<{ commit: string; conflicts: string[] }> {
+  const sides = { base: checkObjectId(from), ours: checkObjectId(onto), theirs: checkObjectId(to) };
+  const { tree, conflicts } = onto === from ? { tree: to, conflicts: [] } : await mergeTrees(repo, sides);
+  return { commit: await deriveCommit(repo, tree, [onto], MERGE_SUBJECT), conflicts: conflicts.map(fromRaw) };
+}
+
+/** Those of `paths` that still hold a marker of `mergeChange`'s. */
+export async function findMarkers(repo: Repo, commit: string, paths: string[]): Promise<string[]> {
+  const args = ["grep", "-z", "-l", "-I", "-E", `^(<{7,} ${OURS}|>{7,} ${THEIRS})`, checkObjectId(commit), "--"];
+  const found: string[] = [];
+  for (let at = 0; at < paths.length; at += PATHS_AT_ONCE) {
+    const names = await gitFields([...args, ...paths.slice(at, at + PATHS_AT_ONCE)], { ...neutral(repo), allow: [1] });
+    found.push(...names.map((name) => fromRaw(name.slice(commit.length + 1))));
+  }
+  return found;
+}
+
+/** A child of `onto` with these files and folders as they are in `from`. */
+export async function overlayFiles(
+  repo: Repo,
+  { onto, from, paths }: { onto: string; from: string; paths: string[] },
+): Promise<string> {
+  const wanted = new Set(paths.map(toRaw));
+  const edits = (await listEntryChanges(repo, checkObjectId(onto), checkObjectId(from)))
+    .filter((change) => isWithinAny(wanted, change.path))
+    .map((change): Edit => [change.path, change.after]);
+  if (edits.length === 0) return onto;
+  return deriveCommit(repo, await editTree(repo, onto, edits), [onto], "The tree with files of another attempt");
 }

@@ -1,93 +1,204 @@
-import path from "node:path";
-import { Refusal } from "../util/errors.ts";
-import { isAlive, type Owner, thisProcess } from "../util/owner.ts";
-import { gitText } from "./git.ts";
+import { z } from "zod";
+import { messageOf, Refusal } from "../util/errors.ts";
+import { isAlive, isThisProcess, ownerSchema, thisProcess } from "../util/owner.ts";
+import { parseStored } from "../util/stored.ts";
+import { gitText, isDamage, runGit } from "./git.ts";
 import { readJournal } from "./journal.ts";
 import { withLock } from "./lock.ts";
-import { checkObjectId, neutral } from "./neutral.ts";
-import { listRaceRefs, parseStored, type RaceRefs, raceRef, readRaceRefs, updateRefs } from "./refs.ts";
+import { checkObjectId, sharedPath } from "./neutral.ts";
+import { storeBlob } from "./objects.ts";
+import { listRaceRefs, type RaceRefs, raceRef, readRaceRefs, updateRefs } from "./refs.ts";
+import { describeBranch, readBranch } from "./repo.ts";
+import { findOrigin } from "./snapshot.ts";
 import type { Repo, StoredRace } from "./types.ts";
 
-interface Envelope extends Pick<StoredRace, "createdAt" | "updatedAt" | "record"> {
-  version: 1;
-  owner?: Owner;
+/** Version 1 had no `branch`. */
+const envelopeSchema = z.object({
+  version: z.literal([1, 2]),
+  owner: ownerSchema.optional(),
+  /** The user's when the race began. Null for a detached HEAD. */
+  branch: z.string().nullable().optional(),
+  createdAt: z.number(),
+  updatedAt: z.number(),
+  record: z.unknown().optional(),
+});
+
+type Envelope = z.infer<typeof envelopeSchema>;
+
+function refuseDamaged(id: string, damage: string): never {
+  throw new Refusal(`Race ${id} is damaged: ${damage}.`);
 }
 
 function readEnvelope(id: string, refs: RaceRefs): Envelope {
-  const stored = refs.get("record");
-  if (!stored) throw new Refusal(`There is no race "${id}" in this repository.`);
-  return parseStored<Envelope>(stored.text, `The record of race ${id}`);
+  if (refs.size === 0) throw new Refusal(`There is no race "${id}" in this repository.`);
+  const stored = refs.get("record") ?? refuseDamaged(id, `${raceRef(id, "record")} is missing`);
+  if (stored.damage) refuseDamaged(id, stored.damage);
+  return parseStored(envelopeSchema, stored.text, `The record of race ${id}`);
 }
 
-export function describeRace(id: string, refs: RaceRefs): StoredRace {
+/** Says so of a damaged race too, if its record can still be read. */
+export function isRaceRunning(repo: Repo, id: string, refs: RaceRefs): boolean {
+  try {
+    const { owner } = readEnvelope(id, refs);
+    return owner !== undefined && isAlive(owner, sharedPath(repo));
+  } catch (error) {
+    if (error instanceof Refusal) return false;
+    throw error;
+  }
+}
+
+/** Git finds damage deeper than a race's refs only when it reads that far. This names the race. */
+export function blameRace(id: string): (error: unknown) => never {
+  return (error) => {
+    if (isDamage(error)) refuseDamaged(id, messageOf(error));
+    throw error;
+  };
+}
+
+function listCommits(refs: RaceRefs, names: RegExp): Record<number, string> {
+  const found = [...refs].map(([name, { id }]) => [names.exec(name)?.[1], id]);
+  return Object.fromEntries(found.filter(([number]) => number !== undefined));
+}
+
+export function listAttemptCommits(refs: RaceRefs): Record<number, string> {
+  return listCommits(new Map([...refs].filter(([, ref]) => !ref.damage)), /^(\d+)$/);
+}
+
+export function describeRace(repo: Repo, id: string, refs: RaceRefs): StoredRace {
   const { owner, createdAt, updatedAt, record } = readEnvelope(id, refs);
-  const base = refs.get("base")?.id;
-  if (!base) throw new Refusal(`Race ${id} has lost ${raceRef(id, "base")}.`);
-  const attempts = [...refs].filter(([name]) => /^\d+$/.test(name)).map(([name, ref]) => [name, ref.id]);
+  for (const { damage } of refs.values()) if (damage) refuseDamaged(id, damage);
+  const latest = readJournal(id, refs.get("applied"));
+  readJournal(id, refs.get("pending"));
+  const applies = latest ? [...latest.earlier, latest] : [];
   return {
     id,
-    base,
-    attempts: Object.fromEntries(attempts),
-    applied: readJournal(id, refs.get("applied"))?.attempt,
-    state: owner ? (isAlive(owner) ? "running" : "abandoned") : "ended",
+    base: refs.get("base")?.id ?? refuseDamaged(id, `${raceRef(id, "base")} is missing`),
+    bases: listCommits(refs, /^base-(\d+)$/),
+    attempts: listAttemptCommits(refs),
+    applies: applies.map(({ attempt, files }) => (files ? { attempt, files } : { attempt })),
+    applied: latest?.attempt,
+    state: owner ? (isAlive(owner, sharedPath(repo)) ? "running" : "abandoned") : "ended",
     createdAt,
     updatedAt,
     record,
   };
 }
 
-function storeEnvelope(repo: Repo, envelope: Envelope): Promise<string> {
-  return gitText(["hash-object", "-w", "--stdin"], { ...neutral(repo), input: JSON.stringify(envelope) });
-}
-
 /** The race is running, owned by this process, until `setRaceRunning(…, false)`. */
 export async function createRace(repo: Repo, id: string, base: string, record: unknown): Promise<StoredRace> {
   const createBase = `create ${raceRef(id, "base")} ${checkObjectId(base)}`;
   const now = Date.now();
-  const blob = await storeEnvelope(repo, { version: 1, owner: thisProcess(), createdAt: now, updatedAt: now, record });
+  const stamps = { createdAt: now, updatedAt: now };
+  const owner = thisProcess(sharedPath(repo));
+  const envelope: Envelope = { version: 2, owner, branch: await readBranch(repo), ...stamps, record };
+  const blob = await storeBlob(repo, JSON.stringify(envelope));
   await updateRefs(repo, [createBase, `create ${raceRef(id, "record")} ${blob}`]);
-  return { id, base, attempts: {}, state: "running", createdAt: now, updatedAt: now, record };
+  return { id, base, bases: {}, attempts: {}, applies: [], state: "running", ...stamps, record };
 }
 
+/** Undefined if there is none. Refuses one that is damaged. */
 export async function readRace(repo: Repo, id: string): Promise<StoredRace | undefined> {
   const refs = await readRaceRefs(repo, id);
-  return refs.has("record") ? describeRace(id, refs) : undefined;
+  return refs.size > 0 ? describeRace(repo, id, refs) : undefined;
 }
 
-/** Newest first. Races that cannot be read are left out; `salvageAndSweep` names them. */
-export async function listRaces(repo: Repo): Promise<StoredRace[]> {
-  const races = [...(await listRaceRefs(repo))].flatMap(([id, refs]) => {
+interface Survey {
+  /** Newest first. */
+  races: StoredRace[];
+  /** Those that cannot be read. Each `reason` is a sentence that names the race. */
+  damaged: { id: string; reason: string }[];
+}
+
+export async function surveyRaces(repo: Repo): Promise<Survey> {
+  const survey: Survey = { races: [], damaged: [] };
+  for (const [id, refs] of await listRaceRefs(repo)) {
     try {
-      return [describeRace(id, refs)];
+      survey.races.push(describeRace(repo, id, refs));
     } catch (error) {
-      if (error instanceof Refusal) return [];
-      throw error;
+      if (!(error instanceof Refusal)) throw error;
+      survey.damaged.push({ id, reason: error.message });
     }
-  });
-  return races.sort((a, b) => b.createdAt - a.createdAt);
+  }
+  survey.races.sort((a, b) => b.createdAt - a.createdAt);
+  return survey;
+}
+
+export async function listRaces(repo: Repo): Promise<StoredRace[]> {
+  return (await surveyRaces(repo)).races;
 }
 
 /** Writers take turns. The swap still names the old value, so that it cannot revive a discarded race. */
-function changeEnvelope(repo: Repo, id: string, change: (old: Envelope) => Partial<Envelope>): Promise<StoredRace> {
-  return withLock(path.join(repo.commonDirectory, "boomerang", "records.lock"), async () => {
+function changeEnvelope(
+  repo: Repo,
+  id: string,
+  change: (old: Envelope) => Partial<Envelope>,
+  commits: Record<string, string> = {},
+): Promise<StoredRace> {
+  const write = async (): Promise<StoredRace> => {
     const refs = await readRaceRefs(repo, id);
     const old = readEnvelope(id, refs);
-    const envelope = { ...old, ...change(old), updatedAt: Date.now() };
-    const blob = await storeEnvelope(repo, envelope);
-    await updateRefs(repo, [`update ${raceRef(id, "record")} ${blob} ${refs.get("record")?.id}`]);
-    return describeRace(id, refs.set("record", { id: blob, text: JSON.stringify(envelope), committedAt: 0 }));
-  });
+    const text = JSON.stringify({ ...old, ...change(old), version: 2, updatedAt: Date.now() } satisfies Envelope);
+    const blob = await storeBlob(repo, text);
+    await updateRefs(repo, [
+      `update ${raceRef(id, "record")} ${blob} ${refs.get("record")?.id}`,
+      ...Object.entries(commits).map(([name, commit]) => `update ${raceRef(id, name)} ${checkObjectId(commit)}`),
+    ]);
+    for (const [name, commit] of Object.entries(commits))
+      refs.set(name, { id: commit, tree: "", text: "", committedAt: 0 });
+    return describeRace(repo, id, refs.set("record", { id: blob, tree: "", text, committedAt: 0 }));
+  };
+  return withLock(sharedPath(repo, "records.lock"), write, { beacons: sharedPath(repo) });
 }
 
 export function updateRace(repo: Repo, id: string, change: (record: unknown) => unknown): Promise<StoredRace> {
   return changeEnvelope(repo, id, (old) => ({ record: change(old.record) }));
 }
 
+/** Ending an abandoned race settles it: it is "ended" from then on. */
 export function setRaceRunning(repo: Repo, id: string, running: boolean): Promise<StoredRace> {
   return changeEnvelope(repo, id, ({ owner }) => {
-    if (owner && owner.pid !== process.pid && isAlive(owner)) {
+    if (owner && !isThisProcess(owner) && isAlive(owner, sharedPath(repo))) {
       throw new Refusal(`Race ${id} is running in another OpenCode (process ${owner.pid} on ${owner.host}).`);
     }
-    return { owner: running ? thisProcess() : undefined };
+    return { owner: running ? thisProcess(sharedPath(repo)) : undefined };
+  });
+}
+
+/** What the attempt's change is measured from, in place of the race's base: a snapshot, or a merge onto one. */
+export function setAttemptBase(repo: Repo, id: string, attempt: number, commit: string): Promise<StoredRace> {
+  return changeEnvelope(repo, id, () => ({}), { [`base-${attempt}`]: commit });
+}
+
+export function setAttemptCommit(repo: Repo, id: string, attempt: number, commit: string): Promise<StoredRace> {
+  return changeEnvelope(repo, id, () => ({}), { [attempt]: commit });
+}
+
+/** A sentence, if the user has left the branch on which the race began. New commits on it are no switch. */
+export async function describeBranchSwitch(repo: Repo, id: string): Promise<string | undefined> {
+  const [refs, now] = await Promise.all([readRaceRefs(repo, id), readBranch(repo)]);
+  const { branch } = readEnvelope(id, refs);
+  if (branch === undefined) return undefined;
+  if (branch !== now) return `The race began on ${describeBranch(branch)}, and you are now on ${describeBranch(now)}.`;
+  if (branch !== null) return undefined;
+  const { head = "HEAD" } = await findOrigin(repo, describeRace(repo, id, refs).base);
+  const { status } = await runGit(["merge-base", "--is-ancestor", head, "HEAD"], { cwd: repo.root, allow: [1] });
+  return status === 0 ? undefined : `The race began on commit ${head.slice(0, 12)}, and you have since left it.`;
+}
+
+/** Roughly the disk that all races take in the repository, beyond the user's own history. */
+export async function measureRaceBytes(repo: Repo): Promise<number> {
+  const sizes = ["rev-list", "--objects", "--disk-usage", "--missing=allow-any", "--ignore-missing", "--stdin"];
+  const measure = async (races: RaceRefs[]): Promise<number> => {
+    const ids = races.flatMap((refs) => [...refs.values()].flatMap((ref) => (ref.damage ? [] : `${ref.id}\n`)));
+    if (ids.length === 0) return 0;
+    const args = [...sizes, "--not", "HEAD", "--branches", "--tags", "--remotes", "--"];
+    return Number(await gitText(args, { cwd: repo.root, input: ids.join("") }));
+  };
+  const races = [...(await listRaceRefs(repo)).values()];
+  return measure(races).catch(async () => {
+    // A race with damage deep inside counts for nothing.
+    let total = 0;
+    for (const refs of races) total += await measure([refs]).catch(() => 0);
+    return total;
   });
 }

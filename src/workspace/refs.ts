@@ -1,8 +1,9 @@
-import { rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { Refusal } from "../util/errors.ts";
-import { statIfPresent } from "./files.ts";
+import { toPosix } from "../util/paths.ts";
+import { isMissing, readIfPresent, statIfPresent } from "./files.ts";
 import { GitError, gitText, runGit } from "./git.ts";
 import type { Repo } from "./types.ts";
 
@@ -14,8 +15,12 @@ export interface StoredRef {
   id: string;
   /** A blob's content, or the body of a commit's message. */
   text: string;
+  /** Empty for a blob. */
+  tree: string;
   /** 0 for a blob. */
   committedAt: number;
+  /** Why it cannot be read. */
+  damage?: string;
 }
 
 /** By name within the race: "base", "record", "1"… */
@@ -30,16 +35,61 @@ export function raceRef(raceId: string, name: string | number): string {
   return `${NAMESPACE}/${raceId}/${name}`;
 }
 
-export async function listRaceRefs(repo: Repo, raceId?: string): Promise<Map<string, RaceRefs>> {
+async function readRefs(repo: Repo, pattern: string): Promise<[string, StoredRef][]> {
   const text = "%(if:equals=blob)%(objecttype)%(then)%(raw)%(else)%(contents:body)%(end)";
-  const format = `--format=%(refname:lstrip=2)%00%(objectname)%00%(committerdate:unix)%00${text}%00`;
-  const pattern = raceId === undefined ? `${NAMESPACE}/` : raceRef(raceId, "");
+  const format = `--format=%(refname)%00%(objectname)%00%(tree)%00%(committerdate:unix)%00${text}%00`;
   const output = await gitText(["for-each-ref", format, pattern], { cwd: repo.root });
+  return (output ? output.split("\0\n") : []).map((line) => {
+    const [ref = "", id = "", tree = "", seconds = "", text = ""] = line.split("\0");
+    return [ref, { id, tree, text, committedAt: Number(seconds) * 1000 }];
+  });
+}
+
+function markDamaged(id: string, damage: string): StoredRef {
+  return { id, tree: "", text: "", committedAt: 0, damage };
+}
+
+/** One unreadable object fails a whole listing, so this asks which those are, and leaves them out. */
+async function readAroundDamage(repo: Repo, pattern: string): Promise<[string, StoredRef][]> {
+  const where = { cwd: repo.root };
+  const listed = await gitText(["for-each-ref", "--format=%(objectname) %(refname)", pattern], where);
+  const refs: [string, StoredRef][] = [];
+  for (const lines of Map.groupBy(listed.split("\n").filter(Boolean), (line) => line.split("/")[2]).values()) {
+    const whole = await readRefs(repo, `${NAMESPACE}/${lines[0]?.split("/")[2]}/`).catch(() => undefined);
+    if (whole) refs.push(...whole);
+    for (const [id = "", ref = ""] of whole ? [] : lines.map((line) => line.split(" "))) {
+      const damaged = markDamaged(id, `the object of ${ref}, ${id}, is empty or missing`);
+      refs.push(...(await readRefs(repo, ref).catch((): typeof refs => [[ref, damaged]])));
+    }
+  }
+  return refs;
+}
+
+/** Git passes over a ref whose file a power cut has left without an id. */
+function findTornRefs(repo: Repo, pattern: string, listed: Set<string>): [string, StoredRef][] {
+  const isTorn = (content?: string): boolean => content !== undefined && !/^[0-9a-f]{40}/.test(content);
+  try {
+    return readdirSync(path.join(repo.commonDirectory, pattern), { recursive: true, encoding: "utf8" })
+      .map((name) => pattern + toPosix(name))
+      .filter((ref) => /^refs\/boomerang\/[\w-]+\/[\w-]+$/.test(ref) && !listed.has(ref))
+      .filter((ref) => isTorn(readIfPresent(path.join(repo.commonDirectory, ref))))
+      .map((ref) => [ref, markDamaged("", `the file of ${ref} is torn`)]);
+  } catch (error) {
+    if (isMissing(error)) return [];
+    throw error;
+  }
+}
+
+export async function listRaceRefs(repo: Repo, raceId?: string): Promise<Map<string, RaceRefs>> {
+  const pattern = raceId === undefined ? `${NAMESPACE}/` : raceRef(raceId, "");
+  const refs = await readRefs(repo, pattern).catch((error: unknown) => {
+    if (!(error instanceof GitError)) throw error;
+    return readAroundDamage(repo, pattern);
+  });
   const races = new Map<string, RaceRefs>();
-  for (const line of output ? output.split("\0\n") : []) {
-    const [ref = "", id = "", seconds = "", text = ""] = line.split("\0");
-    const [race = "", name = ""] = ref.split("/");
-    races.set(race, (races.get(race) ?? new Map()).set(name, { id, text, committedAt: Number(seconds) * 1000 }));
+  for (const [ref, stored] of [...refs, ...findTornRefs(repo, pattern, new Set(refs.map(([ref]) => ref)))]) {
+    const [, , race = "", name = ""] = ref.split("/");
+    races.set(race, (races.get(race) ?? new Map()).set(name, stored));
   }
   return races;
 }
@@ -62,6 +112,23 @@ export async function updateRefs(repo: Repo, instructions: string[]): Promise<vo
     if (!(error instanceof GitError) || !error.message.includes(".lock")) throw error;
     for (const lock of locks) await removeOnceStale(lock);
     await run();
+  }
+}
+
+/** Deletes a race's refs. Unless git has packed them, that needs no free space. */
+export async function deleteRaceRefs(repo: Repo, raceId: string, refs: RaceRefs): Promise<void> {
+  const remove = (some: [string, StoredRef][]): Promise<void> =>
+    updateRefs(
+      repo,
+      some.map(([name]) => `delete ${raceRef(raceId, name)}`),
+    );
+  try {
+    await remove([...refs]);
+  } catch {
+    // Git deletes no torn ref, and wants room for a lock file beside each of the others.
+    rmSync(path.join(repo.commonDirectory, raceRef(raceId, "")), { recursive: true, force: true });
+    const packed = await readRaceRefs(repo, raceId);
+    if (packed.size > 0) await remove([...packed]);
   }
 }
 

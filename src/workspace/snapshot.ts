@@ -1,44 +1,52 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { listSome } from "../util/text.ts";
-import { type Capture, captureTree, GITLINK, type Listing, listTree, listWorkingFiles } from "./capture.ts";
+import { GITLINK } from "./capture.ts";
 import { listEntryChanges } from "./diff.ts";
-import { fromRaw, locate, makeInspector, type RawPath, statIfPresent } from "./files.ts";
-import { checkObjectId, commitTree, privatePath, treeOf } from "./neutral.ts";
+import { fromRaw, locate, type RawPath, statIfPresent } from "./files.ts";
+import { GitError, gitText } from "./git.ts";
+import { MERGE_SUBJECT } from "./merge.ts";
+import { checkObjectId, commitTree, neutral, treeOf } from "./neutral.ts";
+import { measureObjects, readEntries, removeEmptyObjects } from "./objects.ts";
 import { readHead } from "./repo.ts";
-import type { Repo, Snapshot } from "./types.ts";
+import type { Repo, Snapshot, SnapshotOptions } from "./types.ts";
+import { cachePath, captureUserTree, LIMIT_MB, type UserTree } from "./user-tree.ts";
 
-const MAX_FILE_MB = 100;
-
-/** The user's tree as it is now. The files of the `known` trees count even if they have since become ignored. */
-export async function captureUserTree(repo: Repo, known: string[] = []): Promise<Capture & { listing: Listing }> {
-  const [listing, ...trees] = await Promise.all([
-    listWorkingFiles(repo, { cwd: repo.root }),
-    ...known.map((tree) => listTree(repo, tree)),
-  ]);
-  for (const tree of trees) for (const [file, entry] of tree) if (!entry.startsWith(GITLINK)) listing.files.add(file);
-  const inspect = makeInspector(repo.root);
-  for (const folder of listing.gitlinks.keys()) {
-    if (inspect(folder)?.isDirectory()) continue;
-    listing.gitlinks.delete(folder);
-    listing.files.add(folder);
-  }
-  const capture = await captureTree(repo, {
-    ...listing,
-    root: repo.root,
-    cache: privatePath(repo, "index-v1"),
-    isTooLarge: (file, bytes) => bytes > MAX_FILE_MB * 2 ** 20 && !trees.some((tree) => tree.has(file)),
-  });
-  return { ...capture, listing };
-}
+const SUBJECT = "Uncommitted work at the start of the race";
 
 /** A commit of the tree as the user sees it: HEAD itself if nothing differs, else a child of HEAD. */
-export async function snapshot(repo: Repo): Promise<Snapshot> {
-  const [{ tree, tooLarge, listing }, head] = await Promise.all([
-    captureUserTree(repo),
-    readHead(repo.root).then(async (commit) => (commit ? { commit, tree: await treeOf(repo, commit) } : undefined)),
+export async function snapshot(repo: Repo, { isProtected }: SnapshotOptions = {}): Promise<Snapshot> {
+  const head = readHead(repo.root);
+  const capture = (): Promise<UserTree> => captureUserTree(repo, { head, isProtected });
+  const [first, hadEmpty, parent, parentTree] = await Promise.all([
+    capture().catch((error: unknown) => (error instanceof GitError ? undefined : Promise.reject(error))),
+    removeEmptyObjects(repo),
+    head,
+    head.then((commit) => commit && treeOf(repo, commit)),
   ]);
-  const message = "Uncommitted work at the start of the race";
-  const commit = head?.tree === tree ? head.commit : await commitTree(repo, tree, head ? [head.commit] : [], message);
+  const isSound = first && !hadEmpty && (first.tree === parentTree || (await isComplete(repo, parent, first.tree)));
+  // The cache vouches for objects that it does not check.
+  if (!isSound) rmSync(cachePath(repo), { force: true });
+  const captured = isSound ? first : await capture();
+  const { tree, withheld } = captured;
+  const commit = parent && tree === parentTree ? parent : await commitTree(repo, tree, parent ? [parent] : [], SUBJECT);
+  return { commit, tree, withheld: withheld.map(fromRaw), warnings: listWarnings(repo, captured) };
+}
+
+/** Whether everything that `tree` adds to `parent` can be read. */
+async function isComplete(repo: Repo, parent: string | undefined, tree: string): Promise<boolean> {
+  try {
+    const entries = parent
+      ? (await listEntryChanges(repo, parent, tree)).flatMap(({ after }) => after ?? [])
+      : [...(await readEntries(repo, tree)).values()];
+    const ids = entries.filter(({ mode }) => mode !== GITLINK).map(({ id }) => id);
+    return (await measureObjects(repo, ids)).size === new Set(ids).size;
+  } catch (error) {
+    if (error instanceof GitError) return false;
+    throw error;
+  }
+}
+
+function listWarnings(repo: Repo, { listing, tooLarge, overTotal }: UserTree): string[] {
   const warnings = findFilters(repo, listing.files).map(
     (name) =>
       `The git filter "${name}" is not run: attempts get its files as they are on disk` +
@@ -46,9 +54,13 @@ export async function snapshot(repo: Repo): Promise<Snapshot> {
   );
   if (listing.sparse) warnings.push("Files that the sparse checkout leaves out are missing from the attempts too.");
   if (tooLarge.length > 0) {
-    warnings.push(`Left out of the attempts for being over ${MAX_FILE_MB} MB: ${listSome(tooLarge.map(fromRaw), 5)}.`);
+    warnings.push(`Left out of the attempts for being over ${LIMIT_MB} MB: ${listSome(tooLarge.map(fromRaw), 5)}.`);
   }
-  return { commit, tree, warnings };
+  if (overTotal.length > 0) {
+    const names = listSome(overTotal.map(fromRaw), 10);
+    warnings.push(`Left out of the attempts, because untracked files may total ${LIMIT_MB} MB: ${names}.`);
+  }
+  return warnings;
 }
 
 function findFilters(repo: Repo, files: Set<RawPath>): string[] {
@@ -61,8 +73,29 @@ function findFilters(repo: Repo, files: Set<RawPath>): string[] {
   return [...new Set(names)];
 }
 
-/** The paths at which the user's tree now differs from a snapshot. */
-export async function listChangesSince(repo: Repo, commit: string): Promise<string[]> {
-  const { tree } = await captureUserTree(repo, [checkObjectId(commit)]);
+/** The paths at which the user's tree now differs from a snapshot. Give it the options that the snapshot had. */
+export async function listChangesSince(
+  repo: Repo,
+  commit: string,
+  { isProtected }: SnapshotOptions = {},
+): Promise<string[]> {
+  const known = await readEntries(repo, checkObjectId(commit));
+  const { tree } = await captureUserTree(repo, { known, head: commit, isProtected });
   return (await listEntryChanges(repo, commit, tree)).map((change) => fromRaw(change.path));
+}
+
+export interface Origin {
+  /** The user's tree as it was. */
+  snapshot: string;
+  /** Their HEAD then, which is `snapshot` itself if all was committed. Undefined before the first commit. */
+  head?: string;
+}
+
+/** Finds the snapshot that a base is, or that `mergeChange` built it on. */
+export async function findOrigin(repo: Repo, base: string): Promise<Origin> {
+  const text = await gitText(["cat-file", "commit", base], neutral(repo));
+  const [header = "", subject] = text.split("\n\n");
+  const parent = /^parent (\w+)$/m.exec(header)?.[1];
+  if (subject === MERGE_SUBJECT && parent) return findOrigin(repo, parent);
+  return { snapshot: base, head: subject === SUBJECT ? parent : base };
 }

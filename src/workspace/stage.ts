@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import path from "node:path";
+import { z } from "zod";
 import { Refusal } from "../util/errors.ts";
 import { copyIndex, nullId } from "./capture.ts";
 import type { EntryChange } from "./diff.ts";
@@ -11,11 +12,9 @@ import { scratchPath } from "./neutral.ts";
 import type { Repo } from "./types.ts";
 
 /** An index entry, as "mode id stage", before and after staging. Absent where there is none. */
-export interface StagedEntry {
-  path: RawPath;
-  from?: string;
-  to?: string;
-}
+export const stagedEntrySchema = z.object({ path: z.string(), from: z.string().optional(), to: z.string().optional() });
+
+export type StagedEntry = z.infer<typeof stagedEntrySchema>;
 
 export function checkIndexIsFree(repo: Repo): void {
   const lock = path.join(repo.gitDirectory, "index.lock");
@@ -28,12 +27,16 @@ async function readIndex(where: GitOptions): Promise<Map<RawPath, string>> {
   return new Map(lines.map((line) => [line.slice(line.indexOf("\t") + 1), line.slice(0, line.indexOf("\t"))]));
 }
 
-/** Rehearses staging the written files on a copy of the index. A path with an unresolved conflict stays unresolved. */
-export async function planStaging(repo: Repo, changes: EntryChange[]): Promise<StagedEntry[]> {
+/**
+ * Rehearses staging the written files on a copy of the index, after the moves that come `first`. A path with an
+ * unresolved conflict stays unresolved.
+ */
+export async function planStaging(repo: Repo, changes: EntryChange[], first: StagedEntry[][]): Promise<StagedEntry[]> {
   const index = scratchPath(repo);
   const where = { cwd: repo.root, env: { GIT_INDEX_FILE: index } };
   try {
     await copyIndex(path.join(repo.gitDirectory, "index"), index);
+    for (const entries of first) await moveIndexEntries(repo, entries, where);
     const before = await readIndex(where);
     const merged = changes.filter((change) => before.get(change.path)?.endsWith(" 0") ?? true);
     const update = (flags: string[], some: EntryChange[]): Promise<unknown> =>
@@ -57,11 +60,14 @@ export async function planStaging(repo: Repo, changes: EntryChange[]): Promise<S
 }
 
 /** Moves each entry that is still at `from` to `to`, so that whatever the user staged since is kept. */
-export async function moveIndexEntries(repo: Repo, entries: StagedEntry[]): Promise<void> {
-  const present = await readIndex({ cwd: repo.root });
+export async function moveIndexEntries(
+  repo: Repo,
+  entries: StagedEntry[],
+  where: GitOptions = { cwd: repo.root },
+): Promise<void> {
+  const present = await readIndex(where);
   const lines = entries
     .filter((entry) => present.get(entry.path) === entry.from)
     .map((entry) => `${entry.to ?? `0 ${nullId(repo)}`}\t${entry.path}`);
-  if (lines.length > 0)
-    await runGit(["update-index", "-z", "--index-info"], { cwd: repo.root, input: joinFields(lines) });
+  if (lines.length > 0) await runGit(["update-index", "-z", "--index-info"], { ...where, input: joinFields(lines) });
 }

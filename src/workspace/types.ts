@@ -9,12 +9,31 @@ export interface Repo {
   /** Holds the refs and objects. Differs from `gitDirectory` in a linked worktree. */
   commonDirectory: string;
   objectFormat: string;
+  /** The repository's `core` settings of these names. */
+  fileSystem: Record<"ignoreCase" | "symlinks" | "fileMode" | "precomposeUnicode", boolean>;
 }
 
 export interface Snapshot {
   commit: string;
   tree: string;
+  /** Protected files whose content on disk is not in the commit. */
+  withheld: string[];
   warnings: string[];
+}
+
+export interface SnapshotOptions {
+  /** True for a file whose uncommitted content must be in no commit. */
+  isProtected?: (path: string) => boolean;
+}
+
+/** An attempt's change is `from`..`to`. */
+export interface Change {
+  from: string;
+  /** `saved`, with the user's work put back wherever the attempt took it away. */
+  to: string;
+  saved: string;
+  /** The files in which it was put back. */
+  takesAway: string[];
 }
 
 export interface ChangeTracker {
@@ -25,9 +44,13 @@ export interface ChangeTracker {
 export interface StoredRace {
   id: string;
   base: string;
-  /** The saved commit of each attempt that has one. */
+  /** The base of each attempt that has one of its own. */
+  bases: Record<number, string>;
+  /** The saved commit of each attempt that has one. Number 0 is the merged whole of a split. */
   attempts: Record<number, string>;
-  /** The attempt that is applied now. */
+  /** The applies that stand, oldest first. One without `files` was whole. */
+  applies: { attempt: number; files?: string[] }[];
+  /** The attempt of the latest of them. */
   applied?: number;
   /** `abandoned`: its process died before `setRaceRunning(…, false)`. */
   state: "running" | "abandoned" | "ended";
@@ -83,7 +106,8 @@ export interface SweepReport {
   salvaged: { raceId: string; attempt: number; commit: string }[];
   /** Abandoned folders that could not be saved in full. */
   kept: { raceId: string; attempt: number; root: string; reason: string }[];
-  expired: string[];
+  /** Races that were removed for their age, with each attempt's commit. */
+  expired: { id: string; commits: Record<number, string> }[];
   recovered: Recovery[];
   warnings: string[];
 }
@@ -117,14 +141,25 @@ export interface Patch {
 
 export interface ApplyOptions {
   stage?: boolean;
-  /** Gets every path that would be written or deleted; throws to refuse. No lock is held while it runs. */
-  authorize?: (paths: string[]) => Promise<void>;
+  /** Only these files and folders. Naming one of `Change.takesAway` exactly takes the user's work in it away. */
+  files?: string[];
+  /** No name in `files` takes work away. */
+  keepUserWork?: boolean;
+  /** Takes back the race's applies in the same step. */
+  swap?: boolean;
+  /**
+   * Gets every path that would be written or deleted, and those of them that would lose work of the user's. Throws to
+   * refuse. No lock is held while it runs.
+   */
+  authorize?: (paths: string[], takenAway: string[]) => Promise<void>;
 }
 
 export interface ApplyResult {
   attempt: number;
   /** Written or deleted. Empty when the tree already was as wanted. */
   paths: string[];
+  /** Files in which the attempt took the user's work away, and the apply did not. */
+  spared: string[];
   warnings: string[];
 }
 

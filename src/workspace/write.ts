@@ -1,5 +1,6 @@
 // The only code that changes files in the user's tree.
 import fs from "node:fs";
+import { z } from "zod";
 import { codeOf } from "../util/errors.ts";
 import { GITLINK } from "./capture.ts";
 import type { EntryChange } from "./diff.ts";
@@ -16,13 +17,16 @@ import {
 } from "./files.ts";
 import { joinFields, runGit } from "./git.ts";
 import { neutral, scratchPath } from "./neutral.ts";
+import { foldName } from "./spelling.ts";
 import type { Repo } from "./types.ts";
 
 /** What git does not record about the changed paths, but taking the change back should restore. */
-export interface Surroundings {
-  permissions: [RawPath, number][];
-  folders: RawPath[];
-}
+export const surroundingsSchema = z.object({
+  permissions: z.array(z.tuple([z.string(), z.number()])),
+  folders: z.array(z.string()),
+});
+
+export type Surroundings = z.infer<typeof surroundingsSchema>;
 
 const SPARE_NAME = ".boomerang-incoming";
 
@@ -42,12 +46,18 @@ export function noteSurroundings(repo: Repo, changes: EntryChange[]): Surroundin
 export function findObstacles(repo: Repo, changes: EntryChange[]): Map<RawPath, RawPath> {
   const inspect = makeInspector(repo.root);
   const deleted = new Set(changes.filter((change) => !change.after).map((change) => change.path));
+  const respelled = new Map(repo.fileSystem.ignoreCase ? [...deleted].map((file) => [foldName(file), file]) : []);
+  // Where case is ignored, a file that is about to be deleted also answers to its new name.
+  const isDeleted = (file: RawPath): boolean => {
+    const namesake = respelled.get(foldName(file));
+    return deleted.has(file) || (namesake !== undefined && inspect(namesake)?.ino === inspect(file)?.ino);
+  };
   const findSurvivor = (file: RawPath): RawPath | undefined => {
     const stats = inspect(file);
-    if (!stats || deleted.has(file)) return undefined;
+    if (!stats || isDeleted(file)) return undefined;
     return stats.isDirectory() ? listFolder(repo.root, file).map(findSurvivor).find(Boolean) : file;
   };
-  const isBlocking = (parent: RawPath): boolean => inspect(parent)?.isDirectory() === false && !deleted.has(parent);
+  const isBlocking = (parent: RawPath): boolean => inspect(parent)?.isDirectory() === false && !isDeleted(parent);
   const obstacles = new Map<RawPath, RawPath>();
   for (const { path, before, after } of changes) {
     const forbidden = before?.mode === GITLINK || after?.mode === GITLINK || /(^|\/)(\.\.|\.git)(\/|$)/i.test(path);
@@ -80,8 +90,10 @@ export async function writeChanges(repo: Repo, changes: EntryChange[], options: 
       fs.unlinkSync(locate(repo.root, file));
       await pace();
     }
-    for (const [number, change] of incoming.entries()) {
-      placeFile(repo.root, change.path, `${staging}/${number}`, permissions.get(change.path));
+    if (repo.fileSystem.ignoreCase) pruneRespelledFolders(repo.root, deleted, incoming);
+    for (const [number, { path, before, after }] of incoming.entries()) {
+      const keepMode = !repo.fileSystem.fileMode && before?.mode === after?.mode;
+      placeFile(repo.root, path, `${staging}/${number}`, { originalMode: permissions.get(path), keepMode });
       await pace();
     }
     const inspect = makeInspector(repo.root);
@@ -103,7 +115,7 @@ async function extractContent(repo: Repo, changes: EntryChange[], staging: strin
   const where = neutral(repo, { root: staging, index: `${staging}/index` });
   const entries = changes.map(({ after }, number) => `${after?.mode} ${after?.id}\t${number}`);
   await runGit(["update-index", "-z", "--index-info"], { ...where, input: joinFields(entries) });
-  await runGit(["checkout-index", "--all"], where);
+  await runGit(["-c", `core.symlinks=${repo.fileSystem.symlinks}`, "checkout-index", "--all"], where);
 }
 
 function nameSpare(file: RawPath): RawPath {
@@ -117,13 +129,18 @@ function choosePermissions(executable: boolean, present?: number, original?: num
   return executable ? present | 0o100 | ((present & 0o044) >> 2) : present & ~0o111;
 }
 
-function placeFile(root: string, file: RawPath, source: string, originalMode?: number): void {
+function placeFile(
+  root: string,
+  file: RawPath,
+  source: string,
+  { originalMode, keepMode }: { originalMode?: number; keepMode: boolean },
+): void {
   const target = locate(root, file);
   const present = statIfPresent(target);
   const fresh = fs.lstatSync(source);
   if (fresh.isFile()) {
     const presentMode = present?.isFile() ? present.mode & 0o777 : undefined;
-    const mode = choosePermissions(Boolean(fresh.mode & 0o100), presentMode, originalMode);
+    const mode = keepMode ? presentMode : choosePermissions(Boolean(fresh.mode & 0o100), presentMode, originalMode);
     if (mode !== undefined) fs.chmodSync(source, mode);
   }
   if (present?.isDirectory()) removeEmptyTree(root, file);
@@ -153,4 +170,15 @@ function pruneFolders(root: string, files: RawPath[], spared: Set<RawPath>): voi
     if (spared.has(folder) || !inspect(folder)?.isDirectory()) continue;
     if (listFolder(root, folder).length === 0) fs.rmdirSync(locate(root, folder));
   }
+}
+
+/** Where case is ignored, a folder takes a new spelling only if it is made anew. */
+function pruneRespelledFolders(root: string, deleted: RawPath[], incoming: EntryChange[]): void {
+  const wanted = new Set(incoming.flatMap((change) => listParents(change.path)));
+  const folded = new Set([...wanted].map(foldName));
+  const unaffected = deleted.flatMap(listParents).filter((folder) => wanted.has(folder));
+  const moved = deleted.filter((file) =>
+    listParents(file).some((one) => folded.has(foldName(one)) && !wanted.has(one)),
+  );
+  pruneFolders(root, moved, new Set(unaffected));
 }

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
-import { applyAttempt, Conflict, undoApply } from "../../src/workspace/index.ts";
+import { applyAttempt, Conflict, readChange, readRace, undoApply } from "../../src/workspace/index.ts";
 import { makeRepo, readTree, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
@@ -17,7 +17,7 @@ const edits = fc.array(
   }),
   { minLength: 1, maxLength: 6 },
 );
-const options = { seed: 4, numRuns: Number(process.env.PROPERTY_RUNS ?? 10) };
+const options = { seed: 4, endOnFailure: true, numRuns: Number(process.env.PROPERTY_RUNS ?? 10) };
 
 function perform(root, list) {
   for (const { parts, kind, bytes } of list) {
@@ -44,7 +44,8 @@ test("on an unchanged tree, apply gives the attempt's files and undo the user's"
     const before = readTree(repo.root);
     const race = await startRace(repo);
     const { files } = await race.run((root) => perform(root, work));
-    const { paths } = await applyAttempt(repo, race.id, 1);
+    const { takesAway } = await readChange(repo, await readRace(repo, race.id), 1);
+    const { paths } = await applyAttempt(repo, race.id, 1, takesAway.length > 0 ? { files: [".", ...takesAway] } : {});
     expect(filesOf(readTree(repo.root))).toEqual(filesOf(files));
     if (paths.length > 0) await undoApply(repo, race.id);
     expect(filesOf(readTree(repo.root))).toEqual(filesOf(before));

@@ -14,7 +14,7 @@ test("the user's line 2 and the attempt's line 15 both survive, and undo keeps l
   const { repo, id } = await raceWith("sed -i 15s/.*/attempt/ a.txt");
   sh(repo.root, "sed -i 2s/.*/user/ a.txt");
   const state = readGitState(repo);
-  expect(await applyAttempt(repo, id, 1)).toEqual({ attempt: 1, paths: ["a.txt"], warnings: [] });
+  expect(await applyAttempt(repo, id, 1)).toEqual({ attempt: 1, paths: ["a.txt"], spared: [], warnings: [] });
   expect(sh(repo.root, "grep [a-z] a.txt")).toBe("user\nattempt");
   expect((await readRace(repo, id)).applied).toBe(1);
   sh(repo.root, "sed -i 8s/.*/later/ a.txt; git gc -q --prune=now");
@@ -57,7 +57,7 @@ test.each([
   ["the same line", "sed -i 2s/.*/x/ a.txt", "sed -i 2s/.*/y/ a.txt", "a.txt"],
   ["a deleted file", "rm a.txt", "echo y >> a.txt", "a.txt"],
   ["an untracked file", "echo x > new", "echo y > new", "new"],
-  ["an untracked folder", "echo x > new", "mkdir new; echo y > new/y", "new"],
+  ["an untracked folder", "echo x > new", "mkdir new; echo y > new/y", "new/y"],
   ["an ignored file", "echo x > my.log; git add -f my.log", "echo y > my.log", "my.log"],
   ["a file that the attempt stops ignoring", ": > .gitignore; echo x > my.log", "echo y > my.log", "my.log"],
   ["an ignored file in a replaced folder", "rm -r d; echo x > d", "echo y > d/my.log", "d/my.log"],

@@ -1,11 +1,12 @@
 import { expect, setSystemTime, test } from "bun:test";
 import fs from "node:fs";
 import {
+  applyAttempt,
   discardRace,
-  listRaces,
   readRace,
   salvageAndSweep,
   setRaceRunning,
+  surveyRaces,
   updateRace,
 } from "../../src/workspace/index.ts";
 import { makeRepo, sh, startProcess, startRace, useSandbox } from "./fixture.ts";
@@ -19,7 +20,7 @@ test("a race survives gc, and discard removes its refs once it has ended", async
   const record = { task: "a\0\n%(refname) é" };
   await updateRace(repo, race.id, () => record);
   sh(repo.root, "git gc -q --prune=now; git fsck; git log --all");
-  expect(await listRaces(repo)).toMatchObject([
+  expect((await surveyRaces(repo)).races).toMatchObject([
     { id: race.id, record, attempts: { 1: commit }, state: "running" },
     { id: old.id },
   ]);
@@ -49,22 +50,36 @@ test("a stale lock on one of our refs is cleared", async () => {
 test("a record from a newer release is named and left alone", async () => {
   const repo = await makeRepo();
   const { id } = await startRace(repo);
-  sh(repo.root, `git update-ref refs/boomerang/${id}/record $(echo '{"version":2}' | git hash-object -w --stdin)`);
-  await expect(readRace(repo, id)).rejects.toThrow("format version 2");
-  expect(await listRaces(repo)).toEqual([]);
-  expect((await salvageAndSweep(repo)).warnings).toEqual([expect.stringContaining("format version 2")]);
+  sh(repo.root, `git update-ref refs/boomerang/${id}/record $(echo '{"version":3}' | git hash-object -w --stdin)`);
+  await expect(readRace(repo, id)).rejects.toThrow("format version 3");
+  expect((await surveyRaces(repo)).races).toEqual([]);
+  expect((await salvageAndSweep(repo)).warnings).toEqual([expect.stringContaining("format version 3")]);
 });
 
-test("ended races and idle folders expire after 14 days, running races never", async () => {
+test("races and idle folders expire after 14 days, unapplied work after 90, running races never", async () => {
   const repo = await makeRepo();
-  const [ended, running] = [await startRace(repo), await startRace(repo)];
-  const { root } = await ended.run("echo x > b");
-  await setRaceRunning(repo, ended.id, false);
-  const sweepAfter = (days) => {
+  const names = ["empty", "applied", "partly", "waiting", "running"];
+  const races = {};
+  for (const name of names) races[name] = await startRace(repo);
+  const { root } = await races.empty.run(":");
+  const commits = {};
+  for (const name of names.slice(1)) commits[name] = (await races[name].run(`echo x | tee ${name} ${name}2`)).commit;
+  await applyAttempt(repo, races.applied.id, 1);
+  await applyAttempt(repo, races.partly.id, 1, { files: ["partly"] });
+  for (const name of names.slice(0, -1)) await setRaceRunning(repo, races[name].id, false);
+  const sweepAfter = async (days) => {
     setSystemTime(Date.now() + days * 86_400_000);
-    return salvageAndSweep(repo).finally(() => setSystemTime());
+    const { expired } = await salvageAndSweep(repo).finally(() => setSystemTime());
+    return Object.fromEntries(
+      expired.map(({ id, commits }) => [names.find((name) => races[name].id === id), commits[1]]),
+    );
   };
-  expect([(await sweepAfter(13)).expired, fs.existsSync(root)]).toEqual([[], true]);
-  expect([(await sweepAfter(15)).expired, fs.existsSync(root)]).toEqual([[ended.id], false]);
-  expect((await listRaces(repo)).map((race) => race.id)).toEqual([running.id]);
+  expect([await sweepAfter(13), fs.existsSync(root)]).toEqual([{}, true]);
+  expect([await sweepAfter(15), fs.existsSync(root)]).toEqual([
+    { empty: races.empty.base.commit, applied: commits.applied },
+    false,
+  ]);
+  expect(await sweepAfter(89)).toEqual({});
+  expect(await sweepAfter(91)).toEqual({ partly: commits.partly, waiting: commits.waiting });
+  expect((await surveyRaces(repo)).races.map((race) => race.id)).toEqual([races.running.id]);
 });

@@ -1,0 +1,186 @@
+// An attempt starts with the user's uncommitted work in its base, so a reset or a careless `rm` looks like a change
+// that deletes that work. This finds such places, and puts the work back.
+import { Refusal } from "../util/errors.ts";
+import { GITLINK } from "./capture.ts";
+import { convertEntry, findConversions } from "./convert.ts";
+import { type Entry, isSameEntry, listAddedLines, listEntryChanges, listRenames } from "./diff.ts";
+import { fromRaw, type RawPath } from "./files.ts";
+import { gitText, runGit } from "./git.ts";
+import { type Hunk, hasMoved, keepsAllLines, parseHunks, putBackLines, splitLines, type Versions } from "./lines.ts";
+import { checkObjectId, deriveCommit, neutral } from "./neutral.ts";
+import { type Edit, editTree, readTexts, storeBlob } from "./objects.ts";
+import { blameRace } from "./races.ts";
+import { findOrigin } from "./snapshot.ts";
+import type { Change, Repo, StoredRace } from "./types.ts";
+
+/** Larger files are compared whole. */
+const MAX_TEXT_BYTES = 2 ** 21;
+const MAX_REMEMBERED = 1000;
+
+/** A file that both the user and the attempt changed. */
+interface Overlap {
+  file: RawPath;
+  /** Where the attempt has it, which differs after a rename. */
+  target: RawPath;
+  committed?: Entry;
+  users?: Entry;
+  attempts?: Entry;
+}
+
+interface Inquiry {
+  repo: Repo;
+  /** The attempt's history no longer leads through its base. */
+  hasLeft: boolean;
+  texts: Map<string, string>;
+  addedLines(): Promise<Set<string>>;
+}
+
+/** Pairs of commits that need nothing put back. The others are not kept, because git may prune their `to`. */
+const harmless = new Set<string>();
+
+export async function readChange(
+  repo: Repo,
+  race: Pick<StoredRace, "id" | "base" | "bases" | "attempts">,
+  attempt: number,
+): Promise<Change> {
+  const saved = race.attempts[attempt];
+  if (!saved) throw new Refusal(`Attempt ${attempt} of race ${race.id} has no saved work.`);
+  const from = checkObjectId(race.bases[attempt] ?? race.base);
+  const key = from + checkObjectId(saved);
+  const usual = { from, to: saved, saved, takesAway: [] };
+  // A split's whole is merged from changes that have been through this already.
+  if (attempt === 0 || from === saved || harmless.has(key)) return usual;
+  const { edits, taken } = await findTakenWork(repo, from, saved).catch(blameRace(race.id));
+  if (edits.length === 0) {
+    if (harmless.size >= MAX_REMEMBERED) harmless.clear();
+    harmless.add(key);
+    return usual;
+  }
+  const to = await deriveCommit(
+    repo,
+    await editTree(repo, saved, edits),
+    [saved],
+    "The attempt, with your work put back",
+  );
+  return { from, to, saved, takesAway: taken.map(fromRaw) };
+}
+
+/** The commit at which the attempt's own line of history leaves the user's. Undefined if they share none. */
+async function findDeparture(repo: Repo, snapshot: string, saved: string): Promise<string | undefined> {
+  const own = await gitText(["rev-list", "--first-parent", "--parents", saved, `^${snapshot}`, "--"], {
+    cwd: repo.root,
+  });
+  return own ? own.split("\n").at(-1)?.split(" ")[1] : saved;
+}
+
+async function findOverlaps(
+  repo: Repo,
+  from: string,
+  saved: string,
+): Promise<{ overlaps: Overlap[]; hasLeft: boolean }> {
+  const { snapshot, head } = await findOrigin(repo, from);
+  const departure = await findDeparture(repo, snapshot, saved);
+  const hasLeft = departure !== snapshot;
+  // Commits that the attempt left behind, as by starting again from another branch, are the user's work too.
+  const floor = (hasLeft ? (departure ?? head) : head) ?? (await editTree(repo, undefined, []));
+  if (floor === snapshot) return { overlaps: [], hasLeft };
+  const [work, changes] = await Promise.all([
+    listEntryChanges(repo, floor, snapshot),
+    listEntryChanges(repo, from, saved),
+  ]);
+  const changed = new Map(changes.map((change) => [change.path, change]));
+  const shared = work.filter(({ path, after }) => changed.has(path) && after?.mode !== GITLINK);
+  const hasDeletions = shared.some(({ path }) => !changed.get(path)?.after);
+  const renames = hasDeletions ? await listRenames(repo, from, saved) : new Map<RawPath, RawPath>();
+  const undone = new Map(work.map(({ path, before }) => [path, before]));
+  const overlaps = shared.map(({ path: file, before: committed }): Overlap => {
+    const renamed = renames.get(file);
+    // A file that is back under its committed name was not renamed by the attempt: the user's rename was undone.
+    const target = renamed === undefined || undone.get(renamed) ? file : renamed;
+    return { file, target, committed, users: changed.get(file)?.before, attempts: changed.get(target)?.after };
+  });
+  return { overlaps: overlaps.filter(({ users, attempts }) => !isSameEntry(users, attempts)), hasLeft };
+}
+
+async function findTakenWork(repo: Repo, from: string, saved: string): Promise<{ edits: Edit[]; taken: RawPath[] }> {
+  const { overlaps, hasLeft } = await findOverlaps(repo, from, saved);
+  const ids = overlaps.flatMap(({ committed, users, attempts }) =>
+    [committed, users, attempts].flatMap((one) => one?.id ?? []),
+  );
+  let addedLines: Promise<Set<string>> | undefined;
+  const inquiry: Inquiry = {
+    repo,
+    hasLeft,
+    texts: await readTexts(repo, ids, MAX_TEXT_BYTES),
+    addedLines: () => (addedLines ??= listAddedLines(repo, from, saved)),
+  };
+  const suspects: { overlap: Overlap; entry?: Entry }[] = [];
+  for (const overlap of overlaps) {
+    const restored = await restore(inquiry, overlap);
+    if (restored) suspects.push({ overlap, ...restored });
+  }
+  const conversions = await findConversions(
+    repo,
+    suspects.map(({ overlap }) => overlap.file),
+  );
+  const edits: Edit[] = [];
+  const taken: RawPath[] = [];
+  for (const { overlap, entry } of suspects) {
+    const { file, target, committed, users, attempts } = overlap;
+    const conversion = conversions.get(file);
+    // What differs from the commit only as it does after any checkout is no work of the user's.
+    const isCommitted =
+      conversion &&
+      users &&
+      users.mode === committed?.mode &&
+      (conversion.isFiltered
+        ? isSameEntry(await convertEntry(repo, file, users, { conversion, committed }), committed)
+        : differsInLineEndings(inquiry, users, committed));
+    if (!isCommitted) taken.push(target);
+    if (!isCommitted || isSameEntry(attempts, committed)) edits.push([target, entry]);
+  }
+  return { edits, taken };
+}
+
+function differsInLineEndings({ texts }: Inquiry, users: Entry, committed: Entry): boolean {
+  return texts.has(committed.id) && texts.get(users.id)?.replaceAll("\r\n", "\n") === texts.get(committed.id);
+}
+
+/** Undefined if any of them is not text. An absent file has no lines. */
+function readVersions({ texts }: Inquiry, overlap: Overlap): Versions | undefined {
+  const [committed, users, attempts] = [overlap.committed, overlap.users, overlap.attempts].map((entry) => {
+    const text = entry ? (entry.mode.startsWith("100") ? texts.get(entry.id) : undefined) : "";
+    return text === undefined ? undefined : splitLines(text);
+  });
+  return committed && users && attempts && { committed, users, attempts };
+}
+
+async function readHunks(repo: Repo, from: Entry | undefined, to: Entry, lines: string[]): Promise<Hunk[]> {
+  if (!from) return [{ start: 0, end: 0, lines }];
+  const { stdout } = await runGit(["diff", "-U0", "--text", "--ignore-cr-at-eol", from.id, to.id], neutral(repo));
+  return parseHunks(stdout.toString("latin1"), lines);
+}
+
+/** What the file should hold, if the attempt took the user's work out of it. */
+async function restore(inquiry: Inquiry, overlap: Overlap): Promise<{ entry?: Entry } | undefined> {
+  const { repo, hasLeft } = inquiry;
+  const { committed, users, attempts } = overlap;
+  const isReverted = isSameEntry(attempts, committed);
+  if (!users) return isReverted ? { entry: undefined } : undefined;
+  const versions = readVersions(inquiry, overlap);
+  const isMove = async (): Promise<boolean> => !hasLeft && !!versions && hasMoved(versions, await inquiry.addedLines());
+  if (!attempts || isReverted) return (await isMove()) ? undefined : { entry: users };
+  const mode = hasLeft && attempts.mode === committed?.mode ? users.mode : attempts.mode;
+  if (!versions) return hasLeft && users.id !== attempts.id ? { entry: users } : undefined;
+  const modeOnly = mode === attempts.mode ? undefined : { entry: { mode, id: attempts.id } };
+  if (keepsAllLines(versions)) return modeOnly;
+  const [mine, theirs] = await Promise.all([
+    readHunks(repo, committed, users, versions.users),
+    readHunks(repo, committed, attempts, versions.attempts),
+  ]);
+  const lines = putBackLines(versions, mine, theirs, hasLeft);
+  if (!lines || (await isMove())) return modeOnly;
+  const isCrlf = versions.users.length > 0 && versions.users.every((line) => !/(^|[^\r])\n/.test(line));
+  const text = isCrlf && versions.users[0]?.endsWith("\n") ? lines.join("").replace(/\r?\n/g, "\r\n") : lines.join("");
+  return { entry: { mode, id: await storeBlob(repo, Buffer.from(text, "latin1")) } };
+}

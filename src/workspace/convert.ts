@@ -1,0 +1,55 @@
+// Snapshots hold files as they are on disk. The user's commits hold them as their `git add` converts them.
+import type { Entry } from "./diff.ts";
+import { fromRaw, type RawPath } from "./files.ts";
+import { gitFields, gitText, joinFields, runGit } from "./git.ts";
+import { neutral } from "./neutral.ts";
+import type { Repo } from "./types.ts";
+
+const CONTENT_ATTRIBUTES = ["filter", "ident", "working-tree-encoding"];
+
+export interface Conversion {
+  /** More than line endings may change. */
+  isFiltered: boolean;
+  /** Line endings are converted only where git thinks it right. */
+  isAutomatic: boolean;
+}
+
+/** How the user's settings convert each of these files, for those that they convert at all. */
+export async function findConversions(repo: Repo, files: RawPath[]): Promise<Map<RawPath, Conversion>> {
+  const conversions = new Map<RawPath, Conversion>();
+  if (files.length === 0) return conversions;
+  const names = ["text", "eol", "crlf", ...CONTENT_ATTRIBUTES];
+  const [fields, autocrlf] = await Promise.all([
+    gitFields(["check-attr", "-z", "--stdin", ...names], { cwd: repo.root, input: joinFields(files) }),
+    gitText(["config", "--type=bool-or-str", "core.autocrlf"], { cwd: repo.root, allow: [1] }),
+  ]);
+  for (const [at, file] of files.entries()) {
+    const read = (name: string): string | undefined => fields[(at * names.length + names.indexOf(name)) * 3 + 2];
+    const isSet = (name: string): boolean => read(name) !== "unspecified" && read(name) !== "unset";
+    const isDeclared = ["text", "eol", "crlf"].some(isSet);
+    const isAutomatic = read("text") === "auto" || (!isDeclared && autocrlf !== "" && autocrlf !== "false");
+    const isFiltered = CONTENT_ATTRIBUTES.some(isSet);
+    if (isFiltered || isAutomatic || isDeclared) conversions.set(file, { isFiltered, isAutomatic });
+  }
+  return conversions;
+}
+
+/** The entry that the user's `git add` would make of this content. `committed` is the file's entry in their HEAD. */
+export async function convertEntry(
+  repo: Repo,
+  file: RawPath,
+  entry: Entry,
+  { conversion, committed }: { conversion?: Conversion; committed?: Entry },
+): Promise<Entry> {
+  if (!conversion || !entry.mode.startsWith("100") || entry.id === committed?.id) return entry;
+  const read = async (id: string): Promise<Buffer> => (await runGit(["cat-file", "blob", id], neutral(repo))).stdout;
+  const content = await read(entry.id);
+  if (!conversion.isFiltered) {
+    if (!content.includes("\r\n")) return entry;
+    // `git add` spares a file that is committed with CRLF. `hash-object` does not look.
+    const isSpared = conversion.isAutomatic && committed?.mode.startsWith("100");
+    if (committed && isSpared && (await read(committed.id)).includes("\r\n")) return entry;
+  }
+  const args = ["hash-object", "-w", "--stdin", `--path=${fromRaw(file)}`];
+  return { mode: entry.mode, id: await gitText(args, { cwd: repo.root, input: content }) };
+}

@@ -1,0 +1,145 @@
+// Works out how taking applies back, and bringing a change in, lands on the user's files. Touches none of them.
+import { Refusal } from "../util/errors.ts";
+import { GITLINK } from "./capture.ts";
+import { type Entry, type EntryChange, listEntryChanges } from "./diff.ts";
+import type { RawPath } from "./files.ts";
+import { gitText } from "./git.ts";
+import type { Applied } from "./journal.ts";
+import { Conflict, describeConflict, type Merged, mergeTrees } from "./merge.ts";
+import { neutral, treeOf } from "./neutral.ts";
+import { type Edit, editTree, readEntries } from "./objects.ts";
+import { describeBranch, readBranch } from "./repo.ts";
+import type { Repo } from "./types.ts";
+import { captureFiles, captureUserTree } from "./user-tree.ts";
+import { findObstacles } from "./write.ts";
+
+/** How many of the latest branches are searched for an applied change that is not in the tree. */
+const MAX_BRANCHES = 20;
+
+/** Two trees or commits. */
+interface Step {
+  from: string;
+  to: string;
+}
+
+export interface Plan {
+  /** A tree or commit that stands in for the files that play no part. */
+  anchor: string;
+  /** What is to be written. */
+  changes: EntryChange[];
+  /** What the new change alone does, once the applies are taken back. */
+  own: EntryChange[];
+  warnings: string[];
+}
+
+/**
+ * The user's tree, as far as these steps need it. Only the files that they change are read, so that nothing else of
+ * the user's is stored. If one of those is gone it may have been renamed, and the whole tree is read to follow it.
+ */
+async function captureFor(repo: Repo, anchor: string, steps: Step[]): Promise<string> {
+  const expected = new Map<RawPath, Entry>();
+  const incoming = new Map<RawPath, Entry>();
+  for (const { from, to } of steps) {
+    for (const { path, before, after } of await listEntryChanges(repo, from, to)) {
+      if (before?.mode === GITLINK || expected.has(path) || incoming.has(path)) continue;
+      if (before) expected.set(path, before);
+      else if (after) incoming.set(path, after);
+    }
+  }
+  const present = await captureFiles(repo, expected, incoming);
+  if ([...expected.keys()].every((file) => present.has(file))) {
+    const edits = [...incoming.keys(), ...expected.keys()].map((file): Edit => [file, present.get(file)]);
+    return editTree(repo, anchor, edits);
+  }
+  const known = new Map([...(await readEntries(repo, anchor)), ...expected, ...present]);
+  return (await captureUserTree(repo, { known })).tree;
+}
+
+function mergeBack(repo: Repo, ours: string, applied: Applied): Promise<Merged> {
+  return mergeTrees(repo, { base: applied.commit, ours, theirs: applied.before }, "before-the-apply");
+}
+
+function mergeAgain(repo: Repo, ours: string, applied: Applied): Promise<Merged> {
+  return mergeTrees(repo, { base: applied.before, ours, theirs: applied.commit });
+}
+
+/** Whether some of an apply is plainly absent from a tree. Later edits to the same lines count as having it. */
+export async function lacksApply(repo: Repo, tree: string, applied: Applied): Promise<boolean> {
+  const [again, own] = await Promise.all([mergeAgain(repo, tree, applied), treeOf(repo, tree)]);
+  return again.conflicts.length === 0 && again.tree !== own;
+}
+
+/** The branch or stash that has an applied change, if it has been put there, and whether its own branch still exists. */
+async function findHome(repo: Repo, applied: Applied): Promise<{ home?: string; hasBranch: boolean }> {
+  const where = { cwd: repo.root };
+  const list = ["for-each-ref", "--sort=-committerdate", "--format=%(objectname) %(committerdate:unix) %(refname)"];
+  const [all, since] = await Promise.all([
+    gitText([...list, "refs/heads", "refs/stash"], where),
+    gitText(["cat-file", "commit", applied.commit], neutral(repo)).then(
+      (text) => /^committer .*> (\d+)/m.exec(text)?.[1],
+    ),
+  ]);
+  const tips = all.split("\n").map((line) => line.split(" "));
+  const own = tips.filter(([, , ref]) => ref === `refs/heads/${applied.branch}`);
+  const newer = tips.filter(([, seconds]) => Number(seconds) >= Number(since)).slice(0, MAX_BRANCHES);
+  const current = `refs/heads/${await readBranch(repo)}`;
+  for (const [tip = "", , ref = ""] of new Set([...own, ...newer])) {
+    if (ref === current) continue;
+    const isStash = ref === "refs/stash";
+    // A stash keeps untracked files in its third parent.
+    const untracked = isStash
+      ? await gitText(["rev-parse", "-q", "--verify", `${tip}^3`], { ...where, allow: [1] })
+      : "";
+    for (const commit of [tip, untracked].filter(Boolean)) {
+      const back = await mergeBack(repo, commit, applied);
+      const isHome = back.conflicts.length > 0 ? !isStash : back.tree !== (await treeOf(repo, commit));
+      if (isHome)
+        return {
+          home: isStash ? "in the stash" : `on ${describeBranch(ref.slice("refs/heads/".length))}`,
+          hasBranch: true,
+        };
+    }
+  }
+  return { hasBranch: applied.branch === null || own.length > 0 };
+}
+
+/** `tree` without an apply. Refuses where that would use up an undo which belongs on another branch. */
+async function takeBack(repo: Repo, tree: string, applied: Applied, warnings: string[]): Promise<string> {
+  const [back, branch] = await Promise.all([mergeBack(repo, tree, applied), readBranch(repo)]);
+  const hasSwitched = applied.branch !== undefined && applied.branch !== branch;
+  const change = `the change of attempt ${applied.attempt}`;
+  const places = `was applied on ${describeBranch(applied.branch ?? null)}, and you are on ${describeBranch(branch)}`;
+  if (back.conflicts.length > 0) {
+    const lead = hasSwitched ? `${change} is not here as it was applied. It ${places}, where it` : "it";
+    throw await describeConflict(repo, `${lead} conflicts with later edits to`, back);
+  }
+  const isGone = back.tree === tree;
+  if (!isGone && !(hasSwitched && (await lacksApply(repo, tree, applied)))) return back.tree;
+  const { home, hasBranch } = await findHome(repo, applied);
+  if (home || (isGone && hasSwitched && hasBranch)) {
+    const facts = [hasSwitched && `It ${places}.`, home && `It is ${home}.`].filter(Boolean).join(" ");
+    const state = isGone ? "is not here" : "is not here in full";
+    throw new Refusal(`Nothing was changed: ${change} ${state}. ${facts} The undo still works where the change is.`);
+  }
+  if (isGone) warnings.push(`Your files no longer had ${change}, so it now counts as not applied.`);
+  return back.tree;
+}
+
+/** `undone` are taken back first, in the order given. */
+export async function planMove(repo: Repo, undone: Applied[], change: Step | undefined): Promise<Plan> {
+  const steps = [...undone.map(({ commit, before }) => ({ from: commit, to: before })), ...(change ? [change] : [])];
+  const anchor = steps[0]?.from;
+  if (!anchor) throw new Error("There is nothing to plan.");
+  const warnings: string[] = [];
+  const current = await captureFor(repo, anchor, steps);
+  let cleared = current;
+  for (const applied of undone) cleared = await takeBack(repo, cleared, applied, warnings);
+  const merged = change && (await mergeTrees(repo, { base: change.from, ours: cleared, theirs: change.to }));
+  if (merged?.conflicts.length) throw await describeConflict(repo, "it conflicts with later edits to", merged);
+  const result = merged?.tree ?? cleared;
+  const changes = await listEntryChanges(repo, current, result);
+  const obstacles = findObstacles(repo, changes);
+  if (obstacles.size > 0) throw new Conflict("it would overwrite your", obstacles.values());
+  const own = cleared === current ? changes : await listEntryChanges(repo, cleared, result);
+  return { anchor, changes, own: change ? own : [], warnings };
+}

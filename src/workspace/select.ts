@@ -1,0 +1,106 @@
+// Which part of an attempt's change an apply brings.
+import path from "node:path";
+import { Refusal } from "../util/errors.ts";
+import { listSome, oneLine } from "../util/text.ts";
+import { type EntryChange, isSameEntry, listEntryChanges, listRenames } from "./diff.ts";
+import { fromRaw, isWithinAny, listParents, makeInspector, type RawPath, toRaw } from "./files.ts";
+import { type Edit, editTree, readEntries } from "./objects.ts";
+import { readHead } from "./repo.ts";
+import { findOrigin } from "./snapshot.ts";
+import type { ApplyOptions, Change, Repo } from "./types.ts";
+
+export interface Selection {
+  from: string;
+  /** A tree or commit: `from` with the chosen files changed. */
+  to: string;
+  /** What a partial apply covers. */
+  files?: string[];
+  takenAway: string[];
+  spared: string[];
+  /** Left as an earlier apply made them. */
+  skipped: string[];
+}
+
+interface Request extends Pick<ApplyOptions, "files" | "keepUserWork"> {
+  attempt: number;
+  /** Files that a whole apply leaves alone. */
+  skip: string[];
+}
+
+/** Files that the change deletes, and that the user has taken out of their commits since, as by `git reset HEAD~`. */
+async function findUncommittedSince(repo: Repo, from: string, deleted: EntryChange[]): Promise<RawPath[]> {
+  if (deleted.length === 0) return [];
+  const [{ head: then }, now] = await Promise.all([findOrigin(repo, from), readHead(repo.root)]);
+  if (!then || then === now) return [];
+  const [before, after] = await Promise.all([readEntries(repo, then), readEntries(repo, now)]);
+  const inspect = makeInspector(repo.root);
+  return deleted
+    .filter(
+      ({ path: file, before: entry }) => ![before.get(file), entry].some((one) => isSameEntry(one, after.get(file))),
+    )
+    .map((change) => change.path)
+    .filter((file) => inspect(file));
+}
+
+/** The files among `changed` that each name stands for. Refuses a name that stands for none. */
+function resolveNames(
+  attempt: number,
+  names: string[],
+  changed: RawPath[],
+): { exact: Set<string>; named: Set<RawPath> } {
+  if (names.length === 0) throw new Refusal("Nothing was changed: the list of files to apply is empty.");
+  const exact = new Set(names.map((name) => name && path.posix.normalize(name).replace(/\/$/, "")));
+  const listNames = (file: RawPath): string[] => [".", ...[...listParents(file), file].map(fromRaw)];
+  const known = new Set(changed.flatMap(listNames));
+  const unknown = [...exact].filter((name) => !known.has(name)).map((name) => `"${oneLine(name)}"`);
+  if (unknown.length > 0) {
+    const actual = changed.length > 0 ? listSome(changed.map(fromRaw), 20) : "nothing";
+    throw new Refusal(
+      `Nothing was changed: attempt ${attempt} did not change ${listSome(unknown, 10)}. It changed ${actual}.`,
+    );
+  }
+  return { exact, named: new Set(changed.filter((file) => listNames(file).some((name) => exact.has(name)))) };
+}
+
+export async function selectChange(repo: Repo, change: Change, request: Request): Promise<Selection> {
+  const { from, to, saved } = change;
+  const changes = await listEntryChanges(repo, from, to);
+  const deleted = changes.filter(({ after }) => !after);
+  const renames = deleted.length > 0 ? await listRenames(repo, from, to) : new Map<RawPath, RawPath>();
+  const late = await findUncommittedSince(
+    repo,
+    from,
+    deleted.filter(({ path: file }) => !renames.has(file)),
+  );
+  const guarded = new Set([...change.takesAway.map(toRaw), ...late]);
+  const original = to === saved ? changes : await listEntryChanges(repo, from, saved);
+  const changed = [...new Set([...changes, ...original].map(({ path: file }) => file))].sort();
+  const withPartners = (files: Set<RawPath>): Set<RawPath> =>
+    new Set([...files, ...[...renames].filter((pair) => pair.some((file) => files.has(file))).flat()]);
+
+  const resolved = request.files && resolveNames(request.attempt, request.files, changed);
+  const skipped = resolved ? new Set<RawPath>() : withPartners(new Set(request.skip.map(toRaw)));
+  const chosen = withPartners(resolved?.named ?? new Set(changed.filter((file) => !skipped.has(file))));
+  const taken = new Set([...guarded].filter((file) => !request.keepUserWork && resolved?.exact.has(fromRaw(file))));
+  const spared = new Set([...guarded].filter((file) => !taken.has(file)));
+  const safe = new Map(changes.map(({ path: file, after }) => [file, after]));
+  // A spared file also keeps out whatever would have taken its place, as a file or as a folder.
+  const sparedFolders = new Set([...spared].flatMap(listParents));
+  const edits = original.flatMap(({ path: file, before, after }): Edit[] => {
+    if (!chosen.has(file)) return [];
+    if (spared.has(file)) return safe.get(file) ? [[file, safe.get(file)]] : [];
+    if (after && (isWithinAny(spared, file) || sparedFolders.has(file))) return [];
+    // A file that only lost its checkout's line endings is put back without being named.
+    const isPutBack = !taken.has(file) && !safe.has(file) && before !== undefined;
+    return isPutBack ? [] : [[file, after]];
+  });
+  const isAll = guarded.size === 0 && to === saved && edits.length === changes.length;
+  return {
+    from,
+    to: isAll ? to : await editTree(repo, from, edits),
+    files: resolved && [...new Set(edits.map(([file]) => fromRaw(file)))],
+    takenAway: [...taken].map(fromRaw),
+    spared: [...spared].filter((file) => chosen.has(file)).map(fromRaw),
+    skipped: changed.filter((file) => skipped.has(file)).map(fromRaw),
+  };
+}

@@ -1,0 +1,175 @@
+// Reads the user's files into git objects, within the limits, and as their settings say that git should see them.
+import { createHash } from "node:crypto";
+import { readFileSync, readlinkSync } from "node:fs";
+import { captureTree, GITLINK, type Listing, listWorkingFiles } from "./capture.ts";
+import type { Entry } from "./diff.ts";
+import { fromRaw, isWithinAny, locate, makeInspector, makePacer, type RawPath } from "./files.ts";
+import { privatePath } from "./neutral.ts";
+import { type Edit, editTree, readEntries } from "./objects.ts";
+import type { Repo, SnapshotOptions } from "./types.ts";
+
+/** For any one file, and for all untracked files together. */
+export const LIMIT_MB = 100;
+const LIMIT_BYTES = LIMIT_MB * 2 ** 20;
+const LINK = "120000";
+
+type Entries = Map<RawPath, Entry>;
+
+export interface UserTree {
+  tree: string;
+  listing: Listing;
+  tooLarge: RawPath[];
+  /** Untracked files past the total, largest first. */
+  overTotal: RawPath[];
+  withheld: RawPath[];
+}
+
+export function cachePath(repo: Repo): string {
+  return privatePath(repo, "index-v1");
+}
+
+/** The largest go first. `known` files always stay, so that a later capture leaves out the same ones. */
+async function findOverTotal(repo: Repo, untracked: Iterable<RawPath>, known: Entries): Promise<Map<RawPath, number>> {
+  const inspect = makeInspector(repo.root);
+  const pace = makePacer();
+  const sizes: [RawPath, number][] = [];
+  let total = 0;
+  for (const file of untracked) {
+    const stats = inspect(file);
+    const size = stats?.isFile() ? stats.size : 0;
+    total += size;
+    if (size > 0 && !known.has(file)) sizes.push([file, size]);
+    await pace();
+  }
+  const over = new Map<RawPath, number>();
+  for (const [file, size] of total > LIMIT_BYTES ? sizes.sort((a, b) => b[1] - a[1]) : []) {
+    if (total <= LIMIT_BYTES) break;
+    over.set(file, size);
+    total -= size;
+  }
+  return over;
+}
+
+/** Where the file system keeps no executable bits or no links, the mode that git has on record counts. */
+function trustMode({ fileSystem }: Repo, onDisk: string, recorded: string | undefined): string {
+  if (onDisk === LINK || onDisk === GITLINK) return onDisk;
+  if (recorded === LINK && !fileSystem.symlinks) return LINK;
+  if (fileSystem.fileMode) return onDisk;
+  return recorded === "100755" ? recorded : "100644";
+}
+
+async function correctModes(
+  repo: Repo,
+  tree: string,
+  recorded: (file: RawPath) => string | undefined,
+): Promise<string> {
+  if (repo.fileSystem.fileMode && repo.fileSystem.symlinks) return tree;
+  const edits = [...(await readEntries(repo, tree))].flatMap(([file, entry]): Edit[] => {
+    const mode = trustMode(repo, entry.mode, recorded(file));
+    return mode === entry.mode ? [] : [[file, { mode, id: entry.id }]];
+  });
+  return edits.length > 0 ? editTree(repo, tree, edits) : tree;
+}
+
+/** Compares without git, which would store what it hashes or convert it. */
+function holds(repo: Repo, file: RawPath, isLink: boolean, { id }: Entry): boolean {
+  try {
+    const content = isLink ? readlinkSync(locate(repo.root, file), "buffer") : readFileSync(locate(repo.root, file));
+    return createHash(repo.objectFormat).update(`blob ${content.length}\0`).update(content).digest("hex") === id;
+  } catch {
+    return false;
+  }
+}
+
+/** Takes the protected files off the listing. A committed one is pinned to its committed version. */
+async function withhold(
+  repo: Repo,
+  { files }: Listing,
+  head: string | undefined,
+  isProtected: SnapshotOptions["isProtected"],
+): Promise<{ pinned: Map<RawPath, string>; withheld: RawPath[] }> {
+  const pace = makePacer();
+  const found: RawPath[] = [];
+  for (const file of isProtected ? files : []) {
+    if (isProtected?.(fromRaw(file))) found.push(file);
+    await pace();
+  }
+  const committed = await readEntries(repo, found.length > 0 ? head : undefined);
+  const inspect = makeInspector(repo.root);
+  const pinned = new Map<RawPath, string>();
+  const withheld: RawPath[] = [];
+  for (const file of found) {
+    const [stats, entry] = [inspect(file), committed.get(file)];
+    if (!stats?.isFile() && !stats?.isSymbolicLink()) continue;
+    files.delete(file);
+    if (entry) pinned.set(file, `${entry.mode} ${entry.id}`);
+    if (!entry || stats.size > LIMIT_BYTES || !holds(repo, file, stats.isSymbolicLink(), entry)) withheld.push(file);
+    await pace(10);
+  }
+  return { pinned, withheld };
+}
+
+/** A virtualenv names its own folder throughout, so an attempt gets a copy that is made for it instead. */
+function dropVirtualenvs({ files, untracked }: Listing): void {
+  const marker = "/pyvenv.cfg";
+  const folders = new Set(
+    [...untracked].filter((file) => file.endsWith(marker)).map((file) => file.slice(0, -marker.length)),
+  );
+  for (const file of untracked) {
+    if (!isWithinAny(folders, file)) continue;
+    untracked.delete(file);
+    files.delete(file);
+  }
+}
+
+interface UserTreeOptions extends SnapshotOptions {
+  /** Files that count even if they have since become ignored or too large. */
+  known?: Entries;
+  /** Has the versions that stand in for protected files. */
+  head?: Promise<string | undefined> | string;
+}
+
+/** The user's whole tree as it is now. */
+export async function captureUserTree(
+  repo: Repo,
+  { known = new Map(), head, isProtected }: UserTreeOptions,
+): Promise<UserTree> {
+  const listing = await listWorkingFiles(repo, { cwd: repo.root });
+  dropVirtualenvs(listing);
+  const over = await findOverTotal(repo, listing.untracked, known);
+  for (const file of over.keys()) listing.files.delete(file);
+  for (const [file, { mode }] of known) if (mode !== GITLINK) listing.files.add(file);
+  const inspect = makeInspector(repo.root);
+  for (const folder of listing.gitlinks.keys()) {
+    if (inspect(folder)?.isDirectory()) continue;
+    listing.gitlinks.delete(folder);
+    listing.files.add(folder);
+  }
+  const { pinned, withheld } = await withhold(repo, listing, await head, isProtected);
+  const { tree, tooLarge } = await captureTree(repo, {
+    ...listing,
+    pinned,
+    root: repo.root,
+    cache: cachePath(repo),
+    isTooLarge: (file, bytes) => bytes > LIMIT_BYTES && !known.has(file),
+  });
+  const isHuge = (file: RawPath): boolean => (over.get(file) ?? 0) > LIMIT_BYTES;
+  return {
+    tree: await correctModes(repo, tree, (file) => known.get(file)?.mode ?? listing.modes.get(file)),
+    listing,
+    tooLarge: [...[...over.keys()].filter(isHuge), ...tooLarge],
+    overTotal: [...over.keys()].filter((file) => !isHuge(file)),
+    withheld,
+  };
+}
+
+/** Only these files as they are now: the `known` at any size, the `others` within the limit. */
+export async function captureFiles(repo: Repo, known: Entries, others: Entries = new Map()): Promise<Entries> {
+  const over = await findOverTotal(repo, others.keys(), known);
+  const files = new Set([...known.keys(), ...others.keys()].filter((file) => !over.has(file)));
+  const { tree } = await captureTree(repo, { root: repo.root, files, gitlinks: new Map() });
+  const entries = await readEntries(repo, tree);
+  for (const [file, entry] of entries)
+    entry.mode = trustMode(repo, entry.mode, (known.get(file) ?? others.get(file))?.mode);
+  return entries;
+}
