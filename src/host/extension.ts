@@ -40,6 +40,8 @@ export interface CommandTurn {
 export interface CommandSpec {
   name: string;
   description: string;
+  /** It may start work with no turn, and that must go by the agent and model now selected, not by the last turn's. */
+  usesSelection?: boolean;
   /** Returns nothing when the command needs no model turn. Shows its own errors, and does not throw. */
   execute(input: CommandInput): Promise<CommandTurn | undefined>;
 }
@@ -56,6 +58,8 @@ export interface PromptStart {
   sessionID: string;
   agent: string;
   model: ModelRef;
+  /** The words that the user sees, without the hidden ones. */
+  text?: string;
 }
 
 export interface ToolStart {

@@ -26,7 +26,7 @@ export interface SpawnRequest {
   /** Goes before the session's own messages in every request, until it compacts. */
   inherit?: { from: Caller; context: LiveContext };
   /**
-   * Sessions with one value, agent and model send the same system prompt and cache key, whatever their folders.
+   * Children of one parent, agent and model that have any value here send the same system prompt and cache key, whatever their folders.
    * That prompt names the parent's directory, so a session elsewhere must be told its own. `inherit` implies a group.
    */
   cacheGroup?: string;
@@ -47,8 +47,6 @@ export interface Turn {
   shared?: SharedPrefix;
   /** For the model, hidden from the user where the host allows. */
   hidden?: string[];
-  /** The old name of `hidden`. */
-  background?: string[];
   reads?: FileRead[];
   attachments?: Attachment[];
   flags?: TurnFlags;
@@ -63,6 +61,8 @@ export interface Delivery {
   line?: string;
   /** Whether the session's model should answer it. If not, the model reads it with its next turn. */
   wake: boolean;
+  /** Asked just before it is posted. If false, nothing is stored, and `deliver` resolves. */
+  isWanted?(): boolean;
 }
 
 /** Everything the plugin needs of OpenCode, cut by intent. One instance serves one directory. */
@@ -100,7 +100,7 @@ export interface Host {
   restrict(sessionID: string, rules: Rule[]): Promise<void>;
   /** The rules that the host itself gave a subagent's session, without those it took from the parent's. */
   ownRules(subagent: SessionInfo, parent: SessionInfo): Rule[];
-  /** Sends `turn`, joining any turn in progress, and resolves when the session rests. Never rejects. */
+  /** Sends `turn`, joining any turn in progress, and resolves when the session rests. Never rejects, or ends an undo. */
   run(sessionID: string, turn: Turn): Promise<Outcome>;
   /** The same, for a message that the user is sending right now. */
   follow(sessionID: string): Promise<Outcome>;

@@ -1,4 +1,5 @@
 import type { Activity } from "./activity.ts";
+import type { Remedy } from "./failure-table.ts";
 import type { Rule } from "./rules.ts";
 
 export interface ModelRef {
@@ -43,6 +44,10 @@ export interface Attachment {
   mime: string;
   url: string;
   filename?: string;
+  /** The `file://` URL that the host read it from, where `url` holds the content. */
+  origin?: string;
+  /** Why it cannot be passed to a fork. `url` then holds a note that says so. */
+  problem?: string;
 }
 
 export interface ToolCall {
@@ -73,6 +78,8 @@ export interface Message {
   open?: boolean;
   /** A user message that the host added to carry a turn across a compaction. */
   resumesTurn?: boolean;
+  /** It holds only deliveries that asked for no answer, so it began no turn. */
+  quiet?: boolean;
   /** Set on a message that one of our commands sent. */
   flags?: TurnFlags;
   /** On a user message: what events call it. */
@@ -168,7 +175,15 @@ export type HostEvent = { sessionID: string } & (
   | { type: "asked"; ask: PendingAsk }
   | { type: "answered"; askID: string; rejected: boolean }
   /** `requestID` names the user message being answered, and `model` is the one that failed. */
-  | { type: "retry"; requestID: string; model: ModelRef; attempt: number; waitMs: number; cause: string }
+  | {
+      type: "retry";
+      requestID: string;
+      model: ModelRef;
+      attempt: number;
+      waitMs: number;
+      cause: string;
+      advice?: Remedy;
+    }
   | { type: "failed"; requestID: string; model: ModelRef; failure: FailureKind; cause: string }
 );
 

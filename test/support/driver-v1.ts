@@ -95,7 +95,11 @@ export class DriverV1 implements Driver {
       enabled_providers: Object.keys(PROVIDERS),
       provider: Object.fromEntries(provider),
       plugin: plugin === null ? [] : [[plugin, options]],
-      ...{ permission, agent: agents, command: commands, formatter: false, lsp: false },
+      permission,
+      agent: agents,
+      command: commands,
+      formatter: false,
+      lsp: false,
       ...config,
     };
     writeFileSync(path.join(this.sandbox.configFolder, "opencode.json"), JSON.stringify(whole, null, 2));
@@ -168,6 +172,17 @@ export class DriverV1 implements Driver {
   compact = async (sessionID: string) =>
     void (await this.client.session.summarize({ sessionID, ...parseModel("alpha/main") }, { throwOnError: true }));
 
+  async undo(sessionID: string): Promise<void> {
+    const { session } = this.client;
+    const from = (await session.get({ sessionID })).data?.revert?.messageID ?? "~";
+    const { data } = await session.messages({ sessionID }, { throwOnError: true });
+    const messageID = data.findLast(({ info }) => info.role === "user" && info.id < from)?.info.id;
+    await session.revert({ sessionID, messageID }, { throwOnError: true });
+  }
+
+  redo = async (sessionID: string) => void (await this.client.session.unrevert({ sessionID }, { throwOnError: true }));
+  isUndone = async (sessionID: string) => !!(await this.client.session.get({ sessionID })).data?.revert;
+
   async answer({ id: requestID, permission }: SeenAsk, reply: "once" | "reject"): Promise<void> {
     const directory = this.askDirectories.get(requestID);
     if (permission !== "question") await this.client.permission.reply({ requestID, directory, reply });
@@ -186,6 +201,7 @@ export class DriverV1 implements Driver {
     return data.map(({ info, parts }) => ({
       role: info.role,
       text: parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n"),
+      visible: parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part.text] : [])).join("\n"),
       tools: toolsIn(parts),
     }));
   }
@@ -196,7 +212,8 @@ export class DriverV1 implements Driver {
       this.busy[event.properties.status.type === "idle" ? "delete" : "add"](event.properties.sessionID);
     if (event.type === "permission.asked" || event.type === "question.asked") {
       this.askDirectories.set(event.properties.id, directory);
-      this.asks.push({ permission: "question", patterns: [], ...event.properties });
+      const title = event.type === "permission.asked" ? (event.properties.metadata.title as string) : undefined;
+      this.asks.push({ permission: "question", patterns: [], ...event.properties, title });
     }
     this.changes.announce();
   }

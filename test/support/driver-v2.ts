@@ -39,6 +39,18 @@ function toSeen({ id, parentID, title = "", agent, model, location: { directory 
   return { id, parentID, title, agent, directory, model: name, variant: model?.variant };
 }
 
+function toUserMessage({
+  type,
+  text = "",
+  description = "",
+}: {
+  type: string;
+  text?: string;
+  description?: string;
+}): SeenMessage {
+  return { role: "user", text, visible: type === "user" ? text : description, tools: [] };
+}
+
 const filesOf = ({ attachments = [] }: Using) => attachments.map(({ url, filename }) => ({ uri: url, name: filename }));
 
 export class DriverV2 implements Driver {
@@ -101,7 +113,10 @@ export class DriverV2 implements Driver {
         mode: one.mode,
         permissions: toRuleset(one.permission),
       })),
-      ...{ commands, formatter: false, lsp: false, update: "disable" },
+      commands,
+      formatter: false,
+      lsp: false,
+      update: "disable",
       ...config,
       plugins: [
         ...LOCAL_PROVIDERS,
@@ -198,6 +213,24 @@ export class DriverV2 implements Driver {
     await this.rest(sessionID);
   }
 
+  async undo(sessionID: string): Promise<void> {
+    const from = await this.undoneFrom(sessionID);
+    const { data } = await this.request<{ data: RawMessage[] }>(
+      "GET",
+      `session/${sessionID}/message?order=desc&limit=200`,
+    );
+    const standing = data.slice(data.findIndex(({ id }) => id === from) + 1);
+    const messageID = standing.find(({ type }) => type === "user")?.id;
+    await this.request("POST", `session/${sessionID}/revert/stage`, { messageID });
+  }
+
+  redo = (sessionID: string) => this.request("DELETE", `session/${sessionID}/revert`);
+  isUndone = async (sessionID: string) => !!(await this.undoneFrom(sessionID));
+
+  private async undoneFrom(sessionID: string): Promise<string | undefined> {
+    return (await this.request<{ data: RawSession }>("GET", `session/${sessionID}`)).data.revert?.messageID;
+  }
+
   answer({ id, sessionID, permission }: SeenAsk, decision: "once" | "reject"): Promise<void> {
     if (permission !== "question")
       return this.request("POST", `session/${sessionID}/permission/${id}/reply`, { decision });
@@ -210,7 +243,7 @@ export class DriverV2 implements Driver {
 
   /** What waits in the session's inbox comes last, as in the terminal. */
   async messages(sessionID: string): Promise<SeenMessage[]> {
-    type Waiting = { id: string; payload: { text?: string } };
+    type Waiting = { id: string; type: string; payload: { text?: string; description?: string } };
     const { data: waiting } = await this.request<{ data: Waiting[] }>("GET", `session/${sessionID}/inbox`);
     const stored: RawMessage[] = [];
     for (let query = "order=asc"; ; ) {
@@ -223,13 +256,12 @@ export class DriverV2 implements Driver {
     const pending = waiting.filter(({ id, payload }) => payload.text && !stored.some((one) => one.id === id));
     return [
       ...stored.flatMap((message) => this.toSeenMessage(message)),
-      ...pending.map(({ payload: { text = "" } }): SeenMessage => ({ role: "user", text, tools: [] })),
+      ...pending.map(({ type, payload }) => toUserMessage({ type, ...payload })),
     ];
   }
 
   private toSeenMessage(message: RawMessage): SeenMessage[] {
-    if (message.type === "user" || message.type === "synthetic")
-      return [{ role: "user", text: message.text, tools: [] }];
+    if (message.type === "user" || message.type === "synthetic") return [toUserMessage(message)];
     if (message.type !== "assistant") return [];
     const textOf = (parts: { type: string; text?: string }[]) =>
       parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
@@ -247,7 +279,7 @@ export class DriverV2 implements Driver {
         },
       ];
     });
-    return [{ role: "assistant", text: textOf(message.content), tools }];
+    return [{ role: "assistant", text: textOf(message.content), visible: textOf(message.content), tools }];
   }
 
   private async list(filter: string): Promise<SeenSession[]> {
@@ -285,7 +317,13 @@ export class DriverV2 implements Driver {
     if (type === "session.tool.progress") this.progress.set(data.id, data.metadata.progress as string);
     if (type === "permission.asked") {
       const [{ permission }] = fromRawRules([{ action: data.action, resource: "*", effect: "ask" }]);
-      this.asks.push({ id: data.id, sessionID: data.sessionID, permission, patterns: data.resources });
+      this.asks.push({
+        id: data.id,
+        sessionID: data.sessionID,
+        permission,
+        patterns: data.resources,
+        title: data.metadata?.title as string | undefined,
+      });
     }
     if (type === "form.created")
       this.asks.push({ id: data.form.id, sessionID: data.form.sessionID, permission: "question", patterns: [] });

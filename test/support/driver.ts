@@ -44,6 +44,8 @@ export interface SeenMessage {
   role: "user" | "assistant";
   /** All of its text, hidden or not. */
   text: string;
+  /** The part of it that the terminal draws. */
+  visible: string;
   tools: { name: string; status: string; output: string; progress?: string }[];
 }
 
@@ -53,6 +55,7 @@ export interface SeenAsk {
   /** A permission's 1.x name, or "question". */
   permission: string;
   patterns: string[];
+  title?: string;
 }
 
 export interface Driver {
@@ -87,6 +90,11 @@ export interface Driver {
   post(sessionID: string, text: string): Promise<void>;
   abort(sessionID: string): Promise<void>;
   compact(sessionID: string): Promise<void>;
+  /** As the terminal's /undo: takes back the latest message that is not undone yet, and all after it. */
+  undo(sessionID: string): Promise<void>;
+  /** Brings back all that is undone. */
+  redo(sessionID: string): Promise<void>;
+  isUndone(sessionID: string): Promise<boolean>;
   remove(sessionID: string): Promise<void>;
   answer(ask: SeenAsk, reply: "once" | "reject"): Promise<void>;
   isBusy(sessionID: string): boolean;

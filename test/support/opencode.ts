@@ -87,6 +87,8 @@ export class Chat {
   command = (name: string, text: string, using?: Using) => this.host.command(this.id, name, text, using);
   messages = () => this.host.messages(this.id);
   children = () => this.host.children(this.id);
+  undo = () => this.host.undo(this.id);
+  redo = () => this.host.redo(this.id);
   abort = () => this.host.abort(this.id);
 
   /** Makes the model call one tool, and returns its output or error. */

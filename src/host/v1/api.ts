@@ -1,5 +1,6 @@
 import type { OpencodeClient, Session } from "@opencode-ai/sdk/v2/client";
 import { messageOf } from "../../util/errors.ts";
+import { METADATA_KEY } from "../marks.ts";
 import type { SessionInfo } from "../types.ts";
 
 /** Loads the client on first use, to keep it out of OpenCode's start. */
@@ -10,8 +11,6 @@ interface Reply<T> {
   error?: unknown;
   response?: Response;
 }
-
-export const METADATA_KEY = "boomerang";
 
 export async function unwrap<T>(request: Promise<Reply<T>>): Promise<T> {
   const { data, error } = await request;
@@ -40,5 +39,6 @@ export function toSessionInfo(session: Session): SessionInfo {
     rules: session.permission ?? [],
     usage: { cost: session.cost ?? 0, tokens: countTokens(session.tokens), cached: session.tokens?.cache.read },
     stored: session.metadata?.[METADATA_KEY],
+    revertedFrom: session.revert?.messageID,
   };
 }

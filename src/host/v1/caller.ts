@@ -1,9 +1,19 @@
 import { Refusal } from "../../util/errors.ts";
+import { findRequest, findTodos } from "../history.ts";
 import type { Host } from "../host.ts";
 import type { Caller, LiveContext, Message, ModelRef, TurnFlags } from "../types.ts";
 import { type Connection, unwrap } from "./api.ts";
 import { estimateTokens, newestID, selectLive, withoutOpenWork } from "./live-context.ts";
-import { flagsOn, isSummary, type RawMessage, readRaw, startsTurn, toMessage } from "./messages.ts";
+import {
+  flagsOn,
+  isQuiet,
+  isSummary,
+  type RawMessage,
+  readRaw,
+  readStanding,
+  startsTurn,
+  toMessage,
+} from "./messages.ts";
 import { state } from "./state.ts";
 
 /** What a tool call brings with it. A command has only the session's id. */
@@ -18,13 +28,13 @@ async function readLive(connection: Connection, sessionID: string): Promise<RawM
   const sentThrough = newestID(sent);
   const since: RawMessage[] = [];
   if (sentThrough) {
-    for await (const message of readRaw(connection, sessionID)) {
+    for await (const message of readStanding(connection, sessionID)) {
       if (message.info.id === sentThrough) return [...sent, ...since.reverse().map(withoutOpenWork)];
       if (isSummary(message.info) || message.info.id < sentThrough) break;
       since.push(message);
     }
   }
-  return (await selectLive(readRaw(connection, sessionID))).map(withoutOpenWork);
+  return (await selectLive(readStanding(connection, sessionID))).map(withoutOpenWork);
 }
 
 function lastRequest(messages: RawMessage[]): RawMessage | undefined {
@@ -59,9 +69,12 @@ export async function readCaller(
   }
   async function todos(): Promise<string[]> {
     const list = await unwrap((await connection()).session.todo({ sessionID }));
-    return list.map(({ status, content }) => `[${status}] ${content}`);
+    // An undo leaves the host's list as it was.
+    return list.length === 0 ? [] : findTodos(host.transcript(sessionID));
   }
-  return { session, agent, model, rules: [...agentRules, ...session.rules], history, todos, liveContext };
+  const rules = [...agentRules, ...session.rules];
+  const turn = origin && (await findRequest(host, rules, history()));
+  return { session, agent, model, rules, history, todos, liveContext, ...turn };
 }
 
 /** Flags ride on the command's own message, so they last exactly as long as its turn. */
@@ -70,11 +83,11 @@ export async function readFlags(
   sessionID: string,
   messages: RawMessage[],
 ): Promise<TurnFlags | undefined> {
-  const request = lastRequest(messages);
+  const request = lastRequest(messages.filter((message) => !isQuiet(message)));
   if (!request) return undefined;
   if (startsTurn(request)) return flagsOn(request);
   for await (const message of readRaw(connection, sessionID)) {
-    if (message.info.id < request.info.id && startsTurn(message)) return flagsOn(message);
+    if (message.info.id < request.info.id && startsTurn(message) && !isQuiet(message)) return flagsOn(message);
   }
   return undefined;
 }

@@ -2,6 +2,8 @@ import type { Config } from "@opencode-ai/sdk/v2/client";
 import type { Extension } from "../extension.ts";
 
 const HOST_DEPTH_LIMIT = 1;
+/** The permission that always asks. */
+export const CONFIRM = "fork_confirm";
 
 export interface Registration {
   /** The commands that are ours. A user's command of the same name is left alone. */
@@ -28,6 +30,14 @@ function askByDefault(config: Config, permissions: string[]): void {
   config.agent = { ...config.agent, explore: { ...explore, permission: { ...each("deny"), ...explore.permission } } };
 }
 
+/** Last in each list, so that no wildcard of the user's answers for them. */
+function addConfirm(config: Config): void {
+  for (const owner of [config, ...Object.values(config.agent ?? {})]) {
+    const given = typeof owner?.permission === "string" ? { "*": owner.permission } : owner?.permission;
+    if (owner && given && !(CONFIRM in given)) owner.permission = { ...given, [CONFIRM]: "ask" };
+  }
+}
+
 /** A later plugin takes our agent for the user's, and spreads it over its own. Fields it cannot list stay out. */
 function yielding<T extends object>(fields: T): T {
   const hidden = Object.entries(fields).map(([key, value]) => [key, { value, writable: true, configurable: true }]);
@@ -44,10 +54,11 @@ export function register(config: Config, extension: Extension): Registration {
     config.command[name] = { description, template: `/${name}` };
     commands.add(name);
   }
+  askByDefault(config, extension.asksByDefault);
+  addConfirm(config);
   config.agent ??= {};
   for (const { name, ...agent } of extension.agents)
     config.agent[name] ??= yielding({ ...agent, mode: "primary", hidden: true });
-  askByDefault(config, extension.asksByDefault);
   if (extension.isAttemptFolder) config.snapshot = false;
   const wrapper = extension.wrapShell?.(config.shell);
   if (wrapper) config.shell = wrapper;

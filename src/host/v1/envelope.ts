@@ -4,6 +4,8 @@ import { parseJson } from "../../util/json.ts";
 export type Envelope =
   | { kind: "request"; id: string; method: string; input: unknown }
   | { kind: "response"; id: string; output?: unknown; error?: string }
+  /** The server half is still at a request. */
+  | { kind: "working"; id: string }
   | { kind: "events"; events: object[] }
   /** The server half asks whether a terminal half is there, and each one answers. */
   | { kind: "ping"; directory: string }

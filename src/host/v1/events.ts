@@ -1,11 +1,12 @@
 import type { AssistantMessage, Event, Part, ToolPart } from "@opencode-ai/sdk/v2/client";
 import { RecentMap } from "../../util/recent.ts";
+import { classifyFailure } from "../failures.ts";
 import type { HostEvent, ModelRef, PendingAsk } from "../types.ts";
 import { countTokens } from "./api.ts";
 import { forgetPrefix } from "./inherit.ts";
-import { markOn, toToolCall } from "./messages.ts";
+import { markOnPart, toToolCall } from "./messages.ts";
 import { classifyError } from "./outcome.ts";
-import { state } from "./state.ts";
+import { holdPosts, state } from "./state.ts";
 import { describeInput } from "./tool-calls.ts";
 
 /** Deltas do not say what kind of part they extend, and reasoning is not shown. */
@@ -22,6 +23,8 @@ function fromStep(step: AssistantMessage): HostEvent[] {
   const usage = { cost: step.cost, tokens: countTokens(step.tokens), cached: step.tokens.cache.read };
   const final = step.finish === "stop" && !step.summary;
   const spent: HostEvent = { type: "usage", sessionID, stepID: id, usage, final };
+  // The terminal's /undo stops the turn first. A result posted just then would start another, and the undo would fail.
+  if (error?.name === "MessageAbortedError") holdPosts(sessionID);
   if (step.finish === "unknown" && !error) return [spent, { type: "cut-short", sessionID, stepID: id }];
   if (!error && !step.time.completed) begunSteps.set(id, true);
   // Cloning a chat announces its old messages again, errors and all.
@@ -59,12 +62,13 @@ function fromPart(part: Part): HostEvent[] {
   if (part.type !== "text") return [];
   if (part.time && !part.time.end) textParts.set(part.id, true);
   else textParts.delete(part.id);
-  const { delivery } = markOn(part);
+  const { delivery } = markOnPart(part);
   if (delivery) state.signals.emit(`stored:${delivery}`);
   return [];
 }
 
 function setBusy(sessionID: string, busy: boolean, directory: string): void {
+  if (busy && state.holds.delete(sessionID)) state.signals.emit(`changed:${sessionID}`);
   if (busy) state.busy.set(sessionID, directory);
   else {
     state.busy.delete(sessionID);
@@ -73,8 +77,8 @@ function setBusy(sessionID: string, busy: boolean, directory: string): void {
   state.signals.emit(`${busy ? "busy" : "idle"}:${sessionID}`);
 }
 
-function asked(directory: string, ask: PendingAsk): HostEvent[] {
-  state.askDirectories.set(ask.id, directory);
+function asked(directory: string, ask: PendingAsk, permission?: string): HostEvent[] {
+  state.asks.set(ask.id, { directory, permission });
   return [{ type: "asked", sessionID: ask.sessionID, ask }];
 }
 
@@ -103,12 +107,17 @@ export function translateEvent({ type, properties }: Event, directory: string): 
       if (status.type !== "retry" || !step) return [];
       const { attempt, message: cause } = status;
       const waitMs = status.next - Date.now();
-      return [{ type: "retry", sessionID, requestID: step.parentID, model: modelOf(step), attempt, waitMs, cause }];
+      // The host gives no status or body here. It names its own limits in `action`.
+      const advice =
+        "action" in status && status.action ? "move" : classifyFailure({ message: cause, retryAfterMs: waitMs });
+      return [
+        { type: "retry", sessionID, requestID: step.parentID, model: modelOf(step), attempt, waitMs, cause, advice },
+      ];
     }
     case "permission.asked": {
       const { id, sessionID, permission, patterns } = properties;
       const description = `${permission}: ${patterns.join(", ")}`;
-      return asked(directory, { id, sessionID, kind: "permission", description });
+      return asked(directory, { id, sessionID, kind: "permission", description }, permission);
     }
     case "question.asked": {
       const { id, sessionID, questions } = properties;
@@ -118,7 +127,10 @@ export function translateEvent({ type, properties }: Event, directory: string): 
     case "permission.replied":
     case "question.replied":
     case "question.rejected": {
-      state.askDirectories.delete(properties.requestID);
+      const permission = state.asks.get(properties.requestID)?.permission;
+      if (permission && type === "permission.replied" && properties.reply === "always")
+        state.alwaysAllowed.add(permission);
+      state.asks.delete(properties.requestID);
       const rejected = type === "permission.replied" ? properties.reply === "reject" : type === "question.rejected";
       return [{ type: "answered", sessionID: properties.sessionID, askID: properties.requestID, rejected }];
     }

@@ -3,19 +3,22 @@ import type { PluginInput } from "@opencode-ai/plugin";
 import type { Model, Session } from "@opencode-ai/sdk/v2/client";
 import { Refusal } from "../../util/errors.ts";
 import { stripControls } from "../../util/text.ts";
+import { describeGroup } from "../cache-group.ts";
 import type { Host, SpawnRequest } from "../host.ts";
+import { fieldsOf, METADATA_KEY, sourceOf } from "../marks.ts";
 import { modelName } from "../models.ts";
 import type { Rule } from "../rules.ts";
 import type { ModelInfo, Notice, SessionInfo } from "../types.ts";
-import { type Connection, METADATA_KEY, toSessionInfo, unwrap, unwrapIfFound } from "./api.ts";
+import { type Connection, toSessionInfo, unwrap, unwrapIfFound } from "./api.ts";
 import { readCaller } from "./caller.ts";
 import type { Registration } from "./config.ts";
 import { isHeadless, printNotice } from "./headless.ts";
 import { beginInheritance, describeInheritance, forgetInheritance } from "./inherit.ts";
 import { readTranscript } from "./messages.ts";
+import { deliverOnce, postWhenFree, shown } from "./posts.ts";
 import { listeningUrl } from "./private.ts";
 import { state } from "./state.ts";
-import { deliverOnce, followTurn, interruptTurn, postWhenIdle, runTurn } from "./turns.ts";
+import { followTurn, interruptTurn, runTurn } from "./turns.ts";
 import type { UiLink } from "./ui-link.ts";
 import { assertSupported } from "./version.ts";
 
@@ -24,9 +27,11 @@ const PRESENCE_TIMEOUT_MS = 700;
 const ASK_TIMEOUT_MS = 3000;
 const MAX_OUTPUT_TOKENS = 32_000;
 
-function toModelInfo({ providerID, id, limit }: Model): ModelInfo {
+function toModelInfo({ providerID, id, limit, capabilities }: Model): ModelInfo {
   const output = Math.min(limit.output || MAX_OUTPUT_TOKENS, MAX_OUTPUT_TOKENS);
-  return { providerID, modelID: id, usableTokens: limit.context && Math.max(1, limit.input ?? limit.context - output) };
+  const usableTokens = limit.context && Math.max(1, limit.input ?? limit.context - output);
+  const inputs = Object.entries(capabilities.input).flatMap(([kind, taken]) => (taken ? [kind] : []));
+  return { providerID, modelID: id, usableTokens, inputs };
 }
 
 /** The host starts a subagent's rules with the parent session's denials, leaving out the allows that temper them. */
@@ -36,7 +41,7 @@ function ownRules(subagent: SessionInfo, parent: SessionInfo): Rule[] {
   return differs < 0 ? [] : subagent.rules.slice(differs);
 }
 
-async function spawn(connection: Connection, request: SpawnRequest): Promise<SessionInfo> {
+async function spawn(connection: Connection, root: string, request: SpawnRequest): Promise<SessionInfo> {
   const { parentID, title, directory, agent, model, rules, stored } = request;
   const session = await unwrap(
     (await connection()).session.create({
@@ -46,22 +51,37 @@ async function spawn(connection: Connection, request: SpawnRequest): Promise<Ses
       agent,
       model: { providerID: model.providerID, id: model.modelID, variant: model.variant },
       permission: rules,
-      metadata: { [METADATA_KEY]: { ...stored, inherited: describeInheritance(request) } },
+      metadata: {
+        [METADATA_KEY]: {
+          ...stored,
+          inherited: describeInheritance(request),
+          cacheGroup: describeGroup(request, root),
+        },
+      },
     }),
   );
   if (!state.instances.has(directory)) {
     await (await connection()).session.delete({ sessionID: session.id });
     throw new Refusal(`The plugin does not load in ${directory}. Name it in OpenCode's config by an absolute path.`);
   }
-  beginInheritance(session.id, request);
-  return toSessionInfo(session);
+  const info = toSessionInfo(session);
+  beginInheritance(info, request);
+  state.fresh.set(info.id, true);
+  return info;
+}
+
+/** The host loads each of these on first use. */
+async function warmUp(connection: Connection, directory: string): Promise<void> {
+  const { app, config, tool, mcp } = await connection();
+  const where = { directory };
+  await Promise.all([unwrap(app.agents(where)), config.providers(where), tool.ids(where), mcp.status(where)]);
 }
 
 /** An update replaces the whole of the metadata, other plugins' keys included. */
 async function store(connection: Connection, sessionID: string, fields: object): Promise<Session> {
   const client = await connection();
   const { metadata } = await unwrap(client.session.get({ sessionID }));
-  const merged = { ...metadata, [METADATA_KEY]: { ...(metadata?.[METADATA_KEY] as object), ...fields } };
+  const merged = { ...metadata, [METADATA_KEY]: { ...fieldsOf(metadata?.[METADATA_KEY]), ...fields } };
   return unwrap(client.session.update({ sessionID, metadata: merged }));
 }
 
@@ -78,6 +98,14 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
     if (oneShot) return printNotice({ title, message: text, level });
     const client = await connection();
     await client.tui.showToast({ title, message: text, variant: level, duration: durationMs ?? 8000 });
+  }
+
+  async function show(sessionID: string, text: string): Promise<void> {
+    const isUndone = (await host.session(sessionID))?.revertedFrom;
+    const posting = postWhenFree(host, connection, sessionID, [shown(text)]);
+    // An undo lasts as long as the user likes, and the toast has said it already.
+    if (isUndone) posting.catch(() => {});
+    else await posting;
   }
 
   const host: Host = {
@@ -105,11 +133,11 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
     caller: (sessionID) => readCaller(host, connection, sessionID),
     transcript: (sessionID, position) => readTranscript(connection, sessionID, position),
     transcriptGap: async () => undefined,
-    warm: async (directory) => void (await unwrap((await connection()).app.agents({ directory }))),
+    warm: (directory) => warmUp(connection, directory),
     async spawn(request) {
       supported ??= assertSupported(connection);
       await supported;
-      return spawn(connection, request);
+      return spawn(connection, root, request);
     },
     store: (sessionID, fields) =>
       state.writes.run(sessionID, () => store(connection, sessionID, fields).then(toSessionInfo)),
@@ -125,7 +153,7 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
     showsAsk: async (depth) => depth <= 1 || ui.isPresent(ASK_TIMEOUT_MS),
     async reject({ id: requestID, kind }) {
       const client = await connection();
-      const directory = state.askDirectories.get(requestID);
+      const directory = state.asks.get(requestID)?.directory;
       if (kind === "question") await unwrapIfFound(client.question.reject({ requestID, directory }));
       else await unwrapIfFound(client.permission.reply({ requestID, directory, reply: "reject" }));
     },
@@ -142,16 +170,16 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
       await toast(notice);
       if (oneShot || state.busy.has(sessionID) || (await host.ui.isPresent())) return;
       // Clients other than the terminal may show no toasts.
-      await postWhenIdle(host, connection, sessionID, { type: "text", text: notice.message, ignored: true }, false);
+      await show(sessionID, notice.message);
     },
     async open(sessionID, preselect) {
       const session = await host.session(sessionID);
       if (preselect && session?.model) {
         // The terminal picks a chat's model from its last message, and else keeps the previous chat's.
         const text = `This chat carries on with ${modelName(session.model)}.`;
-        await postWhenIdle(host, connection, sessionID, { type: "text", text, ignored: true }, false);
+        await show(sessionID, text);
       }
-      const source = (session?.stored as { source?: string } | undefined)?.source;
+      const source = sourceOf(session?.stored);
       // The host's own way moves every attached terminal, whichever chat it shows.
       if (source && (await host.ui.isPresent())) ui.emit({ type: "open", source, id: sessionID });
       else await unwrap((await connection()).tui.selectSession({ sessionID }));

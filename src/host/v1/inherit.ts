@@ -1,32 +1,51 @@
 // Full context: the child is empty, and each of its requests gets the parent's messages put in front.
+import { z } from "zod";
 import { Refusal } from "../../util/errors.ts";
 import { RecentMap } from "../../util/recent.ts";
 import { processWide } from "../../util/shared.ts";
+import { type CacheGroup, readGroup } from "../cache-group.ts";
 import type { Extension } from "../extension.ts";
 import type { Host, SpawnRequest } from "../host.ts";
+import { fieldsOf } from "../marks.ts";
+import type { SessionInfo } from "../types.ts";
 import type { Connection } from "./api.ts";
 import { selectLive, withoutOpenWork } from "./live-context.ts";
 import { isSummary, type RawMessage, readRaw } from "./messages.ts";
+import { redactMessages } from "./redact.ts";
 import { state } from "./state.ts";
 
+const systemSchema = z.object({ parts: z.array(z.string()), agent: z.string(), modelID: z.string() });
+
 /** Stored with the child, so that the prefix can be built again after a restart. */
-interface Inherited {
-  from: string;
-  through?: string;
-  providerID: string;
+const inheritedSchema = z.object({
+  from: z.string(),
+  through: z.string().optional(),
+  providerID: z.string(),
   /** The child's own summary has replaced it. */
+  compacted: z.boolean().optional(),
+  /** The parent's system prompt, where the child's own differs by more than its folder. */
+  system: systemSchema.optional(),
+});
+
+type Inherited = z.infer<typeof inheritedSchema>;
+
+/** What a child has of its parent. */
+interface Link {
+  inherited?: Inherited;
+  group?: CacheGroup;
   compacted?: boolean;
 }
 
-const { links, chats, prefixes, systems, compacting } = processWide("v1-inherit", () => ({
-  /** Null for a session that inherits nothing. */
-  links: new RecentMap<string, Inherited | null>(1000),
-  /** Sessions with no parent: the only ones that a side chat is opened from. */
-  chats: new RecentMap<string, true>(1000),
+const memory = processWide("v1-links", () => ({
+  /** Null for a session with no parent. */
+  links: new RecentMap<string, Link | null>(1000),
   prefixes: new Map<string, { plain: RawMessage[]; redacted?: RawMessage[] }>(),
-  systems: new RecentMap<string, { system: string[]; agent: string; modelID: string }>(50),
+  /** By child: the system prompt of the parent's latest request before the spawn. */
+  parentSystems: new RecentMap<string, z.infer<typeof systemSchema>>(50),
   compacting: new Set<string>(),
 }));
+const { prefixes, compacting } = memory;
+export const { links, parentSystems } = memory;
 
 export function describeInheritance({ inherit }: SpawnRequest): Inherited | undefined {
   if (!inherit) return undefined;
@@ -34,15 +53,22 @@ export function describeInheritance({ inherit }: SpawnRequest): Inherited | unde
   return { from: from.session.id, through: context.through, providerID: from.model.providerID };
 }
 
-export function beginInheritance(sessionID: string, request: SpawnRequest): void {
-  links.set(sessionID, describeInheritance(request) ?? null);
-  if (!request.parentID) chats.set(sessionID, true);
-  if (!request.inherit) return;
-  const { from, context } = request.inherit;
-  prefixes.set(sessionID, { plain: context.handle as RawMessage[] });
-  // The system prompt names the directory and the date, so the child's own could spoil the cached prefix.
-  const system = state.sentSystem.get(from.session.id);
-  if (system) systems.set(sessionID, { system, agent: from.agent, modelID: from.model.modelID });
+function readLink(session: SessionInfo | undefined): Link | null {
+  // A clone made from the timeline has the metadata but not the parent.
+  if (!session?.parentID) return null;
+  const { data, error } = inheritedSchema.optional().safeParse(fieldsOf(session.stored).inherited);
+  if (error) throw new Error("The record of the context that this fork inherited is damaged.");
+  const inherited = data?.from === session.parentID ? data : undefined;
+  return { inherited, group: readGroup(session), compacted: inherited?.compacted };
+}
+
+export function beginInheritance(session: SessionInfo, { inherit }: SpawnRequest): void {
+  links.set(session.id, readLink(session));
+  if (!inherit) return;
+  const { from, context } = inherit;
+  prefixes.set(session.id, { plain: context.handle as RawMessage[] });
+  const parts = state.sentSystem.get(from.session.id);
+  if (parts) parentSystems.set(session.id, { parts, agent: from.agent, modelID: from.model.modelID });
 }
 
 /** A follow-up builds the prefix again from the parent's stored messages. */
@@ -52,21 +78,16 @@ export function forgetPrefix(sessionID: string): void {
 }
 
 export function forgetInheritance(sessionID: string): void {
-  for (const cache of [links, systems, systemsInFlight]) cache.delete(sessionID);
+  for (const cache of [links, parentSystems]) cache.delete(sessionID);
 }
 
 export function markCompacting(sessionID: string): void {
   compacting.add(sessionID);
 }
 
-async function findLink(host: Host, sessionID: string): Promise<Inherited | null> {
+async function findLink(host: Host, sessionID: string): Promise<Link | null> {
   const known = links.get(sessionID);
-  if (known !== undefined) return known;
-  const session = await host.session(sessionID);
-  if (!session?.parentID) chats.set(sessionID, true);
-  const stored = (session?.stored as { inherited?: Inherited } | undefined)?.inherited;
-  // A clone made from the timeline has the metadata but not the parent.
-  const link = stored && stored.from === session?.parentID ? stored : null;
+  const link = known === undefined ? readLink(await host.session(sessionID)) : known;
   links.set(sessionID, link);
   return link;
 }
@@ -80,64 +101,37 @@ async function* historyThrough(connection: Connection, { from, through = "" }: I
   }
 }
 
-/** Changes `messages` in place, as the host requires. */
-export async function prependInherited(
+/** The session whose request holds `messages`, and the messages that must go in front of them. */
+export async function findInherited(
   { host, connection, extension }: { host: Host; connection: Connection; extension: Extension },
   messages: RawMessage[],
-): Promise<void> {
+): Promise<{ sessionID: string; inherited: RawMessage[] } | undefined> {
   // A compaction may summarise none of the child's own messages, leaving nothing here to name the session.
   const sessionID = messages.at(-1)?.info.sessionID ?? [...compacting].at(-1);
-  if (!sessionID) return;
+  if (!sessionID) return undefined;
   const forCompaction = compacting.delete(sessionID);
   const link = await findLink(host, sessionID);
-  if (!forCompaction && chats.has(sessionID)) state.sentMessages.set(sessionID, messages);
-  if (!link || link.compacted) return;
-  if (messages.some(({ info }) => isSummary(info))) return dropInheritance(host, sessionID);
+  // Only a session with no parent can have a side chat opened from it.
+  if (!link && !forCompaction) state.sentMessages.set(sessionID, messages);
+  if (link && messages.some(({ info }) => isSummary(info))) await dropInheritance(host, sessionID);
+  if (!link || link.compacted) return undefined;
+  if (!link.inherited) return { sessionID, inherited: [] };
 
-  const prefix = prefixes.get(sessionID) ?? { plain: await selectLive(historyThrough(connection, link)) };
+  const prefix = prefixes.get(sessionID) ?? { plain: await selectLive(historyThrough(connection, link.inherited)) };
   prefixes.set(sessionID, prefix);
   const request = messages.findLast(({ info }) => info.role === "user")?.info;
   const providerID = request?.role === "user" ? request.model.providerID : undefined;
   // A compaction can run on a model of its own, at any provider.
-  const foreign = forCompaction || providerID !== link.providerID;
-  if (foreign) prefix.redacted ??= await extension.redact(prefix.plain);
-  const own = messages.splice(0);
-  for (const message of [...((foreign && prefix.redacted) || prefix.plain), ...own]) messages.push(message);
+  if (!forCompaction && providerID === link.inherited.providerID) return { sessionID, inherited: prefix.plain };
+  prefix.redacted ??= await redactMessages(extension, prefix.plain);
+  return { sessionID, inherited: prefix.redacted };
 }
 
 export async function dropInheritance(host: Host, sessionID: string): Promise<void> {
   const link = await findLink(host, sessionID);
   if (!link || link.compacted) return;
-  const inherited = { ...link, compacted: true };
-  links.set(sessionID, inherited);
+  link.compacted = true;
   prefixes.delete(sessionID);
-  await host.store(sessionID, { inherited });
-}
-
-/** Titles and compactions pass through the same hook, and only `chat.params`, which follows, names the agent. */
-const systemsInFlight = new RecentMap<string, string[]>(50);
-const HELPER_AGENTS = new Set(["title", "compaction", "summary"]);
-
-export function replaySystem(sessionID: string, modelID: string, system: string[]): void {
-  systemsInFlight.set(sessionID, [...system]);
-  const parents = systems.get(sessionID);
-  const step = state.steps.get(sessionID);
-  const fits = parents?.modelID === modelID && parents.agent === (step?.agent ?? parents.agent);
-  if (fits && !links.get(sessionID)?.compacted) system.splice(0, system.length, ...parents.system);
-}
-
-/** Lets the provider find the parent's cached prefix, where the cache is keyed or routed by session. */
-export function shareCacheKey(sessionID: string, agent: string, options: Record<string, unknown>): void {
-  const system = systemsInFlight.get(sessionID);
-  if (system && !HELPER_AGENTS.has(agent)) state.sentSystem.set(sessionID, system);
-  const link = links.get(sessionID);
-  if (!link) return;
-  for (const key of ["promptCacheKey", "prompt_cache_key"]) if (options[key] === sessionID) options[key] = link.from;
-}
-
-export function shareAffinity(sessionID: string, providerID: string, headers: Record<string, string>): void {
-  const link = links.get(sessionID);
-  if (link?.providerID !== providerID) return;
-  const names = providerID.startsWith("opencode") ? ["x-opencode-session"] : ["x-session-affinity", "X-Session-Id"];
-  for (const name of names) headers[name] = link.from;
+  if (link.inherited)
+    await host.store(sessionID, { inherited: { ...link.inherited, compacted: true, system: undefined } });
 }

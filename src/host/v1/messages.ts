@@ -1,7 +1,8 @@
 import type { AssistantMessage, Message as Info, Part as RawPart, ToolPart } from "@opencode-ai/sdk/v2/client";
 import { messageOf, Refusal } from "../../util/errors.ts";
+import { type Mark, markOn } from "../marks.ts";
 import type { Message, Part, ToolCall, TurnFlags } from "../types.ts";
-import { type Connection, METADATA_KEY, unwrap } from "./api.ts";
+import { type Connection, unwrap, unwrapIfFound } from "./api.ts";
 import { filesChangedBy, filesReadBy } from "./tool-calls.ts";
 
 export interface RawMessage {
@@ -33,13 +34,12 @@ function toParts(part: RawPart): Part[] {
   return [{ type: "text", text: part.text, synthetic: part.synthetic === true }];
 }
 
-/** What the plugin noted on a part. It is stored with the message, and never sent to a model. */
-export function markOn(part: RawPart): { flags?: TurnFlags; delivery?: string } {
-  return (part.type === "text" && (part.metadata?.[METADATA_KEY] as object | undefined)) || {};
+export function markOnPart(part: RawPart): Mark {
+  return part.type === "text" ? markOn(part) : {};
 }
 
 export function flagsOn({ parts }: RawMessage): TurnFlags | undefined {
-  return parts.map((part) => markOn(part).flags).find(Boolean);
+  return parts.map((part) => markOnPart(part).flags).find(Boolean);
 }
 
 export function isSummary(info: Info): info is AssistantMessage {
@@ -54,6 +54,14 @@ export function startsTurn({ info, parts }: RawMessage): boolean {
   );
 }
 
+/** Notes of ours that asked for no answer, and replies that no model reads. */
+export function isQuiet({ info, parts }: RawMessage): boolean {
+  const isOurs = (part: RawPart): boolean => part.type === "text" && (part.ignored || part.synthetic) === true;
+  if (info.role !== "user" || parts.length === 0 || !parts.every(isOurs)) return false;
+  const deliveries = parts.map(markOnPart).filter(({ delivery }) => delivery);
+  return deliveries.length > 0 ? deliveries.every(({ quiet }) => quiet) : parts.every((part) => "ignored" in part);
+}
+
 export function toMessage({ info, parts }: RawMessage): Message {
   return {
     id: info.id,
@@ -64,6 +72,7 @@ export function toMessage({ info, parts }: RawMessage): Message {
     flags: flagsOn({ info, parts }),
     open: info.role === "assistant" && !info.time.completed,
     resumesTurn: info.role === "user" && !startsTurn({ info, parts }),
+    quiet: isQuiet({ info, parts }) || undefined,
     summary: isSummary(info) || undefined,
     error: info.role === "assistant" && info.error ? messageOf(info.error) : undefined,
   };
@@ -98,12 +107,29 @@ export async function* readRaw(
   if (position) throw new Refusal("That cursor points at no message of this session. Start again without one.");
 }
 
+/** The host still lists the messages that the user has undone. */
+export async function* readStanding(
+  connection: Connection,
+  sessionID: string,
+  position?: string,
+): AsyncGenerator<RawMessage & { position: string }> {
+  const revert = (await unwrapIfFound((await connection()).session.get({ sessionID })))?.revert;
+  for await (const message of readRaw(connection, sessionID, position)) {
+    const { info, parts } = message;
+    if (!revert || info.id < revert.messageID) yield message;
+    else if (info.id === revert.messageID && revert.partID) {
+      const end = parts.findIndex(({ id }) => id === revert.partID);
+      yield { ...message, parts: parts.slice(0, Math.max(0, end)) };
+    }
+  }
+}
+
 export async function* readTranscript(
   connection: Connection,
   sessionID: string,
   position?: string,
 ): AsyncGenerator<Message> {
-  for await (const raw of readRaw(connection, sessionID, position)) {
+  for await (const raw of readStanding(connection, sessionID, position)) {
     yield { ...toMessage(raw), position: raw.position };
   }
 }

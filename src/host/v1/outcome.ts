@@ -1,19 +1,26 @@
-import type { AssistantMessage } from "@opencode-ai/sdk/v2/client";
+import type { ApiError, AssistantMessage } from "@opencode-ai/sdk/v2/client";
 import { messageOf } from "../../util/errors.ts";
-import { isProviderFailure } from "../failures.ts";
+import { classifyFailure } from "../failures.ts";
 import type { FailureKind, Outcome } from "../types.ts";
 import type { RawMessage } from "./messages.ts";
 
 type ProviderError = NonNullable<AssistantMessage["error"]>;
+
+const NO_RESPONSE: Partial<ApiError["data"]> = {};
 
 export function classifyError(error: ProviderError): { failure: FailureKind; cause: string } {
   const message = messageOf(error);
   if (error.name === "MessageAbortedError") return { failure: "aborted", cause: "it was stopped" };
   if (error.name === "ContextOverflowError") return { failure: "overflow", cause: message };
   if (error.name === "ProviderAuthError") return { failure: "provider", cause: message };
-  const status = error.name === "APIError" ? error.data.statusCode : undefined;
+  const {
+    statusCode: status,
+    responseBody: body,
+    responseHeaders,
+  } = error.name === "APIError" ? error.data : NO_RESPONSE;
+  const retryAfterMs = Number(responseHeaders?.["retry-after"]) * 1000 || undefined;
   return {
-    failure: isProviderFailure(status, message) ? "provider" : "other",
+    failure: classifyFailure({ status, message, body, retryAfterMs }) === "stay" ? "other" : "provider",
     cause: status ? `${message} (HTTP ${status})` : message,
   };
 }

@@ -1,9 +1,9 @@
 // What the arguments of OpenCode 1.x's own tools mean.
+import { describePatch, filesInPatch, rewritePatch } from "../patches.ts";
 
 type Input = Record<string, unknown>;
 
 const PATH_KEYS = ["filePath", "path", "workdir"];
-const PATCH_HEADER = /^(\*\*\* (?:(?:Add|Update|Delete) File|Move to): *)(.+?)(\r?)$/gm;
 
 const strings = (...values: unknown[]): string[] => values.filter((value) => typeof value === "string");
 
@@ -13,14 +13,13 @@ export function filesReadBy(tool: string, input: Input): string[] {
 
 export function filesChangedBy(tool: string, input: Input): string[] {
   if (tool === "edit" || tool === "write") return strings(input.filePath);
-  if (tool !== "apply_patch" || typeof input.patchText !== "string") return [];
-  return strings(...[...input.patchText.matchAll(PATCH_HEADER)].map((header) => header[2]));
+  return tool === "apply_patch" ? filesInPatch(input.patchText) : [];
 }
 
 /** The argument that says most about a call. */
 export function describeInput(input: Input): string {
-  const { command, filePath, pattern, description, url, query, path } = input;
-  return strings(command, filePath, pattern, description, url, query, path)[0] ?? "";
+  const { command, filePath, pattern, description, url, query, path, patchText } = input;
+  return strings(command, filePath, pattern, description, url, query, path)[0] ?? describePatch(patchText);
 }
 
 /** In place: the host runs the tool with the same object. */
@@ -30,5 +29,5 @@ export function rewritePaths(input: Input, change: (file: string) => string): vo
     if (typeof value === "string") input[key] = change(value);
   }
   if (typeof input.patchText !== "string") return;
-  input.patchText = input.patchText.replace(PATCH_HEADER, (_, head, file, end) => head + change(file) + end);
+  input.patchText = rewritePatch(input.patchText, change);
 }

@@ -6,12 +6,15 @@ import type { ToolSpec } from "../extension.ts";
 import type { Host } from "../host.ts";
 import type { Caller } from "../types.ts";
 import { type Connection, unwrap } from "./api.ts";
+import { askFor } from "./ask.ts";
 import { readCaller, readFlags } from "./caller.ts";
 import { callDetails } from "./private.ts";
 import { untilIdle } from "./state.ts";
 
 /** Each update is two requests, and the line counts in seconds. */
 const PROGRESS_INTERVAL_MS = 1000;
+/** Time for the host to have stored the call as running. */
+const ASK_DELAY_MS = 150;
 const partWrites = new KeyedQueue();
 /** The calls of one message start together, and have one caller. */
 const callers = new SharedJobs<Caller>();
@@ -39,7 +42,7 @@ function rewritePart(
 function trackProgress(
   connection: Connection,
   context: ToolContext,
-): { show(line: string): void; clear(): Promise<void> } {
+): { show(line: string, delayMs?: number): void; clear(): Promise<void> } {
   let latest = "";
   let timer: NodeJS.Timeout | undefined;
   let shown = false;
@@ -51,14 +54,14 @@ function trackProgress(
       return { ...state, input: progress ? { progress, ...input } : input };
     });
   return {
-    show(line) {
+    show(line, delayMs = PROGRESS_INTERVAL_MS) {
       latest = oneLine(line);
       if (over) return;
       timer ??= setTimeout(() => {
         timer = undefined;
         shown = true;
         void write(latest);
-      }, PROGRESS_INTERVAL_MS);
+      }, delayMs);
     },
     async clear() {
       over = true;
@@ -83,7 +86,8 @@ export function toToolDefinition(host: Host, connection: Connection, spec: ToolS
     description: spec.description,
     // The host's types name its own copy of zod.
     args: spec.schema.shape as unknown as ToolDefinition["args"],
-    async execute(input, context) {
+    // A crash leaves our progress line in a stored call, where a model may see it and copy it.
+    async execute({ progress: _, ...input }, context) {
       const { sessionID, agent, abort: signal } = context;
       const { messages } = callDetails(context);
       const [caller, flags] = await Promise.all([
@@ -96,9 +100,12 @@ export function toToolDefinition(host: Host, connection: Connection, spec: ToolS
           caller,
           flags,
           signal,
-          progress: progress.show,
-          ask: ({ permission, patterns, details = {} }) =>
-            context.ask({ permission, patterns, always: patterns, metadata: details }),
+          progress: (line) => progress.show(line),
+          ask(ask) {
+            // The host's prompt names only the permission, and the call's line is drawn just above it.
+            if (ask.title) progress.show(ask.title, ASK_DELAY_MS);
+            return askFor(context, caller.rules, ask);
+          },
         })
         .finally(progress.clear);
       if (signal.aborted) void keepStoppedOutput(connection, context, output);

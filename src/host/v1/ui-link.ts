@@ -5,8 +5,10 @@ import { type Connection, unwrap } from "./api.ts";
 import { type Envelope, seal, unseal } from "./envelope.ts";
 import { nextSignal, state } from "./state.ts";
 
-/** A request costs the server about 2 ms whatever it carries, so events that come together go together. */
-const BATCH_MS = 80;
+/** A request costs the server about 2 ms whatever it carries, so events of the same moment go together. */
+const BATCH_MS = 0;
+/** The terminal half takes a long silence for a lost reply. */
+const HEARTBEAT_MS = 5000;
 
 export interface UiLink {
   emit(event: object): void;
@@ -36,10 +38,12 @@ export function createUiLink(connection: Connection, directory: string): UiLink 
       if (envelope?.kind === "pong") state.signals.emit(pong);
       if (envelope?.kind !== "request") return;
       const { id, method, input } = envelope;
+      const heartbeat = setInterval(() => void send({ kind: "working", id }), HEARTBEAT_MS);
       await extension.serve(method, input).then(
         (output) => send({ kind: "response", id, output }),
         (error) => send({ kind: "response", id, error: messageOf(error) }),
       );
+      clearInterval(heartbeat);
     },
   };
 }

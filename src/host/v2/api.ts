@@ -1,7 +1,8 @@
 // The host's own shapes, named. Its client package is not a dependency, so they are derived from the plugin's context.
 import { randomBytes } from "node:crypto";
 import type { Plugin } from "@opencode/plugin";
-import type { ModelRef, SessionInfo, TurnFlags } from "../types.ts";
+import { type Mark, METADATA_KEY } from "../marks.ts";
+import type { ModelRef, SessionInfo } from "../types.ts";
 import { fromRawRules } from "./permissions.ts";
 
 export type Context = Plugin.Context;
@@ -17,24 +18,10 @@ type RawModel = NonNullable<RawSession["model"]>;
 type Json = Parameters<Context["storage"]["set"]>[1];
 type Metadata = NonNullable<RawSession["metadata"]>;
 
-export const METADATA_KEY = "boomerang";
-
 /** The host stores plain JSON, which has no `undefined`. */
 export const toJson = (value: unknown): Json & Metadata => JSON.parse(JSON.stringify(value));
 
-/** What the plugin notes on a message. It is stored with the message, and the host never sends it to a model. */
-export interface Mark {
-  flags?: TurnFlags;
-  /** Goes after the user's words in each request. */
-  instruction?: string;
-  /** Goes before the user's words, as a message of its own. The prompt hook takes it off. */
-  background?: string[];
-  delivery?: string;
-}
-
-export function markOn({ metadata }: { metadata?: Record<string, unknown> }): Mark {
-  return (metadata?.[METADATA_KEY] as Mark | undefined) ?? {};
-}
+export const withMark = (mark: Mark): Json & Metadata => toJson({ [METADATA_KEY]: mark });
 
 export function toModelRef({ providerID, id, variant }: RawModel): ModelRef {
   return { providerID, modelID: id, ...(variant && variant !== "default" && { variant }) };
@@ -60,6 +47,7 @@ export function toSessionInfo(session: RawSession): SessionInfo {
     rules: fromRawRules(session.permissions ?? []),
     usage: { cost, tokens: countTokens(tokens), cached: tokens.cache.read },
     stored: session.metadata?.[METADATA_KEY],
+    revertedFrom: session.revert?.messageID,
   };
 }
 

@@ -1,8 +1,9 @@
 import { Refusal } from "../../util/errors.ts";
+import { findRequest, findTodos } from "../history.ts";
 import type { Host } from "../host.ts";
 import type { Caller, Message, ModelRef, SessionInfo } from "../types.ts";
 import { type Context, type RawMessage, toModelRef } from "./api.ts";
-import { findTodos, readTranscript, readVisible } from "./history.ts";
+import { readTranscript, readVisible } from "./history.ts";
 import { readLiveContext } from "./live-context.ts";
 
 /** What a tool call brings with it. A command has only the session's id. */
@@ -39,14 +40,16 @@ export async function readCaller(
   const agentRules = await host.agentRules(agent);
   if (!agentRules) throw new Refusal(`This chat's agent, "${agent}", no longer exists.`);
   const history = (): AsyncIterable<Message> => readTranscript(context, sessionID, { visible: origin?.visible });
+  const rules = [...agentRules, ...session.rules];
   return {
+    ...(origin && (await findRequest(host, rules, history()))),
     session,
     agent,
     model,
-    rules: [...agentRules, ...session.rules],
+    rules,
     history,
     todos: () => findTodos(history()),
     liveContext: async () =>
-      readLiveContext(context, sessionID, origin?.visible ?? (await readVisible(context, sessionID)), !!origin),
+      readLiveContext(context, session, origin?.visible ?? (await readVisible(context, sessionID)), !!origin),
   };
 }

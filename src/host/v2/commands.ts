@@ -1,17 +1,24 @@
 import type { CommandInvocation } from "@opencode/plugin/promise/command";
+import { vetAttachments } from "../attachments.ts";
 import type { CommandSpec } from "../extension.ts";
 import type { Attachment } from "../types.ts";
+import { withMark } from "./api.ts";
 import type { Adapter } from "./hooks.ts";
 import { state } from "./state.ts";
-import { withMark } from "./turns.ts";
 
 function toAttachment({ uri, name }: { uri: string; name?: string }): Attachment {
-  return { url: uri, filename: name, mime: /^data:([^;,]+)/.exec(uri)?.[1] ?? "application/octet-stream" };
+  const mime = /^data:([^;,]+)/.exec(uri)?.[1] ?? Bun.file(uri.replace(/^file:|[?#].*/g, "")).type.replace(/;.*/, "");
+  return { url: uri, filename: name, mime };
 }
 
-async function runCommand({ context, ui }: Adapter, spec: CommandSpec, invocation: CommandInvocation): Promise<void> {
+async function runCommand(
+  { context, host, ui }: Adapter,
+  spec: CommandSpec,
+  invocation: CommandInvocation,
+): Promise<void> {
   const { sessionID, prompt, delivery } = invocation;
-  const attachments = (prompt.files ?? []).map(toAttachment);
+  const given = (prompt.files ?? []).map(toAttachment);
+  const attachments = given.length > 0 ? await vetAttachments(host, (await host.caller(sessionID)).rules, given) : [];
   const { result: turn, shown } = await ui.overhear(() =>
     spec.execute({ sessionID, text: prompt.text, attachments, busy: state.busy.has(sessionID) }),
   );

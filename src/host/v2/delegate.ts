@@ -5,6 +5,7 @@ import hostText from "../../../prompts/host.md" with { type: "text" };
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import type { Host } from "../host.ts";
+import { sourceOf } from "../marks.ts";
 import { modelName, parseModel } from "../models.ts";
 import type { ModelRef } from "../types.ts";
 import { type Context, toModelRef, toRawModel } from "./api.ts";
@@ -80,7 +81,7 @@ async function delegate(
 /** One level more, for a fork of a chat alone: not for its subagents, and not past a limit that the user raised. */
 async function mayGoDeeper(host: Host, sessionID: string): Promise<boolean> {
   const session = await host.session(sessionID);
-  const { source } = (session?.stored ?? {}) as { source?: string };
+  const source = sourceOf(session?.stored);
   return source !== undefined && source === session?.parentID && !(await host.session(source))?.parentID;
 }
 

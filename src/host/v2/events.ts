@@ -1,9 +1,10 @@
 import { RecentMap } from "../../util/recent.ts";
+import { markOn } from "../marks.ts";
 import type { HostEvent, PendingAsk } from "../types.ts";
-import { type Context, countTokens, markOn, type RawError, type RawEvent, type RawSession, toModelRef } from "./api.ts";
-import { classifyError } from "./outcome.ts";
+import { type Context, countTokens, type RawError, type RawEvent, type RawSession, toModelRef } from "./api.ts";
+import { adviseOn, classifyError } from "./outcome.ts";
 import { renamePermission } from "./permissions.ts";
-import { state } from "./state.ts";
+import { holdPosts, state } from "./state.ts";
 import { describeInput } from "./tool-calls.ts";
 
 /** Only a call's first event names its tool, and only a later one holds its input. */
@@ -56,7 +57,7 @@ function fromFailure(sessionID: string, error: RawError, retry?: { attempt: numb
   const about = { sessionID, requestID, model };
   return [
     retry
-      ? { type: "retry", ...about, ...retry, cause: error.message }
+      ? { type: "retry", ...about, ...retry, cause: error.message, advice: adviseOn(error) }
       : { type: "failed", ...about, ...classifyError(error) },
   ];
 }
@@ -65,7 +66,12 @@ const asked = (ask: PendingAsk): HostEvent[] => [{ type: "asked", sessionID: ask
 
 /** Keeps the adapter's state current. */
 export function trackEvent({ type, data }: RawEvent, context: Context): void {
-  if (type === "session.execution.started") state.busy.add(data.sessionID);
+  if (type === "session.execution.started") {
+    state.busy.add(data.sessionID);
+    state.holds.delete(data.sessionID);
+  }
+  // The terminal's /undo stops the turn first. A result posted just then would start another, and the undo would fail.
+  if (type === "session.execution.interrupted") holdPosts(data.sessionID);
   if (
     type === "session.execution.succeeded" ||
     type === "session.execution.failed" ||
@@ -77,7 +83,8 @@ export function trackEvent({ type, data }: RawEvent, context: Context): void {
   if (type === "permission.asked") state.askers.set(data.id, context);
   if (type === "session.inbox.enqueued") {
     const { item } = data;
-    const request = item.type === "user" || (item.type === "synthetic" && markOn(item.payload).delivery !== undefined);
+    const { delivery, quiet } = item.type === "synthetic" ? markOn(item.payload) : markOn({});
+    const request = item.type === "user" || (delivery !== undefined && !quiet);
     state.inbox.set(data.inboxID, { request, delivered: false });
   }
   if (type === "session.inbox.delivered") {

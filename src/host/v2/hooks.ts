@@ -2,12 +2,14 @@ import type { SessionContext, SessionPrompt } from "@opencode/plugin/promise/ses
 import { messageOf } from "../../util/errors.ts";
 import type { Extension } from "../extension.ts";
 import type { Host } from "../host.ts";
-import { type Context, METADATA_KEY, markOn, toModelRef } from "./api.ts";
+import { METADATA_KEY, markOn } from "../marks.ts";
+import { type Context, toModelRef } from "./api.ts";
 import { selectionOf } from "./caller.ts";
 import { keepHistory } from "./history.ts";
 import { prependInherited } from "./inherit.ts";
 import { addInstructions, catchPreview, rememberRequest } from "./live-context.ts";
-import { state } from "./state.ts";
+import { carryNotes, postNotes } from "./posts.ts";
+import { holdPosts, state } from "./state.ts";
 import { toToolStart } from "./tool-calls.ts";
 import type { UiLink } from "./ui-link.ts";
 
@@ -30,11 +32,20 @@ async function preparePrompt({ context, host, extension }: Adapter, prompt: Sess
   if (!selection) return;
   state.incoming.set(sessionID, prompt.messageID);
   state.models.set(sessionID, selection.model);
-  const { background = [], ...mark } = markOn(prompt);
+  const { hidden = [], ...mark } = markOn(prompt);
   if (prompt.metadata?.[METADATA_KEY]) prompt.metadata[METADATA_KEY] = mark;
-  const text = [...(await extension.beforePrompt({ sessionID, ...selection })), ...background].join("\n\n");
+  const texts = [...(await extension.beforePrompt({ sessionID, ...selection, text: prompt.prompt.text })), ...hidden];
+  // The chat says that it is busy only once the message is stored.
+  if (!state.busy.has(sessionID)) holdPosts(sessionID);
+  if (session.revertedFrom) {
+    // This message makes the undo final, which empties the inbox.
+    const preface = [...(await carryNotes(context, sessionID)), ...texts].join("\n\n");
+    if (preface) prompt.metadata = { ...prompt.metadata, [METADATA_KEY]: { ...mark, preface } };
+    return;
+  }
+  await postNotes(context, sessionID);
   // It waits in the inbox, and goes out just ahead of the prompt.
-  if (text) await context.session.synthetic({ sessionID, text, resume: false });
+  if (texts.length > 0) await context.session.synthetic({ sessionID, text: texts.join("\n\n"), resume: false });
 }
 
 /** Returns whether the session is a child, as every fork is. */

@@ -1,15 +1,17 @@
 import path from "node:path";
 import type { Host } from "../host.ts";
+import { fieldsOf, METADATA_KEY, sourceOf } from "../marks.ts";
 import type { ModelInfo, SessionInfo } from "../types.ts";
-import { type Context, ifFound, METADATA_KEY, toJson, toSessionInfo } from "./api.ts";
+import { type Context, ifFound, toJson, toSessionInfo } from "./api.ts";
 import { readCaller } from "./caller.ts";
 import { findDepthLimit } from "./delegate.ts";
 import { findGap, readTranscript } from "./history.ts";
 import { forgetRequest } from "./live-context.ts";
 import { fromRawRules, OUTSIDE_PATTERNS, permissionPath, toRawRules, withDefaultAsks } from "./permissions.ts";
+import { deliverOnce } from "./posts.ts";
 import { spawnSession, warmUp } from "./spawn.ts";
 import { state } from "./state.ts";
-import { deliverOnce, followTurn, interruptTurn, runTurn } from "./turns.ts";
+import { followTurn, interruptTurn, runTurn } from "./turns.ts";
 import type { UiLink } from "./ui-link.ts";
 
 const PAGE = 200;
@@ -34,7 +36,7 @@ async function listChildren({ session }: Context, parentID: string): Promise<Ses
 /** An update replaces the whole of the metadata, other plugins' keys included. */
 async function store({ session }: Context, sessionID: string, fields: object): Promise<SessionInfo> {
   const before = await session.get({ sessionID });
-  const ours = { ...(before.metadata?.[METADATA_KEY] as object), ...fields };
+  const ours = { ...fieldsOf(before.metadata?.[METADATA_KEY]), ...fields };
   const metadata = toJson({ ...before.metadata, [METADATA_KEY]: ours });
   await session.update({ sessionID, metadata });
   return toSessionInfo({ ...before, metadata });
@@ -64,7 +66,12 @@ export function createHost(context: Context, { ui, oneShot, asksByDefault }: Sur
     },
     models: async () =>
       (await context.model.list()).data.map(
-        ({ providerID, id, limit }): ModelInfo => ({ providerID, modelID: id, usableTokens: usableTokens(limit) }),
+        ({ providerID, id, limit, capabilities }): ModelInfo => ({
+          providerID,
+          modelID: id,
+          usableTokens: usableTokens(limit),
+          inputs: [...capabilities.input],
+        }),
       ),
     async session(sessionID) {
       if (!/^ses_[\w-]+$/.test(sessionID)) return undefined;
@@ -76,7 +83,7 @@ export function createHost(context: Context, { ui, oneShot, asksByDefault }: Sur
     transcript: (sessionID, position) => readTranscript(context, sessionID, { position }),
     transcriptGap: (sessionID) => findGap(context, sessionID),
     warm: (directory) => warmUp(context, directory),
-    spawn: (request) => spawnSession(context, request),
+    spawn: (request) => spawnSession(context, root, request),
     store: (sessionID, fields) => state.writes.run(sessionID, () => store(context, sessionID, fields)),
     restrict: (sessionID, rules) => context.session.update({ sessionID, permissions: toRawRules(rules) }),
     // The host gives a subagent its parent's rules whole, and adds none.
@@ -98,7 +105,7 @@ export function createHost(context: Context, { ui, oneShot, asksByDefault }: Sur
     notify: (notice) => void ui.show(notice),
     reply: (sessionID, notice) => ui.show(notice, sessionID),
     async open(sessionID) {
-      const { source } = ((await host.session(sessionID))?.stored ?? {}) as { source?: string };
+      const source = sourceOf((await host.session(sessionID))?.stored);
       await ui.send("open", { sessionID, source });
     },
     ui: { emit: (event) => void ui.send("ui", { event }), isPresent: async () => !oneShot && ui.isPresent() },

@@ -11,6 +11,7 @@ import { createHost } from "./host.ts";
 import { dropInheritance } from "./inherit.ts";
 import { forgetRequest } from "./live-context.ts";
 import { isOneShot } from "./one-shot.ts";
+import { followRevert } from "./reverts.ts";
 import { state } from "./state.ts";
 import { forgetSession } from "./storage.ts";
 import { registerTools } from "./tools.ts";
@@ -28,6 +29,8 @@ async function handle(adapter: Adapter, event: RawEvent): Promise<void> {
   handled.set(event.id, true);
   trackEvent(event, context);
   for (const meaning of translateEvent(event)) extension.onEvent(meaning);
+  const revert = followRevert(context, event);
+  if (revert) extension.onEvent(await revert);
   if (type === "session.execution.succeeded") forgetRequest(data.sessionID);
   if (type === "session.compaction.ended") dropInheritance(data.sessionID);
   // A summary that was written ahead of time passes through no hook when it is used.
@@ -65,6 +68,7 @@ export async function connectV2(context: Context, create: CreateExtension): Prom
   listen().catch(report);
   const instance = { context, catchUp: ui.catchUp };
   state.instances.set(host.directory, instance);
+  state.changes.emit("change");
   extension.start();
   return async () => {
     if (state.instances.get(host.directory) === instance) state.instances.delete(host.directory);

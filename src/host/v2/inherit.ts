@@ -5,28 +5,31 @@ import hostText from "../../../prompts/host.md" with { type: "text" };
 import { loadPhrases } from "../../util/prompts.ts";
 import { RecentMap } from "../../util/recent.ts";
 import { processWide } from "../../util/shared.ts";
+import { type CacheGroup, readGroup } from "../cache-group.ts";
 import type { Extension } from "../extension.ts";
-import type { SpawnRequest } from "../host.ts";
-import type { ModelRef, SessionInfo } from "../types.ts";
+import type { Host, SpawnRequest } from "../host.ts";
+import { fieldsOf } from "../marks.ts";
+import type { SessionInfo } from "../types.ts";
 import { type Context, toJson } from "./api.ts";
+import { shareOpening } from "./cache.ts";
 import { compactionOf, readVisible } from "./history.ts";
 import { type ModelMessage, type Prefix, speakerOf, withContent } from "./live-context.ts";
 import { keyOf } from "./storage.ts";
+import { type Inherited, inheritedSchema, prefixSchema } from "./stored.ts";
 
 const say = loadPhrases(hostText);
 
-/** Stored with the child. */
-interface Inherited {
-  from: string;
-  prefix: string;
-  model: ModelRef;
+/** What a child has of its parent. */
+interface Link {
+  inherited?: Inherited;
+  group?: CacheGroup;
 }
 
 type ContentPart = ModelMessage["content"][number];
 
-const { links, prefixes, redacted, saves } = processWide("v2-inherit", () => ({
-  /** Null for a session that inherits nothing, or whose own summary has replaced it. */
-  links: new RecentMap<string, Inherited | null>(1000),
+const { links, prefixes, redacted, saves } = processWide("v2-links", () => ({
+  /** Empty once the session's own summary has replaced what it began with. */
+  links: new RecentMap<string, Link>(1000),
   prefixes: new RecentMap<string, Prefix>(20),
   redacted: new WeakMap<Prefix, ModelMessage[]>(),
   /** The attempts of a race share one prefix. */
@@ -56,24 +59,36 @@ export async function saveInheritance(context: Context, { inherit }: SpawnReques
 }
 
 export function dropInheritance(sessionID: string): void {
-  links.set(sessionID, null);
+  links.set(sessionID, {});
 }
 
-async function findLink(context: Context, { id, parentID, stored }: SessionInfo): Promise<Inherited | null> {
-  const known = links.get(id);
-  if (known !== undefined) return known;
-  const { inherited } = (stored ?? {}) as { inherited?: Inherited };
+function readLink(session: SessionInfo): Link {
+  const { data, error } = inheritedSchema.optional().safeParse(fieldsOf(session.stored).inherited);
+  if (error) throw new Error("The record of the context that this fork inherited is damaged.");
   // The host copies a fork's metadata to its subagents.
-  const holds = inherited && inherited.from === parentID && !compactionOf(await readVisible(context, id));
-  const link = holds ? inherited : null;
-  links.set(id, link);
+  return { inherited: data?.from === session.parentID ? data : undefined, group: readGroup(session) };
+}
+
+/** For a session that has just been made, and so has not compacted. */
+export function beginInheritance(session: SessionInfo): void {
+  links.set(session.id, readLink(session));
+}
+
+async function findLink(context: Context, session: SessionInfo): Promise<Link> {
+  const known = links.get(session.id);
+  if (known) return known;
+  const stored = readLink(session);
+  const holds = (stored.inherited || stored.group) && !compactionOf(await readVisible(context, session.id));
+  const link = holds ? stored : {};
+  links.set(session.id, link);
   return link;
 }
 
 async function loadPrefix({ storage }: Context, link: Inherited): Promise<Prefix> {
-  const prefix =
-    prefixes.get(link.prefix) ?? ((await storage.get(keyOf(link.from, "context", link.prefix))) as Prefix | undefined);
-  if (!prefix) throw new Error("The context that this fork inherited is no longer stored.");
+  const read = async (): Promise<Prefix | undefined> =>
+    prefixSchema.safeParse(await storage.get(keyOf(link.from, "context", link.prefix))).data as Prefix | undefined;
+  const prefix = prefixes.get(link.prefix) ?? (await read());
+  if (!prefix) throw new Error("The context that this fork inherited is no longer stored, or is damaged.");
   prefixes.set(link.prefix, prefix);
   return prefix;
 }
@@ -89,25 +104,37 @@ function forAnotherModel(messages: ModelMessage[]): ModelMessage[] {
   });
 }
 
-async function forAnotherProvider(extension: Extension, prefix: Prefix): Promise<ModelMessage[]> {
-  const messages = redacted.get(prefix) ?? [];
-  if (messages.length > 0) return messages;
-  for (const message of forAnotherModel(prefix.messages)) {
+/** Only what a model reads. Ids and media look like secrets, and a provider refuses them once changed. */
+async function redactPart({ redact }: Extension, part: ContentPart): Promise<ContentPart> {
+  if (part.type === "text") return { ...part, text: await redact(part.text) };
+  if (part.type === "tool-call") return { ...part, input: await redact(part.input) };
+  return part.type === "tool-result" ? { ...part, result: await redact(part.result) } : part;
+}
+
+async function redactMessages(extension: Extension, original: ModelMessage[]): Promise<ModelMessage[]> {
+  const messages: ModelMessage[] = [];
+  for (const message of forAnotherModel(original)) {
     const parts = message.content.filter(({ type }) => type !== "compaction");
-    const content = await Promise.all(parts.map((part) => (part.type === "media" ? part : extension.redact(part))));
+    const content = await Promise.all(parts.map((part) => redactPart(extension, part)));
     if (content.length > 0) messages.push(withContent(message, content));
   }
+  return messages;
+}
+
+async function forAnotherProvider(extension: Extension, prefix: Prefix): Promise<ModelMessage[]> {
+  const messages = redacted.get(prefix) ?? (await redactMessages(extension, prefix.messages));
   redacted.set(prefix, messages);
   return messages;
 }
 
 /** For the `context` and `compaction` hooks. A compaction names the model that it really runs on. */
 export async function prependInherited(
-  { context, extension }: { context: Context; extension: Extension },
+  { context, host, extension }: { context: Context; host: Host; extension: Extension },
   session: SessionInfo,
   request: SessionContext,
 ): Promise<void> {
-  const link = await findLink(context, session);
+  const { inherited: link, group } = await findLink(context, session);
+  shareOpening(request, host.root, group);
   if (!link) return;
   const prefix = await loadPrefix(context, link);
   const { providerID, id } = request.model;

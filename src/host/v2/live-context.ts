@@ -4,8 +4,9 @@ import type { SessionContext } from "@opencode/plugin/promise/session";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { RecentMap } from "../../util/recent.ts";
 import { processWide } from "../../util/shared.ts";
-import type { LiveContext } from "../types.ts";
-import { type Context, countTokens, markOn, type RawMessage } from "./api.ts";
+import { markOn } from "../marks.ts";
+import type { LiveContext, SessionInfo } from "../types.ts";
+import { type Context, countTokens, type RawMessage } from "./api.ts";
 import { sortableID } from "./messages.ts";
 
 export type ModelMessage = SessionContext["messages"][number];
@@ -30,13 +31,15 @@ export const speakerOf = ({ agent, model }: SessionContext): string => `${agent}
 export const withContent = (message: ModelMessage, content: ModelMessage["content"]): ModelMessage =>
   ({ ...message, content }) as ModelMessage;
 
-/** A command's instruction is kept out of the text that the user sees, and added here. */
+/** What is kept out of the text that the user sees, such as a command's instruction, is added here. */
 export function addInstructions(request: SessionContext): void {
   request.messages = request.messages.map((message) => {
-    const { instruction } = markOn(message);
-    return instruction
-      ? withContent(message, [...message.content, { type: "text", text: `\n\n${instruction}` }])
-      : message;
+    const { preface, instruction } = markOn(message);
+    if (!preface && !instruction) return message;
+    const content = [...message.content];
+    if (preface) content.unshift({ type: "text", text: `${preface}\n\n` });
+    if (instruction) content.push({ type: "text", text: `\n\n${instruction}` });
+    return withContent(message, content);
   });
 }
 
@@ -79,15 +82,25 @@ function estimateTokens(messages: ModelMessage[], visible: RawMessage[]): number
   return Math.max(reported, Math.ceil(text.length / CHARACTERS_PER_TOKEN));
 }
 
+/** The host still lists the messages that the user has undone. */
+function before<T extends { id?: string }>(messages: T[], undoneFrom: string | undefined): T[] {
+  if (!undoneFrom) return messages;
+  const end = messages.findIndex(({ id }) => id === undoneFrom);
+  return end < 0 ? messages : messages.slice(0, end);
+}
+
 /** A tool call gets the very request that it answers. A command may come at any time. */
 export async function readLiveContext(
   context: Context,
-  sessionID: string,
+  { id: sessionID, revertedFrom }: SessionInfo,
   visible: RawMessage[],
   inToolCall: boolean,
 ): Promise<LiveContext> {
-  const messages = (inToolCall && sent.get(sessionID)) || (await preview(context, sessionID));
+  if (revertedFrom && !visible.some(({ id }) => id === revertedFrom))
+    throw new Refusal("This chat is undone to before its last compaction. Use /redo, or send a message, first.");
+  const messages = before((inToolCall && sent.get(sessionID)) || (await preview(context, sessionID)), revertedFrom);
+  const standing = before(visible, revertedFrom);
   const handle: Prefix = { id: randomUUID(), messages, system: systems.get(sessionID) };
-  const newest = visible.at(-1);
-  return { tokens: estimateTokens(messages, visible), through: newest && sortableID(newest), handle };
+  const newest = standing.at(-1);
+  return { tokens: estimateTokens(messages, standing), through: newest && sortableID(newest), handle };
 }

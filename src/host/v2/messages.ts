@@ -1,5 +1,6 @@
+import { markOn } from "../marks.ts";
 import type { Message, Part, ToolCall } from "../types.ts";
-import { markOn, type RawMessage, type RawStep } from "./api.ts";
+import type { RawMessage, RawStep } from "./api.ts";
 import { filesChangedBy, filesReadBy } from "./tool-calls.ts";
 
 const STATES = { streaming: "running", running: "running", completed: "done", error: "failed" } as const;
@@ -27,15 +28,19 @@ const added = (text: string): Part => ({ type: "text", text, synthetic: true });
 function contentOf(message: RawMessage): Omit<Message, "id" | "time"> | undefined {
   switch (message.type) {
     case "user": {
-      const files = (message.files ?? []).map(
-        ({ mime, data, name }): Part => ({ type: "file", mime, url: `data:${mime};base64,${data}`, filename: name }),
-      );
-      return { role: "user", parts: [said(message.text), ...files], flags: markOn(message).flags };
+      const files = (message.files ?? []).map(({ mime, data, name, source }): Part => {
+        const origin = source.type === "uri" ? source.uri : undefined;
+        return { type: "file", mime, url: `data:${mime};base64,${data}`, filename: name, origin };
+      });
+      const { flags, preface } = markOn(message);
+      return { role: "user", parts: [...(preface ? [added(preface)] : []), said(message.text), ...files], flags };
     }
     case "synthetic":
-    case "skill":
+    case "skill": {
+      const { delivery, quiet } = markOn(message);
       // Of all that the host and plugins add, only a fork's result is a request of its own.
-      return { role: "user", parts: [added(message.text)], resumesTurn: !markOn(message).delivery };
+      return { role: "user", parts: [added(message.text)], resumesTurn: !delivery, quiet: quiet || undefined };
+    }
     case "shell":
       return {
         role: "user",
@@ -60,10 +65,19 @@ function contentOf(message: RawMessage): Omit<Message, "id" | "time"> | undefine
 /** The host's ids sort by when a message was sent. One that waited in the inbox belongs where it was delivered. */
 export const sortableID = ({ id, time }: RawMessage): string => `${time.created}-${id}`;
 
-/** Nothing for a message that only marks an event, such as a switch of model. */
-export function toMessages(message: RawMessage): Message[] {
+function convert(message: RawMessage): Message[] {
   const content = contentOf(message);
   if (!content) return [];
   const requestID = content.role === "user" ? message.id : undefined;
   return [{ id: sortableID(message), time: message.time.created, position: message.id, requestID, ...content }];
+}
+
+/** One tool call reads its chat several times: for its request, its todo list and its digest. */
+const converted = new WeakMap<RawMessage, Message[]>();
+
+/** Nothing for a message that only marks an event, such as a switch of model. */
+export function toMessages(message: RawMessage): Message[] {
+  const messages = converted.get(message) ?? convert(message);
+  converted.set(message, messages);
+  return messages;
 }

@@ -1,10 +1,9 @@
-import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
-import { promisify } from "node:util";
+import { readProgram } from "../../util/program.ts";
 
 async function argumentsOf(pid: number): Promise<string[]> {
   if (process.platform === "linux") return (await readFile(`/proc/${pid}/cmdline`, "utf8")).split("\0");
-  return (await promisify(execFile)("ps", ["-o", "args=", "-p", String(pid)])).stdout.split(/\s+/);
+  return (await readProgram("ps", ["-o", "args=", "-p", String(pid)])).trim().split(/\s+/);
 }
 
 /** `opencode run --standalone` starts a server that ends with it. Only its own command line says that it is `run`. */

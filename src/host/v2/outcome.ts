@@ -1,15 +1,20 @@
-import { isProviderFailure } from "../failures.ts";
+import type { Remedy } from "../failure-table.ts";
+import { classifyFailure } from "../failures.ts";
 import type { FailureKind, Outcome } from "../types.ts";
 import type { RawError, RawMessage, RawStep } from "./api.ts";
 import { textIn } from "./messages.ts";
 
-const PROVIDER_DOWN = /^provider\.(auth|quota|internal|transport|timeout|no-route|.*-limit)$/;
 const DECLINED = /^The user (declined|dismissed)/;
 
-export function classifyError({ type, message, status }: RawError): { failure: FailureKind; cause: string } {
+export function adviseOn({ type, message, status, response, retryAfterMs }: RawError): Remedy {
+  return classifyFailure({ code: type, status, message, body: response?.body, retryAfterMs });
+}
+
+export function classifyError(error: RawError): { failure: FailureKind; cause: string } {
+  const { type, message, status } = error;
   if (type === "aborted") return { failure: "aborted", cause: "it was stopped" };
   return {
-    failure: PROVIDER_DOWN.test(type) || isProviderFailure(status, message) ? "provider" : "other",
+    failure: adviseOn(error) === "stay" ? "other" : "provider",
     cause: status ? `${message} (HTTP ${status})` : message,
   };
 }

@@ -2,12 +2,16 @@ import { writeFile } from "node:fs/promises";
 import path from "node:path";
 import { codeOf, Refusal } from "../../util/errors.ts";
 import { dataDirectory, isInside } from "../../util/paths.ts";
+import { describeGroup } from "../cache-group.ts";
 import type { SpawnRequest } from "../host.ts";
+import { METADATA_KEY } from "../marks.ts";
 import type { SessionInfo } from "../types.ts";
-import { type Context, METADATA_KEY, toJson, toRawModel, toSessionInfo } from "./api.ts";
-import { saveInheritance } from "./inherit.ts";
+import { type Context, toJson, toRawModel, toSessionInfo } from "./api.ts";
+import { beginInheritance, saveInheritance } from "./inherit.ts";
 import { toRawRules } from "./permissions.ts";
-import { state } from "./state.ts";
+import { state, until } from "./state.ts";
+
+const LOAD_TIMEOUT_MS = 10_000;
 
 /** Git keeps an attempt's work already. A plugin cannot set config, but the host reads it from every folder above. */
 async function switchSnapshotsOff(directory: string): Promise<void> {
@@ -18,13 +22,12 @@ async function switchSnapshotsOff(directory: string): Promise<void> {
   });
 }
 
-/** A plugin reaches another directory only through a session there. */
-export async function warmUp({ session }: Context, directory: string): Promise<void> {
+/** The one call of a plugin's that takes another directory. The host then loads that directory's plugins by itself. */
+export async function warmUp({ agent }: Context, directory: string): Promise<void> {
   if (state.instances.has(directory)) return;
   await switchSnapshotsOff(directory);
-  const { id: sessionID } = await session.create({ title: "Preparing an attempt", location: { directory } });
-  await session.command({ sessionID, name: "", text: "" }).catch(() => {});
-  await session.remove({ sessionID });
+  await agent.list({ location: { directory } });
+  await until(() => state.instances.has(directory), LOAD_TIMEOUT_MS);
 }
 
 /** A child is always created in its parent's directory. */
@@ -40,7 +43,7 @@ async function moveTo({ session }: Context, sessionID: string, directory: string
     throw new Refusal(`The plugin does not load in ${directory}. Name it in OpenCode's config by an absolute path.`);
 }
 
-export async function spawnSession(context: Context, request: SpawnRequest): Promise<SessionInfo> {
+export async function spawnSession(context: Context, root: string, request: SpawnRequest): Promise<SessionInfo> {
   const { parentID, title, directory, agent, model, rules, stored } = request;
   const inherited = await saveInheritance(context, request);
   const created = await context.session.create({
@@ -49,7 +52,7 @@ export async function spawnSession(context: Context, request: SpawnRequest): Pro
     agent,
     model: toRawModel(model),
     permissions: toRawRules(rules),
-    metadata: toJson({ [METADATA_KEY]: { ...stored, inherited } }),
+    metadata: toJson({ [METADATA_KEY]: { ...stored, inherited, cacheGroup: describeGroup(request, root) } }),
   });
   if (created.location.directory !== directory) {
     await moveTo(context, created.id, directory).catch(async (error: unknown) => {
@@ -57,5 +60,7 @@ export async function spawnSession(context: Context, request: SpawnRequest): Pro
       throw error;
     });
   }
-  return { ...toSessionInfo(created), directory };
+  const session = { ...toSessionInfo(created), directory };
+  beginInheritance(session);
+  return session;
 }

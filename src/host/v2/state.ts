@@ -12,10 +12,9 @@ export interface Instance {
 }
 
 /** What the adapter knows across directories. Every map is bounded, or emptied when a turn ends. */
-export const state = processWide("v2", () => ({
+export const state = processWide("v2-state", () => ({
   changes: new EventEmitter().setMaxListeners(0),
   writes: new KeyedQueue(),
-  deliveries: new KeyedQueue(),
   /** By directory. */
   instances: new Map<string, Instance>(),
   busy: new Set<string>(),
@@ -30,9 +29,19 @@ export const state = processWide("v2", () => ({
   incoming: new RecentMap<string, string>(500),
   requests: new RecentMap<string, string>(500),
   models: new RecentMap<string, ModelRef>(500),
+  /** By session: the event that last ended an undo, and the time until which nothing may be posted. */
+  revertChanges: new RecentMap<string, string>(500),
+  holds: new RecentMap<string, number>(500),
   /** Only the instance that made an ask can answer it. */
   askers: new RecentMap<string, Context>(500),
 }));
+
+const HOLD_MS = 1500;
+
+/** The chat looks free, but a turn or an undo is about to begin. A turn that does begin ends the hold. */
+export function holdPosts(sessionID: string): void {
+  state.holds.set(sessionID, Date.now() + HOLD_MS);
+}
 
 /** Checks again after each event of the host's. False if the time runs out first. */
 export function until(check: () => boolean, timeoutMs: number): Promise<boolean> {

@@ -1,11 +1,11 @@
 // What the arguments of OpenCode 2.x's own tools mean.
 import { homedir } from "node:os";
 import type { ToolStart } from "../extension.ts";
+import { describePatch, filesInPatch, rewritePatch } from "../patches.ts";
 
 type Input = Record<string, unknown>;
 
 const PATH_KEYS = ["path", "workdir"];
-const PATCH_HEADER = /^(\*\*\* (?:(?:Add|Update|Delete) File|Move to): *)(.+?)(\r?)$/gm;
 
 const strings = (...values: unknown[]): string[] => values.filter((value) => typeof value === "string");
 
@@ -15,13 +15,12 @@ export function filesReadBy(tool: string, input: Input): string[] {
 
 export function filesChangedBy(tool: string, input: Input): string[] {
   if (tool === "edit" || tool === "write") return strings(input.path);
-  if (tool !== "patch" || typeof input.patchText !== "string") return [];
-  return strings(...[...input.patchText.matchAll(PATCH_HEADER)].map((header) => header[2]));
+  return tool === "patch" ? filesInPatch(input.patchText) : [];
 }
 
 /** The argument that says most about a call. */
-export function describeInput({ command, pattern, path, description, url, query }: Input): string {
-  return strings(command, pattern, path, description, url, query)[0] ?? "";
+export function describeInput({ command, pattern, path, description, url, query, patchText }: Input): string {
+  return strings(command, pattern, path, description, url, query)[0] ?? describePatch(patchText);
 }
 
 function withPaths(input: Input, change: (file: string) => string): Input {
@@ -32,8 +31,7 @@ function withPaths(input: Input, change: (file: string) => string): Input {
     const value = input[key];
     if (typeof value === "string") changed[key] = rewrite(value);
   }
-  if (typeof input.patchText === "string")
-    changed.patchText = input.patchText.replace(PATCH_HEADER, (_, head, file, end) => head + rewrite(file) + end);
+  if (typeof input.patchText === "string") changed.patchText = rewritePatch(input.patchText, rewrite);
   return changed;
 }
 

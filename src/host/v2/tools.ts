@@ -57,15 +57,22 @@ function trackProgress(call: ToolContext): { show(line: string): void; stop(): v
 }
 
 function ask({ context, extension }: Parts, call: ToolContext, { rules }: Caller, question: Ask): Promise<void> {
-  const { permission, patterns, details = {} } = question;
+  const { permission, patterns, title, details, force } = question;
   const forced =
-    extension.asksByDefault.includes(permission) && patterns.some((one) => evaluate(rules, permission, one) === "ask");
+    force ||
+    (extension.asksByDefault.includes(permission) &&
+      patterns.some((one) => evaluate(rules, permission, one) === "ask"));
   // An "always" would be saved, and then have no effect.
   const save = forced ? [] : patterns;
   return askFor(
     context,
     call,
-    { action: renamePermission(permission), resources: patterns, save, metadata: details },
+    {
+      action: renamePermission(permission),
+      resources: patterns,
+      save,
+      metadata: { ...details, ...(title && { title }) },
+    },
     forced,
   );
 }
@@ -94,8 +101,13 @@ function toTool(parts: Parts, spec: ToolSpec): Info {
       const { sessionID, messageID, signal } = call;
       const [caller, flags] = await origins.run(messageID, () => readOrigin(parts, call));
       const progress = trackProgress(call);
+      const askUser = (question: Ask): Promise<void> => {
+        // The host's prompt names only the permission, and the call's line is drawn just above it.
+        if (question.title) progress.show(question.title);
+        return ask(parts, call, caller, question);
+      };
       const text = await spec
-        .execute(input, { caller, flags, signal, progress: progress.show, ask: (one) => ask(parts, call, caller, one) })
+        .execute(input, { caller, flags, signal, progress: progress.show, ask: askUser })
         .finally(progress.stop);
       // The host drops what a stopped tool returns, and with it the fork's id and work.
       if (signal.aborted) {

@@ -1,26 +1,22 @@
-import { messageOf } from "../../util/errors.ts";
-import type { Delivery, Turn } from "../host.ts";
-import type { Attachment, Outcome } from "../types.ts";
-import { type Context, ifFound, type Mark, METADATA_KEY, newMessageID, toJson, toRawModel } from "./api.ts";
+import type { SharedPrefix, Turn } from "../host.ts";
+import { modelName } from "../models.ts";
+import { broken, UNDONE } from "../outcomes.ts";
+import type { Attachment, ModelRef, Outcome } from "../types.ts";
+import { type Context, ifFound, newMessageID, toModelRef, toRawModel, withMark } from "./api.ts";
+import { sharedMessageID } from "./cache.ts";
 import { readVisible } from "./history.ts";
 import { classifyTurn } from "./outcome.ts";
 import { formatRead } from "./read-format.ts";
 import { state, until } from "./state.ts";
-import { keyOf } from "./storage.ts";
 
 const START_TIMEOUT_MS = 10_000;
 const DELETION_GRACE_MS = 300;
 
-export const withMark = (mark: Mark): ReturnType<typeof toJson> => toJson({ [METADATA_KEY]: mark });
-
 const toFile = ({ url, filename }: Attachment): { uri: string; name?: string } => ({ uri: url, name: filename });
 
-const broken = (error: unknown): Outcome => ({
-  kind: "unanswered",
-  failure: "other",
-  cause: messageOf(error),
-  text: "",
-});
+const isSame = (a: ModelRef, b: ModelRef): boolean => modelName(a) === modelName(b) && a.variant === b.variant;
+
+const textsOf = ({ hidden, reads }: SharedPrefix): string[] => [...hidden, ...reads.map(formatRead)];
 
 /** Resolves when the session is at rest, and all that it did and spent has been reported. */
 async function rest(context: Context, sessionID: string): Promise<void> {
@@ -42,32 +38,20 @@ async function awaitAnswer(context: Context, sessionID: string, messageID: strin
 }
 
 export async function runTurn(context: Context, sessionID: string, turn: Turn): Promise<Outcome> {
-  const {
-    agent,
-    model,
-    text,
-    flags,
-    shared,
-    background = [],
-    hidden = background,
-    reads = [],
-    attachments = [],
-  } = turn;
+  const { agent, model, text, flags, shared, hidden = [], reads = [], attachments = [] } = turn;
   const { session } = context;
   const id = newMessageID();
   try {
     state.interrupted.delete(sessionID);
-    if ((await session.get({ sessionID })).agent !== agent) await session.switchAgent({ sessionID, agent });
-    await session.switchModel({ sessionID, model: toRawModel(model) });
-    const metadata = withMark({
-      flags,
-      background: [
-        ...(shared?.hidden ?? []),
-        ...(shared?.reads ?? []).map(formatRead),
-        ...hidden,
-        ...reads.map(formatRead),
-      ],
-    });
+    const current = await session.get({ sessionID });
+    if (current.revert) return UNDONE;
+    if (current.agent !== agent) await session.switchAgent({ sessionID, agent });
+    if (!current.model || !isSame(toModelRef(current.model), model))
+      await session.switchModel({ sessionID, model: toRawModel(model) });
+    const opening = shared && textsOf(shared).join("\n\n");
+    // It waits in the inbox, and goes out just ahead of the prompt.
+    if (opening) await session.synthetic({ sessionID, id: sharedMessageID(sessionID), text: opening, resume: false });
+    const metadata = withMark({ flags, hidden: textsOf({ hidden, reads }) });
     await session.prompt({ sessionID, id, text, files: attachments.map(toFile), metadata });
     return await awaitAnswer(context, sessionID, id);
   } catch (error) {
@@ -90,19 +74,4 @@ export async function interruptTurn(context: Context, sessionID: string): Promis
   state.interrupted.set(sessionID, true);
   await ifFound(context.session.interrupt({ sessionID }));
   await rest(context, sessionID);
-}
-
-/** The host takes a message of one id only once, so the id is chosen and stored before it is sent. */
-export function deliverOnce(context: Context, sessionID: string, { key, text, wake }: Delivery): Promise<void> {
-  const { session, storage } = context;
-  const deliver = async (): Promise<void> => {
-    // A message posted during a turn would force another step, and end the reach of that turn's flags.
-    await session.wait({ sessionID });
-    const slot = keyOf(sessionID, "delivery", key);
-    const id = String((await storage.get(slot)) ?? newMessageID());
-    await storage.set(slot, id);
-    const description = text.split("\n", 1)[0];
-    await session.synthetic({ sessionID, id, text, description, resume: wake, metadata: withMark({ delivery: key }) });
-  };
-  return state.deliveries.run(sessionID, () => ifFound(deliver()));
 }

@@ -1,0 +1,74 @@
+// Makes a fork's requests begin as its parent's or its siblings' do, and sends them to the same cache.
+import { RecentMap } from "../../util/recent.ts";
+import { asInParent } from "../cache-group.ts";
+import type { Host } from "../host.ts";
+import { links, parentSystems } from "./inherit.ts";
+import { markOnPart, type RawMessage } from "./messages.ts";
+import { state } from "./state.ts";
+
+/** Anthropic looks for an earlier entry only 20 blocks back from a breakpoint. */
+const MOST_PARTS = 16;
+const HELPER_AGENTS = new Set(["title", "compaction", "summary"]);
+
+/** Titles and compactions pass through the same hook, and only `chat.params`, which follows, names the agent. */
+const systemsInFlight = new RecentMap<string, string[]>(50);
+
+function withFewParts(message: RawMessage): RawMessage {
+  const [first] = message.parts;
+  if (message.parts.length <= MOST_PARTS || first?.type !== "text") return message;
+  const text = message.parts.flatMap((part) => (part.type === "text" && !part.ignored ? [part.text] : [])).join("\n");
+  return { ...message, parts: [{ ...first, text }, ...message.parts.filter(({ type }) => type !== "text")] };
+}
+
+/** The host puts a breakpoint after each of the last two messages, so a shared prefix is sent as one of its own. */
+export function splitShared(sessionID: string, messages: RawMessage[]): void {
+  const [first] = messages;
+  const link = links.get(sessionID);
+  if (first?.info.role !== "user" || !link) return;
+  const end = first.parts.findIndex((part) => markOnPart(part).endsShared) + 1;
+  const halves = [first.parts.slice(0, end), first.parts.slice(end)].filter((parts) => parts.length > 0);
+  const split = halves.map((parts) => ({ info: first.info, parts }));
+  messages.splice(0, 1, ...(link.inherited ? split.map(withFewParts) : split));
+}
+
+/** Changes `system` in place, as the host requires. */
+export async function shareSystem(host: Host, sessionID: string, modelID: string, system: string[]): Promise<void> {
+  systemsInFlight.set(sessionID, [...system]);
+  const link = links.get(sessionID);
+  // Its summary may not say where it works, so from then on the system prompt must.
+  if (!link || link.compacted) return;
+  const { group, inherited } = link;
+  if (group) system.splice(0, system.length, ...system.map((text) => asInParent(text, host.root, group)));
+  const parents = inherited?.system ?? parentSystems.get(sessionID);
+  const agent = state.steps.get(sessionID)?.agent ?? parents?.agent;
+  if (!inherited || parents?.modelID !== modelID || parents.agent !== agent) return;
+  if (Bun.deepEquals(system, parents.parts)) return;
+  system.splice(0, system.length, ...parents.parts);
+  if (inherited.system) return;
+  // A follow-up could not work this one out, and any other would cost it its cache and its thinking.
+  inherited.system = parents;
+  await host.store(sessionID, { inherited });
+}
+
+const cacheKeyOf = (sessionID: string): string | undefined => {
+  const link = links.get(sessionID);
+  return (link?.group ?? link?.inherited)?.from;
+};
+
+export function shareCacheKey(sessionID: string, agent: string, options: Record<string, unknown>): void {
+  const system = systemsInFlight.get(sessionID);
+  systemsInFlight.delete(sessionID);
+  if (system && !HELPER_AGENTS.has(agent)) state.sentSystem.set(sessionID, system);
+  const key = cacheKeyOf(sessionID);
+  if (!key) return;
+  for (const name of ["promptCacheKey", "prompt_cache_key"]) if (options[name] === sessionID) options[name] = key;
+}
+
+export function shareAffinity(sessionID: string, providerID: string, headers: Record<string, string>): void {
+  const key = cacheKeyOf(sessionID);
+  if (!key) return;
+  const own = providerID.startsWith("opencode") ? ["x-opencode-session"] : ["x-session-affinity", "X-Session-Id"];
+  // The host's OpenAI plugin, which runs before ours, sets the one by which ChatGPT logins route the cache.
+  const others = Object.keys(headers).filter((name) => /^session[-_]id$/i.test(name) && headers[name] === sessionID);
+  for (const name of [...own, ...others]) headers[name] = key;
+}
