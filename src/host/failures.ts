@@ -53,7 +53,3 @@ const EXHAUSTED =
 export function isExhausted(message: string): boolean {
   return EXHAUSTED.test(message);
 }
-
-export function isProviderFailure(status: number | undefined, message: string): boolean {
-  return isExhausted(message) || (status !== undefined && (status >= 500 || [401, 402, 403, 429].includes(status)));
-}

@@ -1,18 +1,24 @@
 import { isSecretValue, isVariableName, rateName, type Strength } from "./names.ts";
+import { measureRandomness } from "./randomness.ts";
 import { MARK, matchEnd, type Span } from "./spans.ts";
 
 const ASSIGNMENT =
-  /(?:secret|pass|pwd|token|key|credential|auth|cookie|_pat)([\w-]{0,32})(\\{0,7}["']\]?)?([ \t]{0,32}(?::=|=>|\?=|=(?![=~])|:(?!:))[ \t]{0,32})/gi;
+  /(?:secret|pass|pwd|token|key|credential|auth|cookie|session|_pat)([\w-]{0,32})(\\{0,7}["']\]?)?([ \t]{0,32}(?::=|=>|\?=|=(?![=~])|:(?!:))[ \t]{0,32})/gi;
 const TYPE_ANNOTATION = /(?:string|str|String|&str) ?= ?/y;
 const OPENING_QUOTE = /[bru]?\\{0,7}["'`]/y;
 const SCHEME = /(?:Bearer|Basic|Token|Digest|Bot|ApiKey) +/iy;
-const BLOCK_SCALAR = /[|>][-+]?(?:\r?\n|(?:\\r)?\\n)(?:\d+: )?[ \t]+/y;
+const BLOCK_SCALAR = /[|>][-+]?(?:\r?\n|(?:\\r)?\\n)(?:\d+: )?([ \t]+)/y;
+const NEXT_LINE = /(?:\r?\n|(?:\\r)?\\n)(?:\d+: )?/y;
 /** What Read, grep, diff, a YAML list or a comment puts before a line's own text. */
 const LINE_START = /(?:^|[\n"]|\\n)(?:[^\s:]*[:-]?\d+[:-])?[\s#>+-]*$/;
 const KEYWORD =
   /^(?:string|str|number|int|bool|boolean|bytes|text|any|unknown|never|void|object|null|nil|none|undefined|true|false|yes|no|required|optional|await|new|async|function|typeof|lambda|not|self|this|write|read|secretstr|secretstring|buffer|uint8array)$/i;
+/** `z`, and `.string()` on the next line. */
+const CHAIN_GOES_ON = /^(?:\r?\n|(?:\\r)?\\n)(?:[^\s:]*[:-]?\d+[:-])?(?:[ \t+-]|\\t)*\.[A-Za-z_]\w*[(<]/;
 /** Values are judged by this much of their start, which keeps the work linear. */
 const PROBE_LENGTH = 120;
+/** No one names a variable like this. */
+const RANDOM_WORD_BITS = 14;
 
 interface Assignment {
   name: string;
@@ -60,17 +66,22 @@ function isCode(text: string, value: string, end: number, { name, operator, name
   if (/^(?:process\.env|os\.environ|os\.getenv|import\.meta)/.test(value)) return true;
   if (operator === "=" && isVariableName(name)) return /^[[{(]+$/.test(value);
   if (/^[[{(]/.test(value)) return true;
-  if (/^(?:[!&*@]?[A-Za-z_$][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*[([<]|\/[\^[(\\]|[-+|>!?]{1,3}$)/.test(value))
+  if (
+    /^(?:[!&*@]?[A-Za-z_$][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*(?:[([<]|\{(?:\}?,?$|\w+[:,]$))|\/[\^[(\\*]|[-+|>!?]{1,3}$)/.test(
+      value,
+    )
+  )
     return true;
   const word = value.replace(/[,;:)}\]]{1,8}$/, "");
   if (KEYWORD.test(word) || word.toLowerCase() === name.toLowerCase()) return true;
-  if (/^[!&*]?[A-Za-z_$][\w$]{0,30}(?:(?:[?!]?\.|::|->)[A-Za-z_$][A-Za-z_$]{0,30}\d?)+!?$/.test(word)) return true;
-  if (/^\d{1,3}$/.test(word)) return true;
+  if (measureRandomness(word).whole >= RANDOM_WORD_BITS) return false;
+  if (/^[!&*]?[A-Za-z_$][\w$]{0,60}(?:(?:[?!]?\.|::|->)[A-Za-z_$][A-Za-z_$]{0,80}\d?)+!?$/.test(word)) return true;
+  if (/^(?:\d{1,3}|0x[\da-f]{1,8})$/i.test(word)) return true;
   const before = text.slice(Math.max(0, nameStart - 80), nameStart);
   if (/\b(?:const|let|var|type) $/.test(before)) return true;
   if (!/^[!&*]?[A-Za-z_$]+$/.test(word)) return false;
   // A plain word is a variable in code and a password in YAML or INI. Only what surrounds it can tell.
-  if (word !== value) return true;
+  if (word !== value || CHAIN_GOES_ON.test(text.slice(end, end + PROBE_LENGTH))) return true;
   if (operator === "=") return /(?:\(|, ?)$/.test(before) || text[end] === ",";
   if (!/^(?:[ \t]*(?:$|[\r\n#"]|\\[rn]))/.test(text.slice(end, end + 8))) return true;
   return !LINE_START.test(before) || (operator.includes("=") && /[_A-Z]/.test(word) && !isVariableName(name));
@@ -101,14 +112,37 @@ function findBareValue(text: string, index: number, assignment: Assignment): Spa
   return [start, findWordEnd(text, start, takesLine ? "" : stops, text.length)];
 }
 
+/** A YAML value of several lines goes on as long as they are indented like its first. */
+function findBlockValue(text: string, start: number, indent: string, strength: Strength): Span | undefined {
+  const probe = text.slice(start, findWordEnd(text, start, "", Math.min(text.length, start + PROBE_LENGTH)));
+  if (!isSecretValue(probe, strength)) return undefined;
+  let end = findWordEnd(text, start, "", text.length);
+  for (;;) {
+    const next = matchEnd(NEXT_LINE, text, end);
+    if (next === end || !text.startsWith(indent, next)) return [start, end];
+    end = findWordEnd(text, next + indent.length, "", text.length);
+  }
+}
+
 function findValue(text: string, afterOperator: number, assignment: Assignment): Span | undefined {
-  const block = matchEnd(BLOCK_SCALAR, text, afterOperator);
-  if (block > afterOperator)
-    return assignment.strength === "strong" ? [block, findWordEnd(text, block, "", text.length)] : undefined;
+  BLOCK_SCALAR.lastIndex = afterOperator;
+  const indent = BLOCK_SCALAR.exec(text)?.[1];
+  if (indent) return findBlockValue(text, BLOCK_SCALAR.lastIndex, indent, assignment.strength);
   const index = matchEnd(TYPE_ANNOTATION, text, afterOperator);
   const start = matchEnd(OPENING_QUOTE, text, index);
   if (start > index) return findQuotedValue(text, index, start, assignment);
   return index > afterOperator ? undefined : findBareValue(text, index, assignment);
+}
+
+/** The `value` beside a telling `name`. In `yaml` it is never code, and runs to the end of its line or item. */
+export function findPairedValue(text: string, index: number, assignment: Assignment, yaml: boolean): Span | undefined {
+  const marked = matchEnd(OPENING_QUOTE, text, index) > index || matchEnd(BLOCK_SCALAR, text, index) > index;
+  if (marked || !yaml) return findValue(text, index, assignment);
+  const inBraces = /[{,] ?$/.test(text.slice(Math.max(0, assignment.nameStart - 2), assignment.nameStart));
+  const stops = inBraces ? ",}" : "";
+  const probe = text.slice(index, findWordEnd(text, index, stops, Math.min(text.length, index + PROBE_LENGTH))).trim();
+  if (probe.startsWith(MARK) || KEYWORD.test(probe) || !isSecretValue(probe, assignment.strength)) return undefined;
+  return [index, index + text.slice(index, findWordEnd(text, index, stops, text.length)).trimEnd().length];
 }
 
 /** Values given to a name that suggests a secret, in shell, dotenv, YAML, JSON, INI, headers, queries and code. */

@@ -1,5 +1,6 @@
 import { isPlaceholder } from "./names.ts";
-import { matchEnd, type Span, startsWord } from "./spans.ts";
+import { widen } from "./random-tokens.ts";
+import { type Span, startsWord } from "./spans.ts";
 
 /**
  * Vendors that secretlint lacks, and looser forms of the commonest ones, so that a cut-off token is caught too.
@@ -11,22 +12,25 @@ const VENDOR = new RegExp(
     String.raw`[sr]k_(?:live|test)_[A-Za-z\d]{12}`,
     String.raw`gh[pousr]_[A-Za-z\d]{20}`,
     String.raw`github_pat_\w{20}`,
-    String.raw`gl(?:pat|rt|dt|ptt)-[\w-]{20}`,
+    String.raw`gl(?:pat|ptt|[a-z]{1,3}t)-(?=[\w-]{0,20}[A-Z\d])[\w-]{20}`,
     String.raw`A[KS]IA[A-Z\d]{16}`,
     String.raw`AIza[\w-]{30}`,
-    String.raw`(?:GOCSPX-|ya29\.|pypi-AgE|hv[sb]\.|dckr_pat_|sb_secret_|sntry[su]_|tskey-|AGE-SECRET-KEY-|ATATT3)[\w-]{20}`,
-    String.raw`(?:whsec_|hf_|gsk_|xai-|pplx-|r8_|sbp_|ntn_|do[opr]_v1_)[A-Za-z\d]{24}`,
-    String.raw`dapi[a-f\d]{32}`,
-    String.raw`xox[abeprs]-\d[\w-]{9}`,
+    String.raw`(?:GOCSPX-|ya29\.|pypi-AgE|sb_secret_|sntry[su]_|AGE-SECRET-KEY-|ATATT3)[\w-]{20}`,
+    String.raw`(?:whsec_|xai-|pplx-|r8_|sbp_|do[opr]_v1_)[A-Za-z\d]{24}`,
+    String.raw`(?:xox[abeoprs]|xapp)-\d[\w-]{9}`,
+    String.raw`pul-[a-f\d]{40}`,
     String.raw`SG\.[\w-]{22}\.[\w-]{20}`,
   ].join("|"),
   "g",
 );
-const REST_OF_TOKEN = /[\w-]*(?:\.[\w-]{16,}){0,8}/y;
 const JWT = /eyJ[\w-]{8,}(\.[\w-]{2,}(?:\.[\w-]+){0,3})?/g;
 const BEARER = /bearer[ \t]{1,8}([\w.~+/-]{8,}=*)/gi;
 const URL_USER =
   /:\\?\/\\?\/([^\s:/"\\]{0,256})(?::(?!\d{1,5}\?\w{1,64}=)([^\s/"\\]{1,1024}|[^\s\d/"\\@][^\s"\\@]{1,128}))?@(?=[\w[$%{/<])/g;
+/** Whoever has such an address can post to it. */
+const WEBHOOK =
+  /https:\/\/(?:[\w.-]{0,64}hooks?\.[\w.-]{1,64}|[\w.-]{1,64}\/api\/webhooks)\/[\w@/-]{0,256}?[A-Za-z\d]{24}[\w@/-]*/g;
+const MAILCHIMP = /(?<![\da-f])[\da-f]{32}-us\d{1,2}\b/g;
 const FLAG = /--(?:password|passphrase|token|api-key|secret|client-secret) ["']?([^\s"'\\-][^\s"'\\]{3,})/g;
 const CURL_USER = / (?:-u|--user) ["']?[\w.@-]{1,128}:([^\s"'\\]+)/g;
 
@@ -37,7 +41,7 @@ export function findVendorTokens(text: string): Span[] {
   VENDOR.lastIndex = 0;
   for (let match = VENDOR.exec(text); match; match = VENDOR.exec(text)) {
     const starts = startsWord(text, match.index);
-    VENDOR.lastIndex = starts ? matchEnd(REST_OF_TOKEN, text, VENDOR.lastIndex) : match.index + 1;
+    VENDOR.lastIndex = starts ? widen(text, [match.index, VENDOR.lastIndex])[1] : match.index + 1;
     if (starts) spans.push([match.index, VENDOR.lastIndex]);
   }
   return spans;
@@ -55,6 +59,8 @@ export function findCredentials(text: string): Span[] {
     }
   };
   scan(JWT, ([token, payload]) => payload && token);
+  scan(MAILCHIMP, ([key]) => key);
+  scan(WEBHOOK, ([url]) => url);
   scan(BEARER, ([, token = ""]) => (hasDigit(token) || token.length >= 20) && token);
   // A long user name with no password is a token, as in `https://<token>@host`.
   scan(URL_USER, ([, user = "", password]) => password ?? (/^\w{20,}$/.test(user) && hasDigit(user) && user), 1);

@@ -1,12 +1,24 @@
 import { isSecretValue, rateName, type Strength } from "./names.ts";
 import { MARK } from "./spans.ts";
-import { redact } from "./text.ts";
+import { redact, redactKnown } from "./text.ts";
 
 const DATA_URL_START = /^data:[\w.+/-]{0,100}(?:;[\w-]{1,40}=[\w.-]{1,100}){0,4};base64,/;
 
 function isDataUrl(text: string): boolean {
   const start = DATA_URL_START.exec(text);
   return start !== null && !/[^A-Za-z\d+/=]/.test(text.slice(start[0].length));
+}
+
+/** A provider refuses these once they are changed, and they are random by nature. */
+const SEALED = /(?:signature|encrypted_?content|redacted_?data)$/i;
+const ID = /(?:^|_)id$|[a-z]I[dD]$/;
+
+const isBase64 = (value: unknown): boolean => typeof value === "string" && !/[^\w+/=-]/.test(value);
+
+/** In `{ name: "DB_PASSWORD", value: "…" }` one field says what the other holds. */
+function ratePair(entries: [string, unknown][]): Strength | undefined {
+  const name = entries.find(([field]) => /^(?:parameter)?(?:name|key)$/i.test(field))?.[1];
+  return typeof name === "string" ? rateName(name.replace(/[/:.]/g, "_")) : undefined;
 }
 
 interface Key {
@@ -29,12 +41,17 @@ async function copy(value: unknown, keys: Map<string, Key>, strength?: Strength)
     return items;
   }
   const entries = new Map<string, unknown>();
-  for (const [name, item] of Object.entries(value)) {
+  const fields = Object.entries(value);
+  const isMedia = fields.some(([name]) => /^(?:mime|media)(?:_?type)?$/i.test(name));
+  for (const [name, item] of fields) {
     const key = keys.get(name) ?? { shown: await redact(name), strength: rateName(name) };
     keys.set(name, key);
     // Two secret keys must not collapse into one entry.
     const shown = entries.has(key.shown) ? `${key.shown} ${entries.size}` : key.shown;
-    entries.set(shown, await copy(item, keys, key.strength));
+    const rated = /^(?:parameter)?value$/i.test(name) ? ratePair(fields) : key.strength;
+    if ((SEALED.test(name) || (isMedia && name === "data")) && isBase64(item)) entries.set(shown, item);
+    else if (typeof item === "string" && !rated && ID.test(name)) entries.set(shown, await redactKnown(item));
+    else entries.set(shown, await copy(item, keys, rated));
   }
   return Object.fromEntries(entries);
 }

@@ -22,6 +22,13 @@ const TOKENS = [
   fake("shpat_", 32),
   fake("xoxb-1234-5678-", 24),
   fake("xapp-1-A12-345-", 24),
+  `xapp-1-A12-345-${"3f78a850".repeat(8)}`,
+  `${fake("sntrys_eyJ", 30)}+b/a==_${fake("", 20)}/x`,
+  fake("hf_", 34).replace(/\d/g, "x"),
+  fake("acme_", 32),
+  `acme_${"3f78a950c1".repeat(4)}`,
+  `1234567890:${fake("AA", 33)}`,
+  fake("https://discord.com/api/webhooks/123/", 60),
   fake("https://hooks.slack.com/services/T01/B01/", 24),
   `${fake("SG.", 22)}.${fake("", 43)}`,
   `${fake("eyJ", 20)}.${fake("eyJ", 30)}.${fake("", 43)}`,
@@ -56,6 +63,13 @@ test.each([
   "/cb?access_token=§&page=2",
   "Server=db;Password=§;Port=1",
   "//registry.example.com/:_authToken=§",
+  '{"name": "DB_PASSWORD", "value": "§"}',
+  '[{"value":"§","name":"DB_PASSWORD"},{"value":"shown","name":"MODE"}]',
+  '{\n  "Name": "/prod/db/password",\n  "Type": "SecureString",\n  "Value": "§"\n}',
+  "- name: MODE\n  value: shown\n- name: API_TOKEN\n  value: §\n- value: shown\n  name: MODE",
+  "7:   - value: §\n8:     name: DB_PASSWORD\n9:   - value: shown\n10:     name: MODE",
+  "- {name: DB_PASSWORD, value: §}",
+  '<add key="ApiKey" value="§"/>',
 ])("%j, plain and inside JSON", async (form) => {
   for (const secret of ["hunter2x", "correcthorsebatterystaple", fake("", 40)]) {
     for (const text of [form, JSON.stringify({ text: form })]) {
@@ -67,6 +81,11 @@ test.each([
 test("passwords with awkward characters go whole", async () => {
   expect(await redact('A_SECRET={x9!a}z B_SECRET=")ab1"')).toBe(`A_SECRET=${MARK} B_SECRET="${MARK}"`);
   expect(await redact("mysql://a:p@s$#s@db/x mysql://a:ab/cd@db")).toBe(`mysql://a:${MARK}@db/x mysql://a:${MARK}@db`);
+  expect(await redact("- name: DB_PASSWORD\n  value: my.own word\n")).toBe(`- name: DB_PASSWORD\n  value: ${MARK}\n`);
+  expect(await redact("secret: |\n  one\n  two\nuser: a")).toBe(`secret: |\n  ${MARK}\nuser: a`);
+  expect(await redact('stripeKey = "9f8e7d6c5b"\nopenai_key: a1b2c3d4')).toBe(
+    `stripeKey = "${MARK}"\nopenai_key: ${MARK}`,
+  );
   expect(await redact('PASSWORD="a \\" b" x')).toBe(`PASSWORD="${MARK}" x`);
 });
 
@@ -84,6 +103,19 @@ test.each([
   "function login(password: string, token: Token): void",
   "const secret = process.env.SECRET;",
   "self.password = password",
+  `AF786850E387550FDAB836ED7E6DC881DE23001B /Users/me/${fake("", 60)} access-log-2024-01-01t10-00`,
+  "TOKEN_KIND = attributes.TOKEN_KIND_FOR_THE_SIGNED_IN_USER_OF_THIS_APP",
+  "  password: z\n    .string()\n    .min(8),",
+  "3:   password: z\n4:     .string()",
+  'cacheKey = "user-42-profile"; sortKey = "createdAt"; labelKey: "form.title"',
+  "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {name: db-secret, key: password}\n- value: shown\n  name: MODE",
+  `${fake("ses_", 26)} ${fake("msg_", 26)} ${fake("toolu_01", 22)} ${fake("call_", 24)} race_3f786850e3`,
+  `"integrity": "${fake("sha512-", 86)}==" h1:${fake("", 43)}= a.py,sha256=${fake("", 43)},12`,
+  `/tmp/${fake("", 30)}/a src/${fake("", 30)} ${fake("chunk-", 24)}.js https://docs.example.com/d/${fake("", 44)}/edit`,
+  `data:image/png;base64,${fake("", 200)} ssh-ed25519 ${fake("AAAA", 64)}`,
+  `-----BEGIN CERTIFICATE-----\n${fake("", 64)}\n${fake("", 64)}\n${fake("", 30)}==\n-----END CERTIFICATE-----`,
+  "getHTMLElementByXPathV2OrThrowIfNull _ZN3foo6BarBaz3QuxEv5xJ9kQ2w 01ARZ3NDEKTSV4RRFFQ69G5FAV",
+  "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/ app-3f786850e387550fdab836ed7e6dc881de23001b",
   "connect(password=password, api_key=key)",
   "{ apiKey: config.apiKey, password: input, key: 'id' }",
   'if (password === "") input("Password: ")',
@@ -126,6 +158,32 @@ test("values are copied, and redacted by key and by content", async () => {
   expect(Object.keys(await redactValue(JSON.parse('{"__proto__":{"a":1}}')))).toEqual(["__proto__"]);
 });
 
+test("ids, signatures and media keep their bytes, and a pair's value does not", async () => {
+  const sealed = {
+    id: fake("", 32),
+    toolCallId: fake("", 32),
+    providerMetadata: { google: { thoughtSignature: `a/${fake("AIza", 60)}` } },
+    content: [{ mediaType: "image/png", data: fake("", 100) }],
+  };
+  const build = (secret, token) => ({ ...sealed, env: { name: "DB_PASSWORD", value: secret }, owner_id: token });
+  expect(await redactValue(build("pw", TOKENS[0]))).toEqual(build(MARK, MARK));
+});
+
+test("a random token goes whole or not at all, and nearly always goes", async () => {
+  const letters = [..."ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"];
+  const body = (more) =>
+    fc.string({ unit: fc.constantFrom(...letters, ...more), minLength: 32, maxLength: 120, size: "max" });
+  const token = fc.tuple(fc.constantFrom("", "acme_", "ak.", "XY-"), fc.oneof(body(""), body("+/"), body("_-")));
+  const samples = fc.sample(fc.noBias(token), { seed: 7, numRuns: 1000 }).map(([prefix, rest]) => prefix + rest);
+  let hidden = 0;
+  for (const sample of samples) {
+    const shown = await redact(`use ${sample} now`);
+    expect([`use ${MARK} now`, `use ${sample} now`]).toContain(shown);
+    if (shown.includes(MARK)) hidden++;
+  }
+  expect(hidden).toBeGreaterThan(960);
+});
+
 const PIECES = [
   ..."=: \n\"'\\@/,;&$({",
   "SECRET",
@@ -135,6 +193,8 @@ const PIECES = [
   "://",
   "abc",
   "x1y2z3w4",
+  "name",
+  "value",
   "\\n",
   MARK,
 ];
