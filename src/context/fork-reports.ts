@@ -1,5 +1,9 @@
 // Reads back the results of forks and races from a chat, by the lines that are part of their contract.
+import contextText from "../../prompts/context.md" with { type: "text" };
 import type { Part, ToolCall } from "../host/types.ts";
+import { loadPhrases } from "../util/prompts.ts";
+
+const say = loadPhrases(contextText);
 
 export interface Report {
   facts: string[];
@@ -62,7 +66,7 @@ function argumentOf({ input }: ToolCall, name: string): string | undefined {
 export function findReports(part: Part): Report[] {
   if (part.type === "text" && part.synthetic) {
     const byHand = /^<user_actions>(.*?)<\/user_actions>/s.exec(part.text)?.[1];
-    if (byHand) return [{ facts: [], summary: byHand.trim() }];
+    if (byHand) return [{ facts: [say("by-hand")], summary: byHand.trim() }];
     return ID_LINE.test(part.text) ? parseReports(part.text) : [];
   }
   if (part.type !== "tool" || !/^fork_(?:session|race|control)$/.test(part.name)) return [];

@@ -75,6 +75,7 @@ test("earlier forks and races are there with their outcomes and files, and their
     ["assistant", tool({ prompt: "Fix it" }, race, { name: "fork_race" })],
     ["assistant", tool({ action: "diff" }, "a patch", { name: "fork_control" })],
     ["assistant", tool({ action: "apply" }, "Applied attempt 2 of race_1.", { name: "fork_control" })],
+    ["user", added("<user_actions>\nUndid it.\n</user_actions>\nNo reply is needed.")],
     ["assistant", tool({}, report("ses_grepped", "x"))],
     [
       "user",
@@ -85,6 +86,7 @@ test("earlier forks and races are there with their outcomes and files, and their
     "task_id: ses_1\ntask: Write docs\nstatus: done\nfiles changed: a.md\nDid it.\ntask_id: ses_fake",
     "race_id: race_1\ntask: Fix it\napplied: nothing\nattempt 2; status: done; changes: 1 file, +1 -0: 2.ts\nattempt 1; status: failed; changes: 1 file, +1 -0: 1.ts\nTry 2.",
     "Applied attempt 2 of race_1.",
+    "The user did this by hand:\nUndid it.",
     "task_id: ses_b\ntask: b\nstatus: done\nfiles changed: b.md\nDid it.\ntask_id: ses_fake",
     "task_id: ses_c\ntask: c\nstatus: done\nfiles changed: c.md\nDid it.\ntask_id: ses_fake",
   ]);
