@@ -14,6 +14,7 @@ import {
 import { installPlugin } from "./install.ts";
 import { call, type ScriptedModel } from "./model.ts";
 import { Changes, followEvents, freePort, startServer } from "./process.ts";
+import { MODELS } from "./providers/index.ts";
 import { PROJECT, type Sandbox } from "./sandbox.ts";
 
 function toSeen({ id, parentID, title, agent, model, directory }: Session): SeenSession {
@@ -70,8 +71,8 @@ export class DriverV1 implements Driver {
     private readonly directory: string,
   ) {}
 
-  writeConfig({ options = {}, permission, agents, commands, plugin = PROJECT, config }: Setup): void {
-    const provider = Object.entries(PROVIDERS).map(([id, models]) => {
+  writeConfig({ options = {}, permission, agents, commands, plugin = PROJECT, config, standIns }: Setup): void {
+    const provider = Object.entries(PROVIDERS).map(([id, models]): [string, object] => {
       const described = Object.entries(models).map(([name, context]) => {
         const cost = name === "free" ? undefined : { input: 1, output: 2 };
         const variants = { high: { reasoningEffort: "high" } };
@@ -90,9 +91,11 @@ export class DriverV1 implements Driver {
       const access = { baseURL: this.model.urlFor(id), apiKey: "none" };
       return [id, { npm: "@ai-sdk/openai-compatible", options: access, models: Object.fromEntries(described) }];
     });
+    for (const id of standIns ? Object.keys(MODELS) : [])
+      provider.push([id, { options: { baseURL: this.model.urlFor(id), apiKey: "none" } }]);
     const whole = {
       model: "alpha/main",
-      enabled_providers: Object.keys(PROVIDERS),
+      enabled_providers: provider.map(([id]) => id),
       provider: Object.fromEntries(provider),
       plugin: plugin === null ? [] : [[plugin, options]],
       permission,

@@ -17,6 +17,7 @@ import {
 import { npmEnvironment } from "./install.ts";
 import { call, type ScriptedModel } from "./model.ts";
 import { Changes, followEvents, freePort, startServer } from "./process.ts";
+import { MODELS } from "./providers/index.ts";
 import { PROJECT, type Sandbox } from "./sandbox.ts";
 
 /** These would poll their servers' usual ports on this machine. */
@@ -90,7 +91,7 @@ export class DriverV2 implements Driver {
     private readonly directory: string,
   ) {}
 
-  writeConfig({ options = {}, permission, agents, commands, plugin = PROJECT, config }: Setup): void {
+  writeConfig({ options = {}, permission, agents, commands, plugin = PROJECT, config, standIns }: Setup): void {
     const providers = mapValues<Record<string, number>, object>(PROVIDERS, (models, id) => ({
       package: "@opencode/ai/providers/openai-compatible",
       settings: { baseURL: this.model.urlFor(id), apiKey: "none" },
@@ -102,7 +103,11 @@ export class DriverV2 implements Driver {
         limit: { context: context === 1_000_000 ? 1e8 : context, output: 1000 },
       })),
     }));
-    const allowed = Object.keys(PROVIDERS).map((resource) => ({ action: "provider.use", resource, effect: "allow" }));
+    for (const id of standIns ? Object.keys(MODELS) : [])
+      providers[id] = {
+        settings: { baseURL: this.model.urlFor(id), apiKey: "none", ...(id === "openai" && { transport: "http" }) },
+      };
+    const allowed = Object.keys(providers).map((resource) => ({ action: "provider.use", resource, effect: "allow" }));
     const whole = {
       model: "alpha/main",
       providers,

@@ -14,6 +14,8 @@ export interface Setup {
   plugin?: string | null;
   /** Merged into the config as it is. */
   config?: Record<string, unknown>;
+  /** Also connects the three providers of `MODELS` in providers/index.ts, each to its stand-in. */
+  standIns?: boolean;
   /** More environment variables for OpenCode. */
   env?: Record<string, string>;
   files?: Files;

@@ -1,30 +1,16 @@
-// A scripted model: an OpenAI-compatible server on loopback that plays back the steps a test gives it.
+// A scripted model: a server on loopback that plays back the steps a test gives it, in each provider's own format.
 import { EventEmitter, once } from "node:events";
+import { compatible } from "./providers/compatible.ts";
+import { createStandIns } from "./providers/index.ts";
+import type { Exchange, Reply, WireMessage } from "./providers/wire.ts";
 
-export interface Reply {
-  text?: string;
-  calls?: { name: string; input: unknown }[];
-  /** Input tokens cost $1 a million, output tokens $2. */
-  usage?: { input: number; output: number };
-  finish?: string;
-  error?: { status: number; message: string; headers?: Record<string, string> };
-  /** Ends the stream after the text, with no finish. */
-  cut?: boolean;
-  /** Sends the text, then nothing more until the client gives up. */
-  stall?: boolean;
-}
+export type { Reply };
 
-interface WireMessage {
-  role: string;
-  content: string | { type: string; text?: string }[] | null;
-  tool_calls?: { id: string }[];
-  tool_call_id?: string;
-}
-
-export interface ModelRequest {
+export interface ModelRequest extends Pick<Exchange, "fault" | "cache" | "droppedThoughts"> {
   /** As "provider/model". */
   model: string;
   headers: Headers;
+  /** As it was sent. Only the OpenAI-compatible providers have it in this form. */
   body: { messages: WireMessage[]; tools?: { function: { name: string } }[] } & Record<string, unknown>;
   /** Every message, as plain text. */
   all: string;
@@ -63,29 +49,10 @@ export const textOf = ({ content }: WireMessage): string =>
   typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? `[${part.type}]`).join("\n");
 
 const MARK = /\[script \d+\]/g;
-let calls = 0;
 
-function stream(reply: Reply, signal: AbortSignal): Response {
-  const event = (data: object) =>
-    `data: ${JSON.stringify({ id: "scripted", object: "chat.completion.chunk", ...data })}\n\n`;
-  const delta = (content: object, finish: string | null = null) =>
-    event({ choices: [{ index: 0, delta: content, finish_reason: finish }] });
-  const toolCalls = (reply.calls ?? []).map(({ name, input }, index) => ({
-    index,
-    id: `call_${++calls}`,
-    type: "function",
-    function: { name, arguments: JSON.stringify(input) },
-  }));
-  const { input, output } = reply.usage ?? { input: 100, output: 10 };
-  const opening = delta({ role: "assistant", content: reply.text ?? "" });
-  const closing = [
-    toolCalls.length > 0 ? delta({ tool_calls: toolCalls }) : "",
-    delta({}, reply.finish ?? (toolCalls.length > 0 ? "tool_calls" : "stop")),
-    event({ choices: [], usage: { prompt_tokens: input, completion_tokens: output, total_tokens: input + output } }),
-    "data: [DONE]\n\n",
-  ].join("");
+function stream(reply: Reply, [opening, ...rest]: string[], signal: AbortSignal): Response {
   const headers = { "content-type": "text/event-stream" };
-  if (!reply.stall) return new Response(reply.cut ? opening : opening + closing, { headers });
+  if (!reply.stall) return new Response(reply.cut ? opening : opening + rest.join(""), { headers });
   const body = new ReadableStream({
     async start(controller) {
       controller.enqueue(opening);
@@ -108,6 +75,7 @@ export class ScriptedModel {
   /** Turn off where thousands of requests would pile up. */
   recording = true;
   private readonly scripts = new Map<string, Step[]>();
+  private readonly standIns = createStandIns();
   private readonly arrivals = new EventEmitter().setMaxListeners(0);
   private readonly server = Bun.serve({
     hostname: "127.0.0.1",
@@ -166,7 +134,10 @@ export class ScriptedModel {
 
   private async answer(http: Request): Promise<Response> {
     const body = (await http.json()) as ModelRequest["body"];
-    const { messages } = body;
+    const url = new URL(http.url);
+    const provider = url.pathname.split("/")[1];
+    const exchange = (this.standIns[provider] ?? compatible).receive(body as never, url);
+    const { messages, tools, fault, cache, droppedThoughts } = exchange;
     const lastUserAt = messages.findLastIndex(({ role }) => role === "user");
     const since = messages.slice(lastUserAt + 1);
     const firstUserAt = messages.slice(0, lastUserAt).findLastIndex(({ role }) => role !== "user") + 1;
@@ -174,12 +145,14 @@ export class ScriptedModel {
       .slice(firstUserAt, lastUserAt + 1)
       .map(textOf)
       .join("\n");
-    const tools = (body.tools ?? []).map((tool) => tool.function.name);
     // 2.x sends a compaction with the chat's tools, and takes only a summary that has one of its headings.
     const wantsTemplate = lastUser.includes("<template>\n## Objective");
     const mayCall = tools.length > 0 && !wantsTemplate;
     const request: ModelRequest = {
-      model: `${new URL(http.url).pathname.split("/")[1]}/${body.model}`,
+      model: `${provider}/${exchange.model}`,
+      fault,
+      cache,
+      droppedThoughts,
       headers: http.headers,
       body,
       get all() {
@@ -197,14 +170,15 @@ export class ScriptedModel {
     };
     if (this.recording) this.requests.push(request);
     this.arrivals.emit("request");
+    if (fault) return Response.json(exchange.errorBody({ status: 400, message: fault }), { status: 400 });
 
     const untooled = lastUser.includes("<candidate label=") ? this.judge : this.summary;
     const scripted = request.script ? (this.scripts.get(request.script)?.[request.step] ?? "Done.") : this.otherwise;
     const step = this.outages.get(request.model) ?? (mayCall ? scripted : untooled);
     const played = typeof step === "function" ? await step(request) : step;
     const reply = typeof played === "string" ? { text: wantsTemplate ? `## Objective\n${played}` : played } : played;
-    if (!reply.error) return stream(reply, http.signal);
-    const { status, message, headers } = reply.error;
-    return Response.json({ error: { message } }, { status, headers });
+    const { error } = reply;
+    if (!error || error.status === 200) return stream(reply, exchange.answer(reply), http.signal);
+    return Response.json(exchange.errorBody(error), { status: error.status, headers: error.headers });
   }
 }

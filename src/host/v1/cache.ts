@@ -68,7 +68,7 @@ export function shareAffinity(sessionID: string, providerID: string, headers: Re
   const key = cacheKeyOf(sessionID);
   if (!key) return;
   const own = providerID.startsWith("opencode") ? ["x-opencode-session"] : ["x-session-affinity", "X-Session-Id"];
-  // The host's OpenAI plugin, which runs before ours, sets the one by which ChatGPT logins route the cache.
-  const others = Object.keys(headers).filter((name) => /^session[-_]id$/i.test(name) && headers[name] === sessionID);
-  for (const name of [...own, ...others]) headers[name] = key;
+  for (const name of own) headers[name] = key;
+  // ChatGPT logins route the cache by this one.
+  if (providerID === "openai" || headers["session-id"] === sessionID) headers["session-id"] = key;
 }
