@@ -7,6 +7,7 @@ export { Conflict, findMarkers, mergeChange, overlayFiles } from "./merge.ts";
 export { treeOf } from "./neutral.ts";
 export { acquireSlot } from "./pool/acquire.ts";
 export { isSlotDirectory } from "./pool/state.ts";
+export type * from "./pool/types.ts";
 export {
   createRace,
   describeBranchSwitch,

@@ -138,15 +138,3 @@ async function removeOnceStale(lock: string): Promise<void> {
   await setTimeout(Math.min(STALE_LOCK_MS, Math.max(0, found.mtimeMs + STALE_LOCK_MS - Date.now())));
   if (statIfPresent(lock)?.mtimeMs === found.mtimeMs) rmSync(lock, { force: true });
 }
-
-/** Reads one of our JSON records, which all carry a format version. */
-export function parseStored<T extends { version: 1 }>(text: string, what: string): T {
-  let value: T | null;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    throw new Refusal(`${what} is damaged.`);
-  }
-  if (value?.version === 1) return value;
-  throw new Refusal(`${what} has format version ${value?.version}, and this release reads version 1.`);
-}

@@ -4,12 +4,11 @@ import { messageOf, Refusal } from "../util/errors.ts";
 import { removeTree, statIfPresent } from "./files.ts";
 import { findPending, nameWorktree, recoverTree, withTreeLock } from "./journal.ts";
 import { privatePath } from "./neutral.ts";
-import { isSurplus, listReleases } from "./pool/acquire.ts";
-import { saveSlot } from "./pool/save.ts";
-import { changeState, claimSlot, deleteSlot, isReusable, listSlots, openPool, readState } from "./pool/state.ts";
+import { deleteSlotsOfRace, hasFilesOutsideGit, salvageSlots, sweepSlots } from "./pool/sweep.ts";
+import type { BeforeDelete } from "./pool/types.ts";
 import { describeRace, isRaceRunning, listAttemptCommits } from "./races.ts";
 import { deleteRaceRefs, listRaceRefs, type RaceRefs, readRaceRefs } from "./refs.ts";
-import type { BeforeDelete, Repo, StoredRace, SweepReport } from "./types.ts";
+import type { Repo, StoredRace, SweepReport } from "./types.ts";
 
 const KEEP_DAYS = 14;
 /** For work that was neither applied nor discarded. */
@@ -45,19 +44,6 @@ export async function discardRace(
   return withTreeLock(repo, discard, { evenIfFull: true });
 }
 
-async function deleteSlotsOfRace(repo: Repo, id: string, beforeDelete?: BeforeDelete): Promise<void> {
-  const pool = openPool(repo);
-  await Promise.all(listReleases(pool));
-  const roots = listSlots(pool).filter((root) => readState(root).job?.raceId === id);
-  const claims = roots.map(claimSlot);
-  try {
-    if (claims.includes(undefined)) throw new Refusal(`Race ${id} is still running. Stop it first.`);
-    for (const root of roots) if (readState(root).job?.raceId === id) await deleteSlot(root, beforeDelete);
-  } finally {
-    for (const unlock of claims) unlock?.();
-  }
-}
-
 /** Whether an attempt changed something, and the user has not taken a whole change since. */
 function holdsWork({ attempts, applies }: StoredRace, refs: RaceRefs): boolean {
   const changed = Object.keys(attempts).filter(
@@ -79,67 +65,25 @@ export async function salvageAndSweep(repo: Repo, beforeDelete?: BeforeDelete): 
   const report: SweepReport = { salvaged: [], kept: [], expired: [], recovered: [], warnings: [] };
   const orWarn = (step: () => Promise<unknown>): Promise<unknown> =>
     step().catch((error) => report.warnings.push(messageOf(error)));
-  const pool = openPool(repo);
   const races = await listRaceRefs(repo);
 
   if ([...races.values()].some((refs) => refs.has("pending"))) {
     await orWarn(() => withTreeLock(repo, async () => report.recovered.push(...(await recoverTree(repo)))));
   }
-  for (const root of listSlots(pool)) await orWarn(() => salvageSlot(repo, root, report));
+  await orWarn(async () => {
+    const { salvaged, kept, warnings } = await salvageSlots(repo, races);
+    Object.assign(report, { salvaged, kept, warnings: [...report.warnings, ...warnings] });
+  });
   const rescued = new Set([...report.salvaged, ...report.kept].map((slot) => slot.raceId));
   for (const [id, refs] of races) {
     await orWarn(async () => {
-      const hasFolder = listSlots(pool).some((root) => readState(root).job?.raceId === id);
-      if (!hasExpired(describeRace(repo, id, refs), refs, hasFolder) || rescued.has(id)) return;
+      if (!hasExpired(describeRace(repo, id, refs), refs, hasFilesOutsideGit(id)) || rescued.has(id)) return;
       report.expired.push({ id, commits: await discardRace(repo, id, beforeDelete) });
     });
   }
-  // Other repositories' idle folders go too: nobody may ever race there again.
-  const pools = path.dirname(pool);
-  for (const root of readdirSync(pools).flatMap((name) => listSlots(path.join(pools, name)))) {
-    const isUnwanted = (): boolean => {
-      const state = readState(root);
-      if (isReusable(state)) return isOld(state.updatedAt) || isSurplus(root);
-      const isOrphan = state.phase === "kept" && path.dirname(root) === pool && !races.has(state.job?.raceId ?? "");
-      return isOrphan && isOld(state.updatedAt);
-    };
-    await orWarn(() => whileClaimed(root, isUnwanted, () => deleteSlot(root, beforeDelete)));
-  }
+  await orWarn(async () => report.warnings.push(...(await sweepSlots(repo, races, beforeDelete))));
   await orWarn(() => removeAbandonedScratch(repo));
   return report;
-}
-
-/** Tests `applies` before claiming too, so that an idle slot is never withheld from a race that is starting. */
-async function whileClaimed(root: string, applies: () => boolean, work: () => Promise<void>): Promise<void> {
-  const unlock = applies() && claimSlot(root);
-  if (!unlock) return;
-  try {
-    if (applies()) await work();
-  } finally {
-    unlock();
-  }
-}
-
-async function salvageSlot(repo: Repo, root: string, report: SweepReport): Promise<void> {
-  if (readState(root).phase === "unreadable") throw new Error(`${root} is left alone: its record cannot be read.`);
-  await whileClaimed(
-    root,
-    () => readState(root).phase === "working",
-    async () => {
-      const { job } = readState(root);
-      if (!job || job.attempt === "base") return;
-      const { raceId, attempt } = job;
-      try {
-        const { commit, incomplete, warnings } = await saveSlot(repo, root, job);
-        report.salvaged.push({ raceId, attempt, commit });
-        report.warnings.push(...warnings);
-        if (incomplete) report.kept.push({ raceId, attempt, root, reason: incomplete });
-        else changeState(root, { phase: "free", job: undefined });
-      } catch (error) {
-        report.kept.push({ raceId, attempt, root, reason: messageOf(error) });
-      }
-    },
-  );
 }
 
 async function removeAbandonedScratch(repo: Repo): Promise<void> {

@@ -1,4 +1,5 @@
 // Paths in results are relative to `Repo.root`, with forward slashes, unless a comment says otherwise.
+import type { Salvage } from "./pool/types.ts";
 
 export interface Repo {
   /** The top of the user's working tree, symlinks resolved. */
@@ -60,56 +61,10 @@ export interface StoredRace {
   record: unknown;
 }
 
-export interface SlotRequest {
-  raceId: string;
-  /** From 1. A "base" slot is for running tests, and is never saved. */
-  attempt: number | "base";
-  /** The race's base, or an attempt's saved commit. */
-  commit: string;
-  /** This folder or none: a session cannot leave the directory it was made in. */
-  root?: string;
-  /** Awaited with the slot's root before its folder is deleted. */
-  beforeDelete?: BeforeDelete;
-}
-
-export type BeforeDelete = (root: string) => Promise<void> | void;
-
-export interface SavedAttempt {
-  commit: string;
-  /** Equal for attempts with identical results, and equal to the base's for one that changed nothing. */
-  tree: string;
-  warnings: string[];
-  /** Set when the commit lacks some of the work. Says what, and names the folder, which is kept. */
-  incomplete?: string;
-}
-
-export interface Slot {
-  /** Stands for `Repo.root`. */
-  root: string;
-  /** `root` plus `Repo.prefix`: where the session should run. */
-  directory: string;
-  /** OpenCode's project config differs from the last use of this path, so a cached instance is stale. */
-  configChanged: boolean;
-  warnings: string[];
-  /**
-   * Stores the work under the attempt's ref. What is written afterwards counts as litter, unless saved again.
-   * On failure, throws a `Refusal` that names the folder, and keeps it.
-   */
-  save(): Promise<SavedAttempt>;
-  /** Saves if `save` was never called, then resets. Need not be awaited; never rejects. A kept folder stays as it is. */
-  release(): Promise<void>;
-  /** Leaves the folder untouched, out of the pool, until its race is discarded or expires. */
-  keep(): Promise<void>;
-}
-
-export interface SweepReport {
-  salvaged: { raceId: string; attempt: number; commit: string }[];
-  /** Abandoned folders that could not be saved in full. */
-  kept: { raceId: string; attempt: number; root: string; reason: string }[];
+export interface SweepReport extends Salvage {
   /** Races that were removed for their age, with each attempt's commit. */
   expired: { id: string; commits: Record<number, string> }[];
   recovered: Recovery[];
-  warnings: string[];
 }
 
 export interface CommandResult {

@@ -98,7 +98,3 @@ function describeSlot(
 ): Pick<Slot, "root" | "directory" | "leftOut" | "warnings"> {
   return { root, directory, leftOut, warnings: [...warnings, ...earlier] };
 }
-
-// For workspace/sweep.ts, until it calls pool/sweep.ts.
-export { isSurplus } from "./surplus.ts";
-export const listReleases = (_pool: string): Promise<void>[] => [...local.releases.values()];

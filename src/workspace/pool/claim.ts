@@ -6,7 +6,6 @@ import { processWide } from "../../util/shared.ts";
 import { tryLock, type Unlock } from "../lock.ts";
 import type { Repo } from "../types.ts";
 import { isOwnerGone } from "./owner.ts";
-import { isDiskFull } from "./space.ts";
 import { isReusable, isSlotDirectory, listSlots, locatePool, lockPath, readState } from "./state.ts";
 
 const MAX_SLOTS = 64;
@@ -36,12 +35,7 @@ export const local = processWide("slots", () => ({
 
 /** For saving and deleting, which a full disk must not prevent. Nobody else can lock the folder then either. */
 export function lockEvenIfFull(root: string): Unlock | undefined {
-  try {
-    return tryLock(lockPath(root));
-  } catch (error) {
-    if (isDiskFull(error)) return () => {};
-    throw error;
-  }
+  return tryLock(lockPath(root), { evenIfFull: true });
 }
 
 /** Tests `applies` before locking too, so that an idle folder is never withheld from a race that is starting. */

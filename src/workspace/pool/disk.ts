@@ -13,13 +13,13 @@ import { isOwnerGone, listAllSlots } from "./owner.ts";
 import { measureTree } from "./space.ts";
 import {
   deleteFolder,
+  isHeld,
   isReusable,
   listHalfDeleted,
   listNames,
   listPools,
   locatePool,
   locateStore,
-  lockPath,
   readState,
 } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
@@ -62,8 +62,7 @@ export async function measureFolders(repo: Repo): Promise<{ bytes: number; idleB
   for (const root of listOwnSlots(repo)) {
     const bytes = await measureSlot(root);
     total.bytes += bytes;
-    const isHeld = listNames(lockPath(root)).length > 0 && !local.releases.has(root);
-    if (isReusable(readState(root)) && !isHeld) total.idleBytes += bytes;
+    if (isReusable(readState(root)) && (!isHeld(root) || local.releases.has(root))) total.idleBytes += bytes;
   }
   for (const root of listOwnCheckouts(repo)) if (statIfPresent(root)) total.bytes += readCheckout(root)?.bytes ?? 0;
   for (const folder of await listOwnIgnored(repo)) total.bytes += await measureTree(folder);
@@ -73,7 +72,7 @@ export async function measureFolders(repo: Repo): Promise<{ bytes: number; idleB
 function explainSlot(root: string): string {
   const { phase, job } = readState(root);
   if (phase === "unreadable") return "its record cannot be read";
-  if (!job || isReusable(readState(root)) || (phase === "working" && listNames(lockPath(root)).length > 0)) {
+  if (!job || isReusable(readState(root)) || (phase === "working" && isHeld(root))) {
     return "a race is using it";
   }
   return `it holds unsaved work of attempt ${job.attempt} of race ${job.raceId}`;

@@ -3,7 +3,7 @@ import path from "node:path";
 import { isInside } from "../../util/paths.ts";
 import { copyIndex } from "../capture.ts";
 import { fromRaw, type RawPath, readIfPresent, removeTree, statIfPresent } from "../files.ts";
-import { type GitOptions, gitFields, joinFields, runGit } from "../git.ts";
+import { type GitOptions, gitFields, gitText, joinFields, runGit } from "../git.ts";
 import { describeFormat, NO_CONVERSION } from "../neutral.ts";
 import type { Repo } from "../types.ts";
 import type { GitTemplate, Setting } from "./git-template.ts";
@@ -115,23 +115,32 @@ export async function writeGitDirectory(plan: GitDirectoryPlan): Promise<void> {
   renameSync(draft, directory);
   await removeTree(drafts);
   if (plan.folder && plan.head) await runGit(["read-tree", plan.head], inside(tree));
-  if (plan.withheld.length > 0) await hideFromIndex(tree, plan.withheld);
+  if (plan.withheld.length > 0) await hideFromIndex(tree, plan);
 }
 
 /** An ignore rule hides neither a tracked file nor one that a `.gitignore` brings back with "!". */
-async function hideFromIndex(tree: string, withheld: RawPath[]): Promise<void> {
+async function hideFromIndex(tree: string, { withheld, folder }: GitDirectoryPlan): Promise<void> {
   const where = inside(tree);
   const input = joinFields(withheld.map((file) => `./${file}`));
   const ignored = new Set(await gitFields(["check-ignore", "-z", "--stdin"], { ...where, input, allow: [1] }));
   const visible = withheld.filter((file) => !ignored.has(`./${file}`));
   if (visible.length === 0) return;
   const indexed = new Set(await gitFields(["ls-files", "-z"], where));
-  const untracked = visible.filter((file) => !indexed.has(file));
-  if (untracked.length > 0) {
-    const flags = ["--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul"];
-    await runGit(["--literal-pathspecs", "add", ...flags], { ...where, input: joinFields(untracked) });
-  }
-  await runGit(["update-index", "--skip-worktree", "-z", "--stdin"], { ...where, input: joinFields(visible) });
+  // A commit in a submodule would pass for the attempt's work. There the name shows, and the filter guards the rest.
+  const untracked = folder ? [] : visible.filter((file) => !indexed.has(file));
+  if (untracked.length > 0) await commitPlaceholders(where, untracked);
+  const hidden = [...visible.filter((file) => indexed.has(file)), ...untracked];
+  await runGit(["update-index", "--skip-worktree", "-z", "--stdin"], { ...where, input: joinFields(hidden) });
+}
+
+/** Only a tracked file can be skipped. `add --intent-to-add` would do, but it breaks `stash` and `reset --hard`. */
+async function commitPlaceholders(where: GitOptions, files: RawPath[]): Promise<void> {
+  const empty = await gitText(["hash-object", "-w", "--stdin"], { ...where, input: "" });
+  const input = joinFields(files.map((file) => `100644 ${empty}\t${file}`));
+  await runGit(["update-index", "-z", "--index-info"], { ...where, input });
+  const tree = await gitText(["write-tree"], where);
+  const commit = await gitText(["commit-tree", "-p", "HEAD", "-m", "Placeholders for protected files", tree], where);
+  await runGit(["update-ref", "HEAD", commit], where);
 }
 
 /** The objects folder that a folder's git borrows from, which tells whose the folder is. */

@@ -1,11 +1,9 @@
 import { existsSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
 import { captureTree, GITLINK, type Listing, listTree, listWorkingFiles } from "../capture.ts";
 import { fromRaw, isWithinAny, type RawPath } from "../files.ts";
-import { gitText, joinFields, runGit } from "../git.ts";
-import { commitTree, neutral, scratchPath, treeOf } from "../neutral.ts";
+import { commitTree, treeOf } from "../neutral.ts";
 import { raceRef, readRaceRefs, updateRefs } from "../refs.ts";
 import type { Repo } from "../types.ts";
 import { type Contents, readContents } from "./contents.ts";
@@ -64,20 +62,6 @@ async function listOwnFiles(
   return files;
 }
 
-async function addEntries(repo: Repo, root: string, tree: string, entries: [RawPath, string][]): Promise<string> {
-  if (entries.length === 0) return tree;
-  const index = scratchPath(repo);
-  const where = neutral(repo, { root, index });
-  try {
-    await runGit(["read-tree", tree], where);
-    const input = joinFields(entries.map(([file, entry]) => `${entry}\t${file}`));
-    await runGit(["update-index", "-z", "--index-info"], { ...where, input });
-    return await gitText(["write-tree"], where);
-  } finally {
-    await rm(index, { force: true });
-  }
-}
-
 async function storeWork(repo: Repo, root: string, job: Job): Promise<SavedAttempt> {
   const contents = readContents(root);
   const [listing, start, refs, history] = await Promise.all([
@@ -97,10 +81,9 @@ async function storeWork(repo: Repo, root: string, job: Job): Promise<SavedAttem
   const withheld = new Set(contents.withheld);
   const files = await listOwnFiles(root, listing, contents, inner);
   for (const file of start.keys()) if (!gitlinks.has(file) && !withheld.has(file)) files.add(file);
-  const captured = await captureTree(repo, { root, files, gitlinks, cache: statePath(root, "index") });
   // A withheld file stays as it was committed.
-  const pinned = withheld.size > 0 ? [...start].filter(([file]) => withheld.has(file)) : [];
-  const tree = await addEntries(repo, root, captured.tree, pinned);
+  const pinned = new Map(withheld.size > 0 ? [...start].filter(([file]) => withheld.has(file)) : []);
+  const { tree } = await captureTree(repo, { root, files, gitlinks, pinned, cache: statePath(root, "index") });
 
   const parents = [history.head, ...history.aside];
   const made = parents.filter((commit) => commit !== job.commit);

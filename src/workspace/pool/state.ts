@@ -5,7 +5,7 @@ import { z } from "zod";
 import { dataDirectory, isInside } from "../../util/paths.ts";
 import { parseStored } from "../../util/stored.ts";
 import { isMissing, readIfPresent, removeTree, statIfPresent, writeAtomically } from "../files.ts";
-import { tryLock, type Unlock } from "../lock.ts";
+import { isLocked } from "../lock.ts";
 import type { Repo } from "../types.ts";
 import type { BeforeDelete } from "./types.ts";
 
@@ -113,6 +113,11 @@ export function lockPath(root: string): string {
   return `${root}.lock`;
 }
 
+/** Whether a live process has claimed the folder. */
+export function isHeld(root: string): boolean {
+  return isLocked(lockPath(root));
+}
+
 export function readState(root: string): SlotState {
   const text = readIfPresent(statePath(root, "state.json"));
   if (text === undefined) return { version: 2, phase: "free", updatedAt: 0 };
@@ -164,7 +169,3 @@ export function listHalfDeleted(parent: string): string[] {
     .filter((name) => name.endsWith(DELETED))
     .map((name) => path.join(parent, name));
 }
-
-// For workspace/sweep.ts, until it calls pool/sweep.ts.
-export const claimSlot = (root: string): Unlock | undefined => tryLock(lockPath(root));
-export const deleteSlot = deleteFolder;

@@ -2,7 +2,7 @@
 import path from "node:path";
 import { processWide } from "../../util/shared.ts";
 import { whileClaimed } from "./claim.ts";
-import { deleteFolder, isReusable, listNames, listSlots, lockPath, readState } from "./state.ts";
+import { deleteFolder, isHeld, isReusable, listSlots, readState } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
 
 /** Three attempts, and a folder for tests. */
@@ -13,7 +13,7 @@ const QUIET_MS = 10_000;
 const timers = processWide("pool-trims", () => new Map<string, NodeJS.Timeout>());
 
 /** Goes by rank, not by count, so that every process agrees on which folders stay. */
-export function isSurplus(root: string): boolean {
+function isSurplus(root: string): boolean {
   const pooled = listSlots(path.dirname(root)).filter((slot) => readState(slot).phase !== "kept");
   return isReusable(readState(root)) && pooled.indexOf(root) >= MAX_IDLE;
 }
@@ -21,8 +21,7 @@ export function isSurplus(root: string): boolean {
 export async function trimPool(pool: string, beforeDelete?: BeforeDelete): Promise<void> {
   const roots = listSlots(pool);
   if (roots.length <= MAX_IDLE) return;
-  const isBusy = (root: string): boolean =>
-    Date.now() - readState(root).updatedAt < QUIET_MS || listNames(lockPath(root)).length > 0;
+  const isBusy = (root: string): boolean => Date.now() - readState(root).updatedAt < QUIET_MS || isHeld(root);
   if (roots.some(isBusy)) return;
   for (const root of roots) {
     await whileClaimed(

@@ -13,6 +13,7 @@ import { saveSlot } from "./save.ts";
 import {
   changeState,
   deleteFolder,
+  isHeld,
   isReusable,
   type Job,
   listHalfDeleted,
@@ -20,7 +21,6 @@ import {
   listPools,
   listSlots,
   locatePool,
-  lockPath,
   markFree,
   readState,
 } from "./state.ts";
@@ -37,8 +37,7 @@ type Races = Pick<ReadonlySet<string>, "has">;
 
 /** Whether a sweep has something to save: a folder with work that no process holds. Cheap, for it runs no git. */
 export function hasUnsavedWork(repo: Repo): boolean {
-  const isUnsaved = (root: string): boolean =>
-    readState(root).phase === "working" && listNames(lockPath(root)).length === 0;
+  const isUnsaved = (root: string): boolean => readState(root).phase === "working" && !isHeld(root);
   return listSlots(locatePool(repo)).some(isUnsaved);
 }
 

@@ -14,7 +14,7 @@ import { type GitTemplate, readTemplate } from "../git-template.ts";
 import { pace } from "../walk.ts";
 import { isLitter, NODE_MODULES } from "./litter.ts";
 import { AGENT_WORKTREES, findConfiguredFiles, isLoadedByOpenCode } from "./opencode-files.ts";
-import { COMPILED_EXTENSION, findMarkedVenv, findVenvs, isBuiltByInstall } from "./python.ts";
+import { COMPILED_EXTENSION, findMarkedVenv, findVenvs, isBuiltByInstall, VENV_MARKER } from "./python.ts";
 import { type Scan, scanSources } from "./sources.ts";
 
 const MAX_LEFT_OUT = 20;
@@ -84,7 +84,13 @@ async function collect(repo: Repo, owner: Repo, prefix: RawPath, found: Found): 
     await pace();
   }
   want([...includedSet].filter((file) => isWithinAny(ignoredSet, file)));
-  want(prefix ? [...listing.files] : [...listing.files].flatMap(findMarkedVenv));
+  want(prefix ? [...listing.files] : [...listing.untracked].flatMap(findMarkedVenv));
+  for (const venv of [...listing.files].flatMap(findMarkedVenv)) {
+    if (listing.untracked.has(`${venv}/${VENV_MARKER}`) || !listing.files.has(`${venv}/bin/activate`)) continue;
+    found.warnings.push(
+      `Git tracks the virtualenv ${fromRaw(prefix + venv)}, so its scripts and editable installs still use the original tree.`,
+    );
+  }
 
   for (const folder of [...listing.gitlinks.keys(), ...listing.nested.filter((one) => !AGENT_WORKTREES.test(one))]) {
     const inner: Inner = { path: prefix + folder };
