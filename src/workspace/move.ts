@@ -1,6 +1,7 @@
 // Carries out a planned apply, swap or undo, all or nothing.
 import { messageOf, Refusal } from "../util/errors.ts";
 import type { EntryChange } from "./diff.ts";
+import { isDamage } from "./git.ts";
 import { type Applied, commitJournal, type Journal, nameWorktree, rollBack } from "./journal.ts";
 import { commitTree } from "./neutral.ts";
 import { type Edit, editTree } from "./objects.ts";
@@ -111,6 +112,7 @@ export async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () 
       );
     });
     if (error instanceof TreeMoved) return false;
+    if (isDamage(error) && !started) throw error;
     throw new Refusal(`${failure}, so the files are as they were.`);
   }
   try {

@@ -5,12 +5,14 @@ import { captureTree, GITLINK, type Listing, listWorkingFiles } from "./capture.
 import type { Entry } from "./diff.ts";
 import { fromRaw, isWithinAny, locate, makeInspector, makePacer, type RawPath } from "./files.ts";
 import { privatePath } from "./neutral.ts";
-import { type Edit, editTree, readEntries } from "./objects.ts";
+import { type Edit, editTree, measureObjects, readEntries } from "./objects.ts";
 import type { Repo, SnapshotOptions } from "./types.ts";
 
 /** For any one file, and for all untracked files together. */
 export const LIMIT_MB = 100;
 const LIMIT_BYTES = LIMIT_MB * 2 ** 20;
+/** A conflict shows the lines of files up to this size. */
+const SMALL_BYTES = 2 ** 21;
 const LINK = "120000";
 
 type Entries = Map<RawPath, Entry>;
@@ -163,13 +165,19 @@ export async function captureUserTree(
   };
 }
 
-/** Only these files as they are now: the `known` at any size, the `others` within the limit. */
-export async function captureFiles(repo: Repo, known: Entries, others: Entries = new Map()): Promise<Entries> {
-  const over = await findOverTotal(repo, others.keys(), known);
-  const files = new Set([...known.keys(), ...others.keys()].filter((file) => !over.has(file)));
+/** Only these files as they are now. One of the `incoming` is read only if it is small, or may equal its entry. */
+export async function captureFiles(repo: Repo, known: Entries, incoming: Entries = new Map()): Promise<Entries> {
+  const inspect = makeInspector(repo.root);
+  const large = [...incoming].filter(([file]) => (inspect(file)?.size ?? 0) > SMALL_BYTES);
+  const sizes = await measureObjects(
+    repo,
+    large.map(([, { id }]) => id),
+  );
+  const files = new Set([...known.keys(), ...incoming.keys()]);
+  for (const [file, { id }] of large) if (sizes.get(id) !== inspect(file)?.size) files.delete(file);
   const { tree } = await captureTree(repo, { root: repo.root, files, gitlinks: new Map() });
   const entries = await readEntries(repo, tree);
   for (const [file, entry] of entries)
-    entry.mode = trustMode(repo, entry.mode, (known.get(file) ?? others.get(file))?.mode);
+    entry.mode = trustMode(repo, entry.mode, (known.get(file) ?? incoming.get(file))?.mode);
   return entries;
 }

@@ -1,5 +1,13 @@
 import { expect, test } from "bun:test";
-import { applyAttempt, listChangesSince, openRepo, snapshot, undoApply } from "../../src/workspace/index.ts";
+import {
+  applyAttempt,
+  createRace,
+  listChangesSince,
+  openRepo,
+  setAttemptCommit,
+  snapshot,
+  undoApply,
+} from "../../src/workspace/index.ts";
 import { checkGitVersion } from "../../src/workspace/repo.ts";
 import { makeFolder, makeRepo, read, readGitState, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
@@ -86,4 +94,76 @@ test.each([
   await undoApply(repo, race.id);
   expect(readTree(repo.root)).toEqual(before);
   sh(repo.root, "git fsck --no-dangling");
+});
+
+test("untracked files past the total are left out, largest first, and never overwritten", async () => {
+  const repo = await makeRepo(undefined, "truncate -s 60M big; truncate -s 50M data; echo x > small");
+  const race = await startRace(repo);
+  expect(listFiles(repo, race.base.commit)).toEqual(["a.txt", "data", "small"]);
+  expect(race.base.warnings).toEqual([expect.stringContaining("total 100 MB: big.")]);
+  expect(await listChangesSince(repo, race.base.commit)).toEqual([]);
+  await race.run("echo x > big");
+  await expect(applyAttempt(repo, race.id, 1)).rejects.toMatchObject({ paths: ["big"] });
+  expect(sh(repo.root, "wc -c < big")).toBe(String(60 * 2 ** 20));
+  expect(sh(repo.root, "git cat-file -e $(git hash-object big) || echo not stored")).toBe("not stored");
+});
+
+test("uncommitted content of protected files reaches no object, also through an apply", async () => {
+  const repo = await makeRepo(
+    "echo 1 | tee a edited.env same.env gone.env",
+    "echo SECRET | tee edited.env new.env staged.env; git add -N staged.env; rm gone.env",
+  );
+  const isProtected = (file) => file.endsWith(".env");
+  const { commit, withheld } = await snapshot(repo, { isProtected });
+  expect(withheld.sort()).toEqual(["edited.env", "new.env", "staged.env"]);
+  expect(listFiles(repo, commit)).toEqual(["a", "edited.env", "same.env"]);
+  expect(await listChangesSince(repo, commit, { isProtected })).toEqual([]);
+  await createRace(repo, "race", commit, {});
+  const env = "GIT_INDEX_FILE=.git/other";
+  const edit = `${env} git read-tree ${commit}; ${env} git update-index --cacheinfo 100644,$(echo 2 | git hash-object -w --stdin),a`;
+  await setAttemptCommit(
+    repo,
+    "race",
+    1,
+    sh(repo.root, `${edit}; git commit-tree -m x -p ${commit} $(${env} git write-tree)`),
+  );
+  expect((await applyAttempt(repo, "race", 1)).paths).toEqual(["a"]);
+  await undoApply(repo, "race");
+  expect(sh(repo.root, "git cat-file --batch-all-objects --batch")).not.toContain("SECRET");
+  expect(sh(repo.root, "cat edited.env new.env")).toBe("SECRET\nSECRET");
+});
+
+test("an untracked virtualenv is left out", async () => {
+  const repo = await makeRepo(undefined, "mkdir -p env/bin; touch env/pyvenv.cfg env/bin/pip env.txt");
+  expect(listFiles(repo, (await snapshot(repo)).commit)).toEqual(["a.txt", "env.txt"]);
+});
+
+test("with core.ignoreCase, renames that change only case are captured, applied and undone", async () => {
+  const repo = await makeRepo(
+    "mkdir src; seq 9 | tee Readme mine src/x",
+    "git config core.ignoreCase true; mv mine MINE",
+  );
+  const before = readTree(repo.root);
+  const race = await startRace(repo);
+  expect(listFiles(repo, race.base.commit)).toEqual(["MINE", "Readme", "src/x"]);
+  await race.run("mv Readme README; mv src Src");
+  await applyAttempt(repo, race.id, 1);
+  expect(Object.keys(readTree(repo.root)).sort()).toEqual(["MINE", "README", "Src/x"]);
+  await undoApply(repo, race.id);
+  expect(readTree(repo.root)).toEqual(before);
+});
+
+test("without core.fileMode and core.symlinks, modes come from git, and links are plain files", async () => {
+  const repo = await makeRepo(
+    "echo 1 | tee plain run; chmod +x run; ln -s run link",
+    "git config core.fileMode false; git config core.symlinks false; rm link; git checkout link; chmod 755 plain; chmod 644 run",
+  );
+  const before = readTree(repo.root);
+  const race = await startRace(repo);
+  expect(race.base.commit).toBe(sh(repo.root, "git rev-parse HEAD"));
+  await race.run("echo 2 | tee plain run; ln -sfn plain link");
+  await applyAttempt(repo, race.id, 1);
+  expect(readTree(repo.root)).toEqual({ plain: "755 2\n", run: "644 2\n", link: "644 plain" });
+  await undoApply(repo, race.id);
+  expect(readTree(repo.root)).toEqual(before);
 });

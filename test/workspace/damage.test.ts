@@ -1,0 +1,72 @@
+import { expect, test } from "bun:test";
+import {
+  applyAttempt,
+  discardRace,
+  measureRaceBytes,
+  salvageAndSweep,
+  setRaceRunning,
+  surveyRaces,
+  undoApply,
+} from "../../src/workspace/index.ts";
+import { makeRepo, read, sh, startRace, useSandbox } from "./fixture.ts";
+
+useSandbox();
+
+const TOOLS = `object() { echo .git/objects/$(git rev-parse $1 | sed 's|..|&/|'); }
+  empty() { file=$(object $1); rm -f $file; : > $file; }`;
+
+async function damageOne(damage) {
+  const repo = await makeRepo(undefined, "echo draft > notes; touch -d yesterday notes");
+  const [bad, good] = [await startRace(repo), await startRace(repo)];
+  await bad.run("echo bad > one");
+  await good.run("echo good > two");
+  await setRaceRunning(repo, bad.id, false);
+  sh(repo.root, `${TOOLS}; R=refs/boomerang/${bad.id}; ${damage}`);
+  return { repo, bad, good };
+}
+
+test.each([
+  ["a torn record", `git update-ref $R/record $(echo '{"version":2,"crea' | git hash-object -w --stdin)`],
+  ["a record of another shape", `git update-ref $R/record $(echo '{"version":1}' | git hash-object -w --stdin)`],
+  ["an empty record", "empty $R/record"],
+  ["an empty commit", "empty $R/1"],
+  ["a missing commit, packed", "git pack-refs --all; rm -f $(object $R/1)"],
+  ["a lost base", "git update-ref -d $R/base"],
+  ["torn refs", "for ref in .git/$R/*; do : > $ref; done"],
+  ["a torn journal", "git update-ref $R/pending $(git commit-tree -m Apply -m '{' HEAD^{tree})"],
+])("a race with %s is named, blocks nothing and can be discarded", async (_, damage) => {
+  const { repo, bad, good } = await damageOne(damage);
+  expect(await surveyRaces(repo)).toMatchObject({
+    races: [{ id: good.id }],
+    damaged: [{ id: bad.id, reason: expect.stringMatching(new RegExp(`${bad.id}.* is damaged`)) }],
+  });
+  await expect(applyAttempt(repo, bad.id, 1)).rejects.toThrow("is damaged");
+  expect((await applyAttempt(repo, good.id, 1)).paths).toEqual(["two"]);
+  await undoApply(repo, good.id);
+  expect(await measureRaceBytes(repo)).toBeGreaterThan(0);
+  expect((await salvageAndSweep(repo)).expired).toEqual([]);
+  await (await startRace(repo)).run("echo new > three");
+  await discardRace(repo, bad.id);
+  expect((await surveyRaces(repo)).damaged).toEqual([]);
+  sh(repo.root, "git gc -q");
+});
+
+test.each([
+  ["an attempt's tree is empty", "empty $R/1^{tree}"],
+  ["an attempt's file is empty", "empty $R/1:one"],
+  ["the base's tree is empty", "empty $R/base^{tree}"],
+  ["the base's file is missing", "rm -f $(object $R/base:notes)"],
+])("a new race with the same content is whole though %s", async (_, damage) => {
+  const { repo } = await damageOne(damage);
+  const race = await startRace(repo);
+  await race.run("echo bad > one");
+  await applyAttempt(repo, race.id, 1);
+  expect([read(repo.root, "one"), sh(repo.root, `git show ${race.base.commit}:notes`)]).toEqual(["bad\n", "draft"]);
+});
+
+test("damage deep in an attempt is named when it is applied, and changes nothing", async () => {
+  const { repo, bad } = await damageOne("empty $R/1:one");
+  await expect(applyAttempt(repo, bad.id, 1)).rejects.toThrow(`Race ${bad.id} is damaged`);
+  expect(sh(repo.root, "ls")).toBe("a.txt\nnotes");
+  await discardRace(repo, bad.id);
+});
