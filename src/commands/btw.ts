@@ -1,5 +1,6 @@
 import type { App } from "../fork/app.ts";
 import { viewsOf } from "../fork/family.ts";
+import { KINDS } from "../fork/kinds.ts";
 import { describeFork } from "../fork/view.ts";
 import type { CommandInput } from "../host/extension.ts";
 import type { UiEvent } from "../plugin/service.ts";
@@ -21,7 +22,7 @@ export async function btwCommand(app: App, { sessionID, text, attachments }: Com
     return mustWait ? shown : undefined;
   }
   if (await host.ui.isPresent()) return host.ui.emit({ type: "show", view: "sides", source } satisfies UiEvent);
-  const sides = (await viewsOf(app, source)).filter(({ kind }) => kind === "side");
+  const sides = (await viewsOf(app, source)).filter(({ kind }) => KINDS[kind].isAside);
   const message = [...sides.map(describeFork), "Usage: /btw <question>"].join("\n");
   host.notify({ title: "Side chats", level: "info", message, durationMs: READING_TIME_MS });
 }

@@ -18,9 +18,10 @@ const say = loadPhrases(sideText);
 const USAGE = "/handoff [--to provider/model | claude | codex | cursor] [first message]";
 const COPYING_TIME_MS = 120_000;
 
-async function handOffOutside(app: App, { session }: Caller, tool: ExternalTool, request: string): Promise<void> {
+async function handOffOutside(app: App, caller: Caller, tool: ExternalTool, request: string): Promise<void> {
   const { host, options } = app;
-  const { briefing, stem } = await prepareHandoff(app, session, "other");
+  const { session } = caller;
+  const { briefing, stem } = await prepareHandoff(app, caller, "other");
   const message = `${briefing}\n\n${request || say("handoff-wait")}`;
   const messageFile = `${stem}.${tool}.txt`;
   await writePrivately(messageFile, message);

@@ -62,10 +62,14 @@ export async function fitAttachments(
       name: escapeTags(oneLine(filename)),
       reason: `${modelName(model)} cannot take ${oneLine(mime)}`,
     }));
+  // In place of each of these the host has put a note for the fork.
+  const withheld = all.flatMap(({ filename: name = "a file", problem }) =>
+    problem ? [{ name, reason: problem }] : [],
+  );
   return {
     attachments,
     hidden: refused.map((file) => say("attachment-refused", file)),
-    notes: refused.map(({ name, reason }) => `not attached: ${name} (${reason})`),
+    notes: [...refused, ...withheld].map(({ name, reason }) => `not attached: ${name} (${reason})`),
   };
 }
 
@@ -110,9 +114,4 @@ export class ContextSource {
     const digest = say("digest", { id, digest: await this.digest });
     return { mode: "compact", digest, note: reason && `context: compact, not full, because ${reason}` };
   }
-}
-
-export function estimateTokens(texts: string[], reads: FileRead[] = []): number {
-  const all = [...texts, ...reads.map(({ output }) => output)];
-  return Math.ceil(all.reduce((sum, text) => sum + text.length, 0) / 4);
 }

@@ -26,13 +26,18 @@ export async function deliverOnward(host: Host, chatID: string, delivery: Delive
 }
 
 /** False if it failed, which the user is told. The caller keeps the result for the next start. */
-async function deliverTo({ host }: App, source: string, delivery: Delivery, origin?: Origin): Promise<boolean> {
+async function deliverTo({ host, registry }: App, source: string, result: Delivery, origin?: Origin): Promise<boolean> {
   try {
-    const chatID = await findCurrentChat(host, origin?.chat ?? source);
+    const asker = origin?.chat ?? source;
+    const [current, undone] = await Promise.all([findCurrentChat(host, asker), registry.undone.load(host, asker)]);
+    const isWanted = (): boolean => !origin || !undone.has(origin.time);
+    const delivery = { ...result, isWanted };
+    // The chat whose turn is undone holds the result back, until a redo or the next message decides.
+    const chatID = isWanted() ? current : asker;
     await (chatID === source ? host.deliver(chatID, delivery) : deliverOnward(host, chatID, delivery));
     return true;
   } catch (error) {
-    const what = oneLine(delivery.line ?? delivery.text, 100);
+    const what = oneLine(result.line ?? result.text, 100);
     const message = `${what}\nThe result is saved, and will be delivered at the next start: ${messageOf(error)}`;
     host.notify({ level: "error", message });
     return false;
@@ -58,6 +63,14 @@ export async function deliverResult(app: App, { session, record }: Fork, repeat 
   return true;
 }
 
+/** Only a later undo reads this, so a failure costs no more than a warning then. */
+async function amendOrigin({ host }: App, { session, record }: Fork, fields: Partial<Origin>): Promise<void> {
+  const origin = record.origins?.at(-1);
+  if (!origin) return;
+  Object.assign(origin, fields);
+  await host.store(session.id, { origins: record.origins }).catch(() => {});
+}
+
 /** Who a race's result is owed to. */
 export interface Recipient {
   source: string;
@@ -65,6 +78,8 @@ export interface Recipient {
   request?: { time: number };
   /** One of its attempts, which knows that turn too. */
   fork?: Fork;
+  /** The user's files that it applied a change to by itself. Needs `fork`. */
+  changed?: string[];
 }
 
 function owe({ host }: App, { source, request, fork }: Recipient, result: Result): Marked {
@@ -94,15 +109,22 @@ export function expectResult(app: App, to: Recipient, race: { key: string; raceI
 
 /** Stores a race's whole result, and delivers it once, after a crash if need be. */
 export function deliverLater(app: App, to: Recipient, result: Result): void {
+  const { fork, changed } = to;
+  if (fork && changed) void amendOrigin(app, fork, { changed });
   void deliverOwed(app, owe(app, to, result));
 }
 
-/** The parent's model reads what the user did by hand with its next turn. No turn is started. */
-export function tellParent({ host }: App, sessionID: string, text: string): void {
+/**
+ * The parent's model reads what the user did by hand with its next turn. No turn is started.
+ * If they `started` a fork, the note stands for its turn: undoing the note undoes the fork.
+ */
+export function tellParent(app: App, sessionID: string, text: string, started?: Fork): void {
+  const { host } = app;
   const tell = async (): Promise<void> => {
     const chatID = await findCurrentChat(host, sessionID);
     const actions = escapeTags(chatID === sessionID ? text : await redact(text));
     await host.deliver(chatID, { key: randomUUID(), text: say("user-actions", { actions }), wake: false });
+    if (started) await amendOrigin(app, started, { chat: chatID, time: Date.now() });
   };
   tell().catch((error: unknown) =>
     host.notify({ level: "warning", message: `The chat's model was not told what you did: ${messageOf(error)}` }),

@@ -1,4 +1,4 @@
-import { isExhausted } from "../host/failures.ts";
+import { classifyFailure } from "../host/failures.ts";
 import { modelName, parseModel } from "../host/models.ts";
 import type { HostEvent, ModelRef } from "../host/types.ts";
 import { formatDuration, oneLine } from "../util/text.ts";
@@ -9,9 +9,14 @@ const LAST_RETRY = 3;
 const LONGEST_WAIT_MS = 60_000;
 
 /** Why a retry is not worth sitting through, if it is not. A brief rate limit is left to the host. */
-export function reasonToMoveOn({ attempt, waitMs, cause }: Extract<HostEvent, { type: "retry" }>): string | undefined {
-  if (isExhausted(cause)) return cause;
+export function reasonToMoveOn({
+  attempt,
+  waitMs,
+  cause,
+  advice,
+}: Extract<HostEvent, { type: "retry" }>): string | undefined {
   if (waitMs > LONGEST_WAIT_MS) return `${cause} (asked to wait ${formatDuration(waitMs)})`;
+  if ((advice ?? classifyFailure({ message: cause, retryAfterMs: waitMs })) === "move") return cause;
   return attempt >= LAST_RETRY ? `${cause} (failed ${attempt} times)` : undefined;
 }
 

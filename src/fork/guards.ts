@@ -6,15 +6,18 @@ import { stricter } from "../host/rules.ts";
 import type { Caller } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
+import { oneLine } from "../util/text.ts";
 import type { App } from "./app.ts";
 import type { Opening } from "./launch.ts";
 import { type Lineage, lineageOf } from "./lineage.ts";
 import { type Fork, readRecord, withTrueStatus } from "./record.ts";
 import type { Run } from "./run.ts";
 import { rulesUnder } from "./spawn.ts";
-import { fitToWorktree, redirect } from "./worktree-rules.ts";
+import { findLoadedPatterns, fitToWorktree, nameLoadedFile, redirect } from "./worktree-rules.ts";
 
 const say = loadPhrases(forkText);
+
+type Ancestor = NonNullable<Lineage["fork"]>;
 
 interface Guarded {
   run: Run;
@@ -35,7 +38,7 @@ async function confineSubagent(
   ]);
   if (!session || !parent || !agentRules) throw new Refusal("The rules of this subagent's fork could not be read.");
   const rules = stricter(parent.rules, [...agentRules, ...host.ownRules(session, parent)]);
-  await host.restrict(sessionID, fitToWorktree(host, rules, fork?.worktree));
+  await host.restrict(sessionID, await fitToWorktree(host, rules, fork?.worktree));
 }
 
 async function readLineage(host: Host, sessionID: string): Promise<Lineage> {
@@ -51,30 +54,47 @@ async function reopenForUser(app: App, caller: Caller, { sessionID, agent, model
   if (record.worktree) {
     throw new Refusal("This attempt has ended, and its folder may be another's now. Send it a follow-up from /forks.");
   }
-  const fork = { session, record: { ...withTrueStatus(record), agent, model } };
-  const { reopen } = await import("./follow-up.ts");
-  return { ...(await reopen(app, caller, fork, { prompt: "" })), turn: undefined };
+  const fork = { session, record: { ...withTrueStatus(record), agent, model, background: false } };
+  await (await import("./follow-up.ts")).confineAgain(app, caller, fork);
+  return { fork };
 }
 
-/** A user can type into a fork's session. That turn is watched, limited and recorded like any other. */
-async function adoptTurn(
-  app: App,
-  prompt: PromptStart,
-  { kind, source }: NonNullable<Lineage["fork"]>,
-): Promise<Guarded> {
-  const { sessionID, agent, model } = prompt;
+/** Starts a run for a typed message. Undefined if another message got there first, and started one. */
+async function startTypedRun(app: App, prompt: PromptStart, { kind, source }: Ancestor): Promise<Run | undefined> {
   const [caller, { launch }] = await Promise.all([app.host.caller(source), import("./launch.ts")]);
-  let adopted = true;
-  const join = async (running: Run): Promise<boolean> => {
-    await running.started;
-    adopted = !running.join(model);
-    if (!adopted) await followAgent(app, running.watch.fork, agent);
-    return !adopted;
+  let isOwn = true;
+  const join = async ({ conversation }: Run): Promise<boolean> => {
+    isOwn = conversation.isOver;
+    return !isOwn;
   };
   const open = (): Promise<Opening> => reopenForUser(app, caller, prompt);
-  const run = await launch(app, { kind, invocation: { caller }, task: "", into: { sessionID, join }, open });
-  await run.started;
-  if (adopted && run.watch.halted) throw new Refusal(`This message was not sent: ${run.watch.halted.cause}.`);
+  const into = { sessionID: prompt.sessionID, join };
+  const run = await launch(app, { kind, invocation: { caller }, task: "", into, open });
+  return isOwn ? run : undefined;
+}
+
+async function waitForTurn({ host }: App, { watch, conversation }: Run): Promise<void> {
+  if (watch.queued) host.notify({ level: "info", message: "This fork is queued. Your message goes out as it starts." });
+  while (conversation.paused) await conversation.paused;
+}
+
+/**
+ * A user can type into a fork's session. That turn is watched, limited and recorded like any other.
+ * It never waits for a run that is in a turn: the two messages may have been taken for each other.
+ */
+async function adoptTurn(app: App, prompt: PromptStart, fork: Ancestor): Promise<Guarded> {
+  const running = app.registry.runs.get(fork.id);
+  const adopted = !running || running.conversation.isOver;
+  const run = adopted ? await startTypedRun(app, prompt, fork) : running;
+  if (!run) return adoptTurn(app, prompt, fork);
+  const { watch, conversation } = run;
+  await waitForTurn(app, run);
+  if (watch.halted) throw new Refusal(`This message was not sent: ${watch.halted.cause}.`);
+  if (!adopted && !conversation.join(prompt.model)) return adoptTurn(app, prompt, fork);
+  if (!adopted) await followAgent(app, watch.fork, prompt.agent);
+  const text = prompt.text ?? "";
+  if (!adopted) watch.note(`steered: ${oneLine(text, 500)}`);
+  (await import("./follow-up.ts")).tellOfMessage(app, fork.source, watch.fork, text);
   return { run, adopted };
 }
 
@@ -82,7 +102,8 @@ async function adoptTurn(
 async function followAgent(app: App, { session, record }: Fork, agent: string): Promise<void> {
   if (record.agent === agent) return;
   const { rules = record.ceiling } = (await app.host.session(session.id)) ?? {};
-  await app.host.restrict(session.id, fitToWorktree(app.host, await rulesUnder(app, rules, agent), record.worktree));
+  const own = await rulesUnder(app, rules, agent);
+  await app.host.restrict(session.id, await fitToWorktree(app.host, own, record.worktree));
   record.agent = agent;
 }
 
@@ -92,7 +113,8 @@ export async function guardPrompt(app: App, prompt: PromptStart): Promise<Guarde
   if (!lineage.fork) return undefined;
   const { id, worktree } = lineage.fork;
   const run = app.registry.runs.get(id);
-  if (id === prompt.sessionID) return run?.claim() ? { run, adopted: false } : adoptTurn(app, prompt, lineage.fork);
+  if (id === prompt.sessionID)
+    return run?.conversation.claim() ? { run, adopted: false } : adoptTurn(app, prompt, lineage.fork);
   if (worktree && !run) throw new Refusal("This attempt has ended, and its folder may be another's now.");
   // A subagent from an earlier run is not announced again.
   run?.watch.include(prompt.sessionID);
@@ -120,5 +142,7 @@ export async function guardTool({ host }: App, call: ToolStart): Promise<void> {
     if (exists && target.parentID !== sessionID) throw new Refusal(say("foreign-session"));
   }
   const { worktree } = fork;
-  if (worktree) rewritePaths((file) => redirect(file, host.directory, worktree));
+  if (!worktree) return;
+  const loaded = await findLoadedPatterns(host, worktree);
+  rewritePaths((file) => nameLoadedFile(host, redirect(file, host.directory, worktree), worktree, loaded));
 }

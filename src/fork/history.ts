@@ -56,10 +56,15 @@ async function* readLines(file: string): AsyncGenerator<string> {
   yield unfinished;
 }
 
+/** Undefined for a torn line. */
+export function parseLine(line: string): unknown {
+  return parseJson(line.replace(/^\uFEFF/, ""));
+}
+
 /** The entries that fit `schema`, oldest first. Torn lines and other kinds of entry are passed over. */
 export async function* readHistory<Entry>(schema: z.ZodType<Entry>): AsyncGenerator<Entry> {
   for await (const line of readLines(historyFile())) {
-    const entry = schema.safeParse(parseJson(line.replace(/^\uFEFF/, "")));
+    const entry = schema.safeParse(parseLine(line));
     if (entry.success) yield entry.data;
   }
 }

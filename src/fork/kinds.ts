@@ -6,6 +6,8 @@ export type ForkKind = (typeof FORK_KINDS)[number];
 export interface KindTraits {
   /** Starts its session's title. */
   title: string;
+  /** Tells it from a plain fork in a list. */
+  label?: string;
   /** What its parent needs to start it or follow it up. */
   permission?: string;
   /** Its session is a child of its source. Otherwise it is a chat of its own. */
@@ -24,6 +26,8 @@ export interface KindTraits {
   parentSees: boolean;
   /** Its own result, or the news of its interruption, goes to the parent's model. */
   parentHears: boolean;
+  /** The user talks to it. Each message brings it its source's news, and the answer is shown to them alone. */
+  isAside: boolean;
 }
 
 const ownBudget = ({ budgetUsd }: Options): number | undefined => budgetUsd;
@@ -43,9 +47,11 @@ export const KINDS: Record<ForkKind, KindTraits> = {
     followUps: true,
     parentSees: true,
     parentHears: true,
+    isAside: false,
   },
   attempt: {
     title: "Attempt",
+    label: "attempt",
     permission: "fork_session",
     isChild: true,
     queues: true,
@@ -56,9 +62,11 @@ export const KINDS: Record<ForkKind, KindTraits> = {
     followUps: true,
     parentSees: true,
     parentHears: false,
+    isAside: false,
   },
   judge: {
     title: "Judge",
+    label: "judge",
     isChild: true,
     queues: true,
     budget: noBudget,
@@ -68,9 +76,11 @@ export const KINDS: Record<ForkKind, KindTraits> = {
     followUps: false,
     parentSees: true,
     parentHears: false,
+    isAside: false,
   },
   side: {
     title: "Side chat",
+    label: "side",
     isChild: true,
     queues: false,
     budget: ownBudget,
@@ -80,9 +90,11 @@ export const KINDS: Record<ForkKind, KindTraits> = {
     followUps: false,
     parentSees: false,
     parentHears: false,
+    isAside: true,
   },
   handoff: {
     title: "Handoff",
+    label: "handoff",
     isChild: false,
     queues: false,
     budget: noBudget,
@@ -92,5 +104,6 @@ export const KINDS: Record<ForkKind, KindTraits> = {
     followUps: false,
     parentSees: false,
     parentHears: false,
+    isAside: false,
   },
 };

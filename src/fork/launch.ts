@@ -1,4 +1,3 @@
-import type { Turn } from "../host/host.ts";
 import { Refusal } from "../util/errors.ts";
 import { formatUsd } from "../util/text.ts";
 import { trackChanges } from "../workspace/track.ts";
@@ -6,16 +5,12 @@ import { type Admission, admit, type Invocation } from "./admit.ts";
 import type { App } from "./app.ts";
 import { type ForkKind, KINDS } from "./kinds.ts";
 import type { Fork } from "./record.ts";
-import { Run, type RunOptions } from "./run.ts";
+import { type Assignment, Run, type RunOptions } from "./run.ts";
 import type { LimitCheck } from "./spend.ts";
 
 /** A fork's session, new or readied again, and what it is sent. */
-export interface Opening {
+export interface Opening extends Assignment, Pick<RunOptions, "refresh"> {
   fork: Fork;
-  /** Absent when the user is sending the message. */
-  turn?: Turn;
-  /** Lines for the result, such as files not loaded. */
-  notes?: string[];
 }
 
 export interface Launch extends Pick<RunOptions, "onChange" | "holdDelivery"> {
@@ -40,20 +35,22 @@ export function assertWithinBudget({ options }: App, { session, record }: Fork):
 async function start(app: App, request: Launch, admission: Admission): Promise<Run> {
   const { kind, invocation, within, onChange, holdDelivery } = request;
   const traits = KINDS[kind];
-  const [{ fork, turn, notes = [] }, tracker] = await Promise.all([
+  const [{ fork, turn, notes, refresh }, tracker] = await Promise.all([
     request.open(),
     traits.tracksChanges ? trackChanges(app.host.root) : undefined,
   ]);
   assertWithinBudget(app, fork);
   return new Run(app, fork, {
     turn,
+    notes,
+    refresh,
     tracker,
     onChange,
     holdDelivery,
     signal: invocation.signal,
     budgetUsd: traits.budget(app.options),
     limits: within ? [within.limit, admission.spending] : [admission.spending],
-    notes: within ? notes : [...notes, ...admission.notes],
+    warnings: within ? [] : admission.notes,
   });
 }
 

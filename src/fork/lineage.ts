@@ -4,16 +4,16 @@ import { RecentMap } from "../util/recent.ts";
 import { processWide } from "../util/shared.ts";
 import { type ForkRecord, findUnreadable, readRecord } from "./record.ts";
 
-type Origin = Pick<ForkRecord, "kind" | "source" | "worktree"> & { id: string };
+type Ancestor = Pick<ForkRecord, "kind" | "source" | "worktree"> & { id: string };
 
 /** The facts about a session that never change. They come from stored data, so they hold after a restart. */
 export interface Lineage {
   depth: number;
   parentID?: string;
   /** The fork that this session is, or descends from. */
-  fork?: Origin;
+  fork?: Ancestor;
   /** Set on a chat that a handoff opened. */
-  handoff?: Origin;
+  handoff?: Ancestor;
   /** Why the record of the fork that it is, or descends from, cannot be read. */
   unreadable?: string;
 }

@@ -4,9 +4,9 @@ import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { readdir, readFile, rename } from "node:fs/promises";
 import path from "node:path";
 import { z } from "zod";
-import { isAlive, thisProcess } from "../util/owner.ts";
+import { isAlive, ownerSchema, thisProcess } from "../util/owner.ts";
 import { dataDirectory } from "../util/paths.ts";
-import { originSchema, ownerSchema, resultSchema } from "./record.ts";
+import { originSchema, resultSchema } from "./record.ts";
 
 const markerSchema = z.object({
   version: z.number(),

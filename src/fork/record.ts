@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { SessionInfo } from "../host/types.ts";
-import { isAlive } from "../util/owner.ts";
+import { isAlive, ownerSchema } from "../util/owner.ts";
 import { oneLine } from "../util/text.ts";
 import { FORK_KINDS, KINDS } from "./kinds.ts";
 
@@ -11,7 +11,6 @@ export const statusSchema = z.enum(["running", "done", "failed", "stopped", "tim
 export type Status = z.infer<typeof statusSchema>;
 
 export const usageSchema = z.object({ cost: z.number(), tokens: z.number(), cached: z.number().optional() });
-export const ownerSchema = z.object({ pid: z.number(), host: z.string(), started: z.string().optional() });
 export const ruleSchema = z.object({
   permission: z.string(),
   pattern: z.string(),
@@ -52,6 +51,8 @@ const recordSchema = z.object({
   cause: z.string().optional(),
   owner: ownerSchema,
   createdAt: z.number(),
+  /** When its latest run began, if that is not its first. */
+  startedAt: z.number().optional(),
   /** Over all its runs, with its subagents, up to the end of the last one. */
   elapsedMs: z.number(),
   usage: usageSchema,
@@ -70,8 +71,9 @@ const recordSchema = z.object({
   closed: z.boolean().optional(),
   /** Side chats: the newest message of the main chat that it has seen. */
   seenThrough: z.string().optional(),
-  /** Handoffs: what goes out with the first message. */
+  /** Side chats and handoffs: what goes out with the first message, and whether it has. */
   briefing: z.string().nullish(),
+  briefed: z.boolean().optional(),
 });
 
 export type ForkRecord = z.infer<typeof recordSchema>;
@@ -79,6 +81,8 @@ export type ForkRecord = z.infer<typeof recordSchema>;
 export interface Fork {
   session: SessionInfo;
   record: ForkRecord;
+  /** On a new fork: which others may start with the same bytes, and how many inherited tokens no cache holds yet. */
+  cache?: { group: string; uncachedTokens: number };
 }
 
 /** Undefined for any other session, such as a clone or a child that was given a copy of a fork's metadata. */

@@ -4,6 +4,8 @@ import { modelName } from "../host/models.ts";
 import type { SessionInfo, Usage } from "../host/types.ts";
 import { isAlive } from "../util/owner.ts";
 import { loadPhrases } from "../util/prompts.ts";
+import { escapeTags } from "../util/tags.ts";
+import { oneLine } from "../util/text.ts";
 import type { App } from "./app.ts";
 import { deliverOwed, deliverResult } from "./deliver.ts";
 import { appendHistory } from "./history.ts";
@@ -19,14 +21,38 @@ async function usageOfTree(host: Host, session: SessionInfo): Promise<Usage> {
   return sumUsage([session.usage, ...below]);
 }
 
-async function markInterrupted({ host }: App, { session, record }: Fork): Promise<void> {
-  const usage = await usageOfTree(host, session);
+/** The times of its latest run's first and last messages. */
+async function findLastRun(host: Host, { session, record }: Fork): Promise<{ from: number; to: number } | undefined> {
+  let run: { from: number; to: number } | undefined;
+  for await (const { time } of host.transcript(session.id)) {
+    if (time < (record.startedAt ?? 0)) break;
+    run = { from: time, to: run?.to ?? time };
+  }
+  return run;
+}
+
+/** Its time over all its runs. One that a crash cut short counts up to its last message. */
+export async function elapsedUntilCrash(host: Host, fork: Fork): Promise<number> {
+  // The record in hand may only seem settled, by `withTrueStatus`.
+  const stored = readRecord(fork.session) ?? fork.record;
+  const run = stored.status === "running" ? await findLastRun(host, fork) : undefined;
+  return stored.elapsedMs + (run ? Math.max(1, run.to - run.from) : 0);
+}
+
+async function markInterrupted({ host }: App, fork: Fork): Promise<void> {
+  const { session, record } = fork;
+  const [usage, elapsedMs] = await Promise.all([usageOfTree(host, session), elapsedUntilCrash(host, fork)]);
   const { kind, task } = record;
-  const text = say("interrupted", { id: session.id, task, cause: INTERRUPTED_CAUSE });
-  const notice = { key: `${session.id}:interrupted:${record.owner.pid}`, text, wake: false };
+  const text = [
+    say("interrupted", { id: session.id, task: escapeTags(task), cause: INTERRUPTED_CAUSE }),
+    elapsedMs > 0 ? say("resumable") : say("never-started", { id: session.id }),
+  ].join("\n\n");
+  const line = `Fork interrupted: ${oneLine(task, 80)}`;
+  const notice = { key: `${session.id}:interrupted:${record.owner.pid}:${elapsedMs}`, text, line, wake: false };
   const unrecorded = {
     cost: Math.max(0, usage.cost - record.usage.cost),
     tokens: Math.max(0, usage.tokens - record.usage.tokens),
+    cached: Math.max(0, (usage.cached ?? 0) - (record.usage.cached ?? 0)) || undefined,
   };
   const model = modelName(record.model);
   await appendHistory({ type: "fork", id: session.id, kind, status: "interrupted", model, ...unrecorded });
@@ -35,6 +61,7 @@ async function markInterrupted({ host }: App, { session, record }: Fork): Promis
     status: "interrupted",
     cause: INTERRUPTED_CAUSE,
     usage,
+    elapsedMs,
     undelivered: KINDS[kind].parentHears ? notice : null,
   };
   Object.assign(record, fields);

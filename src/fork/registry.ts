@@ -2,7 +2,10 @@ import type { HostEvent } from "../host/types.ts";
 import { Places } from "../util/places.ts";
 import { KeyedQueue } from "../util/queue.ts";
 import type { App } from "./app.ts";
+import { Ledger } from "./ledger.ts";
+import { Prefixes } from "./prefixes.ts";
 import type { Run } from "./run.ts";
+import { UndoneChats } from "./undone.ts";
 import type { Ending, Watch } from "./watch.ts";
 
 /** What the rest of the plugin needs of a race while it runs. */
@@ -25,6 +28,11 @@ export class Registry {
   readonly races = new Map<string, RaceHandle>();
   /** What forks have spent in all, and how much of that is not in the history yet. */
   readonly meter = { total: 0, unrecorded: 0 };
+  readonly ledger = new Ledger();
+  /** Readings and entries of spending take turns. */
+  readonly accounts = new KeyedQueue();
+  readonly prefixes = new Prefixes();
+  readonly undone = new UndoneChats();
   /** For `maxConcurrent`. */
   readonly places = new Places();
   /** Messages to one session take turns, so that two never both find it at rest. */

@@ -2,9 +2,9 @@ import resultText from "../../prompts/results.md" with { type: "text" };
 import type { Usage } from "../host/types.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
-import { byteLength, formatDuration, headBytes, listSome, oneLine } from "../util/text.ts";
+import { byteLength, formatDuration, headBytes, listSome, oneLine, plural } from "../util/text.ts";
 import type { Status } from "./record.ts";
-import { formatUsage } from "./view.ts";
+import { formatCost, formatUsage } from "./view.ts";
 
 const say = loadPhrases(resultText);
 
@@ -71,8 +71,29 @@ export function formatRunning(id: string, advice: string, notes: string[] = []):
   return [formatHeader({ id, status: "running" }), "", advice, ...notes.map(formatFact)].join("\n");
 }
 
+/** What the user sees in the chat as a background result arrives. */
+export function formatEndingLine(task: string, { status, changes, elapsedMs, usage }: ForkReport): string {
+  const changed = changes?.paths.length ? [`${plural(changes.paths.length, "file")} changed`] : [];
+  const heading = `Fork ${status.replace("_", " ")}: ${oneLine(task, 80)}`;
+  return [heading, ...changed, formatDuration(elapsedMs), formatUsage(usage)].join(" · ");
+}
+
+/** For a chat other than the fork's own parent, which may be on another provider. */
+export async function redactReport(report: ForkReport): Promise<ForkReport> {
+  const { redact } = await import("../context/redact/index.ts");
+  const each = (lines: string[]): Promise<string[]> => Promise.all(lines.map((line) => redact(line)));
+  return {
+    ...report,
+    text: await redact(report.text),
+    cause: report.cause && (await redact(report.cause)),
+    failedCommands: await each(report.failedCommands),
+    refusals: await each(report.refusals),
+    notes: await each(report.notes),
+  };
+}
+
 export function formatReport(report: ForkReport): string {
   const { model, elapsedMs, usage } = report;
-  const totals = [`model: ${model}`, `time: ${formatDuration(elapsedMs)}`, `cost: ${formatUsage(usage)}`];
+  const totals = [`model: ${model}`, `time: ${formatDuration(elapsedMs)}`, `cost: ${formatCost(usage)}`];
   return [formatHeader(report), "", formatSummary(report), ...listFacts(report), ...totals].join("\n");
 }

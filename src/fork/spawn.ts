@@ -1,4 +1,5 @@
 import type { SpawnRequest } from "../host/host.ts";
+import { modelName } from "../host/models.ts";
 import { complete, type Rule, stricter } from "../host/rules.ts";
 import type { Caller } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
@@ -7,7 +8,7 @@ import { oneLine } from "../util/text.ts";
 import type { App } from "./app.ts";
 import { KINDS } from "./kinds.ts";
 import { lineageOf } from "./lineage.ts";
-import { type Fork, type ForkRecord, RECORD_VERSION, readRecord } from "./record.ts";
+import { type Fork, type ForkRecord, type Origin, RECORD_VERSION, readRecord } from "./record.ts";
 import { NO_USAGE } from "./view.ts";
 import { fitToWorktree } from "./worktree-rules.ts";
 
@@ -28,6 +29,19 @@ export interface ForkPlan extends Pick<ForkRecord, "kind" | "agent" | "model" | 
   extra?: Partial<ForkRecord>;
 }
 
+/** What the user does by hand belongs to no turn, and is undone with those that came before it. */
+export function originOf({ session, request }: Caller): Origin {
+  return { chat: session.id, time: request?.time ?? Date.now() };
+}
+
+function describeCache(caller: Caller, { cacheGroup, inherit, model }: ForkPlan): Fork["cache"] {
+  if (!cacheGroup) return undefined;
+  // A tool call has just come from a request that sent this context.
+  const isCached = caller.request !== undefined && modelName(model) === modelName(caller.model);
+  const { tokens = 0, through = "" } = inherit?.context ?? {};
+  return { group: `${cacheGroup}:${through}`, uncachedTokens: isCached ? 0 : tokens };
+}
+
 export function newRecord(caller: Caller, plan: ForkPlan): ForkRecord {
   const { kind, agent, model, context } = plan;
   return {
@@ -45,6 +59,7 @@ export function newRecord(caller: Caller, plan: ForkPlan): ForkRecord {
     elapsedMs: 0,
     usage: NO_USAGE,
     tried: readRecord(caller.session)?.tried ?? [],
+    origins: KINDS[kind].parentSees ? [originOf(caller)] : undefined,
     ...plan.extra,
   };
 }
@@ -54,7 +69,7 @@ export async function spawnFork(app: App, caller: Caller, plan: ForkPlan): Promi
   const record = newRecord(caller, plan);
   // The ceiling already holds the parent agent's rules, along with what its session added to them.
   const own = agent === caller.agent ? record.ceiling : await rulesUnder(app, record.ceiling, agent);
-  const rules = fitToWorktree(app.host, own, record.worktree);
+  const rules = await fitToWorktree(app.host, own, record.worktree);
   const title = `${plan.title ?? KINDS[plan.kind].title}: ${oneLine(plan.task, 60)}`;
   const parentID = caller.session.id;
   const session = await app.host.spawn({
@@ -69,5 +84,5 @@ export async function spawnFork(app: App, caller: Caller, plan: ForkPlan): Promi
     stored: record,
   });
   await lineageOf(app.host, session.id, session);
-  return { record, session };
+  return { record, session, cache: describeCache(caller, plan) };
 }

@@ -1,24 +1,30 @@
-import { z } from "zod";
+import type { Usage } from "../host/types.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { formatUsd } from "../util/text.ts";
 import type { App } from "./app.ts";
-import { historyFile, readHistory } from "./history.ts";
+import { appendHistory, historyFile } from "./history.ts";
+import type { Spend } from "./ledger.ts";
 
-const DAY_MS = 86_400_000;
 const WARN_AT = 0.8;
-const spendSchema = z.object({ type: z.literal("fork"), at: z.number(), cost: z.number().nonnegative() });
 
 /** Names the limit that has been reached, if one has. */
 export type LimitCheck = () => string | undefined;
 
-export async function readSpend({ registry: { meter } }: App): Promise<{ daily: number; weekly: number }> {
-  const spend = { daily: meter.unrecorded, weekly: meter.unrecorded };
-  const now = Date.now();
-  for await (const { at, cost } of readHistory(spendSchema)) {
-    if (now - at < DAY_MS) spend.daily += cost;
-    if (now - at < 7 * DAY_MS) spend.weekly += cost;
-  }
-  return spend;
+/** Moves a run's cost from the meter to the history. No reading may fall between the two, or it would count twice. */
+export function recordSpend({ registry }: App, entry: Usage & Record<string, unknown>): Promise<void> {
+  return registry.accounts.run(historyFile(), async () => {
+    await appendHistory({ type: "fork", ...entry });
+    registry.meter.unrecorded -= entry.cost;
+  });
+}
+
+/** `metered` is how much of the meter's total the figures hold. */
+export function readSpend({ registry }: App): Promise<Spend & { metered: number }> {
+  return registry.accounts.run(historyFile(), async () => {
+    const { daily, weekly } = await registry.ledger.read(historyFile());
+    const { unrecorded, total } = registry.meter;
+    return { daily: daily + unrecorded, weekly: weekly + unrecorded, metered: total };
+  });
 }
 
 /** Refuses at 100% of the daily or weekly budget and warns from 80%. The check goes on counting while forks run. */
@@ -31,13 +37,12 @@ export async function admitSpending(app: App): Promise<{ check: LimitCheck; warn
   if (budgets.every(({ limit }) => limit === undefined)) return { check: () => undefined, warnings: [] };
 
   const { meter } = app.registry;
-  const metered = meter.total;
   const before = await readSpend(app).catch((error: unknown) => {
     throw new Refusal(`The budget cannot be checked, as ${historyFile()} is unreadable: ${messageOf(error)}`);
   });
   const reached = (share: number): string[] =>
     budgets.flatMap(({ period, limit }) => {
-      const spent = before[period] + meter.total - metered;
+      const spent = before[period] + meter.total - before.metered;
       if (limit === undefined || spent < limit * share - 1e-9) return [];
       return [`${formatUsd(spent)} of the ${period} budget of ${formatUsd(limit)} is spent (${period}BudgetUsd)`];
     });

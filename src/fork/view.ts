@@ -1,7 +1,7 @@
 import { modelName } from "../host/models.ts";
 import type { Usage } from "../host/types.ts";
 import { formatDuration, formatUsd, oneLine } from "../util/text.ts";
-import type { ForkKind } from "./kinds.ts";
+import { type ForkKind, KINDS } from "./kinds.ts";
 import type { Fork, Status } from "./record.ts";
 
 /** A fork as lists, the sidebar and panes show it. Every string is one line, safe for a terminal. */
@@ -52,10 +52,13 @@ export function toView({ session, record }: Fork): ForkView {
 export const NO_USAGE: Usage = { cost: 0, tokens: 0 };
 
 export function sumUsage(usages: Iterable<Usage>): Usage {
-  return [...usages].reduce(
-    (sum, { cost, tokens }) => ({ cost: sum.cost + cost, tokens: sum.tokens + tokens }),
-    NO_USAGE,
-  );
+  const sum = { cost: 0, tokens: 0, cached: 0 };
+  for (const { cost, tokens, cached = 0 } of usages) {
+    sum.cost += cost;
+    sum.tokens += tokens;
+    sum.cached += cached;
+  }
+  return sum.cached > 0 ? sum : { cost: sum.cost, tokens: sum.tokens };
 }
 
 /** "$0.00" would read as free, when the model only has no price. */
@@ -63,12 +66,18 @@ export function formatUsage({ cost, tokens }: Usage): string {
   return cost === 0 && tokens > 0 ? `no price reported, ${tokens.toLocaleString("en-US")} tokens` : formatUsd(cost);
 }
 
+/** For a result's `cost:` line, where a user can see whether their provider's cache held. */
+export function formatCost(usage: Usage): string {
+  const [cached, tokens] = [usage.cached ?? 0, usage.tokens].map((count) => count.toLocaleString("en-US"));
+  return usage.cached ? `${formatUsage(usage)} (${cached} of ${tokens} tokens cached)` : formatUsage(usage);
+}
+
 export function describeProgress({ step, elapsedMs, usage }: ForkView): string {
   return `${oneLine(step ?? "", 60)} · ${formatDuration(elapsedMs)} · ${formatUsage(usage)}`;
 }
 
 export function describeFork({ id, kind, race, status, cause, step, elapsedMs, usage, task }: ForkView): string {
-  const role = race?.attempt ? `attempt ${race.attempt} of ${race.id}` : kind === "fork" ? "" : kind;
+  const role = race?.attempt ? `attempt ${race.attempt} of ${race.id}` : KINDS[kind].label;
   const detail = oneLine(step ?? cause ?? "", 80);
   const state = detail ? `${status} (${detail})` : status;
   return [id, role, state, formatDuration(elapsedMs), formatUsage(usage), oneLine(task, 80)]

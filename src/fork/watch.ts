@@ -6,8 +6,10 @@ import type { App } from "./app.ts";
 import { PausableTimeout } from "./clock.ts";
 import { reasonToMoveOn } from "./fallback.ts";
 import { forgetLineage, lineageOf } from "./lineage.ts";
+import { Observations } from "./observations.ts";
 import type { Fork, Status } from "./record.ts";
 import type { LimitCheck } from "./spend.ts";
+import { findCurrentChat } from "./successor.ts";
 import { type ForkView, sumUsage, toView } from "./view.ts";
 
 const MOST_CUT_STEPS = 4;
@@ -31,8 +33,7 @@ export class Watch {
   startedAt = Date.now();
   queued = false;
   readonly sessions = new Set<string>();
-  readonly failedCommands = new Map<string, string>();
-  readonly refusals = new Set<string>();
+  readonly seen = new Observations();
   /** Set by whatever stops it first. */
   halted?: Ending;
   /** Set when its provider is not worth waiting for. */
@@ -42,6 +43,7 @@ export class Watch {
   private readonly asks = new Map<string, PendingAsk>();
   private readonly timeout: PausableTimeout;
   private readonly stopping = new AbortController();
+  private readonly answering = Promise.withResolvers<boolean>();
   private step = "starting";
   private over = false;
   private answered = false;
@@ -61,6 +63,11 @@ export class Watch {
   /** Fires when it is stopped. */
   get signal(): AbortSignal {
     return this.stopping.signal;
+  }
+
+  /** Whether its provider began to answer its first request, as soon as that is known. */
+  get firstAnswer(): Promise<boolean> {
+    return this.answering.promise;
   }
 
   /** Starts the clock. Time in the queue does not count. */
@@ -114,6 +121,7 @@ export class Watch {
     this.asks.clear();
     // After a fallback it goes on, and these asks will never be answered.
     if (asks.length > 0 && !this.over) this.timeout.resume();
+    this.answering.resolve(false);
     await Promise.allSettled(asks.map((ask) => host.reject(ask)));
     await Promise.allSettled([...this.sessions].map((id) => host.interrupt(id)));
   }
@@ -138,16 +146,15 @@ export class Watch {
     if (event.type === "answered") this.settle(event.askID, event.rejected ? "rejected" : undefined);
     if (event.type === "cut-short") this.cutShort(event.stepID);
     if (event.type === "retry") this.retrying(event);
-    if (event.type === "denied") this.refusals.add(`${oneLine(event.description)} (denied)`);
-    if (event.type === "command-failed") {
-      const ending = event.exitCode === null ? "killed" : `exit ${event.exitCode}`;
-      this.failedCommands.set(event.callID, `${oneLine(event.command)} (${ending})`);
-    }
+    if (event.type === "answering" && event.sessionID === this.id) this.answering.resolve(true);
+    this.seen.see(event);
   }
 
   /** Stops the clock and the limits. Late events still count until `release`. */
   finish(): void {
     this.over = true;
+    if (this.queued) this.startedAt = Date.now();
+    this.queued = false;
     this.timeout.pause();
   }
 
@@ -204,16 +211,26 @@ export class Watch {
       : await lineageOf(host, ask.sessionID)
           .then(({ depth }) => host.showsAsk(depth))
           .catch(() => false);
-    if (shown || !this.asks.has(ask.id)) return;
+    if (shown) return this.pointTo(ask);
+    if (!this.asks.has(ask.id)) return;
     this.settle(ask.id, "rejected, as nothing could show it to the user");
     await host.reject(ask).catch(() => this.stop({ status: "failed", cause: `nobody can answer: ${ask.description}` }));
+  }
+
+  /** The host shows a fork's asks in its parent, which the user may have left for a new chat. */
+  private async pointTo({ description }: PendingAsk): Promise<void> {
+    const { host } = this.app;
+    const { source, task } = this.fork.record;
+    if ((await findCurrentChat(host, source).catch(() => source)) === source) return;
+    const message = `${oneLine(task, 80)}\n${oneLine(description)}\nOpen it from /forks.`;
+    host.notify({ title: "A fork is waiting for you", level: "warning", message, durationMs: 30_000 });
   }
 
   private settle(askID: string, refusal?: string): void {
     const ask = this.asks.get(askID);
     if (!ask) return;
     this.asks.delete(askID);
-    if (refusal) this.refusals.add(`${oneLine(ask.description)} (${refusal})`);
+    if (refusal) this.seen.refusals.add(`${oneLine(ask.description)} (${refusal})`);
     if (this.asks.size === 0 && !this.over) this.timeout.resume();
     this.step = "thinking";
     this.changed();
@@ -232,6 +249,7 @@ export class Watch {
   }
 
   private retrying(event: Extract<HostEvent, { type: "retry" }>): void {
+    this.answering.resolve(false);
     this.note(`retry ${event.attempt} in ${formatDuration(event.waitMs)}: ${event.cause}`);
     // A late event about a model that is already left behind must not cost another step along the chain.
     if (modelName(event.model) !== modelName(this.fork.record.model) || this.abandonedModel) return;

@@ -45,11 +45,3 @@ export function classifyFailure({ status, code, message, body, retryAfterMs }: F
   if (retryAfterMs !== undefined && (status !== undefined || retryAfterMs < UNDER_BACK_OFF_MS)) return "wait";
   return lookUp(LIMIT_WORDS, words) ?? byStatus ?? (retryAfterMs === undefined ? "stay" : "wait");
 }
-
-const EXHAUSTED =
-  /insufficient[_ ](?:quota|credit|funds|balance)|exceeded your (?:current )?quota|credit balance|out of credit|usage limit|free usage exceeded|billing/i;
-
-/** Out of quota or credit, which no retry mends. Providers send this as a 429 or a 400 as often as a 402. */
-export function isExhausted(message: string): boolean {
-  return EXHAUSTED.test(message);
-}

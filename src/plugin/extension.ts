@@ -2,12 +2,15 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import agentText from "../../prompts/agents.md" with { type: "text" };
 import { createCommands } from "../commands/index.ts";
+import { wrapShell } from "../environment/shell.ts";
 import type { App } from "../fork/app.ts";
 import { guardPrompt, guardStep, guardTool } from "../fork/guards.ts";
+import { KINDS } from "../fork/kinds.ts";
 import { lineageOf } from "../fork/lineage.ts";
 import { JUDGE_AGENT } from "../fork/record.ts";
 import { recoverForks } from "../fork/recover.ts";
 import { Registry } from "../fork/registry.ts";
+import type { UndoEvent } from "../fork/undo.ts";
 import type { AgentSpec, Extension, PromptStart } from "../host/extension.ts";
 import type { Host } from "../host/host.ts";
 import type { HostEvent } from "../host/types.ts";
@@ -36,18 +39,27 @@ const AGENTS: AgentSpec[] = [
 ];
 
 async function beforePrompt(app: App, prompt: PromptStart): Promise<string[]> {
+  app.registry.undone.known.get(prompt.sessionID)?.close();
   const forked = await guardPrompt(app, prompt).catch((error: unknown) => {
     // The host shows a refused message only as an unknown error.
     app.host.notify({ level: "error", message: messageOf(error) });
     throw error;
   });
-  if (forked?.run.watch.fork.record.kind === "side") {
+  if (forked && KINDS[forked.run.watch.fork.record.kind].isAside) {
     const { briefSideTurn, showAnswer } = await import("../side/chat.ts");
     if (forked.adopted) void showAnswer(app, forked.run);
     return briefSideTurn(app, forked.run.watch.fork);
   }
   if (!(await lineageOf(app.host, prompt.sessionID)).handoff) return [];
   return (await import("../side/handoff.ts")).takeBriefing(app, prompt.sessionID);
+}
+
+/** A chat with a result waiting is known already, so its turns are up to date before the host asks about that result. */
+async function onUndo(app: App, event: UndoEvent): Promise<void> {
+  const { undone } = app.registry;
+  const turns = undone.known.get(event.sessionID) ?? (await undone.load(app.host, event.sessionID));
+  const span = event.type === "reverted" ? turns.revert(event.at) : void turns.restore();
+  await (await import("../fork/undo.ts")).followUndo(app, event, span);
 }
 
 async function recover(app: App): Promise<void> {
@@ -71,6 +83,7 @@ export function createExtension(host: Host, given: unknown): Extension {
 
   function onEvent(event: HostEvent): void {
     registry.route(event);
+    if (event.type === "reverted" || event.type === "restored") onUndo(app, event).catch(report("Following the undo"));
     if ((event.type !== "retry" && event.type !== "failed") || app.options.fallback.length === 0) return;
     import("../side/main-fallback.ts")
       .then(({ fallBackMainChat }) => fallBackMainChat(app, event))
@@ -88,6 +101,7 @@ export function createExtension(host: Host, given: unknown): Extension {
     agents: AGENTS,
     asksByDefault: ["fork_race", "fork_apply"],
     isAttemptFolder,
+    wrapShell: (shell) => wrapShell(host.directory, shell),
     onEvent,
     beforePrompt(prompt) {
       // At start-up no terminal is listening yet.

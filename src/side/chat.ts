@@ -1,12 +1,13 @@
 import sideText from "../../prompts/side.md" with { type: "text" };
-import { outlineLatest } from "../context/render.ts";
+import { outlineLatest, outlineMessage } from "../context/render.ts";
 import { assertMayFork } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
 import { ContextSource } from "../fork/briefing.ts";
 import { findOwnFork, stopFork } from "../fork/family.ts";
+import { KINDS } from "../fork/kinds.ts";
 import { launch, type Opening } from "../fork/launch.ts";
 import { lineageOf } from "../fork/lineage.ts";
-import type { Fork } from "../fork/record.ts";
+import type { Fork, ForkRecord } from "../fork/record.ts";
 import type { Run } from "../fork/run.ts";
 import { spawnFork } from "../fork/spawn.ts";
 import { toView } from "../fork/view.ts";
@@ -14,10 +15,12 @@ import { ALLOW_ALL, type Rule, stricter } from "../host/rules.ts";
 import type { Attachment, Caller, Message } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
+import { escapeTags } from "../util/tags.ts";
 import { elide } from "../util/text.ts";
 
 const say = loadPhrases(sideText);
 const NEWS_BYTES = 12_000;
+const LAST_KEPT_BYTES = 600;
 const SHOWN_ANSWER_BYTES = 2000;
 
 const ASK_FIRST: Rule[] = [
@@ -29,7 +32,7 @@ const ASK_FIRST: Rule[] = [
 /** Typed inside a side chat, `/btw` is about the main chat. */
 export async function mainChatOf({ host }: App, sessionID: string): Promise<string> {
   const { fork } = await lineageOf(host, sessionID);
-  return fork?.kind === "side" ? fork.source : sessionID;
+  return fork && KINDS[fork.kind].isAside ? fork.source : sessionID;
 }
 
 /** An empty side chat. Whatever is typed into it runs as a turn of a fork. */
@@ -86,16 +89,33 @@ async function* since(history: AsyncIterable<Message>, seenThrough?: string): As
   }
 }
 
-/** What goes with a side chat's message: its briefing the first time, and the main chat's newest turns. */
+/** If the user has undone turns that the side chat saw, says where the main chat now stands. */
+async function describeUndone({ host }: App, { source, seenThrough }: ForkRecord): Promise<string> {
+  if (!seenThrough) return "";
+  let isEarlier = false;
+  for await (const message of host.transcript(source)) {
+    if (message.id === seenThrough) return "";
+    isEarlier ||= message.id < seenThrough;
+    const last = isEarlier && (await outlineMessage(message));
+    if (last) return say("undone", { last: elide(escapeTags(last), LAST_KEPT_BYTES) });
+  }
+  return (await host.transcriptGap(source)) ? "" : say("all-undone");
+}
+
+/** What goes with a side chat's message: its briefing the first time, and what has happened in the main chat. */
 export async function briefSideTurn(app: App, { session, record }: Fork): Promise<string[]> {
-  const { briefing, source } = record;
-  const seenThrough = await lastSettledID(app, source);
-  const { text, cut } = await outlineLatest(since(app.host.transcript(source), record.seenThrough), NEWS_BYTES);
-  const fields = { briefing: null, seenThrough, closed: false };
+  const { source } = record;
+  const briefing = record.briefed ? "" : (record.briefing ?? "");
+  const seenThrough = (await lastSettledID(app, source)) ?? "";
+  const [undone, { text, cut }] = await Promise.all([
+    describeUndone(app, record),
+    outlineLatest(since(app.host.transcript(source), record.seenThrough), NEWS_BYTES),
+  ]);
+  const fields = { briefed: true, seenThrough, closed: false };
   Object.assign(record, fields);
   await app.host.store(session.id, fields);
   const news = text && say("news", { turns: text, gap: cut ? ` ${say("news-gap")}` : "" });
-  return [news, briefing ?? ""].filter(Boolean);
+  return [undone, news, briefing].filter(Boolean);
 }
 
 /** With no terminal half, nothing else would show the answer. */
@@ -115,7 +135,7 @@ export async function showAnswer({ host }: App, run: Run): Promise<void> {
 
 export async function setSideChatClosed(app: App, sessionID: string, id: string, closed: boolean): Promise<void> {
   const fork = await findOwnFork(app, await mainChatOf(app, sessionID), id);
-  if (fork.record.kind !== "side") throw new Refusal(`${id} is not a side chat.`);
+  if (!KINDS[fork.record.kind].isAside) throw new Refusal(`${id} is not a side chat.`);
   if (closed) await stopFork(app, fork, "the side chat was closed");
   await app.host.store(id, { closed });
   app.publish({ type: "changed", fork: toView(await findOwnFork(app, fork.record.source, id)) });

@@ -13,6 +13,7 @@ import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
 import { oneLine } from "../util/text.ts";
+import { describeStanding } from "./standing.ts";
 
 const say = loadPhrases(sideText);
 const LATEST_TURNS_BYTES = 12_000;
@@ -20,10 +21,12 @@ const TITLE_PREFIX = "Handoff: ";
 
 /** Writes the chat's transcript files, and returns the message that introduces them. `stem` names the files. */
 export async function prepareHandoff(
-  { host }: App,
-  { id, title }: SessionInfo,
+  app: App,
+  caller: Caller,
   reader: "opencode" | "other",
 ): Promise<{ briefing: string; stem: string }> {
+  const { host } = app;
+  const { id, title } = caller.session;
   if ((await lineageOf(host, id)).depth > 0)
     throw new Refusal("Only a main chat can be handed off, not a fork or a subagent.");
   const { value: newest } = await host.transcript(id)[Symbol.asyncIterator]().next();
@@ -31,9 +34,10 @@ export async function prepareHandoff(
   // A later handoff of the same chat must not change the files that an earlier one points to.
   const stem = path.join(await prepareFolder(host.root), `${id}-${newest.id}`);
   const files = await writeTranscripts(host.transcript(id), stem);
-  const [latest, gap] = await Promise.all([
+  const [latest, gap, standing] = await Promise.all([
     outlineLatest(host.transcript(id), LATEST_TURNS_BYTES),
     host.transcriptGap(id),
+    describeStanding(app, caller, reader === "opencode"),
   ]);
   const more = [reader === "opencode" && say("handoff-search"), gap && say("handoff-partial", { reason: gap })];
   const briefing = say("handoff", {
@@ -43,6 +47,7 @@ export async function prepareHandoff(
     log: files.log,
     cut: files.cut ? ` ${say("handoff-cut", { megabytes: READABLE_BYTES / 2 ** 20 })}` : "",
     more: more.map((line) => (line ? `${line}\n\n` : "")).join(""),
+    standing,
     turns: latest.text,
   });
   return { briefing, stem };
@@ -56,7 +61,7 @@ export async function openHandoff(
   tried?: ForkRecord["tried"],
 ): Promise<SessionInfo> {
   const { session, agent } = caller;
-  const { briefing } = await prepareHandoff(app, session, "opencode");
+  const { briefing } = await prepareHandoff(app, caller, "opencode");
   const task = session.title.startsWith(TITLE_PREFIX) ? session.title.slice(TITLE_PREFIX.length) : session.title;
   const extra = { status: "done", briefing, ...(tried && { tried }) } as const;
   const stored = newRecord(caller, { kind: "handoff", task, agent, model, context: "compact", ceiling: [], extra });
@@ -75,8 +80,9 @@ export async function openHandoff(
 
 export async function takeBriefing({ host }: App, sessionID: string): Promise<string[]> {
   const session = await host.session(sessionID);
-  const briefing = session && readRecord(session)?.briefing;
-  if (!briefing) return [];
-  await host.store(sessionID, { briefing: null });
+  const { briefing, briefed } = (session && readRecord(session)) ?? {};
+  if (!briefing || briefed) return [];
+  // It is kept, in case the user undoes the message that carries it.
+  await host.store(sessionID, { briefed: true });
   return [briefing];
 }

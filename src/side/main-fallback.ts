@@ -34,22 +34,26 @@ type Request = Omit<Turn, "agent" | "model">;
  * the failure.
  */
 async function takeRequest(host: Host, { sessionID, requestID }: Failure): Promise<Request & { isResult?: true }> {
+  // Results that were delivered together may be several messages in a row.
+  const results: string[] = [];
   let isLater = true;
   for await (const message of host.transcript(sessionID)) {
     isLater &&= message.requestID !== requestID;
-    if (message.role !== "user" || message.resumesTurn) continue;
-    const { parts, flags } = message;
+    const { role, parts, flags } = message;
     const added = parts.flatMap((part) => (part.type === "text" && part.synthetic ? [part.text] : []));
     const attachments = parts.flatMap(({ type, ...file }) => (type === "file" && "url" in file ? [file] : []));
     const text = spokenText(message);
     // A fork's result has no words of the user's. One that came in after the failure is a request of its own.
-    const isResult = !text && attachments.length === 0;
+    const isResult = role === "user" && !text && attachments.length === 0;
+    if (results.length > 0 && !isResult) break;
+    if (role !== "user" || message.resumesTurn || message.quiet) continue;
     if (isResult && (isLater || added.length === 0)) continue;
     handled.set(message.requestID ?? requestID, true);
-    if (isResult) return { text: await redact(added.join("\n\n")), isResult };
-    return { text, attachments, flags, hidden: [say("fallback"), ...(flags ? [flags.instruction] : [])] };
+    if (!isResult)
+      return { text, attachments, flags, hidden: [say("fallback"), ...(flags ? [flags.instruction] : [])] };
+    results.unshift(...added);
   }
-  return { text: say("fallback") };
+  return results.length > 0 ? { text: await redact(results.join("\n\n")), isResult: true } : { text: say("fallback") };
 }
 
 /** What was waiting for the chat's turn to end has woken it as it fell back, and must follow the user too. */

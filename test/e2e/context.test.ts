@@ -54,7 +54,7 @@ test("the digest holds the user's words and the files touched, redacted, without
   await chat.call("fork_session", { prompt: task });
   const { lastUser } = await oc.model.reached(task);
   expect(lastUser).toMatch(
-    /<background>\n.*not your task[\s\S]*Use \[REDACTED\] for it[\s\S]*- changed new.txt\n- read plain.ts[\s\S]*All set.\n<\/background>/,
+    /<background>\n.*not your task[\s\S]*\[user\] Use \[REDACTED\] for it[\s\S]*\[assistant\] All set.[\s\S]*- changed new.txt\n- read plain.ts\n<\/background>/,
   );
   expect(lastUser).not.toContain("noise");
 });

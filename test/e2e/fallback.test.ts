@@ -105,7 +105,7 @@ test("after a fallback a background result follows the user, redacted, unless th
   first.open();
   const { model, lastUser } = await oc.model.waitFor(({ lastUser }) => lastUser.includes("The first found"));
   expect(model).toBe("alpha/other");
-  expect(lastUser).toContain("the user gets there with /back");
+  expect(lastUser).toContain("Its ids work here too");
   expect(lastUser).not.toContain("hunter2pw");
 
   oc.model.outages.clear();

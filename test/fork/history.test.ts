@@ -5,6 +5,7 @@ import path from "node:path";
 import fc from "fast-check";
 import { z } from "zod";
 import { appendHistory, historyFile, readHistory } from "../../src/fork/history.ts";
+import { Registry } from "../../src/fork/registry.ts";
 import { readSpend } from "../../src/fork/spend.ts";
 
 const callers = process.env.XDG_DATA_HOME;
@@ -54,7 +55,7 @@ test("torn or foreign lines lose nothing else", async () => {
 });
 
 test("spend is summed over the last day and the last week", async () => {
-  expect(await readSpend({ registry: { meter: { unrecorded: 0 } } })).toEqual({ daily: 0, weekly: 0 });
+  expect(await readSpend({ registry: new Registry() })).toMatchObject({ daily: 0, weekly: 0 });
   for (const [hours, cost] of [
     [1, 1],
     [25, 2],
@@ -62,5 +63,5 @@ test("spend is summed over the last day and the last week", async () => {
   ])
     await appendHistory({ type: "fork", cost, at: Date.now() - hours * 3_600_000 });
   await appendHistory({ type: "race", cost: 8 });
-  expect(await readSpend({ registry: { meter: { unrecorded: 0 } } })).toEqual({ daily: 1, weekly: 3 });
+  expect(await readSpend({ registry: new Registry() })).toMatchObject({ daily: 1, weekly: 3 });
 });

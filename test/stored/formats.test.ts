@@ -28,10 +28,11 @@ test("a version 1 race opens from its refs", async () => {
 
 test("a version 1 history still gives its ratings and spend", async () => {
   await Bun.write(path.join(sandbox.data, "history.jsonl"), Bun.file(sample("history.jsonl")));
-  const source = `import { readSpend } from "./src/fork/spend.ts";
+  const source = `import { Registry } from "./src/fork/registry.ts";
+    import { readSpend } from "./src/fork/spend.ts";
     import { readRatings } from "./src/race/outcomes.ts";
     Date.now = () => 1798180960000;
-    console.log(JSON.stringify([await readRatings(), (await readSpend({ registry: { meter: { unrecorded: 0 } } })).daily.toFixed(5)]));`;
+    console.log(JSON.stringify([await readRatings(), (await readSpend({ registry: new Registry() })).daily.toFixed(5)]));`;
   const { stdout } = Bun.spawnSync([process.execPath, "-e", source], {
     cwd: path.join(import.meta.dir, "../.."),
     env: sandbox.env,
