@@ -2,8 +2,10 @@ import { Refusal } from "../util/errors.ts";
 import { listSome } from "../util/text.ts";
 import { readChange } from "./change.ts";
 import { fromRaw, makeInspector, type RawPath, stampOf } from "./files.ts";
+import { isDamage } from "./git.ts";
 import { type Applied, findPending, nameWorktree, readApplies, recoverTree, withTreeLock } from "./journal.ts";
 import { type Move, writeMove } from "./move.ts";
+import { removeEmptyObjects } from "./objects.ts";
 import { lacksApply, planMove } from "./plan.ts";
 import { blameRace, describeRace } from "./races.ts";
 import { readRaceRefs } from "./refs.ts";
@@ -93,12 +95,19 @@ async function prepareMove(repo: Repo, raceId: string, choose: Choose): Promise<
   return move;
 }
 
+interface Round {
+  move: Move;
+  files: RawPath[];
+  takenAway: string[];
+  outcome: "ask" | "retry" | "done";
+}
+
 /** Plans, asks, and plans again, because the tree may change while the user is asked. */
 async function carryOut(repo: Repo, raceId: string, { authorize }: ApplyOptions, choose: Choose): Promise<ApplyResult> {
   const warnings: string[] = [];
   let allowed = { files: new Set<RawPath>(), takenAway: new Set<string>() };
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { move, files, takenAway, outcome } = await withTreeLock(repo, async () => {
+    const play = async (): Promise<Round> => {
       warnings.push(...(await recoverTree(repo)).map(describeRecovery));
       const move = await prepareMove(repo, raceId, choose);
       const stampAll = (): string => [...allowed.files].map(makeInspector(repo.root)).map(stampOf).join();
@@ -113,7 +122,12 @@ async function carryOut(repo: Repo, raceId: string, { authorize }: ApplyOptions,
       const isDone = isIdle || (await writeMove(repo, move, plan, () => stampAll() === stamps));
       if (isDone) warnings.push(...plan.warnings);
       return { move, files, takenAway, outcome: isDone ? "done" : "retry" };
-    }).catch(blameRace(raceId));
+    };
+    const playAgainIfMended = async (error: unknown): Promise<Round> =>
+      isDamage(error) && (await removeEmptyObjects(repo)) ? play() : Promise.reject(error);
+    const { move, files, takenAway, outcome } = await withTreeLock(repo, () =>
+      play().catch(playAgainIfMended).catch(blameRace(raceId)),
+    );
     if (outcome === "done") {
       const { spared = [], skipped = [] } = move.selection ?? {};
       if (skipped.length > 0) warnings.push(`Left as applied from another attempt: ${listSome(skipped, 10)}.`);

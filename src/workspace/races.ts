@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { messageOf, Refusal } from "../util/errors.ts";
-import { isAlive, isThisProcess, ownerSchema, thisProcess } from "../util/owner.ts";
+import { isAlive, isThisProcess, type Owner, ownerSchema, thisProcess } from "../util/owner.ts";
 import { parseStored } from "../util/stored.ts";
 import { gitText, isDamage, runGit } from "./git.ts";
 import { readJournal } from "./journal.ts";
@@ -25,6 +25,13 @@ const envelopeSchema = z.object({
 
 type Envelope = z.infer<typeof envelopeSchema>;
 
+/** Races that this process has ended, though their records could not be made to say so, as on a full disk. */
+const givenUp = new Set<string>();
+
+function isAtWork(repo: Repo, id: string, owner: Owner): boolean {
+  return isThisProcess(owner) ? !givenUp.has(sharedPath(repo, id)) : isAlive(owner, sharedPath(repo));
+}
+
 function refuseDamaged(id: string, damage: string): never {
   throw new Refusal(`Race ${id} is damaged: ${damage}.`);
 }
@@ -40,7 +47,7 @@ function readEnvelope(id: string, refs: RaceRefs): Envelope {
 export function isRaceRunning(repo: Repo, id: string, refs: RaceRefs): boolean {
   try {
     const { owner } = readEnvelope(id, refs);
-    return owner !== undefined && isAlive(owner, sharedPath(repo));
+    return owner !== undefined && isAtWork(repo, id, owner);
   } catch (error) {
     if (error instanceof Refusal) return false;
     throw error;
@@ -77,7 +84,7 @@ export function describeRace(repo: Repo, id: string, refs: RaceRefs): StoredRace
     attempts: listAttemptCommits(refs),
     applies: applies.map(({ attempt, files }) => (files ? { attempt, files } : { attempt })),
     applied: latest?.attempt,
-    state: owner ? (isAlive(owner, sharedPath(repo)) ? "running" : "abandoned") : "ended",
+    state: owner ? (isAtWork(repo, id, owner) ? "running" : "abandoned") : "ended",
     createdAt,
     updatedAt,
     record,
@@ -155,12 +162,18 @@ export function updateRace(repo: Repo, id: string, change: (record: unknown) => 
 }
 
 /** Ending an abandoned race settles it: it is "ended" from then on. */
-export function setRaceRunning(repo: Repo, id: string, running: boolean): Promise<StoredRace> {
-  return changeEnvelope(repo, id, ({ owner }) => {
+export async function setRaceRunning(repo: Repo, id: string, running: boolean): Promise<StoredRace> {
+  const change = ({ owner }: Envelope): Partial<Envelope> => {
     if (owner && !isThisProcess(owner) && isAlive(owner, sharedPath(repo))) {
       throw new Refusal(`Race ${id} is running in another OpenCode (process ${owner.pid} on ${owner.host}).`);
     }
+    givenUp.delete(sharedPath(repo, id));
     return { owner: running ? thisProcess(sharedPath(repo)) : undefined };
+  };
+  const wasGivenUp = givenUp.has(sharedPath(repo, id));
+  return changeEnvelope(repo, id, change).catch((error: unknown) => {
+    if (!running || wasGivenUp) givenUp.add(sharedPath(repo, id));
+    throw error;
   });
 }
 

@@ -17,19 +17,34 @@ const SUBJECT = "Uncommitted work at the start of the race";
 export async function snapshot(repo: Repo, { isProtected }: SnapshotOptions = {}): Promise<Snapshot> {
   const head = readHead(repo.root);
   const capture = (): Promise<UserTree> => captureUserTree(repo, { head, isProtected });
-  const [first, hadEmpty, parent, parentTree] = await Promise.all([
+  const [first, areRacesWhole, parent, parentTree] = await Promise.all([
     capture().catch((error: unknown) => (error instanceof GitError ? undefined : Promise.reject(error))),
-    removeEmptyObjects(repo),
+    head.then((commit) => canReadRaces(repo, commit)),
     head,
     head.then((commit) => commit && treeOf(repo, commit)),
   ]);
-  const isSound = first && !hadEmpty && (first.tree === parentTree || (await isComplete(repo, parent, first.tree)));
-  // The cache vouches for objects that it does not check.
-  if (!isSound) rmSync(cachePath(repo), { force: true });
+  const isSound = first && areRacesWhole && (first.tree === parentTree || (await isComplete(repo, parent, first.tree)));
+  if (!isSound) {
+    await removeEmptyObjects(repo);
+    // The cache vouches for objects that it does not check.
+    rmSync(cachePath(repo), { force: true });
+  }
   const captured = isSound ? first : await capture();
   const { tree, withheld } = captured;
   const commit = parent && tree === parentTree ? parent : await commitTree(repo, tree, parent ? [parent] : [], SUBJECT);
   return { commit, tree, withheld: withheld.map(fromRaw), warnings: listWarnings(repo, captured) };
+}
+
+/** An empty object of an earlier race would spoil this one, wherever it has the same content. */
+async function canReadRaces(repo: Repo, head: string | undefined): Promise<boolean> {
+  const args = ["rev-list", "--objects", "--no-object-names", "--glob=refs/boomerang", ...(head ? [`^${head}`] : [])];
+  try {
+    const ids = (await gitText([...args, "--"], { cwd: repo.root })).split("\n").filter(Boolean);
+    return (await measureObjects(repo, ids)).size === new Set(ids).size;
+  } catch (error) {
+    if (error instanceof GitError) return false;
+    throw error;
+  }
 }
 
 /** Whether everything that `tree` adds to `parent` can be read. */

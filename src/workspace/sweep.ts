@@ -4,7 +4,8 @@ import { messageOf, Refusal } from "../util/errors.ts";
 import { removeTree, statIfPresent } from "./files.ts";
 import { findPending, nameWorktree, recoverTree, withTreeLock } from "./journal.ts";
 import { privatePath } from "./neutral.ts";
-import { deleteSlotsOfRace, hasFilesOutsideGit, salvageSlots, sweepSlots } from "./pool/sweep.ts";
+import { removeEmptyObjects } from "./objects.ts";
+import { deleteSlotsOfRace, hasFilesOutsideGit, hasUnsavedWork, salvageSlots, sweepSlots } from "./pool/sweep.ts";
 import type { BeforeDelete } from "./pool/types.ts";
 import { describeRace, isRaceRunning, listAttemptCommits } from "./races.ts";
 import { deleteRaceRefs, listRaceRefs, type RaceRefs, readRaceRefs } from "./refs.ts";
@@ -39,6 +40,7 @@ export async function discardRace(
     await deleteSlotsOfRace(repo, id, beforeDelete);
     if (pending) await recoverTree(repo, id);
     await deleteRaceRefs(repo, id, await readRaceRefs(repo, id));
+    await removeEmptyObjects(repo);
     return listAttemptCommits(refs);
   };
   return withTreeLock(repo, discard, { evenIfFull: true });
@@ -71,6 +73,8 @@ export async function salvageAndSweep(repo: Repo, beforeDelete?: BeforeDelete): 
     await orWarn(() => withTreeLock(repo, async () => report.recovered.push(...(await recoverTree(repo)))));
   }
   await orWarn(async () => {
+    // A save that a power cut interrupted must not build on what it left.
+    if (hasUnsavedWork(repo)) await removeEmptyObjects(repo);
     const { salvaged, kept, warnings } = await salvageSlots(repo, races);
     Object.assign(report, { salvaged, kept, warnings: [...report.warnings, ...warnings] });
   });

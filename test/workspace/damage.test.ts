@@ -1,4 +1,6 @@
 import { expect, test } from "bun:test";
+import { execFileSync, spawnSync } from "node:child_process";
+import path from "node:path";
 import {
   applyAttempt,
   discardRace,
@@ -8,7 +10,7 @@ import {
   surveyRaces,
   undoApply,
 } from "../../src/workspace/index.ts";
-import { makeRepo, read, sh, startRace, useSandbox } from "./fixture.ts";
+import { makeFolder, makeRepo, read, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
@@ -70,3 +72,34 @@ test("damage deep in an attempt is named when it is applied, and changes nothing
   expect(sh(repo.root, "ls")).toBe("a.txt\nnotes");
   await discardRace(repo, bad.id);
 });
+
+test("empty objects that a crashed apply left do not block the next", async () => {
+  const { repo, good } = await damageOne(":");
+  await applyAttempt(repo, good.id, 1, { authorize: () => Promise.reject(new Error("stop")) }).catch(() => {});
+  const unreferenced = sh(repo.root, "git prune -n | grep commit | cut -d' ' -f1").split("\n");
+  sh(repo.root, `${TOOLS}; ${unreferenced.map((id) => `empty ${id}`).join("; ")}`);
+  expect((await applyAttempt(repo, good.id, 1)).paths).toEqual(["two"]);
+});
+
+const withSmallDisk = (disk) => ["--dev-bind", "/", "/", "--size", String(2 ** 22), "--tmpfs", disk];
+const canMount = spawnSync("bwrap", [...withSmallDisk("/tmp"), "true"]).status === 0;
+
+test.skipIf(!canMount && !process.env.CI)(
+  "on a full disk, a race that cannot record its end can be discarded",
+  async () => {
+    const [repo, disk] = [await makeRepo(), makeFolder()];
+    const source = `import * as ws from ${JSON.stringify(path.join(import.meta.dir, "../../src/workspace/index.ts"))};
+    import fs from "node:fs";
+    fs.cpSync(".", "${disk}/repo", { recursive: true });
+    const repo = await ws.openRepo("${disk}/repo");
+    await ws.createRace(repo, "full", (await ws.snapshot(repo)).commit, {});
+    try { for (;;) fs.appendFileSync("${disk}/filler", Buffer.alloc(4096)); } catch {}
+    console.log(await ws.setRaceRunning(repo, "full", false).catch(() => "refused"));
+    console.log((await ws.readRace(repo, "full")).state);
+    await ws.discardRace(repo, "full");
+    console.log(await ws.readRace(repo, "full"));`;
+    const options = { cwd: repo.root, env: { ...process.env, XDG_DATA_HOME: disk }, encoding: "utf8" };
+    const said = execFileSync("bwrap", [...withSmallDisk(disk), process.execPath, "-e", source], options);
+    expect(said).toBe("refused\nabandoned\nundefined\n");
+  },
+);
