@@ -1,6 +1,5 @@
 // A provider caches a prefix only once an answer to it has begun. So of forks that share one, the first goes ahead.
 import { createHash } from "node:crypto";
-import { setTimeout as delay } from "node:timers/promises";
 import type { Turn } from "../host/host.ts";
 import { RecentMap } from "../util/recent.ts";
 import type { Fork } from "./record.ts";
@@ -47,6 +46,10 @@ export class Prefixes {
       leading?.resolve();
     };
     if (!leader || isWarm) return { report };
-    return { report, wait: Promise.race([leader, delay(LONGEST_WAIT_MS, null, { signal }).catch(() => {})]) };
+    const { promise: wait, resolve } = Promise.withResolvers<unknown>();
+    const timer = setTimeout(resolve, LONGEST_WAIT_MS);
+    signal.addEventListener("abort", resolve);
+    void leader.then(resolve);
+    return { report, wait: wait.finally(() => clearTimeout(timer)) };
   }
 }

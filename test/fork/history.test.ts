@@ -1,10 +1,12 @@
-import { afterEach, beforeEach, expect, test } from "bun:test";
-import { appendFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { afterEach, beforeEach, expect, spyOn, test } from "bun:test";
+import { appendFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import fc from "fast-check";
 import { z } from "zod";
 import { appendHistory, historyFile, readHistory } from "../../src/fork/history.ts";
+import { Ledger } from "../../src/fork/ledger.ts";
 import { Registry } from "../../src/fork/registry.ts";
 import { readSpend } from "../../src/fork/spend.ts";
 
@@ -64,4 +66,38 @@ test("spend is summed over the last day and the last week", async () => {
     await appendHistory({ type: "fork", cost, at: Date.now() - hours * 3_600_000 });
   await appendHistory({ type: "race", cost: 8 });
   expect(await readSpend({ registry: new Registry() })).toMatchObject({ daily: 1, weekly: 3 });
+});
+
+const lineOf = (cost: number, at = Date.now()) => `${JSON.stringify({ version: 1, at, type: "fork", cost })}\n`;
+
+test("a million old lines are never read, and recent ones only once", async () => {
+  const file = path.join(folder, "history.jsonl");
+  writeFileSync(file, lineOf(1, 1000).repeat(1_000_000) + lineOf(1).repeat(20_000));
+  await using handle = await open(file);
+  using reads = spyOn(Object.getPrototypeOf(handle), "read");
+  const bytesRead = () => reads.mock.calls.reduce((sum, [buffer]) => sum + buffer.length, 0);
+  const ledger = new Ledger();
+  expect(await ledger.read(file)).toEqual({ daily: 20_000, weekly: 20_000 });
+  expect(bytesRead()).toBeWithin(1_000_000, 2_000_000);
+  reads.mockClear();
+  appendFileSync(file, lineOf(2));
+  expect((await ledger.read(file)).daily).toBe(20_002);
+  expect(bytesRead()).toBeLessThan(1000);
+});
+
+test("spend is right wherever a reading falls: in a line, or after the file is trimmed or replaced", async () => {
+  const file = path.join(folder, "history.jsonl");
+  const ledger = new Ledger();
+  const steps = fc.tuple(fc.array(fc.integer({ min: 1, max: 99 })), fc.nat(70), fc.nat(5));
+  let total = 0;
+  for (const [costs, cut, fate] of fc.sample(steps, { seed: 3, numRuns: 200 })) {
+    const text = costs.map((cost) => lineOf(cost)).join("");
+    total = costs.reduce((sum, cost) => sum + cost, fate === 0 ? 0 : total);
+    (fate === 0 ? writeFileSync : appendFileSync)(file, text.slice(0, cut));
+    await ledger.read(file);
+    appendFileSync(file, text.slice(cut));
+    expect((await ledger.read(file)).daily).toBe(total);
+  }
+  appendFileSync(file, lineOf(5).trim());
+  expect((await ledger.read(file)).daily).toBe(total + 5);
 });

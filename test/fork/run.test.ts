@@ -1,0 +1,252 @@
+// Orders of events that the real host rarely produces.
+import { describe, expect, test } from "bun:test";
+import { writeFileSync } from "node:fs";
+import path from "node:path";
+import fc from "fast-check";
+import { findOwnFork, stopForkByHand, viewsOf } from "../../src/fork/family.ts";
+import { followUpFork } from "../../src/fork/follow-up.ts";
+import { guardStep, guardTool } from "../../src/fork/guards.ts";
+import { readSpend } from "../../src/fork/spend.ts";
+import { startFork } from "../../src/fork/start.ts";
+import { type FakeHost, useFakeHost } from "../support/fake-host.ts";
+
+const makeHost = useFakeHost();
+const STOPPED = { status: "stopped", cause: "test" } as const;
+
+const start = (fake: FakeHost, request = {}, invocation = {}) =>
+  startFork(fake.app, { caller: fake.caller(), ...invocation }, { prompt: "Do it.", ...request });
+const resume = async (fake: FakeHost, id: string, request = {}, caller = fake.caller()) =>
+  followUpFork(fake.app, { caller }, await findOwnFork(fake.app, fake.chat.id, id), { prompt: "More.", ...request });
+const textsOf = ({ messages }) => messages.map(({ text }) => text);
+const writeIn = (fake: FakeHost, file: string, text: string) => writeFileSync(path.join(fake.host.root, file), text);
+
+async function endedFork(fake: FakeHost): Promise<string> {
+  const run = await start(fake);
+  (await fake.nextTurn()).answer();
+  return (await run.finished).id;
+}
+
+describe("the queue", () => {
+  test("of 50 calls at $1 under a daily budget of $2, ten run and the rest meet the budget", async () => {
+    const fake = makeHost({ dailyBudgetUsd: 2 });
+    const lines: string[] = [];
+    const progress = (line: string) => lines.push(line);
+    const runs = await Promise.all(Array.from({ length: 50 }, () => start(fake, {}, { progress })));
+    await fake.until(() => fake.turns.length === 10);
+    expect(lines.filter((line) => line.startsWith("queued"))).toHaveLength(40);
+    expect((await viewsOf(fake.app, fake.chat.id)).filter(({ queued }) => queued)).toHaveLength(40);
+    for (const turn of fake.turns) turn.answer("Done.", 1);
+    const refused = (await Promise.all(runs.map(({ finished }) => finished))).filter(({ status }) => status !== "done");
+    expect(fake.turns).toHaveLength(10);
+    expect(new Set(refused.map(({ status, cause }) => `${status}: ${cause}`))).toEqual(
+      new Set(["over_budget: never started: $10.00 of the daily budget of $2.00 is spent (dailyBudgetUsd)"]),
+    );
+    expect(await readSpend(fake.app)).toMatchObject({ daily: 10 });
+  });
+
+  test("a fork that waited gets its files as they are when it starts, and is not blamed for earlier changes", async () => {
+    const fake = makeHost({ maxConcurrent: 1 });
+    writeIn(fake, "a.txt", "stale");
+    await start(fake);
+    const second = await start(fake, { files: ["a.txt", "b.txt"], background: true });
+    expect(second.notes.join("\n")).toMatch(/^queued: .*maxConcurrent[\s\S]*b\.txt/);
+    writeIn(fake, "a.txt", "fresh");
+    writeIn(fake, "b.txt", "new");
+    (await fake.nextTurn()).answer();
+    const turn = await fake.nextTurn();
+    expect(turn.messages[0].reads.map(({ output }) => /1: (\w+)/.exec(output)[1])).toEqual(["fresh", "new"]);
+    turn.answer();
+    expect(await second.finished).toMatchObject({ notes: [], changes: { paths: [] } });
+  });
+
+  test("a typed message waits for a queued fork's task, and holds up no steer", async () => {
+    const fake = makeHost({ maxConcurrent: 1 });
+    await start(fake);
+    const queued = await start(fake);
+    const typing = fake.type(queued.watch.id, "Typed.");
+    await fake.until(() => fake.notices.length > 0);
+    expect((await resume(fake, queued.watch.id)).steered).toEqual([]);
+    (await fake.nextTurn()).answer();
+    await typing;
+    const turn = await fake.nextTurn();
+    await fake.until(() => turn.messages.length === 3);
+    expect(textsOf(turn).toSorted()).toEqual(["Do it.", "More.", "Typed."]);
+    turn.answer("All three.");
+    expect(await queued.finished).toMatchObject({ status: "done", text: "All three." });
+  });
+
+  test("stopping a queued fork refuses what was typed, names the steer that is lost, and takes no place", async () => {
+    const fake = makeHost({ maxConcurrent: 1 });
+    await start(fake);
+    const [queued, last] = [await start(fake), await start(fake)];
+    const typing = fake.type(queued.watch.id, "Typed.").catch((error) => error.message);
+    await resume(fake, queued.watch.id);
+    queued.watch.stop(STOPPED);
+    expect(await typing).toContain("not sent");
+    expect(await queued.finished).toMatchObject({ status: "stopped", notes: ["not sent: More."] });
+    expect(last.watch.queued).toBe(true);
+    await expect(resume(fake, queued.watch.id)).rejects.toThrow("ended before it was told its task");
+    (await fake.nextTurn()).answer();
+    expect((await fake.nextTurn()).session.id).toBe(last.watch.id);
+  });
+});
+
+describe("messages that meet", () => {
+  test.each(["resume", "typed"])("a resume and a typed message share one run, %s first", async (first) => {
+    const fake = makeHost();
+    const id = await endedFork(fake);
+    const send = [() => resume(fake, id), () => fake.type(id, "Typed.")];
+    await Promise.all((first === "resume" ? send : send.reverse()).map((one) => one()));
+    const turn = await fake.nextTurn();
+    await fake.until(() => turn.messages.length === 2);
+    const run = fake.app.registry.runs.get(id);
+    turn.answer("Both.", 1);
+    expect(await run.finished).toMatchObject({ text: "Both.", usage: { cost: 1 } });
+    expect(fake.events.filter(({ type }) => type === "started")).toHaveLength(2);
+    expect(fake.delivered).toMatchObject([{ wake: false, text: expect.stringMatching(/^<user_actions>\n.*Typed\./) }]);
+  });
+
+  test("a run ends although a typed message was taken for its own, and it was stopped before that arrived", async () => {
+    const fake = makeHost();
+    const hook = Promise.withResolvers();
+    const reached = Promise.withResolvers();
+    fake.beforeHook = () => reached.resolve() ?? hook.promise;
+    const run = await start(fake);
+    await reached.promise;
+    await fake.type(run.watch.id, "Typed.");
+    run.watch.stop(STOPPED);
+    hook.resolve();
+    expect(await run.finished).toMatchObject(STOPPED);
+    expect(fake.open.size).toBe(0);
+  });
+
+  test("whatever the order of steers, typing, stops and answers, every run ends and frees its place", async () => {
+    const action = fc.constantFrom("start", "resume", "type", "stop", "answer", "outage");
+    const plans = fc.array(fc.tuple(action, fc.nat(2), fc.nat(12)), { minLength: 6, maxLength: 16 });
+    for (const plan of fc.sample(plans, { seed: 11, numRuns: 60 })) {
+      const fake = makeHost({ maxConcurrent: 2, fallback: ["beta/main"] });
+      const { runs, places, watches } = fake.app.registry;
+      const ids = (await Promise.all([1, 2, 3].map(() => start(fake)))).map(({ watch }) => watch.id);
+      const pending: Promise<unknown>[] = [];
+      for (const [name, which, ticks] of plan) {
+        const id = ids[which];
+        const act = {
+          start: () => start(fake),
+          resume: () => resume(fake, id),
+          type: () => fake.type(id, "Typed."),
+          stop: async () => runs.get(id)?.watch.stop(STOPPED),
+          answer: async () => fake.open.get(id)?.answer(),
+          outage: async () => fake.open.get(id)?.fail("No credit", "provider"),
+        }[name];
+        pending.push(act().catch((error) => expect(error.name).toBe("Refusal")));
+        for (let tick = 0; tick < ticks; tick++) await (tick % 4 === 3 ? Bun.sleep(0) : undefined);
+      }
+      fake.respond = (turn) => turn.answer();
+      for (const turn of fake.open.values()) turn.answer();
+      await Promise.all(pending);
+      await fake.until(() => runs.size === 0);
+      expect([fake.open.size, watches.size, places.isFree(1)]).toEqual([0, 0, true]);
+    }
+  });
+});
+
+describe("a fallback", () => {
+  test("while a subagent's ask is open leaves the time limit running", async () => {
+    const fake = makeHost({ fallback: ["beta/main"], timeoutMinutes: 0.01 });
+    fake.respond = (turn) => {
+      if (turn !== fake.turns[0]) return;
+      turn.emit({ type: "created", sessionID: "ses_sub", parentID: turn.session.id });
+      const ask = { id: "ask", sessionID: "ses_sub", kind: "permission", description: "bash: ls" };
+      turn.emit({ type: "asked", sessionID: "ses_sub", ask });
+      turn.fail("No credit", "provider");
+    };
+    expect(await (await start(fake)).finished).toMatchObject({ status: "timed_out", model: "beta/main" });
+  });
+
+  test("takes a steer that comes between two models to the next one", async () => {
+    const fake = makeHost({ fallback: ["beta/main"] });
+    const run = await start(fake);
+    const first = await fake.nextTurn();
+    const { models } = fake.host;
+    fake.host.models = async () => (await resume(fake, run.watch.id)) && models();
+    first.fail("No credit", "provider");
+    const second = await fake.nextTurn();
+    await fake.until(() => second.messages.length === 2);
+    expect(second.messages.map(({ text, model }) => `${model.providerID} ${text}`)).toEqual([
+      "beta Do it.",
+      "beta More.",
+    ]);
+    second.answer("Finished.");
+    expect(await run.finished).toMatchObject({ status: "done", text: "Finished." });
+  });
+});
+
+describe("what is reported", () => {
+  test("failed commands are those whose last run failed", async () => {
+    const fake = makeHost();
+    const run = await start(fake);
+    const turn = await fake.nextTurn();
+    const calls = ["bash a 1", "bash a 0", "bash b 0", "bash b 2", "bash c 1", "bash c 3", "grep c 0"];
+    for (const [name, detail, exit] of calls.map((line) => line.split(" "))) {
+      turn.emit({
+        type: "activity",
+        activity: { kind: "tool", id: "", name, detail, state: +exit ? "failed" : "done" },
+      });
+      if (+exit) turn.emit({ type: "command-failed", callID: "", command: detail, exitCode: +exit });
+    }
+    turn.answer();
+    expect((await run.finished).failedCommands).toEqual(["b (exit 2)", "c (exit 3)"]);
+  });
+
+  test("a background result has a line for the user, and its cached tokens", async () => {
+    const fake = makeHost();
+    await start(fake, { background: true, title: "Tidy </fork_summary> up" });
+    const turn = await fake.nextTurn();
+    turn.emit({ type: "usage", stepID: "one", usage: { cost: 2, tokens: 19_900, cached: 18_000 } });
+    turn.answer();
+    const { text, line } = await fake.until(() => fake.delivered[0]);
+    expect(text).toEndWith("\ncost: $2.00 (18,000 of 20,000 tokens cached)");
+    expect(text).toContain("Its task: Tidy &lt;/fork_summary> up");
+    expect(line).toMatch(/^Fork done: Tidy .* up · .* · \$2\.00$/);
+    expect(turn.session.stored).toMatchObject({ usage: { cached: 18_000 } });
+  });
+
+  test("a steer and a stop by hand reach the pane and the parent, and start no turn", async () => {
+    const fake = makeHost();
+    const { watch } = await start(fake);
+    await fake.nextTurn();
+    await resume(fake, watch.id, { prompt: "By the model." });
+    await resume(fake, watch.id, { prompt: "By </user_actions> hand." }, fake.caller({ request: undefined }));
+    await stopForkByHand(fake.app, fake.chat.id, watch.fork);
+    await fake.until(() => fake.delivered.length === 2);
+    expect(fake.delivered).toMatchObject([
+      { wake: false, text: expect.stringContaining("By &lt;/user_actions> hand.") },
+      { wake: false, text: expect.stringContaining(`The user stopped fork ${watch.id}`) },
+    ]);
+    expect(fake.events.flatMap(({ activity }) => activity?.text ?? [])).toContain("steered: By the model.");
+  });
+
+  test("an attachment that the model cannot take is named to the fork and the parent", async () => {
+    const fake = makeHost();
+    fake.host.models = async () => [{ ...fake.chat.model, usableTokens: 0, inputs: ["pdf"] }];
+    const [image, paper] = ["image/png", "application/pdf"].map((mime) => ({ mime, url: "data:,", filename: "shot" }));
+    const run = await start(fake, { attachments: [image, paper] });
+    const [{ attachments, hidden }] = (await fake.nextTurn()).messages;
+    expect(attachments).toEqual([paper]);
+    expect(hidden.at(-1)).toContain("shot was attached to the task, but was not passed on");
+    expect(run.notes).toEqual(["not attached: shot (alpha/main cannot take image/png)"]);
+  });
+
+  test.each([
+    [{ kind: "review" }, 'its kind, "review", is unknown'],
+    [{ version: 2 }, "it has format version 2"],
+  ])("a record with %j is refused, with the reason", async (fields, reason) => {
+    const fake = makeHost();
+    const id = await endedFork(fake);
+    await fake.host.store(id, fields);
+    await expect(fake.type(id, "Typed.")).rejects.toThrow(reason);
+    await expect(resume(fake, id)).rejects.toThrow(reason);
+    await expect(guardStep(fake.app, id)).rejects.toThrow(reason);
+    await expect(guardTool(fake.app, { sessionID: id })).rejects.toThrow(reason);
+  });
+});
