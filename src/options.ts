@@ -5,10 +5,12 @@ const model = z.string().regex(MODEL_NAME, 'expected "provider/model"');
 const usd = z.number().positive();
 const command = z.string().trim().min(1);
 export const MAX_ATTEMPTS = 10;
+export const MAX_PARTS = 30;
+export const RACES_OFF = 'Races and splits are switched off: see the plugin\'s "race.enabled" option.';
 const attempts = z.int().min(2).max(MAX_ATTEMPTS);
 
 const raceSchema = z.strictObject({
-  enabled: z.boolean().default(true).describe("Whether `/race` and `fork_race` exist."),
+  enabled: z.boolean().default(true).describe("Whether `/race`, `fork_race` and splits exist."),
   count: attempts.default(3).describe("Attempts in a race that names no number."),
   maxAttempts: attempts.default(MAX_ATTEMPTS).describe("The most attempts a race may ask for."),
   maxConcurrent: z.int().min(1).max(MAX_ATTEMPTS).default(3).describe("Attempts at work at once. The rest queue."),

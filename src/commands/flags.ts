@@ -70,3 +70,14 @@ export function parseOrExplain(usage: string, line: string, spec: FlagSpec): Par
     throw new Refusal(`${messageOf(error)}\nUsage: ${usage}`);
   }
 }
+
+/** Names with spaces go in quotes. */
+export function splitWords(text: string): string[] {
+  const words: string[] = [];
+  for (let rest = text.trim(); rest; ) {
+    const { value, length } = readValue(rest, "a name");
+    words.push(value);
+    rest = rest.slice(length).trimStart();
+  }
+  return words;
+}

@@ -65,7 +65,10 @@ async function onUndo(app: App, event: UndoEvent): Promise<void> {
 async function recover(app: App): Promise<void> {
   const salvage = async (): Promise<void> => {
     if (!existsSync(path.join(dataDirectory(), "worktrees"))) return;
-    const [{ openRepo }, { tidyUp }] = await Promise.all([import("../workspace/repo.ts"), import("../race/store.ts")]);
+    const [{ openRepo }, { tidyUp }] = await Promise.all([
+      import("../workspace/repo.ts"),
+      import("../race/recover.ts"),
+    ]);
     const repo = await openRepo(app.host.directory).catch(() => undefined);
     if (repo) await tidyUp(app, repo);
   };

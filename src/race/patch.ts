@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { byteLength, headBytes, oneLine, plural } from "../util/text.ts";
-import { type FileChange, type Repo, readPatch, summarizeDiff } from "../workspace/index.ts";
+import { type FileChange, type Repo, readPatch } from "../workspace/index.ts";
 
 const MOST_FILES = 60;
 
@@ -23,13 +23,13 @@ export interface FilePatches {
 }
 
 /** A shell command can change a file that `read` rules protect. Its diff must not show a model the content. */
-export async function readPatches(
+export async function readFilePatches(
   repo: Repo,
   [from, to]: [string, string],
+  files: FileChange[],
   maxBytes: number,
   mayRead: (path: string) => boolean,
 ): Promise<FilePatches> {
-  const files = await summarizeDiff(repo, from, to);
   const patches = await pLimit(4).map(files.slice(0, MOST_FILES), async (file) => {
     if (!mayRead(file.path) || !mayRead(file.oldPath ?? file.path)) {
       return `[${oneLine(file.path)}: not shown, since the read permission does not allow it]\n`;

@@ -1,13 +1,27 @@
 import { z } from "zod";
 import { statusSchema, usageSchema } from "../fork/record.ts";
+import { NO_USAGE } from "../fork/view.ts";
+import { attemptVerdictShape, goalSchema, raceVerdictShape } from "./verdict/record.ts";
 
-export const RACE_VERSION = 1;
+/** Version 2 only adds optional fields, so a version 1 record is read as it is, and written back as 2. */
+export const RACE_VERSION = 2;
+/** The attempt number of a split's merged whole. */
+export const WHOLE = 0;
 
 const testSchema = z.object({
   result: z.enum(["passed", "failed", "timed_out", "not_run"]),
   exitCode: z.number().nullable(),
   /** The end of the output, or why the command did not run. Redacted. */
   output: z.string(),
+  /** The lines that say what failed. Redacted. */
+  excerpt: z.string().optional(),
+  /** What the user can do about a failure that may come from working in a copy. */
+  hints: z.array(z.string()).optional(),
+  /** Whether they fail once the change is spoiled. Absent if that was not tried. */
+  reaches: z.boolean().optional(),
+  /** Another attempt's commands ran at the same time. */
+  disturbed: z.boolean().optional(),
+  durationMs: z.number().optional(),
 });
 
 const changeSchema = z.object({
@@ -17,14 +31,19 @@ const changeSchema = z.object({
   firstFiles: z.array(z.string()),
   added: z.number(),
   removed: z.number(),
-  /** Tests of the base that it edited or deleted. */
+  /** Tests of the base that it deleted, or changed or removed lines of. */
   touchedTests: z.array(z.string()),
+  /** Files in which it took away the user's uncommitted work. That is no part of the change. */
+  takesAway: z.array(z.string()).optional(),
 });
 
 const attemptSchema = z.object({
   number: z.number(),
   model: z.string(),
+  /** In a split, its part. */
   approach: z.string().optional(),
+  /** The attempt that it started from. */
+  refines: z.number().optional(),
   sessionID: z.string().optional(),
   status: statusSchema,
   cause: z.string().optional(),
@@ -35,38 +54,51 @@ const attemptSchema = z.object({
   elapsedMs: z.number(),
   /** Absent when its work was not, or could not be, saved. */
   change: changeSchema.optional(),
+  /** Files that it wrote and git ignores, and where they are kept. */
+  ignored: z.object({ paths: z.array(z.string()), folder: z.string() }).optional(),
+  /** It started with conflict markers in these files. */
+  toSettle: z.array(z.string()).optional(),
+  /** Where it conflicts with the user's tree, as that was at the last check or refine. */
+  conflicts: z.array(z.string()).optional(),
   test: testSchema.optional(),
-  score: z.number().optional(),
-  reason: z.string().optional(),
+  ...attemptVerdictShape,
 });
 
-const decisionSchema = z.object({
-  /** Attempt numbers, best first. */
-  order: z.array(z.number()),
-  recommended: z.number().optional(),
-  confidence: z
-    .object({
-      total: z.number(),
-      qualitySpread: z.number(),
-      testPassRatio: z.number(),
-      internalConsistency: z.number(),
-    })
-    .optional(),
-  /** Why the recommendation is not sure enough to be applied unasked. Absent when it is. */
-  doubt: z.string().optional(),
+const splitSchema = z.object({
+  /** Absent until the parts have been merged. */
+  whole: attemptSchema.optional(),
+  merged: z.array(z.number()),
+  leftOut: z.array(z.object({ part: z.number(), why: z.string() })),
+  /** Left out by the user. */
+  unticked: z.array(z.number()),
+  /** Which part or pair makes the whole fail its tests, in words. */
+  culprit: z.string().optional(),
 });
 
 /** Stored in git beside the race's refs. See docs/storage.md before changing it. */
 export const raceSchema = z.object({
-  version: z.number(),
+  version: z.literal([1, RACE_VERSION]),
   source: z.string(),
+  /** One line. */
   task: z.string(),
+  /** The whole task, redacted, and the files named with it. */
+  prompt: z.string().optional(),
+  files: z.array(z.string()).optional(),
   /** `/fork --isolate`: a race of one, with no judge. */
   isolated: z.boolean(),
+  /** `/fork --split`: the attempts are merged, not ranked. */
+  split: splitSchema.optional(),
   testCommand: z.string().optional(),
+  /** From the user's `--timeout`. */
+  testTimeoutSeconds: z.number().optional(),
+  goal: goalSchema.optional(),
+  /** Uncommitted files that `read` rules protect. They are in the folders, and in no commit. */
+  withheld: z.array(z.string()).optional(),
   attempts: z.array(attemptSchema),
   baseTest: testSchema.optional(),
-  decision: decisionSchema.optional(),
+  /** The tree that `baseTest` ran on, once that is no longer the race's base. */
+  checkedOn: z.string().optional(),
+  ...raceVerdictShape,
   judgeUsage: usageSchema,
   elapsedMs: z.number(),
   notes: z.array(z.string()),
@@ -74,20 +106,63 @@ export const raceSchema = z.object({
 
 export type RaceRecord = z.infer<typeof raceSchema>;
 export type Attempt = z.infer<typeof attemptSchema>;
+export type Split = z.infer<typeof splitSchema>;
 export type TestRun = z.infer<typeof testSchema>;
 export type Change = z.infer<typeof changeSchema>;
-export type Decision = z.infer<typeof decisionSchema>;
+
+export type Stage =
+  "queued" | "preparing" | "setting up" | "working" | "saving" | "waiting to test" | "testing" | "measuring";
+
+/** What is going on for an attempt, the base or a split's whole. It is not stored. */
+export interface Live {
+  who: number | "base";
+  stage: Stage;
+  /** Which run of the tests this is, if not the graded one. */
+  detail?: string;
+  startedAt: number;
+  lastLine?: string;
+}
 
 /** A race as tools and the review screen see it. */
 export interface Race extends RaceRecord {
   id: string;
   base: string;
+  /** For attempts that started from another commit than `base`. */
+  bases: Record<number, string>;
   commits: Record<number, string>;
   running: boolean;
+  /** The attempt of the latest of `applies`. */
   applied?: number;
+  /** Oldest first. */
+  applies: { attempt: number; files?: string[] }[];
   createdAt: number;
+  /** Only while this process runs it. `phase` is such as "judging". */
+  live?: Live[];
+  phase?: string;
+}
+
+export function newAttempt(number: number, model: string, more: Partial<Attempt> = {}): Attempt {
+  return { number, model, status: "running", summary: "", notes: [], usage: NO_USAGE, elapsedMs: 0, ...more };
+}
+
+export function attemptOf(race: RaceRecord, number: number): Attempt | undefined {
+  return number === WHOLE ? race.split?.whole : race.attempts[number - 1];
 }
 
 export function hasChanges(attempt: Attempt): boolean {
   return (attempt.change?.fileCount ?? 0) > 0;
+}
+
+/** There is something to look at or get, even if an apply would bring nothing. */
+export function hasWork(attempt: Attempt): boolean {
+  return hasChanges(attempt) || attempt.ignored !== undefined || (attempt.change?.takesAway?.length ?? 0) > 0;
+}
+
+export function isFinished(attempt: Attempt): boolean {
+  return attempt.status === "done" && hasChanges(attempt);
+}
+
+/** "attempt 2", "part 2" or "the whole". */
+export function nameAttempt({ split }: Pick<RaceRecord, "split">, number: number): string {
+  return number === WHOLE ? "the whole" : `${split ? "part" : "attempt"} ${number}`;
 }

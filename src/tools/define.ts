@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { ToolContext, ToolSpec } from "../host/extension.ts";
 import { Refusal } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
 
 export const MAX_PROMPT_LENGTH = 200_000;
 
@@ -13,10 +14,21 @@ export function validate<Schema extends z.ZodType>(schema: Schema, input: unknow
   throw new Refusal(`Invalid ${what}. ${faults.join("; ")}.`);
 }
 
-/** Some models fill every optional argument, with null or "". */
+/** Some models fill every optional argument, with null, "" or an empty list. */
 function dropBlanks(input: unknown): unknown {
   if (typeof input !== "object" || input === null) return input;
-  return Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null && value !== ""));
+  const isBlank = (value: unknown): boolean =>
+    value === null || value === "" || (Array.isArray(value) && value.length === 0);
+  return Object.fromEntries(Object.entries(input).filter(([, value]) => !isBlank(value)));
+}
+
+/** An argument that is dropped would make the call do something else than was meant. */
+function refuseUnknown({ name, schema }: Pick<ToolSpec, "name" | "schema">, input: unknown): void {
+  const known = Object.keys(schema.shape);
+  const unknown = Object.keys(input ?? {}).filter((key) => !known.includes(key));
+  if (typeof input !== "object" || unknown.length === 0) return;
+  const names = oneLine(unknown.join(", "));
+  throw new Refusal(`Invalid arguments for ${name}. It does not know ${names}. It takes ${known.join(", ")}.`);
 }
 
 export function defineTool<Schema extends z.ZodObject>(
@@ -25,7 +37,10 @@ export function defineTool<Schema extends z.ZodObject>(
 ): ToolSpec {
   return {
     ...spec,
-    execute: async (input, context) =>
-      run(validate(spec.schema, dropBlanks(input), `arguments for ${spec.name}`), context),
+    async execute(given, context) {
+      const input = dropBlanks(given);
+      refuseUnknown(spec, input);
+      return run(validate(spec.schema, input, `arguments for ${spec.name}`), context);
+    },
   };
 }

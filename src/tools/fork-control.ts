@@ -8,28 +8,29 @@ import type { ToolSpec } from "../host/extension.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { defineTool } from "./define.ts";
+import { taskShape } from "./fork-session.ts";
 
 const describe = loadPhrases(toolText);
 const attemptNumber = z
   .number()
-  .refine((value) => Number.isInteger(value) && value >= 1, "must be a whole number from 1");
+  .refine((value) => Number.isInteger(value) && value >= 0, "must be a whole number from 1");
 
 const schema = z.object({
-  action: z.enum(["list", "diff", "apply", "undo", "discard", "stop", "cost"]),
+  action: z.enum(["list", "diff", "apply", "undo", "discard", "stop", "cost", "checkout", "branch", "check", "refine"]),
   id: z.string().optional().describe(describe("id")),
   attempt: attemptNumber.optional(),
   against: attemptNumber.optional().describe(describe("against")),
+  files: z.array(z.string()).optional().describe(describe("control-files")),
+  name: z.string().optional().describe(describe("name")),
+  prompt: taskShape.prompt.optional().describe(describe("control-prompt")),
 });
 
 export function forkControlTool(app: App): ToolSpec {
-  return defineTool(
-    { name: "fork_control", description: describe("fork_control"), schema },
-    async ({ action, ...target }, context) => {
-      const { caller, ask } = context;
-      if ((await lineageOf(app.host, caller.session.id)).fork) throw new Refusal(loadPhrases(forkText)("no-nesting"));
-      await permit(context, "fork_control");
-      const { Control } = await import("./control.ts");
-      return new Control(app, caller.session.id, "model")[action](target, { rules: caller.rules, ask });
-    },
-  );
+  return defineTool({ name: "fork_control", description: describe("fork_control"), schema }, async (input, context) => {
+    if ((await lineageOf(app.host, context.caller.session.id)).fork)
+      throw new Refusal(loadPhrases(forkText)("no-nesting"));
+    await permit(context, "fork_control");
+    const { action, ...request } = input;
+    return (await import("../race/actions/index.ts")).act(app, context, action, request);
+  });
 }

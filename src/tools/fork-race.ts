@@ -7,32 +7,20 @@ import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
 import { defineTool } from "./define.ts";
-import { taskShape } from "./fork-session.ts";
+import { listCallNotes, pieceSchema, taskShape } from "./fork-session.ts";
+import { readTyped, withConsent } from "./typed.ts";
 
 const describe = loadPhrases(toolText);
-const MAX_APPROACH_LENGTH = 4000;
 
 const schema = z.object({
   ...taskShape,
   files: taskShape.files.unwrap().optional(),
   context: taskShape.context.unwrap().optional(),
   count: z.number().optional(),
-  approaches: z
-    .array(
-      z
-        .string()
-        .refine((text) => text.length <= MAX_APPROACH_LENGTH, `must be at most ${MAX_APPROACH_LENGTH} characters`),
-    )
-    .optional()
-    .describe(describe("approaches")),
+  approaches: z.array(pieceSchema).optional().describe(describe("approaches")),
   models: z.array(z.string()).optional().describe(describe("models")),
+  background: z.boolean().optional(),
 });
-
-export interface RaceFlags {
-  count?: number;
-  models?: string[];
-  typedTestCommand?: string;
-}
 
 /** With no number given, there is one attempt for each approach, or at least one for each model. */
 export function decideCount(
@@ -48,28 +36,30 @@ export function decideCount(
 
 export function forkRaceTool(app: App): ToolSpec {
   return defineTool({ name: "fork_race", description: describe("fork_race"), schema }, async (given, context) => {
-    const { caller, flags } = context;
-    const typed = flags?.command === "race" ? (flags.values as RaceFlags) : undefined;
+    const { caller } = context;
+    const typed = readTyped(context, "race");
     const input = { ...given, ...typed };
     // Fewer attempts than approaches would drop some without a word, unless the user set the number.
     const least = Math.max(given.approaches?.length ?? 0, typed?.models?.length ?? 0);
     const wish =
       typed?.count ?? (input.count === undefined && least < 2 ? undefined : Math.max(input.count ?? 0, least));
     const count = decideCount(app, { ...input, count: wish });
-    const [{ startRace }, { announceRace, raceControls }] = await Promise.all([
-      import("../race/run.ts"),
-      import("./isolate.ts"),
+    const [{ startRace }, { answerCall }] = await Promise.all([
+      import("../race/start.ts"),
+      import("../race/announce.ts"),
     ]);
-    const { finished } = await startRace(
-      app,
-      caller,
-      { ...input, count, isolated: false },
-      raceControls({ ...context, typed: typed !== undefined }),
+    const background = input.background && !app.host.oneShot;
+    const attachments = typed && caller.attachments;
+    const started = await withConsent(context, typed !== undefined, (invocation) =>
+      startRace(app, invocation, { ...input, form: "race", count, background, attachments }),
     );
     const unused = [...(input.approaches ?? []).slice(count), ...(input.models ?? []).slice(count)];
     const skipped =
-      unused.length > 0 ? [`not used, with only ${count} attempts: ${oneLine(unused.join("; "), 600)}`] : [];
-    const warnings = [...skipped, ...app.problems].map((problem) => formatFact(`warning: ${problem}`));
-    return [announceRace(app, await finished), ...warnings].join("\n");
+      unused.length > 0
+        ? [formatFact(`warning: not used, with only ${count} attempts: ${oneLine(unused.join("; "), 600)}`)]
+        : [];
+    return [await answerCall(app, caller, started, false), ...skipped, ...listCallNotes(app, input.background)].join(
+      "\n",
+    );
   });
 }

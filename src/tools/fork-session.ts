@@ -4,8 +4,11 @@ import toolText from "../../prompts/tools.md" with { type: "text" };
 import type { App } from "../fork/app.ts";
 import { formatFact } from "../fork/report.ts";
 import type { ToolSpec } from "../host/extension.ts";
+import { MAX_PARTS, RACES_OFF } from "../options.ts";
+import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { defineTool, MAX_PROMPT_LENGTH } from "./define.ts";
+import { readTyped, withConsent } from "./typed.ts";
 
 const describe = loadPhrases(toolText);
 const say = loadPhrases(resultText);
@@ -24,24 +27,46 @@ export const taskShape = {
   context: z.enum(["compact", "full"]).optional().describe(describe("context")),
 };
 
+const MAX_PIECE_LENGTH = 4000;
+
+/** An approach or a part. */
+export const pieceSchema = z
+  .string()
+  .refine((text) => text.length <= MAX_PIECE_LENGTH, `must be at most ${MAX_PIECE_LENGTH} characters`);
+
 const schema = z.object({
   ...taskShape,
   model: z.string().optional().describe(describe("model")),
   background: z.boolean().optional().describe(describe("background")),
   isolate: z.boolean().optional().describe(describe("isolate")),
+  parts: z
+    .array(pieceSchema.refine((text) => text.trim() !== "", "must not be empty"))
+    .refine(({ length }) => length >= 2 && length <= MAX_PARTS, `must have from 2 to ${MAX_PARTS} items`)
+    .optional()
+    .describe(describe("parts")),
   resume: z.string().optional().describe(describe("resume")),
 });
 
-export type ForkInput = z.infer<typeof schema>;
+/** Lines that end the result of any call that starts forks. */
+export function listCallNotes({ host, problems }: App, background?: boolean): string[] {
+  const warnings = problems.map((problem) => formatFact(`warning: ${problem}`));
+  return [...(background && host.oneShot ? [say("foreground-instead")] : []), ...warnings];
+}
 
 export function forkSessionTool(app: App): ToolSpec {
   return defineTool({ name: "fork_session", description: describe("fork_session"), schema }, async (given, context) => {
-    const typed = context.flags?.command === "fork";
-    const input: ForkInput = { ...given, ...(typed && (context.flags?.values as Partial<ForkInput>)) };
-    const mustWait = input.background === true && app.host.oneShot;
-    const { runFork } = await import("./run-fork.ts");
-    const output = await runFork(app, mustWait ? { ...input, background: false } : input, { ...context, typed });
-    const warnings = app.problems.map((problem) => formatFact(`warning: ${problem}`));
-    return [output, ...(mustWait ? [say("foreground-instead")] : []), ...warnings].join("\n");
+    const typed = readTyped(context, "fork");
+    const { split = false, title, ...flags } = typed ?? {};
+    const input = { ...given, ...flags };
+    if (split && !input.parts && !input.resume) throw new Refusal(say("parts-missing", { most: MAX_PARTS }));
+    if (input.parts && !app.options.race.enabled) throw new Refusal(RACES_OFF);
+    const { dispatchFork } = await import("../race/dispatch.ts");
+    const background = input.background && !app.host.oneShot;
+    const attachments = typed && context.caller.attachments;
+    // A plain /fork is no consent to thirty of them.
+    const output = await withConsent(context, typed !== undefined && (split || !input.parts), (invocation) =>
+      dispatchFork(app, invocation, { ...input, background, attachments, title: invocation.typed ? title : undefined }),
+    );
+    return [output, ...listCallNotes(app, input.background)].join("\n");
   });
 }

@@ -1,7 +1,6 @@
 export { applyAttempt, undoApply } from "./apply.ts";
 export { createBranch } from "./branch.ts";
 export { readChange } from "./change.ts";
-export { runCommand } from "./command.ts";
 export { readPatch, summarizeDiff } from "./diff.ts";
 export { Conflict, findMarkers, mergeChange, overlayFiles } from "./merge.ts";
 export { treeOf } from "./neutral.ts";

@@ -65,8 +65,8 @@ describe("races", () => {
     sandbox.write({ "list.txt": LINES.replace("line 15", "mine") });
     expect(await control("apply", { attempt: 1 })).toContain("list.txt");
     expect(sandbox.read("list.txt")).toBe(LINES.replace("line 15", "mine"));
-    expect(await (await oc.chat()).call("fork_control", { action: "apply", id, attempt: 1 })).toContain(
-      "not a race of this chat",
+    expect(await (await oc.chat()).call("fork_control", { action: "apply", id: "race_0", attempt: 1 })).toContain(
+      "not a race of this workspace",
     );
     const [, commit] = /^Discarded .* attempt 1 (\w+)/.exec(await control("discard"));
     expect(sandbox.git("show", `${commit}:list.txt`)).toContain("fifteen");
@@ -100,7 +100,8 @@ describe("races", () => {
     ]);
     expect(body.tools).toEqual(before.tools);
     expect(body.messages.slice(0, before.messages.length)).toEqual(before.messages);
-    expect(lastUser).toContain(`${(await chat.children())[0].directory}/list.txt`);
+    expect(lastUser).toContain('"./list.txt"');
+    expect(lastUser).toContain(`Your working directory is now ${(await chat.children())[0].directory}.`);
   });
 
   test("the race and the apply ask, while the attempts edit unasked", async () => {
@@ -140,7 +141,7 @@ describe("races", () => {
   test("/race enforces its flags, saves work before the tests' litter, and tells a regression", async () => {
     const chat = await oc.chat();
     const approaches = [oc.script(tools.write("good.txt", "x")), oc.script(tools.write("bad.txt", "x"))];
-    const parent = oc.script(call("fork_race", { prompt: "Go.", approaches, count: 5, testCommand: "touch never" }));
+    const parent = oc.script(call("fork_race", { prompt: "Go.", approaches, count: 5 }));
     await chat.command(
       "race",
       `-n 2 --models alpha/other,beta/main --test "touch litter; echo checked; test ! -e bad.txt" ${parent}`,

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { type Candidate, rankCandidates } from "../../src/race/ranking.ts";
+import { type Candidate, rankCandidates } from "../../src/race/verdict/ranking.ts";
 
 const candidate = (number: number, more: Partial<Candidate> = {}): Candidate => ({
   attempts: [number],

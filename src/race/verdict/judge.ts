@@ -1,23 +1,25 @@
-import raceText from "../../prompts/race.md" with { type: "text" };
-import { redact } from "../context/redact/index.ts";
-import { pickModel } from "../fork/admit.ts";
-import { launch, type Opening } from "../fork/launch.ts";
-import { JUDGE_AGENT } from "../fork/record.ts";
-import { spawnFork } from "../fork/spawn.ts";
-import { sumUsage } from "../fork/view.ts";
-import { DENY_ALL } from "../host/rules.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
-import { loadPhrases } from "../util/prompts.ts";
-import { escapeTags } from "../util/tags.ts";
-import { byteLength, elide, oneLine, tailBytes } from "../util/text.ts";
-import { mayReadIn } from "./authority.ts";
-import { describeTest } from "./format.ts";
-import type { Heat } from "./heat.ts";
-import { type FilePatches, joinPatches, readPatches, shareFairly } from "./patch.ts";
+import raceText from "../../../prompts/judge.md" with { type: "text" };
+import { redact } from "../../context/redact/index.ts";
+import { pickModel } from "../../fork/admit.ts";
+import { launch, type Opening } from "../../fork/launch.ts";
+import { JUDGE_AGENT } from "../../fork/record.ts";
+import { spawnFork } from "../../fork/spawn.ts";
+import { sumUsage } from "../../fork/view.ts";
+import { DENY_ALL } from "../../host/rules.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { loadPhrases } from "../../util/prompts.ts";
+import { escapeTags } from "../../util/tags.ts";
+import { byteLength, elide, oneLine, tailBytes } from "../../util/text.ts";
+import { summarizeDiff } from "../../workspace/index.ts";
+import { mayReadIn } from "../authority.ts";
+import { rangeOf } from "../change.ts";
+import { describeTest } from "../format.ts";
+import { type FilePatches, joinPatches, readFilePatches, shareFairly } from "../patch.ts";
+import { type Attempt, isFinished, type Race } from "../record.ts";
+import type { RunningRace } from "../running.ts";
+import { recallTask } from "../task.ts";
+import { parseVerdict, type Score } from "./parse.ts";
 import { median, rankCandidates } from "./ranking.ts";
-import { type Attempt, hasChanges, type Race } from "./record.ts";
-import { changeRace } from "./store.ts";
-import { parseVerdict, type Score } from "./verdict.ts";
 
 const say = loadPhrases(raceText);
 
@@ -30,8 +32,8 @@ interface Entry {
   patches: FilePatches;
 }
 
-async function gatherEntries({ app, repo, caller }: Heat, race: Race): Promise<Entry[]> {
-  const finished = race.attempts.filter((attempt) => attempt.status === "done" && hasChanges(attempt));
+async function gatherEntries({ app, repo, caller }: RunningRace, race: Race): Promise<Entry[]> {
+  const finished = race.attempts.filter((attempt) => isFinished(attempt) && !attempt.conflicts);
   const groups = Map.groupBy(finished, ({ change }) => change?.tree).values();
   const mayRead = mayReadIn(app, repo, caller.rules);
   return Promise.all(
@@ -39,8 +41,11 @@ async function gatherEntries({ app, repo, caller }: Heat, race: Race): Promise<E
       // The same change with different test results is flaky, and counts as its worst.
       const passed = (attempt: Attempt): number => Number(attempt.test?.result === "passed");
       const attempts = group.toSorted((a, b) => passed(a) - passed(b)) as Entry["attempts"];
-      const commit = race.commits[attempts[0].number] ?? race.base;
-      return { attempts, patches: await readPatches(repo, [race.base, commit], DIFF_BYTES, mayRead) };
+      const { from, to } = await rangeOf(repo, race, attempts[0].number);
+      return {
+        attempts,
+        patches: await readFilePatches(repo, [from, to], await summarizeDiff(repo, from, to), DIFF_BYTES, mayRead),
+      };
     }),
   );
 }
@@ -70,8 +75,8 @@ function orderFor(pass: number, count: number): number[] {
   return pass === 1 ? indexes.reverse() : pass === 2 ? [...indexes.slice(1), 0] : indexes;
 }
 
-async function runPass(heat: Heat, race: Race, bodies: string[], pass: number): Promise<Score[]> {
-  const { app, caller, id } = heat;
+async function runPass(running: RunningRace, race: Race, bodies: string[], pass: number): Promise<Score[]> {
+  const { app, caller, id } = running;
   const order = orderFor(pass, bodies.length);
   const labels = order.map((_, place) => String.fromCharCode(65 + place));
   const candidates = order.map(
@@ -79,7 +84,7 @@ async function runPass(heat: Heat, race: Race, bodies: string[], pass: number): 
   );
   const model = pickModel(caller.model, app.options.race.judgeModel);
   const text = say("judge", {
-    task: escapeTags(await redact(elide(heat.request.prompt, 8000))),
+    task: escapeTags(await redact(elide(await recallTask(app, race), 8000))),
     base: race.baseTest ? describeTest(race.baseTest) : "none were run",
     candidates: candidates.join("\n\n"),
   });
@@ -97,31 +102,39 @@ async function runPass(heat: Heat, race: Race, bodies: string[], pass: number): 
     }),
     turn: { agent: JUDGE_AGENT, model, text },
   });
-  const invocation = { caller, signal: heat.signal };
-  const report = await (await launch(app, { ...heat.account(), kind: "judge", invocation, task, open })).finished;
-  heat.judgeUsage = sumUsage([heat.judgeUsage, report.usage]);
+  const invocation = { caller, signal: running.signal };
+  const report = await (await launch(app, { ...running.account(), kind: "judge", invocation, task, open })).finished;
+  await running.update((record) => {
+    record.judgeUsage = sumUsage([record.judgeUsage, report.usage]);
+  });
   if (report.status !== "done") throw new Refusal(`the judge ended as ${report.status}: ${report.cause}`);
   const scores = parseVerdict(report.text, labels);
   return bodies.flatMap((_, index) => scores[order.indexOf(index)] ?? []);
 }
 
-async function askJudge(heat: Heat, race: Race, entries: Entry[]): Promise<{ passes: Score[][]; problem?: string }> {
-  const count = entries.length > 0 ? PASSES[heat.app.options.race.select] : 0;
+async function askJudge(
+  running: RunningRace,
+  race: Race,
+  entries: Entry[],
+): Promise<{ passes: Score[][]; problem?: string }> {
+  const count = entries.length > 0 ? PASSES[running.app.options.race.select] : 0;
   if (count === 0) return { passes: [], problem: 'no judge ran, as race.select is "manual"' };
-  const hindrance = heat.hindrance();
+  const hindrance = running.hindrance();
   if (hindrance) return { passes: [], problem: `no judge ran: ${hindrance.cause}` };
-  heat.show("judging");
+  running.progress.setPhase("judging");
   const bodies = await presentEntries(entries, race);
-  const results = await Promise.allSettled([...Array(count).keys()].map((pass) => runPass(heat, race, bodies, pass)));
+  const results = await Promise.allSettled(
+    [...Array(count).keys()].map((pass) => runPass(running, race, bodies, pass)),
+  );
   const failure = results.find((result) => result.status === "rejected");
   if (failure) return { passes: [], problem: oneLine(messageOf(failure.reason), 400) };
   return { passes: results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : [])) };
 }
 
 /** Weighs the evidence, asks the judge, and stores the decision. Applies nothing. */
-export async function judgeRace(heat: Heat, race: Race): Promise<Race> {
-  const entries = await gatherEntries(heat, race);
-  const { passes, problem } = await askJudge(heat, race, entries);
+export async function judgeRace(running: RunningRace, race: Race): Promise<Race> {
+  const entries = await gatherEntries(running, race);
+  const { passes, problem } = await askJudge(running, race, entries);
   const decision = rankCandidates({
     candidates: entries.map(({ attempts, patches }) => ({
       attempts: attempts.map(({ number }) => number).sort((a, b) => a - b),
@@ -132,8 +145,8 @@ export async function judgeRace(heat: Heat, race: Race): Promise<Race> {
     passes: passes.map((pass) => pass.map(({ score }) => score)),
     judgeProblem: problem,
   });
-  return changeRace(heat.repo, race.id, (record) => {
-    Object.assign(record, { decision, judgeUsage: heat.judgeUsage });
+  return running.update((record) => {
+    Object.assign(record, { decision });
     for (const [index, { attempts }] of passes.length > 0 ? entries.entries() : []) {
       const scores = passes.flatMap((pass) => pass[index] ?? []);
       const verdict = {

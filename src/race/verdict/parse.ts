@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { Refusal } from "../util/errors.ts";
-import { parseJson } from "../util/json.ts";
+import { Refusal } from "../../util/errors.ts";
+import { parseJson } from "../../util/json.ts";
 
 const verdictSchema = z.object({
   scores: z.array(z.object({ label: z.string(), score: z.number().min(0).max(10), reason: z.string() })),

@@ -1,5 +1,6 @@
 // The choice of a winner, as a pure function of the evidence. docs/races.md explains the numbers.
-import type { Decision, TestRun } from "./record.ts";
+import type { TestRun } from "../record.ts";
+import type { Decision } from "./record.ts";
 
 export const CONFIDENCE_THRESHOLD = 0.7;
 const DECISIVE_LEAD = 5;

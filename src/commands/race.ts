@@ -1,0 +1,63 @@
+import commandText from "../../prompts/commands.md" with { type: "text" };
+import { assertModelExists } from "../fork/admit.ts";
+import type { App } from "../fork/app.ts";
+import type { CommandInput, CommandTurn } from "../host/extension.ts";
+import { RACES_OFF } from "../options.ts";
+import { decideCount } from "../tools/fork-race.ts";
+import type { TypedFlags } from "../tools/typed.ts";
+import { Refusal } from "../util/errors.ts";
+import { loadPhrases } from "../util/prompts.ts";
+import { oneLine } from "../util/text.ts";
+import type { FlagSpec, ParsedCommand } from "./flags.ts";
+import { assertInRepo, parseTask, prepareFolders, readSeconds, SHARED_FLAGS } from "./task.ts";
+
+const say = loadPhrases(commandText);
+const USAGE =
+  '/race [-n 3] [--models a/x,b/y] [--test "command"] [--timeout seconds] [--minimize "command" | --maximize "command"] [--refine] [--bg] [--full] <task>';
+
+const FLAGS: FlagSpec = {
+  ...SHARED_FLAGS,
+  count: { names: ["-n", "--count"], takesValue: true },
+  models: { names: ["--models", "--model"], takesValue: true },
+  test: { names: ["--test"], takesValue: true },
+  timeout: { names: ["--timeout"], takesValue: true },
+  minimize: { names: ["--minimize", "--minimise"], takesValue: true },
+  maximize: { names: ["--maximize", "--maximise"], takesValue: true },
+  refine: { names: ["--refine"] },
+};
+
+function readFlags({ flags, rest }: ParsedCommand): TypedFlags {
+  const { count, models, test, timeout, minimize, maximize, full, background, refine } = flags;
+  if (typeof count === "string" && !/^\d+$/.test(count))
+    throw new Refusal(`-n needs a number, not "${oneLine(count, 40)}".\nUsage: ${USAGE}`);
+  if (typeof models === "string" && models.endsWith(","))
+    throw new Refusal("Write --models with no spaces after the commas, or put the list in quotes.");
+  if (minimize && maximize)
+    throw new Refusal("A race has one figure to go by: give --minimize or --maximize, not both.");
+  const measure = minimize ?? maximize;
+  return {
+    title: oneLine(rest),
+    ...(count && { count: Number(count) }),
+    ...(typeof models === "string" && { models: models.split(",").map((name) => name.trim()) }),
+    ...(typeof test === "string" && { typedTestCommand: test }),
+    ...(timeout && { testTimeoutSeconds: readSeconds(timeout) }),
+    ...(typeof measure === "string" && { goal: { command: measure, better: minimize ? "lower" : "higher" } }),
+    ...(full && { context: "full" }),
+    ...(background && { background: true }),
+    ...(refine && { refine: true }),
+  };
+}
+
+export async function raceCommand(app: App, input: CommandInput): Promise<CommandTurn> {
+  const { enabled, judgeModel, select } = app.options.race;
+  if (!enabled) throw new Refusal(RACES_OFF);
+  const values = readFlags(await parseTask(app, input, USAGE, FLAGS));
+  const count = decideCount(app, values);
+  const models = [...(values.models ?? []), ...(judgeModel && select !== "manual" ? [judgeModel] : [])];
+  await Promise.all([assertInRepo(app), ...models.map((name) => assertModelExists(app, name))]);
+  prepareFolders(app, input.sessionID, count, values.typedTestCommand);
+  return {
+    text: `/race ${input.text.trim()}`,
+    flags: { command: "race", values, instruction: say("race", { count }) },
+  };
+}

@@ -1,0 +1,86 @@
+import { redact } from "../context/redact/index.ts";
+import { type CommandResult, type Environment, openEnvironment } from "../environment/index.ts";
+import type { App } from "../fork/app.ts";
+import { Refusal } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
+import { acquireSlot } from "../workspace/pool/acquire.ts";
+import type { Slot, SlotRequest } from "../workspace/pool/types.ts";
+import { holdInstance, releaseFolder, releaseWhenIdle } from "./instances.ts";
+import { neighboursIn } from "./neighbours.ts";
+import type { Live } from "./record.ts";
+import type { RunningRace } from "./running.ts";
+
+const DAY_MS = 86_400_000;
+
+export class SetupFailure extends Refusal {}
+
+export interface Folder {
+  slot: Slot;
+  environment: Environment;
+  /** Whether another attempt's commands may have run since it was opened. */
+  wasDisturbed(): boolean;
+  /** Runs `race.setupCommand`, whose processes live until the folder is closed. */
+  setUp(): Promise<void>;
+  /** Runs a command of the user's, and shows its last line. */
+  run(command: string, timeoutMs: number): Promise<CommandResult>;
+}
+
+export async function runSetup(
+  { options }: App,
+  environment: Environment,
+  command: string,
+  controls: { signal?: AbortSignal; onLine?(line: string): void },
+): Promise<void> {
+  const timeoutMs = options.timeoutMinutes * 60_000 || DAY_MS;
+  const { exitCode, timedOut, aborted, excerpt } = await environment.run(command, {
+    ...controls,
+    timeoutMs,
+    keep: true,
+  });
+  if (exitCode === 0 || aborted) return;
+  const ending = timedOut ? "timed out" : `failed (exit ${exitCode})`;
+  throw new SetupFailure(`race.setupCommand ${ending}: ${oneLine(await redact(excerpt), 400)}`);
+}
+
+/** A private folder and environment for the length of `work`. Nothing that was started in it is left afterwards. */
+export async function withFolder<T>(
+  running: RunningRace,
+  request: Pick<SlotRequest, "commit" | "root" | "scratch" | "revisions"> & { attempt: Live["who"] },
+  work: (folder: Folder) => Promise<T>,
+): Promise<T> {
+  const { app, repo, id: raceId, progress } = running;
+  const { commands, withheld } = running.setup;
+  const { attempt } = request;
+  const beforeDelete = (root: string): Promise<void> => releaseFolder(app, repo, root);
+  const slot = await acquireSlot(repo, {
+    ...request,
+    raceId,
+    withheld,
+    beforeDelete,
+    signal: running.signalFor(attempt),
+  });
+  const { root, directory } = slot;
+  const controls = { signal: running.signalFor(attempt), onLine: (line: string) => progress.hear(attempt, line) };
+  holdInstance(directory);
+  try {
+    if (slot.configChanged) await releaseFolder(app, repo, root);
+    const { sandbox, teardown: teardownCommand, setup } = commands;
+    const environment = await openEnvironment({ repo, root, directory, attempt, sandbox, teardownCommand });
+    const { wasDisturbed, leave } = neighboursIn(repo.root).arrive(() => environment.hasRun());
+    const setUp = async (): Promise<void> => (setup ? runSetup(app, environment, setup, controls) : undefined);
+    const run: Folder["run"] = (command, timeoutMs) => environment.run(command, { ...controls, timeoutMs });
+    try {
+      return await work({ slot, environment, wasDisturbed, setUp, run });
+    } finally {
+      const warnings = await environment.close().finally(leave);
+      const notes = await Promise.all(warnings.map(async (warning) => `warning: ${await redact(warning)}`));
+      if (notes.length > 0)
+        await running.update((record) => {
+          record.notes = [...new Set([...record.notes, ...notes])];
+        });
+    }
+  } finally {
+    releaseWhenIdle(app, directory);
+    void slot.release();
+  }
+}

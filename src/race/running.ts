@@ -1,0 +1,159 @@
+import type { Admission, Invocation } from "../fork/admit.ts";
+import type { App } from "../fork/app.ts";
+import type { Launch } from "../fork/launch.ts";
+import type { Fork } from "../fork/record.ts";
+import type { RaceHandle } from "../fork/registry.ts";
+import { stopEnding } from "../fork/run.ts";
+import type { Ending } from "../fork/watch.ts";
+import type { Caller } from "../host/types.ts";
+import { Refusal } from "../util/errors.ts";
+import { KeyedQueue } from "../util/queue.ts";
+import { formatUsd } from "../util/text.ts";
+import type { Repo } from "../workspace/index.ts";
+import type { Commands } from "./authority.ts";
+import { publishChange, publishRace } from "./events.ts";
+import { totalUsage } from "./format.ts";
+import { Progress } from "./progress.ts";
+import { type Attempt, attemptOf, type Race, type RaceRecord } from "./record.ts";
+import { changeRace } from "./store.ts";
+
+export interface RaceSetup {
+  repo: Repo;
+  race: Race;
+  invocation: Invocation;
+  admission: Admission;
+  commands: Commands;
+  /** The commit that the base's tests run on, and that each change is put on top of to be tested. */
+  ground: string;
+  withheld: string[];
+  /** It outlives the call that started it. */
+  background: boolean;
+}
+
+/** A race while it runs: what its attempts share, what they have spent, and the means to stop them. */
+export class RunningRace implements RaceHandle {
+  readonly id: string;
+  readonly repo: Repo;
+  readonly caller: Caller;
+  readonly source: string;
+  readonly request?: { time: number };
+  readonly background: boolean;
+  readonly signal: AbortSignal;
+  readonly progress = new Progress(() => this.show());
+  /** As last stored. */
+  race: Race;
+  /** Resolves with the first attempt's fork, or with undefined if the race ends with none. */
+  readonly started: Promise<Fork | undefined>;
+  readonly ended: Promise<void>;
+  private readonly starting = Promise.withResolvers<Fork | undefined>();
+  private readonly ending = Promise.withResolvers<void>();
+  private readonly controller = new AbortController();
+  private readonly attemptControllers = new Map<number, AbortController>();
+  private readonly writes = new KeyedQueue();
+  private readonly spentBefore: number;
+  private readonly costs = new Map<string, number>();
+
+  constructor(
+    readonly app: App,
+    readonly setup: RaceSetup,
+  ) {
+    const { repo, race, invocation, background } = setup;
+    if (app.registry.races.has(race.id)) throw new Refusal(`Race ${race.id} is still running. Wait for it to end.`);
+    this.id = race.id;
+    this.repo = repo;
+    this.race = race;
+    this.caller = invocation.caller;
+    this.source = this.caller.session.id;
+    this.request = this.caller.request ?? { time: Date.now() };
+    this.background = background;
+    this.signal = AbortSignal.any([
+      this.controller.signal,
+      ...(invocation.signal && !background ? [invocation.signal] : []),
+    ]);
+    this.started = this.starting.promise;
+    this.ended = this.ending.promise;
+    this.spentBefore = totalUsage(race).cost;
+    app.registry.races.set(this.id, this);
+  }
+
+  /** Writes take turns, so that `race` never goes back in time. */
+  update(change: (record: RaceRecord) => void): Promise<Race> {
+    return this.writes.run(this.id, async () => {
+      this.race = await changeRace(this.repo, this.id, change);
+      publishChange(this.app, this.source, this);
+      return this.race;
+    });
+  }
+
+  updateAttempt(number: number, fields: Partial<Attempt>): Promise<Race> {
+    return this.update((record) => void Object.assign(attemptOf(record, number) ?? {}, fields));
+  }
+
+  signalFor(attempt: number | "base"): AbortSignal {
+    return attempt === "base" ? this.signal : AbortSignal.any([this.signal, this.controllerOf(attempt).signal]);
+  }
+
+  stop(ending: Ending, attempt?: number): void {
+    (attempt === undefined ? this.controller : this.controllerOf(attempt)).abort(ending);
+  }
+
+  /** Why nothing more should start, if anything. */
+  hindrance(signal = this.signal): Ending | undefined {
+    if (signal.aborted) return stopEnding(signal.reason);
+    const cause = this.overTotal() ?? this.setup.admission.spending();
+    return cause ? { status: "over_budget", cause } : undefined;
+  }
+
+  /** Counts a fork's run against the race. `earlier` is what its earlier runs cost, which is counted already. */
+  account(earlier = 0): Pick<Launch, "within" | "onChange"> {
+    return {
+      within: { admission: this.setup.admission, limit: () => this.overTotal() },
+      onChange: ({ id, usage }) => {
+        this.costs.set(id, usage.cost - earlier);
+        this.progress.changed();
+        const cause = this.overTotal();
+        // The others might be in a long command, and would start one more step after it.
+        for (const other of cause ? this.costs.keys() : [])
+          if (cause && other !== id) this.app.registry.runs.get(other)?.watch.stopUnlessAnswered(cause);
+      },
+    };
+  }
+
+  noteStarted(fork: Fork): void {
+    this.starting.resolve(fork);
+  }
+
+  end(): void {
+    this.progress.end();
+    this.app.registry.races.delete(this.id);
+    this.starting.resolve(undefined);
+    this.ending.resolve();
+  }
+
+  private show(): void {
+    const { progress, source, id: raceId } = this;
+    publishRace(this.app, { type: "race-live", source, raceId, ...progress.now() });
+    if (!this.background)
+      this.setup.invocation.progress?.([...progress.describe(), formatUsd(this.spent())].join(" · "));
+  }
+
+  private controllerOf(attempt: number): AbortController {
+    const controller = this.attemptControllers.get(attempt) ?? new AbortController();
+    this.attemptControllers.set(attempt, controller);
+    return controller;
+  }
+
+  private spent(): number {
+    return [...this.costs.values()].reduce((sum, cost) => sum + cost, this.spentBefore);
+  }
+
+  private overTotal(): string | undefined {
+    return describeOverspending(this.app, this.spent());
+  }
+}
+
+export function describeOverspending({ options }: App, spent: number): string | undefined {
+  const limit = options.race.totalBudgetUsd;
+  if (spent < limit) return undefined;
+  return `the race spent ${formatUsd(spent)} of its budget of ${formatUsd(limit)} (race.totalBudgetUsd)`;
+}
