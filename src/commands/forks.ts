@@ -1,7 +1,7 @@
 import type { App } from "../fork/app.ts";
 import { findOwnFork } from "../fork/family.ts";
 import type { CommandInput } from "../host/extension.ts";
-import { cleanUp, formatBytes, measureDisk } from "../race/actions/discard.ts";
+import { cleanUp, measureDisk } from "../race/actions/discard.ts";
 import { type ActionName, type ActionRequest, act, isAction } from "../race/actions/index.ts";
 import { listAll } from "../race/actions/list.ts";
 import { isRaceID, locate } from "../race/find.ts";
@@ -9,7 +9,7 @@ import { readRatings } from "../race/outcomes.ts";
 import { formatEvidence } from "../race/result.ts";
 import { mainChatOf } from "../side/chat.ts";
 import { Refusal } from "../util/errors.ts";
-import { oneLine } from "../util/text.ts";
+import { formatBytes, oneLine } from "../util/text.ts";
 import { type FlagSpec, parseOrExplain, splitWords, unwrapQuotes } from "./flags.ts";
 import { readSeconds } from "./task.ts";
 

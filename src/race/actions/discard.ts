@@ -1,17 +1,13 @@
 // Giving room back: one race, or every folder that holds no work.
 import type { App } from "../../fork/app.ts";
 import { Refusal } from "../../util/errors.ts";
-import { oneLine } from "../../util/text.ts";
+import { formatBytes, oneLine } from "../../util/text.ts";
 import { discardRace, measureRaceBytes, openRepo, type Repo } from "../../workspace/index.ts";
 import { cleanFolders, measureFolders } from "../../workspace/pool/disk.ts";
 import { locate, surveyWorkspace, type Target } from "../find.ts";
 import { releaseFolder } from "../instances.ts";
 import { hasChanges } from "../record.ts";
 import { type Actor, reportAction } from "./outcome.ts";
-
-export function formatBytes(bytes: number): string {
-  return bytes < 1e9 ? `${(bytes / 1e6).toFixed(bytes < 1e7 ? 1 : 0)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
-}
 
 async function drop(app: App, repo: Repo, id: string, isWork: (number: number) => boolean): Promise<string> {
   const commits = await discardRace(repo, id, (root) => releaseFolder(app, repo, root));
