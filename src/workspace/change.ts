@@ -6,7 +6,16 @@ import { convertEntry, findConversions } from "./convert.ts";
 import { type Entry, isSameEntry, listAddedLines, listEntryChanges, listRenames } from "./diff.ts";
 import { fromRaw, type RawPath } from "./files.ts";
 import { gitText, runGit } from "./git.ts";
-import { type Hunk, hasMoved, keepsAllLines, parseHunks, putBackLines, splitLines, type Versions } from "./lines.ts";
+import {
+  type Hunk,
+  hasMoved,
+  keepsAllLines,
+  measureKept,
+  parseHunks,
+  putBackLines,
+  splitLines,
+  type Versions,
+} from "./lines.ts";
 import { checkObjectId, deriveCommit, neutral } from "./neutral.ts";
 import { type Edit, editTree, readTexts, storeBlob } from "./objects.ts";
 import { blameRace } from "./races.ts";
@@ -15,6 +24,8 @@ import type { Change, Repo, StoredRace } from "./types.ts";
 
 /** Larger files are compared whole. */
 const MAX_TEXT_BYTES = 2 ** 21;
+/** A renamed file with fewer of the user's lines than this is another file that resembles theirs. */
+const MIN_KEPT_IN_RENAME = 0.8;
 const MAX_REMEMBERED = 1000;
 
 /** A file that both the user and the attempt changed. */
@@ -65,9 +76,9 @@ export async function readChange(
   return { from, to, saved, takesAway: taken.map(fromRaw) };
 }
 
-/** The commit at which the attempt's own line of history leaves the user's. Undefined if they share none. */
-async function findDeparture(repo: Repo, snapshot: string, saved: string): Promise<string | undefined> {
-  const own = await gitText(["rev-list", "--first-parent", "--parents", saved, `^${snapshot}`, "--"], {
+/** The commit at which the attempt's own line of history leaves its base's. Undefined if they share none. */
+async function findDeparture(repo: Repo, from: string, saved: string): Promise<string | undefined> {
+  const own = await gitText(["rev-list", "--first-parent", "--parents", saved, `^${from}`, "--"], {
     cwd: repo.root,
   });
   return own ? own.split("\n").at(-1)?.split(" ")[1] : saved;
@@ -79,15 +90,13 @@ async function findOverlaps(
   saved: string,
 ): Promise<{ overlaps: Overlap[]; hasLeft: boolean }> {
   const { snapshot, head } = await findOrigin(repo, from);
-  const departure = await findDeparture(repo, snapshot, saved);
-  const hasLeft = departure !== snapshot;
+  const departure = await findDeparture(repo, from, saved);
+  const hasLeft = departure !== from;
   // Commits that the attempt left behind, as by starting again from another branch, are the user's work too.
   const floor = (hasLeft ? (departure ?? head) : head) ?? (await editTree(repo, undefined, []));
-  if (floor === snapshot) return { overlaps: [], hasLeft };
-  const [work, changes] = await Promise.all([
-    listEntryChanges(repo, floor, snapshot),
-    listEntryChanges(repo, from, saved),
-  ]);
+  const top = hasLeft ? from : snapshot;
+  if (floor === top) return { overlaps: [], hasLeft };
+  const [work, changes] = await Promise.all([listEntryChanges(repo, floor, top), listEntryChanges(repo, from, saved)]);
   const changed = new Map(changes.map((change) => [change.path, change]));
   const shared = work.filter(({ path, after }) => changed.has(path) && after?.mode !== GITLINK);
   const hasDeletions = shared.some(({ path }) => !changed.get(path)?.after);
@@ -115,7 +124,7 @@ async function findTakenWork(repo: Repo, from: string, saved: string): Promise<{
     addedLines: () => (addedLines ??= listAddedLines(repo, from, saved)),
   };
   const suspects: { overlap: Overlap; entry?: Entry }[] = [];
-  for (const overlap of overlaps) {
+  for (const overlap of overlaps.map((one) => doubtRename(inquiry, one))) {
     const restored = await restore(inquiry, overlap);
     if (restored) suspects.push({ overlap, ...restored });
   }
@@ -153,6 +162,14 @@ function readVersions({ texts }: Inquiry, overlap: Overlap): Versions | undefine
     return text === undefined ? undefined : splitLines(text);
   });
   return committed && users && attempts && { committed, users, attempts };
+}
+
+/** Git sees a rename in any two files that are half alike. Unless the user's work came along, theirs was deleted. */
+function doubtRename(inquiry: Inquiry, overlap: Overlap): Overlap {
+  if (overlap.target === overlap.file || overlap.users?.id === overlap.attempts?.id) return overlap;
+  const versions = readVersions(inquiry, overlap);
+  const isRename = versions && measureKept(versions) >= (inquiry.hasLeft ? 1 : MIN_KEPT_IN_RENAME);
+  return isRename ? overlap : { ...overlap, target: overlap.file, attempts: undefined };
 }
 
 async function readHunks(repo: Repo, from: Entry | undefined, to: Entry, lines: string[]): Promise<Hunk[]> {

@@ -34,12 +34,19 @@ export function parseHunks(patch: string, lines: string[]): Hunk[] {
 
 const isTelling = (line: string): boolean => /[\w\x80-\xff]/.test(line);
 
-/** How many more times a line occurs in `a` than in `b`. Indentation does not count. */
+/** How many more times a line occurs in `a` than in `b`. How it ends does not count. */
 function makeSurplus(a: string[], b: string[]): (line: string) => number {
   const counts = new Map<string, number>();
-  for (const line of a) counts.set(line.trim(), (counts.get(line.trim()) ?? 0) + 1);
-  for (const line of b) counts.set(line.trim(), (counts.get(line.trim()) ?? 0) - 1);
-  return (line) => counts.get(line.trim()) ?? 0;
+  for (const line of a) counts.set(line.trimEnd(), (counts.get(line.trimEnd()) ?? 0) + 1);
+  for (const line of b) counts.set(line.trimEnd(), (counts.get(line.trimEnd()) ?? 0) - 1);
+  return (line) => counts.get(line.trimEnd()) ?? 0;
+}
+
+/** The share of the user's own lines that the attempt's version still has. */
+export function measureKept({ committed, users, attempts }: Versions): number {
+  const [added, dropped] = [makeSurplus(users, committed), makeSurplus(users, attempts)];
+  const own = users.filter((line) => isTelling(line) && added(line) > 0);
+  return own.length === 0 ? 1 : own.filter((line) => dropped(line) <= 0).length / own.length;
 }
 
 /** A quick test that clears most files: every line that the user added is still there, and none they removed is back. */
@@ -86,9 +93,11 @@ export function putBackLines(versions: Versions, mine: Hunk[], theirs: Hunk[], h
   const { committed, users, attempts } = versions;
   const dropped = makeSurplus(users, attempts);
   const lost = mine.filter(({ start, end, lines }) => {
-    const sample = (some: string[]): string[] => (some.some(isTelling) ? some.filter(isTelling) : some);
-    if (lines.length > 0) return sample(lines).every((line) => dropped(line) > 0);
-    return sample(committed.slice(start, end)).every((line) => dropped(line) < 0);
+    const all = lines.length > 0 ? lines : committed.slice(start, end);
+    const sample = all.some(isTelling) ? all.filter(isTelling) : all;
+    const undone = sample.filter((line) => (lines.length > 0 ? dropped(line) > 0 : dropped(line) < 0)).length;
+    // The attempt may have written some of the same lines itself.
+    return undone >= (hasLeft ? 1 : sample.length / 2);
   });
   const findEdits = (hunk: Hunk): Hunk[] => theirs.filter((other) => touches(hunk, other));
   const isReverted = (hunk: Hunk): boolean => findEdits(hunk).length === 0;

@@ -10,6 +10,7 @@ export function foldName(file: RawPath): string {
 export async function spellAsOnDisk(root: string, files: Iterable<RawPath>): Promise<Set<RawPath>> {
   const folders = new Map<RawPath, RawPath[]>();
   const present = new Set<RawPath>();
+  const byFoldedName = new Map<RawPath, Map<string, RawPath>>();
   const read = (folder: RawPath): RawPath[] => {
     try {
       return listFolder(root, folder);
@@ -27,8 +28,9 @@ export async function spellAsOnDisk(root: string, files: Iterable<RawPath>): Pro
     }
     const listed = folder + file.slice(Math.max(0, slash));
     if (present.has(listed)) return listed;
-    const folded = foldName(listed);
-    const found = folders.get(folder)?.find((child) => foldName(child) === folded) ?? listed;
+    const names = byFoldedName.get(folder) ?? new Map(folders.get(folder)?.map((child) => [foldName(child), child]));
+    byFoldedName.set(folder, names);
+    const found = names.get(foldName(listed)) ?? listed;
     // How accents are composed is git's business, by `core.precomposeUnicode`.
     return fromRaw(found).normalize() === fromRaw(listed).normalize() ? listed : found;
   };

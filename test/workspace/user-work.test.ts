@@ -1,5 +1,12 @@
 import { expect, test } from "bun:test";
-import { applyAttempt, readChange, readRace, undoApply } from "../../src/workspace/index.ts";
+import {
+  applyAttempt,
+  mergeChange,
+  readChange,
+  readRace,
+  setAttemptBase,
+  undoApply,
+} from "../../src/workspace/index.ts";
 import { makeRepo, read, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
@@ -54,6 +61,7 @@ test.each([
   ["an edit beside it", "sed -i 3s/.*/theirs/ a.txt; echo more >> notes"],
   ["a rename", "mv a.txt c.txt; mkdir d; mv notes d; echo more >> d/notes"],
   ["a move into another file", "cat notes >> b.txt; rm notes"],
+  ["an indentation of the user's lines", "sed -i 's/^[a-z]/  &/' a.txt notes"],
   ["a soft reset", "git reset -q --soft main; echo x >> a.txt; git commit -qam all"],
   ["a deleted committed file", "rm b.txt"],
 ])("%s takes nothing away", async (_, work) => {
@@ -61,6 +69,39 @@ test.each([
   expect(change).toMatchObject({ to: saved.commit, takesAway: [] });
   await applyAttempt(repo, id, 1);
   expect(readTree(repo.root)).toEqual(saved.files);
+});
+
+test.each([
+  ["under its name", "git reset -q --hard main; (seq 10; echo theirs) > draft"],
+  ["under another name", "git reset -q --hard main; (seq 10; echo theirs) > other"],
+  ["under another name, after a plain rm", "rm draft; (seq 10; echo theirs) > other"],
+])("a file of the attempt's that resembles the user's does not replace it %s", async (_, work) => {
+  const { repo, id, before } = await raceWith(work, "(seq 10; echo a; echo b; echo c; echo d) > draft");
+  expect((await applyAttempt(repo, id, 1)).spared).toEqual(["draft"]);
+  expect(readTree(repo.root).draft).toBe(before.draft);
+});
+
+test.each([
+  ["indentation", "sed -i '2s/^/  /' a.txt", "  2"],
+  ["lines, one of which the attempt writes too", "sed -i '2a one\\ntwo\\ntheirs' a.txt", "two"],
+])("the user's %s survive a restored file", async (_, edit, line) => {
+  const { repo, id } = await raceWith("git checkout main -- a.txt; echo theirs >> a.txt", edit);
+  await applyAttempt(repo, id, 1);
+  expect(read(repo.root, "a.txt")).toMatch(new RegExp(`\\n${line}\\n.*\\n20\\ntheirs\\n$`, "s"));
+});
+
+test("an attempt that starts from merged parts does not take those away by a reset", async () => {
+  const repo = await makeRepo();
+  const race = await startRace(repo);
+  const from = race.base.commit;
+  const whole = await mergeChange(repo, { onto: from, from, to: (await race.run("echo x > part")).commit });
+  await setAttemptBase(repo, race.id, 2, whole.commit);
+  const slot = await race.acquire(2, whole.commit);
+  sh(slot.root, "git reset -q --hard main; echo fix > fix");
+  await slot.save();
+  await slot.release();
+  const change = await readChange(repo, await readRace(repo, race.id), 2);
+  expect(sh(repo.root, `git diff --name-only ${change.from} ${change.to}`)).toBe("fix");
 });
 
 test("an untracked stub may be filled in", async () => {
