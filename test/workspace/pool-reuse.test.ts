@@ -32,7 +32,16 @@ test("a test run gets the saved commit and true copies, and nothing else", async
 });
 
 test("whatever the user and the last attempt did, a reused folder equals the user's tree", async () => {
-  const place = fc.constantFrom("x", "x/y", "node_modules/x", "node_modules/x/y", "x/node_modules", ".claude/x");
+  const places = [
+    "x",
+    "x/y",
+    "node_modules/x",
+    "node_modules/x/y",
+    "node_modules/dep/z",
+    "x/node_modules",
+    ".claude/x",
+  ];
+  const place = fc.constantFrom(...places);
   const make = ["echo $$ > $f", "mkdir $f; echo $$ > $f/z", "ln -s nowhere $f", "echo 1 > $f; chmod +x $f", ":"];
   const step = fc
     .tuple(place, fc.constantFrom(...make))
@@ -52,6 +61,24 @@ test("whatever the user and the last attempt did, a reused folder equals the use
     }
   });
   await fc.assert(property, { seed: 12, numRuns: 25, endOnFailure: true });
+});
+
+test("a change deep in a package is followed, whichever side made it", async () => {
+  const deep = "node_modules/dep/a/b";
+  const repo = await makeRepo(IGNORING, `mkdir -p ${deep}/c; echo 1 | tee ${deep}/one ${deep}/two ${deep}/c/three`);
+  const race = await startRace(repo);
+  const { root } = await race.run(":");
+  for (const [where, script] of [
+    [repo.root, "echo 2 > one"],
+    [repo.root, "rm two"],
+    [root, "touch c/stray"],
+    [root, "rm -r c"],
+    [root, "mv c ../moved; ln -s ../moved c"],
+    [repo.root, "rm -r c; touch c"],
+  ]) {
+    sh(`${where}/${deep}`, script);
+    expect([script, (await race.run(":")).files]).toEqual([script, readTree(repo.root)]);
+  }
 });
 
 test("ignored work is kept and named, given back to a follow-up, and deleted with the race", async () => {
@@ -165,6 +192,7 @@ test("they are taken while they are still being filled", async () => {
   const prepared = await preparing;
   await prepared.release();
   expect(slots.map((slot) => slot.root.at(-1))).toEqual(["1", "2", "3"]);
+  expect(readTree(slots[0].root)).toEqual(readTree(repo.root));
   expect([prepared.directories, slots[0].configChanged]).toEqual([[slots[0].root, slots[1].root], false]);
   await Promise.all(slots.map((slot) => slot.release()));
 });

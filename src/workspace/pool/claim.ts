@@ -14,6 +14,8 @@ const POLL_MS = 50;
 export interface Claim {
   root: string;
   unlock: Unlock;
+  /** For a prepared folder: see `FillRequest`. */
+  checkedOut?: string;
 }
 
 /** A folder that is filled ahead of a race, for the first request of its kind to take. */

@@ -11,14 +11,14 @@ import { copySources, NoRoom } from "./copies/copy.ts";
 import type { Extras } from "./copies/extras.ts";
 import { VENV_MARKER } from "./copies/python.ts";
 import type { Source } from "./copies/sources.ts";
-import { readStamps, type Stamps, writeStamps } from "./copies/stamps.ts";
+import { Stamps } from "./copies/stamps.ts";
 import { writeGitDirectory } from "./git-directory.ts";
 import { type Layout, planLayout, type Tracked } from "./layout.ts";
-import { prune } from "./prune.ts";
+import { keepTrueCopies } from "./refresh.ts";
 import { isDiskFull } from "./space.ts";
 import { deleteFolder, statePath } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
-import { pace } from "./walk.ts";
+import { isDue, rest } from "./walk.ts";
 
 export interface FillRequest {
   root: string;
@@ -27,6 +27,8 @@ export interface FillRequest {
   revisions?: Record<string, string>;
   /** Nothing has run in the folder since its copies were checked. */
   verified?: boolean;
+  /** The digest of the tracked files, if they were checked out under this same claim and are as git left them. */
+  checkedOut?: string;
   beforeDelete?: BeforeDelete;
 }
 
@@ -84,42 +86,22 @@ async function rewriteDifferences(repo: Repo, request: FillRequest): Promise<Fil
   const [layout, extras] = await Promise.all([planLayout(repo, commit, request.extras), request.extras]).finally(
     () => early,
   );
+  const stamps = Stamps.withRoomFor(extras.sources.length);
+  const trusted = request.verified ? extras.dependencies : undefined;
   // Pruning comes first: where case is ignored, it may take a tracked file that git then puts back.
-  const stamps = isNew ? new Map() : await keepTrueCopies(request, layout, extras);
-  if (!isNew) await checkOut();
+  const kept = isNew ? undefined : await keepTrueCopies(root, layout, stamps, trusted);
+  if (kept && !(kept.hasAllTracked && request.checkedOut === layout.tracked.digest)) await checkOut();
 
-  const missing = await listMissing(layout, stamps);
   const overlaid = await clearForWithheld(root, layout, extras);
   const job = { from: repo.root, root, moves: extras.moves };
-  const failures = await copySources(job, [...missing, ...overlaid], stamps);
-  await writeStamps(root, stamps);
+  const failures = await copySources(job, (kept?.missing ?? layout.wanted).concat(overlaid), stamps);
+  await stamps.write(root);
   await describeFolder(repo, request, layout, extras, overlaid);
 
   const directory = path.join(root, repo.prefix);
   mkdirSync(directory, { recursive: true });
   const warnings = [...extras.warnings, ...(failures.length > 0 ? [`Could not copy ${listSome(failures, 3)}.`] : [])];
   return { directory, config: layout.config, tracked: layout.tracked, leftOut: extras.leftOut, warnings };
-}
-
-async function keepTrueCopies({ root, verified }: FillRequest, layout: Layout, extras: Extras): Promise<Stamps> {
-  const known = await readStamps(root);
-  const current: Stamps = new Map();
-  for (const { key, stamp } of layout.wanted) {
-    const stamps = known.get(key);
-    if (stamps?.[0] === stamp) current.set(key, stamps);
-    await pace();
-  }
-  return (await prune(root, layout.tracked, current, verified ? extras.dependencies : undefined)).intact;
-}
-
-/** Git removes a folder with its last tracked file, so those outside the packages are always made. */
-async function listMissing({ wanted }: Layout, stamps: Stamps): Promise<Source[]> {
-  const missing: Source[] = [];
-  for (const source of wanted) {
-    if (!stamps.has(source.key) || (source.kind === "folder" && !source.inDependency)) missing.push(source);
-    await pace();
-  }
-  return missing;
 }
 
 /** The withheld files that the commit has an older version of. There, the user's version wins. */
@@ -144,7 +126,7 @@ async function describeFolder(
   const files: [RawPath, string][] = [];
   for (const { path: file, kind } of copies) {
     if (kind !== "folder") files.push([file, stampOf(statIfPresent(locate(root, file)))]);
-    await pace();
+    if (isDue()) await rest();
   }
 
   const protectedPaths = new Set(extras.withheld);

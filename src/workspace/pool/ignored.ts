@@ -25,7 +25,7 @@ import { inside } from "./git-directory.ts";
 import type { Tracked } from "./layout.ts";
 import { type Job, locateStore, openStore } from "./state.ts";
 import type { KeptIgnored } from "./types.ts";
-import { pace, parentOf, walk } from "./walk.ts";
+import { isDue, parentOf, rest, walk } from "./walk.ts";
 
 const MAX_MB = 100;
 const MAX_FILES = 5000;
@@ -99,7 +99,7 @@ async function copyEntry(from: string, to: string, file: RawPath): Promise<void>
   fs.mkdirSync(locate(to, parentOf(file)), { recursive: true });
   if (statIfPresent(original)?.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(original, "buffer"), copy);
   else await copyFile(original, copy, fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL);
-  await pace();
+  if (isDue()) await rest();
 }
 
 export async function markSetUp(repo: Repo, root: string, job: Job): Promise<void> {

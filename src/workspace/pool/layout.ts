@@ -8,13 +8,15 @@ import type { Repo } from "../types.ts";
 import type { Extras } from "./copies/extras.ts";
 import { isLoadedByOpenCode } from "./copies/opencode-files.ts";
 import type { Source } from "./copies/sources.ts";
-import { pace, parentOf } from "./walk.ts";
+import { isDue, parentOf, rest } from "./walk.ts";
 
 /** What git checks out. */
 export interface Tracked {
   /** Each file and link, with its "mode type id". */
   files: Map<RawPath, string>;
   folders: Set<RawPath>;
+  /** Equal for commits with the same files. */
+  digest: string;
 }
 
 /** Everything that belongs in a folder. */
@@ -31,7 +33,8 @@ const NOT_CACHED = /(^|\/)\.claude\/(?!skills\/|CLAUDE\.md$)/;
 
 async function listTracked(repo: Repo, commit: string): Promise<Tracked> {
   const { stdout } = await runGit(["ls-tree", "-r", "-z", commit], neutral(repo));
-  const tracked: Tracked = { files: new Map(), folders: new Set() };
+  const digest = createHash("sha256").update(stdout).digest("hex");
+  const tracked: Tracked = { files: new Map(), folders: new Set(), digest };
   for (let start = 0; start < stdout.length; ) {
     const tab = stdout.indexOf(9, start);
     const end = stdout.indexOf(0, tab);
@@ -40,7 +43,7 @@ async function listTracked(repo: Repo, commit: string): Promise<Tracked> {
     if (entry.startsWith(GITLINK)) tracked.folders.add(file);
     else tracked.files.set(file, entry);
     start = end + 1;
-    await pace();
+    if (isDue()) await rest();
   }
   return tracked;
 }
@@ -51,7 +54,7 @@ async function combine(tracked: Tracked, { sources, configured }: Extras): Promi
   const config: string[] = [];
   for (const [file, entry] of tracked.files) {
     if (isConfig(file)) config.push(`${file}\0${entry}`);
-    await pace();
+    if (isDue()) await rest();
   }
   const wanted: Source[] = [];
   const blocked = new Set<RawPath>();
@@ -62,7 +65,7 @@ async function combine(tracked: Tracked, { sources, configured }: Extras): Promi
     else wanted.push(source);
     if (kind !== "folder" && !source.inDependency && !isTaken && isConfig(file))
       config.push(`${file}\0${source.stamp}`);
-    await pace();
+    if (isDue()) await rest();
   }
   return { tracked, wanted, config: createHash("sha256").update(config.sort().join("\0")).digest("hex") };
 }

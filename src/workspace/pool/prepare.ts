@@ -26,11 +26,12 @@ async function fillAhead(
   try {
     const { verified } = readState(root);
     changeState(root, { phase: "free", job: undefined, verified: false });
-    const { config } = await fillFolder(repo, { ...request, root, verified });
+    const { config, tracked } = await fillFolder(repo, { ...request, root, verified });
     // A stale config stays on record, so that the attempt is still told to restart the folder's instance.
     if (!scratch && !isConfigStale(root, config)) noteHosted(root, config);
     changeState(root, { verified: true });
-    return claim;
+    const isOverlaid = (await request.extras).withheld.some((file) => tracked.files.has(file));
+    return isOverlaid ? claim : { ...claim, checkedOut: tracked.digest };
   } catch (error) {
     claim.unlock();
     throw error;

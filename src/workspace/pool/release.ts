@@ -2,7 +2,7 @@ import path from "node:path";
 import { Refusal } from "../../util/errors.ts";
 import type { Repo } from "../types.ts";
 import { type Claim, local } from "./claim.ts";
-import { readStamps, writeStamps } from "./copies/stamps.ts";
+import { Stamps } from "./copies/stamps.ts";
 import { markSetUp } from "./ignored.ts";
 import type { Tracked } from "./layout.ts";
 import { prune } from "./prune.ts";
@@ -22,9 +22,10 @@ interface Holding {
 
 /** Checks every copy now, off the path of the next request, which then need only look at the user's side. */
 async function clearLitter(root: string, tracked: Tracked): Promise<void> {
-  const known = await readStamps(root);
-  const { intact, bytes } = await prune(root, tracked, known);
-  if (intact.size < known.size) await writeStamps(root, intact);
+  const stamps = await Stamps.read(root);
+  const { seen, bytes } = await prune(root, tracked, stamps);
+  stamps.keepOnly(seen);
+  await stamps.write(root);
   changeState(root, { verified: true, bytes });
 }
 

@@ -7,7 +7,7 @@ import { commitTree, treeOf } from "../neutral.ts";
 import { raceRef, readRaceRefs, updateRefs } from "../refs.ts";
 import type { Repo } from "../types.ts";
 import { type Contents, readContents } from "./contents.ts";
-import { hashText, readStamps } from "./copies/stamps.ts";
+import { hashText, Stamps } from "./copies/stamps.ts";
 import { inside } from "./git-directory.ts";
 import { importCommits, readHistory } from "./history.ts";
 import { keepIgnored } from "./ignored.ts";
@@ -57,8 +57,8 @@ async function listOwnFiles(
   const files = new Set([...listing.files].filter((file) => !copied.has(file) && !isWithinAny(inner, file)));
   const dependencies = new Set(contents.dependencies);
   const installed = [...files].filter((file) => isWithinAny(dependencies, file));
-  const stamps = installed.length > 0 ? await readStamps(root) : undefined;
-  for (const file of installed) if (stamps?.has(hashText(file))) files.delete(file);
+  const stamps = installed.length > 0 ? await Stamps.read(root) : undefined;
+  for (const file of installed) if (stamps?.find(hashText(file)) !== -1) files.delete(file);
   return files;
 }
 

@@ -4,14 +4,20 @@ import { setImmediate } from "node:timers/promises";
 import { isMissing, listFolder, locate, type RawPath, statIfPresent } from "../files.ts";
 
 const SLICE_MS = 5;
+/** Reading the clock can cost as much as a step. */
+const STEPS_PER_LOOK = 16;
 let restedAt = 0;
+let steps = 0;
 
-/** Await this between steps. It lets the host run whenever a walk has held the event loop for a few milliseconds. */
-export function pace(): Promise<void> | undefined {
-  if (performance.now() - restedAt < SLICE_MS) return undefined;
-  return setImmediate().then(() => {
-    restedAt = performance.now();
-  });
+/** Whether walks have held the event loop for long enough. If so, await `rest`. */
+export function isDue(): boolean {
+  steps = (steps + 1) % STEPS_PER_LOOK;
+  return steps === 0 && performance.now() - restedAt > SLICE_MS;
+}
+
+export async function rest(): Promise<void> {
+  await setImmediate();
+  restedAt = performance.now();
 }
 
 export function parentOf(file: RawPath): RawPath {
@@ -33,6 +39,6 @@ export async function walk(
     } catch (error) {
       if (!isMissing(error)) throw error;
     }
-    await pace();
+    if (isDue()) await rest();
   }
 }

@@ -2,12 +2,13 @@ import fs from "node:fs";
 import { copyFile, rm } from "node:fs/promises";
 import { messageOf, Refusal } from "../../../util/errors.ts";
 import { processWide } from "../../../util/shared.ts";
-import { fromRaw, locate } from "../../files.ts";
+import { fromRaw, locate, type RawPath } from "../../files.ts";
+import { restampFolder } from "../prune.ts";
 import { formatMegabytes, isDiskFull, measureRoom } from "../space.ts";
-import { pace } from "../walk.ts";
+import { isDue, parentOf, rest } from "../walk.ts";
 import { type Moves, makeRelocator, type Relocate } from "./relocate.ts";
 import type { Source } from "./sources.ts";
-import { FOLDER_STAMP, hashStats, type Stamps } from "./stamps.ts";
+import { hashStats, SOME_FOLDER, type Stamps } from "./stamps.ts";
 
 const COPIES_AT_ONCE = 8;
 const BLOCK_BYTES = 4096;
@@ -66,28 +67,35 @@ export async function copySources(job: CopyJob, sources: Source[], stamps: Stamp
   const failures: string[] = [];
   const relocate = makeRelocator(job.from, job.moves, job.root);
   const remaining = sources.values();
+  const written = new Set<RawPath>();
   let fullDisk: unknown;
 
-  // The workers take turns on one list, and make a folder without awaiting, so it is there before what it holds.
   const work = async (): Promise<void> => {
     for (const source of remaining) {
       if (fullDisk) return;
-      const copy = locate(job.root, source.path);
       try {
-        if (source.kind === "folder") fs.mkdirSync(copy, { recursive: true });
-        else await copyOne(job, source, relocate);
-        stamps.set(source.key, [source.stamp, source.kind === "folder" ? FOLDER_STAMP : hashStats(fs.lstatSync(copy))]);
+        const isFolder = source.kind === "folder";
+        const folder = isFolder ? source.path : parentOf(source.path);
+        if (!written.has(folder)) fs.mkdirSync(locate(job.root, folder), { recursive: true });
+        written.add(folder).add(parentOf(source.path));
+        if (!isFolder) await copyOne(job, source, relocate);
+        const stamp = isFolder ? SOME_FOLDER : hashStats(fs.lstatSync(locate(job.root, source.path)));
+        stamps.set(source.key, source.stamp, stamp);
       } catch (error) {
         if (isDiskFull(error)) fullDisk = error;
         else failures.push(`${fromRaw(source.path)} (${messageOf(error)})`);
       }
       owed -= costOf(source);
       promised.bytes -= costOf(source);
-      await pace();
+      if (isDue()) await rest();
     }
   };
   await Promise.all(Array.from({ length: COPIES_AT_ONCE }, work));
   promised.bytes -= owed;
   if (fullDisk) throw fullDisk;
+  for (const folder of written) {
+    restampFolder(job.root, folder, stamps);
+    if (isDue()) await rest();
+  }
   return failures;
 }

@@ -11,7 +11,7 @@ import { ignoreFlags } from "../../neutral.ts";
 import { openRepo, readHead } from "../../repo.ts";
 import type { Repo } from "../../types.ts";
 import { type GitTemplate, readTemplate } from "../git-template.ts";
-import { pace } from "../walk.ts";
+import { isDue, rest } from "../walk.ts";
 import { isLitter, NODE_MODULES } from "./litter.ts";
 import { AGENT_WORKTREES, findConfiguredFiles, isLoadedByOpenCode } from "./opencode-files.ts";
 import { COMPILED_EXTENSION, findMarkedVenv, findVenvs, isBuiltByInstall, VENV_MARKER } from "./python.ts";
@@ -81,7 +81,7 @@ async function collect(repo: Repo, owner: Repo, prefix: RawPath, found: Found): 
     found.ignored.push(prefix + entry);
     if (isNeeded(file) || isWithinAny(includedSet, file)) want([file]);
     else want(findVenvs(owner.root, file));
-    await pace();
+    if (isDue()) await rest();
   }
   want([...includedSet].filter((file) => isWithinAny(ignoredSet, file)));
   want(prefix ? [...listing.files] : [...listing.untracked].flatMap(findMarkedVenv));

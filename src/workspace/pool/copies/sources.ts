@@ -14,12 +14,12 @@ import {
   statIfPresent,
   toRaw,
 } from "../../files.ts";
-import { pace, parentOf } from "../walk.ts";
+import { isDue, parentOf, rest } from "../walk.ts";
 import { NODE_MODULES } from "./litter.ts";
 import { AGENT_WORKTREES } from "./opencode-files.ts";
 import { isStaleBytecode, mayNameVenvPaths, VENV_MARKER } from "./python.ts";
 import type { Moves } from "./relocate.ts";
-import { FOLDER_STAMP, hashStats, hashText } from "./stamps.ts";
+import { hashStats, hashText, SOME_FOLDER } from "./stamps.ts";
 
 /** Something to reproduce at the same path in an attempt's folder. A `script` is a file that may name the user's tree. */
 export interface Source {
@@ -64,19 +64,27 @@ export async function scanSources(root: string, roots: RawPath[]): Promise<Scan>
   const ourData = toRaw(toPosix(path.relative(root, dataDirectory())));
 
   const add = (file: RawPath, kind: Source["kind"], within: Within, stats?: Stats, target = ""): void => {
-    const stamp = kind === "link" ? hashText(target) : stats ? hashStats(stats) : FOLDER_STAMP;
-    const [size, mtimeMs, inDependency] = [stats?.size ?? 0, stats?.mtimeMs ?? 0, within.dependency !== undefined];
-    scan.sources.push({ path: file, key: hashText(file), kind, stamp, size, mtimeMs, target, inDependency });
+    const stamp = kind === "link" ? hashText(target) : stats ? hashStats(stats) : SOME_FOLDER;
+    scan.sources.push({
+      path: file,
+      key: hashText(file),
+      kind,
+      stamp,
+      size: stats?.size ?? 0,
+      mtimeMs: stats?.mtimeMs ?? 0,
+      target,
+      inDependency: within.dependency !== undefined,
+    });
   };
 
   const addFile = (file: RawPath, stats: Stats, within: Within): void => {
     const inVenv = within.venv === undefined ? "" : file.slice(within.venv.length + 1);
     if (inVenv && isStaleBytecode(inVenv)) return;
-    const isScript = stats.size <= MAX_SCRIPT_BYTES && (NODE_SCRIPT.test(file) || mayNameVenvPaths(inVenv));
-    add(file, isScript ? "script" : "file", within, stats);
+    const namesPaths = inVenv ? mayNameVenvPaths(inVenv) : file.includes("node_modules/.") && NODE_SCRIPT.test(file);
+    add(file, namesPaths && stats.size <= MAX_SCRIPT_BYTES ? "script" : "file", within, stats);
   };
 
-  const enter = (folder: RawPath, outer: Within): [RawPath[], Within] => {
+  const enter = (folder: RawPath, stats: Stats, outer: Within): [RawPath[], Within] => {
     const within = { ...outer };
     if (scan.sources.length > MAX_ENTRIES) throw new Error(`more than ${MAX_ENTRIES} files`);
     const children = listFolder(root, folder).filter((child) => !child.endsWith("/.git"));
@@ -90,7 +98,7 @@ export async function scanSources(root: string, roots: RawPath[]): Promise<Scan>
       within.dependency = folder;
       scan.dependencies.add(folder);
     }
-    add(folder, "folder", outer);
+    add(folder, "folder", outer, stats);
     return [children, within];
   };
 
@@ -111,11 +119,11 @@ export async function scanSources(root: string, roots: RawPath[]): Promise<Scan>
           else add(file, "link", within, undefined, target);
         }
         if (stats?.isFile()) addFile(file, stats, within);
-        else if (stats?.isDirectory()) stack.push(enter(file, within));
+        else if (stats?.isDirectory()) stack.push(enter(file, stats, within));
       } catch (error) {
         skipped.push(`${fromRaw(file)} (${messageOf(error)})`);
       }
-      await pace();
+      if (isDue()) await rest();
     }
   }
   if (skipped.length > 0) scan.warnings.push(`Not copied into the attempts: ${listSome(skipped, 3)}.`);

@@ -1,72 +1,110 @@
-// Remembers each copy in a folder as three numbers, so that 50,000 of them take a megabyte and need no parsing.
+// Remembers each copy in a folder as three numbers, so that 50,000 of them take 2 MB and need no parsing.
 // This is only a cache: a copy that it does not know is deleted and made again.
 import type { Stats } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import type { RawPath } from "../../files.ts";
 import { statePath } from "../state.ts";
-import { pace } from "../walk.ts";
 
-/** By `hashText` of the path: the stamps of the original and of the copy. */
-export type Stamps = Map<number, [original: number, copy: number]>;
-
-export const FOLDER_STAMP = 0;
-
-const ROW = 3;
 const numbers = new Float64Array(5);
-const words = new Uint32Array(numbers.buffer);
-let [high, low] = [0, 0];
+const words = new Int32Array(numbers.buffer);
 
-function mix(word: number): void {
-  high = Math.imul(high ^ word, 0x9e3779b1);
-  high ^= high >>> 15;
-  low = Math.imul(low ^ word, 0x85ebca6b);
-  low ^= low >>> 13;
-}
+const mixHigh = (hash: number, word: number): number => Math.imul(hash ^ (hash >>> 15) ^ word, 0x9e3779b1);
+const mixLow = (hash: number, word: number): number => Math.imul(hash ^ (hash >>> 13) ^ word, 0x85ebca6b);
 
-/** 53 bits, which is what a number holds exactly. */
-function finish(): number {
-  const hash = (high >>> 11) * 2 ** 32 + (low >>> 0);
-  high = 0;
-  low = 0;
-  return hash;
+/** 52 bits, which a number holds exactly, and never 0. */
+function join(high: number, low: number): number {
+  return (mixHigh(high, 0) >>> 12) * 2 ** 32 + (mixLow(low, 0) >>> 0) + 1;
 }
 
 export function hashText(text: RawPath): number {
-  mix(text.length);
-  for (let at = 0; at < text.length; at++) mix(text.charCodeAt(at));
-  return finish();
+  let high = text.length;
+  let low = text.length;
+  for (let at = 0; at < text.length; at++) {
+    high = mixHigh(high, text.charCodeAt(at));
+    low = mixLow(low, text.charCodeAt(at));
+  }
+  return join(high, low);
 }
 
-/** Differs after any write to the file. */
+/** Differs after any write to a file, or any change to a folder's list of names. A folder's is negative. */
 export function hashStats(stats: Stats): number {
-  if (stats.isDirectory()) return FOLDER_STAMP;
   numbers[0] = stats.size;
   numbers[1] = stats.mtimeMs;
   numbers[2] = stats.ctimeMs;
   numbers[3] = stats.ino;
   numbers[4] = stats.mode;
-  for (const word of words) mix(word);
-  return finish();
+  let high = 0;
+  let low = 0;
+  for (let at = 0; at < words.length; at++) {
+    high = mixHigh(high, words[at] ?? 0);
+    low = mixLow(low, words[at] ?? 0);
+  }
+  return stats.isDirectory() ? -join(high, low) : join(high, low);
 }
 
-export async function readStamps(root: string): Promise<Stamps> {
-  const stamps: Stamps = new Map();
-  const bytes = await readFile(statePath(root, "stamps-v1")).catch(() => Buffer.alloc(0));
-  for (let at = 0; at + ROW * 8 <= bytes.length; at += ROW * 8) {
-    stamps.set(bytes.readDoubleLE(at), [bytes.readDoubleLE(at + 8), bytes.readDoubleLE(at + 16)]);
-    if (stamps.size % 4096 === 0) await pace();
-  }
-  return stamps;
-}
+/** For a folder that has no original, or has yet to be looked at. */
+export const SOME_FOLDER = -0.5;
 
-export async function writeStamps(root: string, stamps: Stamps): Promise<void> {
-  const bytes = Buffer.allocUnsafe(stamps.size * ROW * 8);
-  let at = 0;
-  for (const [key, [original, copy]] of stamps) {
-    bytes.writeDoubleLE(key, at);
-    bytes.writeDoubleLE(original, at + 8);
-    at = bytes.writeDoubleLE(copy, at + 16);
-    if (at % (4096 * ROW * 8) === 0) await pace();
+const COLUMNS = 3;
+
+/**
+ * A hash table of rows: a path's `hashText`, its original's stamp and its copy's. A `Map` of that size would make the
+ * host's heap grow by tens of megabytes for each folder.
+ */
+export class Stamps {
+  readonly rows: number;
+
+  private constructor(private readonly cells: Float64Array) {
+    this.rows = Math.floor(cells.length / COLUMNS);
   }
-  await writeFile(statePath(root, "stamps-v1"), bytes);
+
+  static withRoomFor(count: number): Stamps {
+    return new Stamps(new Float64Array((Math.ceil(count * 1.5) + 1) * COLUMNS));
+  }
+
+  static async read(root: string): Promise<Stamps> {
+    const bytes = await readFile(statePath(root, "stamps-v1")).catch(() => Buffer.alloc(0));
+    const cells = new Float64Array(Math.floor(bytes.length / 8));
+    bytes.copy(Buffer.from(cells.buffer));
+    return new Stamps(cells);
+  }
+
+  write(root: string): Promise<void> {
+    return writeFile(statePath(root, "stamps-v1"), Buffer.from(this.cells.buffer));
+  }
+
+  /** The key's row, or the empty one where it would go. -1 if there is neither. */
+  private probe(key: number): number {
+    for (let step = 0, row = key % this.rows; step < this.rows; step++, row = row + 1 < this.rows ? row + 1 : 0) {
+      const found = this.cells[row * COLUMNS];
+      if (found === key || found === 0) return row;
+    }
+    return -1;
+  }
+
+  /** The key's row, or -1. */
+  find(key: number): number {
+    const row = this.probe(key);
+    return row >= 0 && this.copyAt(row) !== 0 ? row : -1;
+  }
+
+  originalAt(row: number): number {
+    return this.cells[row * COLUMNS + 1] ?? 0;
+  }
+
+  copyAt(row: number): number {
+    return this.cells[row * COLUMNS + 2] ?? 0;
+  }
+
+  set(key: number, original: number, copy: number): void {
+    const start = this.probe(key) * COLUMNS;
+    this.cells[start] = key;
+    this.cells[start + 1] = original;
+    this.cells[start + 2] = copy;
+  }
+
+  /** Forgets the rows that are not marked. */
+  keepOnly(marks: Uint8Array): void {
+    for (let row = 0; row < this.rows; row++) if (!marks[row]) this.cells[row * COLUMNS + 2] = 0;
+  }
 }
