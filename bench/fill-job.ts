@@ -1,0 +1,32 @@
+// Fills three attempts' folders with the given release's code, without OpenCode, and prints what that took as JSON.
+import { randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import path from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+
+const [source = "", root = "", rounds = "1"] = process.argv.slice(2);
+const workspace = await import(path.join(source, "workspace", "index.ts"));
+const repo = await workspace.openRepo(root);
+
+async function race(): Promise<{ acquireMs: number; releaseMs: number; heldMs: number }> {
+  const raceId = randomUUID();
+  const { commit } = await workspace.snapshot(repo);
+  await workspace.createRace(repo, raceId, commit, {});
+  let [heldMs, tickedAt] = [0, performance.now()];
+  const ticker = setInterval(() => {
+    heldMs = Math.max(heldMs, performance.now() - tickedAt);
+    tickedAt = performance.now();
+  }, 1);
+  const startedAt = performance.now();
+  const slots = await Promise.all([1, 2, 3].map((attempt) => workspace.acquireSlot(repo, { raceId, attempt, commit })));
+  const acquiredAt = performance.now();
+  await delay(5);
+  clearInterval(ticker);
+  for (const slot of slots) writeFileSync(path.join(slot.root, "pkg0", "file0.ts"), "changed");
+  await Promise.all(slots.map((slot) => slot.release()));
+  return { acquireMs: acquiredAt - startedAt, releaseMs: performance.now() - acquiredAt, heldMs };
+}
+
+const results = [];
+for (let round = 0; round < Number(rounds); round++) results.push(await race());
+console.log(JSON.stringify({ ...results.at(-1), peakMb: process.resourceUsage().maxRSS / 1024 }));
