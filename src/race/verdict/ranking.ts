@@ -1,5 +1,6 @@
 // The choice of a winner, as a pure function of the evidence. docs/races.md explains the numbers.
 import type { TestRun } from "../record.ts";
+import { median } from "./figures.ts";
 import type { Decision } from "./record.ts";
 
 export const CONFIDENCE_THRESHOLD = 0.7;
@@ -24,10 +25,7 @@ export interface Evidence {
   judgeProblem?: string;
 }
 
-export function median(values: number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  return ((sorted[(sorted.length - 1) >> 1] ?? 0) + (sorted[sorted.length >> 1] ?? 0)) / 2;
-}
+export { median };
 
 function changedWords(patch: string): Set<string> {
   const lines = patch.split("\n").filter((line) => line[0] === "+" || line[0] === "-");
