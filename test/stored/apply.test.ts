@@ -1,5 +1,6 @@
 // The journal of an apply names commits, so its samples are filled in here.
 import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
 import path from "node:path";
 import { applyAttempt, createBranch, describeBranchSwitch, readRace, undoApply } from "../../src/workspace/index.ts";
 import { makeRepo, readTree, sh, useSandbox } from "../workspace/fixture.ts";
@@ -52,5 +53,37 @@ test("a version 1 apply does not know its branch, and is found there all the sam
   await expect(undoApply(repo, "race_1")).rejects.toThrow("is not here. It is on branch main.");
   sh(repo.root, "git switch -q main");
   await undoApply(repo, "race_1");
+  expect(readTree(repo.root)).toEqual(before);
+});
+
+test("two stacked version 2 applies are undone in turn", async () => {
+  const sample = (name) => path.join(import.meta.dir, "v2", name);
+  const repo = await makeRepo("echo a > a.txt");
+  const before = readTree(repo.root);
+  const apply = (work, journal) => {
+    const parents = [
+      sh(repo.root, "git commit-tree -m before $(git write-tree)"),
+      ...journal.earlier.map((one) => one.commit),
+    ];
+    const text = JSON.stringify({ ...journal, before: parents[0] });
+    return sh(
+      repo.root,
+      `${work}; git add -A; git commit-tree -p ${parents.join(" -p ")} -m Apply -m '${text}' $(git write-tree)`,
+    );
+  };
+  const journal = JSON.parse(readFileSync(sample("journal.json"), "utf8"));
+  const commit = apply("echo 1 > a.txt", { ...journal, files: ["a.txt"], earlier: [] });
+  const latest = apply("echo 1 > b.txt", { ...journal, earlier: [{ ...journal.earlier[0], commit }] });
+  sh(
+    repo.root,
+    `R=refs/boomerang/race_2; git update-ref $R/base HEAD; git update-ref $R/applied ${latest}
+     git update-ref $R/record $(git hash-object -w "${sample("race.json")}")`,
+  );
+  expect((await readRace(repo, "race_2")).applies).toEqual([
+    { attempt: 1, files: ["a.txt"] },
+    { attempt: 1, files: ["b.txt"] },
+  ]);
+  expect((await undoApply(repo, "race_2")).paths).toEqual(["b.txt"]);
+  expect((await undoApply(repo, "race_2")).paths).toEqual(["a.txt"]);
   expect(readTree(repo.root)).toEqual(before);
 });

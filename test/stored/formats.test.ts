@@ -8,8 +8,8 @@ import { toRace } from "../../src/race/store.ts";
 import { openRepo, readRace } from "../../src/workspace/index.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
-const sample = (name: string) => path.join(import.meta.dir, "v1", name);
-const parsed = (name: string) => JSON.parse(readFileSync(sample(name), "utf8"));
+const sample = (name: string, version = "v1") => path.join(import.meta.dir, version, name);
+const parsed = (name: string, version = "v1") => JSON.parse(readFileSync(sample(name, version), "utf8"));
 const sandbox = new Sandbox();
 afterAll(() => sandbox.remove());
 
@@ -24,6 +24,19 @@ test("a version 1 race opens from its refs", async () => {
   const race = toRace(await readRace(await openRepo(sandbox.workspace), "race_1"));
   expect(race).toMatchObject(parsed("race.json").record);
   expect(formatRace(race)).toContain("attempt 1 (recommended)");
+});
+
+test.each([
+  ["race", ["1", "2", "3", "base-3"], "attempt 3 (recommended)"],
+  ["split", ["0", "1", "2"], "left out: part 2 (conflicts with part 1 in c.txt)"],
+])("a version 2 %s opens from its refs", async (id, names, line) => {
+  const blob = sandbox.git("hash-object", "-w", sample(`${id}.json`, "v2"));
+  sandbox.git("update-ref", `refs/boomerang/${id}/record`, blob);
+  for (const name of ["base", ...names]) sandbox.git("update-ref", `refs/boomerang/${id}/${name}`, "HEAD");
+  const race = toRace(await readRace(await openRepo(sandbox.workspace), id));
+  expect(race).toMatchObject(parsed(`${id}.json`, "v2").record);
+  expect([...Object.keys(race.commits), ...Object.keys(race.bases).map((number) => `base-${number}`)]).toEqual(names);
+  expect(formatRace(race)).toContain(line);
 });
 
 test("a version 1 history still gives its ratings and spend", async () => {
