@@ -2,9 +2,6 @@ import type { z } from "zod";
 import { Refusal } from "./errors.ts";
 import { parseJson } from "./json.ts";
 
-/** A record is whole, but of a format version that this release does not read. */
-export class UnknownVersion extends Refusal {}
-
 /** Reads one of our JSON records, which all carry a format version. `what` starts the sentence that refuses it. */
 export function parseStored<Schema extends z.ZodType>(schema: Schema, text: string, what: string): z.output<Schema> {
   const value = parseJson(text);
@@ -12,7 +9,7 @@ export function parseStored<Schema extends z.ZodType>(schema: Schema, text: stri
   if (!error) return data;
   const version = typeof value === "object" && value !== null && "version" in value ? value.version : undefined;
   if (typeof version === "number" && error.issues.some(({ path }) => path.join() === "version")) {
-    throw new UnknownVersion(`${what} has format version ${version}, which this release cannot read.`);
+    throw new Refusal(`${what} has format version ${version}, which this release cannot read.`);
   }
   const field = error.issues[0]?.path.join(".");
   throw new Refusal(`${what} is damaged${field ? ` (at "${field}")` : ""}.`);

@@ -7,7 +7,7 @@ import type { Repo } from "./types.ts";
 
 const CONTENT_ATTRIBUTES = ["filter", "ident", "working-tree-encoding"];
 
-export interface Conversion {
+interface Conversion {
   /** More than line endings may change. */
   isFiltered: boolean;
   /** Line endings are converted only where git thinks it right. */

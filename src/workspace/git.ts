@@ -36,7 +36,7 @@ const SETTINGS = [
 const HARMLESS_VARIABLE =
   /^GIT_(EXEC_PATH|CEILING_DIRECTORIES|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+))$/;
 
-export function inheritEnvironment(): NodeJS.ProcessEnv {
+function inheritEnvironment(): NodeJS.ProcessEnv {
   return Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !name.startsWith("GIT_") || HARMLESS_VARIABLE.test(name)),
   );

@@ -10,7 +10,6 @@ export type * from "./pool/types.ts";
 export {
   createRace,
   describeBranchSwitch,
-  listRaces,
   measureRaceBytes,
   readRace,
   setAttemptBase,

@@ -130,10 +130,6 @@ export async function surveyRaces(repo: Repo): Promise<Survey> {
   return survey;
 }
 
-export async function listRaces(repo: Repo): Promise<StoredRace[]> {
-  return (await surveyRaces(repo)).races;
-}
-
 /** Writers take turns. The swap still names the old value, so that it cannot revive a discarded race. */
 function changeEnvelope(
   repo: Repo,

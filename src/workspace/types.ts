@@ -67,19 +67,6 @@ export interface SweepReport extends Salvage {
   recovered: Recovery[];
 }
 
-export interface CommandResult {
-  /** Null when killed by a signal or never started. */
-  exitCode: number | null;
-  timedOut: boolean;
-  aborted: boolean;
-  /** Exit status 126 or 127, or the shell did not start. */
-  couldNotRun: boolean;
-  /** The end of stdout and stderr together, without control sequences. */
-  output: string;
-  outputCut: boolean;
-  durationMs: number;
-}
-
 export interface FileChange {
   path: string;
   status: "added" | "modified" | "deleted" | "renamed";
