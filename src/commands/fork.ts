@@ -31,7 +31,8 @@ async function startAtOnce(
   // An isolated fork whose folder could not be made has ended already.
   if (!header.includes("status: running")) throw new Refusal(result);
   const command = `/fork ${oneLine(prompt, 2000)}`;
-  tellParent(app, sessionID, loadPhrases(resultText)("started-by-hand", { command, ids: `\n${header}` }));
+  const started = app.registry.runs.get(/^task_id: (.*)$/m.exec(header)?.[1] ?? "")?.watch.fork;
+  tellParent(app, sessionID, loadPhrases(resultText)("started-by-hand", { command, ids: `\n${header}` }), started);
   const notes = advice.split("\n").slice(1);
   host.notify({
     title: "Fork started",

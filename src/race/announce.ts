@@ -11,7 +11,7 @@ import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
 import { publishRace } from "./events.ts";
 import { formatTotal } from "./format.ts";
-import { hasWork, type Race } from "./record.ts";
+import { attemptOf, hasWork, type Race } from "./record.ts";
 import { formatRace } from "./result.ts";
 import type { StartedRace } from "./round.ts";
 
@@ -50,7 +50,10 @@ export function reportLater(app: App, caller: Caller, started: StartedRace, wake
   const deliver = async (race: Race): Promise<void> => {
     const text = `${lead}\n\n${await formatFor(origin.source, race)}`;
     const line = `${titleOf(race)} ended: ${oneLine(task, 60)} (${formatTotal(race)})`;
-    deliverLater(app, origin, { key, text, line, wake: wake && !started.wasStopped() });
+    // An undo of the turn that started it will not take back what it applied between turns.
+    const applied = race.applied === undefined || !started.isFirst ? undefined : attemptOf(race, race.applied);
+    const recipient = { ...origin, fork: await started.started, changed: applied?.change?.firstFiles };
+    deliverLater(app, recipient, { key, text, line, wake: wake && !started.wasStopped() });
   };
   const fail = (error: unknown): void => {
     const message = messageOf(error);

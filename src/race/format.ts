@@ -1,6 +1,6 @@
 // A race in words, for tool results and the review screen alike.
 import { formatFact, formatSummary } from "../fork/report.ts";
-import { formatUsage, sumUsage } from "../fork/view.ts";
+import { formatCost, formatUsage, sumUsage } from "../fork/view.ts";
 import type { Usage } from "../host/types.ts";
 import { escapeTags } from "../util/tags.ts";
 import { formatDuration, headBytes, listSome, oneLine, plural } from "../util/text.ts";
@@ -96,7 +96,7 @@ function listAttemptFacts(race: Race, attempt: Attempt): string[] {
     ...notes.map((note) => headBytes(note, ALL_NOTES_BYTES / count / notes.length)),
     `model: ${attempt.model}`,
     `time: ${formatDuration(attempt.elapsedMs)}`,
-    `cost: ${formatUsage(attempt.usage)}`,
+    `cost: ${formatCost(attempt.usage)}`,
   ]);
   return [...changes, ...listTestDetails(test, ALL_EXCERPTS_BYTES / count, race.baseTest), ...rest];
 }

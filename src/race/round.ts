@@ -30,6 +30,8 @@ export interface StartedRace {
   id: string;
   task: string;
   background: boolean;
+  /** The round began the race. */
+  isFirst: boolean;
   wasStopped(): boolean;
   /** Resolves with the first fork that it starts, if any. */
   started: Promise<Fork | undefined>;
@@ -102,9 +104,11 @@ export function conduct(app: App, setup: RaceSetup, play: (running: RunningRace)
   const running = new RunningRace(app, setup);
   const { id, repo } = running;
   const startedAt = Date.now();
+  // A race is created as running.
+  const isFirst = setup.race.running;
   const finish = async (): Promise<Race> => {
     try {
-      if (!setup.race.running) await setRaceRunning(repo, id, true);
+      if (!isFirst) await setRaceRunning(repo, id, true);
       await play(running).catch(async (error: unknown) => {
         // The first failure is the one to report. A race that is not let go of here is settled when it is next read.
         await setRaceRunning(repo, id, false).catch(() => {});
@@ -115,7 +119,7 @@ export function conduct(app: App, setup: RaceSetup, play: (running: RunningRace)
       });
       await setRaceRunning(repo, id, false);
     } catch (error) {
-      if (error instanceof Refusal && !setup.race.running) throw error;
+      if (error instanceof Refusal && !isFirst) throw error;
       throw new Refusal(`Race ${id} broke off: ${messageOf(error)}. What was saved can be reviewed with /forks.`);
     } finally {
       running.end();
@@ -124,5 +128,5 @@ export function conduct(app: App, setup: RaceSetup, play: (running: RunningRace)
   };
   const { background, race } = setup;
   const wasStopped = (): boolean => running.signal.aborted;
-  return { id, task: race.task, background, wasStopped, started: running.started, finished: finish() };
+  return { id, task: race.task, background, isFirst, wasStopped, started: running.started, finished: finish() };
 }
