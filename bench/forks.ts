@@ -1,6 +1,6 @@
 import type { DriverV1 } from "../test/support/driver-v1.ts";
 import { call, type ModelRequest, type Reply } from "../test/support/model.ts";
-import { type Chat, type OpenCode, startOpenCode } from "../test/support/opencode.ts";
+import { type Chat, HOST, type OpenCode, startOpenCode } from "../test/support/opencode.ts";
 import { importChat, makeChat } from "./chats.ts";
 import { interleave, printRatio, printRow } from "./report.ts";
 
@@ -48,12 +48,14 @@ export async function benchRoundTrips(): Promise<void> {
       () => roundTrip(oc, chat, theirs, "The answer."),
       2,
     );
+  // 2.x's `subagent` loads no files, so there the fork is given none either.
+  const [what, ours, theirs, target] =
+    HOST === 1
+      ? ["ten files", fork, delegate, 1.25]
+      : ["no files", call("fork_session", { prompt: task }), oc.tools.delegate("general", task), 1.15];
   for (const count of [200, 2000]) {
-    printRatio(
-      `Compact fork with ten files, ${count} messages, against \`task\``,
-      await compare(await makeChat(oc, count), 11, fork, delegate),
-      1.25,
-    );
+    const times = await compare(await makeChat(oc, count), 21, ours, theirs);
+    printRatio(`Compact fork with ${what}, ${count} messages, against \`task\``, times, target);
   }
   // The host takes identical calls for a loop, and asks about them.
   const tenOf = (one: (prompt: string) => Reply): Reply => ({

@@ -10,6 +10,8 @@ import { interleave, printRatio, timed } from "./report.ts";
 
 /** Worktrees are reset in the background after a race. A person takes longer than this to review one. */
 const SETTLE_MS = 4000;
+/** How long the model takes to write its call after a typed `/race`. */
+const THINKING_MS = 8000;
 
 export async function benchRaces(): Promise<void> {
   const files = Object.fromEntries(
@@ -21,11 +23,11 @@ export async function benchRaces(): Promise<void> {
   const oc = await startOpenCode({
     files,
     permission: { fork_race: "allow" },
-    options: { race: { select: "manual" } },
+    options: { race: { select: "manual", sandbox: "required" } },
   });
   const { sandbox } = oc;
 
-  const race = async () => {
+  const race = async (typed: boolean) => {
     const chat = await oc.chat();
     await chat.say("Hello.");
     const attempts = [0, 1, 2].map(() => stopwatch(oc.tools.write("pkg0/file0.ts", "changed")));
@@ -40,15 +42,21 @@ export async function benchRaces(): Promise<void> {
       }),
     );
     const called = stopwatch(call("fork_race", { prompt: "Go.", approaches }));
-    await chat.say(oc.script(called.step));
+    if (typed)
+      await chat.command(
+        "race",
+        oc.script(() => delay(THINKING_MS).then(called.step)),
+      );
+    else await chat.say(oc.script(called.step));
+    if (!attempts.every(({ at }) => at > 0)) throw new Error(`The race failed: ${await chat.lastResult()}`);
     await delay(SETTLE_MS);
     return Math.max(...attempts.map(({ at }) => at)) - called.at;
   };
-  const firstRace = async () => {
+  const firstRace = async (typed: boolean) => {
     await oc.host.kill();
     rmSync(sandbox.data, { recursive: true, force: true });
     await oc.host.start();
-    return race();
+    return race(typed);
   };
   const addWorktrees = async () => {
     const folders = [1, 2, 3].map((number) => path.join(sandbox.base, `bare${number}`));
@@ -62,11 +70,17 @@ export async function benchRaces(): Promise<void> {
     await delay(SETTLE_MS);
     return elapsed;
   };
-  printRatio(
-    "First race on 20,000 files, against three `git worktree add`",
-    await interleave(3, firstRace, addWorktrees, 0),
-    5,
-  );
-  printRatio("Repeat race, against the same", await interleave(5, race, addWorktrees, 0), 0.5);
+  for (const [typed, who, firstTarget, repeatTarget] of [
+    [true, "Typed `/race`", 1, 0.35],
+    [false, "The agent's own race", 5, 0.5],
+  ] as const) {
+    const first = await interleave(3, () => firstRace(typed), addWorktrees, 0);
+    printRatio(`${who} on 20,000 files, the first time, against three \`git worktree add\``, first, firstTarget);
+    printRatio(
+      `${who}, a repeat, against the same`,
+      await interleave(5, () => race(typed), addWorktrees, 0),
+      repeatTarget,
+    );
+  }
   await oc.stop();
 }

@@ -5,12 +5,12 @@ import path from "node:path";
 import { act } from "../../src/race/actions/index.ts";
 import { dispatchFork } from "../../src/race/dispatch.ts";
 import { startRace } from "../../src/race/start.ts";
-import { listReleases } from "../../src/workspace/pool/acquire.ts";
+import { local } from "../../src/workspace/pool/claim.ts";
 import { useFakeHost } from "../support/fake-host.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
 const sandboxes: Sandbox[] = [];
-afterEach(() => Promise.all(listReleases(process.env.XDG_DATA_HOME ?? "")));
+afterEach(() => Promise.all(local.releases.values()));
 const makeHost = useFakeHost();
 afterEach(() => {
   for (const sandbox of sandboxes.splice(0)) sandbox.remove();
