@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../util/errors.ts";
 import { runProgram } from "../util/program.ts";
 import { WINDOWS } from "./folders.ts";
-import { Output } from "./output.ts";
+import { Output, type Streams } from "./output.ts";
 import { endProcesses, type Family } from "./processes.ts";
 
 /** How long to wait for the last output where something that lives on holds the pipe. */
@@ -24,6 +24,8 @@ export interface CommandResult {
   outputCut: boolean;
   /** What failed, in whole lines from anywhere in the output: at most 3,000 bytes. */
   excerpt: string;
+  /** With `apart`: the end of each stream, as it was written. */
+  streams?: Streams;
   /** Until the command itself ended, without the clean-up after it. */
   durationMs: number;
 }
@@ -34,6 +36,8 @@ export interface RunOptions {
   signal?: AbortSignal;
   /** What the command starts lives on until the environment closes. */
   keep?: boolean;
+  /** Keeps stdout and stderr apart, for `streams`. Their order in `output` is then not exact. */
+  apart?: boolean;
   /** Gets each line that is not blank, without control sequences. */
   onLine?(line: string): void;
 }
@@ -46,12 +50,13 @@ export interface Site extends Family {
   env: NodeJS.ProcessEnv;
 }
 
-function start(command: string, { directory, folder, env }: Site, scope: number): ChildProcess {
+function start(command: string, { directory, folder, env }: Site, scope: number, apart = false): ChildProcess {
   const options = { cwd: directory, env: { ...env, PWD: directory }, windowsHide: true };
   if (WINDOWS) return spawn(command, { ...options, shell: true, stdio: ["ignore", "pipe", "pipe"] });
   // One pipe for both streams keeps their lines in order.
-  const args = ["-c", 'exec 2>&1; . "$0"', path.join(folder, "enter"), String(scope), "/bin/sh", "-c", command];
-  return spawn("/bin/sh", args, { ...options, detached: true, stdio: ["ignore", "pipe", "ignore"] });
+  const script = apart ? '. "$0"' : 'exec 2>&1; . "$0"';
+  const args = ["-c", script, path.join(folder, "enter"), String(scope), "/bin/sh", "-c", command];
+  return spawn("/bin/sh", args, { ...options, detached: true, stdio: ["ignore", "pipe", apart ? "pipe" : "ignore"] });
 }
 
 async function end(child: ChildProcess, site: Site, scope: number): Promise<void> {
@@ -74,11 +79,11 @@ export async function runCommand(
   command: string,
   site: Site,
   scope: number,
-  { timeoutMs, signal, keep, onLine }: RunOptions,
+  { timeoutMs, signal, keep, apart, onLine }: RunOptions,
 ): Promise<CommandResult> {
   const startedAt = performance.now();
   const result = { exitCode: null, timedOut: false, aborted: false, couldNotRun: false, durationMs: 0 };
-  let output: Output | undefined = new Output(onLine);
+  let output: Output | undefined = new Output(onLine, apart);
   if (signal?.aborted) return { ...result, ...output.finish(), aborted: true };
   const stopped = Promise.withResolvers<"timedOut" | "aborted">();
   const abort = (): void => stopped.resolve("aborted");
@@ -86,10 +91,10 @@ export async function runCommand(
   const timer = limit > 0 ? setTimeout(stopped.resolve, limit, "timedOut") : undefined;
   signal?.addEventListener("abort", abort);
   try {
-    const child = start(command, site, scope);
+    const child = start(command, site, scope, apart);
     // Reading goes on after we return, so that a server that was kept neither blocks nor dies of a closed pipe.
-    for (const stream of [child.stdout, child.stderr])
-      stream?.setEncoding("utf8").on("data", (text: string) => output?.add(text));
+    for (const name of ["stdout", "stderr"] as const)
+      child[name]?.setEncoding("utf8").on("data", (text: string) => output?.add(text, name));
     const drained = once(child, "close").catch(() => {});
     const ending = await Promise.race([once(child, "exit"), stopped.promise]);
     const durationMs = Math.round(performance.now() - startedAt);

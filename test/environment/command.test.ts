@@ -22,6 +22,12 @@ describeBothWays("a command", (sandbox) => {
     expect(long.excerpt).toStartWith("not ok 1 - the first\n");
   });
 
+  test("keeps its streams apart if asked", async () => {
+    const { streams, output } = await (await start()).run("printf '10\\r20'; echo 'warning 7' >&2", { apart: true });
+    expect(streams).toEqual({ stdout: "10\r20", stderr: "warning 7\n" });
+    expect(output).toContain("warning 7");
+  });
+
   test("that could not run is told from one that failed", async () => {
     const { run, close } = await start();
     expect(await run("no-such-program")).toMatchObject({ exitCode: 127, couldNotRun: true });
