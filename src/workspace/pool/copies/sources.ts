@@ -156,7 +156,8 @@ function redirectLink(root: string, file: RawPath, { isTop, venv, moves }: LinkP
   const target = findCopyOf(real) ?? (stats?.isDirectory() ? undefined : findCopyOf(direct));
   const isInterpreter = venv !== undefined && /\/bin\/(python|pypy)[^/]*$/.test(file);
   if (isInterpreter && !isInside(path.join(root, fromRaw(venv)), findCopyOf(direct) ?? direct)) return direct;
-  const isLinkedInstall = isTop && (file.endsWith("node_modules") || statIfPresent(path.join(real, VENV_MARKER)));
+  const isLinkedInstall =
+    isTop && stats && (file.endsWith("node_modules") || statIfPresent(path.join(real, VENV_MARKER)));
   if (target && !isLinkedInstall) return toPosix(path.relative(path.dirname(link), target)) || ".";
   if (!stats || !(isTop || NODE_MODULES.test(file))) return direct;
   if (isInside(real, root)) throw new Error("it links to a folder above the repository");
