@@ -55,10 +55,11 @@ test("pip installs into the attempt's virtualenv, and the next test run does not
     python3 -m zipfile -c dep-1-py3-none-any.whl dep.py dep-1.dist-info`);
   const before = readTree(repo.root);
   const race = await startRace(repo);
-  const { root, commit } = await race.run(
+  const { root, commit, warnings } = await race.run(
     `api/env/bin/pip install -q --no-index ${wheels}/*.whl; api/env/bin/python -c 'import dep'`,
   );
   expect(readTree(repo.root)).toEqual(before);
+  expect(warnings).toEqual([expect.stringMatching(/tests run without them: api\/env.*dep-1.dist-info\. /)]);
   const scratch = await acquireSlot(repo, { raceId: race.id, attempt: 1, commit, scratch: true });
   expect(scratch.root).toBe(root);
   expect(() => sh(root, "api/env/bin/python -c 'import dep'")).toThrow("No module named 'dep'");

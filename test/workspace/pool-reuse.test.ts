@@ -109,6 +109,15 @@ test("ignored work is kept and named, given back to a follow-up, and deleted wit
   expect(fs.existsSync(saved.ignored.folder)).toBe(false);
 });
 
+test("packages that an attempt installed, and copies that it deleted, are named", async () => {
+  const race = await startRace(await makeRepo("echo CLAUDE.md > .gitignore", `${INSTALL}; touch CLAUDE.md`));
+  const { warnings } = await race.run("rm CLAUDE.md; cd node_modules; mkdir -p .cache/x @scope/new lib/inner dep/sub");
+  expect(warnings).toEqual([
+    expect.stringMatching(/deleted .*: CLAUDE\.md\.$/),
+    expect.stringContaining("without them: node_modules/@scope/new, node_modules/lib. "),
+  ]);
+});
+
 test("attempts get the folders that attempts had, and test runs the others", async () => {
   const repo = await makeRepo();
   const race = await startRace(repo);

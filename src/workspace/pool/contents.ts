@@ -13,8 +13,8 @@ const Current = z.object({
   /** Copied folders of installed packages. */
   dependencies: z.array(z.string()),
   withheld: z.array(z.string()),
-  /** The ignored files that the setup command left. */
-  setUp: Stamped,
+  /** The ignored files that the setup command left, if one ran. */
+  setUp: Stamped.optional(),
   /** Submodules and nested repositories. */
   inner: z.array(z.object({ path: z.string(), head: z.string().optional() })),
   /** The commits that its git directory's refs started at. */
@@ -24,7 +24,7 @@ const Current = z.object({
 /** What a folder was given beyond its commit, so that a save can tell that from the attempt's work. */
 export type Contents = z.infer<typeof Current>;
 
-const EMPTY: Contents = { version: 2, files: [], dependencies: [], withheld: [], setUp: [], inner: [], tips: [] };
+const EMPTY: Contents = { version: 2, files: [], dependencies: [], withheld: [], inner: [], tips: [] };
 
 const First = Current.pick({ inner: true, tips: true }).extend({
   version: z.literal(1),

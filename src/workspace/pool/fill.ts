@@ -156,7 +156,6 @@ async function describeFolder(
     files,
     dependencies: [...extras.dependencies],
     withheld,
-    setUp: [],
     inner: inner.map(({ path, head }) => ({ path, head })),
     tips: [...new Set([...(extras.template.refs.toString().match(/^\w+/gm) ?? []), ...Object.values(revisions ?? {})])],
   });

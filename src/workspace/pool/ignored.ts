@@ -85,6 +85,12 @@ async function listCandidates(repo: Repo, root: string, contents: Contents): Pro
   return found;
 }
 
+function listDeletedCopies(root: string, { files, inner }: Contents): string[] {
+  const [inspect, submodules] = [makeInspector(root), new Set(inner.map((one) => one.path))];
+  const copies = files.map(([file]) => file).filter((file) => !isLitter(file) && !isWithinAny(submodules, file));
+  return copies.filter((file) => !inspect(file)).map(fromRaw);
+}
+
 async function listKept(folder: string): Promise<RawPath[]> {
   const files: RawPath[] = [];
   await walk(folder, [""], (file, stats) => {
@@ -116,7 +122,7 @@ export async function keepIgnored(
   job: Job,
   { contents, saved }: { contents: Contents; saved: Set<RawPath> },
 ): Promise<{ ignored?: KeptIgnored; warnings: string[] }> {
-  const given = new Map([...contents.files, ...contents.setUp]);
+  const given = new Map([...contents.files, ...(contents.setUp ?? [])]);
   const changed = [...(await listCandidates(repo, root, contents))]
     .filter(([file, stats]) => !saved.has(file) && given.get(file) !== stampOf(stats) && !isProgram(root, file, stats))
     .map(([file, { size }]) => ({ file, size, rank: Number(LIKELY_BUILT.test(file)) }))
@@ -143,6 +149,8 @@ export async function keepIgnored(
   await removeTree(folder);
   const limit = `the limit of ${MAX_MB} MB or ${MAX_FILES} files`;
   const warnings = dropped.length > 0 ? [`Ignored files over ${limit} are not kept: ${listSome(dropped, 10)}.`] : [];
+  const deleted = listDeletedCopies(root, contents);
+  if (deleted.length > 0) warnings.push(`It deleted ignored files, which an apply does not: ${listSome(deleted, 5)}.`);
   if (kept.length === 0) return { warnings };
   fs.renameSync(draft, folder);
   const paths = kept.sort((a, b) => a.rank - b.rank || (a.file < b.file ? -1 : 1)).map(({ file }) => fromRaw(file));

@@ -3,6 +3,7 @@ import { Refusal } from "../../util/errors.ts";
 import type { Repo } from "../types.ts";
 import { type Claim, local } from "./claim.ts";
 import { Stamps } from "./copies/stamps.ts";
+import { refuseFolder } from "./fill.ts";
 import { markSetUp } from "./ignored.ts";
 import type { Tracked } from "./layout.ts";
 import { prune } from "./prune.ts";
@@ -67,7 +68,10 @@ export function controlSlot(holding: Holding): Pick<Slot, "markSetUp" | "save" |
   };
 
   return {
-    markSetUp: async () => (scratch || ending ? undefined : markSetUp(repo, root, job)),
+    async markSetUp(): Promise<void> {
+      if (scratch || ending) return;
+      await markSetUp(repo, root, job).catch((error: unknown) => Promise.reject(refuseFolder(root, error)));
+    },
     async save(): Promise<SavedAttempt> {
       if (ending) throw new Refusal(`Attempt ${job.attempt} no longer holds ${root}.`);
       if (scratch) throw new Refusal("A folder for tests is never saved.");

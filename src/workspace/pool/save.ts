@@ -12,6 +12,7 @@ import { inside } from "./git-directory.ts";
 import { importCommits, readHistory } from "./history.ts";
 import { keepIgnored } from "./ignored.ts";
 import { findInnerChanges } from "./inner-changes.ts";
+import { warnOfNewPackages } from "./installed.ts";
 import { isDiskFull } from "./space.ts";
 import { changeState, type Job, markFree, type SlotState, statePath } from "./state.ts";
 import type { SavedAttempt } from "./types.ts";
@@ -95,6 +96,7 @@ async function storeWork(repo: Repo, root: string, job: Job): Promise<SavedAttem
   await updateRefs(repo, [`update ${raceRef(job.raceId, job.attempt)} ${commit}`]);
 
   const { ignored, warnings } = await keepIgnored(repo, root, job, { contents, saved: files });
+  warnings.push(...(await warnOfNewPackages(root, contents)));
   if (history.aside.length > 0) {
     warnings.unshift(
       `Work left in a stash or on another branch is not in the diff. It is kept as ${listSome(history.aside, 3)}.`,

@@ -17,7 +17,8 @@ export function measureRoom(folder: string): number {
   const { bavail, blocks, bsize } = statfsSync(folder);
   // Some network file systems report no size.
   if (blocks === 0) return Number.POSITIVE_INFINITY;
-  return Math.max(0, bavail * bsize - Math.min(MAX_MARGIN, (blocks * bsize) / 20));
+  const free = bavail * bsize;
+  return free - Math.min(MAX_MARGIN, (blocks * bsize) / 20, free / 2);
 }
 
 function hasNoRoom(folder: string): boolean {

@@ -10,7 +10,10 @@ const MAX_IDLE = 4;
 /** Longer than the gap between one part or test run of a race and the next. */
 const QUIET_MS = 10_000;
 
-const timers = processWide("pool-trims", () => new Map<string, NodeJS.Timeout>());
+const timers = processWide(
+  "pool-trims",
+  () => new Map<string, { timer: NodeJS.Timeout; beforeDelete?: BeforeDelete }>(),
+);
 
 /** Goes by rank, not by count, so that every process agrees on which folders stay. */
 function isSurplus(root: string): boolean {
@@ -32,9 +35,9 @@ export async function trimPool(pool: string, beforeDelete?: BeforeDelete): Promi
   }
 }
 
-export function trimWhenQuiet(pool: string, beforeDelete?: BeforeDelete): void {
-  clearTimeout(timers.get(pool));
+export function trimWhenQuiet(pool: string, beforeDelete = timers.get(pool)?.beforeDelete): void {
+  clearTimeout(timers.get(pool)?.timer);
   // The next sweep tries again, and reports a failure.
   const trim = (): void => void trimPool(pool, beforeDelete).catch(() => {});
-  timers.set(pool, setTimeout(trim, QUIET_MS + 100).unref());
+  timers.set(pool, { timer: setTimeout(trim, QUIET_MS + 100).unref(), beforeDelete });
 }
