@@ -172,8 +172,8 @@ export class DriverV1 implements Driver {
 
   abort = async (sessionID: string) => void (await this.client.session.abort({ sessionID }));
   remove = async (sessionID: string) => void (await this.client.session.delete({ sessionID }));
-  compact = async (sessionID: string) =>
-    void (await this.client.session.summarize({ sessionID, ...parseModel("alpha/main") }, { throwOnError: true }));
+  compact = async (sessionID: string, model = "alpha/main") =>
+    void (await this.client.session.summarize({ sessionID, ...parseModel(model) }, { throwOnError: true }));
 
   async undo(sessionID: string): Promise<void> {
     const { session } = this.client;

@@ -91,7 +91,8 @@ export interface Driver {
   /** Adds a user message and starts no turn. */
   post(sessionID: string, text: string): Promise<void>;
   abort(sessionID: string): Promise<void>;
-  compact(sessionID: string): Promise<void>;
+  /** `model` is for 1.x. 2.x uses the session's. */
+  compact(sessionID: string, model?: string): Promise<void>;
   /** As the terminal's /undo: takes back the latest message that is not undone yet, and all after it. */
   undo(sessionID: string): Promise<void>;
   /** Brings back all that is undone. */
