@@ -125,7 +125,8 @@ export class DriverV2 implements Driver {
       ...config,
       plugins: [
         ...LOCAL_PROVIDERS,
-        path.join(import.meta.dir, "quick-retries"),
+        // The stand-ins are for seeing what is done with real errors, under the host's real waits.
+        ...(standIns ? [] : [path.join(import.meta.dir, "quick-retries")]),
         ...(plugin === null ? [] : [{ package: plugin, options }]),
         ...((config?.plugins as unknown[] | undefined) ?? []),
       ],
