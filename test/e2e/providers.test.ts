@@ -40,6 +40,7 @@ afterEach(() => {
 /** In the order in which they arrived. */
 const firstRequests = (marks: string[]) =>
   oc.model.requests.filter(({ script = "", step }) => marks.includes(script) && step === 0);
+/** BOOMERANG_FIGURES=1 prints the figures of docs/providers.md. */
 const note = (what: string, ...figures: number[]) =>
   process.env.BOOMERANG_FIGURES && console.log(`${what}: ${figures.map((one) => one.toFixed(3)).join(" ")}`);
 
@@ -118,6 +119,27 @@ describe.each(Object.entries(MODELS))("%s", (provider, model) => {
     for (const { body, model: next } of moved)
       if (!next.startsWith(provider)) expect(JSON.stringify(body)).not.toContain(SECRET);
   });
+});
+
+test("a full attempt keeps its cache and its thinking across a restart, though the chat's instructions changed", async () => {
+  const using = { model: MODELS.anthropic, variant: "high" };
+  const chat = await chatOn(using.model);
+  const prompt = oc.script(oc.tools.bash("echo 1 > made.txt"), "Made it.");
+  const isolate = () => {
+    oc.sandbox.write({ "AGENTS.md": "Use spaces.\n" });
+    return call("fork_session", { prompt, context: "full", isolate: true });
+  };
+  await chat.say(oc.script(isolate), using);
+  const resume = field(await chat.lastResult(), "task_id");
+  await oc.restart();
+  const followUp = oc.script("Changed nothing.");
+  await chat.call("fork_session", { prompt: followUp, resume }, using);
+  const requests = firstRequests([prompt, followUp]);
+  note("isolated, after a restart", ...requests.map(cachedShare));
+  expect(requests.map((request) => [cachedShare(request) > 0.85, request.droppedThoughts])).toEqual([
+    [true, 0],
+    [true, 0],
+  ]);
 });
 
 test("compacting a full fork sends no signed thinking that redaction has changed", async () => {

@@ -13,11 +13,13 @@ export interface CallOrigin {
   visible: RawMessage[];
 }
 
+export interface Selection {
+  agent: string;
+  model: ModelRef;
+}
+
 /** A session names no agent or model until one is picked. The host lists its default agent first. */
-export async function selectionOf(
-  context: Context,
-  session: Pick<SessionInfo, "agent" | "model">,
-): Promise<{ agent: string; model: ModelRef }> {
+export async function selectionOf(context: Context, session: Pick<SessionInfo, "agent" | "model">): Promise<Selection> {
   const agent = session.agent ?? (await context.agent.list()).data[0]?.id;
   const fallback = session.model ? undefined : (await context.model.default()).data;
   const model = session.model ?? (fallback ? toModelRef(fallback) : undefined);

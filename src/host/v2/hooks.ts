@@ -3,8 +3,9 @@ import { messageOf } from "../../util/errors.ts";
 import type { Extension } from "../extension.ts";
 import type { Host } from "../host.ts";
 import { METADATA_KEY, markOn } from "../marks.ts";
+import type { SessionInfo } from "../types.ts";
 import { type Context, toModelRef } from "./api.ts";
-import { selectionOf } from "./caller.ts";
+import { type Selection, selectionOf } from "./caller.ts";
 import { keepHistory } from "./history.ts";
 import { prependInherited } from "./inherit.ts";
 import { addInstructions, catchPreview, rememberRequest } from "./live-context.ts";
@@ -20,15 +21,23 @@ export interface Adapter {
   ui: UiLink;
 }
 
+/** Finding the defaults takes a few percent of a turn, and only a fork's guards go by what is selected. */
+const defaults = new WeakMap<Context, Selection>();
+
+async function selectionOfChat(context: Context, { agent, model }: SessionInfo): Promise<Selection | undefined> {
+  if (agent && model) return { agent, model };
+  // A chat with no model has no turn to guard, and the host has its own words for that.
+  const usual = defaults.get(context) ?? (await selectionOf(context, { agent, model }).catch(() => undefined));
+  if (usual && !agent && !model) defaults.set(context, usual);
+  return usual && { agent: agent ?? usual.agent, model: model ?? usual.model };
+}
+
 async function preparePrompt({ context, host, extension }: Adapter, prompt: SessionPrompt): Promise<void> {
   const { sessionID } = prompt;
   const session = await host.session(sessionID);
   if (!session) return;
   if (!session.parentID) state.chats.set(sessionID, true);
-  // A chat with no model has no turn to guard, and the host has its own words for that.
-  const selection = await selectionOf(context, session).catch((error: unknown) => {
-    if (session.parentID) throw error;
-  });
+  const selection = await (session.parentID ? selectionOf(context, session) : selectionOfChat(context, session));
   if (!selection) return;
   state.incoming.set(sessionID, prompt.messageID);
   state.models.set(sessionID, selection.model);

@@ -3,7 +3,7 @@ import { RecentMap } from "../../util/recent.ts";
 import { processWide } from "../../util/shared.ts";
 import type { CreateExtension, Extension } from "../extension.ts";
 import { registerAgents } from "./agents.ts";
-import type { Context, RawEvent } from "./api.ts";
+import { type Context, EVENT_TYPES, type RawEvent } from "./api.ts";
 import { registerCommands } from "./commands.ts";
 import { trackEvent, translateEvent } from "./events.ts";
 import { type Adapter, keepHistoryOrWarn, registerHooks } from "./hooks.ts";
@@ -12,6 +12,7 @@ import { dropInheritance } from "./inherit.ts";
 import { forgetRequest } from "./live-context.ts";
 import { isOneShot } from "./one-shot.ts";
 import { followRevert } from "./reverts.ts";
+import { RPC } from "./rpc.ts";
 import { state } from "./state.ts";
 import { forgetSession } from "./storage.ts";
 import { registerTools } from "./tools.ts";
@@ -59,7 +60,9 @@ export async function connectV2(context: Context, create: CreateExtension): Prom
   const report = (error: unknown): void => host.notify({ level: "error", message: messageOf(error) });
   const closing = new AbortController();
   const listen = async (): Promise<void> => {
-    for await (const event of context.event.subscribe({ signal: closing.signal })) {
+    // The published types do not have the filter yet.
+    const wanted = { signal: closing.signal, types: [...EVENT_TYPES, `rpc.${RPC.id}.mark`] };
+    for await (const event of context.event.subscribe(wanted) as AsyncIterable<RawEvent>) {
       handle(adapter, event).catch(report);
       if (event.type === "agent.updated") checkAgents().catch(report);
       state.changes.emit("change");
