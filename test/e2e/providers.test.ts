@@ -96,6 +96,7 @@ describe.each(Object.entries(MODELS))("%s", (provider, model) => {
       const shares = requests.map(cachedShare);
       note(`${provider} ${context} race, cost`, ...shares, inputCost(requests) / inputCost(requests.slice(0, 1)));
       expect(shares.map((share) => share > 0.9)).toEqual([false, true, true]);
+      expect(inputCost(requests) / inputCost(requests.slice(0, 1))).toBeLessThan(1.4);
 
       const followUp = oc.script("Changed nothing.");
       await chat.call("fork_session", { prompt: followUp, resume: field(result, "task_id") }, using);
@@ -140,6 +141,15 @@ test("a full attempt keeps its cache and its thinking across a restart, though t
     [true, 0],
     [true, 0],
   ]);
+});
+
+test("on a model that drops earlier thinking, a full fork from the middle of a turn misses that turn's cache", async () => {
+  const task = oc.script("Done.");
+  const turn = oc.script(oc.tools.read("a.ts"), call("fork_session", { prompt: task, context: "full" }));
+  await (await oc.chat()).say(turn, { model: "anthropic/claude-sonnet-4-5", variant: "high" });
+  const share = cachedShare(await oc.model.reached(task));
+  note("Sonnet 4.5 in mid-turn", share);
+  expect(share).toBeLessThan(0.9);
 });
 
 test("compacting a full fork sends no signed thinking that redaction has changed", async () => {

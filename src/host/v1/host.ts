@@ -27,6 +27,8 @@ const PRESENCE_TIMEOUT_MS = 700;
 const ASK_TIMEOUT_MS = 3000;
 const MAX_OUTPUT_TOKENS = 32_000;
 
+const isLong = ({ message }: Notice): boolean => message.length > 300 || message.split("\n").length > 4;
+
 function toModelInfo({ providerID, id, limit, capabilities }: Model): ModelInfo {
   const output = Math.min(limit.output || MAX_OUTPUT_TOKENS, MAX_OUTPUT_TOKENS);
   const usableTokens = limit.context && Math.max(1, limit.input ?? limit.context - output);
@@ -167,6 +169,14 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
     },
     notify: (notice) => void toast(notice).catch(() => {}),
     async reply(sessionID, notice) {
+      // A toast does not scroll, and may be taller than the terminal.
+      if (isLong(notice) && (await host.ui.isPresent())) {
+        return ui.emit({
+          type: "reply",
+          source: sessionID,
+          notice: { ...notice, message: stripControls(notice.message) },
+        });
+      }
       await toast(notice);
       if (oneShot || state.busy.has(sessionID) || (await host.ui.isPresent())) return;
       // Clients other than the terminal may show no toasts.

@@ -32,7 +32,7 @@ async function post({ session, storage }: Context, sessionID: string, letter: Le
   const id = z.string().safeParse(await storage.get(slot)).data ?? newMessageID();
   if (id === CARRIED) return;
   await storage.set(slot, id);
-  const description = oneLine(line ?? text.split("\n", 1)[0] ?? "");
+  const description = line && oneLine(line);
   await session.synthetic({
     sessionID,
     id,

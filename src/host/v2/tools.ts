@@ -112,7 +112,7 @@ function toTool(parts: Parts, spec: ToolSpec): Info {
       // The host drops what a stopped tool returns, and with it the fork's id and work.
       if (signal.aborted) {
         host
-          .deliver(sessionID, { key: `${messageID}/${call.id}`, text, wake: false })
+          .deliver(sessionID, { key: `${messageID}/${call.id}`, text, line: text.split("\n", 1)[0], wake: false })
           .catch((error: unknown) => host.notify({ level: "error", message: `${messageOf(error)}\n${text}` }));
       }
       return { content: text };
