@@ -1,19 +1,20 @@
 import { listSome, oneLine } from "../util/text.ts";
-import { type Attempt, hasChanges, type RaceRecord, WHOLE } from "./record.ts";
+import { type Attempt, hasChanges, listStranded, type RaceRecord, WHOLE } from "./record.ts";
 
 const name = (paths: string[] | undefined): string => oneLine(listSome(paths ?? [], 5), 400);
 
 /** Whatever makes an attempt's result doubtful. Each shows on its row and before an apply, and stops an automatic one. */
 export function listDoubts(race: RaceRecord, attempt: Attempt): string[] {
-  const { number, status, change, test, ignored, conflicts, unseen } = attempt;
+  const { number, status, change, test, conflicts, unseen } = attempt;
   const isGraded = !race.split || number === WHOLE;
   const untested = race.testCommand && isGraded && status === "done" && hasChanges(attempt) && !test && !conflicts;
+  const stranded = listStranded(attempt);
   const doubts = [
     status !== "done" && status !== "running" && change && `it did not finish (${status}), so its work may be partial`,
-    conflicts && `it conflicts with the user's tree in ${name(conflicts)}`,
+    conflicts && `it conflicts with the working tree in ${name(conflicts)}`,
     change?.takesAway?.length &&
-      `it took away the user's uncommitted work in ${name(change.takesAway)}; an apply keeps that work, unless such a file is named`,
-    ignored && `it wrote files that git ignores, which an apply does not bring: ${name(ignored.paths)}`,
+      `it took away uncommitted work in ${name(change.takesAway)}; an apply keeps that work, unless such a file is named`,
+    stranded.length > 0 && `it wrote files that git ignores, which an apply does not bring: ${name(stranded)}`,
     change?.touchedTests.length && `edits or deletes existing tests: ${name(change.touchedTests)}`,
     untested && "its tests have not run",
     test?.reaches === false && "its tests pass even with its files spoiled, so they say nothing about it",

@@ -12,7 +12,14 @@ import type { RunningRace } from "./running.ts";
 
 const DAY_MS = 86_400_000;
 
-export class SetupFailure extends Refusal {}
+export class SetupFailure extends Refusal {
+  constructor(
+    message: string,
+    readonly exitCode: number | null,
+  ) {
+    super(message);
+  }
+}
 
 export interface Folder {
   slot: Slot;
@@ -39,7 +46,7 @@ export async function runSetup(
   });
   if (exitCode === 0 || aborted) return;
   const ending = timedOut ? "timed out" : `failed (exit ${exitCode})`;
-  throw new SetupFailure(`race.setupCommand ${ending}: ${oneLine(await redact(excerpt), 400)}`);
+  throw new SetupFailure(`race.setupCommand ${ending}: ${oneLine(await redact(excerpt), 400)}`, exitCode);
 }
 
 /** A private folder and environment for the length of `work`. Nothing that was started in it is left afterwards. */

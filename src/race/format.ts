@@ -23,7 +23,7 @@ export function describeTest({ result, exitCode, output, reaches }: TestRun, bas
   if (result === "passed") return baseFails ? "passed (the base fails)" : "passed";
   const context =
     base?.result === "passed" ? ", a regression: the base passes" : base?.result === result ? ", as on the base" : "";
-  return `${result === "timed_out" ? "timed out" : `failed (exit ${exitCode})`}${context}`;
+  return `${result === "timed_out" ? "timed out" : `failed (${exitCode === null ? "killed" : `exit ${exitCode}`})`}${context}`;
 }
 
 export function describeChangeSize({ change, ignored, sessionID, status }: Attempt): string {

@@ -21,6 +21,8 @@ const testSchema = z.object({
   reaches: z.boolean().optional(),
   /** Another attempt's commands ran at the same time. */
   disturbed: z.boolean().optional(),
+  /** Ignored files of the attempt's that this run made again, and that are therefore build output. */
+  rebuilt: z.array(z.string()).optional(),
   durationMs: z.number().optional(),
 });
 
@@ -160,6 +162,11 @@ export function hasWork(attempt: Attempt): boolean {
 
 export function isFinished(attempt: Attempt): boolean {
   return attempt.status === "done" && hasChanges(attempt);
+}
+
+/** The ignored files that it wrote, apart from build output. An apply does not bring them. */
+export function listStranded({ ignored, test }: Pick<Attempt, "ignored" | "test">): string[] {
+  return (ignored?.paths ?? []).filter((file) => !test?.rebuilt?.includes(file));
 }
 
 /** "attempt 2", "part 2" or "the whole". */

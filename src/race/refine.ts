@@ -1,7 +1,7 @@
 // One more attempt, from the user's tree as it is now with an earlier attempt merged in.
 import raceText from "../../prompts/race.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
-import type { Invocation } from "../fork/admit.ts";
+import { type Invocation, permit } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
 import { prepareBriefs } from "../fork/start.ts";
 import { modelName } from "../host/models.ts";
@@ -140,6 +140,8 @@ export async function refineRace(
     throw new Refusal(`${race.id} would have more than ${most} attempts. Apply the best so far, and start a new race.`);
   const spent = describeOverspending(app, totalUsage(race).cost);
   if (spent) throw new Refusal(`Nothing was started: ${spent}.`);
+  // It spends from a budget that was agreed to, so only a denial stands in its way.
+  if (!race.isolated) await permit({ caller: invocation.caller }, "fork_race");
   const { judgeModel, select } = app.options.race;
   const { setup, now } = await admitLaterRound(app, invocation, located, {
     permission: origins.length > 1 ? "fork_race" : "fork_session",

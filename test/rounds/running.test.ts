@@ -4,6 +4,7 @@ import { writeFileSync } from "node:fs";
 import path from "node:path";
 import { act } from "../../src/race/actions/index.ts";
 import { dispatchFork } from "../../src/race/dispatch.ts";
+import { listDoubts } from "../../src/race/doubts.ts";
 import { startRace } from "../../src/race/start.ts";
 import { local } from "../../src/workspace/pool/claim.ts";
 import { useFakeHost } from "../support/fake-host.ts";
@@ -96,4 +97,22 @@ test("a follow-up whose session cannot be readied leaves the earlier result stan
     "was not continued",
   );
   expect(await act(fake.app, invocation, "list", { id })).toBe(before);
+});
+
+test("ignored files that the tests make again are build output, and cast no doubt", async () => {
+  const { fake, start } = setUp({ testCommand: "grep -q good work.txt && touch app.out" });
+  writeFileSync(path.join(fake.host.root, ".gitignore"), "*.out\n");
+  fake.respond = (turn) => {
+    write(turn, "good");
+    writeFileSync(
+      path.join(turn.session.directory, turn.session.title.startsWith("Attempt 1") ? "app.out" : "notes.out"),
+      "",
+    );
+    turn.answer();
+  };
+  const race = await (await start(2)).finished;
+  expect(race.attempts.map((attempt) => listDoubts(race, attempt))).toEqual([
+    [],
+    [expect.stringContaining("notes.out")],
+  ]);
 });

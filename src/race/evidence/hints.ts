@@ -2,7 +2,7 @@
 import path from "node:path";
 import { formatDuration, listSome, oneLine } from "../../util/text.ts";
 import type { Commands } from "../authority.ts";
-import type { Attempt, TestRun } from "../record.ts";
+import { type Attempt, listStranded, type TestRun } from "../record.ts";
 
 const MANIFEST = /(^|\/)(package\.json|pyproject\.toml|requirements[^/]*\.txt|setup\.(py|cfg))$/;
 const MISSING_PACKAGE = /Cannot find (module|package) '[^./]|No module named|Failed to resolve import "[^./]/;
@@ -18,7 +18,8 @@ export interface Circumstances {
   attempt?: Attempt;
 }
 
-export function listHints({ result, output, excerpt = "" }: TestRun, circumstances: Circumstances): string[] {
+export function listHints(test: TestRun, circumstances: Circumstances): string[] {
+  const { result, output, excerpt = "" } = test;
   const { commands, leftOut, attempt } = circumstances;
   if (result === "passed") return [];
   const text = `${commands.test}\n${excerpt}\n${output}`;
@@ -26,19 +27,20 @@ export function listHints({ result, output, excerpt = "" }: TestRun, circumstanc
   // Where the base fails, anything that was left out may be why. An attempt's own failure must point at it.
   const suspects = attempt ? mentioned : [...new Set([...mentioned, ...leftOut])];
   const addsPackages = attempt?.change?.firstFiles.some((file) => MANIFEST.test(file)) && MISSING_PACKAGE.test(text);
+  const stranded = listStranded({ ignored: attempt?.ignored, test });
   const hints = [
     result === "timed_out" &&
       `the tests were stopped at the time limit of ${formatDuration(commands.testTimeoutMs)}, and a copy builds from nothing. Allow more with --timeout <seconds> on /race or /forks check, or with race.testTimeoutSeconds`,
-    attempt?.ignored &&
-      `the tests ran without ${name(attempt.ignored.paths)}, which it wrote but git ignores. If they belong to the change, take them out of .gitignore`,
+    stranded.length > 0 &&
+      `the tests ran without ${name(stranded)}, which it wrote but git ignores. If they belong to the change, take them out of .gitignore`,
     suspects.length > 0 &&
-      `the copy lacks these git-ignored files of the user's: ${name(suspects)}. If the tests need one, list it in .worktreeinclude, or make it in race.setupCommand`,
+      `the copy lacks these git-ignored files: ${name(suspects)}. If the tests need one, list it in .worktreeinclude, or make it in race.setupCommand`,
     addsPackages &&
       !commands.setup &&
       "what an attempt installs is not part of its change. To test with new dependencies, install them in race.setupCommand",
     !attempt &&
       LEAVES_THE_TREE.test(text) &&
-      "the copy lies outside the user's tree, so a relative path that leaves the repository (../) may lead elsewhere",
+      "the copy lies outside the workspace, so a relative path that leaves the repository (../) may lead elsewhere",
     !attempt &&
       result === "not_run" &&
       "the command runs in a copy, by the system's shell: aliases and shell functions are not there",

@@ -2,23 +2,31 @@
 import { rmSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { type FileChange, overlayFiles, summarizeDiff } from "../../workspace/index.ts";
+import { splitCommand } from "../authority.ts";
 import { isTestFile, placeOn } from "../change.ts";
 import { attemptOf } from "../record.ts";
 import type { RunningRace } from "../running.ts";
 import { testCommit } from "./test-run.ts";
 
-/** No language reads it as a program, nor any format as data. */
-const SPOILED = ')]}>@! "spoiled by opencode-boomerang, to see whether the tests notice\n';
+/** No language reads it as a program, nor any format as data, and it has no word that a search could find. */
+const SPOILED = ')]}>@! "\n';
+const INTERPRETER = /^((ba|z)?sh|node|bun|tsx|python3?|ruby|perl)$/;
 const BUILD_FILE =
   /(^|\/)(package\.json|[tj]sconfig[^/]*\.json|[^/]*\.config\.\w+|[^/]*[.-]lock(\.\w+)?|pnpm-workspace\.yaml|Cargo\.toml|go\.(mod|sum)|pyproject\.toml|setup\.(py|cfg)|(tox|pytest)\.ini|requirements[^/]*\.txt|(GNU)?[Mm]akefile|CMakeLists\.txt|pom\.xml|build\.gradle(\.kts)?|Gemfile|\.[^/]+)$/;
 const PROSE = /\.(md|rst|adoc)$/i;
+
+/** The file that a command runs, as opposed to those that it only looks at. */
+function findScript(command: string): string | undefined {
+  const [program = "", script] = command.split(/\s+/).filter((word) => !/^-|^\w+=/.test(word));
+  return (INTERPRETER.test(path.basename(program)) ? script : program)?.replace(/^\.\//, "");
+}
 
 /**
  * A spoiled test or build file fails whichever tree is tested, so those are spared unless they are all there is.
  * A deleted file can only be spoiled by bringing it back.
  */
 export function chooseVictims(files: FileChange[], command: string): FileChange[] {
-  const runs = command.split(/[\s"';&|]+/).map((word) => word.replace(/^\.\//, ""));
+  const runs = splitCommand(command).map(findScript);
   const isHarness = ({ path: file }: FileChange): boolean =>
     isTestFile(file) || BUILD_FILE.test(file) || runs.includes(file);
   const code = files.filter((file) => !isHarness(file) && !PROSE.test(file.path));

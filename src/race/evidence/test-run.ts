@@ -1,4 +1,6 @@
 // One run of the user's tests, on a commit and nothing else.
+import { existsSync } from "node:fs";
+import path from "node:path";
 import { redact } from "../../context/redact/index.ts";
 import { messageOf } from "../../util/errors.ts";
 import { tailBytes } from "../../util/text.ts";
@@ -57,7 +59,10 @@ async function runTests(running: RunningRace, trial: TestTrial, command: string,
   const { who, detail, timeoutMs = commands.testTimeoutMs } = trial;
   const { root, leftOut } = folder.slot;
   const attempt = who === "base" ? undefined : attemptOf(running.race, who);
-  const finish = (test: TestRun): TestRun => {
+  const isThere = (file: string): boolean => existsSync(path.join(root, file));
+  const missing = attempt?.ignored?.paths.filter((file) => !isThere(file));
+  const finish = (run: TestRun): TestRun => {
+    const test = { ...run, rebuilt: missing?.filter(isThere) };
     const hints = listHints(test, { commands, leftOut, attempt });
     return { ...test, hints: hints.length > 0 ? hints : undefined, disturbed: folder.wasDisturbed() || undefined };
   };
@@ -67,9 +72,9 @@ async function runTests(running: RunningRace, trial: TestTrial, command: string,
     await folder.setUp();
   } catch (error) {
     if (!(error instanceof SetupFailure)) throw error;
-    // A setup that builds the code is how the tests reach it, so one that spoiled files break has noticed them.
-
-    return finish({ ...notRun(error.message), result: trial.tamper ? "failed" : "not_run" });
+    // It worked when the attempt began, so the change broke it. A setup that builds the code is part of the test.
+    if (who !== "base") return finish({ result: "failed", exitCode: error.exitCode, output: error.message });
+    return finish(notRun(error.message));
   }
   running.progress.set(who, "testing", detail);
   const { exitCode, timedOut, aborted, couldNotRun, durationMs, ...said } = await folder.run(command, timeoutMs);

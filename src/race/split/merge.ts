@@ -20,8 +20,7 @@ async function describeConflict(
 ): Promise<string> {
   const alone = await placeOn(repo, race, part, ground);
   const isRefined = race.attempts[part - 1]?.refines !== undefined;
-  if (alone.conflicts.length > 0 && !isRefined)
-    return `conflicts with the user's edits in ${nameFiles(alone.conflicts)}`;
+  if (alone.conflicts.length > 0 && !isRefined) return `conflicts with later edits in ${nameFiles(alone.conflicts)}`;
   const { from, to } = await rangeOf(repo, race, part);
   for (const other of merged) {
     const onto = (await placeOn(repo, race, other, ground)).commit;
