@@ -93,7 +93,8 @@ test.each(['{"version":3,"phase":"free","updatedAt":0}', '{"version":2,"phase":"
   },
 );
 
-const withSmallDisk = (disk) => ["--dev-bind", "/", "/", "--size", String(8 * 2 ** 20), "--tmpfs", disk];
+// Without capabilities, root too is bound by permissions.
+const withSmallDisk = (disk) => [...`--cap-drop ALL --dev-bind / / --size ${8 * 2 ** 20} --tmpfs`.split(" "), disk];
 const canMount = spawnSync("bwrap", [...withSmallDisk("/tmp"), "true"]).status === 0;
 const testOnSmallDisk = test.skipIf(!canMount && !process.env.CI);
 
@@ -160,4 +161,19 @@ testOnSmallDisk("discarding and cleaning need no free space", async () => {
      say([kept.root, idle.root].map(fs.existsSync));`,
   );
   expect(said).toEqual([expect.stringContaining("the disk is full"), [], [false, false]]);
+});
+
+testOnSmallDisk("ignored files that cannot be read are named, and cost the attempt nothing else", async () => {
+  const said = runOnSmallDisk(
+    await makeRepo("echo data > .gitignore"),
+    `const slot = await acquire(1);
+     fs.mkdirSync(slot.root + "/data/locked", { recursive: true });
+     for (const name of ["work", "data/open", "data/closed", "data/locked/x"]) fs.writeFileSync(slot.root + "/" + name, "");
+     for (const name of ["closed", "locked"]) fs.chmodSync(slot.root + "/data/" + name, 0o100);
+     const { ignored, warnings } = await slot.save();
+     await slot.release();
+     say([ignored.paths, warnings, fs.readdirSync((await acquire(2)).root).sort()]);`,
+  );
+  const warning = "Ignored files that could not be read are not kept: data/closed, data/locked.";
+  expect(said).toEqual([[["data/open"], [warning], [".git", ".gitignore"]]]);
 });

@@ -54,13 +54,13 @@ export interface Checkout {
 /** Changes with any edit, commit or stash, but not with the caches that running or viewing the project leaves. */
 export async function takeFingerprint(root: string): Promise<{ fingerprint: number; bytes: number }> {
   let [fingerprint, bytes] = [0, 0];
-  await walk(root, [""], (file, stats) => {
+  const unreadable = await walk(root, [""], (file, stats) => {
     bytes += bytesOnDisk(stats);
     if (stats.isDirectory() || isCache(file) || /(^|\/)\.git\/(index|opencode)$/.test(file)) return true;
     fingerprint = (fingerprint + (hashText(`${file}\0${hashStats(stats)}`) % 2 ** 52)) % 2 ** 52;
     return true;
   });
-  return { fingerprint, bytes };
+  return { fingerprint: fingerprint + unreadable.length, bytes };
 }
 
 export function listCheckouts(): string[] {

@@ -2,9 +2,11 @@
 import fs, { type Stats } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import path from "node:path";
+import { codeOf } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
 import {
   fromRaw,
+  isMissing,
   isWithinAny,
   listParents,
   locate,
@@ -56,7 +58,7 @@ function isBuildFolder(root: string, folder: RawPath): boolean {
 }
 
 function isProgram(root: string, file: RawPath, stats: Stats): boolean {
-  if (!stats.isFile() || (stats.mode & 0o100) === 0) return false;
+  if ((stats.mode & 0o100) === 0) return false;
   const [start, descriptor] = [Buffer.alloc(4), fs.openSync(locate(root, file), "r")];
   try {
     fs.readSync(descriptor, start);
@@ -67,7 +69,11 @@ function isProgram(root: string, file: RawPath, stats: Stats): boolean {
 }
 
 /** The ignored files and the copies in a folder, apart from litter, packages and submodules. */
-async function listCandidates(repo: Repo, root: string, contents: Contents): Promise<Map<RawPath, Stats>> {
+async function listCandidates(
+  repo: Repo,
+  root: string,
+  contents: Contents,
+): Promise<{ found: Map<RawPath, Stats>; unreadable: RawPath[] }> {
   const entries = (await listExcluded(inside(root), ignoreFlags(repo))).map(dropSlash);
   const skipped = new Set([
     ...contents.dependencies,
@@ -77,18 +83,19 @@ async function listCandidates(repo: Repo, root: string, contents: Contents): Pro
   const inspect = makeInspector(root);
   const copies = contents.files.map(([file]) => file).filter((file) => !isWithinAny(skipped, file) && inspect(file));
   const found = new Map<RawPath, Stats>();
-  await walk(root, [...entries.filter((file) => !isWithinAny(skipped, file)), ...copies], (file, stats) => {
+  const tops = [...entries.filter((file) => !isWithinAny(skipped, file)), ...copies];
+  const unreadable = await walk(root, tops, (file, stats) => {
     if (isLitter(file) || skipped.has(file) || file.endsWith("/.git")) return false;
-    if (stats.isFile() || stats.isSymbolicLink()) found.set(file, stats);
+    if (stats.isSymbolicLink() || (stats.isFile() && !isProgram(root, file, stats))) found.set(file, stats);
     return stats.isDirectory() && !isBuildFolder(root, file);
   });
-  return found;
+  return { found, unreadable };
 }
 
-function listDeletedCopies(root: string, { files, inner }: Contents): string[] {
+function listDeletedCopies(root: string, { files, inner }: Contents): RawPath[] {
   const [inspect, submodules] = [makeInspector(root), new Set(inner.map((one) => one.path))];
   const copies = files.map(([file]) => file).filter((file) => !isLitter(file) && !isWithinAny(submodules, file));
-  return copies.filter((file) => !inspect(file)).map(fromRaw);
+  return copies.filter((file) => !inspect(file));
 }
 
 async function listKept(folder: string): Promise<RawPath[]> {
@@ -110,9 +117,48 @@ async function copyEntry(from: string, to: string, file: RawPath): Promise<void>
 
 export async function markSetUp(repo: Repo, root: string, job: Job): Promise<void> {
   const contents = readContents(root);
-  const [candidates, restored] = await Promise.all([listCandidates(repo, root, contents), listKept(locateKept(job))]);
-  for (const file of restored) candidates.delete(file);
-  writeContents(root, { ...contents, setUp: [...candidates].map(([file, stats]) => [file, stampOf(stats)]) });
+  const [{ found }, restored] = await Promise.all([listCandidates(repo, root, contents), listKept(locateKept(job))]);
+  for (const file of restored) found.delete(file);
+  writeContents(root, { ...contents, setUp: [...found].map(([file, stats]) => [file, stampOf(stats)]) });
+}
+
+/** Small files come first, and those in build folders last. */
+function chooseWithinLimit(files: [RawPath, Stats][]): { chosen: RawPath[]; dropped: RawPath[] } {
+  const ranked = files
+    .map(([file, { size }]) => ({ file, size, rank: Number(LIKELY_BUILT.test(file)) }))
+    .sort((a, b) => a.rank - b.rank || a.size - b.size);
+  const [chosen, dropped]: [typeof ranked, RawPath[]] = [[], []];
+  let bytes = 0;
+  for (const entry of ranked) {
+    if (chosen.length < MAX_FILES && bytes + entry.size <= MAX_MB * 2 ** 20) {
+      chosen.push(entry);
+      bytes += entry.size;
+    } else dropped.push(entry.file);
+  }
+  chosen.sort((a, b) => a.rank - b.rank || (a.file < b.file ? -1 : 1));
+  return { chosen: chosen.map(({ file }) => file), dropped };
+}
+
+/** Makes `folder` hold these files of `root` and no others. Gives those that it could read. */
+async function replaceKept(root: string, folder: string, files: RawPath[]): Promise<Set<RawPath>> {
+  if (files.length > 0) openStore("ignored");
+  const draft = `${folder}.draft`;
+  const kept = new Set<RawPath>();
+  try {
+    await removeTree(draft);
+    for (const file of files) {
+      await copyEntry(root, draft, file).then(
+        () => kept.add(file),
+        // An unreadable file costs only itself. After any other failure the whole folder must be kept.
+        (error: unknown) => (isMissing(error) || codeOf(error) === "EACCES" ? undefined : Promise.reject(error)),
+      );
+    }
+    await removeTree(folder);
+    if (kept.size > 0) fs.renameSync(draft, folder);
+    return kept;
+  } finally {
+    await removeTree(draft);
+  }
 }
 
 /** Replaces what was kept of the attempt's earlier runs, which a follow-up was given back. `saved` is in its commit. */
@@ -123,38 +169,20 @@ export async function keepIgnored(
   { contents, saved }: { contents: Contents; saved: Set<RawPath> },
 ): Promise<{ ignored?: KeptIgnored; warnings: string[] }> {
   const given = new Map([...contents.files, ...(contents.setUp ?? [])]);
-  const changed = [...(await listCandidates(repo, root, contents))]
-    .filter(([file, stats]) => !saved.has(file) && given.get(file) !== stampOf(stats) && !isProgram(root, file, stats))
-    .map(([file, { size }]) => ({ file, size, rank: Number(LIKELY_BUILT.test(file)) }))
-    .sort((a, b) => a.rank - b.rank || a.size - b.size);
-  const [kept, dropped]: [typeof changed, string[]] = [[], []];
-  let bytes = 0;
-  for (const entry of changed) {
-    if (kept.length < MAX_FILES && bytes + entry.size <= MAX_MB * 2 ** 20) {
-      kept.push(entry);
-      bytes += entry.size;
-    } else dropped.push(fromRaw(entry.file));
-  }
-
-  if (kept.length > 0) openStore("ignored");
+  const { found, unreadable } = await listCandidates(repo, root, contents);
+  const changed = [...found].filter(([file, stats]) => !saved.has(file) && given.get(file) !== stampOf(stats));
+  const { chosen, dropped } = chooseWithinLimit(changed);
   const folder = locateKept(job);
-  const draft = `${folder}.draft`;
-  await removeTree(draft);
-  try {
-    for (const { file } of kept) await copyEntry(root, draft, file);
-  } catch (error) {
-    await removeTree(draft);
-    throw error;
-  }
-  await removeTree(folder);
-  const limit = `the limit of ${MAX_MB} MB or ${MAX_FILES} files`;
-  const warnings = dropped.length > 0 ? [`Ignored files over ${limit} are not kept: ${listSome(dropped, 10)}.`] : [];
-  const deleted = listDeletedCopies(root, contents);
-  if (deleted.length > 0) warnings.push(`It deleted ignored files, which an apply does not: ${listSome(deleted, 5)}.`);
-  if (kept.length === 0) return { warnings };
-  fs.renameSync(draft, folder);
-  const paths = kept.sort((a, b) => a.rank - b.rank || (a.file < b.file ? -1 : 1)).map(({ file }) => fromRaw(file));
-  return { ignored: { paths, folder }, warnings };
+  const kept = await replaceKept(root, folder, chosen);
+  const warn = (what: string, files: RawPath[]): string[] =>
+    files.length > 0 ? [`${what}: ${listSome(files.map(fromRaw), 10)}.`] : [];
+  const unread = [...unreadable, ...chosen.filter((file) => !kept.has(file))].sort();
+  const warnings = [
+    ...warn(`Ignored files over the limit of ${MAX_MB} MB or ${MAX_FILES} files are not kept`, dropped),
+    ...warn("Ignored files that could not be read are not kept", unread),
+    ...warn("It deleted ignored files, which an apply does not", listDeletedCopies(root, contents)),
+  ];
+  return { ignored: kept.size > 0 ? { paths: [...kept].map(fromRaw), folder } : undefined, warnings };
 }
 
 /** Puts an attempt's kept files back, except where the commit has something else. */

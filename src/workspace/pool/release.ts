@@ -8,7 +8,7 @@ import { markSetUp } from "./ignored.ts";
 import type { Tracked } from "./layout.ts";
 import { prune } from "./prune.ts";
 import { saveSlot } from "./save.ts";
-import { changeState, isReusable, type Job, markFree, readState } from "./state.ts";
+import { changeState, type Job, markFree, readState } from "./state.ts";
 import { trimWhenQuiet } from "./surplus.ts";
 import type { BeforeDelete, SavedAttempt, Slot } from "./types.ts";
 
@@ -47,7 +47,7 @@ export function controlSlot(holding: Holding): Pick<Slot, "markSetUp" | "save" |
 
   const recycle = async (): Promise<void> => {
     if (!isSafe && readState(root).phase === "working") await save();
-    if (!isSafe && !isReusable(readState(root))) return;
+    if (!isSafe) return;
     markFree(root);
     // If this fails, the next request checks the folder itself, and reports what is wrong.
     await clearLitter(root, holding.tracked);

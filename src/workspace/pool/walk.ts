@@ -24,21 +24,26 @@ export function parentOf(file: RawPath): RawPath {
   return file.slice(0, Math.max(0, file.lastIndexOf("/")));
 }
 
-/** Visits `tops` ("" is the root), and enters each folder for which `visit` answers true. Never follows a link. */
+/**
+ * Visits `tops` ("" is the root), and enters each folder for which `visit` answers true. Never follows a link. Gives
+ * what it could not read, as when a container wrote it.
+ */
 export async function walk(
   root: string,
   tops: Iterable<RawPath>,
   visit: (file: RawPath, stats: Stats) => boolean,
-): Promise<void> {
+): Promise<RawPath[]> {
   const stack = [...tops];
+  const unreadable: RawPath[] = [];
   for (let file = stack.pop(); file !== undefined; file = stack.pop()) {
-    const stats = statIfPresent(file ? locate(root, file) : root);
     try {
+      const stats = statIfPresent(file ? locate(root, file) : root);
       if (stats && visit(file, stats) && stats.isDirectory())
         for (const child of listFolder(root, file)) stack.push(child);
     } catch (error) {
-      if (!isMissing(error)) throw error;
+      if (!isMissing(error)) unreadable.push(file);
     }
     if (isDue()) await rest();
   }
+  return unreadable;
 }
