@@ -16,6 +16,8 @@ async function claim(): Promise<Unlock | undefined> {
   return undefined;
 }
 
+// Claiming would make the data folder again, if it was deleted meanwhile.
+if (!readRecord(folder)) process.exit(0);
 const unlock = await claim().catch(() => undefined);
 const record = readRecord(folder);
 const { BUN_BE_BUN: _asBun, ...env } = process.env;
