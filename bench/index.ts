@@ -2,6 +2,8 @@
 // BOOMERANG_HOST=2 measures 2.x.
 import { cpus } from "node:os";
 import { HOST } from "../test/support/opencode.ts";
+import { benchCache } from "./cache.ts";
+import { benchFill } from "./fill.ts";
 import { benchFullContext, benchRoundTrips } from "./forks.ts";
 import { benchLeaks } from "./leaks.ts";
 import { benchOverhead } from "./overhead.ts";
@@ -13,6 +15,8 @@ const BENCHES: Record<string, () => unknown> = {
   forks: benchRoundTrips,
   full: benchFullContext,
   races: benchRaces,
+  cache: benchCache,
+  fill: benchFill,
   overhead: benchOverhead,
   chats: benchLongChats,
   files: benchFileContext,
@@ -21,7 +25,7 @@ const BENCHES: Record<string, () => unknown> = {
 };
 
 /** The others need 1.x's import format or its internals, or no OpenCode at all. */
-const names = HOST === 1 ? Object.keys(BENCHES) : ["forks", "races", "overhead"];
+const names = HOST === 1 ? Object.keys(BENCHES) : ["forks", "races", "cache", "overhead"];
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : names;
 const unknown = wanted.find((name) => !names.includes(name));
 if (unknown) throw new Error(`${HOST}.x has no benchmark named "${unknown}". Choose from: ${names.join(", ")}.`);

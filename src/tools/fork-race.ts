@@ -1,7 +1,6 @@
 import { z } from "zod";
 import toolText from "../../prompts/tools.md" with { type: "text" };
 import type { App } from "../fork/app.ts";
-import { formatFact } from "../fork/report.ts";
 import type { ToolSpec } from "../host/extension.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
@@ -55,11 +54,10 @@ export function forkRaceTool(app: App): ToolSpec {
     );
     const unused = [...(input.approaches ?? []).slice(count), ...(input.models ?? []).slice(count)];
     const skipped =
-      unused.length > 0
-        ? [formatFact(`warning: not used, with only ${count} attempts: ${oneLine(unused.join("; "), 600)}`)]
-        : [];
-    return [await answerCall(app, caller, started, false), ...skipped, ...listCallNotes(app, input.background)].join(
-      "\n",
-    );
+      unused.length > 0 ? [`not used, with only ${count} attempts: ${oneLine(unused.join("; "), 600)}`] : [];
+    return [
+      await answerCall(app, caller, started, false),
+      ...(await listCallNotes(app, input.background, skipped)),
+    ].join("\n");
   });
 }

@@ -2,7 +2,6 @@ import { z } from "zod";
 import resultText from "../../prompts/results.md" with { type: "text" };
 import toolText from "../../prompts/tools.md" with { type: "text" };
 import type { App } from "../fork/app.ts";
-import { formatFact } from "../fork/report.ts";
 import type { ToolSpec } from "../host/extension.ts";
 import { MAX_PARTS, RACES_OFF } from "../options.ts";
 import { Refusal } from "../util/errors.ts";
@@ -48,8 +47,13 @@ const schema = z.object({
 });
 
 /** Lines that end the result of any call that starts forks. */
-export function listCallNotes({ host, problems }: App, background?: boolean): string[] {
-  const warnings = problems.map((problem) => formatFact(`warning: ${problem}`));
+export async function listCallNotes(
+  { host, problems }: App,
+  background?: boolean,
+  more: string[] = [],
+): Promise<string[]> {
+  const { formatFact } = await import("../fork/report.ts");
+  const warnings = [...more, ...problems].map((problem) => formatFact(`warning: ${problem}`));
   return [...(background && host.oneShot ? [say("foreground-instead")] : []), ...warnings];
 }
 
@@ -67,6 +71,6 @@ export function forkSessionTool(app: App): ToolSpec {
     const output = await withConsent(context, typed !== undefined && (split || !input.parts), (invocation) =>
       dispatchFork(app, invocation, { ...input, background, attachments, title: invocation.typed ? title : undefined }),
     );
-    return [output, ...listCallNotes(app, input.background)].join("\n");
+    return [output, ...(await listCallNotes(app, input.background))].join("\n");
   });
 }
