@@ -17,7 +17,8 @@ const choiceSchema = z.discriminatedUnion("type", [
     winner: z.string(),
     losers: z.array(z.string()),
   }),
-  z.object({ type: z.literal("undo"), race: z.string() }),
+  // `restores` says that the undo took back a mix, and left the whole attempt that was under it.
+  z.object({ type: z.literal("undo"), race: z.string(), restores: z.boolean().optional() }),
 ]);
 
 export type Choice = z.infer<typeof choiceSchema>;
@@ -55,14 +56,17 @@ export function recordOutcome(app: App, race: Race): Promise<void> {
   });
 }
 
-/** A model loses only if it had a fair run: not to an outage, a stop, or an attempt identical to its own. */
+/**
+ * A model loses only if it had a fair run: not to an outage, a stop, or an attempt identical to its own.
+ * A refine saw the other attempts, so it neither wins nor loses.
+ */
 export function listLosers(race: Race, winner: Attempt): string[] {
+  if (winner.refines !== undefined) return [];
+  const firstRuns = race.attempts.filter(({ refines }) => refines === undefined);
   const hadFairRun = ({ status, providerFailed, sessionID }: Attempt): boolean =>
     sessionID !== undefined && !providerFailed && !["stopped", "interrupted", "running"].includes(status);
-  const tied = race.attempts.filter(({ change }) => change?.tree === winner.change?.tree).map(({ model }) => model);
-  return [...new Set(race.attempts.filter(hadFairRun).map(({ model }) => model))].filter(
-    (model) => !tied.includes(model),
-  );
+  const tied = firstRuns.filter(({ change }) => change?.tree === winner.change?.tree).map(({ model }) => model);
+  return [...new Set(firstRuns.filter(hadFairRun).map(({ model }) => model))].filter((model) => !tied.includes(model));
 }
 
 export function recordPick(app: App, race: Race, attempt: Attempt, by: string): Promise<void> {
@@ -70,24 +74,37 @@ export function recordPick(app: App, race: Race, attempt: Attempt, by: string): 
   return append(app, { type: "pick", race: race.id, attempt: attempt.number, by, winner: attempt.model, losers });
 }
 
-export function recordUndo(app: App, race: Race): Promise<void> {
-  return append(app, { type: "undo", race: race.id });
+/** `race` is as it was before the undo. */
+export function recordUndo(app: App, { id, applies }: Race): Promise<void> {
+  const restores = (applies.length === 2 && !applies[0]?.files) || undefined;
+  return append(app, { type: "undo", race: id, restores });
 }
 
-/** Elo, best first, from each race's last pick, if the user made it and did not undo it. */
-export function computeRatings(choices: Choice[]): Rating[] {
-  const standing = new Map<string, Choice>();
+/** Each race's latest pick of a whole attempt, while that is all that is applied of the race. Oldest first. */
+function listStandingPicks(choices: Choice[]): Choice[] {
+  const latest = new Map<string, Choice>();
+  const withdrawn = new Set<string>();
   for (const choice of choices) {
-    standing.delete(choice.race);
-    standing.set(choice.race, choice);
+    const isWhole = choice.type === "pick" && choice.by !== "mix";
+    if (isWhole) {
+      latest.delete(choice.race);
+      latest.set(choice.race, choice);
+    }
+    if (isWhole || (choice.type === "undo" && choice.restores)) withdrawn.delete(choice.race);
+    else withdrawn.add(choice.race);
   }
+  return [...latest.values()].filter(({ race }) => !withdrawn.has(race));
+}
+
+/** Elo, best first, from the standing picks that the user made. */
+export function computeRatings(choices: Choice[]): Rating[] {
   const ratings = new Map<string, Rating>();
   const rate = (model: string): Rating => {
     const rating = ratings.get(model) ?? { model, rating: START_RATING, wins: 0, losses: 0 };
     ratings.set(model, rating);
     return rating;
   };
-  for (const choice of standing.values()) {
+  for (const choice of listStandingPicks(choices)) {
     if (choice.type !== "pick" || choice.by !== "user" || choice.losers.length === 0) continue;
     const winner = rate(choice.winner);
     // Every game is scored from the ratings before the race, so the order of the losers does not matter.

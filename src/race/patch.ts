@@ -1,8 +1,9 @@
 import pLimit from "p-limit";
 import { byteLength, headBytes, oneLine, plural } from "../util/text.ts";
-import { type FileChange, type Repo, readPatch } from "../workspace/index.ts";
+import { type FileChange, type Patch, type Repo, readPatch } from "../workspace/index.ts";
 
 const MOST_FILES = 60;
+const CUT = "[the rest of this file's diff is cut]\n";
 
 /** Splits `total` so that small items get all they need, and large ones share the rest equally. */
 export function shareFairly(needs: number[], total: number): number[] {
@@ -20,6 +21,9 @@ export interface FilePatches {
   files: FileChange[];
   /** For the first files only. */
   patches: string[];
+  /** Those of them that `read` rules protect, and those whose patch was too long to read. */
+  unreadable: string[];
+  cut: string[];
 }
 
 /** A shell command can change a file that `read` rules protect. Its diff must not show a model the content. */
@@ -30,17 +34,19 @@ export async function readFilePatches(
   maxBytes: number,
   mayRead: (path: string) => boolean,
 ): Promise<FilePatches> {
-  const patches = await pLimit(4).map(files.slice(0, MOST_FILES), async (file) => {
-    if (!mayRead(file.path) || !mayRead(file.oldPath ?? file.path)) {
-      return `[${oneLine(file.path)}: not shown, since the read permission does not allow it]\n`;
-    }
-    // More than can be shown, so that cutting it later leaves a mark.
-    return (await readPatch(repo, from, to, { file, maxBytes: maxBytes * 2 })).text;
+  const first = files.slice(0, MOST_FILES);
+  const unreadable = first.filter(({ path, oldPath = path }) => !mayRead(path) || !mayRead(oldPath));
+  const read = await pLimit(4).map(first, async (file): Promise<Patch> => {
+    if (!unreadable.includes(file)) return readPatch(repo, from, to, { file, maxBytes: maxBytes * 2 });
+    return { text: `[${oneLine(file.path)}: not shown, since the read permission does not allow it]\n`, cut: false };
   });
-  return { files, patches };
+  return {
+    files,
+    patches: read.map(({ text, cut }) => (cut ? text + CUT : text)),
+    unreadable: unreadable.map(({ path }) => path),
+    cut: first.filter((_, index) => read[index]?.cut).map(({ path }) => path),
+  };
 }
-
-const CUT = "[the rest of this file's diff is cut]\n";
 
 function cutPatch(patch: string, bytes: number, lines: number): string {
   const kept = headBytes(patch, bytes)
@@ -50,13 +56,17 @@ function cutPatch(patch: string, bytes: number, lines: number): string {
 }
 
 /** No one file, such as a lock file, crowds out the others. */
-export function joinPatches({ files, patches }: FilePatches, maxBytes: number, maxLines = Infinity): string {
+export function fitPatches({ patches }: FilePatches, maxBytes: number, maxLines = Infinity): string[] {
   const bytes = shareFairly(patches.map(byteLength), maxBytes);
   const lines = shareFairly(
     patches.map((patch) => patch.split("\n").length),
     maxLines,
   );
-  const omitted = files.length - patches.length;
-  const shown = patches.map((patch, index) => cutPatch(patch, bytes[index] ?? 0, lines[index] ?? 0));
+  return patches.map((patch, index) => cutPatch(patch, bytes[index] ?? 0, lines[index] ?? 0));
+}
+
+export function joinPatches(found: FilePatches, maxBytes: number, maxLines = Infinity): string {
+  const omitted = found.files.length - found.patches.length;
+  const shown = fitPatches(found, maxBytes, maxLines);
   return shown.join("") + (omitted > 0 ? `[${plural(omitted, "more file")} not shown]\n` : "");
 }

@@ -5,7 +5,8 @@ import { field } from "../support/opencode.ts";
 import { attemptIn, cleanTree, race, scoring } from "../support/races.ts";
 import { useOpenCode } from "../support/suite.ts";
 
-const testCommand = "! grep -q broken answer.txt";
+// It fails on a spoiled answer.txt too, which does not begin with a letter.
+const testCommand = "grep -q '^[a-z]' answer.txt && ! grep -q broken answer.txt";
 const oc = useOpenCode({
   files: { "app/answer.txt": "none\n", "app/answer.test.js": "check()\n" },
   subfolder: "app",
@@ -66,13 +67,39 @@ test.each<[string, Step, string[], string]>([
   ["an unreadable verdict", "The first one, clearly.", ["one", "two"], "unreadable"],
   ["a judge that prefers a position", firstPlace, ["one", "two"], "a tie"],
   ["a narrow lead", scoring({ "+one": 8, "+two": 7.5 }), ["one", "two"], "low confidence"],
+  ["a lead among poor attempts", scoring({ "+one": 7, "+two": 1 }), ["one", "two"], "under race.minScore"],
   ["no passing attempt", scoring({ "+broken one": 10 }), ["broken one", "broken two"], "no attempt passes"],
 ])("%s applies nothing, and says why", async (_, judge, words, reason) => {
   oc.model.judge = judge;
   const { result } = await race(oc, answering(...words));
   expect(field(result, "applied")).toMatch(new RegExp(`^nothing, because .*${reason}`));
   expect(result.match(/^attempt \d/gm)).toHaveLength(2);
+  expect(result.includes("verdict: no candidate is good")).toBe(/tie|minScore|no attempt/.test(reason));
   expect(oc.sandbox.git("status", "--porcelain")).toBe("");
+});
+
+test("the judge hears the user's words, and a change that it did not see whole is not applied", async () => {
+  oc.model.judge = scoring({ "+one": 10 });
+  const chat = await oc.chat();
+  await chat.say('Do not touch the readme. Log in with password = "hT9x2LqPz7Vw4Rk8".');
+  const many = oc.tools.bash("echo one > answer.txt; for n in $(seq 60); do echo $n > z$n.txt; done");
+  const approaches = [oc.script(many), ...answering("two").map((steps) => oc.script(...steps))];
+  const result = await chat.call("fork_race", { prompt: "Improve it.", approaches });
+  expect(judged()[0].lastUser).toMatch(/<user_words>[\s\S]*Do not touch the readme[\s\S]*<\/user_words>/);
+  expect(judged()[0].all).not.toContain("hT9x2");
+  expect(field(result, "confidence")).toStartWith("1.00");
+  expect(field(result, "applied")).toMatch(/^nothing, because .*did not see all of it: 1 file left out/);
+  expect(oc.sandbox.git("status", "--porcelain")).toBe("");
+});
+
+test("a favourite that the tests do not reach drops behind, with its twin", async () => {
+  oc.model.judge = scoring({ "+aside": 10, "+one": 9 });
+  const aside = [oc.tools.write("other.txt", "aside\n")];
+  const { result } = await race(oc, [aside, aside, ...answering("one")]);
+  for (const number of [1, 2])
+    expect(field(attemptIn(result, number), "tests")).toBe("passed, but they do not reach this change");
+  expect(field(result, "recommended")).toBe("attempt 3");
+  expect(field(result, "applied")).toContain("nothing, because attempt 1 may be as good");
 });
 
 test("an attempt that deletes a test is flagged, and a denied fork_apply holds under auto", async () => {

@@ -24,7 +24,15 @@ test("an undone or automatic pick does not count, and a second pick replaces the
   expect(table(pick("1", "a", ["b"]), undo, pick("1", "b", ["a"]))).toEqual({ b: 1216, a: 1184 });
 });
 
-test("an outage, a stop, a place in the queue and an identical change are no loss", () => {
+test("a mix rates nobody, and undoing it brings back the whole pick under it", () => {
+  const [whole, mix] = [pick("1", "a", ["b"]), pick("1", "b", ["a"], "mix")];
+  const undo = (restores?: boolean): Choice => ({ type: "undo", race: "1", restores });
+  expect([table(mix), table(whole, mix), table(whole, mix, mix, undo())]).toEqual([{}, {}, {}]);
+  expect(table(whole, mix, undo(true))).toEqual({ a: 1216, b: 1184 });
+  expect(table(whole, mix, undo(true), undo())).toEqual({});
+});
+
+test("an outage, a stop, a place in the queue and an identical change are no loss, and a refine does not play", () => {
   const attempt = (model: string, more = {}) => ({
     model,
     sessionID: "ses",
@@ -41,6 +49,8 @@ test("an outage, a stop, a place in the queue and an identical change are no los
     attempt("queued", { status: "over_budget", sessionID: undefined }),
     attempt("silent", { status: "failed" }),
     attempt("worse"),
+    attempt("refiner", { refines: 1 }),
   ];
   expect(listLosers({ attempts }, attempts[0])).toEqual(["silent", "worse"]);
+  expect(listLosers({ attempts }, attempts.at(-1))).toEqual([]);
 });

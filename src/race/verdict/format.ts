@@ -40,7 +40,7 @@ export function describeMeasure(measure: Measure, race?: Measured): string {
     timed ? "seconds" : unit,
     `spread ${formatFigure(Number(spreadOf(measure).toPrecision(6)))} over ${plural(figures.length, "round")}`,
     race && compareWithBase(measure, race),
-    warmUp > 2 * figure + 1 && `a first run of ${formatFigure(warmUp)} is not counted`,
+    timed && warmUp > 2 * figure + 1 && `a first run of ${formatFigure(warmUp)} is not counted`,
   ];
   return `${formatFigure(figure)} (${details.filter(Boolean).join("; ")})`;
 }

@@ -1,5 +1,3 @@
-import raceText from "../../../prompts/judge.md" with { type: "text" };
-import { redact } from "../../context/redact/index.ts";
 import { pickModel } from "../../fork/admit.ts";
 import { launch, type Opening } from "../../fork/launch.ts";
 import { JUDGE_AGENT } from "../../fork/record.ts";
@@ -7,67 +5,15 @@ import { spawnFork } from "../../fork/spawn.ts";
 import { sumUsage } from "../../fork/view.ts";
 import { DENY_ALL } from "../../host/rules.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { loadPhrases } from "../../util/prompts.ts";
-import { escapeTags } from "../../util/tags.ts";
-import { byteLength, elide, oneLine, tailBytes } from "../../util/text.ts";
-import { summarizeDiff } from "../../workspace/index.ts";
-import { mayReadIn } from "../authority.ts";
-import { rangeOf } from "../change.ts";
-import { describeTest } from "../format.ts";
-import { type FilePatches, joinPatches, readFilePatches, shareFairly } from "../patch.ts";
-import { type Attempt, isFinished, type Race } from "../record.ts";
+import { oneLine } from "../../util/text.ts";
 import type { RunningRace } from "../running.ts";
-import { recallTask } from "../task.ts";
+import { type Case, labelAt, prepareCase } from "./case.ts";
+import { type Entry, noteOn } from "./entries.ts";
+import type { Evidence } from "./evidence.ts";
+import { median } from "./figures.ts";
 import { parseVerdict, type Score } from "./parse.ts";
-import { median, rankCandidates } from "./ranking.ts";
 
-const say = loadPhrases(raceText);
-
-const DIFF_BYTES = 60_000;
 const PASSES = { manual: 0, confirm: 2, auto: 2, vote: 3 };
-
-/** Attempts with identical changes. The first speaks for all. */
-interface Entry {
-  attempts: [Attempt, ...Attempt[]];
-  patches: FilePatches;
-}
-
-async function gatherEntries({ app, repo, caller }: RunningRace, race: Race): Promise<Entry[]> {
-  const finished = race.attempts.filter((attempt) => isFinished(attempt) && !attempt.conflicts);
-  const groups = Map.groupBy(finished, ({ change }) => change?.tree).values();
-  const mayRead = mayReadIn(app, repo, caller.rules);
-  return Promise.all(
-    [...groups].map(async (group) => {
-      // The same change with different test results is flaky, and counts as its worst.
-      const passed = (attempt: Attempt): number => Number(attempt.test?.result === "passed");
-      const attempts = group.toSorted((a, b) => passed(a) - passed(b)) as Entry["attempts"];
-      const { from, to } = await rangeOf(repo, race, attempts[0].number);
-      return {
-        attempts,
-        patches: await readFilePatches(repo, [from, to], await summarizeDiff(repo, from, to), DIFF_BYTES, mayRead),
-      };
-    }),
-  );
-}
-
-async function presentEntries(entries: Entry[], race: Race): Promise<string[]> {
-  const sizes = entries.map(({ patches }) => byteLength(patches.patches.join("")));
-  const shares = shareFairly(sizes, DIFF_BYTES);
-  return Promise.all(
-    entries.map(async ({ attempts, patches }, index) => {
-      const [{ test, change }] = attempts;
-      const redacted = { ...patches, patches: await Promise.all(patches.patches.map(redact)) };
-      const body = say("candidate", {
-        support: attempts.length,
-        tests: test ? describeTest(test, race.baseTest) : "none were run",
-        output: test && test.result !== "passed" ? `\n${tailBytes(test.output, 1000)}` : "",
-        touched: change?.touchedTests.join(", ") || "none",
-        diff: joinPatches(redacted, Math.max(shares[index] ?? 0, DIFF_BYTES / entries.length)),
-      });
-      return escapeTags(body);
-    }),
-  );
-}
 
 /** Models favour a position, so each pass sees another order, under labels that follow the order. */
 function orderFor(pass: number, count: number): number[] {
@@ -75,20 +21,13 @@ function orderFor(pass: number, count: number): number[] {
   return pass === 1 ? indexes.reverse() : pass === 2 ? [...indexes.slice(1), 0] : indexes;
 }
 
-async function runPass(running: RunningRace, race: Race, bodies: string[], pass: number): Promise<Score[]> {
+/** One score for each of the `count` entries, in their own order. */
+async function runPass(running: RunningRace, { write }: Case, count: number, pass: number): Promise<Score[]> {
   const { app, caller, id } = running;
-  const order = orderFor(pass, bodies.length);
-  const labels = order.map((_, place) => String.fromCharCode(65 + place));
-  const candidates = order.map(
-    (index, place) => `<candidate label="${labels[place]}">\n${bodies[index]}\n</candidate>`,
-  );
+  const order = orderFor(pass, count);
   const model = pickModel(caller.model, app.options.race.judgeModel);
-  const text = say("judge", {
-    task: escapeTags(await redact(elide(await recallTask(app, race), 8000))),
-    base: race.baseTest ? describeTest(race.baseTest) : "none were run",
-    candidates: candidates.join("\n\n"),
-  });
-  const { task } = race;
+  const text = write(order);
+  const { task } = running.race;
   const open = async (): Promise<Opening> => ({
     fork: await spawnFork(app, caller, {
       kind: "judge",
@@ -108,52 +47,42 @@ async function runPass(running: RunningRace, race: Race, bodies: string[], pass:
     record.judgeUsage = sumUsage([record.judgeUsage, report.usage]);
   });
   if (report.status !== "done") throw new Refusal(`the judge ended as ${report.status}: ${report.cause}`);
-  const scores = parseVerdict(report.text, labels);
-  return bodies.flatMap((_, index) => scores[order.indexOf(index)] ?? []);
+  const places = [...order.keys()];
+  const scores = parseVerdict(report.text, places.map(labelAt));
+  return places.flatMap((index) => scores[order.indexOf(index)] ?? []);
 }
 
-async function askJudge(
-  running: RunningRace,
-  race: Race,
-  entries: Entry[],
-): Promise<{ passes: Score[][]; problem?: string }> {
-  const count = entries.length > 0 ? PASSES[running.app.options.race.select] : 0;
-  if (count === 0) return { passes: [], problem: 'no judge ran, as race.select is "manual"' };
-  const hindrance = running.hindrance();
-  if (hindrance) return { passes: [], problem: `no judge ran: ${hindrance.cause}` };
-  running.progress.setPhase("judging");
-  const bodies = await presentEntries(entries, race);
-  const results = await Promise.allSettled(
-    [...Array(count).keys()].map((pass) => runPass(running, race, bodies, pass)),
-  );
-  const failure = results.find((result) => result.status === "rejected");
-  if (failure) return { passes: [], problem: oneLine(messageOf(failure.reason), 400) };
-  return { passes: results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : [])) };
-}
-
-/** Weighs the evidence, asks the judge, and stores the decision. Applies nothing. */
-export async function judgeRace(running: RunningRace, race: Race): Promise<Race> {
-  const entries = await gatherEntries(running, race);
-  const { passes, problem } = await askJudge(running, race, entries);
-  const decision = rankCandidates({
-    candidates: entries.map(({ attempts, patches }) => ({
-      attempts: attempts.map(({ number }) => number).sort((a, b) => a - b),
-      test: attempts[0].test?.result,
-      touchesTests: (attempts[0].change?.touchedTests.length ?? 0) > 0,
-      patch: patches.patches.join(""),
-    })),
-    passes: passes.map((pass) => pass.map(({ score }) => score)),
-    judgeProblem: problem,
-  });
-  return running.update((record) => {
-    Object.assign(record, { decision });
-    for (const [index, { attempts }] of passes.length > 0 ? entries.entries() : []) {
+async function hearPasses(running: RunningRace, entries: Entry[], count: number): Promise<number[][]> {
+  const presented = await prepareCase(running, entries);
+  const jobs = [...Array(count).keys()].map((pass) => runPass(running, presented, entries.length, pass));
+  // Every pass must be at rest before a failure is reported.
+  await Promise.allSettled(jobs);
+  const passes = await Promise.all(jobs);
+  await running.update((record) => {
+    for (const [index, entry] of entries.entries()) {
       const scores = passes.flatMap((pass) => pass[index] ?? []);
-      const verdict = {
-        score: median(scores.map(({ score }) => score)),
-        reason: oneLine(scores[0]?.reason ?? "", 300),
-      };
-      for (const { number } of attempts) Object.assign(record.attempts[number - 1] ?? {}, verdict);
+      const score = median(scores.map((one) => one.score));
+      const [nearest] = scores.toSorted((a, b) => Math.abs(a.score - score) - Math.abs(b.score - score));
+      noteOn(record, entry, { score, reason: oneLine(nearest?.reason ?? "", 300), unseen: presented.unseen[index] });
     }
   });
+  return passes.map((pass) => pass.map(({ score }) => score));
+}
+
+/** Stores each entry's score. A judge that fails leaves the other evidence to decide. */
+export async function askJudge(
+  running: RunningRace,
+  entries: Entry[],
+): Promise<Pick<Evidence, "passes" | "judgeProblem">> {
+  const count = PASSES[running.app.options.race.select];
+  const hindrance = running.hindrance();
+  if (count === 0) return { passes: [], judgeProblem: 'no judge ran, as race.select is "manual"' };
+  if (hindrance) return { passes: [], judgeProblem: `no judge ran: ${hindrance.cause}` };
+  if (entries.length === 0) return { passes: [] };
+  running.progress.setPhase("judging");
+  try {
+    return { passes: await hearPasses(running, entries, count) };
+  } catch (error) {
+    return { passes: [], judgeProblem: oneLine(messageOf(error), 400) };
+  }
 }

@@ -1,29 +1,8 @@
-// The choice of a winner, as a pure function of the evidence. docs/races.md explains the numbers.
-import type { TestRun } from "../record.ts";
-import { median } from "./figures.ts";
+// The choice of a winner, as a pure function of the evidence. docs/judging.md explains the order.
+import { type Candidate, type Evidence, listContenders, outdoes, type Standing, TIERS } from "./evidence.ts";
+import { figureOf, median } from "./figures.ts";
+import { assessWinner } from "./gate.ts";
 import type { Decision } from "./record.ts";
-
-export const CONFIDENCE_THRESHOLD = 0.7;
-const DECISIVE_LEAD = 5;
-const LOWEST_WINNING_SCORE = 5;
-
-/** One distinct change. */
-export interface Candidate {
-  /** Every attempt that made exactly this change. */
-  attempts: number[];
-  /** Absent when the race has no test command. */
-  test?: TestRun["result"];
-  touchesTests: boolean;
-  patch: string;
-}
-
-export interface Evidence {
-  candidates: Candidate[];
-  /** For each pass of the judge, a score from 0 to 10 for each candidate. Empty when there is no verdict. */
-  passes: number[][];
-  /** Why there is no verdict. */
-  judgeProblem?: string;
-}
 
 export { median };
 
@@ -45,52 +24,54 @@ function likeness(candidates: Candidate[]): number[] {
   );
 }
 
-interface Standing extends Candidate {
-  scores: number[];
-  score: number;
-  likeness: number;
-  eligible: boolean;
+function tierOf({ test, reaches }: Candidate): number {
+  if (test !== undefined && test !== "passed") return TIERS.failed;
+  return test === undefined || reaches === false ? TIERS.untested : TIERS.passed;
 }
 
-const countFirstPlaces = (winner: Standing, rivals: Standing[]): number =>
-  winner.scores.filter((score, pass) => rivals.every((rival) => score > (rival.scores[pass] ?? 0))).length;
-
-function measureConfidence(winner: Standing, rivals: Standing[]): NonNullable<Decision["confidence"]> {
-  const [runnerUp] = rivals;
-  const qualitySpread = runnerUp ? Math.min(1, (winner.score - runnerUp.score) / DECISIVE_LEAD) : winner.score / 10;
-  const testPassRatio = winner.test === undefined ? 0.5 : 1;
-  const internalConsistency = runnerUp
-    ? Math.max(0, countFirstPlaces(winner, rivals) - 1) / Math.max(1, winner.scores.length - 1)
-    : 1 - (Math.max(...winner.scores) - Math.min(...winner.scores)) / 10;
-  const total = 0.4 * qualitySpread + 0.4 * testPassRatio + 0.2 * internalConsistency;
-  return { total: Math.round(total * 1000) / 1000, qualitySpread, testPassRatio, internalConsistency };
+/** Neither a tie in figures nor the rivals' tests are transitive, so the best is picked, again and again, not sorted. */
+function pickBest(evidence: Evidence, standings: Standing[]): Standing | undefined {
+  const contenders = listContenders(evidence, standings);
+  const top = Math.max(...contenders.map(({ score }) => score));
+  const tied = contenders.filter(({ score }) => score === top);
+  const defeats = (one: Standing): number => tied.filter((other) => outdoes(evidence, other, one)).length;
+  const cost = ({ measure }: Standing): number =>
+    (figureOf(measure) ?? 0) * (evidence.goal?.better === "higher" ? -1 : 1);
+  return tied.sort(
+    (a, b) => defeats(a) - defeats(b) || cost(a) - cost(b) || b.likeness - a.likeness || a.number - b.number,
+  )[0];
 }
 
-function findDoubt(winner: Standing, rivals: Standing[], confidence: number): string | undefined {
-  if (rivals[0]?.score === winner.score) return "the judge's scores are a tie";
-  if (countFirstPlaces(winner, rivals) * 2 <= winner.scores.length) return "the judge's passes disagree on the winner";
-  if (winner.score < LOWEST_WINNING_SCORE) return `the best score is only ${winner.score} of 10`;
-  if (confidence < CONFIDENCE_THRESHOLD)
-    return `low confidence: ${confidence.toFixed(2)}, under ${CONFIDENCE_THRESHOLD}`;
-  return winner.touchesTests ? "the best attempt edits or deletes existing tests" : undefined;
+function orderCandidates(evidence: Evidence): Standing[] {
+  const alike = likeness(evidence.candidates);
+  let left = evidence.candidates.map((candidate, index): Standing => {
+    const scores = evidence.passes.map((pass) => pass[index] ?? 0);
+    const [number = 0] = candidate.attempts;
+    // Rounded, so that the order of a sum's terms decides nothing.
+    const likeness = Math.round((alike[index] ?? 0) * 1e6);
+    return { ...candidate, number, tier: tierOf(candidate), scores, score: median(scores), likeness };
+  });
+  const order: Standing[] = [];
+  for (let best = pickBest(evidence, left); best; best = pickBest(evidence, left)) {
+    order.push(best);
+    left = left.filter((one) => one !== best);
+  }
+  return order;
 }
 
-export function rankCandidates({ candidates, passes, judgeProblem }: Evidence): Decision {
-  const alike = likeness(candidates);
-  const standings = candidates
-    .map((candidate, index): Standing => {
-      const scores = passes.map((pass) => pass[index] ?? 0);
-      const eligible = candidate.test === undefined || candidate.test === "passed";
-      return { ...candidate, scores, score: median(scores), likeness: alike[index] ?? 0, eligible };
-    })
-    .sort((a, b) => Number(b.eligible) - Number(a.eligible) || b.score - a.score || b.likeness - a.likeness);
+export function rankCandidates(evidence: Evidence): Decision {
+  const standings = orderCandidates(evidence);
   const order = standings.flatMap(({ attempts }) => attempts);
-  const [winner, ...rivals] = standings.filter(({ eligible }) => eligible);
-  const untested = candidates.some(({ test }) => test === "not_run") ? "the tests could not run" : undefined;
-  if (candidates.length === 0) return { order, doubt: "no attempt finished with a change" };
-  if (!winner) return { order, doubt: untested ?? "no attempt passes the tests" };
-  const [recommended] = winner.attempts;
-  if (passes.length === 0) return { order, recommended, doubt: judgeProblem ?? "no judge ran" };
-  const confidence = measureConfidence(winner, rivals);
-  return { order, recommended, confidence, doubt: untested ?? findDoubt(winner, rivals, confidence.total) };
+  const [winner, ...others] = standings;
+  if (!winner) return { order, doubt: "no attempt finished with a change that fits the tree", noneGood: true };
+  if (winner.tier === TIERS.failed) {
+    // Of a change whose tests could not run, nothing bad is known.
+    const isUnknown = standings.some(({ test }) => test === "not_run");
+    return isUnknown
+      ? { order, doubt: "the tests could not run" }
+      : { order, doubt: "no attempt passes the tests", noneGood: true };
+  }
+  const isGood = ({ tier, score }: Standing): boolean => tier !== TIERS.failed && score >= evidence.minScore;
+  const noneGood = (evidence.passes.length > 0 && !standings.some(isGood)) || undefined;
+  return { order, recommended: winner.number, ...assessWinner(evidence, [winner, ...others]), noneGood };
 }
