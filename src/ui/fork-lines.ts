@@ -1,8 +1,7 @@
 // Forks in words, for the sidebar, the strip and the lists.
 import type { Status } from "../fork/record.ts";
-import { type ForkView, sumUsage } from "../fork/view.ts";
+import type { ForkView } from "../fork/view.ts";
 import type { Usage } from "../host/types.ts";
-import type { Race } from "../race/record.ts";
 import { formatDuration, formatUsd } from "../util/text.ts";
 import { type Line, line, muted, type Span, span, spread, strong, type Tone } from "./lines.ts";
 
@@ -16,14 +15,50 @@ const MARKS: Record<Status, [string, Tone]> = {
   interrupted: ["!", "warning"],
 };
 
-export const isRunning = ({ status }: { status: Status }): boolean => status === "running";
-export const toneOf = (status: Status): Tone => MARKS[status][1];
-export const nameStatus = (status: Status): string => status.replace("_", " ");
+/** How a fork or an attempt stands. Every screen draws it from this, so that they agree. */
+export interface Standing {
+  mark: Span;
+  /** A few words. */
+  state: Span;
+  /** What its model is doing, which says more than `state`. */
+  step?: Span;
+  /** Why it ended as it did. */
+  cause?: Span;
+  /** The last line of the command that is running for it. */
+  output?: Span;
+  activity?: "queued" | "working" | "waiting";
+  elapsedMs: number;
+  usage: Usage;
+}
 
-export function markStatus({ status, waiting, queued }: Pick<ForkView, "status" | "waiting" | "queued">): Span {
-  if (queued && status === "running") return muted("○ ");
-  const [mark, tone] = waiting && status === "running" ? (["?", "warning"] as const) : MARKS[status];
-  return strong(`${mark} `, tone);
+export type State = Omit<Standing, "elapsedMs" | "usage">;
+
+export const QUEUED: State = { mark: muted("○"), state: muted("queued"), activity: "queued" };
+
+export const isRunning = ({ status }: { status: Status }): boolean => status === "running";
+
+export function stateOf({
+  status,
+  cause,
+  step,
+  waiting,
+  queued,
+}: Pick<ForkView, "status" | "cause" | "step" | "waiting" | "queued">): State {
+  const [mark, tone] = MARKS[status];
+  if (status !== "running") {
+    const state = span(status.replace("_", " "), status === "done" ? "muted" : tone);
+    return { mark: strong(mark, tone), state, cause: cause ? span(cause, tone) : undefined };
+  }
+  if (queued) return QUEUED;
+  const doing = step ? span(step, waiting ? "warning" : "muted") : undefined;
+  if (waiting)
+    return { mark: strong("?", "warning"), state: span("waiting", "warning"), step: doing, activity: "waiting" };
+  return { mark: strong(mark, tone), state: muted("running"), step: doing, activity: "working" };
+}
+
+export function standingOfFork(fork: ForkView, now: number): Standing {
+  const { elapsedMs, at, queued, usage } = fork;
+  return { ...stateOf(fork), usage, elapsedMs: elapsedMs + (isRunning(fork) && !queued ? Math.max(0, now - at) : 0) };
 }
 
 /** Tokens stand in where a model has no price. */
@@ -31,45 +66,29 @@ export function formatCost({ cost, tokens }: Usage): string {
   return cost === 0 && tokens > 0 ? `${tokens.toLocaleString("en-US")} tokens` : formatUsd(cost);
 }
 
-export const totalCost = (forks: ForkView[]): string => formatCost(sumUsage(forks.map(({ usage }) => usage)));
+export const formatFigures = ({ elapsedMs, usage }: Standing): string =>
+  `${formatDuration(elapsedMs)} · ${formatCost(usage)}`;
 
 export function nameFork({ kind, race, task }: Pick<ForkView, "kind" | "race" | "task">): string {
-  if (kind === "judge") return "Judge";
   return race?.attempt ? `#${race.attempt} ${task}` : kind === "side" ? `btw: ${task}` : task;
 }
 
-export function elapsedAt({ status, queued, elapsedMs, at }: ForkView, now: number): number {
-  return elapsedMs + (status === "running" && !queued ? Math.max(0, now - at) : 0);
+const describe = ({ state, step, cause }: Standing): Span[] => (cause ? [state, muted(": "), cause] : [step ?? state]);
+
+/** Its name; its state, time and cost; and what its tests last printed. */
+export function drawStanding(name: string, standing: Standing, width: number): Line[] {
+  const { mark, output } = standing;
+  const state = spread(line("  ", ...describe(standing)), line(muted(formatFigures(standing))), width);
+  return [line(mark, " ", name), state, ...(output ? [line("  ", output)] : [])];
 }
 
-function describeState({ status, step, cause, waiting }: ForkView): Span {
-  if (status === "running") return span(step ?? "running", waiting ? "warning" : "muted");
-  return span(cause ? `${nameStatus(status)}: ${cause}` : nameStatus(status), cause ? toneOf(status) : "muted");
+export function drawStandingBriefly(name: string, standing: Standing, width: number): Line {
+  const { mark, output } = standing;
+  const title = spread(line(mark, " ", name), line(), Math.floor(width * 0.4));
+  const left = line(...title.spans, ...describe(standing), output && muted(": "), output);
+  return spread(left, line(muted(formatFigures(standing))), width);
 }
 
-const measure = (fork: ForkView, now: number): Line =>
-  line(muted(`${formatDuration(elapsedAt(fork, now))} · ${formatCost(fork.usage)}`));
-
-/** Its task, then its state or step, time and cost. */
 export function drawFork(fork: ForkView, now: number, width: number): Line[] {
-  return [line(markStatus(fork), nameFork(fork)), spread(line("  ", describeState(fork)), measure(fork, now), width)];
-}
-
-export function drawForkBriefly(fork: ForkView, now: number, width: number): Line {
-  const name = spread(line(markStatus(fork), nameFork(fork)), line(), Math.floor(width * 0.4));
-  return spread(line(...name.spans, describeState(fork)), measure(fork, now), width);
-}
-
-/** Between an attempt's last step and its result come its tests, and no fork runs to show it. */
-export function describeRaceProgress({ id, attempts, isolated }: Race, forks: ForkView[]): string {
-  const own = forks.filter(({ race }) => race?.id === id);
-  const started = own.filter(({ kind }) => kind === "attempt");
-  const unfinished = attempts.filter(isRunning);
-  const waiting = unfinished.filter(({ number }) => !started.some(({ race }) => race?.attempt === number)).length;
-  const stage = own.some((fork) => fork.kind === "judge" && isRunning(fork))
-    ? "judging"
-    : started.some(isRunning) || waiting > 0
-      ? `${started.filter((fork) => !isRunning(fork)).length} of ${attempts.length} finished`
-      : "saving and testing";
-  return `${isolated ? "Isolated fork" : "Race"}: ${stage}${waiting > 0 ? `, ${waiting} yet to start` : ""}`;
+  return drawStanding(nameFork(fork), standingOfFork(fork, now), width);
 }

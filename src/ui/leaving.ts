@@ -22,10 +22,10 @@ export function warnBeforeLeaving({ terminal, place, forks, races }: Ui): void {
     const here = place();
     // A pane that is attached to a fork can be closed freely.
     if (!here || here.role === "fork") return;
-    chats.add(here.chat);
+    for (const source of [here.chat, ...forks().map((fork) => fork.source)]) chats.add(source);
     forks().forEach(note);
-    for (const { id, running, task, source } of races()) {
-      if (running && chats.has(source)) atWork.set(id, task);
+    for (const { id, running, task } of races()) {
+      if (running) atWork.set(id, task);
       else atWork.delete(id);
     }
   });

@@ -32,6 +32,8 @@ export type Actions = Record<string, Action | false | undefined>;
 export interface Item {
   /** Keeps the selection in place while the list changes. */
   id: string;
+  /** Stands above it, and is no part of it. */
+  heading?: Line;
   lines: Line[];
   actions: Actions;
 }
@@ -43,6 +45,12 @@ export interface Menu {
   /** Those that need no item. */
   actions?: Actions;
   onClose?(): void;
+}
+
+export function listHints(actions: Actions): Hint[] {
+  return Object.entries(actions).flatMap(([key, action]): Hint[] =>
+    action ? [[key === "return" ? "enter" : key, action.label]] : [],
+  );
 }
 
 const ACTION_KEYS = ["return", "space", ..."abcdefghijklmnopqrstuvwxyz"];
@@ -79,26 +87,26 @@ function renderMenu(terminal: Terminal, menu: Menu): Element {
     return [...shown, line(strong(range, "warning"), muted("  pgup pgdn scroll"))];
   }
   function draw(): Line[] {
-    const hints = Object.entries(actions()).map(
-      ([key, action]) => action && ([key === "return" ? "enter" : key, action.label] satisfies Hint),
-    );
-    const marked = items().map(({ id, lines }, index) =>
-      markItem(lines, index === position(), () => {
+    const marked = items().map(({ id, heading, lines }, index) => [
+      ...(heading ? [heading] : []),
+      ...markItem(lines, index === position(), () => {
         select(id);
         act("return");
       }),
-    );
+    ]);
     const top = drawBody();
     const list = scrollItems(marked, position(), room() - top.length);
     const title = spread(line(strong(menu.title)), line(muted("esc")), width());
-    const parts = [top, list, layOutHints(hints, width())].filter((part) => part.length > 0);
+    const parts = [top, list, layOutHints(listHints(actions()), width())].filter((part) => part.length > 0);
     return [title, ...parts.flatMap((part) => [BLANK, ...part])];
   }
 
-  const move = (step: number) => (): void => select(items().at((position() + step) % items().length)?.id);
-  const scroll = (pages: number) => (): void =>
-    scrollTo(Math.max(0, Math.min(scrolled() + pages * (bodyRoom() - 1), body().length - bodyRoom() + 1)));
-  const keys: Keys = { up: move(-1), down: move(1), pageup: scroll(-1), pagedown: scroll(1) };
+  const move = (step: number): void => select(items().at((position() + step) % items().length)?.id);
+  const scrollBy = (lines: number): void =>
+    scrollTo(Math.max(0, Math.min(scrolled() + lines, body().length - bodyRoom() + 1)));
+  const step = (by: number) => (): void => (items().length > 0 ? move(by) : scrollBy(by));
+  const scroll = (pages: number) => (): void => scrollBy(pages * (bodyRoom() - 1));
+  const keys: Keys = { up: step(-1), down: step(1), pageup: scroll(-1), pagedown: scroll(1) };
   for (const key of ACTION_KEYS) keys[key] = () => act(key);
   terminal.bindKeys("dialog", keys);
   return box({ paddingLeft: 2, paddingRight: 2, paddingBottom: 1 }, textBlock(terminal, width, draw));

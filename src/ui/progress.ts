@@ -1,10 +1,12 @@
 // The sidebar's section, and the strip by the prompt that stands in for it and says where the user is.
 import { createSignal, onCleanup, untrack } from "opentui:runtime-module:solid-js";
 import type { ForkView } from "../fork/view.ts";
-import { hasChanges } from "../race/record.ts";
+import { attemptOf } from "../race/record.ts";
 import { box, textBlock, useTerminalDimensions } from "./elements.ts";
-import { describeRaceProgress, drawFork, drawForkBriefly, isRunning, totalCost } from "./fork-lines.ts";
+import { drawStandingBriefly, nameFork, standingOfFork } from "./fork-lines.ts";
 import { type Line, layOutHints, line, muted, paragraph, span, spread, strong } from "./lines.ts";
+import { type Board, drawSidebar, drawStrip } from "./progress-lines.ts";
+import { standingOfAttempt } from "./race-lines.ts";
 import type { Review } from "./review/open.ts";
 import type { Place, Ui } from "./state.ts";
 import type { Views } from "./terminal.ts";
@@ -12,8 +14,6 @@ import type { Views } from "./terminal.ts";
 const SIDEBAR_COLUMNS = 36;
 /** The sidebar, with its padding. */
 const SIDEBAR_FRAME_COLUMNS = 42;
-const SIDEBAR_FORKS = 8;
-const STRIP_FORKS = 3;
 const ASK_LINES = 8;
 
 const ACTIVITIES = {
@@ -22,55 +22,16 @@ const ACTIVITIES = {
   waiting: strong("waiting for you", "warning"),
 };
 
-/** Running ones first, then the newest. */
-function rank(forks: ForkView[]): ForkView[] {
-  const shown = forks.filter((fork) => isRunning(fork) || (!fork.closed && fork.kind !== "judge"));
-  return [...shown.filter(isRunning), ...shown.filter((fork) => !isRunning(fork)).reverse()];
+function drawOwnFork({ forks, races, now }: Ui, fork: ForkView, width: number): Line {
+  const race = races().find(({ id }) => id === fork.race?.id);
+  const attempt = race && fork.race?.attempt ? attemptOf(race, fork.race.attempt) : undefined;
+  const standing =
+    race && attempt ? standingOfAttempt({ race, forks: forks(), now: now() }, attempt) : standingOfFork(fork, now());
+  return drawStandingBriefly(nameFork(fork), standing, width);
 }
 
-function drawRaces({ races, forks }: Ui, review: Review): Line[] {
-  return races()
-    .filter((race) => race.running || (review.isUnseen(race.id) && race.attempts.some(hasChanges)))
-    .map((race) => ({
-      ...(race.running
-        ? line(span(describeRaceProgress(race, forks()), "accent"))
-        : line(strong("Ready to review: ", "success"), "/forks")),
-      onClick: () => review.open(race.id),
-    }));
-}
-
-function drawSidebar(ui: Ui, review: Review): Line[] {
-  const { terminal, forks, now } = ui;
-  const ranked = rank(forks());
-  if (ranked.length === 0) return [];
-  const rows = ranked
-    .slice(0, SIDEBAR_FORKS)
-    .flatMap((fork) =>
-      drawFork(fork, now(), SIDEBAR_COLUMNS).map((row) => ({ ...row, onClick: () => terminal.openSession(fork.id) })),
-    );
-  const rest = ranked.length - SIDEBAR_FORKS;
-  return [
-    spread(line(strong("Forks")), line(muted(totalCost(forks()))), SIDEBAR_COLUMNS),
-    ...drawRaces(ui, review),
-    ...rows,
-    ...(rest > 0 ? [line(muted(`and ${rest} more: /forks`))] : []),
-  ];
-}
-
-function drawRunning(ui: Ui, review: Review, width: number): Line[] {
-  const others = ui.forks().filter((fork) => isRunning(fork) && fork.id !== ui.place()?.sessionID);
-  const running = others.toSorted((a, b) => Number(b.waiting ?? false) - Number(a.waiting ?? false));
-  const rest = running.length - STRIP_FORKS;
-  return [
-    ...drawRaces(ui, review),
-    ...running
-      .slice(0, STRIP_FORKS)
-      .map((fork) => ({ ...drawForkBriefly(fork, ui.now(), width), onClick: () => ui.terminal.openSession(fork.id) })),
-    ...(rest > 0 ? [line(muted(`  and ${rest} more running: /forks`))] : []),
-  ];
-}
-
-function drawWhereabouts({ terminal, forks, now }: Ui, { role, chat, lineage }: Place, width: number): Line[] {
+function drawWhereabouts(ui: Ui, { role, chat, lineage }: Place, width: number): Line[] {
+  const { terminal, forks } = ui;
   if (role === "side") {
     const state = line(strong("Side chat", "accent"), muted(" · main chat: "), ACTIVITIES[terminal.activityOf(chat)]);
     const hints = layOutHints(
@@ -85,7 +46,7 @@ function drawWhereabouts({ terminal, forks, now }: Ui, { role, chat, lineage }: 
     return [{ ...state, onClick: () => terminal.openSession(chat) }, ...hints];
   }
   const fork = forks().find(({ id }) => id === lineage.fork?.id);
-  if (fork) return [drawForkBriefly(fork, now(), width)];
+  if (fork) return [drawOwnFork(ui, fork, width)];
   const source = lineage.handoff?.source;
   if (!source) return [];
   const origin = line(muted("Handed off from "), terminal.titleOf(source) ?? source);
@@ -104,6 +65,15 @@ export function createProgressViews(ui: Ui, review: Review): Pick<Views, "sideba
   const { terminal, place } = ui;
   // Neither host says whether its sidebar is open, but both draw its contents only then.
   const [sidebars, setSidebars] = createSignal(0);
+  const board = (forks: ForkView[], width: number): Board => ({
+    forks,
+    width,
+    races: ui.races(),
+    ready: review.ready(),
+    now: ui.now(),
+    openSession: terminal.openSession,
+    openReview: review.open,
+  });
   return {
     sidebar() {
       setSidebars(untrack(sidebars) + 1);
@@ -111,7 +81,7 @@ export function createProgressViews(ui: Ui, review: Review): Pick<Views, "sideba
       return textBlock(
         terminal,
         () => SIDEBAR_COLUMNS,
-        () => drawSidebar(ui, review),
+        () => drawSidebar(board(ui.forks(), SIDEBAR_COLUMNS)),
       );
     },
     strip() {
@@ -120,10 +90,11 @@ export function createProgressViews(ui: Ui, review: Review): Pick<Views, "sideba
       const draw = (): Line[] => {
         const here = terminal.screen().type === "session" ? place() : undefined;
         if (!here) return [];
+        const others = ui.forks().filter(({ id }) => id !== here.sessionID);
         const showsOthers = sidebars() === 0 && here.role !== "fork";
         return [
           ...drawAsk(ui, here, width()),
-          ...(showsOthers ? drawRunning(ui, review, width()) : []),
+          ...(showsOthers ? drawStrip(board(others, width())) : []),
           ...drawWhereabouts(ui, here, width()),
         ];
       };

@@ -8,7 +8,7 @@ import { type Item, showMenu } from "./menu.ts";
 import { addToPrompt } from "./prompt-box.ts";
 import type { Place, Ui } from "./state.ts";
 
-function toSideItem({ terminal, place, attempt, now }: Ui, side: ForkView, width: number): Item {
+function toSideItem({ terminal, place, guard, now }: Ui, side: ForkView, width: number): Item {
   const { id, source: sessionID, closed, task } = side;
   const setClosed = (value: boolean): Promise<unknown> => terminal.call("closeSide", { sessionID, id, closed: value });
   const restore = (): Promise<void> => setClosed(false).then(() => terminal.openSession(id));
@@ -18,7 +18,7 @@ function toSideItem({ terminal, place, attempt, now }: Ui, side: ForkView, width
   };
   if (closed) {
     const lines = [line(muted(`· closed: ${task}`))];
-    return { id, lines, actions: { return: { label: "restore", run: () => attempt(restore) } } };
+    return { id, lines, actions: { return: { label: "restore", run: () => guard(restore) } } };
   }
   const stop = (): Promise<string> => terminal.call("stop", { sessionID, id });
   return {
@@ -26,8 +26,8 @@ function toSideItem({ terminal, place, attempt, now }: Ui, side: ForkView, width
     lines: drawFork(side, now(), width),
     actions: {
       return: { label: "switch to it", run: () => terminal.openSession(id) },
-      s: isRunning(side) && { label: "stop", stays: true, run: () => attempt(stop) },
-      c: { label: "close", stays: place()?.sessionID !== id, run: () => attempt(close) },
+      s: isRunning(side) && { label: "stop", stays: true, run: () => guard(stop) },
+      c: { label: "close", stays: place()?.sessionID !== id, run: () => guard(close) },
     },
   };
 }
@@ -37,7 +37,7 @@ export async function showSides(ui: Ui, { chat }: Place): Promise<void> {
   await ui.refresh();
   const sides = (): ForkView[] => ui.forks().filter(({ kind }) => kind === "side");
   const start = async (): Promise<void> => terminal.openSession(await terminal.call("openSide", { sessionID: chat }));
-  const startAction = { label: "new side chat", run: () => ui.attempt(start) };
+  const startAction = { label: "new side chat", run: () => ui.guard(start) };
   showMenu(terminal, {
     title: "Side chats",
     body: (width) =>
@@ -60,14 +60,14 @@ interface Picking {
   use(text: string): Promise<void>;
 }
 
-function pickTurn({ terminal, attempt }: Ui, { title, label, turns, use }: Picking): void {
+function pickTurn({ terminal, guard }: Ui, { title, label, turns, use }: Picking): void {
   showMenu(terminal, {
     title,
     items: (width) =>
       turns.map(({ role, text }, index) => ({
         id: String(index),
         lines: [line(strong(role === "user" ? "you    " : "agent  ", "muted"), oneLine(text, width))],
-        actions: { return: { label, run: () => attempt(() => use(text)) } },
+        actions: { return: { label, run: () => guard(() => use(text)) } },
       })),
   });
 }

@@ -1,10 +1,12 @@
 // Puts the screens together on a host's terminal.
 import { setTimeout as delay } from "node:timers/promises";
-import { createEffect, createSignal } from "opentui:runtime-module:solid-js";
+import { createEffect, createMemo, createSignal } from "opentui:runtime-module:solid-js";
+import type { Notice } from "../host/types.ts";
 import type { Options } from "../options.ts";
 import type { UiEvent } from "../plugin/service.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { showToCopy } from "./copy.ts";
+import { fitsToast, showText } from "./dialogs.ts";
 import { showForks } from "./forks-menu.ts";
 import { warnBeforeLeaving } from "./leaving.ts";
 import { createProgressViews } from "./progress.ts";
@@ -28,18 +30,30 @@ export async function findUserIn({ terminal, place }: Ui, source: string): Promi
   return here?.chat === source && here.role !== "fork" ? here : undefined;
 }
 
+/** A command's reply, in the terminals that show its chat. */
+export async function showReply(ui: Ui, notice: Notice, sessionID: string): Promise<void> {
+  const { title = "boomerang", message } = notice;
+  if (ui.place()?.sessionID !== sessionID && !(await findUserIn(ui, sessionID))) return;
+  if (fitsToast(message)) ui.terminal.toast(notice);
+  else showText(ui.terminal, title, message);
+}
+
 async function react(ui: Ui, review: Review, event: UiEvent): Promise<void> {
   if (!("source" in event)) return;
   if (event.type === "race-ended") return review.announce(event);
+  if (event.type === "race-live" || event.type === "race-changed") return;
   const here = await findUserIn(ui, event.source);
   if (!here) return;
   if (event.type === "side-opened" || event.type === "open") ui.terminal.openSession(event.id);
   if (event.type === "copy") showToCopy(ui.terminal, event.lead, event.text);
-  if (event.type === "show") await (event.view === "forks" ? showForks(ui, review) : showSides(ui, here));
+  if (event.type !== "show") return;
+  if (event.view !== "review") return event.view === "forks" ? showForks(ui, review, here.chat) : showSides(ui, here);
+  await ui.loadRace(event.raceId);
+  review.open(event.raceId, event.attempt);
 }
 
 /** `/forks`, `/race` and `/btw` are the server half's. A slash name here would list each of them twice. */
-function listCommands(ui: Ui, review: Review, options: Options | undefined): Command[] {
+function listCommands(ui: Ui, review: Review, options: Options | undefined, ready?: string): Command[] {
   const { terminal } = ui;
   const here = ui.place();
   const inChat = (work: (place: Place) => Promise<void>) => async (): Promise<void> => {
@@ -49,7 +63,8 @@ function listCommands(ui: Ui, review: Review, options: Options | undefined): Com
   const canStart = terminal.screen().type === "home" || (terminal.screen().type === "session" && here?.role === "main");
   const origin = here?.role === "main" ? here.lineage.handoff?.source : here?.chat;
   const commands: (Command | false | undefined | "")[] = [
-    { name: "forks", title: "Forks: list, review, stop, cost", run: inChat(() => showForks(ui, review)) },
+    { name: "forks", title: "Forks: list, review, stop, cost", run: inChat(({ chat }) => showForks(ui, review, chat)) },
+    ready && { name: "review", title: "Review the next race that is ready", run: () => review.open(ready) },
     { name: "sides", title: "Side chats", run: inChat((place) => showSides(ui, place)) },
     canStart && { name: "fork", title: "Start a fork", run: () => startCommand(terminal, "fork", "Start a fork") },
     canStart &&
@@ -78,7 +93,7 @@ function listCommands(ui: Ui, review: Review, options: Options | undefined): Com
     },
   ];
   return commands.flatMap((command) =>
-    command ? [{ ...command, run: () => ui.attempt(async () => command.run()) }] : [],
+    command ? [{ ...command, run: () => ui.guard(async () => command.run()) }] : [],
   );
 }
 
@@ -103,8 +118,9 @@ export function startUi(terminal: Terminal): { ui: Ui; options(): Options | unde
   void loadOptions(ui).then(setOptions);
   terminal.mount({ ...createProgressViews(ui, review), page: review.render });
   warnBeforeLeaving(ui);
-  terminal.onEvent((event) => void ui.attempt(() => react(ui, review, event)));
-  createEffect(() => terminal.addCommands(listCommands(ui, review, options())));
+  terminal.onEvent((event) => void ui.guard(() => react(ui, review, event)));
+  const ready = createMemo(() => review.ready()[0]?.id);
+  createEffect(() => terminal.addCommands(listCommands(ui, review, options(), ready())));
   createEffect(() => {
     if (options()?.moveBuiltinFork && terminal.screen().type === "session") terminal.renameBuiltinFork("fork-timeline");
   });

@@ -3,8 +3,10 @@ import { createEffect, createMemo, createSignal, onCleanup, untrack } from "open
 import type { Lineage } from "../fork/lineage.ts";
 import type { ForkView } from "../fork/view.ts";
 import type { UiEvent } from "../plugin/service.ts";
+import type { RaceEvent } from "../race/events.ts";
 import type { Race } from "../race/record.ts";
 import { messageOf } from "../util/errors.ts";
+import { createRaceStore, type Survey } from "./race-store.ts";
 import type { Terminal } from "./terminal.ts";
 
 const TICK_MS = 1000;
@@ -22,13 +24,19 @@ export interface Ui {
   /** The session on screen, or behind our page. */
   place(): Place | undefined;
   forks(): ForkView[];
+  /** Those that this chat started, or has forks in. */
   races(): Race[];
+  /** Every race of the workspace, once `refresh` or an event has loaded them. */
+  survey(): Survey;
+  /** Whether `source` is the chat on screen, or one whose forks it took over in a handoff or fallback. */
+  isOurs(source: string): boolean;
   /** Moves on each second while something runs. */
   now(): number;
   /** Loads the chat's forks and races again. */
   refresh(): Promise<void>;
+  loadRace(id: string): Promise<void>;
   /** Runs what the user asked for, and shows them any failure. */
-  attempt(work: () => Promise<unknown>): Promise<void>;
+  guard(work: () => Promise<unknown>): Promise<void>;
 }
 
 function toPlace(sessionID: string, lineage: Lineage): Place {
@@ -68,10 +76,16 @@ export function createUi(terminal: Terminal): Ui {
   const place = followScreen(terminal);
   const chat = createMemo(() => place()?.chat);
   const [forks, setForks] = createSignal<ForkView[]>([]);
-  const [races, setRaces] = createSignal<Race[]>([]);
+  const store = createRaceStore(terminal, chat);
+  /** Other chats' races that a round has been started on from here. */
+  const [joined, setJoined] = createSignal<string[]>([]);
+  const races = createMemo(() =>
+    store
+      .survey()
+      .races.filter(({ id, own }) => own || joined().includes(id) || forks().some(({ race }) => race?.id === id)),
+  );
   const [now, setNow] = createSignal(Date.now());
-  let latestLoad = 0;
-  let shownLoad = 0;
+  const isOurs = (source: string): boolean => source === chat() || forks().some((fork) => fork.source === source);
 
   async function loadForks(sessionID: string): Promise<void> {
     const before = new Set(forks());
@@ -79,41 +93,42 @@ export function createUi(terminal: Terminal): Ui {
     const heardMeanwhile = forks().filter((fork) => !before.has(fork));
     if (sessionID === chat()) setForks(mergeForks(loaded, heardMeanwhile));
   }
-  async function loadRaces(sessionID: string): Promise<void> {
-    const load = ++latestLoad;
-    const loaded = await terminal.call("races", { sessionID });
-    // Shown even while a later load is under way, as whoever waits for this one is about to read the races.
-    if (sessionID !== chat() || load < shownLoad) return;
-    shownLoad = load;
-    setRaces(loaded);
-  }
   async function refresh(): Promise<void> {
     const sessionID = chat();
-    if (sessionID) await Promise.all([loadForks(sessionID), loadRaces(sessionID)]);
+    if (sessionID) await Promise.all([loadForks(sessionID), store.load()]);
   }
-  async function attempt(work: () => Promise<unknown>): Promise<void> {
+  async function guard(work: () => Promise<unknown>): Promise<void> {
     await work().catch((error: unknown) => terminal.toast({ level: "error", message: messageOf(error) }));
   }
+  function hearOfRace(event: RaceEvent): void {
+    const { raceId: id, source } = event;
+    const known = store.survey().races.find((race) => race.id === id);
+    if (!known && !isOurs(source)) return;
+    if (event.type === "race-live" && isOurs(source) && !joined().includes(id)) setJoined([...joined(), id]);
+    if (event.type === "race-live" && known?.running) store.update(id, { live: event.live, phase: event.phase });
+    else void guard(() => store.load(id));
+  }
   function hear(event: UiEvent): void {
-    if (!("fork" in event) || event.fork.source !== chat()) return;
+    if (event.type === "race-live" || event.type === "race-changed" || event.type === "race-ended") hearOfRace(event);
+    if (!("fork" in event) || !isOurs(event.fork.source)) return;
     setNow(Date.now());
     setForks(mergeForks(forks(), [event.fork]));
-    if (event.fork.race && event.type !== "changed") void attempt(() => loadRaces(event.fork.source));
   }
 
   createEffect(() => {
     const sessionID = chat();
     setForks([]);
-    setRaces([]);
+    setJoined([]);
+    store.clear();
     if (!sessionID) return;
-    void attempt(async () => {
+    void guard(async () => {
       await untrack(() => loadForks(sessionID));
       // Most chats have no race, and listing them runs git.
-      if (forks().some(({ race }) => race)) await loadRaces(sessionID);
+      if (forks().some(({ race }) => race)) await store.load();
     });
   });
   const isRunning = createMemo(
-    () => forks().some(({ status }) => status === "running") || races().some(({ running }) => running),
+    () => forks().some(({ status }) => status === "running") || store.survey().races.some(({ running }) => running),
   );
   createEffect(() => {
     if (!isRunning()) return;
@@ -121,5 +136,5 @@ export function createUi(terminal: Terminal): Ui {
     onCleanup(() => clearInterval(timer));
   });
   terminal.onEvent(hear);
-  return { terminal, place, forks, races, now, refresh, attempt };
+  return { terminal, place, forks, races, survey: store.survey, isOurs, now, refresh, loadRace: store.load, guard };
 }

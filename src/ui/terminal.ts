@@ -20,6 +20,7 @@ export interface Editor {
 
 export interface Renderer {
   readonly currentFocusedEditor: Editor | null;
+  readonly width: number;
   readonly nativeScene?: object;
   idle(): Promise<void>;
   copyToClipboardOSC52(text: string): boolean;

@@ -8,7 +8,6 @@ import { installPlugin, npmEnvironment, packedSpec } from "./install.ts";
 import { call, type Step } from "./model.ts";
 import { type MultiplexerName, startTerminal, type Terminal } from "./multiplexers.ts";
 import { HOST, OpenCode } from "./opencode.ts";
-import { cleanTree } from "./races.ts";
 
 const TIMEOUT_MS = 45_000;
 
@@ -82,6 +81,7 @@ export type Flow = (title: string, body: (tui: Tui) => Promise<void>) => void;
  */
 export function shareTerminal(installation: Installation): Flow {
   const launched: Tui[] = [];
+  const start = installation.oc.sandbox.git("rev-parse", "HEAD");
   let idle: Tui | undefined;
   const stopAll = () => Promise.all(launched.splice(0).map((tui) => tui.stop()));
   afterAll(stopAll);
@@ -97,7 +97,8 @@ export function shareTerminal(installation: Installation): Flow {
   return (title, body) =>
     test(title, async () => {
       const tui = await take();
-      cleanTree(tui.oc);
+      tui.oc.sandbox.git("reset", "-q", "--hard", start);
+      tui.oc.sandbox.git("clean", "-qfd");
       await tui.newChat();
       await body(tui);
       if (launched.includes(tui)) idle = tui;

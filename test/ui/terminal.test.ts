@@ -6,6 +6,7 @@ import { testForks, testLeaving } from "./flows/forks.ts";
 import { testPanes } from "./flows/panes.ts";
 import { CHECK, QUERY, testReview } from "./flows/review.ts";
 import { testHandoffs, testSideChats } from "./flows/sides.ts";
+import { testWorkspace } from "./flows/workspace.ts";
 
 const installation = new Installation({
   options: { panes: "off", fallback: ["beta/main"], race: { testCommand: "sh check.sh" } },
@@ -18,7 +19,7 @@ afterAll(() => installation.oc.stop());
 
 describeIn("tmux", "the terminal half", () => {
   const flow = shareTerminal(installation);
-  for (const define of [testForks, testReview, testSideChats, testHandoffs, testLeaving]) define(flow);
+  for (const define of [testForks, testReview, testWorkspace, testSideChats, testHandoffs, testLeaving]) define(flow);
 });
 
 testPanes(installation);

@@ -1,74 +1,129 @@
 // What the user can do to a race from its review screen.
-import { describeChangeSize, describeTest } from "../../race/format.ts";
-import { type Attempt, hasChanges, type Race } from "../../race/record.ts";
-import { listSome } from "../../util/text.ts";
-import { isRunning, nameStatus } from "../fork-lines.ts";
-import { askFollowUp } from "../forks-menu.ts";
-import { paragraph } from "../lines.ts";
-import { type Actions, confirm, confirmLoss, showMenu } from "../menu.ts";
-import type { Ui } from "../state.ts";
-import { describeInFull, findForkOf } from "./rows.ts";
+import { hasChanges, hasWork, nameAttempt, WHOLE } from "../../race/record.ts";
+import { Refusal } from "../../util/errors.ts";
+import { stripControls } from "../../util/text.ts";
+import { askDiscard, askFollowUp, showResult } from "../dialogs.ts";
+import { isRunning } from "../fork-lines.ts";
+import { BLANK, line, muted, paragraph } from "../lines.ts";
+import { type Actions, showMenu } from "../menu.ts";
+import { labelAttempt } from "../race-lines.ts";
+import { askApply } from "./apply.ts";
+import { drawDetails } from "./details.ts";
+import type { Reviewing } from "./reviewing.ts";
 
-export interface Reviewing {
-  ui: Ui;
-  race: Race;
-  attempt: Attempt;
-  /** Shows `doing` while it runs, then its result or failure. */
-  perform(doing: string, work: () => Promise<unknown>): void;
-  leave(): void;
+async function refine({ ui: { terminal }, race, attempt, one }: Reviewing): Promise<string | undefined> {
+  const title = `Refine ${nameAttempt(race, attempt.number)} with one more attempt`;
+  const words = await terminal.askText({ title, placeholder: "What should change? It may be left empty." });
+  return words === undefined ? undefined : terminal.call("refine", { ...one, prompt: words.trim() || undefined });
 }
 
-function describeApply({ baseTest }: Race, attempt: Attempt): string {
-  const { change, test, status, model } = attempt;
-  const unnamed = (change?.fileCount ?? 0) > (change?.firstFiles.length ?? 0) ? ", …" : "";
-  return [
-    `${describeChangeSize(attempt)}, by ${model}: ${change?.firstFiles.join(", ")}${unnamed}`,
-    status !== "done" && `Careful: it did not finish (${nameStatus(status)}), so its work may be partial.`,
-    test && test.result !== "passed" && `Careful: its tests ${describeTest(test, baseTest)}.`,
-    change?.touchedTests.length && `Careful: it edits existing tests: ${listSome(change.touchedTests, 5)}.`,
-    "\nIt is merged with your files as they are now. A conflict changes nothing.",
-  ]
-    .filter((part) => typeof part === "string")
-    .join("\n");
+async function branch({ ui: { terminal }, race, attempt, one }: Reviewing): Promise<string | undefined> {
+  const title = `Make a branch from ${nameAttempt(race, attempt.number)}`;
+  const name = await terminal.askText({ title, placeholder: "Its name. Left empty, it is named after the task." });
+  return name === undefined ? undefined : terminal.call("branch", { ...one, name: name.trim() || undefined });
 }
 
-export function listActions({ ui, race, attempt, perform, leave }: Reviewing): Actions {
+async function checkOut({ ui: { terminal }, one }: Reviewing): Promise<void> {
+  const message = await terminal.call("checkout", one);
+  const folder = /^folder: (.*)$/m.exec(message)?.[1];
+  const copy = (): void => {
+    const isSent = terminal.renderer.copyToClipboardOSC52(stripControls(folder ?? ""));
+    terminal.toast({
+      level: "info",
+      message: isSent ? "Sent to your terminal's clipboard." : "This terminal does not let programs copy.",
+    });
+  };
+  showMenu(terminal, {
+    title: "Checkout",
+    body: (width) => paragraph(message, width),
+    actions: { return: { label: "close", run() {} }, c: folder !== undefined && { label: "copy the path", run: copy } },
+  });
+}
+
+interface Terms {
+  typedTestCommand?: string;
+  testTimeoutSeconds?: number;
+}
+
+function askCheck(reviewing: Reviewing, terms: Terms = {}): void {
+  const { ui, race, attempt, all, one, perform } = reviewing;
   const { terminal } = ui;
-  const { number } = attempt;
-  const whole = { sessionID: race.source, id: race.id };
-  const one = { ...whole, attempt: number };
-  const fork = findForkOf({ race, forks: ui.forks() }, attempt);
-  const apply = (): void =>
-    confirm(terminal, `Apply attempt ${number} to your files?`, describeApply(race, attempt), {
-      label: "apply",
-      run: () => perform("Applying…", () => terminal.call("apply", one)),
+  const seconds = terms.testTimeoutSeconds ?? race.testTimeoutSeconds;
+  const ask = (title: string, read: (text: string) => Terms) => (): Promise<void> =>
+    ui.guard(async () => {
+      const text = (await terminal.askText({ title }))?.trim();
+      askCheck(reviewing, { ...terms, ...(text && read(text)) });
     });
-  const loss = race.applied ? "The applied change stays, and can no longer be undone." : "Your files do not change.";
-  const discard = (): void =>
-    confirmLoss(terminal, "Discard every attempt?", `They can no longer be reviewed or applied. ${loss}`, {
-      label: "discard",
-      run: () =>
-        perform("Discarding…", async () => {
-          const message = await terminal.call("discard", whole);
-          leave();
-          terminal.toast({ level: "info", message });
-        }),
-    });
-  const explain = (): void =>
-    showMenu(terminal, {
-      title: `Attempt ${number}`,
-      body: (width) => paragraph(describeInFull(race, attempt), width),
-    });
-  return {
-    a: hasChanges(attempt) && !isRunning(attempt) && !race.applied && { label: "apply", run: apply },
-    u: race.applied !== undefined && {
-      label: `undo #${race.applied}`,
-      run: () => perform("Undoing…", () => terminal.call("undo", whole)),
+  const readSeconds = (text: string): Terms => {
+    if (!(Number(text) > 0)) throw new Refusal(`The time limit must be a number of seconds, not "${text}".`);
+    return { testTimeoutSeconds: Number(text) };
+  };
+  const isPart = race.split && attempt.number !== WHOLE;
+  const what = race.split ? nameAttempt(race, attempt.number) : "every attempt";
+  showMenu(terminal, {
+    title: `Check ${what} again?`,
+    body: (width) => [
+      ...paragraph("The tests run on top of your files as they are now. No attempt's model runs.", width),
+      BLANK,
+      ...paragraph(`Command: ${terms.typedTestCommand ?? race.testCommand ?? "none yet"}`, width, "accent"),
+      line(muted(`Time limit: ${seconds ? `${seconds} s` : "as in your options"}`)),
+    ],
+    actions: {
+      return: {
+        label: "check",
+        run: () => perform("Starting…", () => terminal.call("check", { ...(isPart ? one : all), ...terms })),
+      },
+      c: { label: "another command", run: ask("The test command", (typedTestCommand) => ({ typedTestCommand })) },
+      t: { label: "another time limit", run: ask("The time limit, in seconds", readSeconds) },
+      n: { label: "cancel", run() {} },
     },
-    s: isRunning(attempt) && { label: "stop it", run: () => perform("Stopping…", () => terminal.call("stop", one)) },
+  });
+}
+
+/** By key, in the order of their hints. */
+export function listActions(reviewing: Reviewing): Actions {
+  const { ui, race, attempt, all, one, hasOwnTicks, perform, leave } = reviewing;
+  const { terminal } = ui;
+  const { number, sessionID: id } = attempt;
+  const name = nameAttempt(race, number);
+  const isSaved = number in race.commits && !isRunning(attempt);
+  const isApplied = !race.split && race.applies.some((applied) => applied.attempt === number && !applied.files);
+  const startRefine = (): void => perform("", () => refine(reviewing));
+  const discard = async (): Promise<void> => {
+    const message = await terminal.call("discard", all);
+    leave();
+    showResult(terminal, "Discard", message);
+  };
+  const explain = (): void =>
+    showMenu(terminal, { title: `Details of ${name}`, body: (width) => drawDetails(race, attempt, width) });
+  return {
+    a: isSaved &&
+      (hasOwnTicks || (hasChanges(attempt) && !isApplied)) && {
+        label: "apply",
+        run: () => perform("", () => askApply(reviewing, startRefine)),
+      },
+    u: race.applied !== undefined && {
+      label: `undo ${labelAttempt(race.applied)}`,
+      run: () => perform("Undoing…", () => terminal.call("undo", all)),
+    },
+    s: race.running && {
+      label: isRunning(attempt) ? "stop it" : "stop all",
+      run: () => perform("Stopping…", () => terminal.call("stop", isRunning(attempt) ? one : all)),
+    },
+    x: isSaved &&
+      hasWork(attempt) && { label: "checkout", run: () => perform("Filling its folder…", () => checkOut(reviewing)) },
+    r: !race.running && { label: "refine", run: startRefine },
+    t: !race.running && race.attempts.some(hasChanges) && { label: "check", run: () => askCheck(reviewing) },
+    b: isSaved && hasChanges(attempt) && { label: "branch", run: () => perform("", () => branch(reviewing)) },
     i: { label: "details", run: explain },
-    o: fork && { label: "open chat", run: () => terminal.openSession(fork.id) },
-    f: fork && { label: "follow up", run: () => perform("", () => askFollowUp(ui, fork, `attempt ${number}`)) },
-    d: !race.running && { label: "discard", run: discard },
+    o: id !== undefined && { label: "open chat", run: () => terminal.openSession(id) },
+    f: id !== undefined && {
+      label: isRunning(attempt) ? "steer" : "follow up",
+      run: () => perform("", () => askFollowUp(terminal, { sessionID: all.sessionID, id }, name)),
+    },
+    d: !race.running && {
+      label: "discard",
+      run: () => askDiscard(terminal, race, () => perform("Discarding…", discard)),
+    },
   };
 }

@@ -5,8 +5,10 @@ import type { FileChange, Patch } from "../../workspace/types.ts";
 import { box, diffBlock, type Element, textBlock } from "../elements.ts";
 import { type Line, line, muted, span, spread, strong } from "../lines.ts";
 import type { Terminal } from "../terminal.ts";
+import { drawFileName } from "./files.ts";
 import { countFitting, type DiffView, parseRows, toPatches, type Viewport } from "./patch-window.ts";
 import { createSyntax } from "./syntax.ts";
+import type { Tick } from "./ticks.ts";
 
 const WHEEL_ROWS = 3;
 const ROOMY_LINES = 12;
@@ -47,17 +49,17 @@ function load<Value>(request: () => Promise<Value> | undefined): () => { value?:
   return result;
 }
 
-export function drawFileName({ path, oldPath, status, added, removed, binary }: FileChange): Line {
-  const size = binary ? [muted(" binary")] : [span(` +${added}`, "success"), span(` -${removed}`, "error")];
-  return line(strong(oldPath ? `${oldPath} → ${path}` : path), status !== "modified" && muted(` ${status}`), ...size);
-}
-
 function explainNoLines(file: FileChange, { text }: Patch): string {
   if (file.binary) return "A binary file. Its contents are not shown.";
   return text.match(/^(?:old mode|new mode|rename from|rename to) .*/gm)?.join(", ") ?? "No lines to show.";
 }
 
-export function createDiff(terminal: Terminal, target: () => DiffTarget | undefined, viewport: () => Viewport): Diff {
+export function createDiff(
+  terminal: Terminal,
+  target: () => DiffTarget | undefined,
+  viewport: () => Viewport,
+  ticksOf: (files: FileChange[]) => Tick[],
+): Diff {
   const targetKey = createMemo(() => JSON.stringify(target()));
   const listing = load(() => {
     const wanted = targetKey() && untrack(target);
@@ -99,11 +101,15 @@ export function createDiff(terminal: Terminal, target: () => DiffTarget | undefi
     const failure = listing().error ?? error;
     if (failure) return [line(span(failure, "error"))];
     if (!shown) return target() ? [line(muted(listing().value ? "No differences." : "Loading…"))] : [];
-    const range = count() < rows().length ? `rows ${top() + 1}-${top() + count()} of ${rows().length} · ` : "";
+    const range =
+      count() < rows().length && body().height > 0 ? `rows ${top() + 1}-${top() + count()} of ${rows().length} · ` : "";
     const cut = value?.cut && strong("too large, only its start is shown · ", "warning");
-    const position = line(cut, muted(`${range}file ${index() + 1} of ${files().length}`));
+    const ticks = ticksOf(files());
+    const ticked = ticks.filter((tick) => tick.ticked).length;
+    const some = ticked < ticks.length && span(`, ${ticked} ticked`, "accent");
+    const position = line(cut, muted(`${range}file ${index() + 1} of ${files().length}`), some);
     const empty = value && rows().length === 0 ? [line(muted(explainNoLines(shown, value)))] : [];
-    return [spread(drawFileName(shown), position, viewport().width), ...empty];
+    return [spread(drawFileName(shown, ticks[index()]), position, viewport().width), ...empty];
   }
   const syntaxOf = createSyntax(terminal);
   const width = (): number => viewport().width;

@@ -1,138 +1,167 @@
-// What the review screen says about a race.
-import { type ForkView, formatUsage } from "../../fork/view.ts";
-import { countAttempts, describeChangeSize, describeTest, totalUsage } from "../../race/format.ts";
-import { type Attempt, hasChanges, type Race } from "../../race/record.ts";
-import { formatDuration, oneLine } from "../../util/text.ts";
-import { describeRaceProgress, elapsedAt, formatCost, isRunning, nameStatus, toneOf } from "../fork-lines.ts";
+// What the review screen says about a race, above the diff.
+import { formatUsage } from "../../fork/view.ts";
+import { listDoubts } from "../../race/doubts.ts";
+import { countAttempts, describeChangeSize, describeTest, nameChangedFiles, orderAttempts } from "../../race/format.ts";
+import { type Attempt, hasChanges, hasWork, type Race, type TestRun, WHOLE } from "../../race/record.ts";
+import { formatDuration, oneLine, plural } from "../../util/text.ts";
+import { formatFigures, isRunning } from "../fork-lines.ts";
 import { indent, type Line, line, muted, pad, paragraph, type Span, span, spread, strong } from "../lines.ts";
+import { drawBase } from "../progress-lines.ts";
+import { countProgress, labelAttempt, nameKind, type Scene, standingOfAttempt, usageOf } from "../race-lines.ts";
+import { drawMeasure } from "./evidence.ts";
 
 const NAMED_FILES = 4;
-const TEST_OUTPUT_LINES = 3;
+const EXCERPT_LINES = 8;
 const MODEL_COLUMNS = 28;
+const INSET = "    ";
 
-export interface Scene {
-  race: Race;
-  forks: ForkView[];
-  now: number;
-  width: number;
+/** Doubts are worded for a model too, which knows the reader as "the user". */
+export const toReader = (text: string): string =>
+  text.replaceAll("the user's", "your").replace("a file is named", "a file is ticked");
+
+/** A race's best first. A split's whole, then its parts. */
+export function listRows(race: Race): Attempt[] {
+  return race.split ? [...(race.split.whole ? [race.split.whole] : []), ...race.attempts] : orderAttempts(race);
 }
 
-export function findForkOf({ race, forks }: Pick<Scene, "race" | "forks">, { number }: Attempt): ForkView | undefined {
-  return forks.find((fork) => fork.race?.id === race.id && fork.race.attempt === number);
+/** Only a part that is in the whole, or was taken out by the user, can be ticked. */
+export function isPartTicked({ split }: Race, { number }: Attempt): boolean | undefined {
+  return split?.merged.includes(number) ? true : split?.unticked.includes(number) ? false : undefined;
 }
 
-export function drawHeading({ race, forks, width }: Scene): Line[] {
-  const title = line(strong(race.isolated ? "Isolated fork  " : "Race  ", "accent"), strong(race.task));
-  const total = `${countAttempts(race)} · ${formatDuration(race.elapsedMs)} · ${formatUsage(totalUsage(race))}`;
-  const base = race.baseTest ? ` · tests on the base: ${describeTest(race.baseTest)}` : "";
-  const summary = race.running ? describeRaceProgress(race, forks) : total + base;
-  return [spread(title, line(muted(race.id)), width), ...paragraph(summary.replaceAll("_", " "), width, "muted", 2)];
-}
-
-function markOutcome({ status, test, change }: Attempt): Span {
-  if (status !== "done") return span(`${status === "running" ? "●" : "✗"} ${nameStatus(status)}`, toneOf(status));
-  if (!test) return muted(change?.fileCount ? "· not tested" : "· done");
-  if (test.result === "passed") return span("✓ tests pass", "success");
-  if (test.result === "not_run") return span("! tests did not run", "warning");
-  return span(test.result === "failed" ? "✗ tests fail" : "✗ tests timed out", "error");
-}
-
-function drawFigures(scene: Scene, attempt: Attempt): Line {
-  const { race, now, width } = scene;
-  const { number, score } = attempt;
-  const column = (read: (one: Attempt) => string): string =>
-    pad(read(attempt), Math.max(...race.attempts.map((one) => Bun.stringWidth(read(one)))) + 2);
-  const measure = (one: Attempt): string => {
-    const live = isRunning(one) ? findForkOf(scene, one) : undefined;
-    return `${formatDuration(live ? elapsedAt(live, now) : one.elapsedMs)} · ${formatCost((live ?? one).usage)}`;
-  };
-  const left = line(
-    strong(
-      column((one) => `#${one.number}`),
-      race.decision?.recommended === number ? "accent" : "text",
-    ),
-    column((one) => oneLine(one.model, Math.min(MODEL_COLUMNS, Math.floor(width / 4)))),
-    span(
-      column((one) => markOutcome(one).text),
-      markOutcome(attempt).tone,
-    ),
-    !isRunning(attempt) && describeChangeSize(attempt),
-  );
-  const measures = muted(measure(attempt).padStart(column(measure).length));
-  return spread(left, line(score !== undefined && strong(`${score}/10`), measures), width);
-}
-
-function nameFiles({ change }: Attempt): string {
-  const names = change?.firstFiles.slice(0, NAMED_FILES) ?? [];
-  const rest = (change?.fileCount ?? 0) - names.length;
-  return names.join(", ") + (rest > 0 ? ` and ${rest} more` : "");
-}
-
-function listBadges({ decision, applied, attempts }: Race, attempt: Attempt): Span[] {
-  const { number, change } = attempt;
-  const twins = attempts.filter((one) => one !== attempt && hasChanges(one) && one.change?.tree === change?.tree);
+export function drawHeading(scene: Scene, width: number): Line[] {
+  const { race } = scene;
+  const { running, baseTest, goal } = race;
+  const title = line(strong(`${nameKind(race)}  `, "accent"), strong(race.task));
+  const progress = running
+    ? countProgress(scene)
+    : `${countAttempts(race).replaceAll("_", " ")} · ${formatDuration(race.elapsedMs)}`;
+  const base = baseTest ? ` · tests on the base: ${describeTest(baseTest)}` : "";
+  const tone = baseTest && baseTest.result !== "passed" ? "warning" : "muted";
+  const measured = goal ? [line(muted(`Measure, ${goal.better} is better: `), goal.command)] : [];
   return [
-    applied === number && strong("✓ applied  ", "success"),
+    spread(title, line(muted(race.id)), width),
+    ...paragraph(`${progress} · ${formatUsage(usageOf(scene))}${base}`, width, tone, 2),
+    ...drawBase(scene),
+    ...measured,
+    ...drawMeasure(race, race.baseMeasure, width - 2 - INSET.length).map((row) => indent(row, muted("base  "))),
+  ];
+}
+
+function label(race: Race, attempt: Attempt): string {
+  const ticked = isPartTicked(race, attempt);
+  const box = !race.split || attempt.number === WHOLE ? "" : ticked === undefined ? "    " : ticked ? "[x] " : "[ ] ";
+  return box + labelAttempt(attempt.number);
+}
+
+/** The first line of each of `listRows`, in columns. */
+function drawFigures(scene: Scene, width: number): Line[] {
+  const { race } = scene;
+  const isCramped = width < 70;
+  const rows = listRows(race).map((attempt) => {
+    const standing = standingOfAttempt(scene, attempt);
+    const { number, model, approach, score } = attempt;
+    const about =
+      number === WHOLE ? plural(race.split?.merged.length ?? 0, "part") : race.split ? (approach ?? "") : model;
+    const cells = [
+      strong(label(race, attempt), race.decision?.recommended === number ? "accent" : "text"),
+      ...(isCramped && !race.split
+        ? []
+        : [span(oneLine(about, Math.min(MODEL_COLUMNS, Math.floor(width / (race.split ? 3.5 : 5)))))]),
+      span(`${standing.mark.text} ${standing.state.text}`, standing.mark.tone),
+    ];
+    const size = !isRunning(attempt) && hasChanges(attempt) && describeChangeSize(attempt);
+    return { cells, size, score, figures: formatFigures(standing) };
+  });
+  const widest = (texts: (string | undefined)[]): number =>
+    Math.max(...texts.map((text) => Bun.stringWidth(text ?? ""))) + 2;
+  const figureColumns = widest(rows.map(({ figures }) => figures));
+  return rows.map(({ cells, size, score, figures }) => {
+    const left = cells.map((cell, at) => ({
+      ...cell,
+      text: pad(cell.text, widest(rows.map((row) => row.cells[at]?.text))),
+    }));
+    const right = line(score !== undefined && strong(`${score}/10`), muted(figures.padStart(figureColumns)));
+    return spread(line(...left, size), right, width);
+  });
+}
+
+function listBadges({ decision, applies, attempts, split }: Race, attempt: Attempt): Span[] {
+  const { number, change } = attempt;
+  const twins = attempts.filter(
+    (one) => !split && one !== attempt && hasChanges(one) && one.change?.tree === change?.tree,
+  );
+  const own = applies.filter((applied) => applied.attempt === number);
+  const some = own.every(({ files }) => files) && new Set(own.flatMap(({ files }) => files ?? [])).size;
+  return [
+    own.length > 0 && strong(some ? `✓ ${plural(some, "file")} applied  ` : "✓ applied  ", "success"),
     decision?.recommended === number && strong("★ recommended  ", "accent"),
-    Boolean(change?.touchedTests.length) && span("! edits existing tests  ", "warning"),
     twins.length > 0 && muted(`same as ${twins.map((twin) => `#${twin.number}`).join(", ")}  `),
   ].filter((badge) => badge !== false);
 }
 
-export function drawAttempt(scene: Scene, attempt: Attempt): Line[] {
-  const { approach, reason, cause, status } = attempt;
-  const fork = findForkOf(scene, attempt);
-  const step = !fork ? "yet to start" : isRunning(fork) ? (fork.step ?? "running") : "saving and testing";
-  const details = [
-    line(...listBadges(scene.race, attempt), approach && `${oneLine(approach, 60)}  `, muted(nameFiles(attempt))),
-    line(isRunning(attempt) && span(step, fork?.waiting ? "warning" : "muted")),
-    line(cause && span(cause, toneOf(status))),
+function drawBeneath(scene: Scene, attempt: Attempt, width: number, isSelected: boolean): Line[] {
+  const { race } = scene;
+  const { number, approach, reason, measure } = attempt;
+  const { step, cause, output, activity } = standingOfAttempt(scene, attempt);
+  const badges = listBadges(race, attempt);
+  // Thirty parts must fit, so one that is not selected says only what is out of the ordinary.
+  const isTerse = race.split && number !== WHOLE && !isSelected;
+  const culprit = number === WHOLE && race.split?.culprit;
+  const doubts = activity || !hasWork(attempt) ? [] : [...(culprit ? [culprit] : []), ...listDoubts(race, attempt)];
+  const rows = [
+    isTerse
+      ? line(...badges)
+      : line(...badges, approach && `${oneLine(approach, 60)}  `, muted(nameChangedFiles(attempt, NAMED_FILES))),
+    line(step ?? cause ?? output),
+    ...drawMeasure(race, measure, width),
+    ...doubts.flatMap((doubt) => paragraph(`! ${toReader(doubt)}`, width, "warning", isSelected ? 2 : 1)),
     line(reason && muted("judge: "), reason),
   ];
-  const said = details.filter(({ spans }) => spans.some(({ text }) => text));
-  return [drawFigures(scene, attempt), ...said.map((row) => indent(row, "    "))];
+  return rows.filter(({ spans }) => spans.some(({ text }) => text));
 }
 
-export function drawVerdict({ race, width }: Scene): Line[] {
-  const { confidence, doubt } = race.decision ?? {};
+/** The lines of each of `listRows`. */
+export function drawRows(scene: Scene, width: number, selected?: number): Line[][] {
+  const figures = drawFigures(scene, width);
+  return listRows(scene.race).map((attempt, index) => [
+    ...figures.slice(index, index + 1),
+    ...drawBeneath(scene, attempt, width - INSET.length, attempt.number === selected).map((row) => indent(row, INSET)),
+  ]);
+}
+
+export function drawVerdict(race: Race, width: number): Line[] {
+  const { confidence, doubt, noneGood } = race.decision ?? {};
   const parts = confidence && [
     `judge's lead ${confidence.qualitySpread.toFixed(2)}`,
     `tests ${confidence.testPassRatio.toFixed(2)}`,
     `judge's agreement ${confidence.internalConsistency.toFixed(2)}`,
   ];
   const total = confidence && strong(`Confidence ${confidence.total.toFixed(2)}`, doubt ? "warning" : "success");
+  const isOpen = !race.running && race.applies.length === 0;
   return [
     ...(parts ? [line(total, muted(`  ${parts.join(" · ")}`))] : []),
-    ...(doubt && !race.applied ? paragraph(`Your call: ${doubt}`, width, "warning", 2) : []),
-    ...race.notes.slice(0, 2).map((note) => line(span(note, "warning"))),
+    ...(noneGood && isOpen
+      ? [line(strong("No attempt is good. ", "warning"), strong("r"), " refines the selected one.")]
+      : []),
+    ...(doubt && isOpen && !noneGood ? paragraph(`Your call: ${toReader(doubt)}`, width, "warning", 2) : []),
+    ...race.notes.slice(-2).map((note) => line(span(toReader(note), "warning"))),
   ];
 }
 
-/** Why its tests failed, and the start of its own account. */
-export function drawGlance({ race, width }: Scene, { test, summary }: Attempt): Line[] {
-  const output = test && test.result !== "passed" ? paragraph(test.output, width - 2, "muted") : [];
-  const failure = test && test.result !== "passed" && line(span(`Tests ${describeTest(test, race.baseTest)}`, "error"));
+export const hasFailed = (test: TestRun | undefined): test is TestRun => test !== undefined && test.result !== "passed";
+
+/** What the user can do about a failure, what failed, and the start of its own account. The end is cut first. */
+export function drawGlance({ baseTest }: Race, { test, summary }: Attempt, width: number): Line[] {
+  const hints = [...new Set([...(test?.hints ?? []), ...(baseTest?.hints ?? [])])];
+  const said = paragraph(test?.excerpt ?? test?.output ?? "", width - 2, "muted");
+  const excerpt = (test?.excerpt ? said.slice(0, EXCERPT_LINES) : said.slice(-EXCERPT_LINES)).map((row) =>
+    indent(row, "  "),
+  );
   return [
-    ...(failure ? [failure, ...output.slice(-TEST_OUTPUT_LINES).map((row) => indent(row, "  "))] : []),
+    ...(hasFailed(test) ? [line(span(`Tests ${describeTest(test, baseTest)}`, "error"))] : []),
+    ...hints.flatMap((hint) => paragraph(`hint: ${toReader(hint)}`, width, "accent", 3)),
+    ...(hasFailed(test) ? excerpt : []),
     ...paragraph(summary && `Its summary: ${oneLine(summary, 600)}`, width, "muted", 2),
   ];
-}
-
-/** Everything that the rows may have cut. */
-export function describeInFull({ testCommand, baseTest, notes, decision }: Race, attempt: Attempt): string {
-  const { model, approach, cause, reason, score, summary, test, change } = attempt;
-  return [
-    `Model: ${model}`,
-    approach && `Approach: ${approach}`,
-    cause && `Cause: ${cause}`,
-    reason && `Judge, ${score}/10: ${reason}`,
-    decision?.doubt && `Your call: ${decision.doubt}`,
-    change?.touchedTests.length && `Edits or deletes these tests: ${change.touchedTests.join(", ")}`,
-    ...attempt.notes,
-    ...notes,
-    summary && `\nIts summary:\n${summary}`,
-    test && `\n${testCommand ?? "Tests"}: ${describeTest(test, baseTest)}\n${test.output}`,
-  ]
-    .filter((part) => typeof part === "string" && part)
-    .join("\n");
 }

@@ -1,102 +1,94 @@
 // The review screen: the attempts with a preview of the selected one's diff, or that diff alone.
 import { createEffect, createMemo, createSignal, onCleanup } from "opentui:runtime-module:solid-js";
-import { orderAttempts } from "../../race/format.ts";
-import { type Attempt, hasChanges, type Race } from "../../race/record.ts";
-import { messageOf } from "../../util/errors.ts";
+import { type Attempt, hasChanges, hasWork, nameAttempt, type Race } from "../../race/record.ts";
+import type { FileChange } from "../../workspace/types.ts";
 import { box, type Element, textBlock, useTerminalDimensions } from "../elements.ts";
-import {
-  BLANK,
-  type Hint,
-  type Line,
-  layOutHints,
-  line,
-  markItem,
-  muted,
-  paragraph,
-  scrollItems,
-  strong,
-  type Tone,
-} from "../lines.ts";
-import { type Actions, showMenu } from "../menu.ts";
+import { isRunning } from "../fork-lines.ts";
+import { BLANK, type Hint, type Line, layOutHints, line, paragraph, strong } from "../lines.ts";
+import { type Actions, listHints } from "../menu.ts";
+import type { Scene } from "../race-lines.ts";
 import type { Ui } from "../state.ts";
 import type { Keys } from "../terminal.ts";
 import { listActions } from "./actions.ts";
-import { createDiff, type DiffTarget, drawFileName } from "./diff.ts";
-import type { DiffView } from "./patch-window.ts";
-import { drawAttempt, drawGlance, drawHeading, drawVerdict, type Scene } from "./rows.ts";
+import { createDiff, type DiffTarget } from "./diff.ts";
+import { drawOverview, drawRule } from "./overview.ts";
+import type { DiffView, Viewport } from "./patch-window.ts";
+import { createPerformer, NOTICE_LINES } from "./perform.ts";
+import { pickFiles, pickRival } from "./pickers.ts";
+import type { Reviewing } from "./reviewing.ts";
+import { drawRows, isPartTicked, listRows } from "./rows.ts";
+import { type Choices, listTicks, type Tick } from "./ticks.ts";
 
 const SPLIT_FROM_COLUMNS = 160;
-const PREVIEW_LINES = 4;
-const RUNNING_POLL_MS = 1500;
+const FOREIGN_POLL_MS = 2000;
 /** Kept clear for what a host draws around a page, such as tabs. */
 const HOST_LINES = 2;
 
-export function renderReview(ui: Ui, race: () => Race, first: number | undefined, leave: () => void): Element {
+export interface Page {
+  race(): Race;
+  /** The chat whose rules its actions run under. */
+  sessionID: string;
+  first?: number;
+  leave(): void;
+  /** Opens the next race that is ready to review, if there is one. */
+  next(): Actions[string];
+}
+
+export function renderReview(ui: Ui, { race, sessionID, first, leave, next }: Page): Element {
   const { terminal } = ui;
   const size = useTerminalDimensions();
   const width = (): number => size().width - 4;
-  const scene = (inset = 0): Scene => ({ race: race(), forks: ui.forks(), now: ui.now(), width: width() - inset });
-  const attempts = createMemo(() => orderAttempts(race()));
+  const scene = (): Scene => ({ race: race(), forks: ui.forks(), now: ui.now() });
+  const rows = createMemo(() => listRows(race()));
   const [chosen, choose] = createSignal(first);
   const [against, setAgainst] = createSignal<number | undefined>(undefined);
   const [expanded, expand] = createSignal(false);
   const [view, setView] = createSignal<DiffView>(size().width >= SPLIT_FROM_COLUMNS ? "split" : "unified");
-  const [notice, setNotice] = createSignal<{ text: string; tone: Tone } | undefined>(undefined);
+  const [choices, setChoices] = createSignal<Record<number, Choices | undefined>>({});
+  const { notice, perform } = createPerformer(ui, race);
   const position = (): number =>
     Math.max(
-      attempts().findIndex(({ number }) => number === chosen()),
+      rows().findIndex(({ number }) => number === chosen()),
       0,
     );
-  const attempt = (): Attempt => attempts()[position()] as Attempt;
-  const rivals = (): Attempt[] => attempts().filter((one) => one !== attempt() && hasChanges(one));
-  let busy = false;
+  const attempt = createMemo(() => rows()[position()] as Attempt);
+  const rivals = (): Attempt[] => (race().split ? [] : rows().filter((one) => one !== attempt() && hasChanges(one)));
 
-  async function perform(doing: string, work: () => Promise<unknown>): Promise<void> {
-    if (busy) return;
-    busy = true;
-    setNotice({ text: doing, tone: "muted" });
-    const result = await work().then(
-      (text) => ({ text: typeof text === "string" ? text : "", tone: "success" as const }),
-      (error: unknown) => ({ text: messageOf(error), tone: "error" as const }),
-    );
-    await ui.attempt(ui.refresh);
-    setNotice(result);
-    busy = false;
+  function target(): DiffTarget | undefined {
+    const { id, commits } = race();
+    const { number } = attempt();
+    const commit = hasWork(attempt()) && commits[number];
+    return commit ? { sessionID, id, attempt: number, against: against(), commit } : undefined;
+  }
+  const viewport = (): Viewport => ({ view: view(), width: width(), height: room() - top().length });
+  /** A comparison lists other files than an apply would bring. */
+  const ticksOf = (files: FileChange[]): Tick[] =>
+    against() === undefined ? listTicks(race(), attempt(), files, choices()[attempt().number] ?? new Map()) : [];
+  const ticks = (): Tick[] => ticksOf(diff.files());
+  function setTicks(changes: [string, boolean][] | undefined): void {
+    const { number } = attempt();
+    // Until now the selection followed the top row, which a new verdict may change.
+    choose(number);
+    setChoices({ ...choices(), [number]: changes && new Map([...(choices()[number] ?? []), ...changes]) });
+  }
+  function tickFile(): void {
+    const tick = ticks().find(({ path }) => path === diff.file()?.path);
+    if (tick) setTicks([[tick.path, !tick.ticked]]);
+  }
+  function tickPart(): void {
+    const { id, split } = race();
+    const { number } = attempt();
+    const merged = split?.merged ?? [];
+    const parts = merged.includes(number) ? merged.filter((part) => part !== number) : [...merged, number];
+    perform("Merging the parts…", () => terminal.call("tickParts", { sessionID, id, parts }));
   }
   function compareWith(number: number): void {
     setAgainst(number);
     expand(true);
   }
-  function compare(): void {
-    const [only, second] = rivals();
-    if (only && !second) compareWith(only.number);
-    else pickRival();
-  }
-  function pickRival(): void {
-    showMenu(terminal, {
-      title: `Compare attempt ${attempt().number} with`,
-      items: (columns) =>
-        rivals().map((rival) => ({
-          id: String(rival.number),
-          lines: drawAttempt({ ...scene(), width: columns }, rival).slice(0, 2),
-          actions: { return: { label: "compare", run: () => compareWith(rival.number) } },
-        })),
-    });
-  }
-  function pickFile(): void {
-    showMenu(terminal, {
-      title: "Files",
-      items: () =>
-        diff.files().map((file, index) => ({
-          id: file.path,
-          lines: [drawFileName(file)],
-          actions: { return: { label: "show", run: () => diff.showFile(index) } },
-        })),
-    });
-  }
   function move(step: number): void {
     setAgainst(undefined);
-    choose(attempts().at((position() + step) % attempts().length)?.number);
+    choose(rows().at((position() + step) % rows().length)?.number);
   }
   function goBack(): void {
     if (!expanded()) leave();
@@ -104,60 +96,78 @@ export function renderReview(ui: Ui, race: () => Race, first: number | undefined
     expand(false);
   }
 
-  function listKeys(): Actions {
-    const { a, u, s, ...rest } = listActions({ ui, race: race(), attempt: attempt(), perform, leave });
-    const changed = hasChanges(attempt());
-    const other: DiffView = view() === "split" ? "unified" : "split";
+  function reviewing(): Reviewing {
+    const all = { sessionID, id: race().id };
+    const { number } = attempt();
+    const loadTicks = async (): Promise<(swap: boolean) => Tick[]> => {
+      const [was, selected, own] = [race(), attempt(), choices()[number] ?? new Map()];
+      const files = await terminal.call("changedFiles", { ...all, attempt: number });
+      return (swap) => listTicks(was, selected, files, own, swap);
+    };
+    const resetTicks = (): void => setChoices({ ...choices(), [number]: undefined });
+    const hasOwnTicks = choices()[number] !== undefined;
     return {
-      return: !expanded() && changed && { label: "diff", run: () => expand(true) },
-      a,
-      u,
-      s,
-      c: changed && rivals().length > 0 && { label: "compare", run: compare },
-      ...(expanded() ? { v: { label: other, run: () => setView(other) }, l: { label: "files", run: pickFile } } : rest),
+      ui,
+      race: race(),
+      attempt: attempt(),
+      all,
+      one: { ...all, attempt: number },
+      loadTicks,
+      hasOwnTicks,
+      resetTicks,
+      perform,
+      leave,
     };
   }
+  function listKeys(): Actions {
+    const { a, u, s, x, r, t, b, ...rest } = listActions(reviewing());
+    const hasDiff = target() !== undefined;
+    const canTick = hasDiff && against() === undefined && !isRunning(attempt());
+    const ticksPart = !expanded() && !race().running && isPartTicked(race(), attempt()) !== undefined;
+    const other: DiffView = view() === "split" ? "unified" : "split";
+    const shared: Actions = {
+      return: !expanded() && hasDiff && { label: "diff", run: () => expand(true) },
+      space: ticksPart ? { label: "tick part", run: tickPart } : canTick && { label: "tick file", run: tickFile },
+      l: hasDiff && { label: "files", run: () => pickFiles(terminal, diff, ticks, setTicks) },
+      a: against() === undefined && a,
+      u,
+      s,
+      c: hasChanges(attempt()) &&
+        rivals().length > 0 && {
+          label: "compare",
+          run: () => pickRival(terminal, scene, attempt(), rivals(), compareWith),
+        },
+    };
+    if (expanded()) return { ...shared, v: { label: other, run: () => setView(other) } };
+    return { ...shared, x, r, t, b, ...rest, n: next() };
+  }
   const footer = createMemo((): Line[] => {
-    const several = attempts().length > 1;
-    const hints = Object.entries(listKeys()).map(
-      ([key, action]) => action && ([key === "return" ? "enter" : key, action.label] satisfies Hint),
-    );
+    const row = race().split ? "part" : "attempt";
+    const several = rows().length > 1;
     const moves: (Hint | false)[] = expanded()
-      ? [["↑↓", "scroll"], ["←→", "file"], several && ["tab", "attempt"]]
-      : [several && ["↑↓", "attempt"], hasChanges(attempt()) && ["←→", "file"]];
-    const waiting = terminal.activityOf(race().source) === "waiting";
+      ? [["↑↓", "scroll"], ["←→", "file"], several && ["tab", row]]
+      : [several && ["↑↓", row], target() !== undefined && ["←→", "file"]];
+    const isAsking = terminal.activityOf(sessionID) === "waiting" || ui.forks().some(({ waiting }) => waiting);
     return [
       BLANK,
-      ...paragraph(notice()?.text ?? "", width(), notice()?.tone, 4),
-      ...(waiting ? [line(strong("The chat is waiting for your answer.", "warning"))] : []),
-      ...layOutHints([...moves, ...hints, ["esc", "back"]], width()),
+      ...paragraph(notice()?.text ?? "", width(), notice()?.tone, NOTICE_LINES),
+      ...(isAsking ? [line(strong("The chat is waiting for your answer.", "warning"))] : []),
+      ...layOutHints([...moves, ...listHints(listKeys()), ["esc", "back"]], width()),
     ];
   });
   const room = (): number => size().height - HOST_LINES - 1 - footer().length;
   const top = createMemo((): Line[] => {
-    const rule = line(muted("─".repeat(width())));
-    if (expanded()) {
-      const versus = `Attempt ${attempt().number} (+) against ${against() ? `attempt ${against()}` : "the base"} (-)`;
-      return [line(strong(versus, "accent")), ...drawAttempt(scene(), attempt()).slice(0, 2), rule];
-    }
-    const [heading, verdict] = [drawHeading(scene()), drawVerdict(scene())];
-    const items = attempts().map((one, index) =>
-      markItem(drawAttempt(scene(2), one), index === position(), () => choose(one.number)),
-    );
-    const list = scrollItems(items, position(), room() - heading.length - verdict.length - 3);
-    const upper = [...heading, BLANK, ...list, ...(verdict.length > 0 ? [BLANK, ...verdict] : []), rule];
-    const glance = drawGlance(scene(), attempt());
-    // Where room is short, why the tests failed says more than the start of the diff.
-    const previews = hasChanges(attempt()) && attempt().test?.result !== "failed";
-    const spare = room() - upper.length - (previews ? PREVIEW_LINES : 0);
-    return [...upper, ...glance.slice(0, Math.max(0, spare))];
+    if (!expanded()) return drawOverview(scene(), attempt(), { width: width(), height: room() }, choose);
+    const other = against();
+    const name = nameAttempt(race(), attempt().number).replace(/^./, (letter) => letter.toUpperCase());
+    const versus = `${name} (+) against ${other === undefined ? "the base" : nameAttempt(race(), other)} (-)`;
+    return [
+      line(strong(versus, "accent")),
+      ...(drawRows(scene(), width())[position()] ?? []).slice(0, 2),
+      drawRule(width()),
+    ];
   });
-  function target(): DiffTarget | undefined {
-    const { source: sessionID, id, commits } = race();
-    const commit = hasChanges(attempt()) && commits[attempt().number];
-    return commit ? { sessionID, id, attempt: attempt().number, against: against(), commit } : undefined;
-  }
-  const diff = createDiff(terminal, target, () => ({ view: view(), width: width(), height: room() - top().length }));
+  const diff = createDiff(terminal, target, viewport, ticksOf);
 
   const step = (by: number) => (): void => (expanded() ? diff.scroll(by) : move(by));
   const keys: Keys = {
@@ -173,18 +183,17 @@ export function renderReview(ui: Ui, race: () => Race, first: number | undefined
     q: goBack,
     pageup: () => diff.scrollPage(-1),
     pagedown: () => diff.scrollPage(1),
-    space: () => diff.scrollPage(1),
     home: () => diff.scroll(Number.NEGATIVE_INFINITY),
     end: () => diff.scroll(Number.POSITIVE_INFINITY),
   };
-  for (const key of ["return", ..."acdfilosuv"]) keys[key] = () => (listKeys()[key] || undefined)?.run();
+  for (const key of ["return", "space", ..."abcdfilnorstuvx"]) keys[key] = () => (listKeys()[key] || undefined)?.run();
   terminal.bindKeys("screen", keys);
 
-  // An attempt's tests end without an event.
-  const running = createMemo(() => race().running);
+  // A race that another OpenCode runs sends this one no events.
+  const isForeign = createMemo(() => race().running && !race().live);
   createEffect(() => {
-    if (!running()) return;
-    const timer = setInterval(() => ui.refresh().catch(() => {}), RUNNING_POLL_MS);
+    if (!isForeign()) return;
+    const timer = setInterval(() => ui.loadRace(race().id).catch(() => {}), FOREIGN_POLL_MS);
     onCleanup(() => clearInterval(timer));
   });
   return box(

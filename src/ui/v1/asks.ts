@@ -21,9 +21,10 @@ interface Ask {
   directory: string;
 }
 
-function belongsHere({ lineage: { fork, depth } }: Ask, here: Place): boolean {
+function belongsHere({ lineage: { fork, depth } }: Ask, here: Place, { isOurs }: Ui): boolean {
   if (here.role !== "main") return fork?.id === here.lineage.fork?.id;
-  return fork?.source === here.sessionID && depth > 1;
+  // The forks of a chat that this one carries on from are no children of it.
+  return fork !== undefined && isOurs(fork.source) && (depth > 1 || fork.source !== here.sessionID);
 }
 
 function trackAsks(api: TuiPluginApi, ui: Ui): () => Ask[] {
@@ -42,7 +43,7 @@ function trackAsks(api: TuiPluginApi, ui: Ui): () => Ask[] {
     setAsks(asks().filter(({ request }) => request.id !== id));
   }
   for (const type of ["permission.asked", "question.asked"] as const)
-    onCleanup(api.event.on(type, ({ properties }) => void ui.attempt(() => add(properties))));
+    onCleanup(api.event.on(type, ({ properties }) => void ui.guard(() => add(properties))));
   for (const type of ["permission.replied", "question.replied", "question.rejected"] as const)
     onCleanup(api.event.on(type, ({ properties }) => remove(properties.requestID)));
   // The host drops an aborted turn's asks without an event.
@@ -61,7 +62,7 @@ function trackAsks(api: TuiPluginApi, ui: Ui): () => Ask[] {
     await Promise.all(lists.flatMap(({ data }): Request[] => data ?? []).map(add));
   }
   createEffect(() => {
-    for (const directory of new Set<string>(JSON.parse(heldUp()))) void ui.attempt(() => catchUp(directory));
+    for (const directory of new Set<string>(JSON.parse(heldUp()))) void ui.guard(() => catchUp(directory));
   });
   return asks;
 }
@@ -92,7 +93,7 @@ export function showHiddenAsks(api: TuiPluginApi, ui: Ui): void {
   const asks = trackAsks(api, ui);
   const waiting = createMemo(() => {
     const here = place();
-    return here ? asks().filter((ask) => belongsHere(ask, here)) : [];
+    return here ? asks().filter((ask) => belongsHere(ask, here, ui)) : [];
   });
   const offered = new WeakSet<Ask>();
   let shown: Ask | undefined;
@@ -101,7 +102,7 @@ export function showHiddenAsks(api: TuiPluginApi, ui: Ui): void {
     if (!ask || shown) return;
     shown = ask;
     offered.add(ask);
-    await ui.attempt(() => answer(api, ui, ask));
+    await ui.guard(() => answer(api, ui, ask));
     shown = undefined;
   }
   createEffect(() => {

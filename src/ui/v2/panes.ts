@@ -28,6 +28,13 @@ async function handOff(ui: Ui, mode: Options["panes"], event: Extract<UiEvent, {
   showToCopy(ui.terminal, `${failure}Run this to carry on in ${result.label}:`, result.command);
 }
 
+async function openShell(ui: Ui, mode: Options["panes"], event: Extract<UiEvent, { type: "shell" }>): Promise<void> {
+  const { source, argv, env: variables, directory, title } = event;
+  if (!(await findUserIn(ui, source))) return;
+  const pane = await openCommandPane({ mode, env, argv, variables, directory, title });
+  if (pane.status === "failed") throw new Refusal(`No shell opened in ${directory}: ${pane.cause}`);
+}
+
 export function showPanes(ui: Ui, options: () => Options | undefined): void {
   const { terminal } = ui;
   const notify = (message: string): void => terminal.toast({ level: "warning", message });
@@ -48,7 +55,8 @@ export function showPanes(ui: Ui, options: () => Options | undefined): void {
     }
   });
   terminal.onEvent((event) => {
-    if (event.type === "hand-off") void ui.attempt(() => handOff(ui, options()?.panes ?? "off", event));
+    if (event.type === "hand-off") void ui.guard(() => handOff(ui, options()?.panes ?? "off", event));
+    if (event.type === "shell") void ui.guard(() => openShell(ui, options()?.panes ?? "off", event));
     if (event.type === "activity" || event.type === "changed" || event.type === "ended") showInPanes(panes(), event);
     if (event.type === "ended") followed.delete(event.fork.id);
   });

@@ -54,6 +54,33 @@ export function testPanes(installation: Installation) {
     });
   }
 
+  describeIn("tmux", "panes of an isolated fork", () => {
+    afterEach(stopAll);
+    test("a steer shows in its pane, and its checkout gets a shell", async () => {
+      installation.configure({});
+      const tui = await launch({});
+      const { oc } = tui;
+      const end = gate("Finished.");
+      const steps = oc.script(oc.tools.bash("echo from the attempt > made.txt"), end.step);
+      await tui.callTool("fork_session", { prompt: `Watch me ${steps}`, isolate: true });
+      await end.reached;
+      await tui.palette("Forks: list");
+      await tui.see("f steer");
+      await tui.press("f");
+      await tui.see("Follow up: Watch me");
+      await tui.send("mind the gap");
+      await tui.see(/! .*mind the gap/);
+      end.open();
+      await tui.see("x checkout", "d discard");
+      await tui.terminal.waitForPanes(1);
+      await tui.press("x");
+      await waitUntil(tui.terminal.hasFocus, (focused) => !focused, 45_000);
+      await tui.terminal.type('echo "$BOOMERANG_ATTEMPT: $(cat made.txt)"');
+      await tui.press("Enter");
+      await tui.see("1: from the attempt");
+    }, 180_000);
+  });
+
   describeIn("tmux", "an OpenCode with several terminals", () => {
     afterEach(stopAll);
     if (HOST === 1)

@@ -1,0 +1,102 @@
+// An apply from the review: its confirmation, and what is offered when it conflicts.
+import { describeApplies, describeChangeSize } from "../../race/format.ts";
+import { nameAttempt } from "../../race/record.ts";
+import { Refusal } from "../../util/errors.ts";
+import { listSome, plural } from "../../util/text.ts";
+import { BLANK, type Line, line, paragraph, strong } from "../lines.ts";
+import { type Action, showMenu } from "../menu.ts";
+import type { Reviewing } from "./reviewing.ts";
+import { toReader } from "./rows.ts";
+import { listWays, type Selection, select, type Way } from "./ticks.ts";
+
+const NAMED_FILES = 12;
+const MARKER = /^(?:<{7}|={7}|\|{7}|>{7})/;
+
+function showConflict(
+  { ui }: Reviewing,
+  message: string,
+  conflicts: { path: string; text: string }[],
+  refine: () => void,
+): void {
+  const drawHunks = (text: string, width: number): Line[] =>
+    text
+      .trimEnd()
+      .split("\n")
+      .flatMap((row) => (row.trim() ? paragraph(row, width, MARKER.test(row) ? "warning" : "text") : [BLANK]));
+  showMenu(ui.terminal, {
+    title: "It conflicts with your files",
+    body: (width) => [
+      ...paragraph(message, width),
+      ...conflicts.flatMap(({ path, text }) => [BLANK, line(strong(path)), ...drawHunks(text, width)]),
+    ],
+    actions: { r: { label: "refine: a new attempt merges the two", run: refine }, n: { label: "leave it", run() {} } },
+  });
+}
+
+async function apply(
+  reviewing: Reviewing,
+  way: Way,
+  { paths, isWhole, lost }: Selection,
+  refine: () => void,
+): Promise<string> {
+  const { ui, one } = reviewing;
+  const some = isWhole ? {} : { files: paths, keepUserWork: lost.length === 0 };
+  const { message, conflicts } = await ui.terminal.call("apply", { ...one, ...some, swap: way === "swap" });
+  if (!conflicts) {
+    reviewing.resetTicks();
+    return message;
+  }
+  showConflict(reviewing, message, conflicts, refine);
+  throw new Refusal("Nothing was applied: it conflicts with your files.");
+}
+
+function describeWay({ race, attempt }: Reviewing, way: Way, { paths, isWhole }: Selection): string {
+  const what = `${isWhole ? describeChangeSize(attempt) : plural(paths.length, "ticked file")}: ${listSome(paths, NAMED_FILES)}`;
+  if (way === "apply") return what;
+  const unless = attempt.refines === undefined ? "" : " unless it was built on that";
+  return way === "swap"
+    ? `Swap: takes back ${describeApplies(race)}${unless}, and brings ${what}`
+    : `Add: keeps ${describeApplies(race)}, and brings ${what}`;
+}
+
+export async function askApply(reviewing: Reviewing, refine: () => void): Promise<void> {
+  const { ui, race, attempt, one, perform } = reviewing;
+  const [ticks, { warnings }] = await Promise.all([reviewing.loadTicks(), ui.terminal.call("previewApply", one)]);
+  const selectFor = (way: Way): Selection => select(ticks(way === "swap"));
+  const ways = listWays(race, selectFor("add")).filter((way) => selectFor(way).paths.length > 0);
+  const [first, second] = ways;
+  if (!first) throw new Refusal("No file is ticked. Space ticks the one on screen.");
+  const lost = [...new Set(ways.flatMap((way) => selectFor(way).lost))];
+  const isMixed = attempt.test && (!selectFor(first).isWhole || first === "add");
+  // That such work is kept is no longer so.
+  const doubts = warnings.filter((warning) => lost.length === 0 || !warning.startsWith("it took away"));
+  const cautions = [
+    ...doubts.map(toReader),
+    ...(isMixed ? ["its tests ran on its own whole change, not on this choice of files"] : []),
+  ];
+  const name = nameAttempt(race, attempt.number);
+  const toAction = (way: Way): Action => ({
+    label: way,
+    run: () => perform("Applying…", () => apply(reviewing, way, selectFor(way), refine)),
+  });
+  showMenu(ui.terminal, {
+    title: first === "swap" ? `Swap what is applied for ${name}?` : `Apply ${name} to your files?`,
+    body: (width) => [
+      ...paragraph(
+        lost.length > 0 ? `This takes away your uncommitted work in ${lost.join(", ")}.` : "",
+        width,
+        "error",
+      ),
+      ...cautions.flatMap((caution) => paragraph(`Careful: ${caution.replace(/\.?$/, ".")}`, width, "warning")),
+      ...ways.flatMap((way) => paragraph(describeWay(reviewing, way, selectFor(way)), width)),
+      BLANK,
+      ...paragraph("It is merged with your files as they are now. A conflict changes nothing.", width, "muted"),
+    ],
+    actions: {
+      // Enter is too easily pressed for what takes the user's work away.
+      [lost.length > 0 ? "y" : "return"]: toAction(first),
+      ...(second && { [second === "swap" ? "s" : "a"]: toAction(second) }),
+      n: { label: "cancel", run() {} },
+    },
+  });
+}

@@ -1,0 +1,39 @@
+// The upper part of the review screen, fitted into the room that there is.
+import { type Attempt, hasWork } from "../../race/record.ts";
+import { BLANK, type Line, line, markItem, muted, scrollItems } from "../lines.ts";
+import type { Scene } from "../race-lines.ts";
+import { drawRivals, drawRivalsOf } from "./evidence.ts";
+import { drawGlance, drawHeading, drawRows, drawVerdict, hasFailed, listRows } from "./rows.ts";
+
+/** Kept for the start of the diff, or for why the tests failed. */
+const PREVIEW_LINES = 4;
+const FEWEST_LIST_LINES = 5;
+
+export const drawRule = (width: number): Line => line(muted("─".repeat(width)));
+
+export function drawOverview(
+  scene: Scene,
+  selected: Attempt,
+  { width, height }: { width: number; height: number },
+  choose: (number: number) => void,
+): Line[] {
+  const { race } = scene;
+  const rows = listRows(race);
+  const position = rows.findIndex(({ number }) => number === selected.number);
+  const items = drawRows(scene, width - 2, selected.number).map((lines, index) =>
+    markItem(lines, index === position, () => choose(rows[index]?.number ?? selected.number)),
+  );
+  const [heading, verdict, table] = [drawHeading(scene, width), drawVerdict(race, width), drawRivals(race, width)];
+  const room = height - heading.length - verdict.length - 3;
+  const rivals = items.flat().length + table.length + PREVIEW_LINES <= room ? table : drawRivalsOf(race, selected);
+  const listRoom = room - rivals.length;
+  const list = scrollItems(items, position, Math.max(listRoom - PREVIEW_LINES, Math.min(listRoom, FEWEST_LIST_LINES)));
+  const below = [...rivals, ...verdict];
+  const upper = [...heading, BLANK, ...list, ...(below.length > 0 ? [BLANK, ...below] : []), drawRule(width)];
+  // Where room is short, why the tests failed says more than the start of the diff. Its file's name always shows.
+  const kept = !hasWork(selected) ? 0 : hasFailed(selected.test) ? 1 : PREVIEW_LINES;
+  return [...upper, ...drawGlance(race, selected, width).slice(0, Math.max(0, height - upper.length - kept))].slice(
+    0,
+    Math.max(1, height),
+  );
+}

@@ -1,0 +1,50 @@
+// Runs the review's actions one at a time, and keeps what the last one had to say.
+import { createEffect, createMemo, createSignal } from "opentui:runtime-module:solid-js";
+import type { Race } from "../../race/record.ts";
+import { messageOf } from "../../util/errors.ts";
+import { showText } from "../dialogs.ts";
+import { paragraph, type Tone } from "../lines.ts";
+import type { Ui } from "../state.ts";
+import type { Reviewing } from "./reviewing.ts";
+import { toReader } from "./rows.ts";
+
+export const NOTICE_LINES = 4;
+
+interface Notice {
+  text: string;
+  tone: Tone;
+}
+
+export function createPerformer(
+  { terminal, guard, loadRace }: Ui,
+  race: () => Race,
+): { notice(): Notice | undefined; perform: Reviewing["perform"] } {
+  const [notice, setNotice] = createSignal<Notice | undefined>(undefined);
+  let busy = false;
+  // Such as "Checking…", which is over when the race is at rest again.
+  const running = createMemo(() => race().running);
+  createEffect(() => running() || busy || setNotice(undefined));
+  async function perform(doing: string, work: () => Promise<unknown>): Promise<void> {
+    if (busy) return;
+    busy = true;
+    setNotice({ text: doing, tone: "muted" });
+    try {
+      const said = await work();
+      if (doing || said) await guard(() => loadRace(race().id));
+      const text = typeof said === "string" ? said : "";
+      show({ text, tone: /^warning: /m.test(text) ? "warning" : "success" });
+    } catch (error) {
+      show({ text: messageOf(error), tone: "error" });
+      // After a lost reply it may have been done all the same.
+      loadRace(race().id).catch(() => {});
+    } finally {
+      busy = false;
+    }
+  }
+  function show({ text, tone }: Notice): void {
+    setNotice({ text: toReader(text), tone });
+    const isCut = paragraph(text, terminal.renderer.width - 4).length > NOTICE_LINES;
+    if (isCut && !terminal.hasDialog()) showText(terminal, tone === "error" ? "Not done" : "Done", toReader(text));
+  }
+  return { notice, perform };
+}
