@@ -10,5 +10,12 @@ test.each(["v1", "v2"])("OpenCode's start loads nothing on %s that only a fork n
     .split("\n")
     .map((file) => path.relative(PROJECT, file).replaceAll(path.sep, "/"));
   expect(loaded).toContain("src/plugin/extension.ts");
-  expect(loaded.filter((file) => /^(src\/(context|panes|side|ui)|node_modules(?!\/zod))\//.test(file))).toEqual([]);
+  expect(
+    loaded.filter((file) =>
+      /^(src\/(context|environment|panes|race|side|ui|workspace)|node_modules(?!\/zod))\//.test(file),
+    ),
+  ).toEqual([]);
+  expect(loaded.filter((file) => file.startsWith("src/fork/")).toSorted()).toEqual(
+    ["guards", "kinds", "lineage", "registry", "undone", "view"].map((name) => `src/fork/${name}.ts`),
+  );
 });

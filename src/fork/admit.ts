@@ -62,7 +62,9 @@ export function pickModel(current: ModelRef, name?: string): ModelRef {
 export async function permit({ caller, ask, typed }: Invocation, permission: string, task?: string): Promise<void> {
   const action = evaluate(caller.rules, permission, "*");
   if (action === "deny") throw new Refusal(`The ${permission} permission is denied in this chat.`);
-  if (action === "ask" && !typed) await ask?.({ permission, patterns: ["*"], details: task ? { task } : {} });
+  if (action !== "ask" || typed) return;
+  const title = task && `${permission === "fork_race" ? "Start a race" : "Start a fork"}: ${task}`;
+  await ask?.({ permission, patterns: ["*"], title, details: task ? { task } : {} });
 }
 
 /** The user is asked last, once the request is known to be sound. */

@@ -41,14 +41,14 @@ export function appendHistory(entry: HistoryEntry): Promise<void> {
 }
 
 /** Not `readline`, which also ends a line at U+2028, a character that JSON leaves unescaped. */
-async function* readLines(file: string): AsyncGenerator<string> {
+async function* readLines(file: string, mentions?: RegExp): AsyncGenerator<string> {
   let unfinished = "";
   try {
     for await (const chunk of createReadStream(file, "utf8")) {
       const lines = (chunk as string).split("\n");
       lines[0] = unfinished + lines[0];
       unfinished = lines.pop() ?? "";
-      yield* lines;
+      yield* mentions ? lines.filter((line) => mentions.test(line)) : lines;
     }
   } catch (error) {
     if (codeOf(error) !== "ENOENT") throw error;
@@ -61,9 +61,12 @@ export function parseLine(line: string): unknown {
   return parseJson(line.replace(/^\uFEFF/, ""));
 }
 
-/** The entries that fit `schema`, oldest first. Torn lines and other kinds of entry are passed over. */
-export async function* readHistory<Entry>(schema: z.ZodType<Entry>): AsyncGenerator<Entry> {
-  for await (const line of readLines(historyFile())) {
+/**
+ * The entries that fit `schema`, oldest first. Torn lines and other kinds of entry are passed over.
+ * `mentions` saves parsing the lines that cannot fit.
+ */
+export async function* readHistory<Entry>(schema: z.ZodType<Entry>, mentions?: RegExp): AsyncGenerator<Entry> {
+  for await (const line of readLines(historyFile(), mentions)) {
     const entry = schema.safeParse(parseLine(line));
     if (entry.success) yield entry.data;
   }

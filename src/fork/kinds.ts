@@ -1,5 +1,7 @@
 import type { Options } from "../options.ts";
 
+export const JUDGE_AGENT = "boomerang-judge";
+
 export const FORK_KINDS = ["fork", "attempt", "judge", "side", "handoff"] as const;
 export type ForkKind = (typeof FORK_KINDS)[number];
 

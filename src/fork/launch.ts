@@ -13,7 +13,7 @@ export interface Opening extends Assignment, Pick<RunOptions, "refresh"> {
   fork: Fork;
 }
 
-export interface Launch extends Pick<RunOptions, "onChange" | "holdDelivery"> {
+export interface Launch extends Pick<RunOptions, "onChange"> {
   kind: ForkKind;
   invocation: Invocation;
   task: string;
@@ -33,7 +33,7 @@ export function assertWithinBudget({ options }: App, { session, record }: Fork):
 }
 
 async function start(app: App, request: Launch, admission: Admission): Promise<Run> {
-  const { kind, invocation, within, onChange, holdDelivery } = request;
+  const { kind, invocation, within, onChange } = request;
   const traits = KINDS[kind];
   const [{ fork, turn, notes, refresh }, tracker] = await Promise.all([
     request.open(),
@@ -46,7 +46,6 @@ async function start(app: App, request: Launch, admission: Admission): Promise<R
     refresh,
     tracker,
     onChange,
-    holdDelivery,
     signal: invocation.signal,
     budgetUsd: traits.budget(app.options),
     limits: within ? [within.limit, admission.spending] : [admission.spending],

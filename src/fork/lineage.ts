@@ -2,9 +2,9 @@ import type { Host } from "../host/host.ts";
 import type { SessionInfo } from "../host/types.ts";
 import { RecentMap } from "../util/recent.ts";
 import { processWide } from "../util/shared.ts";
-import { type ForkRecord, findUnreadable, readRecord } from "./record.ts";
+import type { ForkRecord } from "./record.ts";
 
-type Ancestor = Pick<ForkRecord, "kind" | "source" | "worktree"> & { id: string };
+export type Ancestor = Pick<ForkRecord, "kind" | "source" | "worktree"> & { id: string };
 
 /** The facts about a session that never change. They come from stored data, so they hold after a restart. */
 export interface Lineage {
@@ -28,14 +28,15 @@ export async function lineageOf(host: Host, sessionID: string, inHand?: SessionI
   if (!session) return { depth: 0 };
   const { parentID } = session;
   const above = parentID ? await lineageOf(host, parentID) : undefined;
-  const record = readRecord(session);
+  const records = session.stored ? await import("./record.ts") : undefined;
+  const record = records?.readRecord(session);
   const origin = record && { id: sessionID, kind: record.kind, source: record.source, worktree: record.worktree };
   const lineage: Lineage = {
     depth: above ? above.depth + 1 : 0,
     parentID,
     fork: above && (above.fork ?? origin),
     handoff: above ? undefined : origin,
-    unreadable: above?.unreadable ?? findUnreadable(session),
+    unreadable: above?.unreadable ?? records?.findUnreadable(session),
   };
   known.set(sessionID, lineage);
   return lineage;

@@ -5,7 +5,6 @@ import { oneLine } from "../util/text.ts";
 import { FORK_KINDS, KINDS } from "./kinds.ts";
 
 export const RECORD_VERSION = 1;
-export const JUDGE_AGENT = "boomerang-judge";
 
 export const statusSchema = z.enum(["running", "done", "failed", "stopped", "timed_out", "over_budget", "interrupted"]);
 export type Status = z.infer<typeof statusSchema>;

@@ -2,8 +2,8 @@ import type { HostEvent } from "../host/types.ts";
 import { Places } from "../util/places.ts";
 import { KeyedQueue } from "../util/queue.ts";
 import type { App } from "./app.ts";
-import { Ledger } from "./ledger.ts";
-import { Prefixes } from "./prefixes.ts";
+import type { Ledger } from "./ledger.ts";
+import type { Prefixes } from "./prefixes.ts";
 import type { Run } from "./run.ts";
 import { UndoneChats } from "./undone.ts";
 import type { Ending, Watch } from "./watch.ts";
@@ -14,8 +14,8 @@ export interface RaceHandle {
   /** The chat that set it going. */
   readonly source: string;
   /** The turn that did. The race stops if that is undone. */
-  readonly request?: object & { time?: number };
-  readonly background?: boolean;
+  readonly request?: { time: number };
+  readonly background: boolean;
   readonly ended: Promise<void>;
   stop(ending: Ending, attempt?: number): void;
 }
@@ -28,18 +28,31 @@ export class Registry {
   readonly races = new Map<string, RaceHandle>();
   /** What forks have spent in all, and how much of that is not in the history yet. */
   readonly meter = { total: 0, unrecorded: 0 };
-  readonly ledger = new Ledger();
   /** Readings and entries of spending take turns. */
   readonly accounts = new KeyedQueue();
-  readonly prefixes = new Prefixes();
   readonly undone = new UndoneChats();
   /** For `maxConcurrent`. */
   readonly places = new Places();
   /** Messages to one session take turns, so that two never both find it at rest. */
   readonly messages = new KeyedQueue();
+  /** Each is made by the first fork that needs it. */
+  ledger?: Ledger;
+  prefixes?: Prefixes;
+  private readonly turnEnds = new Map<string, PromiseWithResolvers<void>>();
+
+  /** For any session: resolves at its next answer, failure, undo or deletion. */
+  untilTurnEnds(sessionID: string): Promise<void> {
+    const end = this.turnEnds.get(sessionID) ?? Promise.withResolvers<void>();
+    this.turnEnds.set(sessionID, end);
+    return end.promise;
+  }
 
   route(event: HostEvent): void {
     const { sessionID } = event;
+    if (event.type === "usage" ? event.final : ["failed", "reverted", "deleted"].includes(event.type)) {
+      this.turnEnds.get(sessionID)?.resolve();
+      this.turnEnds.delete(sessionID);
+    }
     const watch = this.watches.get(sessionID);
     if (event.type === "created") this.watches.get(event.parentID ?? "")?.include(sessionID);
     else if (event.type !== "deleted") watch?.handle(event);

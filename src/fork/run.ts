@@ -11,7 +11,7 @@ import { Conversation } from "./conversation.ts";
 import { deliverResult } from "./deliver.ts";
 import { KINDS } from "./kinds.ts";
 import { clearMarker } from "./markers.ts";
-import { findPrefix } from "./prefixes.ts";
+import { findPrefix, Prefixes } from "./prefixes.ts";
 import type { Fork } from "./record.ts";
 import { type ForkReport, redactReport } from "./report.ts";
 import { toView } from "./view.ts";
@@ -33,8 +33,6 @@ export interface RunOptions extends WatchOptions, Assignment {
   warnings: string[];
   /** Makes the task again after a wait in the queue, during which its files may have changed. */
   refresh?(): Promise<Assignment>;
-  /** A background result is stored, but its delivery is left to the caller, who has more to add. */
-  holdDelivery?: boolean;
 }
 
 /** One run of a fork, from the queue to a recorded ending. Only `launch` makes one. */
@@ -119,7 +117,9 @@ export class Run {
     const { watch } = this;
     const prefix = watch.halted ? undefined : findPrefix(this.fork, this.assignment.turn);
     if (!prefix) return;
-    const { wait, report } = this.app.registry.prefixes.enter(prefix, watch.signal);
+    const { registry } = this.app;
+    registry.prefixes ??= new Prefixes();
+    const { wait, report } = registry.prefixes.enter(prefix, watch.signal);
     void watch.firstAnswer.then(report);
     await wait;
   }
@@ -152,15 +152,14 @@ export class Run {
       elapsedMs: Date.now() - watch.startedAt,
       usage: watch.usage,
     };
-    const { holdDelivery = false } = this.options;
-    const reports = record.background === true && (KINDS[record.kind].parentHears || holdDelivery);
+    const reports = record.background === true && KINDS[record.kind].parentHears;
     await books.close(report, reports);
     watch.release();
     app.registry.runs.delete(session.id);
     this.leave?.();
     app.publish({ type: "ended", fork: toView(fork) });
     if (!record.undelivered) clearMarker({ sessionID: session.id });
-    else if (reports && !holdDelivery) void deliverResult(app, fork);
+    else if (reports) void deliverResult(app, fork);
     const askedBy = record.origins?.at(-1)?.chat ?? record.source;
     return askedBy === record.source ? report : redactReport(report);
   }

@@ -3,7 +3,7 @@ import { messageOf, Refusal } from "../util/errors.ts";
 import { formatUsd } from "../util/text.ts";
 import type { App } from "./app.ts";
 import { appendHistory, historyFile } from "./history.ts";
-import type { Spend } from "./ledger.ts";
+import { Ledger, type Spend } from "./ledger.ts";
 
 const WARN_AT = 0.8;
 
@@ -21,6 +21,7 @@ export function recordSpend({ registry }: App, entry: Usage & Record<string, unk
 /** `metered` is how much of the meter's total the figures hold. */
 export function readSpend({ registry }: App): Promise<Spend & { metered: number }> {
   return registry.accounts.run(historyFile(), async () => {
+    registry.ledger ??= new Ledger();
     const { daily, weekly } = await registry.ledger.read(historyFile());
     const { unrecorded, total } = registry.meter;
     return { daily: daily + unrecorded, weekly: weekly + unrecorded, metered: total };

@@ -1,4 +1,5 @@
 // The host's /undo knows nothing of work in the background. This stops what an undone turn started, and names its edits.
+import type { Host } from "../host/host.ts";
 import type { HostEvent } from "../host/types.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import type { App } from "./app.ts";
@@ -49,12 +50,20 @@ async function undoFork(app: App, stored: Fork, chatID: string, span: Span): Pro
   return isUnknown && latest && !latest.changed && undone.includes(latest) ? [`${name} may have changed files.`] : [];
 }
 
-/** A briefing goes out with a session's first message, and is undone with it. */
+/** Some hosts store it as a message of its own, which outlasts the undo. */
+async function holdsBriefing(host: Host, sessionID: string, briefing: string): Promise<boolean> {
+  for await (const { role, parts } of host.transcript(sessionID)) {
+    if (role === "assistant" || parts.some((part) => part.type === "text" && part.text.includes(briefing))) return true;
+  }
+  return false;
+}
+
+/** A briefing goes out with a session's first message, and may be undone with it. */
 async function followBriefing({ host }: App, { type, sessionID }: UndoEvent): Promise<void> {
   const { fork, handoff } = await lineageOf(host, sessionID);
   const session = fork || handoff ? await host.session(sessionID) : undefined;
-  if (!session || !readRecord(session)?.briefing) return;
-  if (type === "reverted") for await (const { role } of host.transcript(sessionID)) if (role === "assistant") return;
+  const briefing = session && readRecord(session)?.briefing;
+  if (!briefing || (type === "reverted" && (await holdsBriefing(host, sessionID, briefing)))) return;
   await host.store(sessionID, { briefed: type === "restored" });
 }
 

@@ -1,6 +1,6 @@
 import type { Host } from "../host/host.ts";
 import { SharedJobs } from "../util/queue.ts";
-import { readChatNotes, type Span } from "./chat-notes.ts";
+import type { Span } from "./chat-notes.ts";
 
 const MOST_SPANS = 50;
 
@@ -45,6 +45,7 @@ export class UndoneChats {
 
   async load(host: Host, sessionID: string): Promise<UndoneTurns> {
     const read = async (): Promise<UndoneTurns> => {
+      const { readChatNotes } = await import("./chat-notes.ts");
       const turns = new UndoneTurns((await readChatNotes(host, sessionID)).undone ?? []);
       this.known.set(sessionID, turns);
       return turns;

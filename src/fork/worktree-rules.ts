@@ -8,7 +8,7 @@ import { escapeRegExp } from "../util/text.ts";
 import { resolveLinks } from "./links.ts";
 import type { ForkRecord } from "./record.ts";
 
-type Worktree = NonNullable<ForkRecord["worktree"]>;
+export type Worktree = NonNullable<ForkRecord["worktree"]>;
 
 /** As macOS and Windows compare names. */
 const foldCase = (name: string): string => name.normalize("NFC").toUpperCase().toLowerCase();

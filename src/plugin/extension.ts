@@ -1,14 +1,13 @@
 import { existsSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { createRequire } from "node:module";
 import path from "node:path";
 import agentText from "../../prompts/agents.md" with { type: "text" };
 import { createCommands } from "../commands/index.ts";
-import { wrapShell } from "../environment/shell.ts";
 import type { App } from "../fork/app.ts";
 import { guardPrompt, guardStep, guardTool } from "../fork/guards.ts";
-import { KINDS } from "../fork/kinds.ts";
+import { JUDGE_AGENT, KINDS } from "../fork/kinds.ts";
 import { lineageOf } from "../fork/lineage.ts";
-import { JUDGE_AGENT } from "../fork/record.ts";
-import { recoverForks } from "../fork/recover.ts";
 import { Registry } from "../fork/registry.ts";
 import type { UndoEvent } from "../fork/undo.ts";
 import type { AgentSpec, Extension, PromptStart } from "../host/extension.ts";
@@ -23,7 +22,6 @@ import { messageOf } from "../util/errors.ts";
 import { dataDirectory } from "../util/paths.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { processWide } from "../util/shared.ts";
-import { isSlotDirectory } from "../workspace/pool/state.ts";
 import { createPublisher } from "./publisher.ts";
 
 const say = loadPhrases(agentText);
@@ -72,14 +70,27 @@ async function recover(app: App): Promise<void> {
     const repo = await openRepo(app.host.directory).catch(() => undefined);
     if (repo) await tidyUp(app, repo);
   };
-  await Promise.all([recoverForks(app), salvage()]);
+  const settle = async (): Promise<void> => {
+    const markers = await readdir(path.join(dataDirectory(), "running")).catch(() => []);
+    if (markers.length > 0) await (await import("../fork/recover.ts")).recoverForks(app);
+  };
+  await Promise.all([settle(), salvage()]);
+}
+
+/** The hosts ask without waiting, hence `require`. An attempt's folder has a number for a name, so most need no look. */
+function describeFolder(directory: string): Pick<Extension, "isAttemptFolder" | "wrapShell"> {
+  if (!directory.split(path.sep).some((name) => /^\d+$/.test(name))) return { isAttemptFolder: false };
+  const require = createRequire(import.meta.url);
+  const { isSlotDirectory }: typeof import("../workspace/pool/state.ts") = require("../workspace/pool/state.ts");
+  const { wrapShell }: typeof import("../environment/shell.ts") = require("../environment/shell.ts");
+  return { isAttemptFolder: isSlotDirectory(directory), wrapShell: (shell) => wrapShell(directory, shell) };
 }
 
 export function createExtension(host: Host, given: unknown): Extension {
   const parsed = parseOptions(given);
   const registry = processWide("registry", () => new Registry());
   const app: App = { host, registry, ...parsed, publish: createPublisher(host, parsed.options) };
-  const isAttemptFolder = isSlotDirectory(host.directory);
+  const { isAttemptFolder, wrapShell } = describeFolder(host.directory);
   const report = (what: string) => (error: unknown) =>
     host.notify({ level: "error", message: `${what} failed: ${messageOf(error)}` });
   let problemsShown = isAttemptFolder || app.problems.length === 0;
@@ -104,7 +115,7 @@ export function createExtension(host: Host, given: unknown): Extension {
     agents: AGENTS,
     asksByDefault: ["fork_race", "fork_apply"],
     isAttemptFolder,
-    wrapShell: (shell) => wrapShell(host.directory, shell),
+    wrapShell,
     onEvent,
     beforePrompt(prompt) {
       // At start-up no terminal is listening yet.

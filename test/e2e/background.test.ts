@@ -1,5 +1,7 @@
 // Background forks, follow-ups, and what a killed OpenCode leaves behind.
 import { expect, test } from "bun:test";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
 import { call, costing, gate, refuse, STALL, type Step } from "../support/model.ts";
 import { type Chat, field } from "../support/opencode.ts";
 import { useOpenCode } from "../support/suite.ts";
@@ -87,6 +89,22 @@ test("/forks works by hand, with no model turn", async () => {
   expect(await oc.toast(`task_id: ${id}`)).toContain("stopped by the user");
 });
 
+test("of twelve forks two queue visibly, and those that end together wake the chat once or twice", async () => {
+  const chat = await oc.chat();
+  const pause = gate("One of many.");
+  const input = { prompt: oc.script(pause.step), background: true };
+  await chat.say(oc.script({ calls: Array.from({ length: 12 }, () => ({ name: "fork_session", input })) }));
+  const results = (await chat.messages()).flatMap(({ tools }) => tools.map(({ output }) => output));
+  expect(results.filter((output) => /^queued: /m.test(output))).toHaveLength(2);
+  const queued = [...(await chat.call("fork_control", { action: "list" })).matchAll(/^(\w+) · running \(queued/gm)];
+  expect(queued).toHaveLength(2);
+  for (const [, id] of queued) await chat.call("fork_control", { action: "stop", id });
+  await oc.model.waitFor(() => oc.model.requestsFor(input.prompt).length === 10);
+  pause.open();
+  await oc.model.waitFor(({ all }) => all.split("One of many.").length === 11);
+  expect(oc.model.requests.filter(({ all }) => all.includes("One of many.")).length).toBeLessThanOrEqual(2);
+});
+
 test("deleting the parent stops its forks", async () => {
   const chat = await oc.chat();
   const id = await startInBackground(chat, STALL);
@@ -111,7 +129,12 @@ test("after kill -9, a fork is interrupted and can be resumed, and a finished re
   pause.open();
   await oc.toast("Fork done");
 
-  await oc.restart();
+  await oc.host.kill();
+  // As on a laptop that has joined another network.
+  const markers = path.join(oc.sandbox.data, "running");
+  for (const file of readdirSync(markers).map((name) => path.join(markers, name)))
+    writeFileSync(file, readFileSync(file, "utf8").replace(/"host":"[^"]*"/, '"host":"elsewhere"'));
+  await oc.host.start();
   await busy.received("Finished before the crash.");
   expect(await cutShort.received("status: interrupted")).toContain(`task_id: ${id}`);
   expect(await cutShort.call("fork_control", { action: "list" })).toMatch(/interrupted.*\$0.25/);

@@ -70,6 +70,7 @@ test("an attempt falls back too", async () => {
 });
 
 test("a main chat is handed off, and its request is sent again with its attachments, agent and finished calls", async () => {
+  const before = new Set((await handoffs()).map(({ id }) => id));
   const chat = await oc.chat([{ permission: "bash", pattern: "touch *", action: "deny" }]);
   const request = oc.script(
     ({ model }) => oc.tools.bash(model === "alpha/main" ? "echo first-step" : "touch forbidden.txt"),
@@ -83,7 +84,7 @@ test("a main chat is handed off, and its request is sent again with its attachme
     /\[\w+, done: command: echo first-step[\s\S]*<\/handoff>[\s\S]*Look at this.[\s\S]*\[image_url\]/,
   );
   await oc.toast("Carrying on with alpha/other");
-  expect(await handoffs()).toMatchObject([{ agent: "plan" }]);
+  expect((await handoffs()).filter(({ id }) => !before.has(id))).toMatchObject([{ agent: "plan" }]);
   expect(oc.sandbox.read("forbidden.txt")).toBeUndefined();
   expect(oc.host.isBusy(chat.id)).toBe(false);
 });

@@ -1,5 +1,6 @@
 // A fork, and anything it starts, may do no more than its parent may.
 import { expect, test } from "bun:test";
+import { rmSync, symlinkSync } from "node:fs";
 import { call } from "../support/model.ts";
 import { field } from "../support/opencode.ts";
 import { useOpenCode } from "../support/suite.ts";
@@ -19,6 +20,7 @@ const oc = useOpenCode({
       mode: "primary",
       permission: { bash: { "*": "ask", "echo *": "allow" }, read: { "private/*": "deny" } },
     },
+    editor: { mode: "primary", permission: { edit: "ask", bash: "deny" } },
     picky: { mode: "primary", permission: { fork_session: "ask" } },
     worker: { mode: "subagent", permission: { bash: "allow", edit: "allow" } },
   },
@@ -102,6 +104,22 @@ test("a follow-up to an attempt preloads the attempt's own files, under the same
   expect(lastUser).toContain("its-own-draft");
   expect(lastUser).not.toContain("hidden-plan");
   expect(resumed).toContain("- private/plan.txt: the read permission");
+});
+
+test.each([
+  ["opencode.json", "opencode.json"],
+  [".opencode/plugin/run.js", ".opencode/plugin/run.js"],
+  ["innocent.txt", "opencode.json"],
+])("an attempt edits unasked, but not %s, which OpenCode would load", async (file, asked) => {
+  rmSync(oc.sandbox.path("innocent.txt"), { force: true });
+  symlinkSync("opencode.json", oc.sandbox.path("innocent.txt"));
+  oc.host.asks.length = 0;
+  const steps = [oc.tools.write("plain.txt", "x"), oc.tools.write(file, "{}")];
+  const running = oc.fork(steps, { isolate: true }, { agent: "editor" });
+  const ask = await oc.nextAsk();
+  expect(ask).toMatchObject({ permission: "edit", patterns: [asked] });
+  await oc.host.answer(ask, "reject");
+  expect(field((await running).result, "changes")).toMatch(/^1 file.*plain\.txt/);
 });
 
 test("a follow-up from plan mode cannot edit, and a later one from build can again", async () => {

@@ -1,6 +1,6 @@
 import { pickModel } from "../../fork/admit.ts";
+import { JUDGE_AGENT } from "../../fork/kinds.ts";
 import { launch, type Opening } from "../../fork/launch.ts";
-import { JUDGE_AGENT } from "../../fork/record.ts";
 import { spawnFork } from "../../fork/spawn.ts";
 import { sumUsage } from "../../fork/view.ts";
 import { DENY_ALL } from "../../host/rules.ts";
