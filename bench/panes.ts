@@ -1,5 +1,5 @@
 import path from "node:path";
-import { median } from "../src/race/verdict/ranking.ts";
+import { median } from "../src/race/verdict/figures.ts";
 import { startSession } from "../test/panes/session.ts";
 import { findProcesses, MULTIPLEXERS, type MultiplexerName, waitUntil } from "../test/support/multiplexers.ts";
 import { PROJECT } from "../test/support/sandbox.ts";

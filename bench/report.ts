@@ -1,4 +1,4 @@
-import { median } from "../src/race/verdict/ranking.ts";
+import { median } from "../src/race/verdict/figures.ts";
 
 export async function timed(job: () => Promise<unknown>): Promise<number> {
   const startedAt = performance.now();

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { median } from "../src/race/verdict/ranking.ts";
+import { median } from "../src/race/verdict/figures.ts";
 import { call } from "../test/support/model.ts";
 import { type Chat, startOpenCode } from "../test/support/opencode.ts";
 import { Sandbox } from "../test/support/sandbox.ts";

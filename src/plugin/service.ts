@@ -16,7 +16,7 @@ import { assertFollowable, dispatchFork } from "../race/dispatch.ts";
 import type { RaceEvent } from "../race/events.ts";
 import { type Located, locate, pickSaved, surveyWorkspace } from "../race/find.ts";
 import { readRatings } from "../race/outcomes.ts";
-import { mainChatOf, openSideChat, setSideChatClosed } from "../side/chat.ts";
+import { openSideChat, setSideChatClosed } from "../side/chat.ts";
 import type { ExternalTool } from "../side/external.ts";
 import { validate } from "../tools/define.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
@@ -86,9 +86,6 @@ const methods = {
   forks: method(chat, (app, { sessionID }) => viewsOf(app, sessionID)),
   /** Every race of the workspace. */
   survey: method(chat, (app, { sessionID }) => surveyWorkspace(app, sessionID)),
-  races: method(chat, async (app, { sessionID }) =>
-    (await surveyWorkspace(app, sessionID)).races.filter(({ own }) => own),
-  ),
   race: method(target, async (app, input) => (await find(app, input)).race),
   ratings: method(z.unknown(), readRatings),
   spend: method(z.unknown(), readSpend),
@@ -149,7 +146,6 @@ const methods = {
   closeSide: method(target.extend({ closed: z.boolean() }), (app, { sessionID, id, closed }) =>
     setSideChatClosed(app, sessionID, id, closed),
   ),
-  mainChat: method(chat, (app, { sessionID }) => mainChatOf(app, sessionID)),
   /** What was said lately, newest first, for the user to quote. */
   recentTurns: method(chat, async ({ host }, { sessionID }) => {
     const turns: { role: "user" | "assistant"; text: string }[] = [];

@@ -1,6 +1,7 @@
 import { oneLine } from "../util/text.ts";
-import { type FileChange, mergeChange, type Repo, readChange, summarizeDiff, treeOf } from "../workspace/index.ts";
+import { mergeChange, type Repo, readChange, summarizeDiff, treeOf } from "../workspace/index.ts";
 import type { Change, Race } from "./record.ts";
+import { listWeakenedTests } from "./verdict/weakened-tests.ts";
 
 const TEST_FILE =
   /(?:^|\/)(?:tests?|specs?|__tests__|__snapshots__)\/|(?:^|[/._-])(?:tests?|spec|conftest)[._-][^/]*$|[a-z]Tests?\.\w+$/;
@@ -32,15 +33,10 @@ export async function placeOn(
   return from === ground ? { commit: to, conflicts: [] } : mergeChange(repo, { onto: ground, from, to });
 }
 
-/** Adding cases to a test file takes nothing from it. Changing a line counts as removing it. */
-function weakensTests({ path, oldPath = path, status, removed, binary }: FileChange): boolean {
-  if (status === "added" || !isTestFile(oldPath)) return false;
-  return status !== "modified" || removed > 0 || binary;
-}
-
 export async function describeChange(repo: Repo, race: Commits, number: number): Promise<Change> {
   const { from, to, takesAway } = await rangeOf(repo, race, number);
   const [files, tree] = await Promise.all([summarizeDiff(repo, from, to), treeOf(repo, to)]);
+  const tests = files.filter(({ path, oldPath = path }) => isTestFile(oldPath));
   const named = (paths: string[]): string[] => paths.slice(0, FILES_NAMED).map((path) => oneLine(path));
   return {
     tree,
@@ -48,7 +44,7 @@ export async function describeChange(repo: Repo, race: Commits, number: number):
     firstFiles: named(files.map(({ path }) => path)),
     added: files.reduce((sum, file) => sum + file.added, 0),
     removed: files.reduce((sum, file) => sum + file.removed, 0),
-    touchedTests: named(files.filter(weakensTests).map(({ path, oldPath }) => oldPath ?? path)),
+    touchedTests: named(await listWeakenedTests(repo, from, to, tests)),
     takesAway: takesAway.length > 0 ? named(takesAway) : undefined,
   };
 }

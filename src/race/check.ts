@@ -4,7 +4,7 @@ import { Refusal } from "../util/errors.ts";
 import { admitLaterRound, type LaterRound } from "./again.ts";
 import { type Located, pickSaved } from "./find.ts";
 import { moveOnto } from "./ground.ts";
-import { isFinished, WHOLE } from "./record.ts";
+import { WHOLE } from "./record.ts";
 import { conduct, playRound, type StartedRace } from "./round.ts";
 
 export type CheckRequest = Pick<LaterRound, "typedTestCommand" | "testTimeoutSeconds" | "background">;
@@ -38,8 +38,7 @@ export async function checkRace(
       for (const one of [...record.attempts, ...(record.split?.whole ? [record.split.whole] : [])])
         one.test = undefined;
     });
-    const finished = running.race.attempts.filter(isFinished).map(({ number }) => number);
-    const retest = race.split ? finished.filter((number) => number === part) : finished;
+    const retest = part === WHOLE ? undefined : [part];
     await playRound(running, { plans: [], retest, testBase: true, userTree: now.commit });
   });
 }

@@ -1,5 +1,6 @@
 import { listSome, oneLine } from "../util/text.ts";
-import { type Attempt, hasChanges, listStranded, type RaceRecord, WHOLE } from "./record.ts";
+import { type Attempt, hasChanges, hasWork, listStranded, type RaceRecord, WHOLE } from "./record.ts";
+import { listMeasureDoubts } from "./verdict/format.ts";
 
 const name = (paths: string[] | undefined): string => oneLine(listSome(paths ?? [], 5), 400);
 
@@ -10,7 +11,10 @@ export function listDoubts(race: RaceRecord, attempt: Attempt): string[] {
   const untested = race.testCommand && isGraded && status === "done" && hasChanges(attempt) && !test && !conflicts;
   const stranded = listStranded(attempt);
   const doubts = [
-    status !== "done" && status !== "running" && change && `it did not finish (${status}), so its work may be partial`,
+    status !== "done" &&
+      status !== "running" &&
+      hasWork(attempt) &&
+      `it did not finish (${status}), so its work may be partial`,
     conflicts && `it conflicts with the working tree in ${name(conflicts)}`,
     change?.takesAway?.length &&
       `it took away uncommitted work in ${name(change.takesAway)}; an apply keeps that work, unless such a file is named`,
@@ -19,6 +23,7 @@ export function listDoubts(race: RaceRecord, attempt: Attempt): string[] {
     untested && "its tests have not run",
     test?.reaches === false && "its tests pass even with its files spoiled, so they say nothing about it",
     test?.disturbed && "its tests ran beside other attempts' commands, which may have decided the result",
+    ...listMeasureDoubts(attempt),
     unseen && `the judge did not see all of it: ${unseen}`,
   ];
   return doubts.filter((doubt) => typeof doubt === "string" && doubt !== "") as string[];

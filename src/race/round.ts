@@ -11,7 +11,7 @@ import { gradeAttempt, gradeBase, regradeInQuiet } from "./evidence/grade.ts";
 import { checkReach } from "./evidence/reach.ts";
 import { loadRace, titleAttempt } from "./find.ts";
 import { protectionFor, TREE_CHANGED } from "./ground.ts";
-import { type Attempt, attemptOf, type Race } from "./record.ts";
+import { type Attempt, attemptOf, isFinished, type Race } from "./record.ts";
 import { type RaceSetup, RunningRace } from "./running.ts";
 import { testTogether } from "./split/together.ts";
 import { putAttempt } from "./store.ts";
@@ -19,7 +19,7 @@ import { weighEvidence } from "./verdict/weigh.ts";
 
 export interface Round {
   plans: AttemptPlan[];
-  /** Attempts at rest that are tested again. */
+  /** Attempts at rest that are tested again. By default: all, if the base is, since evidence must share one ground. */
   retest?: number[];
   testBase: boolean;
   /** A snapshot of the user's tree as the round begins. */
@@ -75,16 +75,20 @@ async function conclude(running: RunningRace): Promise<void> {
   return running.race.isolated && attempts.length === 1 ? checkReach(running, 1) : weighEvidence(running);
 }
 
-export async function playRound(
-  running: RunningRace,
-  { plans, retest = [], testBase, userTree }: Round,
-): Promise<void> {
+export async function playRound(running: RunningRace, round: Round): Promise<void> {
+  const { plans, testBase, userTree } = round;
+  const { split, attempts } = running.race;
+  const atRest = attempts
+    .filter(isFinished)
+    .map(({ number }) => number)
+    .filter((number) => !plans.some((plan) => plan.number === number));
+  const retest = round.retest ?? (testBase && !split ? atRest : []);
   const limit = pLimit(running.app.options.race.maxConcurrent);
   // A split's parts are tested together. Each of them alone would cost a run, and say less.
   const workAndGrade = async (plan: AttemptPlan): Promise<boolean> => {
     running.progress.set(plan.number, "queued");
     const changed = await limit(work, running, plan);
-    if (changed && !running.race.split) await gradeAttempt(running, plan.number);
+    if ((changed || testBase) && !split) await gradeAttempt(running, plan.number);
     return changed;
   };
   const jobs = [

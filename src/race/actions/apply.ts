@@ -191,7 +191,7 @@ export async function applyPick(app: App, actor: Actor, located: Located, reques
   });
   result.warnings.push(...warnings);
   if (result.spared.length > 0) result.warnings.push(`uncommitted work was kept in ${listSome(result.spared, 10)}`);
-  if (!race.split) await recordPick(app, race, attempt, files ? "mix" : "user");
+  if (!race.split) await recordPick(app, race, attempt, files || (race.applies.length > 0 && !swap) ? "mix" : "user");
   return reportAction(app, actor, race.id, [...describe("Applied", race, result), ...describeIgnored(attempt)]);
 }
 
