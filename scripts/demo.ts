@@ -1,4 +1,4 @@
-// A fork and a race on the real OpenCode, in a throwaway repository. The model is scripted, so no key is needed.
+// A fork and two races on the real OpenCode, in a throwaway repository. The model is scripted, so no key is needed.
 import { call } from "../test/support/model.ts";
 import { field, startOpenCode } from "../test/support/opencode.ts";
 import { scoring } from "../test/support/races.ts";
@@ -22,12 +22,43 @@ try {
 }
 `;
 
+const SHARED = "export const shared = (a, b) => a.filter((item) => b.some((other) => other === item));\n";
+const BOASTFUL = `export function shared(a, b) {
+  const found = [];
+  for (let at = 0; at < a.length; at++) if (b.indexOf(a[at]) !== -1) found.push(a[at]);
+  return found;
+}
+`;
+const MODEST = `export function shared(a, b) {
+  const known = new Set(b);
+  return a.filter((item) => known.has(item));
+}
+`;
+const SHARED_TEST = `import assert from "node:assert";
+import { shared } from "./shared.mjs";
+assert.deepEqual(shared([3, 1, 2], [2, 3]), [3, 2]);
+`;
+const BENCH = `import { shared } from "./shared.mjs";
+const words = (step) => Array.from({ length: 8000 }, (_, at) => "word" + at * step);
+const [a, b] = [words(2), words(3)];
+const start = performance.now();
+shared(a, b);
+console.log((performance.now() - start).toFixed(1), "ms");
+`;
+
 const heading = (text: string) => console.log(`\n=== ${text}\n`);
 
 console.log("Starting the real OpenCode with opencode-boomerang and a SCRIPTED MODEL.");
-console.log("The model's words and prices are made up. The sessions, files, git work and test runs are real.");
+console.log("The model's words and prices are made up. The sessions, files, git work, tests and figures are real.");
 const oc = await startOpenCode({
-  files: { "README.md": "# unique\n\nDocs to come.\n", "unique.mjs": SLOW, "check.mjs": CHECK },
+  files: {
+    "README.md": "# unique\n\nDocs to come.\n",
+    "unique.mjs": SLOW,
+    "check.mjs": CHECK,
+    "shared.mjs": SHARED,
+    "shared.test.mjs": SHARED_TEST,
+    "bench.mjs": BENCH,
+  },
   permission: { fork_apply: "allow" },
 });
 
@@ -69,7 +100,28 @@ try {
   const winner = Number(field(table, "recommended").replace("attempt ", ""));
   console.log(await chat.call("fork_control", { action: "apply", id: field(table, "race_id"), attempt: winner }));
   console.log(`\n${sandbox.git("diff", "unique.mjs")}`);
+
+  const claiming = (approach: string, code: string, claim: string) =>
+    model.scriptFor(approach, tools.write("shared.mjs", code), claim);
+  const claims = [
+    claiming("tune the loop", BOASTFUL, "Hand-tuned the hot loop: it is now 100 times as fast."),
+    claiming("look items up", MODEST, "Looks items up in a Set. It should be somewhat faster."),
+  ];
+  model.judge = scoring({ "b.indexOf": 9, "known.has": 8 });
+  const speedUp = model.scriptFor(
+    "make shared() as fast as you can",
+    call("fork_race", { prompt: "Make shared() as fast as you can.", approaches: claims }),
+  );
+  const flags = '--test "node shared.test.mjs" --minimize "node bench.mjs"';
+  heading(`/race ${flags} ${speedUp}`);
+  await chat.command("race", `${flags} ${speedUp}`);
+  const measured = await chat.lastResult();
+  console.log(measured);
+  const fastest = field(measured, "recommended");
+  console.log(`\nAttempt 1 claims the most, and the judge prefers it. The figures pick ${fastest}.`);
+
   if (
+    fastest !== "attempt 2" ||
     field(summary, "status") !== "done" ||
     sandbox.read("README.md") !== docs ||
     sandbox.read("unique.mjs") !== FAST
