@@ -119,5 +119,5 @@ export function computeRatings(choices: Choice[]): Rating[] {
 }
 
 export async function readRatings(): Promise<Rating[]> {
-  return computeRatings(await Array.fromAsync(readHistory(choiceSchema)));
+  return computeRatings(await Array.fromAsync(readHistory(choiceSchema, /"(pick|undo)"/)));
 }

@@ -126,7 +126,9 @@ test("vote applies on two passes of three, by the judge's own model", async () =
 
 test("confirm recommends and leaves the apply to the user, and a test that hangs is killed", async () => {
   await oc.restart({
-    options: { race: { testCommand: "! grep -q slow answer.txt || sleep 600", testTimeoutSeconds: 1.5 } },
+    options: {
+      race: { testCommand: `! grep -q slow answer.txt || sleep 600; ${testCommand}`, testTimeoutSeconds: 1.5 },
+    },
   });
   oc.model.judge = scoring({ "+slow": 10, "+one": 9 });
   const { result, control } = await race(oc, answering("slow", "one"));

@@ -4,8 +4,6 @@ import { figureOf, median } from "./figures.ts";
 import { assessWinner } from "./gate.ts";
 import type { Decision } from "./record.ts";
 
-export { median };
-
 function changedWords(patch: string): Set<string> {
   const lines = patch.split("\n").filter((line) => line[0] === "+" || line[0] === "-");
   return new Set(lines.flatMap((line) => (line.slice(1).match(/\w+|[^\w\s]+/g) ?? []).map((word) => line[0] + word)));
