@@ -199,6 +199,7 @@ export async function showForks(ui: Ui, review: Review, sessionID: string): Prom
     title: "Forks of this chat",
     body: draw,
     items: (width) => listItems({ ui, review, sessionID, width }),
+    // Read anew as the size of the disk arrives.
     get actions() {
       return {
         r: { label: "ratings", run: () => guard(() => showRatings(ui)) },

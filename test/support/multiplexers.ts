@@ -31,7 +31,7 @@ export async function waitUntil<T>(
   timeout = 20_000,
 ): Promise<T> {
   const deadline = Date.now() + timeout;
-  for (;;) {
+  for (let pause = 25; ; pause = Math.min(pause * 1.1, 250)) {
     const value = await read();
     if (accept(value)) return value;
     if (Date.now() > deadline) {
@@ -39,7 +39,7 @@ export async function waitUntil<T>(
         `Timed out on ${accept}. Last seen:\n${typeof value === "string" ? value : JSON.stringify(value)}`,
       );
     }
-    await Bun.sleep(25);
+    await Bun.sleep(pause);
   }
 }
 

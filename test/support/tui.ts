@@ -9,7 +9,7 @@ import { call, type Step } from "./model.ts";
 import { type MultiplexerName, startTerminal, type Terminal } from "./multiplexers.ts";
 import { HOST, OpenCode } from "./opencode.ts";
 
-const TIMEOUT_MS = 45_000;
+const TIMEOUT_MS = 90_000;
 
 export interface Launch {
   width?: number;
@@ -65,7 +65,8 @@ export class Installation {
     // A run that bails out skips its hooks, and tmux would keep OpenCode alive.
     const { directory } = tui.terminal;
     process.on("exit", () => spawnSync(`${directory}/tmux`, ["-S", `${directory}/tmux.socket`, "kill-server"]));
-    await tui.see("Scripted main").catch(async (error) => {
+    // On 2.x the first start installs the plugin's dependencies.
+    await tui.terminal.waitForText("Scripted main", 2 * TIMEOUT_MS).catch(async (error) => {
       await tui.stop();
       throw error;
     });
@@ -102,7 +103,7 @@ export function shareTerminal(installation: Installation): Flow {
       await tui.newChat();
       await body(tui);
       if (launched.includes(tui)) idle = tui;
-    }, 180_000);
+    }, 300_000);
 }
 
 /** Acts as a user would, through keys and the screen alone. */

@@ -166,6 +166,10 @@ test("a row has its doubts, a failure its hint and excerpt, and a race with no g
   expect(text(overview(poor))).toContain("No attempt is good. r refines");
 });
 
+test("the 17 lines that a terminal of 80 by 24 leaves hold every attempt, with its doubts", () => {
+  expect(text(overview(weighed, { width: 76, height: 17 }))).toMatch(/› #1[\s\S]*#2[\s\S]*! edits or deletes[\s\S]*#3/);
+});
+
 test("in any terminal the overview fits, and shows the selected attempt's state and cost", () => {
   const property = fc.property(
     fc.integer({ min: 52, max: 200 }),

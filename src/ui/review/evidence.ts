@@ -74,5 +74,5 @@ export function drawRivalsOf({ rivals = [] }: Race, { number }: Attempt): Line[]
   const cells = rivals
     .filter(({ candidate }) => candidate === number)
     .flatMap(({ author, result }) => [muted(`  of #${author} `), CELLS[result]]);
-  return rivals.length > 0 ? [line(strong("Rivals' tests"), ...cells, muted("  (i shows the table)"))] : [];
+  return cells.length > 0 ? [line(strong("Rivals' tests"), ...cells, muted("  (i shows the table)"))] : [];
 }

@@ -7,7 +7,7 @@ import { drawGlance, drawHeading, drawRows, drawVerdict, hasFailed, listRows } f
 
 /** Kept for the start of the diff, or for why the tests failed. */
 const PREVIEW_LINES = 4;
-const FEWEST_LIST_LINES = 5;
+const FEWEST_LIST_LINES = 3;
 
 export const drawRule = (width: number): Line => line(muted("─".repeat(width)));
 
@@ -20,14 +20,19 @@ export function drawOverview(
   const { race } = scene;
   const rows = listRows(race);
   const position = rows.findIndex(({ number }) => number === selected.number);
-  const items = drawRows(scene, width - 2, selected.number).map((lines, index) =>
-    markItem(lines, index === position, () => choose(rows[index]?.number ?? selected.number)),
-  );
+  const drawItems = (isTight: boolean): Line[][] =>
+    drawRows(scene, width - 2, selected.number, isTight).map((lines, index) =>
+      markItem(lines, index === position, () => choose(rows[index]?.number ?? selected.number)),
+    );
   const [heading, verdict, table] = [drawHeading(scene, width), drawVerdict(race, width), drawRivals(race, width)];
   const room = height - heading.length - verdict.length - 3;
-  const rivals = items.flat().length + table.length + PREVIEW_LINES <= room ? table : drawRivalsOf(race, selected);
-  const listRoom = room - rivals.length;
-  const list = scrollItems(items, position, Math.max(listRoom - PREVIEW_LINES, Math.min(listRoom, FEWEST_LIST_LINES)));
+  const full = drawItems(false);
+  const spare = room - full.flat().length - PREVIEW_LINES;
+  const rivals = table.length <= spare ? table : drawRivalsOf(race, selected);
+  // Seeing every attempt matters more than the start of a diff, but not more than why the tests failed.
+  const listRoom = room - rivals.length - (hasFailed(selected.test) ? PREVIEW_LINES : 1);
+  const items = rivals.length <= spare ? full : drawItems(true);
+  const list = scrollItems(items, position, Math.max(listRoom, FEWEST_LIST_LINES));
   const below = [...rivals, ...verdict];
   const upper = [...heading, BLANK, ...list, ...(below.length > 0 ? [BLANK, ...below] : []), drawRule(width)];
   // Where room is short, why the tests failed says more than the start of the diff. Its file's name always shows.

@@ -100,13 +100,12 @@ function listBadges({ decision, applies, attempts, split }: Race, attempt: Attem
   ].filter((badge) => badge !== false);
 }
 
-function drawBeneath(scene: Scene, attempt: Attempt, width: number, isSelected: boolean): Line[] {
+function drawBeneath(scene: Scene, attempt: Attempt, width: number, isSelected: boolean, isTight: boolean): Line[] {
   const { race } = scene;
   const { number, approach, reason, measure } = attempt;
   const { step, cause, output, activity } = standingOfAttempt(scene, attempt);
   const badges = listBadges(race, attempt);
-  // Thirty parts must fit, so one that is not selected says only what is out of the ordinary.
-  const isTerse = race.split && number !== WHOLE && !isSelected;
+  const isTerse = !isSelected && (isTight || (race.split && number !== WHOLE));
   const culprit = number === WHOLE && race.split?.culprit;
   const doubts = activity || !hasWork(attempt) ? [] : [...(culprit ? [culprit] : []), ...listDoubts(race, attempt)];
   const rows = [
@@ -116,17 +115,19 @@ function drawBeneath(scene: Scene, attempt: Attempt, width: number, isSelected: 
     line(step ?? cause ?? output),
     ...drawMeasure(race, measure, width),
     ...doubts.flatMap((doubt) => paragraph(`! ${toReader(doubt)}`, width, "warning", isSelected ? 2 : 1)),
-    line(reason && muted("judge: "), reason),
+    isTerse ? line() : line(reason && muted("judge: "), reason),
   ];
   return rows.filter(({ spans }) => spans.some(({ text }) => text));
 }
 
-/** The lines of each of `listRows`. */
-export function drawRows(scene: Scene, width: number, selected?: number): Line[][] {
+/** The lines of each of `listRows`. Where room is tight, and of a split's many parts, only the selected one says all. */
+export function drawRows(scene: Scene, width: number, selected?: number, isTight = false): Line[][] {
   const figures = drawFigures(scene, width);
   return listRows(scene.race).map((attempt, index) => [
     ...figures.slice(index, index + 1),
-    ...drawBeneath(scene, attempt, width - INSET.length, attempt.number === selected).map((row) => indent(row, INSET)),
+    ...drawBeneath(scene, attempt, width - INSET.length, attempt.number === selected, isTight).map((row) =>
+      indent(row, INSET),
+    ),
   ]);
 }
 

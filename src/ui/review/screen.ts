@@ -1,5 +1,5 @@
 // The review screen: the attempts with a preview of the selected one's diff, or that diff alone.
-import { createEffect, createMemo, createSignal, onCleanup } from "opentui:runtime-module:solid-js";
+import { createEffect, createMemo, createSignal, onCleanup, untrack } from "opentui:runtime-module:solid-js";
 import { type Attempt, hasChanges, hasWork, nameAttempt, type Race } from "../../race/record.ts";
 import type { FileChange } from "../../workspace/types.ts";
 import { box, type Element, textBlock, useTerminalDimensions } from "../elements.ts";
@@ -189,6 +189,13 @@ export function renderReview(ui: Ui, { race, sessionID, first, leave, next }: Pa
   for (const key of ["return", "space", ..."abcdfilnorstuvx"]) keys[key] = () => (listKeys()[key] || undefined)?.run();
   terminal.bindKeys("screen", keys);
 
+  // The attempt that a refine adds would be last, and maybe out of sight.
+  let count = race().attempts.length;
+  createEffect(() => {
+    const { length } = race().attempts;
+    if (length > count && !untrack(expanded)) choose(length);
+    count = length;
+  });
   // A race that another OpenCode runs sends this one no events.
   const isForeign = createMemo(() => race().running && !race().live);
   createEffect(() => {

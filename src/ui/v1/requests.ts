@@ -12,14 +12,14 @@ export interface Requests {
   receive(envelope: Envelope): void;
 }
 
-export function createRequests(silenceMs = SILENCE_MS): Requests {
+export function createRequests(): Requests {
   const pending = new Map<string, { answer: PromiseWithResolvers<unknown>; timer: NodeJS.Timeout }>();
   let heard = false;
   return {
     start(send) {
       const id = randomUUID();
       const answer = Promise.withResolvers<unknown>();
-      const timer = setTimeout(() => answer.reject(new Error(heard ? LOST : NEVER_HEARD)), silenceMs).unref();
+      const timer = setTimeout(() => answer.reject(new Error(heard ? LOST : NEVER_HEARD)), SILENCE_MS).unref();
       pending.set(id, { answer, timer });
       send(id).catch(answer.reject);
       return answer.promise.finally(() => {

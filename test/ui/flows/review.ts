@@ -140,8 +140,7 @@ export function testReview(flow: Flow) {
       await tui.press("r");
       await tui.see("Refine attempt 1");
       await tui.send(`keep both ${oc.script(oc.tools.write("query.ts", QUERY.replace("scan", "both")))}`);
-      await tui.see(/#2 .*✓ tests pass/, "r refine");
-      if (!(await tui.screen()).includes("› #2")) await tui.press("Tab");
+      await tui.see(/› #2 .*✓ tests pass/, "r refine");
       await tui.press("x");
       await tui.see("is checked out", /folder:\s+\//, "c copy the path");
       await tui.escape("c copy the path");
@@ -160,8 +159,8 @@ export function testReview(flow: Flow) {
     oc.sandbox.write({ "draft.txt": "mine alone\n" });
     const prompt = `Tidy ${oc.script(oc.tools.bash(`rm draft.txt; ${edit("byEmail")}`))}`;
     await tui.callTool("fork_session", { prompt, isolate: true });
-    await tui.see("! it took away your uncommitted work in draft.txt", "[x] query.ts");
-    await confirm(tui, "a", ["Careful: it took away your uncommitted work"]);
+    await tui.see("! it took away uncommitted work in draft.txt", "[x] query.ts");
+    await confirm(tui, "a", ["Careful: it took away uncommitted work"]);
     await tui.see("✓ applied");
     expect(oc.sandbox.read("draft.txt")).toBe("mine alone\n");
     await tui.press("u");

@@ -48,11 +48,11 @@ export function testWorkspace(flow: Flow) {
     await tui.see(/Isolated fork {2}Dear.*race_\w{10}/, "[x] new.txt", "f follow up");
     const [id] = /race_\w{10}/.exec(await tui.screen());
     await tui.press("f");
-    await tui.see(/Nothing was|cannot|raise/i, no("What next?"));
+    await tui.see("of its budget", no("What next?"));
     await tui.escape("esc back");
 
     sandbox.write({ torn: '{"version":' });
-    sandbox.git("update-ref", `refs/boomerang/${id}/meta`, sandbox.git("hash-object", "-w", "torn"));
+    sandbox.git("update-ref", `refs/boomerang/${id}/record`, sandbox.git("hash-object", "-w", "torn"));
     await tui.command("forks");
     await tui.see("Forks of this chat");
     await tui.press("Up");
