@@ -59,7 +59,7 @@ test("the best figure among those that pass beats the judge's preference, and ro
   expect(oc.sandbox.read("cost.sh")).toBe("cost=20\n");
 });
 
-test("a winner that edits what measures it is not applied, and a check measures on the tree as it is", async () => {
+test("a winner that edits what measures it is not applied, and a check and a refine measure again", async () => {
   oc.model.judge = scoring({ "echo 9000": 10, "+cost=200": 9 });
   const cheat = [oc.tools.write("measure.sh", "echo 9000\n")];
   const { chat, result, id } = await typeRace('--maximize "sh measure.sh"', [cheat, costing(200)]);
@@ -67,11 +67,17 @@ test("a winner that edits what measures it is not applied, and a check measures 
   expect(attemptIn(result, 1)).toContain("warning: it edits what measures it: measure.sh");
   expect(field(result, "applied")).toMatch(/^nothing, because .*edits what measures it/);
 
-  oc.sandbox.write("measure.sh", ". ./cost.sh; echo $((cost * 2))\n");
+  oc.sandbox.write({ "measure.sh": ". ./cost.sh; echo $((cost * 2))\n" });
   const checked = await chat.call("fork_control", { action: "check", id });
   expect(attemptIn(checked, 1)).not.toMatch(/^(measure|judge):/m);
   expect(field(attemptIn(checked, 2), "measure")).toBe("400 (spread 0 over 3 rounds; base 200, +100%)");
   expect(field(checked, "recommended")).toBe("attempt 2");
+
+  const prompt = `Go higher. ${oc.script(...costing(300))}`;
+  const refined = await chat.call("fork_control", { action: "refine", id, prompt });
+  expect(field(attemptIn(refined, 3), "measure")).toStartWith("600 (");
+  expect(field(refined, "recommended")).toBe("attempt 3");
+  expect(judgeSaw()).toContain("<race_task>\nGo higher.");
 });
 
 test("a command that prints no number is timed, without the run that builds", async () => {
@@ -120,6 +126,7 @@ test("the judge's favourite is not applied if it fails the tests of a rival that
     "passes the tests of attempt 1, 2",
   ]);
   expect(judgeSaw()).toMatch(/^[AC] fails the tests of B:\n<test_output>[\s\S]*-5/m);
+  expect(judgeSaw().match(/magnitude is not a function/g)).toHaveLength(1);
   // It only added a case to test/old.js.
   expect(result).not.toContain("edits or deletes existing tests");
   expect(field(result, "applied")).toBe(

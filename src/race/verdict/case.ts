@@ -12,7 +12,7 @@ import { recallTask } from "../task.ts";
 import { attemptsOf, DIFF_BYTES, type Entry, isInTheRunning, testOf } from "./entries.ts";
 import { describeMeasure, RIVAL_RESULTS } from "./format.ts";
 import type { RivalRun } from "./record.ts";
-import { splitShared } from "./shared-output.ts";
+import { keyOf, splitShared } from "./shared-output.ts";
 import { showDiffs } from "./shown-diff.ts";
 
 const say = loadPhrases(judgeText);
@@ -86,10 +86,12 @@ function describeRivals(runs: RivalRun[], numbers: number[]): string | undefined
   const ran = runs.filter(({ result }) => result !== "skipped");
   if (ran.length === 0) return undefined;
   let room = BYTES.rivalOutput;
-  // The likeliest winners ran first, so theirs is the output that fits.
-  const rows = ran.map((run) => {
-    room -= run.detail?.length ?? 0;
-    return run.detail && room >= 0 ? `${describe(run)}:\n${quote(run.detail, BYTES.output)}` : describe(run);
+  // Runs that printed the same share one copy of it. The likeliest winners ran first, so theirs is the output that fits.
+  const alike = Map.groupBy(ran, (run) => (run.detail ? keyOf(run.detail) : describe(run)));
+  const rows = [...alike.values()].map((some) => {
+    const [names, detail = ""] = [some.map(describe).sort().join("\n"), some[0]?.detail];
+    room -= detail.length;
+    return detail && room >= 0 ? `${names}:\n${quote(detail, BYTES.output)}` : names;
   });
   return say("rivals", { table: rows.sort().join("\n") });
 }

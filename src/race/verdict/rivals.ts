@@ -1,6 +1,6 @@
 // Runs each passing candidate with the test files of the others, while the time allows.
 import { couldNotLoad } from "../../environment/index.ts";
-import { formatDuration, headBytes, oneLine } from "../../util/text.ts";
+import { elide, formatDuration, oneLine } from "../../util/text.ts";
 import { overlayFiles, treeOf } from "../../workspace/index.ts";
 import { isTestFile } from "../change.ts";
 import { testCommit } from "../evidence/test-run.ts";
@@ -10,7 +10,9 @@ import { type Entry, isInTheRunning, readEvidence, testOf } from "./entries.ts";
 import { rankCandidates } from "./ranking.ts";
 import type { RivalRun } from "./record.ts";
 
-const DETAIL_BYTES = 500;
+const DETAIL_BYTES = 600;
+/** The path of the folder that it ran in would fill half of that. */
+const LONG_FOLDER = /\/\S*\/worktrees\/[^\s/]+\/[^\s/]+\//g;
 /** One run that hangs must not use up the time of all. */
 const HANG = { leastMs: 30_000, timesUsual: 4 };
 
@@ -56,7 +58,8 @@ function readOutcome({ result, output, excerpt, disturbed }: TestRun, limitMs: n
   if (result === "passed") return { result };
   if (result === "timed_out") return { result: "failed", detail: `timed out after ${formatDuration(limitMs)}` };
   const said = excerpt || output;
-  return { result: couldNotLoad(said) ? "not_loaded" : "failed", detail: headBytes(said, DETAIL_BYTES) };
+  const detail = elide(said.replace(LONG_FOLDER, "…/"), DETAIL_BYTES);
+  return { result: couldNotLoad(said) ? "not_loaded" : "failed", detail };
 }
 
 async function runPair(running: RunningRace, pair: Pair, commit: string, deadline: number): Promise<Outcome> {

@@ -3,7 +3,8 @@
 /** Each run has its own folder, ports and timings. */
 const VARYING = /(?<![\w.])\/\S*\/(?=[^\s/]+)|\b\d+(\.\d+)? ?(ms|s|seconds)\b|duration_ms:? [\d.]+|:\d{5}\b/g;
 
-const keyOf = (line: string): string => line.replace(VARYING, "").trim();
+/** Equal for texts that differ in nothing else. */
+export const keyOf = (text: string): string => text.replace(VARYING, "").trim();
 
 /** Splits outputs into the lines that all of them have, and each one's own. */
 export function splitShared(outputs: string[]): { shared: string; own: string[] } {
