@@ -11,6 +11,9 @@ import { markOnPart, readRaw } from "./messages.ts";
 import { nextSignal, state, untilIdle } from "./state.ts";
 import { wasMissed } from "./turns.ts";
 
+/** Another process may have ended the undo, and its events do not come here. */
+const RECHECK_MS = 10_000;
+
 /** For the user's eyes only. */
 export const shown = (text: string): TextPartInput => ({ type: "text", text, ignored: true });
 
@@ -25,11 +28,18 @@ async function untilFree(host: Host, sessionID: string): Promise<SessionInfo | u
   for (;;) {
     await untilIdle(sessionID);
     const changed = nextSignal(`changed:${sessionID}`);
+    let hasChanged = false;
+    void changed.arrived.then(() => {
+      hasChanged = true;
+    });
     try {
       const session = await host.session(sessionID);
       if (!session) return undefined;
-      if (session.revertedFrom) await changed.arrived;
-      else if (heldFor() > 0) await Promise.race([changed.arrived, delay(heldFor())]);
+      if (session.revertedFrom) {
+        // An undo from before a restart has had no event.
+        if (!hasChanged && !state.reverts.has(sessionID)) state.reverts.set(sessionID, session.revertedFrom);
+        await Promise.race([changed.arrived, delay(RECHECK_MS, null, { ref: false })]);
+      } else if (heldFor() > 0) await Promise.race([changed.arrived, delay(heldFor())]);
       else if (!state.busy.has(sessionID)) return session;
     } finally {
       changed.cancel();
