@@ -74,9 +74,12 @@ async function spawn(connection: Connection, root: string, request: SpawnRequest
 
 /** The host loads each of these on first use. */
 async function warmUp(connection: Connection, directory: string): Promise<void> {
-  const { app, config, tool, mcp } = await connection();
+  const { app, config, tool, mcp, file } = await connection();
   const where = { directory };
-  await Promise.all([unwrap(app.agents(where)), config.providers(where), tool.ids(where), mcp.status(where)]);
+  await unwrap(app.agents(where));
+  // Listing files starts the services that the system prompt needs too, which is half of the wait.
+  const services = file.list({ directory, path: "." });
+  await Promise.all([services, app.skills(where), config.providers(where), tool.ids(where), mcp.status(where)]);
 }
 
 /** An update replaces the whole of the metadata, other plugins' keys included. */
