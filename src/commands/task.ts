@@ -38,7 +38,8 @@ export function prepareFolders(
   count: number,
   testCommand = app.options.race.testCommand,
 ): void {
-  void Promise.all([import("../race/prepare.ts"), import("../race/start.ts")]).then(([{ prepareAhead }]) =>
-    prepareAhead(app, sessionID, count, testCommand !== undefined),
-  );
+  Promise.all([import("../race/prepare.ts"), import("../race/start.ts"), import("../race/announce.ts")])
+    .then(([{ prepareAhead }]) => prepareAhead(app, sessionID, count, testCommand !== undefined))
+    // Whatever fails here fails again, and is reported, when the call comes.
+    .catch(() => {});
 }

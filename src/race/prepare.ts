@@ -1,18 +1,15 @@
 // A typed command is a few seconds' notice: folders are filled and OpenCode starts in them while the agent writes its call.
+import { setTimeout as delay } from "node:timers/promises";
 import { chooseSandbox } from "../environment/index.ts";
 import type { App } from "../fork/app.ts";
-import { processWide } from "../util/shared.ts";
 import { openRepo } from "../workspace/index.ts";
 import { prepareSlots } from "../workspace/pool/prepare.ts";
 import { snapshotFor } from "./ground.ts";
 import { releaseWhenIdle } from "./instances.ts";
 
-/** After this long the call is not coming. */
 const PATIENCE_MS = 5 * 60_000;
 
 type Release = () => Promise<void>;
-
-const prepared = processWide("prepared", () => new Map<string, { release: Promise<Release>; timer: NodeJS.Timeout }>());
 
 async function prepare(app: App, sessionID: string, count: number, tested: boolean): Promise<Release> {
   const { host, options } = app;
@@ -34,17 +31,11 @@ async function prepare(app: App, sessionID: string, count: number, tested: boole
   return release;
 }
 
-export function prepareAhead(app: App, sessionID: string, count: number, tested: boolean): void {
-  releasePrepared(sessionID);
-  // Whatever fails here fails again, and is reported, when the call comes.
-  const release = prepare(app, sessionID, count, tested).catch((): Release => async () => {});
-  prepared.set(sessionID, { release, timer: setTimeout(releasePrepared, PATIENCE_MS, sessionID).unref() });
-}
-
-export function releasePrepared(sessionID: string): void {
-  const { release, timer } = prepared.get(sessionID) ?? {};
-  prepared.delete(sessionID);
-  clearTimeout(timer);
-  // A folder that cannot be given back now is swept later.
-  release?.then((run) => run()).catch(() => {});
+/** What the call has not taken by the end of the chat's turn is given back. */
+export async function prepareAhead(app: App, sessionID: string, count: number, tested: boolean): Promise<void> {
+  const turnEnded = app.registry.untilTurnEnds(sessionID);
+  const release = await prepare(app, sessionID, count, tested);
+  // A turn that is stopped before its first step ends with no event.
+  await Promise.race([turnEnded, delay(PATIENCE_MS, undefined, { ref: false })]);
+  await release();
 }

@@ -14,7 +14,6 @@ import { type AttemptPlan, openNew } from "./attempt.ts";
 import { authorizeCommands } from "./authority.ts";
 import { snapshotFor } from "./ground.ts";
 import { recordOutcome } from "./outcomes.ts";
-import { releasePrepared } from "./prepare.ts";
 import { newAttempt, RACE_VERSION, type Race, type RaceRecord } from "./record.ts";
 import { refineAfterVerdict } from "./refine.ts";
 import { conduct, playRound, type StartedRace } from "./round.ts";
@@ -132,5 +131,5 @@ export async function startRace(app: App, invocation: Invocation, request: RaceR
     await recordOutcome(app, judged);
     return started.wasStopped() || form !== "race" ? judged : applyUnasked(app, repo, judged, invocation, background);
   };
-  return { ...started, finished: finished.finally(() => releasePrepared(caller.session.id)).then(conclude) };
+  return { ...started, finished: finished.then(conclude) };
 }
