@@ -102,7 +102,7 @@ export const ERRORS = {
       404,
       "invalid_request_error",
       "model_not_found",
-      "The model does not exist or you do not have access to it.",
+      "The model `gpt-x` does not exist or you do not have access to it.",
     ),
     unsupported: openai(400, "invalid_request_error", "model_not_supported", "The requested model is not supported."),
     badTool: openai(
