@@ -1,14 +1,13 @@
 // What a killed OpenCode, or a full disk, left of races.
 import type { App } from "../fork/app.ts";
-import { INTERRUPTED_CAUSE, readRecord } from "../fork/record.ts";
-import { elapsedUntilCrash } from "../fork/recover.ts";
-import type { SessionInfo } from "../host/types.ts";
+import { messageOf } from "../util/errors.ts";
 import { SharedJobs } from "../util/queue.ts";
-import { listSome } from "../util/text.ts";
+import { listSome, oneLine } from "../util/text.ts";
 import { type Repo, readRace, type StoredRace, salvageAndSweep, setRaceRunning } from "../workspace/index.ts";
-import { describeChange } from "./change.ts";
+import { noteExpiry } from "./expired.ts";
 import { releaseFolder } from "./instances.ts";
-import { type Attempt, attemptOf, type Race } from "./record.ts";
+import { listUnsaved, mendAttempt } from "./mend.ts";
+import { type Attempt, hasChanges, type Race, type RaceRecord } from "./record.ts";
 import { mergeWhole } from "./split/merge.ts";
 import { changeRace, putAttempt, toRace } from "./store.ts";
 
@@ -18,9 +17,6 @@ const sweeping = new SharedJobs<void>();
 
 async function sweep(app: App, repo: Repo): Promise<void> {
   const report = await salvageAndSweep(repo, (root) => releaseFolder(app, repo, root));
-  for (const { raceId, attempt, ignored } of report.salvaged)
-    if (ignored)
-      await changeRace(repo, raceId, (record) => void Object.assign(attemptOf(record, attempt) ?? {}, { ignored }));
   const saved = [...new Set(report.salvaged.map(({ raceId }) => raceId))];
   const messages = [
     ...saved.map((id) => `The work of a race that was cut short has been saved. Review it with /forks review ${id}.`),
@@ -29,11 +25,7 @@ async function sweep(app: App, repo: Repo): Promise<void> {
       const except = leftAlone.length > 0 ? `, except files edited since: ${listSome(leftAlone, 10)}` : "";
       return `A half-done ${action} of ${raceId} was rolled back${except}.`;
     }),
-    ...report.expired.flatMap(({ id, commits }) => {
-      const named = Object.entries(commits).map(([number, commit]) => `attempt ${number} ${commit.slice(0, 12)}`);
-      const where = `Until git prunes them, these commits still hold its work: ${listSome(named, 30)}.`;
-      return named.length > 0 ? [`${id} was removed for its age. ${where}`] : [];
-    }),
+    ...report.expired.flatMap(({ id, commits }) => noteExpiry(repo, id, commits)),
     ...report.warnings,
   ];
   if (messages.length > 0) app.host.notify({ level: "warning", message: messages.join("\n"), durationMs: NOTICE_MS });
@@ -44,52 +36,52 @@ export function tidyUp(app: App, repo: Repo): Promise<void> {
   return sweeping.run(repo.root, () => sweep(app, repo));
 }
 
-async function markInterrupted({ host }: App, attempt: Attempt, session?: SessionInfo): Promise<Attempt> {
-  const record = session && readRecord(session);
-  return {
-    ...attempt,
-    sessionID: session?.id ?? attempt.sessionID,
-    status: "interrupted",
-    cause: session || attempt.sessionID ? INTERRUPTED_CAUSE : "never started: OpenCode ended first",
-    usage: session?.usage ?? attempt.usage,
-    elapsedMs: session && record ? await elapsedUntilCrash(host, { session, record }) : attempt.elapsedMs,
-  };
+/** Work that could not be saved when its attempt ended may have been saved since. */
+function listUnsettled({ attempts, commits }: Race): Attempt[] {
+  return attempts.filter(({ number, status, change }) => status === "running" || (!change && number in commits));
 }
 
-/** Work that could not be saved when its attempt ended may have been saved since. */
-const lacksChange = ({ commits }: Race, { number, change }: Attempt): boolean => !change && number in commits;
+/** Whether a split has a finished part that no merge has met. */
+function lacksMerge({ split, attempts }: Race): boolean {
+  if (!split?.whole) return split !== undefined;
+  const met = [...split.merged, ...split.leftOut.map(({ part }) => part), ...attempts.map(({ refines }) => refines)];
+  return attempts.some((part) => part.status === "done" && hasChanges(part) && !met.includes(part.number));
+}
+
+async function store(repo: Repo, id: string, change: (record: RaceRecord) => void): Promise<Race> {
+  const race = await changeRace(repo, id, change);
+  if (race.split) await changeRace(repo, id, await mergeWhole(repo, race));
+  return toRace(await setRaceRunning(repo, id, false));
+}
 
 async function mend(app: App, repo: Repo, stored: StoredRace): Promise<Race> {
   await tidyUp(app, repo);
   const found = (await readRace(repo, stored.id)) ?? stored;
-  const before = toRace(found);
-  if (before.running) return before;
-  const children = await app.host.children(before.source);
-  const sessionOf = ({ number }: Attempt): SessionInfo | undefined =>
-    children.find((child) => {
-      const link = readRecord(child)?.race;
-      return link?.id === before.id && link.attempt === number;
-    });
+  const race = toRace(found);
+  if (race.running) return race;
   const mended: Attempt[] = [];
-  for (const attempt of before.attempts) {
-    const wasCut = attempt.status === "running";
-    if (!wasCut && !lacksChange(before, attempt)) continue;
-    const change = attempt.number in before.commits ? await describeChange(repo, before, attempt.number) : undefined;
-    mended.push({ ...(wasCut ? await markInterrupted(app, attempt, sessionOf(attempt)) : attempt), change });
-  }
-  const race = await changeRace(repo, before.id, (record) => {
+  for (const attempt of listUnsettled(race)) mended.push(await mendAttempt(app.host, repo, race, attempt));
+  const change = (record: RaceRecord): void => {
     for (const attempt of mended) putAttempt(record, attempt);
+    record.elapsedMs = Math.max(record.elapsedMs, ...record.attempts.map(({ elapsedMs }) => elapsedMs));
     if (found.state !== "abandoned" || record.isolated || record.split) return;
     record.decision = { order: record.decision?.order ?? [], doubt: "OpenCode ended before the verdict" };
-  });
-  if (race.split) await changeRace(repo, race.id, await mergeWhole(repo, race));
-  return toRace(await setRaceRunning(repo, race.id, false));
+  };
+  // Such a race is not damaged, and must not be offered for discarding. The next look tries again.
+  const showUnstored = (warning: string): Race => {
+    change(race);
+    return { ...race, notes: [...race.notes, `warning: ${oneLine(warning, 400)}`] };
+  };
+  if (listUnsaved(race.id).some(({ phase }) => phase === "working"))
+    return showUnstored("some of its work is still only in its folder. It is saved once the disk has room.");
+  return store(repo, race.id, change).catch((error: unknown) =>
+    showUnstored(`its record could not be brought up to date: ${messageOf(error)}`),
+  );
 }
 
 /** Brings the record of a race that was cut short into line with what was salvaged. That happens once. */
 export async function settle(app: App, repo: Repo, stored: StoredRace): Promise<Race> {
   const race = toRace(stored);
-  const isUnsettled = (attempt: Attempt): boolean => attempt.status === "running" || lacksChange(race, attempt);
-  if (race.running || (stored.state === "ended" && !race.attempts.some(isUnsettled))) return race;
+  if (race.running || (stored.state === "ended" && listUnsettled(race).length === 0 && !lacksMerge(race))) return race;
   return settling.run(stored.id, () => mend(app, repo, stored));
 }
