@@ -1,0 +1,140 @@
+// What happens to stored races: a power cut, old age, and a crash followed by a new host name or folder name.
+import { describe, expect, test } from "bun:test";
+import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { STALL } from "../support/model.ts";
+import { field } from "../support/opencode.ts";
+import { findRace, type Harness, LACKS_BWRAP, useHarness } from "./harness.ts";
+
+const DAY_MS = 86_400_000;
+
+async function isolate(oc: Harness, name: string) {
+  const { chat, result } = await oc.fork(oc.writes(name), { isolate: true });
+  const id = field(result, "race_id");
+  return { chat, id, control: (action: string) => chat.call("fork_control", { action, id }) };
+}
+
+/** Kills OpenCode while an isolated fork has written one.txt, which is not saved yet. */
+async function crashAtWork(oc: Harness) {
+  const [chat, prompt] = [await oc.chat(), oc.script(...oc.writes("one"), STALL)];
+  chat.call("fork_session", { prompt, isolate: true }).catch(() => {});
+  await oc.model.reached(prompt, 1);
+  await oc.host.kill();
+  return chat;
+}
+
+describe("a stored race", () => {
+  const oc = useHarness();
+  const { sandbox } = oc;
+
+  function storeBlob(ref: string, text: string): void {
+    writeFileSync(path.join(sandbox.base, "blob"), text);
+    sandbox.git("update-ref", ref, sandbox.git("hash-object", "-w", path.join(sandbox.base, "blob")));
+  }
+
+  function emptyObject(revision: string): void {
+    const file = sandbox.path(`.git/objects/${sandbox.git("rev-parse", revision).replace(/^../, "$&/")}`);
+    rmSync(file);
+    writeFileSync(file, "");
+  }
+
+  const DAMAGE: Record<string, (refs: string) => void> = {
+    "a torn record": (refs) => storeBlob(`${refs}/record`, sandbox.git("show", `${refs}/record`).slice(0, 200)),
+    "an empty record": (refs) => emptyObject(`${refs}/record`),
+    "an empty commit": (refs) => emptyObject(`${refs}/1`),
+    "a torn ref": (refs) => writeFileSync(sandbox.path(`.git/${refs}/1`), ""),
+  };
+
+  test.each(Object.keys(DAMAGE))("with %s is named, blocks nothing and can be discarded", async (damage) => {
+    const [whole, broken] = [await isolate(oc, "one"), await isolate(oc, damage.replaceAll(" ", "-"))];
+    DAMAGE[damage](`refs/boomerang/${broken.id}`);
+    expect(await oc.expectNothingLostOrLeft(broken.chat)).toContain(`${broken.id} · damaged`);
+    expect(await broken.control("apply")).toMatch(new RegExp(`${broken.id} (is damaged|cannot be read)`));
+    expect(await whole.control("apply")).toStartWith("Applied");
+    expect(oc.listNewFiles()).toEqual(["one.txt"]);
+    expect(await broken.control("discard")).toStartWith(`Discarded ${broken.id}`);
+    expect(await oc.expectNothingLostOrLeft(broken.chat)).not.toContain(broken.id);
+  });
+
+  test("with an empty file of its change is refused by name, and the same work can be done again", async () => {
+    const broken = await isolate(oc, "hollow");
+    emptyObject(`refs/boomerang/${broken.id}/1:hollow.txt`);
+    expect(await broken.control("apply")).toContain(`${broken.id} is damaged`);
+    expect(oc.listNewFiles()).toEqual([]);
+    expect(await broken.control("discard")).toStartWith("Discarded");
+    expect(await (await isolate(oc, "hollow")).control("apply")).toStartWith("Applied");
+    expect(sandbox.read("hollow.txt")).toBe("hollow\n");
+  });
+
+  /** Gives the commit of its attempt. */
+  function age(id: string, days: number): string {
+    const [refs, then] = [`refs/boomerang/${id}`, Date.now() - days * DAY_MS];
+    const record = JSON.parse(sandbox.git("show", `${refs}/record`));
+    storeBlob(`${refs}/record`, JSON.stringify({ ...record, createdAt: then, updatedAt: then }));
+    sandbox.env.GIT_COMMITTER_DATE = new Date(then).toISOString();
+    const base = sandbox.git("commit-tree", "-p", "HEAD", "-m", "Base", `${refs}/base^{tree}`);
+    const work = sandbox.git("commit-tree", "-p", base, "-m", "Work", `${refs}/1^{tree}`);
+    delete sandbox.env.GIT_COMMITTER_DATE;
+    sandbox.git("update-ref", `${refs}/base`, base);
+    sandbox.git("update-ref", `${refs}/1`, work);
+    return work;
+  }
+
+  test("with work is kept for 90 days, and its removal is announced with its commits", async () => {
+    const [kept, gone] = [await isolate(oc, "kept"), await isolate(oc, "gone")];
+    age(kept.id, 89);
+    const announcement = new RegExp(`${gone.id}.* removed for its age.*attempt 1 ${age(gone.id, 91).slice(0, 12)}`);
+    await oc.restart();
+    await oc.toast(announcement);
+    // Nobody may have been there to see the notice.
+    expect(await oc.expectNothingLostOrLeft(gone.chat)).toMatch(announcement);
+    expect(sandbox.git("for-each-ref", `refs/boomerang/${gone.id}`)).toBe("");
+    expect(await kept.control("apply")).toStartWith("Applied");
+  });
+
+  test("that crashed is swept once, and then costs a list no more than it did", async () => {
+    const chat = await crashAtWork(oc);
+    await oc.restart();
+    expect(await oc.expectNothingLostOrLeft(chat)).toContain("1 attempt: 1 interrupted");
+    const calls = await oc.traps.listGitCalls(() => chat.call("fork_control", { action: "list" }));
+    expect(calls.filter((line) => !line.includes("rev-parse") && !line.includes(" config "))).toEqual([
+      expect.stringContaining("for-each-ref"),
+    ]);
+  });
+});
+
+describe("after a crash", () => {
+  const oc = useHarness();
+  const { sandbox } = oc;
+
+  test.skipIf(LACKS_BWRAP)("and a new host name, the fork, the race and its locks are recovered", async () => {
+    const earlier = await isolate(oc, "two");
+    const holdsLock = oc.traps.hang("git *update refs/boomerang/*/applied *");
+    earlier.control("apply").catch(() => {});
+    await holdsLock;
+    const chat = await crashAtWork(oc);
+    const seen = path.join(sandbox.base, "hostname");
+    oc.confine(["--unshare-uts", "--hostname", "elsewhere"], `uname -n > ${seen}`);
+    await oc.restart();
+    expect(readFileSync(seen, "utf8")).toBe("elsewhere\n");
+    expect(await oc.expectNothingLostOrLeft(chat)).toMatch(/attempt 1 of race_\w+ · interrupted/);
+    expect(await (await findRace(chat)).control("apply")).toStartWith("Applied");
+    expect(oc.listNewFiles()).toEqual(["one.txt"]);
+  });
+
+  test("and a rename of the repository, unsaved work is salvaged, listed and applied", async () => {
+    await crashAtWork(oc);
+    const workspace = path.join(sandbox.base, "renamed");
+    renameSync(sandbox.workspace, workspace);
+    Object.assign(sandbox, { workspace });
+    Object.assign(oc, { host: oc.anotherHost() });
+    await oc.restart();
+    const chat = await oc.chat();
+    expect(await oc.expectNothingLostOrLeft(chat)).toMatch(
+      /^race_\w+ · another chat's · nothing applied · .*interrupted/,
+    );
+    expect(await (await findRace(chat)).control("apply")).toStartWith("Applied");
+    expect(oc.listNewFiles()).toEqual(["one.txt"]);
+    await oc.expectNothingLostOrLeft(chat);
+  });
+});
