@@ -4,6 +4,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { call, costing, gate, refuse, STALL, type Step } from "../support/model.ts";
 import { type Chat, field } from "../support/opencode.ts";
+import { IMAGE } from "../support/samples.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 const oc = useOpenCode();
@@ -33,6 +34,37 @@ test("/fork --bg returns at once, and its summary starts a turn in the same agen
   expect(await countOf(chat, "Found it in the background.")).toBe(1);
   expect((await oc.host.sessions()).find(({ id }) => id === chat.id)).toMatchObject(using);
   await oc.toast("Fork done");
+});
+
+test("/fork --bg in a busy chat starts at once, with its image, and leaves the turn alone", async () => {
+  const chat = await oc.chat();
+  const pause = gate("The turn's own answer.");
+  const turn = oc.script(pause.step);
+  const busy = chat.say(turn);
+  await pause.reached;
+  const task = oc.script("Saw the image.");
+  await chat.command("fork", `--bg Look closely. ${task}`, { attachments: [IMAGE] });
+  expect((await oc.model.reached(task)).lastUser).toMatch(/Look closely[\s\S]*\[image_url\]/);
+  expect(await chat.children()).toMatchObject([{ title: `Fork: Look closely. ${task}` }]);
+  pause.open();
+  await busy;
+  const { all } = await oc.model.waitFor(({ lastUser }) => lastUser.includes("Saw the image."));
+  expect(all).toMatch(/The turn's own answer[\s\S]*<user_actions>[\s\S]*Look closely[\s\S]*<fork_summary>/);
+  expect(oc.model.requestsFor(turn)).toHaveLength(1);
+  await chat.received("Saw the image.");
+  expect((await chat.messages()).map(({ visible }) => visible).join("\n")).toContain("Fork done: Look closely.");
+});
+
+test.each([
+  ["fork", "fork_session", 1],
+  ["race", "fork_race", 2],
+])("an image on /%s reaches every fork that the agent starts for it", async (command, tool, count) => {
+  const task = oc.script("Seen.");
+  const input = { prompt: task, ...(count > 1 && { count }) };
+  await (await oc.chat()).command(command, oc.script(call(tool, input)), { attachments: [IMAGE] });
+  expect(oc.model.requestsFor(task).map(({ lastUser }) => lastUser.includes("[image_url]"))).toEqual(
+    Array(count).fill(true),
+  );
 });
 
 test("a follow-up keeps the fork's context, also after a failure", async () => {

@@ -4,7 +4,10 @@ import { call, gate, STALL, type Step } from "../support/model.ts";
 import { Chat, field, HOST } from "../support/opencode.ts";
 import { useOpenCode } from "../support/suite.ts";
 
-const oc = useOpenCode({ config: HOST === 2 ? { experimental: { todo: true } } : {} });
+const oc = useOpenCode({
+  permission: { fork_race: "allow" },
+  config: HOST === 2 ? { experimental: { todo: true } } : {},
+});
 const SECRET = "postgres://app:hunter2pw@db/x";
 
 beforeEach(() => {
@@ -24,6 +27,13 @@ async function startInBackground(chat: Chat, first: Step, ...steps: Step[]) {
   const id = field(await chat.call("fork_session", { prompt: task, background: true }), "task_id");
   await pause.reached;
   return { id, task, go: pause.open };
+}
+
+async function raceInBackground(chat: Chat): Promise<string> {
+  const approaches = [oc.script(STALL), oc.script(STALL)];
+  const result = await chat.call("fork_race", { prompt: "Improve it.", approaches, background: true });
+  await Promise.all(approaches.map((mark) => oc.model.reached(mark)));
+  return field(result, "race_id");
 }
 
 /** Sends a message, and returns all that the model is shown with it. */
@@ -70,6 +80,14 @@ describe("undo", () => {
     expect([oc.host.isBusy(fork.id), await oc.host.isUndone(chat.id)]).toEqual([false, true]);
     await oc.restart();
     expect(await receiveAnother(chat)).not.toContain(fork.id);
+  });
+
+  test("a background race stops with its turn, and reports nothing", async () => {
+    const chat = await newChat();
+    const id = await raceInBackground(chat);
+    await chat.undo();
+    await Promise.all([oc.toast(`Stopped ${id}`), oc.toast(/^Race: /)]);
+    expect(await receiveAnother(chat)).not.toContain(id);
   });
 
   test("after a redo the chat learns that its fork was stopped, and is not woken", async () => {
@@ -161,13 +179,16 @@ describe("a handoff", () => {
     expect(JSON.stringify(await chat.messages())).not.toContain("<fork_summary>\\nSaw");
   });
 
-  test("is remembered across a restart", async () => {
+  test("is remembered across a crash, of which the new chat hears once for a fork and once for a race", async () => {
     const chat = await newChat();
     const { id } = await startInBackground(chat, STALL);
+    const raceId = await raceInBackground(chat);
     const next = await handOff(chat);
-    await nextRequest(next);
+    expect(await nextRequest(next)).toContain(`race_id: ${raceId}`);
     await oc.restart();
-    expect(await next.received("status: interrupted")).toContain(`task_id: ${id}`);
+    await next.received(`task_id: ${id}\nstatus: interrupted`);
+    await next.received(`race_id: ${raceId}\nstatus: interrupted`);
+    expect(JSON.stringify(await next.messages()).split("status: interrupted")).toHaveLength(3);
     await next.call("fork_session", { prompt: oc.script("Finished at last."), resume: id, background: true });
     await next.received("Finished at last.");
     expect(JSON.stringify(await chat.messages())).not.toMatch(/interrupted|Finished at last/);
