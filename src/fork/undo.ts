@@ -1,20 +1,15 @@
 // The host's /undo knows nothing of work in the background. This stops what an undone turn started, and names its edits.
-import type { Host } from "../host/host.ts";
-import type { HostEvent } from "../host/types.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import type { App } from "./app.ts";
 import { type Span, storeChatNotes } from "./chat-notes.ts";
 import { forksOf } from "./family.ts";
 import { KINDS } from "./kinds.ts";
-import { lineageOf } from "./lineage.ts";
-import { type Fork, readRecord } from "./record.ts";
+import type { Fork } from "./record.ts";
 import type { Ending } from "./watch.ts";
 
 const UNDONE: Ending = { status: "stopped", cause: "the turn that started it was undone" };
 const READING_TIME_MS = 30_000;
 const LISTED_FORKS = 8;
-
-export type UndoEvent = Extract<HostEvent, { type: "reverted" | "restored" }>;
 
 const holds = ({ from, to }: Span, time?: number): boolean => time !== undefined && from <= time && time <= to;
 
@@ -50,33 +45,11 @@ async function undoFork(app: App, stored: Fork, chatID: string, span: Span): Pro
   return isUnknown && latest && !latest.changed && undone.includes(latest) ? [`${name} may have changed files.`] : [];
 }
 
-/** Some hosts store it as a message of its own, which outlasts the undo. */
-async function holdsBriefing(host: Host, sessionID: string, briefing: string): Promise<boolean> {
-  for await (const { role, parts } of host.transcript(sessionID)) {
-    if (role === "assistant" || parts.some((part) => part.type === "text" && part.text.includes(briefing))) return true;
-  }
-  return false;
-}
-
-/** A briefing goes out with a session's first message, and may be undone with it. */
-async function followBriefing({ host }: App, { type, sessionID }: UndoEvent): Promise<void> {
-  const { fork, handoff } = await lineageOf(host, sessionID);
-  const session = fork || handoff ? await host.session(sessionID) : undefined;
-  const briefing = session && readRecord(session)?.briefing;
-  if (!briefing || (type === "reverted" && (await holdsBriefing(host, sessionID, briefing)))) return;
-  await host.store(sessionID, { briefed: type === "restored" });
-}
-
-/** `span` is what the event has newly undone. */
-export async function followUndo(app: App, event: UndoEvent, span: Span | undefined): Promise<void> {
+/** After an undo or a redo. `span` is what is newly undone. */
+export async function followUndo(app: App, sessionID: string, span: Span | undefined): Promise<void> {
   const { host, registry } = app;
-  const { sessionID } = event;
   const races = span ? stopRaces(app, sessionID, span) : [];
-  const [forks, turns] = await Promise.all([
-    forksOf(app, sessionID),
-    registry.undone.load(host, sessionID),
-    followBriefing(app, event),
-  ]);
+  const [forks, turns] = await Promise.all([forksOf(app, sessionID), registry.undone.load(host, sessionID)]);
   if (forks.length === 0 && races.length === 0) return;
   const [told] = await Promise.all([
     Promise.all(span ? forks.map((fork) => undoFork(app, fork, sessionID, span)) : []),

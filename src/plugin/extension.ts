@@ -9,7 +9,6 @@ import { guardPrompt, guardStep, guardTool } from "../fork/guards.ts";
 import { JUDGE_AGENT, KINDS } from "../fork/kinds.ts";
 import { lineageOf } from "../fork/lineage.ts";
 import { Registry } from "../fork/registry.ts";
-import type { UndoEvent } from "../fork/undo.ts";
 import type { AgentSpec, Extension, PromptStart } from "../host/extension.ts";
 import type { Host } from "../host/host.ts";
 import type { HostEvent } from "../host/types.ts";
@@ -53,11 +52,11 @@ async function beforePrompt(app: App, prompt: PromptStart): Promise<string[]> {
 }
 
 /** A chat with a result waiting is known already, so its turns are up to date before the host asks about that result. */
-async function onUndo(app: App, event: UndoEvent): Promise<void> {
+async function onUndo(app: App, event: Extract<HostEvent, { type: "reverted" | "restored" }>): Promise<void> {
   const { undone } = app.registry;
   const turns = undone.known.get(event.sessionID) ?? (await undone.load(app.host, event.sessionID));
   const span = event.type === "reverted" ? turns.revert(event.at) : void turns.restore();
-  await (await import("../fork/undo.ts")).followUndo(app, event, span);
+  await (await import("../fork/undo.ts")).followUndo(app, event.sessionID, span);
 }
 
 async function recover(app: App): Promise<void> {

@@ -17,6 +17,7 @@ import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
 import { elide } from "../util/text.ts";
+import { findDueBriefing } from "./briefing.ts";
 
 const say = loadPhrases(sideText);
 const NEWS_BYTES = 12_000;
@@ -105,7 +106,7 @@ async function describeUndone({ host }: App, { source, seenThrough }: ForkRecord
 /** What goes with a side chat's message: its briefing the first time, and what has happened in the main chat. */
 export async function briefSideTurn(app: App, { session, record }: Fork): Promise<string[]> {
   const { source } = record;
-  const briefing = record.briefed ? "" : (record.briefing ?? "");
+  const briefing = (await findDueBriefing(app, session.id, record)) ?? "";
   const seenThrough = (await lastSettledID(app, source)) ?? "";
   const [undone, { text, cut }] = await Promise.all([
     describeUndone(app, record),

@@ -13,6 +13,7 @@ import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
 import { oneLine } from "../util/text.ts";
+import { findDueBriefing } from "./briefing.ts";
 import { describeStanding } from "./standing.ts";
 
 const say = loadPhrases(sideText);
@@ -78,10 +79,12 @@ export async function openHandoff(
   return next;
 }
 
-export async function takeBriefing({ host }: App, sessionID: string): Promise<string[]> {
+export async function takeBriefing(app: App, sessionID: string): Promise<string[]> {
+  const { host } = app;
   const session = await host.session(sessionID);
-  const { briefing, briefed } = (session && readRecord(session)) ?? {};
-  if (!briefing || briefed) return [];
+  const record = session && readRecord(session);
+  const briefing = record && (await findDueBriefing(app, sessionID, record));
+  if (!briefing) return [];
   // It is kept, in case the user undoes the message that carries it.
   await host.store(sessionID, { briefed: true });
   return [briefing];

@@ -124,14 +124,21 @@ test("/forks works by hand, with no model turn", async () => {
 test("of twelve forks two queue visibly, and those that end together wake the chat once or twice", async () => {
   const chat = await oc.chat();
   const pause = gate("One of many.");
-  const input = { prompt: oc.script(pause.step), background: true };
-  await chat.say(oc.script({ calls: Array.from({ length: 12 }, () => ({ name: "fork_session", input })) }));
+  const task = oc.script(pause.step);
+  await chat.say(
+    oc.script({
+      calls: Array.from({ length: 12 }, (_, n) => ({
+        name: "fork_session",
+        input: { prompt: `${n} ${task}`, background: true },
+      })),
+    }),
+  );
   const results = (await chat.messages()).flatMap(({ tools }) => tools.map(({ output }) => output));
   expect(results.filter((output) => /^queued: /m.test(output))).toHaveLength(2);
   const queued = [...(await chat.call("fork_control", { action: "list" })).matchAll(/^(\w+) · running \(queued/gm)];
   expect(queued).toHaveLength(2);
-  for (const [, id] of queued) await chat.call("fork_control", { action: "stop", id });
-  await oc.model.waitFor(() => oc.model.requestsFor(input.prompt).length === 10);
+  for (const [, id] of queued) await chat.command("forks", `stop ${id}`);
+  await oc.model.waitFor(() => oc.model.requestsFor(task).length === 10);
   pause.open();
   await oc.model.waitFor(({ all }) => all.split("One of many.").length === 11);
   expect(oc.model.requests.filter(({ all }) => all.includes("One of many.")).length).toBeLessThanOrEqual(2);

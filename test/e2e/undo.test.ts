@@ -148,8 +148,6 @@ describe("undo", () => {
     const next = await handOff(await newChat());
     await next.say("A false start.");
     await next.undo();
-    await next.command("forks", "list");
-    await oc.toast("no forks");
     expect((await nextRequest(next)).split("<handoff>")).toHaveLength(2);
   });
 });
