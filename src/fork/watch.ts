@@ -3,13 +3,13 @@ import { modelName } from "../host/models.ts";
 import type { HostEvent, PendingAsk, Usage } from "../host/types.ts";
 import { formatDuration, formatUsd, oneLine } from "../util/text.ts";
 import type { App } from "./app.ts";
+import { isShown, pointToAsk } from "./asks.ts";
 import { PausableTimeout } from "./clock.ts";
 import { reasonToMoveOn } from "./fallback.ts";
-import { forgetLineage, lineageOf } from "./lineage.ts";
+import { forgetLineage } from "./lineage.ts";
 import { Observations } from "./observations.ts";
 import type { Fork, Status } from "./record.ts";
 import type { LimitCheck } from "./spend.ts";
-import { findCurrentChat } from "./successor.ts";
 import { type ForkView, sumUsage, toView } from "./view.ts";
 
 const MOST_CUT_STEPS = 4;
@@ -205,25 +205,10 @@ export class Watch {
     this.asks.set(ask.id, ask);
     this.timeout.pause();
     this.note(`waiting for you: ${ask.description}`);
-    // Headless, the host settles permissions itself, but leaves a question open for ever.
-    const shown = host.oneShot
-      ? ask.kind === "permission"
-      : await lineageOf(host, ask.sessionID)
-          .then(({ depth }) => host.showsAsk(depth))
-          .catch(() => false);
-    if (shown) return this.pointTo(ask);
+    if (await isShown(host, ask)) return pointToAsk(host, this.fork.record, ask);
     if (!this.asks.has(ask.id)) return;
     this.settle(ask.id, "rejected, as nothing could show it to the user");
     await host.reject(ask).catch(() => this.stop({ status: "failed", cause: `nobody can answer: ${ask.description}` }));
-  }
-
-  /** The host shows a fork's asks in its parent, which the user may have left for a new chat. */
-  private async pointTo({ description }: PendingAsk): Promise<void> {
-    const { host } = this.app;
-    const { source, task } = this.fork.record;
-    if ((await findCurrentChat(host, source).catch(() => source)) === source) return;
-    const message = `${oneLine(task, 80)}\n${oneLine(description)}\nOpen it from /forks.`;
-    host.notify({ title: "A fork is waiting for you", level: "warning", message, durationMs: 30_000 });
   }
 
   private settle(askID: string, refusal?: string): void {

@@ -8,6 +8,7 @@ import { followUpFork } from "../../src/fork/follow-up.ts";
 import { guardStep, guardTool } from "../../src/fork/guards.ts";
 import { readSpend } from "../../src/fork/spend.ts";
 import { startFork } from "../../src/fork/start.ts";
+import { noteSuccessor } from "../../src/fork/successor.ts";
 import { type FakeHost, useFakeHost } from "../support/fake-host.ts";
 
 const makeHost = useFakeHost();
@@ -224,6 +225,16 @@ describe("what is reported", () => {
       { wake: false, text: expect.stringContaining(`The user stopped fork ${watch.id}`) },
     ]);
     expect(fake.events.flatMap(({ activity }) => activity?.text ?? [])).toContain("steered: By the model.");
+  });
+
+  test("an ask that the host shows in a chat that the user has left is pointed out", async () => {
+    const fake = makeHost();
+    await start(fake);
+    const turn = await fake.nextTurn();
+    const next = await fake.host.spawn({ title: "Handoff" });
+    await noteSuccessor(fake.host, fake.chat.id, next.id);
+    turn.emit({ type: "asked", ask: { id: "ask", sessionID: turn.session.id, description: "bash: ls" } });
+    expect((await fake.until(() => fake.notices[0])).message).toBe("Do it.\nbash: ls\nOpen it from /forks.");
   });
 
   test("an attachment that the model cannot take is named to the fork and the parent", async () => {
