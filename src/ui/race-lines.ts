@@ -24,7 +24,7 @@ export function titleAttempt(race: Race, { number, approach, model }: Attempt): 
   return number === WHOLE ? "The whole" : `#${number} ${approach || model}`;
 }
 
-export function findForkOf({ race, forks }: Pick<Scene, "race" | "forks">, { number }: Attempt): ForkView | undefined {
+function findForkOf({ race, forks }: Pick<Scene, "race" | "forks">, { number }: Attempt): ForkView | undefined {
   return forks.findLast((fork) => fork.race?.id === race.id && fork.race.attempt === number);
 }
 

@@ -197,9 +197,12 @@ test("the user's work is lost only by a tick of their own, and every such file i
 });
 
 test("an attempt is added to some files of another, and swapped for the whole of one", () => {
-  const ways = (applies: object[], isWhole: boolean) => listWays(raceOf([], { applies }), { isWhole } as never);
+  const ways = (applies: object[], isWhole: boolean, split?: object) =>
+    listWays(raceOf([], { applies, split }), done(2), { isWhole } as never);
   expect(ways([], true)).toEqual(["apply"]);
   expect(ways([{ attempt: 1, files: ["a.ts"] }], true)).toEqual(["add", "swap"]);
   expect(ways([{ attempt: 1 }], true)).toEqual(["swap"]);
   expect(ways([{ attempt: 1 }], false)).toEqual(["swap", "add"]);
+  // A split's parts are no rivals.
+  expect(ways([{ attempt: 1 }], true, {})).toEqual(["add", "swap"]);
 });

@@ -63,7 +63,7 @@ export async function askApply(reviewing: Reviewing, refine: () => void): Promis
   const { ui, race, attempt, one, perform } = reviewing;
   const [ticks, { warnings }] = await Promise.all([reviewing.loadTicks(), ui.terminal.call("previewApply", one)]);
   const selectFor = (way: Way): Selection => select(ticks(way === "swap"));
-  const ways = listWays(race, selectFor("add")).filter((way) => selectFor(way).paths.length > 0);
+  const ways = listWays(race, attempt, selectFor("add")).filter((way) => selectFor(way).paths.length > 0);
   const [first, second] = ways;
   if (!first) throw new Refusal("No file is ticked. Space ticks the one on screen.");
   const lost = [...new Set(ways.flatMap((way) => selectFor(way).lost))];

@@ -1,5 +1,5 @@
 // Which of an attempt's files an apply brings.
-import type { Attempt, Race } from "../../race/record.ts";
+import { type Attempt, type Race, WHOLE } from "../../race/record.ts";
 import type { FileChange } from "../../workspace/types.ts";
 
 /** The user's own ticks, by path. */
@@ -54,9 +54,10 @@ export function select(ticks: Tick[]): Selection {
 export type Way = "apply" | "add" | "swap";
 
 /** How an attempt can go in beside what is applied already. The likeliest comes first. */
-export function listWays({ applies, split }: Race, { isWhole }: Selection): Way[] {
+export function listWays({ applies, split }: Race, { number }: Attempt, { isWhole }: Selection): Way[] {
   if (applies.length === 0) return ["apply"];
-  if (applies.every(({ files }) => files)) return ["add", "swap"];
+  const isNextPart = split && number !== WHOLE && applies.every(({ attempt }) => attempt !== WHOLE);
+  if (isNextPart || applies.every(({ files }) => files)) return ["add", "swap"];
   if (isWhole) return ["swap"];
   return split ? ["add", "swap"] : ["swap", "add"];
 }

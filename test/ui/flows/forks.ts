@@ -19,7 +19,7 @@ export function testForks(flow: Flow) {
     const { oc } = tui;
     const end = gate("Wrote them.");
     const steps = oc.script(oc.tools.bash("true"), end.step);
-    await tui.send(`/fork docs ${oc.script(call("fork_session", { prompt: `Write docs ${steps}` }))}`);
+    await tui.send(`/fork Write docs ${oc.script(call("fork_session", { prompt: `Document it ${steps}` }))}`);
     await end.reached;
     await tui.see(/● Write docs .* thinking +[\d.]+s · \$0\.0001/);
     await tui.resize(200, 40);
