@@ -66,6 +66,7 @@ export const LASTING_WORDS: Row<RegExp>[] = [
   row("move", /usage limit (has been )?reached|free usage exceeded|to use codex with your chatgpt plan/, OPENCODE_1),
   row("move", /reached (your usage|the spend) limit|key appears to be invalid/, `${KIMI}; ${OPENCODE_2}`),
   row("move", /insufficient (balance|credits?|funds)\b/, github("continuedev/continue#9942")),
+  row("move", /\bmodel .{0,100}does not exist or you do not have access/, github("Aider-AI/aider#2030")),
   row("move", /requires more credits/, github("anomalyco/opencode#12219")),
   row("move", /requested model is not (supported|available)/, github("anomalyco/opencode#34048")),
   row("move", /\bmodel .{0,100}has been decommissioned/, github("RightNow-AI/openfang#834")),
