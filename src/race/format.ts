@@ -60,8 +60,8 @@ export function listTestDetails(test: TestRun | undefined, bytes: number, base?:
     .filter((hint) => !base?.hints?.includes(hint))
     .map((hint) => formatFact(`hint: ${hint}`));
   if ((test?.result !== "failed" && test?.result !== "timed_out") || !test.output) return hints;
-  const ending = formatFact(`test output ends: ${oneLine(test.output.slice(-200))}`);
-  const saysMore = test.output.length > 200 && test.excerpt !== base?.excerpt;
+  const ending = formatFact(`test output ends: ${oneLine(test.output.slice(test.output.lastIndexOf("\n") + 1))}`);
+  const saysMore = (test.excerpt ?? test.output).includes("\n") && test.excerpt !== base?.excerpt;
   return [ending, ...(saysMore ? [formatExcerpt(test, bytes)] : []), ...hints];
 }
 
