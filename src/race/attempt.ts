@@ -13,11 +13,9 @@ import { fitTurn } from "./briefing.ts";
 import { describeChange } from "./change.ts";
 import { titleAttempt } from "./find.ts";
 import { type Folder, withFolder } from "./folder.ts";
-import type { Attempt } from "./record.ts";
+import { type Attempt, STORED_SUMMARY_BYTES } from "./record.ts";
 import type { RunningRace } from "./running.ts";
 import { putAttempt } from "./store.ts";
-
-const STORED_SUMMARY_BYTES = 24_000;
 
 export interface AttemptPlan {
   number: number;

@@ -6,6 +6,7 @@ import { messageOf, Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { openRepo, type Repo, readRace, surveyRaces } from "../workspace/index.ts";
 import { hasUnsavedWork } from "../workspace/pool/sweep.ts";
+import { listExpired } from "./expired.ts";
 import { type Attempt, attemptOf, nameAttempt, type Race, WHOLE } from "./record.ts";
 import { settle, tidyUp } from "./recover.ts";
 import { RunningRace } from "./running.ts";
@@ -26,6 +27,8 @@ export interface Survey {
   /** This chat's first, then the others'. Each group is newest first. */
   races: (Race & { own: boolean })[];
   damaged: { id: string; reason: string }[];
+  /** Sentences about work that was lately removed for its age. */
+  expired?: string[];
 }
 
 export const isRaceID = (id: string): boolean => id.startsWith("race_");
@@ -60,7 +63,7 @@ export async function surveyWorkspace(app: App, sessionID: string): Promise<Surv
       (error: unknown) => damaged.push({ id: one.id, reason: messageOf(error) }),
     );
   }
-  return { races: races.toSorted((a, b) => Number(b.own) - Number(a.own)), damaged };
+  return { races: races.toSorted((a, b) => Number(b.own) - Number(a.own)), damaged, expired: listExpired(repo) };
 }
 
 async function findByTask(app: App, sessionID: string, id: string): Promise<Required<Pick<Target, "id">> & Target> {

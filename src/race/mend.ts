@@ -13,9 +13,8 @@ import { locateKept } from "../workspace/pool/ignored.ts";
 import { listAllSlots } from "../workspace/pool/owner.ts";
 import { isReusable, readState, type SlotState } from "../workspace/pool/state.ts";
 import { describeChange } from "./change.ts";
-import type { Attempt, Race } from "./record.ts";
+import { type Attempt, type Race, STORED_SUMMARY_BYTES } from "./record.ts";
 
-const SUMMARY_BYTES = 24_000;
 const UNRECORDED = "warning: its end was recorded late, so its failed commands and refusals are not listed";
 
 /** The folders that hold more of a race's work than its commits do. */
@@ -39,7 +38,8 @@ async function findFork(host: Host, race: Race, { number, sessionID }: Attempt):
 async function readAnswer(host: Host, { session }: Fork): Promise<string> {
   for await (const { role, parts } of host.transcript(session.id)) {
     const said = parts.findLast((part) => part.type === "text" && part.text.trim() !== "");
-    if (role === "assistant" && said?.type === "text") return headBytes(await redact(said.text.trim()), SUMMARY_BYTES);
+    if (role === "assistant" && said?.type === "text")
+      return headBytes(await redact(said.text.trim()), STORED_SUMMARY_BYTES);
   }
   return "";
 }

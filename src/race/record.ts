@@ -7,6 +7,7 @@ import { attemptVerdictShape, goalSchema, raceVerdictShape } from "./verdict/rec
 export const RACE_VERSION = 2;
 /** The attempt number of a split's merged whole. */
 export const WHOLE = 0;
+export const STORED_SUMMARY_BYTES = 24_000;
 
 const testSchema = z.object({
   result: z.enum(["passed", "failed", "timed_out", "not_run"]),

@@ -29,7 +29,7 @@ function describeRace(race: Survey["races"][number]): string {
 
 /** An attempt goes beneath its race. */
 export async function listAll(app: App, sessionID: string, audience: Audience): Promise<string> {
-  const [all, { races, damaged }] = await Promise.all([
+  const [all, { races, damaged, expired = [] }] = await Promise.all([
     forksFor(app, sessionID, audience),
     surveyWorkspace(app, sessionID),
   ]);
@@ -45,6 +45,7 @@ export async function listAll(app: App, sessionID: string, audience: Audience): 
     ]),
     ...(races.length > shown.length ? [`(${plural(races.length - shown.length, "earlier race")} not listed)`] : []),
     ...damaged.map(({ id, reason }) => formatFact(`${id} · damaged, and can only be discarded · ${reason}`)),
+    ...expired.slice(-LISTED / 2).map(formatFact),
   ];
   const text = lines.join("\n") || "This chat has no forks.";
   // The forks of a chat that this one carries on from were described for another provider.
