@@ -1,6 +1,6 @@
 // Full disks. OpenCode runs with small ones in place of our data folder, git's objects and one folder of the tree.
 import { beforeEach, describe, expect, test } from "bun:test";
-import { appendFileSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import path from "node:path";
 import { gate } from "../support/model.ts";
 import { field } from "../support/opencode.ts";
@@ -10,7 +10,7 @@ import { findRace, LACKS_BWRAP, useHarness } from "./harness.ts";
 const DISK_BYTES = 32 * 2 ** 20;
 
 describe.skipIf(LACKS_BWRAP)("a full disk", () => {
-  const oc = useHarness({ files: { ".gitignore": "filler\n.keep\n", "small/.keep": "" } }, () => {
+  const oc = useHarness({ files: { ".gitignore": "filler\n.keep\nreport.txt\n", "small/.keep": "" } }, () => {
     const history = path.join(sandbox.base, "objects");
     mkdirSync(disks.data, { recursive: true });
     const mounts = Object.values(disks).flatMap((folder) => ["--size", String(DISK_BYTES), "--tmpfs", folder]);
@@ -37,7 +37,9 @@ describe.skipIf(LACKS_BWRAP)("a full disk", () => {
     async (which) => {
       const [chat, last] = [await oc.chat(), gate()];
       const name = which.replaceAll(" ", "-");
-      const running = chat.call("fork_session", { prompt: oc.script(...writes(name), last.step), isolate: true });
+      // Its change is saved to the repository, and the ignored report to our data folder.
+      const prompt = oc.script(...writes(name, "report"), last.step);
+      const running = chat.call("fork_session", { prompt, isolate: true });
       await last.reached;
       for (const disk of which.split(" and ")) fill(disks[disk]);
       last.open();
@@ -48,11 +50,13 @@ describe.skipIf(LACKS_BWRAP)("a full disk", () => {
 
       expect(await oc.expectNothingLostOrLeft(chat)).not.toContain("damaged");
       const { control } = await findRace(chat);
-      expect(await control("apply")).not.toContain("Applied");
+      expect(await control("list")).toContain("It is saved once the disk has room");
       makeRoom();
       const saved = await control("list");
       expect(field(saved, "changes")).toEndWith(`${name}.txt`);
-      expect(saved).not.toContain("Free some space");
+      expect(field(saved, "status")).toBe("done");
+      const kept = /kept in (\S+): report\.txt/.exec(saved)[1];
+      expect(readFileSync(oc.inside(`${kept}/report.txt`), "utf8")).toBe("report\n");
       expect(await control("apply")).toStartWith("Applied");
       expect(oc.listNewFiles()).toEqual([`${name}.txt`]);
       await oc.expectNothingLostOrLeft(chat);
