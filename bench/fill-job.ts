@@ -7,8 +7,9 @@ import { setTimeout as delay } from "node:timers/promises";
 const [source = "", root = "", rounds = "1"] = process.argv.slice(2);
 const workspace = await import(path.join(source, "workspace", "index.ts"));
 const repo = await workspace.openRepo(root);
+const readPeakMb = (): number => process.resourceUsage().maxRSS / 1024;
 
-async function race(): Promise<{ acquireMs: number; releaseMs: number; heldMs: number }> {
+async function race(): Promise<{ acquireMs: number; heldMs: number; peakMb: number }> {
   const raceId = randomUUID();
   const { commit } = await workspace.snapshot(repo);
   await workspace.createRace(repo, raceId, commit, {});
@@ -19,14 +20,14 @@ async function race(): Promise<{ acquireMs: number; releaseMs: number; heldMs: n
   }, 1);
   const startedAt = performance.now();
   const slots = await Promise.all([1, 2, 3].map((attempt) => workspace.acquireSlot(repo, { raceId, attempt, commit })));
-  const acquiredAt = performance.now();
+  const [acquireMs, peakMb] = [performance.now() - startedAt, readPeakMb()];
   await delay(5);
   clearInterval(ticker);
   for (const slot of slots) writeFileSync(path.join(slot.root, "pkg0", "file0.ts"), "changed");
   await Promise.all(slots.map((slot) => slot.release()));
-  return { acquireMs: acquiredAt - startedAt, releaseMs: performance.now() - acquiredAt, heldMs };
+  return { acquireMs, heldMs, peakMb };
 }
 
 const results = [];
 for (let round = 0; round < Number(rounds); round++) results.push(await race());
-console.log(JSON.stringify({ ...results.at(-1), peakMb: process.resourceUsage().maxRSS / 1024 }));
+console.log(JSON.stringify({ ...results.at(-1), finalPeakMb: readPeakMb() }));

@@ -14,9 +14,10 @@ const MAX_FILE_BYTES = 200_000;
 
 interface Figures {
   acquireMs: number;
-  releaseMs: number;
   heldMs: number;
   peakMb: number;
+  /** After the folders have been saved and released too. */
+  finalPeakMb: number;
 }
 
 /** Installs this project's own packages in `root`, again and again in subfolders, until there are enough entries. */
@@ -75,6 +76,7 @@ export async function benchFill(): Promise<void> {
       `${ours[name].toFixed(0)} ${unit} (first release: ${theirs[name].toFixed(0)} ${unit})`;
     const measure = `Filling three folders with node_modules of ${size}`;
     printRow(`${measure}: the process's peak memory`, both("peakMb", "MB"), "< 150 MB", ours.peakMb < 150);
+    printRow("The same, through saving and release", both("finalPeakMb", "MB"), "< 150 MB", ours.finalPeakMb < 150);
     printRow("The same: longest hold of the event loop", both("heldMs", "ms"), "≤ 100 ms", ours.heldMs <= 100);
     printRatio("The same: time, against the first release", [ours.acquireMs, theirs.acquireMs], 1);
     printRatio(

@@ -1,4 +1,5 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { isInside } from "../../util/paths.ts";
 import { copyIndex } from "../capture.ts";
@@ -103,12 +104,10 @@ export async function writeGitDirectory(plan: GitDirectoryPlan): Promise<void> {
   const drafts = statePath(plan.root, "git-draft");
   const draft = path.join(drafts, "new");
   await removeTree(drafts);
-  for (const folder of ["objects/pack", "refs/heads", "hooks"])
-    mkdirSync(path.join(draft, folder), { recursive: true });
-  for (const [name, content] of Object.entries(describeFiles(plan, directory))) {
-    mkdirSync(path.dirname(path.join(draft, name)), { recursive: true });
-    if (content.length > 0) writeFileSync(path.join(draft, name), content);
-  }
+  const files = Object.entries(describeFiles(plan, directory));
+  const folders = new Set(["objects/pack", "hooks", ...files.map(([name]) => path.dirname(name))]);
+  for (const folder of folders) await mkdir(path.join(draft, folder), { recursive: true });
+  await Promise.all(files.map(([name, content]) => content.length > 0 && writeFile(path.join(draft, name), content)));
   if (!plan.folder) await copyIndex(statePath(plan.root, "index"), path.join(draft, "index"));
   // Swapped in whole: OpenCode may be starting here, and would take a folder with no `.git` for no repository.
   if (statIfPresent(directory)) renameSync(directory, path.join(drafts, "old"));

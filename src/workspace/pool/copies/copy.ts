@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { copyFile, rm } from "node:fs/promises";
+import { copyFile, mkdir, rm, symlink, utimes, writeFile } from "node:fs/promises";
 import { messageOf, Refusal } from "../../../util/errors.ts";
 import { processWide } from "../../../util/shared.ts";
 import { fromRaw, locate, type RawPath } from "../../files.ts";
@@ -42,18 +42,19 @@ async function canClone({ from, root }: CopyJob, sources: Source[]): Promise<boo
     .finally(() => rm(probe, { force: true }));
 }
 
+/** Every write is asynchronous: on a busy disk, even a small one can wait for hundreds of milliseconds. */
 async function copyOne({ from, root }: CopyJob, source: Source, relocate: Relocate): Promise<void> {
   const [original, copy] = [locate(from, source.path), locate(root, source.path)];
-  if (source.kind === "link") return fs.symlinkSync(source.target, copy);
+  if (source.kind === "link") return symlink(source.target, copy);
   if (source.kind === "script") {
     const text = fs.readFileSync(original, "latin1");
     const moved = text.includes("\0") ? text : relocate(source.path, text);
     const { mode } = fs.statSync(original);
-    if (moved !== text) return fs.writeFileSync(copy, moved, { encoding: "latin1", flag: "wx", mode });
+    if (moved !== text) return writeFile(copy, moved, { encoding: "latin1", flag: "wx", mode });
   }
   await copyFile(original, copy, COPYFILE_FICLONE | COPYFILE_EXCL);
   // With its original's time, even an edit within the same clock tick changes the copy's stamp.
-  fs.utimesSync(copy, source.mtimeMs / 1000, source.mtimeMs / 1000);
+  await utimes(copy, source.mtimeMs / 1000, source.mtimeMs / 1000);
 }
 
 /** Copies `sources` to where nothing is, and adds them to `stamps`. Returns what it could not copy. */
@@ -67,7 +68,12 @@ export async function copySources(job: CopyJob, sources: Source[], stamps: Stamp
   const failures: string[] = [];
   const relocate = makeRelocator(job.from, job.moves, job.root);
   const remaining = sources.values();
-  const written = new Set<RawPath>();
+  const written = new Map<RawPath, Promise<unknown>>();
+  const makeFolder = (folder: RawPath): Promise<unknown> => {
+    const made = written.get(folder) ?? mkdir(locate(job.root, folder), { recursive: true });
+    written.set(folder, made);
+    return made;
+  };
   let fullDisk: unknown;
 
   const work = async (): Promise<void> => {
@@ -75,10 +81,8 @@ export async function copySources(job: CopyJob, sources: Source[], stamps: Stamp
       if (fullDisk) return;
       try {
         const isFolder = source.kind === "folder";
-        const folder = isFolder ? source.path : parentOf(source.path);
-        if (!written.has(folder)) fs.mkdirSync(locate(job.root, folder), { recursive: true });
-        written.add(folder).add(parentOf(source.path));
-        if (!isFolder) await copyOne(job, source, relocate);
+        await makeFolder(parentOf(source.path));
+        await (isFolder ? makeFolder(source.path) : copyOne(job, source, relocate));
         const stamp = isFolder ? SOME_FOLDER : hashStats(fs.lstatSync(locate(job.root, source.path)));
         stamps.set(source.key, source.stamp, stamp);
       } catch (error) {
@@ -93,7 +97,7 @@ export async function copySources(job: CopyJob, sources: Source[], stamps: Stamp
   await Promise.all(Array.from({ length: COPIES_AT_ONCE }, work));
   promised.bytes -= owed;
   if (fullDisk) throw fullDisk;
-  for (const folder of written) {
+  for (const folder of written.keys()) {
     restampFolder(job.root, folder, stamps);
     if (isDue()) await rest();
   }
