@@ -20,13 +20,14 @@ function chooseName({ task, id }: Race, { number }: Attempt): string {
   return `fork/${[...words, id.slice(-4), ...(number === WHOLE ? [] : [number])].join("-").slice(-60).replace(/^-/, "")}`;
 }
 
-function writeMessage(race: Race, { number, approach, summary }: Attempt): string {
+function writeMessage(race: Race, { number, approach, summary, refines }: Attempt): string {
   const parts = race.attempts.filter((part) => race.split?.merged.includes(part.number));
   const subject = race.split && approach ? approach : race.task;
+  // A refine's approach names another attempt, which means nothing in the project's history.
   const body =
     number === WHOLE
       ? [parts.map((part) => `- ${oneLine(part.approach ?? "")}`).join("\n")]
-      : [approach !== subject && approach, summary];
+      : [!race.split && refines === undefined && approach, summary];
   const [sentence = subject] = subject.split(/(?<=[.!?])\s/);
   return [oneLine(sentence.replace(/\.$/, ""), SUBJECT_WIDTH), ...body].filter(Boolean).join("\n\n");
 }
