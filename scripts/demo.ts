@@ -114,8 +114,10 @@ try {
   );
   const flags = '--test "node shared.test.mjs" --minimize "node bench.mjs"';
   heading(`/race ${flags} ${speedUp}`);
-  await chat.command("race", `${flags} ${speedUp}`);
-  const measured = await chat.lastResult();
+  // In the first chat, the attempts' digest would hold the mark of the apply's script, and they would follow that.
+  const secondChat = await oc.chat();
+  await secondChat.command("race", `${flags} ${speedUp}`);
+  const measured = await secondChat.lastResult();
   console.log(measured);
   const fastest = field(measured, "recommended");
   console.log(`\nAttempt 1 claims the most, and the judge prefers it. The figures pick ${fastest}.`);

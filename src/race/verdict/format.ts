@@ -13,7 +13,7 @@ export const RIVAL_RESULTS: Record<RivalRun["result"], string> = {
   skipped: "was not run with",
 };
 
-export function describeConfidence(confidence: NonNullable<Decision["confidence"]>): string {
+function describeConfidence(confidence: NonNullable<Decision["confidence"]>): string {
   const { total, qualitySpread, testPassRatio, internalConsistency } = confidence;
   const [sum, spread, tests, consistency] = [total, qualitySpread, testPassRatio, internalConsistency].map((part) =>
     part.toFixed(2),
@@ -46,7 +46,7 @@ export function describeMeasure(measure: Measure, race?: Measured): string {
 }
 
 /** One row of the rivals' table, such as "passes the tests of attempt 2, 4; fails the tests of attempt 3". */
-export function describeRivalRow({ rivals = [] }: Pick<RaceRecord, "rivals">, candidate: number): string | undefined {
+function describeRivalRow({ rivals = [] }: Pick<RaceRecord, "rivals">, candidate: number): string | undefined {
   const cells = Object.entries(RIVAL_RESULTS).flatMap(([result, verb]) => {
     const runs = rivals.filter((run) => run.candidate === candidate && run.result === result);
     const authors = runs.map(({ author }) => author).sort((a, b) => a - b);
@@ -56,7 +56,7 @@ export function describeRivalRow({ rivals = [] }: Pick<RaceRecord, "rivals">, ca
 }
 
 /** Such as "2 of 6 runs: they did not fit in race.extraTestSeconds (180)". */
-export function describeSkippedRivals({ rivals = [] }: Pick<RaceRecord, "rivals">): string | undefined {
+function describeSkippedRivals({ rivals = [] }: Pick<RaceRecord, "rivals">): string | undefined {
   const skipped = rivals.filter(({ result }) => result === "skipped");
   const reasons = [...new Set(skipped.flatMap(({ detail }) => detail ?? []))];
   return skipped.length > 0

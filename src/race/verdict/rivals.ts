@@ -36,7 +36,7 @@ const listTestFiles = ({ files }: Entry): string[] =>
   files.filter(({ path, status }) => status !== "deleted" && isTestFile(path)).map(({ path }) => path);
 
 /** A pair says most when it has run both ways, so the first two meet first, then each of them meets the third. */
-export function orderPairs<T>(likeliestFirst: T[]): { candidate: T; author: T }[] {
+function orderPairs<T>(likeliestFirst: T[]): { candidate: T; author: T }[] {
   return likeliestFirst.flatMap((later, place) =>
     likeliestFirst.slice(0, place).flatMap((earlier) => [
       { candidate: earlier, author: later },

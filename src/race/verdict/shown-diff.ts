@@ -7,7 +7,7 @@ import { type FilePatches, fitPatches, joinPatches, shareFairly } from "../patch
 const SHARE_OF_FAILING = 0.2;
 const BINARY = /^Binary files .* and (?!\/dev\/null ).* differ$/m;
 
-export interface ShownDiff {
+interface ShownDiff {
   text: string;
   unseen?: string;
 }
