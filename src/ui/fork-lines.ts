@@ -62,12 +62,12 @@ export function standingOfFork(fork: ForkView, now: number): Standing {
 }
 
 /** Tokens stand in where a model has no price. */
-export function formatCost({ cost, tokens }: Usage): string {
+export function formatShortCost({ cost, tokens }: Usage): string {
   return cost === 0 && tokens > 0 ? `${tokens.toLocaleString("en-US")} tokens` : formatUsd(cost);
 }
 
 export const formatFigures = ({ elapsedMs, usage }: Standing): string =>
-  `${formatDuration(elapsedMs)} · ${formatCost(usage)}`;
+  `${formatDuration(elapsedMs)} · ${formatShortCost(usage)}`;
 
 export function nameFork({ kind, race, task }: Pick<ForkView, "kind" | "race" | "task">): string {
   return race?.attempt ? `#${race.attempt} ${task}` : kind === "side" ? `btw: ${task}` : task;

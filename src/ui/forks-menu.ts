@@ -7,7 +7,7 @@ import { countAttempts } from "../race/format.ts";
 import type { Attempt, Race } from "../race/record.ts";
 import { formatBytes, formatUsd } from "../util/text.ts";
 import { askDiscard, askFollowUp, showResult } from "./dialogs.ts";
-import { drawFork, drawStanding, drawStandingBriefly, formatCost, isRunning, nameFork } from "./fork-lines.ts";
+import { drawFork, drawStanding, drawStandingBriefly, formatShortCost, isRunning, nameFork } from "./fork-lines.ts";
 import { BLANK, indent, type Line, line, muted, paragraph, span, spread, strong } from "./lines.ts";
 import { listTogether } from "./listing.ts";
 import { type Actions, type Item, showMenu } from "./menu.ts";
@@ -102,7 +102,7 @@ function drawRace({ ui, review, width }: Context, race: Race): Line[] {
   const state = race.running
     ? line(muted(`  ${countProgress(scene)}`))
     : line(muted(`  ${countAttempts(race).replaceAll("_", " ")} · `), outcome);
-  return [title, spread(state, line(muted(formatCost(usageOf(scene)))), width)];
+  return [title, spread(state, line(muted(formatShortCost(usageOf(scene)))), width)];
 }
 
 function toRaceItem(context: Context, race: Race): Item {

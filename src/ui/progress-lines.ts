@@ -4,7 +4,7 @@ import type { Attempt, Race } from "../race/record.ts";
 import {
   drawStanding,
   drawStandingBriefly,
-  formatCost,
+  formatShortCost,
   nameFork,
   type Standing,
   standingOfFork,
@@ -79,7 +79,7 @@ function drawRaceHeading({ forks, now, width, openReview }: Board, race: Race): 
   const scene = { race, forks, now };
   const title = spread(
     line(strong(`${nameKind(race)}: `, "accent"), race.task),
-    line(muted(formatCost(usageOf(scene)))),
+    line(muted(formatShortCost(usageOf(scene)))),
     width,
   );
   const counts = race.running || race.split ? paragraph(countProgress(scene), width, "muted", 2) : [];
@@ -106,7 +106,7 @@ export function drawSidebar(board: Board): Line[] {
     races,
   );
   if (all.length === 0) return [];
-  const cost = formatCost(sumUsage(forks.map(({ usage }) => usage)));
+  const cost = formatShortCost(sumUsage(forks.map(({ usage }) => usage)));
   const rows = [spread(line(strong("Forks")), line(muted(cost)), width), ...drawReady(board)];
   let [room, hidden] = [SIDEBAR_ENTRIES, 0];
   for (const listed of all) {
@@ -131,7 +131,7 @@ export function drawStrip(board: Board): Line[] {
       const title = spread(line(strong(`${nameKind(race)}: `, "accent"), race.task), line(), Math.floor(width * 0.4));
       const row = spread(
         line(...title.spans, muted(countProgress(scene))),
-        line(muted(formatCost(usageOf(scene)))),
+        line(muted(formatShortCost(usageOf(scene)))),
         width,
       );
       return clickable([row], () => openReview(race.id));
