@@ -38,7 +38,8 @@ describe.skipIf(LACKS_BWRAP)("a full disk", () => {
       const [chat, last] = [await oc.chat(), gate()];
       const name = which.replaceAll(" ", "-");
       // Its change is saved to the repository, and the ignored report to our data folder.
-      const prompt = oc.script(...writes(name, "report"), last.step);
+      // That must be larger than the few pages that a fork frees as it ends.
+      const prompt = oc.script(...writes(name), oc.tools.bash("seq 100000 > report.txt"), last.step);
       const running = chat.call("fork_session", { prompt, isolate: true });
       await last.reached;
       for (const disk of which.split(" and ")) fill(disks[disk]);
@@ -56,7 +57,7 @@ describe.skipIf(LACKS_BWRAP)("a full disk", () => {
       expect(field(saved, "changes")).toEndWith(`${name}.txt`);
       expect(field(saved, "status")).toBe("done");
       const kept = /kept in (\S+): report\.txt/.exec(saved)[1];
-      expect(readFileSync(oc.inside(`${kept}/report.txt`), "utf8")).toBe("report\n");
+      expect(readFileSync(oc.inside(`${kept}/report.txt`), "utf8")).toEndWith("\n100000\n");
       expect(await control("apply")).toStartWith("Applied");
       expect(oc.listNewFiles()).toEqual([`${name}.txt`]);
       await oc.expectNothingLostOrLeft(chat);
