@@ -97,9 +97,8 @@ describe("a stored race", () => {
     await oc.restart();
     expect(await oc.expectNothingLostOrLeft(chat)).toContain("1 attempt: 1 interrupted");
     const calls = await oc.traps.listGitCalls(() => chat.call("fork_control", { action: "list" }));
-    expect(calls.filter((line) => !line.includes("rev-parse") && !line.includes(" config "))).toEqual([
-      expect.stringContaining("for-each-ref"),
-    ]);
+    // A sweep reads the refs again, and settling writes them.
+    expect(calls.flatMap((line) => line.match(/for-each-ref|update-ref/) ?? [])).toEqual(["for-each-ref"]);
   });
 });
 
