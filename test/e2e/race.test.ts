@@ -13,6 +13,7 @@ describe("races", () => {
       race: {
         select: "manual",
         maxConcurrent: 2,
+        sandbox: "off",
         setupCommand: "echo yes > ready",
         attemptBudgetUsd: 1,
         totalBudgetUsd: 1.5,
@@ -119,6 +120,7 @@ describe("races", () => {
     };
     expect(await asked()).toBe("fork_race");
     const { control, result } = await running;
+    expect(attemptIn(result, 1)).toContain("+1 -0: a.txt");
     expect(field(attemptIn(result, 2), "changes")).toContain("b.txt");
     expect(await control("apply", { attempt: 1 }, { agent: "plan" })).toContain("edit permission denies a.txt");
     const applying = control("apply", { attempt: 1 }, { agent: "careful" });
@@ -144,7 +146,7 @@ describe("races", () => {
     const parent = oc.script(call("fork_race", { prompt: "Go.", approaches, count: 5 }));
     await chat.command(
       "race",
-      `-n 2 --models alpha/other,beta/main --test "touch litter; echo checked; test ! -e bad.txt" ${parent}`,
+      `-n 2 --models alpha/other,beta/main --test "touch litter; echo checked; test ! -e bad.txt && { test ! -e good.txt || grep -q x good.txt; }" ${parent}`,
       { agent: "careful" },
     );
     const result = await chat.lastResult();
