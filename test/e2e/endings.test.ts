@@ -174,7 +174,7 @@ describe("endings", () => {
 
 describe("limits and bad options", () => {
   const oc = useOpenCode({
-    options: { timeoutMinutes: 0.04, dailyBudgetUsd: 1, panes: "screen", colour: true },
+    options: { timeoutMinutes: 0.08, dailyBudgetUsd: 1, panes: "screen", colour: true },
     permission: { bash: "ask" },
     commands: { race: { template: "My own race command: $ARGUMENTS" } },
   });
