@@ -14,7 +14,11 @@ import { runRivalTests } from "./rivals.ts";
 function forgetVerdict(record: RaceRecord): void {
   const blank = (shape: object): object => Object.fromEntries(Object.keys(shape).map((key) => [key, undefined]));
   Object.assign(record, blank(raceVerdictShape));
-  for (const attempt of record.attempts) Object.assign(attempt, blank(attemptVerdictShape));
+  for (const attempt of record.attempts) {
+    // One that conflicts is not judged again, and a refine that merges it needs to know what was said of it.
+    const { score, reason, conflicts } = attempt;
+    Object.assign(attempt, blank(attemptVerdictShape), conflicts && { score, reason });
+  }
 }
 
 /** What is found holds for its twins too. */
