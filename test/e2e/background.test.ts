@@ -105,7 +105,7 @@ test("fork_control lists, costs and stops the caller's own forks only", async ()
     new RegExp(`done .*\\$0.5000.*\\n${id} · running`),
   );
   expect(field(await chat.call("fork_control", { action: "cost" }), "total")).toBe("$0.5000");
-  expect(await stranger.call("fork_control", { action: "list" })).toBe("This chat has no forks.");
+  expect(await stranger.call("fork_control", { action: "list" })).toStartWith("This chat has no forks.");
   expect(await stranger.call("fork_control", { action: "stop", id })).toContain("not a fork of this chat");
   expect(await stranger.call("fork_session", { prompt: "x", resume: id })).toContain("not a fork of this chat");
   expect(field(await chat.call("fork_control", { action: "stop", id }), "status")).toBe("stopped");

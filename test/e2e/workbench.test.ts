@@ -41,9 +41,9 @@ describe("a race as a workbench", () => {
     await applying;
     expect([sandbox.read("a.txt"), sandbox.read("b.txt")]).toEqual([lines({ 2: "one" }), "two\n"]);
     expect(field(await control("list"), "applied")).toBe("attempt 1 (a.txt), then attempt 2 (b.txt)");
-    await control("undo");
+    await control("undo", {}, { agent: "build" });
     expect(sandbox.git("status", "--porcelain")).toBe(" M a.txt");
-    await control("undo");
+    await control("undo", {}, { agent: "build" });
     expect(sandbox.git("status", "--porcelain")).toBe("");
   });
 

@@ -37,6 +37,7 @@ export async function listAll(app: App, sessionID: string, audience: Audience): 
   const shown = races.slice(0, LISTED / 2);
   const attemptsOf = (id: string): ForkView[] => forks.filter(({ race }) => race?.id === id && race.attempt);
   const lines = [
+    ...(all.length === 0 && !races.some(({ own }) => own) ? ["This chat has no forks."] : []),
     ...(all.length > LISTED ? [`(${plural(all.length - LISTED, "earlier fork")} not listed)`] : []),
     ...forks.filter(({ race }) => !race).map((fork) => formatFact(describeFork(fork))),
     ...shown.flatMap((race) => [
@@ -47,7 +48,7 @@ export async function listAll(app: App, sessionID: string, audience: Audience): 
     ...damaged.map(({ id, reason }) => formatFact(`${id} · damaged, and can only be discarded · ${reason}`)),
     ...expired.slice(-LISTED / 2).map(formatFact),
   ];
-  const text = lines.join("\n") || "This chat has no forks.";
+  const text = lines.join("\n");
   // The forks of a chat that this one carries on from were described for another provider.
   return audience === "model" && all.some(({ source }) => source !== sessionID) ? redact(text) : text;
 }
