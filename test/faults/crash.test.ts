@@ -70,7 +70,7 @@ const afterWork = (status: string, event?: string, command?: string): Stage => (
     expect(result).toContain(status === "done" ? "It is written." : "it did not finish");
     const row = listed.split("\n").find((line) => line.includes(field(result, "task_id")));
     expect(row.split(" · ").slice(2, 4)).toEqual([expect.stringMatching(`^${status}`), field(result, "time")]);
-    expect(field(result, "total")).not.toContain("; 0.0s;");
+    expect(field(result, "total")).toContain(`; ${field(result, "time")};`);
     await expectApplies(found, undefined, ["one.txt"]);
   },
 });
