@@ -12,7 +12,7 @@ const root = path.resolve(import.meta.dir, "..");
 const words = process.argv.slice(2).filter((word) => word !== "--all");
 const everything = process.argv.length > 2;
 
-const QUICK_ON_V1 = /^test\/e2e\/(install|endings|permissions|context|race)\.test/;
+const QUICK_ON_V1 = /^test\/e2e\/(permissions|context|race)\.test/;
 
 function hostsFor(file: string): (1 | 2 | undefined)[] {
   if (!/^test\/(e2e\/|faults\/|ui\/terminal)/.test(file)) return [undefined];
