@@ -30,7 +30,7 @@ test("/fork runs the task in a child session and brings its summary back", async
   expect(field(result, "cost")).toBe("$0.0004");
   expect(oc.sandbox.read("docs.md")).toBe("# Docs\n");
   expect(child).toMatchObject({ parentID: chat.id, agent: "orchestrator", model: "alpha/main" });
-  expect(child.title).toContain("Finish the docs");
+  expect(child.title).toBe(`Fork: finish the docs ${parent}`);
 
   const { lastUser, system } = await oc.model.reached(task);
   expect(lastUser).toContain("We decided to use tabs.");
