@@ -1,6 +1,6 @@
 import { constants, type FileHandle, open } from "node:fs/promises";
 import { TextDecoder } from "node:util";
-import { detectEncoding, type Encoding, guessEncoding } from "./encoding.ts";
+import { detectEncoding, type Encoding } from "./encoding.ts";
 import { MAX_COUNTED_BYTES, MAX_SEEK_BYTES } from "./limits.ts";
 import { LineCollector } from "./lines.ts";
 import type { LineRange } from "./references.ts";
@@ -17,14 +17,13 @@ interface Source {
   read(position: number): Promise<Buffer>;
 }
 
-/** Gives the position of a chunk that is not valid in an encoding that was thought certain. */
 async function collect(
   { size, small, read }: Source,
   { name, guessed }: Encoding,
   range?: LineRange,
   signal?: AbortSignal,
-): Promise<Excerpt | SkipReason | number> {
-  const decoder = new TextDecoder(name, { fatal: !guessed });
+): Promise<Excerpt | SkipReason> {
+  const decoder = new TextDecoder(name, { fatal: true });
   const collector = new LineCollector(range);
   const { lines, firstLine } = collector;
   const excerpt = { kind: "file", lines, firstLine, guessedEncoding: guessed ? name : undefined } as const;
@@ -35,7 +34,7 @@ async function collect(
     try {
       collector.add(decoder.decode(chunk, { stream: !ended }));
     } catch {
-      return position;
+      return "unknown-encoding";
     }
     position += chunk.length;
     if (collector.seeking) start = position;
@@ -59,16 +58,7 @@ async function readOpened(handle: FileHandle, range?: LineRange, signal?: AbortS
   const source = { size: stats.size, small, read: async (at: number) => (at === 0 ? head : readInto(buffer, at)) };
 
   const encoding = await detectEncoding(head, small);
-  if (typeof encoding === "string") return encoding;
-  const first = await collect(source, encoding, range, signal);
-  if (typeof first !== "number") return first;
-  if (encoding.name !== "utf-8") return "unknown-encoding";
-
-  // A large file that began as plain ASCII: name its encoding where that ends, and start again.
-  const around = await readInto(Buffer.allocUnsafe(CHUNK_BYTES * 3), Math.max(0, first - CHUNK_BYTES));
-  const later = await guessEncoding(around.subarray(around.subarray(0, CHUNK_BYTES).indexOf("\n") + 1));
-  const second = typeof later === "string" ? later : await collect(source, later, range, signal);
-  return typeof second === "number" ? "unknown-encoding" : second;
+  return typeof encoding === "string" ? encoding : collect(source, encoding, range, signal);
 }
 
 /** Reads no more of a regular file than the excerpt needs. */

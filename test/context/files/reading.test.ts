@@ -13,7 +13,6 @@ test.each([
   ["a BOM", `\ufeff${TEXT}`],
   ["CRLF", TEXT.replaceAll("\n", "\r\n")],
   ["no final newline", TEXT.trim()],
-  ["Latin-1", Buffer.from(TEXT, "latin1")],
   ["UTF-16LE", Buffer.from(`\ufeff${TEXT}`, "utf16le")],
   ["UTF-16BE", Buffer.from(`\ufeff${TEXT}`, "utf16le").swap16()],
 ])("a file saved with %s", async (_, content) => {
@@ -24,31 +23,39 @@ test.each([
 });
 
 test.each([
-  ["Shift-JIS", "こんにちは世界", "82b182f182c982bf82cd90a28a45"],
-  ["Windows-1251", "Ошибка чтения файла", "cef8e8e1eae020f7f2e5ede8ff20f4e0e9ebe0"],
-  ["Windows-1252", "it’s “5 €”", "69749273209335208094"],
-  ["Latin-1", "© 2020", "a92032303230"],
-  ["UTF-8", "é", "c3a9"],
-])("a few words in %s come out right among English code, however late", async (name, words, hex) => {
-  const code = "if (the.value) return read(the, input, and, options);\n";
-  const after = (count) =>
-    Buffer.concat([code.repeat(count), "// ", Buffer.from(hex, "hex"), `\n${code}`].map((piece) => Buffer.from(piece)));
-  const { reads, skips } = await create({ small: after(20), large: after(40_000) }).load(["small:21", "large:40001"]);
-  expect(reads.map(({ lines }) => lines[0])).toEqual([`// ${words}`, `// ${words}`]);
-  expect(describeSkips(skips)).toMatch(name === "UTF-8" ? /^$/ : /^Not valid UTF-8.*: small:21 \(.*\), large:40001 \(/);
+  ["Shift_JIS", "こんにちは世界", "82b182f182c982bf82cd90a28a45"],
+  ["windows-1251", "Ошибка чтения файла", "cef8e8e1eae020f7f2e5ede8ff20f4e0e9ebe0"],
+  ["windows-1252", "it’s the “5 €” one", "6974927320746865209335208094206f6e65"],
+])("text in %s comes out right, and its encoding is named", async (name, words, hex) => {
+  const { reads, skips } = await create({ text: Buffer.from(`${hex}0a`.repeat(8), "hex") }).load(["text"]);
+  expect(reads[0].lines).toEqual(Array(8).fill(words));
+  expect(describeSkips(skips)).toEndWith(`text (${name})`);
 });
 
-test("a stray byte costs one character and is told, and what cannot be decoded is a named skip", async () => {
+test("a sentence in Latin-1 comes out right, and three words are at least marked as a guess", async () => {
+  const sentence = "Le café est prêt, et la crème brûlée de la journée est déjà sur la table.";
+  const files = { long: Buffer.from(sentence, "latin1"), short: Buffer.from(TEXT, "latin1") };
+  const { reads, skips } = await create(files).load(["long", "short"]);
+  expect(reads[0].lines).toEqual([sentence]);
+  expect(describeSkips(skips)).toMatch(/best guess.*long \(ISO-8859-1\), short \(/);
+});
+
+test("a large file is UTF-8 however late its first accent, and one that then is not is a named skip", async () => {
+  const code = "if (the.value) return read(the, input, and, options);\n".repeat(40_000);
+  const files = { utf8: `${code}é\n`, latin: Buffer.from(`${code}é\n`, "latin1") };
+  const { reads, skips } = await create(files).load(["utf8:40001", "latin:40001"]);
+  expect(reads.map(({ lines }) => lines)).toEqual([["é"]]);
+  expect(describeSkips(skips)).toMatch(/- latin:40001: not UTF-8/);
+});
+
+test("what cannot be decoded is a named skip", async () => {
   const { reads, skips } = await create({
-    stray: Buffer.concat([Buffer.from("汉字".repeat(20)), Buffer.of(0xff)]),
     odd: Buffer.of(0x81, 0xff, 0x8d),
     torn: Buffer.from("\ufeffab", "utf16le").subarray(0, 5),
     unmarked: Buffer.from(TEXT, "utf16le"),
-  }).load(["stray", "odd", "torn", "unmarked"]);
-  expect(reads.map(({ lines }) => lines)).toEqual([[`${"汉字".repeat(20)}\ufffd`]]);
-  expect(describeSkips(skips)).toMatch(
-    /- odd: not UTF-8.*\n- torn: not UTF-8.*\n- unmarked: binary.*\n.*stray \(UTF-8\)$/,
-  );
+  }).load(["odd", "torn", "unmarked"]);
+  expect(reads).toEqual([]);
+  expect(describeSkips(skips)).toMatch(/- odd: not UTF-8.*\n- torn: not UTF-8.*\n- unmarked: binary/);
 });
 
 test("empty files, ranges, cuts and folders end as the host ends them", async () => {
