@@ -46,15 +46,16 @@ function isExecutable(file: string): boolean {
 
 /** `agent` is too common a name to hand a chat to unchecked. Cursor's is a link into its own folder. */
 function isImpostor(file: string): boolean {
-  return path.basename(file) === "agent" && !/cursor/i.test(realpathSync(file));
+  return path.parse(file).name === "agent" && !/cursor/i.test(realpathSync(file));
 }
 
-function findProgram(tool: ExternalTool, searchPath: string): string {
+function findProgram(tool: ExternalTool, { PATH = "", PATHEXT }: ExternalHandoff["env"]): string {
   const { label, programs } = TOOLS[tool];
   // A relative entry would let the repository supply the program.
-  const folders = searchPath.split(path.delimiter).filter((folder) => path.isAbsolute(folder));
+  const folders = PATH.split(path.delimiter).filter((folder) => path.isAbsolute(folder));
+  const endings = [...(PATHEXT?.toLowerCase().split(";") ?? []), ""];
   const found = programs
-    .flatMap((program) => folders.map((folder) => path.join(folder, program)))
+    .flatMap((program) => folders.flatMap((folder) => endings.map((ending) => path.join(folder, program + ending))))
     .find((file) => isExecutable(file) && !isImpostor(file));
   if (!found) throw new Refusal(`Cannot hand off to ${label}: \`${programs[0]}\` is not on PATH. Is it installed?`);
   return found;
@@ -86,7 +87,7 @@ function formatCommand(words: readonly string[], { message, messageFile, directo
 export async function handOffTo(tool: ExternalTool, handoff: ExternalHandoff): Promise<ExternalResult> {
   const { message, directory, env } = handoff;
   const { label } = TOOLS[tool];
-  const program = findProgram(tool, env.PATH ?? "");
+  const program = findProgram(tool, env);
   checkMessage(message);
   const endOfOptions = message.startsWith("-") ? ["--"] : [];
 

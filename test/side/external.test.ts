@@ -36,6 +36,12 @@ function handOff(tool: ExternalTool, message: string, rest: Partial<ExternalHand
   return handOffTo(tool, { message, messageFile, directory, env: { PATH: bin }, openPane, ...rest });
 }
 
+test("a program is found under an ending from PATHEXT, as Windows names it", async () => {
+  installStandIn("codex.cmd");
+  const result = await handOff("codex", "Go on.", { env: { PATH: bin, PATHEXT: ".EXE;.CMD" } });
+  expect(result).toMatchObject({ status: "copy", command: expect.stringContaining(" codex.cmd ") });
+});
+
 test.each([
   ["claude", "claude"],
   ["codex", "codex"],
