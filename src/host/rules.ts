@@ -1,4 +1,4 @@
-import { covers, intersect, matches } from "./wildcards.ts";
+import { covers, intersect, makeMatcher, matches } from "./wildcards.ts";
 
 export type Action = "allow" | "ask" | "deny";
 
@@ -18,9 +18,16 @@ export function strictest(actions: Action[]): Action {
   return actions.reduce((worst, action) => (STRICTNESS[action] > STRICTNESS[worst] ? action : worst), "allow");
 }
 
+/** For asking one permission about many targets. */
+export function makeEvaluator(rules: Rule[], permission: string): (target: string) => Action {
+  const relevant = rules
+    .filter((rule) => matches(rule.permission, permission))
+    .map(({ pattern, action }) => ({ fits: makeMatcher(pattern), action }));
+  return (target) => (relevant.findLast(({ fits }) => fits(target)) ?? UNMATCHED).action;
+}
+
 export function evaluate(rules: Rule[], permission: string, target: string): Action {
-  return (rules.findLast((rule) => matches(rule.permission, permission) && matches(rule.pattern, target)) ?? UNMATCHED)
-    .action;
+  return makeEvaluator(rules, permission)(target);
 }
 
 const shadows = (later: Rule, rule: Rule): boolean =>

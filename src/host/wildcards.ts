@@ -31,8 +31,18 @@ function matchGlob(glob: string, text: string, symbolic: boolean): boolean {
   return at === glob.length;
 }
 
+/** For trying one pattern on many texts. Most lack its longest plain stretch, which is quick to see. */
+export function makeMatcher(pattern: string): (text: string) => boolean {
+  if (pattern === "*") return () => true;
+  const globs = expand(pattern).map((glob) => ({
+    glob,
+    plain: glob.split(/[*?/]/).reduce((longest, part) => (part.length > longest.length ? part : longest)),
+  }));
+  return (text) => globs.some(({ glob, plain }) => text.includes(plain) && matchGlob(glob, normalise(text), false));
+}
+
 export function matches(pattern: string, text: string): boolean {
-  return pattern === "*" || expand(pattern).some((glob) => matchGlob(glob, normalise(text), false));
+  return makeMatcher(pattern)(text);
 }
 
 /** True only if `wide` matches everything that `narrow` does. */

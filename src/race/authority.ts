@@ -4,7 +4,7 @@ import { chooseSandbox } from "../environment/index.ts";
 import type { Invocation } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
 import { listLoadedPrograms } from "../fork/loaded-files.ts";
-import { type Action, complete, evaluate, type Rule, strictest } from "../host/rules.ts";
+import { type Action, complete, evaluate, makeEvaluator, type Rule, strictest } from "../host/rules.ts";
 import { matches } from "../host/wildcards.ts";
 import { Refusal } from "../util/errors.ts";
 import { processWide } from "../util/shared.ts";
@@ -30,7 +30,17 @@ type Asker = Pick<Invocation, "caller" | "ask">;
 const sandboxNotice = processWide("sandbox-notice", () => ({ shown: false }));
 
 export function mayReadIn({ host }: App, repo: Repo, rules: Rule[]): (file: string) => boolean {
-  return (file) => evaluate(rules, "read", host.permissionPath(path.join(repo.root, file))) === "allow";
+  const decide = makeEvaluator(rules, "read");
+  // A snapshot asks about every file, so the host's form of a path is worked out once for each folder.
+  const prefixes = new Map<string, string>();
+  return (file) => {
+    const folder = file.slice(0, file.lastIndexOf("/") + 1);
+    const name = file.slice(folder.length);
+    const prefix = prefixes.get(folder);
+    const target = prefix === undefined ? host.permissionPath(path.join(repo.root, file)) : prefix + name;
+    if (prefix === undefined && path.basename(target) === name) prefixes.set(folder, target.slice(0, -name.length));
+    return decide(target) === "allow";
+  };
 }
 
 /** The host judges each command of a line by itself, so `npm test && rm -r x` gets the answer for `rm`. */
