@@ -193,6 +193,22 @@ test("prepared folders go to the attempts, which begin from the tree as it is at
   await Promise.all([base, late, ...slots].map((slot) => slot.release()));
 });
 
+test.each([
+  ["does nothing", ":"],
+  ["edits a package", "echo DEP > node_modules/dep/index.js"],
+  ["adds a package", "mkdir node_modules/new; echo new > node_modules/new/index.js"],
+  ["removes the packages", "rm -r node_modules"],
+  ["removes an ignored file that is copied", "rm CLAUDE.md"],
+  ["deletes a tracked file", "rm a.txt"],
+])("a prepared folder equals the user's tree if before the call the user %s", async (_, meanwhile) => {
+  const repo = await makeRepo(`${IGNORING}; echo CLAUDE.md >> .gitignore`, `${INSTALL}; echo rules > CLAUDE.md`);
+  const prepared = await prepareSlots(repo, (await snapshot(repo)).commit, 1);
+  sh(repo.root, meanwhile);
+  const slot = await (await startRace(repo)).acquire(1);
+  expect([slot.directory, readTree(slot.root)]).toEqual([prepared.directories[0], readTree(repo.root)]);
+  await slot.release();
+});
+
 test("they are taken while they are still being filled", async () => {
   const repo = await makeRepo(IGNORING, INSTALL);
   const race = await startRace(repo);

@@ -72,11 +72,11 @@ export async function acquireSlot(repo: Repo, request: SlotRequest): Promise<Slo
     throw error instanceof Refusal ? error : refuseFolder(pool || "a folder", error);
   }
 
-  const { root, checkedOut } = claim;
+  const { root, prepared } = claim;
   try {
     const { verified } = readState(root);
     changeState(root, { phase: "free", job, scratch, verified: false });
-    const filled = await fillFolder(repo, { root, commit, extras, revisions, verified, checkedOut, beforeDelete });
+    const filled = await fillFolder(repo, { root, commit, extras, revisions, verified, prepared, beforeDelete });
     const configChanged = !scratch && isConfigStale(root, filled.config);
     if (!scratch) {
       await restoreIgnored(root, job, filled.tracked, withheld);

@@ -5,6 +5,7 @@ import { Refusal } from "../../util/errors.ts";
 import { processWide } from "../../util/shared.ts";
 import { tryLock, type Unlock } from "../lock.ts";
 import type { Repo } from "../types.ts";
+import type { Filling } from "./layout.ts";
 import { isOwnerGone } from "./owner.ts";
 import { isReusable, isSlotDirectory, listSlots, locatePool, lockPath, readState } from "./state.ts";
 
@@ -15,7 +16,7 @@ export interface Claim {
   root: string;
   unlock: Unlock;
   /** For a prepared folder: see `FillRequest`. */
-  checkedOut?: string;
+  prepared?: Filling;
 }
 
 /** A folder that is filled ahead of a race, for the first request of its kind to take. */

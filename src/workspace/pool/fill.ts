@@ -13,7 +13,7 @@ import { VENV_MARKER } from "./copies/python.ts";
 import type { Source } from "./copies/sources.ts";
 import { Stamps } from "./copies/stamps.ts";
 import { writeGitDirectory } from "./git-directory.ts";
-import { type Layout, planLayout, type Tracked } from "./layout.ts";
+import { type Filling, type Layout, planLayout, type Tracked } from "./layout.ts";
 import { keepTrueCopies } from "./refresh.ts";
 import { isDiskFull } from "./space.ts";
 import { deleteFolder, statePath } from "./state.ts";
@@ -27,8 +27,8 @@ export interface FillRequest {
   revisions?: Record<string, string>;
   /** Nothing has run in the folder since its copies were checked. */
   verified?: boolean;
-  /** The digest of the tracked files, if they were checked out under this same claim and are as git left them. */
-  checkedOut?: string;
+  /** What it was filled with under this same claim. */
+  prepared?: Filling;
   beforeDelete?: BeforeDelete;
 }
 
@@ -36,6 +36,8 @@ export interface Filled extends Pick<Extras, "leftOut" | "warnings"> {
   directory: string;
   config: Layout["config"];
   tracked: Tracked;
+  /** Absent if a copy failed, or lies over a tracked file. */
+  filling?: Filling;
 }
 
 export function checkWithheld(withheld: string[] = []): RawPath[] {
@@ -71,7 +73,7 @@ export async function fillFolder(repo: Repo, request: FillRequest): Promise<Fill
 }
 
 async function rewriteDifferences(repo: Repo, request: FillRequest): Promise<Filled> {
-  const { root, commit } = request;
+  const { root, commit, prepared } = request;
   const index = statePath(root, "index");
   const isNew = !statIfPresent(root)?.isDirectory();
   if (isNew) await Promise.all([removeTree(root), removeTree(index)]);
@@ -82,34 +84,37 @@ async function rewriteDifferences(repo: Repo, request: FillRequest): Promise<Fil
     runGit(["read-tree", "--reset", "-u", commit], neutral(repo, { root, index }));
   const early = isNew ? checkOut() : undefined;
   early?.catch(() => {});
+  const planned = planLayout(repo, commit, request.extras, prepared?.tracked);
   // Whatever fails, git must have stopped writing before the folder is deleted.
-  const [layout, extras] = await Promise.all([planLayout(repo, commit, request.extras), request.extras]).finally(
-    () => early,
-  );
-  const stamps = Stamps.withRoomFor(extras.sources.length);
-  const trusted = request.verified ? extras.dependencies : undefined;
-  // Pruning comes first: where case is ignored, it may take a tracked file that git then puts back.
-  const kept = isNew ? undefined : await keepTrueCopies(root, layout, stamps, trusted);
-  if (kept && !(kept.hasAllTracked && request.checkedOut === layout.tracked.digest)) await checkOut();
-
-  const overlaid = await clearForWithheld(root, layout, extras);
-  const job = { from: repo.root, root, moves: extras.moves };
-  const failures = await copySources(job, (kept?.missing ?? layout.wanted).concat(overlaid), stamps);
-  await stamps.write(root);
+  const [layout, extras] = await Promise.all([planned, request.extras]).finally(() => early);
+  const { tracked, copies, config } = layout;
+  const overlaid = listOverlaid(layout, extras);
+  const isCheckedOut = !isNew && prepared?.tracked.tree === tracked.tree;
+  let failures: string[] = [];
+  if (!isCheckedOut || prepared.copies !== copies || overlaid.length > 0) {
+    const stamps = Stamps.withRoomFor(extras.sources.length);
+    const trusted = request.verified ? extras.dependencies : undefined;
+    // Pruning comes first: where case is ignored, it may take a tracked file that git then puts back.
+    const kept = isNew ? undefined : await keepTrueCopies(root, layout, stamps, trusted);
+    if (kept && !(kept.hasAllTracked && isCheckedOut)) await checkOut();
+    for (const source of overlaid) await removeTree(locate(root, source.path));
+    const job = { from: repo.root, root, moves: extras.moves };
+    failures = await copySources(job, (kept?.missing ?? layout.wanted).concat(overlaid), stamps);
+    await stamps.write(root);
+  }
   await describeFolder(repo, request, layout, extras, overlaid);
 
   const directory = path.join(root, repo.prefix);
   mkdirSync(directory, { recursive: true });
   const warnings = [...extras.warnings, ...(failures.length > 0 ? [`Could not copy ${listSome(failures, 3)}.`] : [])];
-  return { directory, config: layout.config, tracked: layout.tracked, leftOut: extras.leftOut, warnings };
+  const filling = failures.length + overlaid.length === 0 ? { tracked, copies } : undefined;
+  return { directory, config, tracked, filling, leftOut: extras.leftOut, warnings };
 }
 
 /** The withheld files that the commit has an older version of. There, the user's version wins. */
-async function clearForWithheld(root: string, { tracked }: Layout, { withheld, sources }: Extras): Promise<Source[]> {
+function listOverlaid({ tracked }: Layout, { withheld, sources }: Extras): Source[] {
   const files = new Set(withheld.filter((file) => tracked.files.has(file)));
-  const overlaid = files.size > 0 ? sources.filter((one) => files.has(one.path) && one.kind !== "folder") : [];
-  for (const source of overlaid) await removeTree(locate(root, source.path));
-  return overlaid;
+  return files.size > 0 ? sources.filter((one) => files.has(one.path) && one.kind !== "folder") : [];
 }
 
 /** Writes the git directories, and the record of what is not the attempt's own. */

@@ -3,11 +3,12 @@ import { SharedJobs } from "../../util/queue.ts";
 import { GITLINK } from "../capture.ts";
 import { isWithinAny, listParents, type RawPath } from "../files.ts";
 import { runGit } from "../git.ts";
-import { neutral } from "../neutral.ts";
+import { neutral, treeOf } from "../neutral.ts";
 import type { Repo } from "../types.ts";
 import type { Extras } from "./copies/extras.ts";
 import { isLoadedByOpenCode } from "./copies/opencode-files.ts";
 import type { Source } from "./copies/sources.ts";
+import { hashNumbers } from "./copies/stamps.ts";
 import { isDue, parentOf, rest } from "./walk.ts";
 
 /** What git checks out. */
@@ -15,8 +16,7 @@ export interface Tracked {
   /** Each file and link, with its "mode type id". */
   files: Map<RawPath, string>;
   folders: Set<RawPath>;
-  /** Equal for commits with the same files. */
-  digest: string;
+  tree: string;
 }
 
 /** Everything that belongs in a folder. */
@@ -26,15 +26,21 @@ export interface Layout {
   wanted: Source[];
   /** A digest of what OpenCode loads when it starts there. */
   config: string;
+  /** Differs if any of `wanted` does. */
+  copies: number;
 }
+
+/** What a folder was filled with. */
+export type Filling = Pick<Layout, "tracked" | "copies">;
 
 /** Of this folder, OpenCode reads only the skills. The rest changes often. */
 const NOT_CACHED = /(^|\/)\.claude\/(?!skills\/|CLAUDE\.md$)/;
 
-async function listTracked(repo: Repo, commit: string): Promise<Tracked> {
-  const { stdout } = await runGit(["ls-tree", "-r", "-z", commit], neutral(repo));
-  const digest = createHash("sha256").update(stdout).digest("hex");
-  const tracked: Tracked = { files: new Map(), folders: new Set(), digest };
+async function listTracked(repo: Repo, commit: string, known?: Tracked): Promise<Tracked> {
+  const tree = await treeOf(repo, commit);
+  if (known?.tree === tree) return known;
+  const { stdout } = await runGit(["ls-tree", "-r", "-z", tree], neutral(repo));
+  const tracked: Tracked = { files: new Map(), folders: new Set(), tree };
   for (let start = 0; start < stdout.length; ) {
     const tab = stdout.indexOf(9, start);
     const end = stdout.indexOf(0, tab);
@@ -58,27 +64,29 @@ async function combine(tracked: Tracked, { sources, configured }: Extras): Promi
   }
   const wanted: Source[] = [];
   const blocked = new Set<RawPath>();
+  let copies = 0;
   for (const source of sources) {
     const { path: file, kind } = source;
     const isTaken = tracked.files.has(file) || (kind !== "folder" && tracked.folders.has(file));
     if (isTaken || (blocked.size > 0 && blocked.has(parentOf(file)))) blocked.add(file);
     else wanted.push(source);
+    copies = (copies + hashNumbers(source.key, source.stamp)) % 2 ** 52;
     if (kind !== "folder" && !source.inDependency && !isTaken && isConfig(file))
       config.push(`${file}\0${source.stamp}`);
     if (isDue()) await rest();
   }
-  return { tracked, wanted, config: createHash("sha256").update(config.sort().join("\0")).digest("hex") };
+  return { tracked, wanted, copies, config: createHash("sha256").update(config.sort().join("\0")).digest("hex") };
 }
 
 const listing = new SharedJobs<Tracked>();
 const planned = new WeakMap<Promise<Extras>, Map<string, Promise<Layout>>>();
 
 /** Folders that are filled together share the work. */
-export function planLayout(repo: Repo, commit: string, extras: Promise<Extras>): Promise<Layout> {
+export function planLayout(repo: Repo, commit: string, extras: Promise<Extras>, known?: Tracked): Promise<Layout> {
   const byCommit = planned.get(extras) ?? new Map<string, Promise<Layout>>();
   const layout =
     byCommit.get(commit) ??
-    Promise.all([listing.run(`${repo.root}:${commit}`, () => listTracked(repo, commit)), extras]).then((parts) =>
+    Promise.all([listing.run(`${repo.root}:${commit}`, () => listTracked(repo, commit, known)), extras]).then((parts) =>
       combine(...parts),
     );
   planned.set(extras, byCommit.set(commit, layout));

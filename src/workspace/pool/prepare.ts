@@ -26,12 +26,11 @@ async function fillAhead(
   try {
     const { verified } = readState(root);
     changeState(root, { phase: "free", job: undefined, verified: false });
-    const { config, tracked } = await fillFolder(repo, { ...request, root, verified });
+    const { config, filling } = await fillFolder(repo, { ...request, root, verified });
     // A stale config stays on record, so that the attempt is still told to restart the folder's instance.
     if (!scratch && !isConfigStale(root, config)) noteHosted(root, config);
     changeState(root, { verified: true });
-    const isOverlaid = (await request.extras).withheld.some((file) => tracked.files.has(file));
-    return isOverlaid ? claim : { ...claim, checkedOut: tracked.digest };
+    return { ...claim, prepared: filling };
   } catch (error) {
     claim.unlock();
     throw error;

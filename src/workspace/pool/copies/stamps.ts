@@ -26,20 +26,25 @@ export function hashText(text: RawPath): number {
   return join(high, low);
 }
 
-/** Differs after any write to a file, or any change to a folder's list of names. A folder's is negative. */
-export function hashStats(stats: Stats): number {
-  numbers[0] = stats.size;
-  numbers[1] = stats.mtimeMs;
-  numbers[2] = stats.ctimeMs;
-  numbers[3] = stats.ino;
-  numbers[4] = stats.mode;
+export function hashNumbers(first: number, second: number, third = 0, fourth = 0, fifth = 0): number {
+  numbers[0] = first;
+  numbers[1] = second;
+  numbers[2] = third;
+  numbers[3] = fourth;
+  numbers[4] = fifth;
   let high = 0;
   let low = 0;
   for (let at = 0; at < words.length; at++) {
     high = mixHigh(high, words[at] ?? 0);
     low = mixLow(low, words[at] ?? 0);
   }
-  return stats.isDirectory() ? -join(high, low) : join(high, low);
+  return join(high, low);
+}
+
+/** Differs after any write to a file, or any change to a folder's list of names. A folder's is negative. */
+export function hashStats(stats: Stats): number {
+  const hash = hashNumbers(stats.size, stats.mtimeMs, stats.ctimeMs, stats.ino, stats.mode);
+  return stats.isDirectory() ? -hash : hash;
 }
 
 /** For a folder that has no original, or has yet to be looked at. */
