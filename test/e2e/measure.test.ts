@@ -134,6 +134,13 @@ test("the judge's favourite is not applied if it fails the tests of a rival that
   );
 });
 
+test("a binary file in the test folder is not taken for an attempt's tests", async () => {
+  const rebuilt = [oc.tools.bash("echo '// faster' >> lib.js; printf 'a\\0b' > test/runner")];
+  const { result } = await typeRace(RUN_TESTS, [rebuilt, careful()]);
+  expect(field(attemptIn(result, 1), "rivals' tests")).toBe("fails the tests of attempt 2");
+  expect(attemptIn(result, 2)).toMatch(/^attempt 2(?![\s\S]*the tests of attempt 1)/);
+});
+
 test("with a setup each round has a fresh folder, and with no time the rivals' tests are named as skipped", async () => {
   const setupCommand = "test ! -f set-up && touch set-up";
   await oc.restart({ options: { race: { select: "manual", extraTestSeconds: 0, setupCommand } } });

@@ -32,8 +32,11 @@ const explainCutOff = ({ app, signal }: RunningRace): Outcome =>
       : `they did not fit in race.extraTestSeconds (${app.options.race.extraTestSeconds})`,
   );
 
-const listTestFiles = ({ files }: Entry): string[] =>
-  files.filter(({ path, status }) => status !== "deleted" && isTestFile(path)).map(({ path }) => path);
+/** Binary files go along as fixtures, but alone they are no tests: a rebuilt test program, say. */
+function listTestFiles({ files }: Entry): string[] {
+  const found = files.filter(({ path, status }) => status !== "deleted" && isTestFile(path));
+  return found.every(({ binary }) => binary) ? [] : found.map(({ path }) => path);
+}
 
 /** A pair says most when it has run both ways, so the first two meet first, then each of them meets the third. */
 function orderPairs<T>(likeliestFirst: T[]): { candidate: T; author: T }[] {
