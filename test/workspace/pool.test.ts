@@ -52,6 +52,18 @@ test("work left in a stash or on another branch is kept and named", async () => 
   expect(kept.map((commit) => sh(repo.root, `git show ${commit}:a.txt`))).toEqual(["y", "x"]);
 });
 
+test("what a build leaves in a project that ignores nothing is kept aside, unless it was added or only moved", async () => {
+  const repo = await makeRepo("echo 'int main(){return 0;}' > a.c; cc a.c -o tool");
+  const race = await startRace(repo);
+  const saved =
+    await race.run(`echo 'int main(){return 1;}' > a.c; cc -c a.c; cc a.o -o app; cp app fixture; git add fixture
+    mv tool moved; mkdir __pycache__; echo x > __pycache__/m.pyc; printf '\\211PNG\\0' > logo.png`);
+  expect(await pathsIn(repo, race, saved)).toEqual(["a.c", "fixture", "logo.png", "moved"]);
+  expect(saved.warnings).toEqual([expect.stringContaining("__pycache__/m.pyc, a.o, app")]);
+  sh(repo.root, "git gc -q --prune=now");
+  expect(sh(repo.root, `git ls-tree --name-only ${/\w{40}/.exec(saved.warnings[0])} app`)).toBe("app");
+});
+
 test("nothing of one attempt shows in the next, and the user's installs do", async () => {
   const repo = await makeRepo(IGNORING, INSTALL);
   const before = readTree(repo.root);

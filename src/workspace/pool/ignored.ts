@@ -19,6 +19,7 @@ import {
 import { ignoreFlags } from "../neutral.ts";
 import { isRaceId } from "../refs.ts";
 import type { Repo } from "../types.ts";
+import { isMachineCode } from "./compiled.ts";
 import { type Contents, readContents, writeContents } from "./contents.ts";
 import { dropSlash, listExcluded } from "./copies/extras.ts";
 import { isLitter } from "./copies/litter.ts";
@@ -36,8 +37,6 @@ const MAX_FILES = 5000;
 const LIKELY_BUILT = /(^|\/)(dist|build|out|obj|coverage)\//;
 /** A folder with one of these holds installed packages or a cache. */
 const MARKERS = [VENV_MARKER, "CACHEDIR.TAG", "modules.txt", "CMakeCache.txt"];
-/** The first bytes of ELF and Mach-O programs. */
-const PROGRAM = new Set(["7f454c46", "cffaedfe", "cafebabe"]);
 
 type Key = Pick<Job, "raceId"> & { attempt: number | string };
 
@@ -58,14 +57,7 @@ function isBuildFolder(root: string, folder: RawPath): boolean {
 }
 
 function isProgram(root: string, file: RawPath, stats: Stats): boolean {
-  if ((stats.mode & 0o100) === 0) return false;
-  const [start, descriptor] = [Buffer.alloc(4), fs.openSync(locate(root, file), "r")];
-  try {
-    fs.readSync(descriptor, start);
-  } finally {
-    fs.closeSync(descriptor);
-  }
-  return PROGRAM.has(start.toString("hex"));
+  return (stats.mode & 0o100) !== 0 && isMachineCode(root, file);
 }
 
 /** The ignored files and the copies in a folder, apart from litter, packages and submodules. */

@@ -6,6 +6,7 @@ import { fromRaw, isWithinAny, type RawPath } from "../files.ts";
 import { commitTree, treeOf } from "../neutral.ts";
 import { raceRef, readRaceRefs, updateRefs } from "../refs.ts";
 import type { Repo } from "../types.ts";
+import { setCompiledAside } from "./compiled.ts";
 import { type Contents, readContents } from "./contents.ts";
 import { hashText, Stamps } from "./copies/stamps.ts";
 import { inside } from "./git-directory.ts";
@@ -84,19 +85,21 @@ async function storeWork(repo: Repo, root: string, job: Job): Promise<SavedAttem
   for (const file of start.keys()) if (!gitlinks.has(file) && !withheld.has(file)) files.add(file);
   // A withheld file stays as it was committed.
   const pinned = new Map(withheld.size > 0 ? [...start].filter(([file]) => withheld.has(file)) : []);
-  const { tree } = await captureTree(repo, { root, files, gitlinks, pinned, cache: statePath(root, "index") });
+  const whole = await captureTree(repo, { root, files, gitlinks, pinned, cache: statePath(root, "index") });
+  const loose = [...listing.untracked].filter((file) => files.has(file) && !start.has(file));
+  const { tree, ...compiled } = await setCompiledAside(repo, { root, start: job.commit, tree: whole.tree, loose });
 
   const parents = [history.head, ...history.aside];
   const made = parents.filter((commit) => commit !== job.commit);
   await importCommits(repo, root, made, job.commit);
-  const isCommitted = history.aside.length === 0 && (await treeOf(repo, history.head)) === tree;
+  const isCommitted = history.aside.length + compiled.kept.length === 0 && (await treeOf(repo, history.head)) === tree;
   const commit = isCommitted
     ? history.head
-    : await commitTree(repo, tree, parents, `Attempt ${job.attempt} of race ${job.raceId}`);
+    : await commitTree(repo, tree, [...parents, ...compiled.kept], `Attempt ${job.attempt} of race ${job.raceId}`);
   await updateRefs(repo, [`update ${raceRef(job.raceId, job.attempt)} ${commit}`]);
 
   const { ignored, warnings } = await keepIgnored(repo, root, job, { contents, saved: files });
-  warnings.push(...(await warnOfNewPackages(root, contents)));
+  warnings.push(...compiled.warnings, ...(await warnOfNewPackages(root, contents)));
   if (history.aside.length > 0) {
     warnings.unshift(
       `Work left in a stash or on another branch is not in the diff. It is kept as ${listSome(history.aside, 3)}.`,
