@@ -1,29 +1,38 @@
 // What the user can do about a failure that may come from working in a copy. None of it blames or clears the code.
 import path from "node:path";
-import { formatDuration, listSome, oneLine } from "../../util/text.ts";
+import { escapeRegExp, formatDuration, listSome, oneLine } from "../../util/text.ts";
 import type { Commands } from "../authority.ts";
 import { type Attempt, listStranded, type TestRun } from "../record.ts";
 
 const MANIFEST = /(^|\/)(package\.json|pyproject\.toml|requirements[^/]*\.txt|setup\.(py|cfg))$/;
 const MISSING_PACKAGE = /Cannot find (module|package) '[^./]|No module named|Failed to resolve import "[^./]/;
+const IN_A_PACKAGE = /(node_modules|site-packages)[/\\]\S*/g;
 const LEAVES_THE_TREE = /(^|[\s"'`(=:])\.\.\//m;
 
 const name = (paths: string[]): string => oneLine(listSome(paths, 8), 400);
+
+/** By its whole name, and not as part of a package's path. */
+function mentions(text: string, file: string): boolean {
+  const whole = new RegExp(`(?<![\\w.-])${escapeRegExp(path.posix.basename(file))}(?![\\w-])`);
+  return whole.test(text.replace(IN_A_PACKAGE, ""));
+}
 
 export interface Circumstances {
   commands: Commands;
   /** The user's ignored files that are not in the copy. */
   leftOut: string[];
+  /** Whether the copy has a file, now that the tests have run. */
+  isThere(file: string): boolean;
   /** Absent for the base. */
   attempt?: Attempt;
 }
 
 export function listHints(test: TestRun, circumstances: Circumstances): string[] {
   const { result, output, excerpt = "" } = test;
-  const { commands, leftOut, attempt } = circumstances;
+  const { commands, leftOut, isThere, attempt } = circumstances;
   if (result === "passed") return [];
   const text = `${commands.test}\n${excerpt}\n${output}`;
-  const mentioned = leftOut.filter((file) => text.includes(path.posix.basename(file)));
+  const mentioned = leftOut.filter((file) => mentions(text, file) && !isThere(file));
   // Where the base fails, anything that was left out may be why. An attempt's own failure must point at it.
   const suspects = attempt ? mentioned : [...new Set([...mentioned, ...leftOut])];
   const addsPackages = attempt?.change?.firstFiles.some((file) => MANIFEST.test(file)) && MISSING_PACKAGE.test(text);

@@ -63,7 +63,7 @@ async function runTests(running: RunningRace, trial: TestTrial, command: string,
   const missing = attempt?.ignored?.paths.filter((file) => !isThere(file));
   const finish = (run: TestRun): TestRun => {
     const test = { ...run, rebuilt: missing?.filter(isThere) };
-    const hints = listHints(test, { commands, leftOut, attempt });
+    const hints = listHints(test, { commands, leftOut, isThere, attempt });
     return { ...test, hints: hints.length > 0 ? hints : undefined, disturbed: folder.wasDisturbed() || undefined };
   };
   trial.tamper?.(root);
