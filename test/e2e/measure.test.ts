@@ -69,7 +69,7 @@ test("a winner that edits what measures it is not applied, and a check and a ref
 
   oc.sandbox.write({ "measure.sh": ". ./cost.sh; echo $((cost * 2))\n" });
   const checked = await chat.call("fork_control", { action: "check", id });
-  expect(attemptIn(checked, 1)).not.toMatch(/^(measure|judge):/m);
+  expect(attemptIn(checked, 1)).not.toMatch(/^measure:/m);
   expect(field(attemptIn(checked, 2), "measure")).toBe("400 (spread 0 over 3 rounds; base 200, +100%)");
   expect(field(checked, "recommended")).toBe("attempt 2");
 

@@ -130,7 +130,7 @@ describe("after a crash", () => {
     await oc.restart();
     const chat = await oc.chat();
     expect(await oc.expectNothingLostOrLeft(chat)).toMatch(
-      /^race_\w+ · another chat's · nothing applied · .*interrupted/,
+      /^This chat has no forks.\nrace_\w+ · another chat's · nothing applied · .*interrupted/,
     );
     expect(await (await findRace(chat)).control("apply")).toStartWith("Applied");
     expect(oc.listNewFiles()).toEqual(["one.txt"]);
