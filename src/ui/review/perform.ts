@@ -30,7 +30,10 @@ export function createPerformer(
     setNotice({ text: doing, tone: "muted" });
     try {
       const said = await work();
-      if (doing || said) await guard(() => loadRace(race().id));
+      const reload = (): Promise<void> => guard(() => loadRace(race().id));
+      // Work with nothing to say may have opened a dialog, and a key pressed there or after it must not be dropped.
+      if (said) await reload();
+      else if (doing) void reload();
       const text = typeof said === "string" ? said : "";
       show({ text, tone: /^warning: /m.test(text) ? "warning" : "success" });
     } catch (error) {
