@@ -55,13 +55,19 @@ export async function benchFill(): Promise<void> {
     for (const args of [["init", "-q"], ["add", "-A"], commit]) await run(root, "git", args);
     return root;
   };
-  /** Each release has its own folders. With two rounds, the figures are those of a process that has raced before. */
+  const dataOf = (release: string): string => path.join(base, release === PROJECT ? "data" : "first-data");
+  /** With two rounds, the figures are those of a process that has raced before. */
   const fill = async (release: string, root: string, rounds: number): Promise<Figures> => {
     const args = [path.join(import.meta.dir, "fill-job.ts"), path.join(release, "src"), root, String(rounds)];
-    const data = path.join(base, release === PROJECT ? "data" : "first-data");
-    return JSON.parse(await run(base, process.execPath, args, { XDG_DATA_HOME: data }));
+    return JSON.parse(await run(base, process.execPath, args, { XDG_DATA_HOME: dataOf(release) }));
   };
   const repeat = (release: string, root: string) => async () => (await fill(release, root, 2)).acquireMs;
+  const afresh = (release: string, root: string) => async () => {
+    fs.rmSync(dataOf(release), { recursive: true });
+    // Otherwise one side would wait for the disk to take what the other wrote.
+    await run(base, "sync", []);
+    return (await fill(release, root, 1)).acquireMs;
+  };
 
   try {
     const first = path.join(base, "first");
@@ -78,7 +84,11 @@ export async function benchFill(): Promise<void> {
     printRow(`${measure}: the process's peak memory`, both("peakMb", "MB"), "< 150 MB", ours.peakMb < 150);
     printRow("The same, through saving and release", both("finalPeakMb", "MB"), "< 150 MB", ours.finalPeakMb < 150);
     printRow("The same: longest hold of the event loop", both("heldMs", "ms"), "≤ 100 ms", ours.heldMs <= 100);
-    printRatio("The same: time, against the first release", [ours.acquireMs, theirs.acquireMs], 1);
+    printRatio(
+      "The same: time, against the first release",
+      await interleave(3, afresh(PROJECT, app), afresh(first, app), 0),
+      1,
+    );
     printRatio(
       "Filling them again, against the same",
       await interleave(3, repeat(PROJECT, app), repeat(first, app), 0),
