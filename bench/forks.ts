@@ -67,7 +67,7 @@ export async function benchRoundTrips(): Promise<void> {
   ];
   printRatio(
     "Ten forks at once, against ten `task` calls",
-    await compare(await oc.chat(), 9, plain[0], plain[1]),
+    await compare(await oc.chat(), 21, plain[0], plain[1]),
     1.25,
   );
   await oc.stop();
