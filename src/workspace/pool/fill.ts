@@ -82,21 +82,22 @@ async function rewriteDifferences(repo: Repo, request: FillRequest): Promise<Fil
 
   const checkOut = (): Promise<unknown> =>
     runGit(["read-tree", "--reset", "-u", commit], neutral(repo, { root, index }));
-  const early = isNew ? checkOut() : undefined;
+  // Git need not wait for the look at the user's tree, unless what an attempt left could be in its way.
+  const early = isNew || (request.verified && !prepared) ? checkOut() : undefined;
   early?.catch(() => {});
   const planned = planLayout(repo, commit, request.extras, prepared?.tracked);
   // Whatever fails, git must have stopped writing before the folder is deleted.
   const [layout, extras] = await Promise.all([planned, request.extras]).finally(() => early);
   const { tracked, copies, config } = layout;
   const overlaid = listOverlaid(layout, extras);
-  const isCheckedOut = !isNew && prepared?.tracked.tree === tracked.tree;
+  const isAsPrepared = !isNew && prepared?.tracked.tree === tracked.tree;
   let failures: string[] = [];
-  if (!isCheckedOut || prepared.copies !== copies || overlaid.length > 0) {
+  if (!isAsPrepared || prepared.copies !== copies || overlaid.length > 0) {
     const stamps = Stamps.withRoomFor(extras.sources.length);
     const trusted = request.verified ? extras.dependencies : undefined;
-    // Pruning comes first: where case is ignored, it may take a tracked file that git then puts back.
     const kept = isNew ? undefined : await keepTrueCopies(root, layout, stamps, trusted);
-    if (kept && !(kept.hasAllTracked && isCheckedOut)) await checkOut();
+    // Where case is ignored, pruning may take a tracked file, which git then puts back.
+    if (kept && !(kept.hasAllTracked && (early || isAsPrepared))) await checkOut();
     for (const source of overlaid) await removeTree(locate(root, source.path));
     const job = { from: repo.root, root, moves: extras.moves };
     failures = await copySources(job, (kept?.missing ?? layout.wanted).concat(overlaid), stamps);
