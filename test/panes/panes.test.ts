@@ -88,14 +88,15 @@ for (const name of MULTIPLEXERS) {
     test("run an attach program with a secret that no argv shows, and end it with the fork", async () => {
       await using session = await startSession(name);
       const secret = crypto.randomUUID();
-      const script = 'trap "" TERM HUP; echo "pid $$ has $SECRET, bun=$BUN_BE_BUN$BUN_JSC_useJIT."; exec sleep 60';
+      const script =
+        'trap "" TERM HUP; echo $$ > pid; echo "has $SECRET, bun=$BUN_BE_BUN$BUN_JSC_useJIT."; exec sleep 60';
       await session.call("attach", { argv: ["sh", "-c", script], env: { SECRET: secret } });
       await session.open("a");
-      const screen = await session.waitForText(`has ${secret}, bun=.`);
+      await session.waitForText(`has ${secret}, bun=.`);
       expect(findProcesses(secret)).toEqual([]);
 
       await session.call("close", "a");
-      await waitForExit(Number(screen.match(/pid (\d+)/)?.[1]));
+      await waitForExit(Number(readFileSync(path.join(session.directory, "pid"), "utf8")));
       await session.waitForPanes(1);
 
       await session.call("attach", { argv: ["sh", "-c", "exit 3"] });
