@@ -72,6 +72,8 @@ export interface Host {
   root: string;
   /** The process ends with the turn, and nobody is there to ask. */
   oneShot: boolean;
+  /** Hidden text is stored in the message that it goes with, so an undo of that message removes it. */
+  undoRemovesHidden: boolean;
   /** How deep the user lets subagents nest. May be Infinity if the session has not reached the limit. */
   depthLimit(sessionID: string): Promise<number>;
   /** The form in which `read` and `edit` rules see a file. */

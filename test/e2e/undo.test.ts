@@ -150,6 +150,15 @@ describe("undo", () => {
     await next.undo();
     expect((await nextRequest(next)).split("<handoff>")).toHaveLength(2);
   });
+
+  test("a handoff whose first message was undone before a restart goes out again, once", async () => {
+    const next = await handOff(await newChat());
+    await next.say("A false start.");
+    await next.undo();
+    await oc.restart();
+    expect((await nextRequest(next)).split("<handoff>")).toHaveLength(2);
+    expect((await nextRequest(next)).split("<handoff>")).toHaveLength(2);
+  });
 });
 
 describe("a handoff", () => {

@@ -117,6 +117,7 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
     directory: input.directory,
     root,
     oneShot,
+    undoRemovesHidden: true,
     depthLimit: async () => registration.depthLimit,
     permissionPath: (file) => path.relative(input.worktree, file),
     outsidePatterns: ["../*"],

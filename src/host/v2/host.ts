@@ -57,6 +57,7 @@ export function createHost(context: Context, { ui, oneShot, asksByDefault }: Sur
     directory,
     root,
     oneShot,
+    undoRemovesHidden: false,
     depthLimit: (sessionID) => findDepthLimit(context, sessionID),
     permissionPath: (file) => permissionPath(file, directory, root),
     outsidePatterns: OUTSIDE_PATTERNS,
