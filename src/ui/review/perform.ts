@@ -1,10 +1,11 @@
 // Runs the review's actions one at a time, and keeps what the last one had to say.
-import { createEffect, createMemo, createSignal } from "opentui:runtime-module:solid-js";
+import { createEffect, createMemo, createSignal, onCleanup } from "opentui:runtime-module:solid-js";
 import type { Race } from "../../race/record.ts";
 import { messageOf } from "../../util/errors.ts";
 import { showText } from "../dialogs.ts";
 import { paragraph, type Tone } from "../lines.ts";
 import type { Ui } from "../state.ts";
+import { oneAtATime } from "./one-at-a-time.ts";
 import type { Reviewing } from "./reviewing.ts";
 import { toReader } from "./rows.ts";
 
@@ -20,13 +21,16 @@ export function createPerformer(
   race: () => Race,
 ): { notice(): Notice | undefined; perform: Reviewing["perform"] } {
   const [notice, setNotice] = createSignal<Notice | undefined>(undefined);
-  let busy = false;
+  const { isBusy, start } = oneAtATime(run);
+  let isShown = true;
+  onCleanup(() => {
+    isShown = false;
+  });
   // Such as "Checking…", which is over when the race is at rest again.
   const running = createMemo(() => race().running);
-  createEffect(() => running() || busy || setNotice(undefined));
-  async function perform(doing: string, work: () => Promise<unknown>): Promise<void> {
-    if (busy) return;
-    busy = true;
+  createEffect(() => running() || isBusy() || setNotice(undefined));
+  /** Resolves to whether a key that was pressed meanwhile still means what it did. */
+  async function run(doing: string, work: () => Promise<unknown>): Promise<boolean> {
     setNotice({ text: doing, tone: "muted" });
     try {
       const said = await work();
@@ -36,12 +40,12 @@ export function createPerformer(
       else if (doing) void reload();
       const text = typeof said === "string" ? said : "";
       show({ text, tone: /^warning: /m.test(text) ? "warning" : "success" });
+      return isShown && !terminal.hasDialog();
     } catch (error) {
       show({ text: messageOf(error), tone: "error" });
       // After a lost reply it may have been done all the same.
       loadRace(race().id).catch(() => {});
-    } finally {
-      busy = false;
+      return false;
     }
   }
   function show({ text, tone }: Notice): void {
@@ -49,5 +53,5 @@ export function createPerformer(
     const isCut = paragraph(text, terminal.renderer.width - 4).length > NOTICE_LINES;
     if (isCut && !terminal.hasDialog()) showText(terminal, tone === "error" ? "Not done" : "Done", toReader(text));
   }
-  return { notice, perform };
+  return { notice, perform: start };
 }
