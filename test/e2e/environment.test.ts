@@ -1,15 +1,8 @@
 import { beforeEach, describe, expect, test } from "bun:test";
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import {
-  CARGO_BIN,
-  cargoProblem,
-  describeUnless,
-  isRunning,
-  PYTHON,
-  pythonProblem,
-  sandboxProblem,
-} from "../environment/fixture.ts";
+import { CARGO_BIN, cargoProblem, isRunning, PYTHON, pythonProblem, sandboxProblem } from "../environment/fixture.ts";
+import { describeUnless } from "../support/describe.ts";
 import { gate, STALL } from "../support/model.ts";
 import { waitUntil } from "../support/multiplexers.ts";
 import { field } from "../support/opencode.ts";

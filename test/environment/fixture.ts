@@ -1,22 +1,14 @@
-import { afterEach, describe, test } from "bun:test";
+import { afterEach, describe } from "bun:test";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chooseSandbox, openEnvironment } from "../../src/environment/index.ts";
 import { wrapShell } from "../../src/environment/shell.ts";
+import { describeUnless } from "../support/describe.ts";
 import { makeFolder, setEnv, startRace, useSandbox } from "../workspace/fixture.ts";
 
 export { makeFolder, makeRepo, read, sh } from "../workspace/fixture.ts";
 
 export const sandboxProblem = (await chooseSandbox("auto")).problem;
-
-/** A `describe` for tests that `problem` may rule out. They then skip and say so, or in CI fail. */
-export function describeUnless(problem, title, body) {
-  if (!problem) return void describe(title, body);
-  const reason = `${title}: ${problem} (see .ci/install-tools)`;
-  if (process.env.CI === "true") return void test(reason, () => Promise.reject(new Error(reason)));
-  console.warn(`Skipping ${reason}`);
-  describe.skip(reason, body);
-}
 
 /** Why a command that shows a tool to be installed fails, if it does. */
 export function lacks(command) {

@@ -4,17 +4,8 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import { dataDirectory } from "../../src/util/paths.ts";
 import { openRepo } from "../../src/workspace/index.ts";
-import {
-  describeUnless,
-  makeFolder,
-  makeRepo,
-  open,
-  read,
-  sandboxProblem,
-  setVariables,
-  sh,
-  useEnvironments,
-} from "./fixture.ts";
+import { describeUnless } from "../support/describe.ts";
+import { makeFolder, makeRepo, open, read, sandboxProblem, setVariables, sh, useEnvironments } from "./fixture.ts";
 
 useEnvironments();
 

@@ -8,10 +8,10 @@ import { prepareCheckoutShell } from "../../src/environment/index.ts";
 import { PathMover } from "../../src/environment/path-mover.ts";
 import { wrapShell } from "../../src/environment/shell.ts";
 import { openRepo } from "../../src/workspace/index.ts";
+import { describeUnless } from "../support/describe.ts";
 import {
   afterTest,
   describeBothWays,
-  describeUnless,
   lacks,
   makeFolder,
   makeRepo,

@@ -1,8 +1,8 @@
-import { describe, test } from "bun:test";
 import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { promisify } from "node:util";
+import { describeUnless } from "./describe.ts";
 
 export type MultiplexerName = "tmux" | "zellij";
 export const MULTIPLEXERS: readonly MultiplexerName[] = ["tmux", "zellij"];
@@ -14,14 +14,7 @@ const locate = (name: string) => Bun.which(name, { PATH: SEARCH_PATH });
 export function describeIn(name: MultiplexerName, title: string, body: () => void): void {
   // zellij needs a terminal to draw on, and tmux is that terminal.
   const missing = [name, "tmux"].find((program) => !locate(program));
-  if (!missing) return void describe(`${title} (${name})`, body);
-  const reason = `${title} (${name}): ${missing} is not installed; .ci/install-tools installs it`;
-  if (process.env.CI === "true") {
-    test(reason, () => Promise.reject(new Error(reason)));
-    return;
-  }
-  console.warn(`Skipping ${reason}`);
-  describe.skip(reason, body);
+  describeUnless(missing && `${missing} is not installed`, `${title} (${name})`, body);
 }
 
 /** Polls until `read` gives a value that `accept` likes. On a timeout, the error shows the last one. */
