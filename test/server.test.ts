@@ -16,6 +16,8 @@ test.each(["v1", "v2"])("OpenCode's start loads nothing on %s that only a fork n
     ),
   ).toEqual([]);
   expect(loaded.filter((file) => file.startsWith("src/fork/")).toSorted()).toEqual(
-    ["guards", "kinds", "lineage", "registry", "undone", "view"].map((name) => `src/fork/${name}.ts`),
+    ["finish/undone", "guard/guards", "kinds", "registry", "store/lineage", "view"].map(
+      (name) => `src/fork/${name}.ts`,
+    ),
   );
 });

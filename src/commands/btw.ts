@@ -1,6 +1,6 @@
 import type { App } from "../fork/app.ts";
-import { viewsOf } from "../fork/family.ts";
 import { KINDS } from "../fork/kinds.ts";
+import { viewsOf } from "../fork/store/family.ts";
 import { describeFork } from "../fork/view.ts";
 import type { CommandInput } from "../host/extension.ts";
 import type { UiEvent } from "../plugin/service.ts";

@@ -1,8 +1,8 @@
 import commandText from "../../prompts/commands.md" with { type: "text" };
 import resultText from "../../prompts/results.md" with { type: "text" };
-import { assertModelExists } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
-import { tellParent } from "../fork/deliver.ts";
+import { tellParent } from "../fork/finish/deliver.ts";
+import { assertModelExists } from "../fork/start/admit.ts";
 import type { CommandInput, CommandTurn } from "../host/extension.ts";
 import { MAX_PARTS, RACES_OFF } from "../options.ts";
 import { MAX_PROMPT_LENGTH } from "../tools/define.ts";

@@ -1,5 +1,5 @@
 import type { App } from "../fork/app.ts";
-import { findOwnFork } from "../fork/family.ts";
+import { findOwnFork } from "../fork/store/family.ts";
 import type { CommandInput } from "../host/extension.ts";
 import { cleanUp, measureDisk } from "../race/actions/discard.ts";
 import { type ActionName, type ActionRequest, act, isAction } from "../race/actions/index.ts";

@@ -1,7 +1,7 @@
 import sideText from "../../prompts/side.md" with { type: "text" };
 import { writePrivately } from "../context/transcript-files.ts";
-import { assertModelExists, pickModel } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
+import { assertModelExists, pickModel } from "../fork/start/admit.ts";
 import type { CommandInput } from "../host/extension.ts";
 import { MODEL_NAME, modelName } from "../host/models.ts";
 import type { Caller } from "../host/types.ts";

@@ -1,6 +1,6 @@
 import commandText from "../../prompts/commands.md" with { type: "text" };
-import { assertModelExists } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
+import { assertModelExists } from "../fork/start/admit.ts";
 import type { CommandInput, CommandTurn } from "../host/extension.ts";
 import { RACES_OFF } from "../options.ts";
 import { decideCount } from "../tools/fork-race.ts";

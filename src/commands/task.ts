@@ -1,6 +1,7 @@
 // What `/fork` and `/race` have in common.
-import { assertMayFork } from "../fork/admit.ts";
+
 import type { App } from "../fork/app.ts";
+import { assertMayFork } from "../fork/start/admit.ts";
 import type { CommandInput } from "../host/extension.ts";
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";

@@ -2,11 +2,11 @@ import type { HostEvent } from "../host/types.ts";
 import { Places } from "../util/places.ts";
 import { KeyedQueue } from "../util/queue.ts";
 import type { App } from "./app.ts";
-import type { Ledger } from "./ledger.ts";
-import type { Prefixes } from "./prefixes.ts";
-import type { Run } from "./run.ts";
-import { UndoneChats } from "./undone.ts";
-import type { Ending, Watch } from "./watch.ts";
+import { UndoneChats } from "./finish/undone.ts";
+import type { Run } from "./run/run.ts";
+import type { Ending, Watch } from "./run/watch.ts";
+import type { Prefixes } from "./start/prefixes.ts";
+import type { Ledger } from "./store/ledger.ts";
 
 /** What the rest of the plugin needs of a race while it runs. */
 export interface RaceHandle {

@@ -2,7 +2,7 @@ import { modelName } from "../host/models.ts";
 import type { Usage } from "../host/types.ts";
 import { formatDuration, formatUsd, oneLine } from "../util/text.ts";
 import { type ForkKind, KINDS } from "./kinds.ts";
-import type { Fork, Status } from "./record.ts";
+import type { Fork, Status } from "./store/record.ts";
 
 /** A fork as lists, the sidebar and panes show it. Every string is one line, safe for a terminal. */
 export interface ForkView {

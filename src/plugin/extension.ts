@@ -5,10 +5,10 @@ import path from "node:path";
 import agentText from "../../prompts/agents.md" with { type: "text" };
 import { createCommands } from "../commands/index.ts";
 import type { App } from "../fork/app.ts";
-import { guardPrompt, guardStep, guardTool } from "../fork/guards.ts";
+import { guardPrompt, guardStep, guardTool } from "../fork/guard/guards.ts";
 import { JUDGE_AGENT, KINDS } from "../fork/kinds.ts";
-import { lineageOf } from "../fork/lineage.ts";
 import { Registry } from "../fork/registry.ts";
+import { lineageOf } from "../fork/store/lineage.ts";
 import type { AgentSpec, Extension, PromptStart } from "../host/extension.ts";
 import type { Host } from "../host/host.ts";
 import type { HostEvent } from "../host/types.ts";
@@ -56,7 +56,7 @@ async function onUndo(app: App, event: Extract<HostEvent, { type: "reverted" | "
   const { undone } = app.registry;
   const turns = undone.known.get(event.sessionID) ?? (await undone.load(app.host, event.sessionID));
   const span = event.type === "reverted" ? turns.revert(event.at) : void turns.restore();
-  await (await import("../fork/undo.ts")).followUndo(app, event.sessionID, span);
+  await (await import("../fork/finish/host-undo.ts")).followUndo(app, event.sessionID, span);
 }
 
 async function recover(app: App): Promise<void> {
@@ -71,7 +71,7 @@ async function recover(app: App): Promise<void> {
   };
   const settle = async (): Promise<void> => {
     const markers = await readdir(path.join(dataDirectory(), "running")).catch(() => []);
-    if (markers.length > 0) await (await import("../fork/recover.ts")).recoverForks(app);
+    if (markers.length > 0) await (await import("../fork/finish/recover.ts")).recoverForks(app);
   };
   await Promise.all([settle(), salvage()]);
 }
@@ -81,7 +81,7 @@ function describeFolder(directory: string): Pick<Extension, "isAttemptFolder" | 
   if (!directory.split(path.sep).some((name) => /^\d+$/.test(name))) return { isAttemptFolder: false };
   const require = createRequire(import.meta.url);
   const { isSlotDirectory }: typeof import("../workspace/pool/state.ts") = require("../workspace/pool/state.ts");
-  const { wrapShell }: typeof import("../environment/shell.ts") = require("../environment/shell.ts");
+  const { wrapShell }: typeof import("../race/environment/shell.ts") = require("../race/environment/shell.ts");
   return { isAttemptFolder: isSlotDirectory(directory), wrapShell: (shell) => wrapShell(directory, shell) };
 }
 

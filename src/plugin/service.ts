@@ -2,11 +2,11 @@
 import { z } from "zod";
 import type { ShowEvent } from "../commands/forks.ts";
 import { spokenText } from "../context/render.ts";
-import type { Invocation } from "../fork/admit.ts";
 import type { App, ForkEvent } from "../fork/app.ts";
-import { viewsOf } from "../fork/family.ts";
-import { lineageOf } from "../fork/lineage.ts";
-import { readSpend } from "../fork/spend.ts";
+import { readSpend } from "../fork/run/spend.ts";
+import type { Invocation } from "../fork/start/admit.ts";
+import { viewsOf } from "../fork/store/family.ts";
+import { lineageOf } from "../fork/store/lineage.ts";
 import { ApplyConflict, previewApply, tickParts } from "../race/actions/apply.ts";
 import type { ShellEvent } from "../race/actions/checkout.ts";
 import { listReviewFiles } from "../race/actions/diff.ts";

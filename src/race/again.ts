@@ -1,6 +1,7 @@
 // What every later round of a race does first: a follow-up, a refine or a check.
-import { type Application, admit, type Invocation } from "../fork/admit.ts";
+
 import type { App } from "../fork/app.ts";
+import { type Application, admit, type Invocation } from "../fork/start/admit.ts";
 import type { Snapshot } from "../workspace/index.ts";
 import { authorizeCommands } from "./authority.ts";
 import { assertAtRest, type Located, loadRace } from "./find.ts";

@@ -1,8 +1,8 @@
 import { redact } from "../context/redact/index.ts";
-import { launch, type Opening } from "../fork/launch.ts";
-import { listFacts } from "../fork/report.ts";
-import { spawnFork } from "../fork/spawn.ts";
-import type { Brief } from "../fork/start.ts";
+import { listFacts } from "../fork/finish/report.ts";
+import { launch, type Opening } from "../fork/start/launch.ts";
+import { spawnFork } from "../fork/start/spawn.ts";
+import type { Brief } from "../fork/start/start.ts";
 import { sumUsage } from "../fork/view.ts";
 import type { Turn } from "../host/host.ts";
 import { messageOf, Refusal } from "../util/errors.ts";

@@ -1,15 +1,15 @@
 // A race runs commands and writes files itself, so it checks the caller's rules itself.
 import path from "node:path";
-import { chooseSandbox } from "../environment/index.ts";
-import type { Invocation } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
-import { listLoadedPrograms } from "../fork/loaded-files.ts";
+import { listLoadedPrograms } from "../fork/guard/loaded-files.ts";
+import type { Invocation } from "../fork/start/admit.ts";
 import { type Action, complete, evaluate, makeEvaluator, type Rule, strictest } from "../host/rules.ts";
 import { matches } from "../host/wildcards.ts";
 import { Refusal } from "../util/errors.ts";
 import { processWide } from "../util/shared.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import type { Repo } from "../workspace/index.ts";
+import { chooseSandbox } from "./environment/index.ts";
 import type { RaceRecord } from "./record.ts";
 import type { Goal } from "./verdict/record.ts";
 

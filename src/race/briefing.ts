@@ -2,7 +2,7 @@
 import path from "node:path";
 import raceText from "../../prompts/race.md" with { type: "text" };
 import type { FileRead } from "../context/files/index.ts";
-import { movePaths } from "../fork/worktree-rules.ts";
+import { movePaths } from "../fork/guard/worktree-rules.ts";
 import type { Turn } from "../host/host.ts";
 import { toPosix } from "../util/paths.ts";
 import { loadPhrases } from "../util/prompts.ts";

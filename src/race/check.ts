@@ -1,5 +1,5 @@
-import type { Invocation } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
+import type { Invocation } from "../fork/start/admit.ts";
 import { Refusal } from "../util/errors.ts";
 import { admitLaterRound, type LaterRound } from "./again.ts";
 import { type Located, pickSaved } from "./find.ts";

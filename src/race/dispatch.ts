@@ -1,15 +1,15 @@
 // Starts whatever a request for one fork comes to: a fork in the user's tree, an isolated one, a split or a follow-up.
 import resultText from "../../prompts/results.md" with { type: "text" };
-import { type Invocation, permit } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
-import { assertNotElsewhere, findOwnFork } from "../fork/family.ts";
-import { followUpFork, steer } from "../fork/follow-up.ts";
+import { formatReport, formatRunning } from "../fork/finish/report.ts";
 import { KINDS } from "../fork/kinds.ts";
-import { assertWithinBudget } from "../fork/launch.ts";
-import type { Fork } from "../fork/record.ts";
-import { formatReport, formatRunning } from "../fork/report.ts";
-import type { Run } from "../fork/run.ts";
-import { type ForkRequest, startFork } from "../fork/start.ts";
+import type { Run } from "../fork/run/run.ts";
+import { type Invocation, permit } from "../fork/start/admit.ts";
+import { followUpFork, steer } from "../fork/start/follow-up.ts";
+import { assertWithinBudget } from "../fork/start/launch.ts";
+import { type ForkRequest, startFork } from "../fork/start/start.ts";
+import { assertNotElsewhere, findOwnFork } from "../fork/store/family.ts";
+import type { Fork } from "../fork/store/record.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 

@@ -1,7 +1,7 @@
 // Races belong to the workspace: any of its chats may list them and act on them.
 import type { App } from "../fork/app.ts";
-import { findOwnFork } from "../fork/family.ts";
-import { chatsBehind } from "../fork/successor.ts";
+import { chatsBehind } from "../fork/finish/successor.ts";
+import { findOwnFork } from "../fork/store/family.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { openRepo, type Repo, readRace, surveyRaces } from "../workspace/index.ts";

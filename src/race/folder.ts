@@ -1,10 +1,10 @@
 import { redact } from "../context/redact/index.ts";
-import { type CommandResult, type Environment, openEnvironment } from "../environment/index.ts";
 import type { App } from "../fork/app.ts";
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { acquireSlot } from "../workspace/pool/acquire.ts";
 import type { Slot, SlotRequest } from "../workspace/pool/types.ts";
+import { type CommandResult, type Environment, openEnvironment } from "./environment/index.ts";
 import { holdInstance, releaseFolder, releaseWhenIdle } from "./instances.ts";
 import { neighboursIn } from "./neighbours.ts";
 import type { Live } from "./record.ts";

@@ -1,9 +1,9 @@
-import type { Invocation } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
-import { reopen } from "../fork/follow-up.ts";
-import { assertWithinBudget } from "../fork/launch.ts";
-import type { Fork } from "../fork/record.ts";
-import type { ForkRequest } from "../fork/start.ts";
+import type { Invocation } from "../fork/start/admit.ts";
+import { reopen } from "../fork/start/follow-up.ts";
+import { assertWithinBudget } from "../fork/start/launch.ts";
+import type { ForkRequest } from "../fork/start/start.ts";
+import type { Fork } from "../fork/store/record.ts";
 import { Refusal } from "../util/errors.ts";
 import { admitLaterRound } from "./again.ts";
 import type { AttemptPlan } from "./attempt.ts";

@@ -1,5 +1,5 @@
 // A race in words, for tool results and the review screen alike.
-import { formatFact, formatSummary } from "../fork/report.ts";
+import { formatFact, formatSummary } from "../fork/finish/report.ts";
 import { formatCost, formatUsage, sumUsage } from "../fork/view.ts";
 import type { Usage } from "../host/types.ts";
 import { escapeTags } from "../util/tags.ts";

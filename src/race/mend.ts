@@ -2,8 +2,8 @@
 import { readdirSync } from "node:fs";
 import path from "node:path";
 import { redact } from "../context/redact/index.ts";
-import { type Fork, INTERRUPTED_CAUSE, readRecord } from "../fork/record.ts";
-import { elapsedUntilCrash } from "../fork/recover.ts";
+import { elapsedUntilCrash } from "../fork/finish/recover.ts";
+import { type Fork, INTERRUPTED_CAUSE, readRecord } from "../fork/store/record.ts";
 import type { Host } from "../host/host.ts";
 import { toPosix } from "../util/paths.ts";
 import { headBytes } from "../util/text.ts";

@@ -1,7 +1,7 @@
 // What races add to the history file, and the model ratings that are derived from it.
 import { z } from "zod";
 import type { App } from "../fork/app.ts";
-import { appendHistory, readHistory } from "../fork/history.ts";
+import { appendHistory, readHistory } from "../fork/store/history.ts";
 import { messageOf } from "../util/errors.ts";
 import { totalUsage } from "./format.ts";
 import type { Attempt, Race } from "./record.ts";

@@ -1,9 +1,9 @@
 // A typed command is a few seconds' notice: folders are filled and OpenCode starts in them while the agent writes its call.
 import { setTimeout as delay } from "node:timers/promises";
-import { chooseSandbox } from "../environment/index.ts";
 import type { App } from "../fork/app.ts";
 import { openRepo } from "../workspace/index.ts";
 import { prepareSlots } from "../workspace/pool/prepare.ts";
+import { chooseSandbox } from "./environment/index.ts";
 import { snapshotFor } from "./ground.ts";
 import { releaseWhenIdle } from "./instances.ts";
 

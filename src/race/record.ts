@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { statusSchema, usageSchema } from "../fork/record.ts";
+import { statusSchema, usageSchema } from "../fork/store/record.ts";
 import { NO_USAGE } from "../fork/view.ts";
 import { attemptVerdictShape, goalSchema, raceVerdictShape } from "./verdict/record.ts";
 

@@ -1,9 +1,9 @@
 // One more attempt, from the user's tree as it is now with an earlier attempt merged in.
 import raceText from "../../prompts/race.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
-import { type Invocation, permit } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
-import { prepareBriefs } from "../fork/start.ts";
+import { type Invocation, permit } from "../fork/start/admit.ts";
+import { prepareBriefs } from "../fork/start/start.ts";
 import { modelName } from "../host/models.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";

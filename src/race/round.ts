@@ -2,7 +2,7 @@
 // A start, a follow-up, a refine and a check are all rounds.
 import pLimit from "p-limit";
 import type { App } from "../fork/app.ts";
-import type { Fork } from "../fork/record.ts";
+import type { Fork } from "../fork/store/record.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { listSome } from "../util/text.ts";
 import { listChangesSince, setRaceRunning } from "../workspace/index.ts";

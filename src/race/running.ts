@@ -1,10 +1,10 @@
-import type { Admission, Invocation } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
-import type { Launch } from "../fork/launch.ts";
-import type { Fork } from "../fork/record.ts";
 import type { RaceHandle } from "../fork/registry.ts";
-import { stopEnding } from "../fork/run.ts";
-import type { Ending } from "../fork/watch.ts";
+import { stopEnding } from "../fork/run/run.ts";
+import type { Ending } from "../fork/run/watch.ts";
+import type { Admission, Invocation } from "../fork/start/admit.ts";
+import type { Launch } from "../fork/start/launch.ts";
+import type { Fork } from "../fork/store/record.ts";
 import type { Caller } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
 import { KeyedQueue } from "../util/queue.ts";

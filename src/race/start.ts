@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import raceText from "../../prompts/race.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
-import { type Application, admit, type Invocation, permit, pickModel } from "../fork/admit.ts";
 import type { App } from "../fork/app.ts";
-import { type Brief, type ForkRequest, prepareBriefs } from "../fork/start.ts";
+import { type Application, admit, type Invocation, permit, pickModel } from "../fork/start/admit.ts";
+import { type Brief, type ForkRequest, prepareBriefs } from "../fork/start/start.ts";
 import { NO_USAGE } from "../fork/view.ts";
 import { modelName } from "../host/models.ts";
 import { loadPhrases } from "../util/prompts.ts";

@@ -1,5 +1,5 @@
 import type { App } from "../fork/app.ts";
-import type { ForkRecord } from "../fork/record.ts";
+import type { ForkRecord } from "../fork/store/record.ts";
 
 /** What must go out with a side chat's or a handoff's next message: its briefing, unless the session holds that. */
 export async function findDueBriefing(

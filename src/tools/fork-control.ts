@@ -2,7 +2,7 @@ import { z } from "zod";
 import forkText from "../../prompts/fork.md" with { type: "text" };
 import toolText from "../../prompts/tools.md" with { type: "text" };
 import type { App } from "../fork/app.ts";
-import { lineageOf } from "../fork/lineage.ts";
+import { lineageOf } from "../fork/store/lineage.ts";
 import type { ToolSpec } from "../host/extension.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
@@ -28,7 +28,7 @@ export function forkControlTool(app: App): ToolSpec {
   return defineTool({ name: "fork_control", description: describe("fork_control"), schema }, async (input, context) => {
     if ((await lineageOf(app.host, context.caller.session.id)).fork)
       throw new Refusal(loadPhrases(forkText)("no-nesting"));
-    await (await import("../fork/admit.ts")).permit(context, "fork_control");
+    await (await import("../fork/start/admit.ts")).permit(context, "fork_control");
     const { action, ...request } = input;
     return (await import("../race/actions/index.ts")).act(app, context, action, request);
   });

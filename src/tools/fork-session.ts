@@ -52,7 +52,7 @@ export async function listCallNotes(
   background?: boolean,
   more: string[] = [],
 ): Promise<string[]> {
-  const { formatFact } = await import("../fork/report.ts");
+  const { formatFact } = await import("../fork/finish/report.ts");
   const warnings = [...more, ...problems].map((problem) => formatFact(`warning: ${problem}`));
   return [...(background && host.oneShot ? [say("foreground-instead")] : []), ...warnings];
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import contextText from "../../prompts/context.md" with { type: "text" };
 import toolText from "../../prompts/tools.md" with { type: "text" };
 import type { App } from "../fork/app.ts";
-import { lineageOf } from "../fork/lineage.ts";
+import { lineageOf } from "../fork/store/lineage.ts";
 import type { ToolSpec } from "../host/extension.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
@@ -30,7 +30,7 @@ export function readSessionTool({ host }: App): ToolSpec {
     const source = (fork ?? handoff)?.source;
     if (!source) throw new Refusal(describe("outside-fork"));
     if (input.sessionID && input.sessionID !== source) throw new Refusal(describe("other-session", { source }));
-    await (await import("../fork/admit.ts")).permit(context, "read_session");
+    await (await import("../fork/start/admit.ts")).permit(context, "read_session");
     const { readSession } = await import("../context/read-session.ts");
     const [page, reason] = await Promise.all([
       readSession((position) => host.transcript(source, position), { ...input, limit: input.limit ?? DEFAULT_LIMIT }),

@@ -1,6 +1,6 @@
 // A typed command stands for the user's consent, and for its flags, in the turn that it starts.
 import { z } from "zod";
-import type { Invocation } from "../fork/admit.ts";
+import type { Invocation } from "../fork/start/admit.ts";
 import type { ToolContext } from "../host/extension.ts";
 import { RecentMap } from "../util/recent.ts";
 import { processWide } from "../util/shared.ts";

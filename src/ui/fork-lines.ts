@@ -1,5 +1,5 @@
 // Forks in words, for the sidebar, the strip and the lists.
-import type { Status } from "../fork/record.ts";
+import type { Status } from "../fork/store/record.ts";
 import type { ForkView } from "../fork/view.ts";
 import type { Usage } from "../host/types.ts";
 import { formatDuration, formatUsd } from "../util/text.ts";

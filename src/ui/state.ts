@@ -1,6 +1,6 @@
 // What this terminal is showing, and the forks and races of that chat.
 import { createEffect, createMemo, createSignal, onCleanup, untrack } from "opentui:runtime-module:solid-js";
-import type { Lineage } from "../fork/lineage.ts";
+import type { Lineage } from "../fork/store/lineage.ts";
 import type { ForkView } from "../fork/view.ts";
 import type { UiEvent } from "../plugin/service.ts";
 import type { RaceEvent } from "../race/events.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { rmSync } from "node:fs";
-import { isMissingProgram } from "../../src/environment/command.ts";
+import { isMissingProgram } from "../../src/race/environment/command.ts";
 import { describeBothWays, makeRepo, open, useEnvironments, watchPipe } from "./fixture.ts";
 
 useEnvironments();

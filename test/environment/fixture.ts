@@ -1,8 +1,8 @@
 import { afterEach, describe } from "bun:test";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chooseSandbox, openEnvironment } from "../../src/environment/index.ts";
-import { wrapShell } from "../../src/environment/shell.ts";
+import { chooseSandbox, openEnvironment } from "../../src/race/environment/index.ts";
+import { wrapShell } from "../../src/race/environment/shell.ts";
 import { describeUnless } from "../support/describe.ts";
 import { makeFolder, setEnv, startRace, useSandbox } from "../workspace/fixture.ts";
 

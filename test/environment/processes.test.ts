@@ -3,8 +3,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { listFromPs } from "../../src/environment/process-table.ts";
-import { findScopes } from "../../src/environment/processes.ts";
+import { listFromPs } from "../../src/race/environment/process-table.ts";
+import { findScopes } from "../../src/race/environment/processes.ts";
 import {
   afterTest,
   describeBothWays,
@@ -37,7 +37,7 @@ const [ALL, NONE] = [WAYS.map(() => true), WAYS.map(() => false)];
 
 /** Opens an environment in another process, runs `setup` in it, and waits to be killed. */
 async function openElsewhere(request, setup) {
-  const code = `import { openEnvironment } from ${JSON.stringify(path.join(import.meta.dir, "../../src/environment/index.ts"))};
+  const code = `import { openEnvironment } from ${JSON.stringify(path.join(import.meta.dir, "../../src/race/environment/index.ts"))};
     const environment = await openEnvironment(${JSON.stringify(request)});
     console.log((await environment.run(${JSON.stringify(setup)}, { timeoutMs: 0, keep: true })).output);
     setInterval(() => {}, 1000);`;
@@ -146,7 +146,7 @@ test("knows whether anything has run in it, also once the folder has another", a
 test("each environment has ten ports that no other has, in this process or another", async () => {
   const repo = await makeRepo();
   const other = await openElsewhere({ ...(await takeFolder(repo)), sandbox: false }, "echo $BOOMERANG_PORT");
-  const { reservePorts } = await import("../../src/environment/ports.ts");
+  const { reservePorts } = await import("../../src/race/environment/ports.ts");
   // Enough of them that mere chance would collide.
   const blocks = await Promise.all(Array.from({ length: 120 }, () => reservePorts("attempt")));
   afterTest(() => Promise.all(blocks.map(({ release }) => release())));

@@ -3,10 +3,10 @@ import { spawnSync } from "node:child_process";
 import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
-import { quote } from "../../src/environment/folders.ts";
-import { prepareCheckoutShell } from "../../src/environment/index.ts";
-import { PathMover } from "../../src/environment/path-mover.ts";
-import { wrapShell } from "../../src/environment/shell.ts";
+import { quote } from "../../src/race/environment/folders.ts";
+import { prepareCheckoutShell } from "../../src/race/environment/index.ts";
+import { PathMover } from "../../src/race/environment/path-mover.ts";
+import { wrapShell } from "../../src/race/environment/shell.ts";
 import { openRepo } from "../../src/workspace/index.ts";
 import { describeUnless } from "../support/describe.ts";
 import {

@@ -5,10 +5,10 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import fc from "fast-check";
 import { z } from "zod";
-import { appendHistory, historyFile, readHistory } from "../../src/fork/history.ts";
-import { Ledger } from "../../src/fork/ledger.ts";
 import { Registry } from "../../src/fork/registry.ts";
-import { readSpend } from "../../src/fork/spend.ts";
+import { readSpend } from "../../src/fork/run/spend.ts";
+import { appendHistory, historyFile, readHistory } from "../../src/fork/store/history.ts";
+import { Ledger } from "../../src/fork/store/ledger.ts";
 
 const callers = process.env.XDG_DATA_HOME;
 let folder = "";
@@ -25,7 +25,7 @@ afterEach(() => {
 const readIds = async () => (await Array.fromAsync(readHistory(z.object({ id: z.string() })))).map(({ id }) => id);
 
 test("two processes append at once and lose nothing", async () => {
-  const source = `import { appendHistory } from ${JSON.stringify(path.resolve(import.meta.dir, "../../src/fork/history.ts"))};
+  const source = `import { appendHistory } from ${JSON.stringify(path.resolve(import.meta.dir, "../../src/fork/store/history.ts"))};
     for (let n = 0; n < 200; n++) await appendHistory({ type: "fork", id: process.pid + ":" + n, pad: "x".repeat(9000) });`;
   await Promise.all(
     [1, 2].map(() => Bun.spawn([process.execPath, "-e", source], { env: { XDG_DATA_HOME: folder } }).exited),

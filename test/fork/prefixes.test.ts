@@ -1,8 +1,8 @@
 import { afterEach, expect, jest, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import path from "node:path";
-import { Prefixes } from "../../src/fork/prefixes.ts";
-import { startFork } from "../../src/fork/start.ts";
+import { Prefixes } from "../../src/fork/start/prefixes.ts";
+import { startFork } from "../../src/fork/start/start.ts";
 import { type FakeHost, useFakeHost } from "../support/fake-host.ts";
 
 const makeHost = useFakeHost();

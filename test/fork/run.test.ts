@@ -3,12 +3,12 @@ import { describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
-import { findOwnFork, stopForkByHand, viewsOf } from "../../src/fork/family.ts";
-import { followUpFork } from "../../src/fork/follow-up.ts";
-import { guardStep, guardTool } from "../../src/fork/guards.ts";
-import { readSpend } from "../../src/fork/spend.ts";
-import { startFork } from "../../src/fork/start.ts";
-import { noteSuccessor } from "../../src/fork/successor.ts";
+import { noteSuccessor } from "../../src/fork/finish/successor.ts";
+import { guardStep, guardTool } from "../../src/fork/guard/guards.ts";
+import { readSpend } from "../../src/fork/run/spend.ts";
+import { followUpFork } from "../../src/fork/start/follow-up.ts";
+import { startFork } from "../../src/fork/start/start.ts";
+import { findOwnFork, stopForkByHand, viewsOf } from "../../src/fork/store/family.ts";
 import { type FakeHost, useFakeHost } from "../support/fake-host.ts";
 
 const makeHost = useFakeHost();

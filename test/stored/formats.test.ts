@@ -2,7 +2,7 @@
 import { afterAll, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import path from "node:path";
-import { readRecord } from "../../src/fork/record.ts";
+import { readRecord } from "../../src/fork/store/record.ts";
 import { formatRace } from "../../src/race/result.ts";
 import { toRace } from "../../src/race/store.ts";
 import { openRepo, readRace } from "../../src/workspace/index.ts";

@@ -5,7 +5,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import type { App, ForkEvent } from "../../src/fork/app.ts";
-import { guardPrompt } from "../../src/fork/guards.ts";
+import { guardPrompt } from "../../src/fork/guard/guards.ts";
 import { Registry } from "../../src/fork/registry.ts";
 import type { Delivery, Host, SpawnRequest, Turn } from "../../src/host/host.ts";
 import { parseModel } from "../../src/host/models.ts";

@@ -1,10 +1,10 @@
-import { openEnvironment, prepareCheckoutShell } from "../../environment/index.ts";
 import type { App } from "../../fork/app.ts";
 import { openCommandPane } from "../../panes/index.ts";
 import { messageOf } from "../../util/errors.ts";
 import { openCheckout } from "../../workspace/pool/checkout.ts";
 import { authorizeCommands } from "../authority.ts";
 import { rangeOf } from "../change.ts";
+import { openEnvironment, prepareCheckoutShell } from "../environment/index.ts";
 import { type Located, pickSaved, titleAttempt } from "../find.ts";
 import { runSetup } from "../folder.ts";
 import { nameAttempt } from "../record.ts";

@@ -1,6 +1,7 @@
 // The actions on forks and races by name, as `fork_control`, `/forks` and the terminal half call them.
-import type { Invocation } from "../../fork/admit.ts";
+
 import type { App } from "../../fork/app.ts";
+import type { Invocation } from "../../fork/start/admit.ts";
 import { Refusal } from "../../util/errors.ts";
 import { announceEnd, awaitResult, formatFor, reportLater } from "../announce.ts";
 import { type CheckRequest, checkRace } from "../check.ts";

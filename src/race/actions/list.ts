@@ -1,10 +1,10 @@
 // A chat's forks and the workspace's races, as text.
 import { redact } from "../../context/redact/index.ts";
 import type { App } from "../../fork/app.ts";
-import { viewsOf } from "../../fork/family.ts";
+import { formatFact } from "../../fork/finish/report.ts";
 import { KINDS } from "../../fork/kinds.ts";
-import { formatFact } from "../../fork/report.ts";
-import { readSpend } from "../../fork/spend.ts";
+import { readSpend } from "../../fork/run/spend.ts";
+import { viewsOf } from "../../fork/store/family.ts";
 import { describeFork, type ForkView, formatUsage, sumUsage } from "../../fork/view.ts";
 import { Refusal } from "../../util/errors.ts";
 import { formatUsd, oneLine, plural } from "../../util/text.ts";

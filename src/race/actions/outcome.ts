@@ -1,6 +1,6 @@
-import type { Invocation } from "../../fork/admit.ts";
 import type { App } from "../../fork/app.ts";
-import { tellParent } from "../../fork/deliver.ts";
+import { tellParent } from "../../fork/finish/deliver.ts";
+import type { Invocation } from "../../fork/start/admit.ts";
 import { oneLine } from "../../util/text.ts";
 import { publishChange } from "../events.ts";
 

@@ -1,5 +1,5 @@
 import type { App } from "../../fork/app.ts";
-import { findOwnFork, stopFork, stopForkByHand } from "../../fork/family.ts";
+import { findOwnFork, stopFork, stopForkByHand } from "../../fork/store/family.ts";
 import { Refusal } from "../../util/errors.ts";
 import { isRaceID, locate, type Target, titleAttempt } from "../find.ts";
 import { type Actor, isByHand, reportAction } from "./outcome.ts";

@@ -1,5 +1,5 @@
 // A split in words: a line or two for each part, then the whole.
-import { formatFact } from "../../fork/report.ts";
+import { formatFact } from "../../fork/finish/report.ts";
 import { oneLine } from "../../util/text.ts";
 import { listDoubts } from "../doubts.ts";
 import { describeChangeSize, describeIgnored, describeTest, listTestDetails, nameChangedFiles } from "../format.ts";

@@ -1,7 +1,7 @@
-import { pickModel } from "../../fork/admit.ts";
 import { JUDGE_AGENT } from "../../fork/kinds.ts";
-import { launch, type Opening } from "../../fork/launch.ts";
-import { spawnFork } from "../../fork/spawn.ts";
+import { pickModel } from "../../fork/start/admit.ts";
+import { launch, type Opening } from "../../fork/start/launch.ts";
+import { spawnFork } from "../../fork/start/spawn.ts";
 import { sumUsage } from "../../fork/view.ts";
 import { DENY_ALL } from "../../host/rules.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";

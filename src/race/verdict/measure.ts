@@ -1,9 +1,9 @@
 // Runs the user's `--minimize` or `--maximize` command on the base and the candidates, one at a time, taking turns.
 import { setTimeout as sleep } from "node:timers/promises";
 import { redact } from "../../context/redact/index.ts";
-import type { CommandResult } from "../../environment/index.ts";
 import { messageOf } from "../../util/errors.ts";
 import { formatDuration, oneLine } from "../../util/text.ts";
+import type { CommandResult } from "../environment/index.ts";
 import { type Folder, withFolder } from "../folder.ts";
 import { neighboursIn } from "../neighbours.ts";
 import type { Live, Stage } from "../record.ts";

@@ -1,8 +1,9 @@
 // Runs each passing candidate with the test files of the others, while the time allows.
-import { couldNotLoad } from "../../environment/index.ts";
+
 import { elide, formatDuration, oneLine } from "../../util/text.ts";
 import { overlayFiles, treeOf } from "../../workspace/index.ts";
 import { isTestFile } from "../change.ts";
+import { couldNotLoad } from "../environment/index.ts";
 import { testCommit } from "../evidence/test-run.ts";
 import type { TestRun } from "../record.ts";
 import type { RunningRace } from "../running.ts";

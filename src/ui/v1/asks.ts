@@ -2,7 +2,7 @@
 import { createEffect, createMemo, createSignal, onCleanup, untrack } from "opentui:runtime-module:solid-js";
 import type { TuiPluginApi } from "@opencode-ai/plugin/tui";
 import type { PermissionRequest, QuestionRequest } from "@opencode-ai/sdk/v2/client";
-import type { Lineage } from "../../fork/lineage.ts";
+import type { Lineage } from "../../fork/store/lineage.ts";
 import { box, textBlock, useTerminalDimensions } from "../elements.ts";
 import { nameFork } from "../fork-lines.ts";
 import { type Line, line, muted, strong } from "../lines.ts";

@@ -1,0 +1,132 @@
+// Everything that is posted to a parent between its turns: results, and notes of what the user did.
+import { randomUUID } from "node:crypto";
+import forkText from "../../../prompts/fork.md" with { type: "text" };
+import type { Delivery, Host } from "../../host/host.ts";
+import { messageOf } from "../../util/errors.ts";
+import { loadPhrases } from "../../util/prompts.ts";
+import { escapeTags } from "../../util/tags.ts";
+import { oneLine } from "../../util/text.ts";
+import type { App } from "../app.ts";
+import { clearMarker, type Marked, writeMarker } from "../store/markers.ts";
+import { type Fork, INTERRUPTED_CAUSE, type Origin, type Result, readRecord } from "../store/record.ts";
+import { findCurrentChat } from "./successor.ts";
+
+const say = loadPhrases(forkText);
+
+async function redact(text: string): Promise<string> {
+  return (await import("../../context/redact/index.ts")).redact(text);
+}
+
+/** To a chat that took over from the one that it was meant for, and may be on another provider. */
+export async function deliverOnward(host: Host, chatID: string, delivery: Delivery): Promise<void> {
+  const note = say("delivery-onward");
+  const text = await redact(delivery.text);
+  const line = delivery.line && (await redact(delivery.line));
+  await host.deliver(chatID, { ...delivery, line, text: text.endsWith(note) ? text : `${text}\n\n${note}` });
+}
+
+/** False if it failed, which the user is told. The caller keeps the result for the next start. */
+async function deliverTo({ host, registry }: App, source: string, result: Delivery, origin?: Origin): Promise<boolean> {
+  try {
+    const asker = origin?.chat ?? source;
+    const [current, undone] = await Promise.all([findCurrentChat(host, asker), registry.undone.load(host, asker)]);
+    const isWanted = (): boolean => !origin || !undone.has(origin.time);
+    const delivery = { ...result, isWanted };
+    // The chat whose turn is undone holds the result back, until a redo or the next message decides.
+    const chatID = isWanted() ? current : asker;
+    await (chatID === source ? host.deliver(chatID, delivery) : deliverOnward(host, chatID, delivery));
+    return true;
+  } catch (error) {
+    const what = oneLine(result.line ?? result.text, 100);
+    const message = `${what}\nThe result is saved, and will be delivered at the next start: ${messageOf(error)}`;
+    host.notify({ level: "error", message });
+    return false;
+  }
+}
+
+/** Hands a stored result to the parent. It stays stored until the parent has it, so a failure only delays it. */
+export async function deliverResult(app: App, { session, record }: Fork, repeat = false): Promise<boolean> {
+  const { host } = app;
+  const { undelivered: result, source, origins } = record;
+  if (!result) return true;
+  if (!(await deliverTo(app, source, { ...result, repeat }, origins?.at(-1)))) return false;
+  try {
+    // A follow-up may have begun, or even ended, while this waited for the parent to rest.
+    const now = await host.session(session.id);
+    const latest = now && readRecord(now);
+    if (latest?.undelivered && latest.undelivered.key !== result.key) return true;
+    if (latest) await host.store(session.id, { undelivered: null, deliveredAt: Date.now() });
+    if (!app.registry.runs.has(session.id)) clearMarker({ sessionID: session.id });
+  } catch {
+    // The next start finds its key in the chat, and does not deliver it again.
+  }
+  return true;
+}
+
+/** Only a later undo reads this, so a failure costs no more than a warning then. */
+async function amendOrigin({ host }: App, { session, record }: Fork, fields: Partial<Origin>): Promise<void> {
+  const origin = record.origins?.at(-1);
+  if (!origin) return;
+  Object.assign(origin, fields);
+  await host.store(session.id, { origins: record.origins }).catch(() => {});
+}
+
+/** Who a race's result is owed to. */
+export interface Recipient {
+  source: string;
+  /** The turn that started the race. If that is undone, the result is not wanted. */
+  request?: { time: number };
+  /** One of its attempts, which knows that turn too. */
+  fork?: Fork;
+  /** The user's files that it applied a change to by itself. Needs `fork`. */
+  changed?: string[];
+}
+
+function owe({ host }: App, { source, request, fork }: Recipient, result: Result): Marked {
+  const origin = request ? { chat: source, time: request.time } : fork?.record.origins?.at(-1);
+  const marked = { sessionID: source, owed: { result, origin } };
+  try {
+    writeMarker(marked, host.directory);
+  } catch (error) {
+    host.notify({ level: "warning", message: `A race's result would not outlast a crash: ${messageOf(error)}` });
+  }
+  return marked;
+}
+
+export async function deliverOwed(app: App, { sessionID, owed }: Marked, repeat = false): Promise<void> {
+  if (owed && (await deliverTo(app, sessionID, { ...owed.result, repeat }, owed.origin))) {
+    clearMarker({ sessionID, owed });
+  }
+}
+
+/** As a background race starts. Unless `deliverLater` follows with this key, the next start reports it interrupted. */
+export function expectResult(app: App, to: Recipient, race: { key: string; raceId: string; task: string }): void {
+  const { key, raceId: id } = race;
+  const task = oneLine(race.task);
+  const text = say("race-interrupted", { id, task: escapeTags(task), cause: INTERRUPTED_CAUSE });
+  owe(app, to, { key, text, line: `${id} was interrupted: ${oneLine(task, 80)}`, wake: false });
+}
+
+/** Stores a race's whole result, and delivers it once, after a crash if need be. */
+export function deliverLater(app: App, to: Recipient, result: Result): void {
+  const { fork, changed } = to;
+  if (fork && changed) void amendOrigin(app, fork, { changed });
+  void deliverOwed(app, owe(app, to, result));
+}
+
+/**
+ * The parent's model reads what the user did by hand with its next turn. No turn is started.
+ * If they `started` a fork, the note stands for its turn: undoing the note undoes the fork.
+ */
+export function tellParent(app: App, sessionID: string, text: string, started?: Fork): void {
+  const { host } = app;
+  const tell = async (): Promise<void> => {
+    const chatID = await findCurrentChat(host, sessionID);
+    const actions = escapeTags(chatID === sessionID ? text : await redact(text));
+    await host.deliver(chatID, { key: randomUUID(), text: say("user-actions", { actions }), wake: false });
+    if (started) await amendOrigin(app, started, { chat: chatID, time: Date.now() });
+  };
+  tell().catch((error: unknown) =>
+    host.notify({ level: "warning", message: `The chat's model was not told what you did: ${messageOf(error)}` }),
+  );
+}

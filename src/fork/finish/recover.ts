@@ -1,0 +1,89 @@
+import forkText from "../../../prompts/fork.md" with { type: "text" };
+import type { Host } from "../../host/host.ts";
+import { modelName } from "../../host/models.ts";
+import type { SessionInfo, Usage } from "../../host/types.ts";
+import { isAlive } from "../../util/owner.ts";
+import { loadPhrases } from "../../util/prompts.ts";
+import { escapeTags } from "../../util/tags.ts";
+import { oneLine } from "../../util/text.ts";
+import type { App } from "../app.ts";
+import { KINDS } from "../kinds.ts";
+import { appendHistory } from "../store/history.ts";
+import { claimAbandoned, clearMarker } from "../store/markers.ts";
+import { type Fork, INTERRUPTED_CAUSE, readRecord } from "../store/record.ts";
+import { sumUsage, toView } from "../view.ts";
+import { deliverOwed, deliverResult } from "./deliver.ts";
+
+const say = loadPhrases(forkText);
+
+async function usageOfTree(host: Host, session: SessionInfo): Promise<Usage> {
+  const below = await Promise.all((await host.children(session.id)).map((child) => usageOfTree(host, child)));
+  return sumUsage([session.usage, ...below]);
+}
+
+/** The times of its latest run's first and last messages. */
+async function findLastRun(host: Host, { session, record }: Fork): Promise<{ from: number; to: number } | undefined> {
+  let run: { from: number; to: number } | undefined;
+  for await (const { time } of host.transcript(session.id)) {
+    if (time < (record.startedAt ?? 0)) break;
+    run = { from: time, to: run?.to ?? time };
+  }
+  return run;
+}
+
+/** Its time over all its runs. One that a crash cut short counts up to its last message. */
+export async function elapsedUntilCrash(host: Host, fork: Fork): Promise<number> {
+  // The record in hand may only seem settled, by `withTrueStatus`.
+  const stored = readRecord(fork.session) ?? fork.record;
+  const run = stored.status === "running" ? await findLastRun(host, fork) : undefined;
+  return stored.elapsedMs + (run ? Math.max(1, run.to - run.from) : 0);
+}
+
+async function markInterrupted({ host }: App, fork: Fork): Promise<void> {
+  const { session, record } = fork;
+  const [usage, elapsedMs] = await Promise.all([usageOfTree(host, session), elapsedUntilCrash(host, fork)]);
+  const { kind, task } = record;
+  const text = [
+    say("interrupted", { id: session.id, task: escapeTags(task), cause: INTERRUPTED_CAUSE }),
+    elapsedMs > 0 ? say("resumable") : say("never-started", { id: session.id }),
+  ].join("\n\n");
+  const line = `Fork interrupted: ${oneLine(task, 80)}`;
+  const notice = { key: `${session.id}:interrupted:${record.owner.pid}:${elapsedMs}`, text, line, wake: false };
+  const unrecorded = {
+    cost: Math.max(0, usage.cost - record.usage.cost),
+    tokens: Math.max(0, usage.tokens - record.usage.tokens),
+    cached: Math.max(0, (usage.cached ?? 0) - (record.usage.cached ?? 0)) || undefined,
+  };
+  const model = modelName(record.model);
+  await appendHistory({ type: "fork", id: session.id, kind, status: "interrupted", model, ...unrecorded });
+  // The parent's own call died with it, so this is how it learns the id to resume.
+  const fields = {
+    status: "interrupted",
+    cause: INTERRUPTED_CAUSE,
+    usage,
+    elapsedMs,
+    undelivered: KINDS[kind].parentHears ? notice : null,
+  };
+  Object.assign(record, fields);
+  await host.store(session.id, fields);
+}
+
+async function recoverFork(app: App, sessionID: string): Promise<void> {
+  const session = await app.host.session(sessionID);
+  const record = session && readRecord(session);
+  if (!session || !record) return clearMarker({ sessionID });
+  // An earlier run's result comes before the news of a later one.
+  if (!(await deliverResult(app, { session, record }, true)) || app.registry.runs.has(sessionID)) return;
+  if (record.status !== "running" || isAlive(record.owner)) return clearMarker({ sessionID });
+  const fork = { session, record };
+  await markInterrupted(app, fork);
+  app.publish({ type: "changed", fork: toView(fork) });
+  if (record.undelivered) await deliverResult(app, fork, true);
+  else clearMarker({ sessionID });
+}
+
+/** Settles the forks that a killed OpenCode left in this directory. */
+export async function recoverForks(app: App): Promise<void> {
+  const abandoned = await claimAbandoned(app.host.directory);
+  await Promise.all(abandoned.map((one) => (one.owed ? deliverOwed(app, one, true) : recoverFork(app, one.sessionID))));
+}

@@ -1,0 +1,30 @@
+// After a handoff or a fallback the user is in a new chat. The old one's forks, and their results, follow them.
+import type { Host } from "../../host/host.ts";
+import { readChatNotes, storeChatNotes } from "../store/chat-notes.ts";
+import { lineageOf } from "../store/lineage.ts";
+
+export function noteSuccessor(host: Host, sessionID: string, id: string): Promise<void> {
+  return storeChatNotes(host, sessionID, { successor: { id, since: Date.now() } });
+}
+
+async function hasUserSpoken(host: Host, sessionID: string, since: number): Promise<boolean> {
+  const { spokenText } = await import("../../context/render.ts");
+  for await (const message of host.transcript(sessionID)) {
+    if (message.time <= since) break;
+    if (message.role === "user" && !message.resumesTurn && spokenText(message)) return true;
+  }
+  return false;
+}
+
+/** The chat that carries this one on now: itself, unless it was handed off and the user has not taken it up again. */
+export async function findCurrentChat(host: Host, sessionID: string): Promise<string> {
+  const next = (await readChatNotes(host, sessionID)).successor;
+  if (!next || (await hasUserSpoken(host, sessionID, next.since)) || !(await host.session(next.id))) return sessionID;
+  return findCurrentChat(host, next.id);
+}
+
+/** This chat, then those that it carries on from by handoff or fallback. */
+export async function chatsBehind(host: Host, sessionID: string): Promise<string[]> {
+  const { handoff } = await lineageOf(host, sessionID);
+  return handoff ? [sessionID, ...(await chatsBehind(host, handoff.source))] : [sessionID];
+}

@@ -1,0 +1,95 @@
+import { existsSync } from "node:fs";
+import path from "node:path";
+import type { Host } from "../../host/host.ts";
+import { ALLOW_ALL, type Rule, stricter } from "../../host/rules.ts";
+import { covers, intersect, matches } from "../../host/wildcards.ts";
+import { isInside, toPosix } from "../../util/paths.ts";
+import { escapeRegExp } from "../../util/text.ts";
+import type { ForkRecord } from "../store/record.ts";
+import { resolveLinks } from "./links.ts";
+
+export type Worktree = NonNullable<ForkRecord["worktree"]>;
+
+/** As macOS and Windows compare names. */
+const foldCase = (name: string): string => name.normalize("NFC").toUpperCase().toLowerCase();
+
+/** Edit patterns for what OpenCode loads or runs in a worktree. `host` may be the user's directory's, or the worktree's. */
+export async function findLoadedPatterns(host: Host, { root, userRoot }: Worktree): Promise<string[]> {
+  const { LOADED_ANYWHERE, listLoadedPaths } = await import("./loaded-files.ts");
+  const directory = path.join(root, path.relative(host.root, host.directory));
+  const named = listLoadedPaths(root, directory, userRoot)
+    .map((file) => host.permissionPath(path.join(host.root, file.replace(/\*\*\/|[[{].*/g, "*"))))
+    .flatMap((file) => [file, `${file}.*`, `${file}/*`])
+    .filter((pattern) => !LOADED_ANYWHERE.some((wide) => covers(wide, pattern)));
+  return [...new Set([...LOADED_ANYWHERE, ...named].flatMap((pattern) => [pattern, foldCase(pattern)]))];
+}
+
+const asksToEdit = ({ action, permission }: Rule): boolean => action === "ask" && matches(permission, "edit");
+
+/** The rules that let through the edits that `rule` asks about, except those to `loaded` files. */
+function letEditsThrough(rule: Rule, loaded: string[]): Rule[] {
+  if (loaded.some((pattern) => covers(pattern, rule.pattern))) return [];
+  const overlaps = loaded.map((pattern) => intersect(rule.pattern, pattern));
+  if (overlaps.includes(undefined)) return [];
+  return [
+    { permission: "edit", pattern: rule.pattern, action: "allow" },
+    ...overlaps.flatMap((patterns = []) =>
+      patterns.map((pattern): Rule => ({ permission: "edit", pattern, action: "ask" })),
+    ),
+  ];
+}
+
+/**
+ * In its own worktree an attempt edits without asking, since the apply asks instead. That is too late for what OpenCode
+ * loads or runs, which keeps its rule. Denials hold, under the worktree's path too, and file tools reach neither the
+ * user's tree nor anything else outside.
+ */
+export async function fitToWorktree(host: Host, rules: Rule[], worktree: Worktree | undefined): Promise<Rule[]> {
+  if (!worktree) return rules;
+  const [root, userRoot] = [toPosix(worktree.root), toPosix(worktree.userRoot)];
+  const moved = rules.flatMap((rule) =>
+    rule.pattern.includes(userRoot)
+      ? [rule, { ...rule, pattern: rule.pattern.replaceAll(userRoot, () => root) }]
+      : [rule],
+  );
+  const loaded = moved.some(asksToEdit) ? await findLoadedPatterns(host, worktree) : [];
+  const unasked = moved.flatMap((rule) => (asksToEdit(rule) ? [rule, ...letEditsThrough(rule, loaded)] : [rule]));
+  return stricter(unasked, [
+    ALLOW_ALL,
+    ...host.outsidePatterns.map((pattern): Rule => ({ permission: "edit", pattern, action: "deny" })),
+    { permission: "external_directory", pattern: `${userRoot}/*`, action: "deny" },
+  ]);
+}
+
+/** Inherited context invites paths in the user's tree, and a tracked symlink can lead there too. */
+export function redirect(file: string, directory: string, { root, userRoot }: Worktree): string {
+  const target = resolveLinks(path.resolve(directory, file));
+  return isInside(userRoot, target) && !isInside(root, target)
+    ? path.join(root, path.relative(userRoot, target))
+    : file;
+}
+
+/** Rules go by name, so a `loaded` file that is reached through a link, or in other letter case, is given its own. */
+export function nameLoadedFile(host: Host, file: string, { root }: Worktree, loaded: string[]): string {
+  const given = path.resolve(host.directory, file);
+  const target = resolveLinks(given);
+  if (!isInside(root, target)) return file;
+  const ignoresCase = existsSync(path.join(root, ".GIT"));
+  const folded = ignoresCase ? [path.join(root, foldCase(path.relative(root, target)))] : [];
+  const isLoaded = (name: string): boolean => loaded.some((pattern) => matches(pattern, host.permissionPath(name)));
+  return isLoaded(given) ? file : ([target, ...folded].find(isLoaded) ?? file);
+}
+
+/** Points the paths in `text` that are in the user's tree at the worktree. */
+export function movePaths(text: string, worktree: ForkRecord["worktree"]): string {
+  if (!worktree) return text;
+  // The worktree's own path goes first, as it lies inside the user's tree when that is their home folder.
+  const roots = [worktree.root, worktree.userRoot].map(escapeRegExp).join("|");
+  return text.replace(new RegExp(`(?:${roots})(?![\\w-])`, "g"), () => worktree.root);
+}
+
+/** The file of the user's that one in the worktree stands for, which is how the parent's rules know it. */
+export function findOriginal(file: string, worktree: ForkRecord["worktree"]): string {
+  if (!worktree || !isInside(worktree.root, file)) return file;
+  return path.join(worktree.userRoot, path.relative(worktree.root, file));
+}

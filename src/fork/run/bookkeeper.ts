@@ -1,0 +1,81 @@
+import forkText from "../../../prompts/fork.md" with { type: "text" };
+import { messageOf } from "../../util/errors.ts";
+import { thisProcess } from "../../util/owner.ts";
+import { loadPhrases } from "../../util/prompts.ts";
+import { escapeTags } from "../../util/tags.ts";
+import { oneLine } from "../../util/text.ts";
+import type { App } from "../app.ts";
+import { type ForkReport, formatEndingLine, formatReport } from "../finish/report.ts";
+import { writeMarker } from "../store/markers.ts";
+import type { Fork, ForkRecord } from "../store/record.ts";
+import { sumUsage } from "../view.ts";
+import { recordSpend } from "./spend.ts";
+
+const say = loadPhrases(forkText);
+const MOST_CHANGED_FILES = 200;
+
+/** Keeps one run's record, marker and history line. What fails here is named in the result, and never replaces it. */
+export class Bookkeeper {
+  constructor(
+    private readonly app: App,
+    private readonly fork: Fork,
+    /** Lines for the result. */
+    readonly notes: string[],
+  ) {}
+
+  async open(): Promise<void> {
+    const { record, session } = this.fork;
+    // A new fork's session was made with this record.
+    const isStored = record.status === "running" && record.elapsedMs === 0;
+    Object.assign(record, { status: "running", cause: "", owner: thisProcess(), startedAt: Date.now() });
+    const { status, cause, owner, agent, model, background, origins, startedAt } = record;
+    await Promise.all([
+      this.warnOnFailure("recovery after a crash is off", async () =>
+        writeMarker({ sessionID: session.id }, this.app.host.directory),
+      ),
+      isStored || this.save({ status, cause, owner, agent, model, background, origins, startedAt }),
+    ]);
+  }
+
+  /** `reports` says that the result goes to the parent as a message. */
+  async close(report: ForkReport, reports: boolean): Promise<void> {
+    const { record, session } = this.fork;
+    const { status, usage, changes } = report;
+    Object.assign(record, {
+      status,
+      cause: oneLine(report.cause ?? "", 1000),
+      usage: sumUsage([record.usage, usage]),
+      elapsedMs: record.elapsedMs + Math.max(1, report.elapsedMs),
+    });
+    const { kind, cause, elapsedMs, tried, model, race, task, origins } = record;
+    await this.warnOnFailure("its cost is missing from the history", () =>
+      recordSpend(this.app, { id: session.id, kind, status, model: report.model, race: race?.id, ...usage }),
+    );
+    if (reports) {
+      const origin = origins?.at(-1);
+      if (origin && changes) origin.changed = changes.paths.slice(0, MOST_CHANGED_FILES);
+      record.undelivered = {
+        key: `${session.id}:${elapsedMs}`,
+        text: `${say("delivery", { task: escapeTags(task) })}\n\n${formatReport(report)}`,
+        line: formatEndingLine(task, report),
+        // Whoever stopped it knows already, and needs no answer from the model.
+        wake: status !== "stopped" && status !== "interrupted",
+      };
+    }
+    const result = reports && { undelivered: record.undelivered, origins };
+    await this.save({ status, cause, elapsedMs, tried, model, usage: record.usage, ...result });
+  }
+
+  async save(fields: Partial<ForkRecord>): Promise<void> {
+    await this.warnOnFailure("its record was not saved", () => this.app.host.store(this.fork.session.id, fields));
+  }
+
+  async warnOnFailure<T>(consequence: string, job: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await job();
+    } catch (error) {
+      this.notes.push(`warning: ${consequence}: ${oneLine(messageOf(error))}`);
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,124 @@
+import forkText from "../../../prompts/fork.md" with { type: "text" };
+import type { Turn } from "../../host/host.ts";
+import { modelName } from "../../host/models.ts";
+import type { ModelRef, Outcome } from "../../host/types.ts";
+import { loadPhrases } from "../../util/prompts.ts";
+import { oneLine } from "../../util/text.ts";
+import type { Bookkeeper } from "./bookkeeper.ts";
+import { chooseFallback, describeSpentChain } from "./fallback.ts";
+import type { Watch } from "./watch.ts";
+
+const say = loadPhrases(forkText);
+const NOT_SENT: Outcome = { kind: "unanswered", failure: "aborted", cause: "", text: "" };
+
+export type Steering = Pick<Turn, "text" | "hidden" | "reads" | "attachments">;
+
+/** The messages of one run: its task, any steering, and the task again for each model that takes over. */
+export class Conversation {
+  isOver = false;
+  /** Set while no turn may begin: in the queue, and between two models. */
+  private pause?: PromiseWithResolvers<void> = Promise.withResolvers();
+  private readonly held: Steering[] = [];
+  private readonly turns: Promise<Outcome>[] = [];
+  private unannounced = 0;
+
+  constructor(
+    private readonly watch: Watch,
+    private readonly books: Bookkeeper,
+  ) {}
+
+  /** Resolves when a pause ends, whether or not the run then goes on. */
+  get paused(): Promise<void> | undefined {
+    return this.pause?.promise;
+  }
+
+  /** Adds a message to the turn in progress, or the one to come. False once it is too late. */
+  steer(message: Steering): boolean {
+    if (this.isOver || this.watch.halted) return false;
+    if (this.pause) this.held.push(message);
+    else this.send(message);
+    return true;
+  }
+
+  /** Whether a message that is about to be stored is one that this run sent. */
+  claim(): boolean {
+    if (this.unannounced === 0) return false;
+    this.unannounced--;
+    return true;
+  }
+
+  /** Takes in a message of the user's that is about to be stored. False unless a turn can take it. */
+  join(model: ModelRef): boolean {
+    if (this.isOver || this.pause || this.watch.halted) return false;
+    this.turns.push(this.watch.app.host.follow(this.watch.id));
+    this.watch.fork.record.model = model;
+    return true;
+  }
+
+  /** With no `task`, it follows the message that the user is sending. */
+  async hold(task?: Turn): Promise<Outcome> {
+    const { watch } = this;
+    let outcome = NOT_SENT;
+    for (let turn: Steering | undefined = task; !watch.halted; ) {
+      if (turn) this.send(turn);
+      else this.turns.push(watch.app.host.follow(watch.id));
+      for (const message of this.held.splice(0)) this.send(message);
+      this.resume();
+      // The list grows while it is waited for.
+      for (const pending of this.turns) outcome = await pending;
+      this.turns.length = 0;
+      const cause = this.findReasonToSwitch(outcome);
+      if (!cause) break;
+      this.pause = Promise.withResolvers();
+      const spent = await this.switchModel(cause);
+      if (spent) {
+        outcome = { kind: "unanswered", failure: "provider", cause: spent, text: outcome.text };
+        break;
+      }
+      turn = { hidden: [say("carry-on")], text: task?.text ?? say("carry-on-chat") };
+    }
+    this.end();
+    return outcome;
+  }
+
+  end(): void {
+    this.isOver = true;
+    this.resume();
+    for (const { text } of this.held.splice(0)) this.books.notes.push(`not sent: ${oneLine(text, 80)}`);
+  }
+
+  private resume(): void {
+    this.pause?.resolve();
+    this.pause = undefined;
+  }
+
+  private send(message: Steering): void {
+    const { app, id, fork } = this.watch;
+    this.unannounced++;
+    this.turns.push(app.host.run(id, { ...message, agent: fork.record.agent, model: fork.record.model }));
+  }
+
+  private findReasonToSwitch(outcome: Outcome): string | undefined {
+    const { halted, abandonedModel, app } = this.watch;
+    if (outcome.kind === "answered" || halted || app.options.fallback.length === 0) return undefined;
+    return abandonedModel ?? (outcome.failure === "provider" ? outcome.cause : undefined);
+  }
+
+  /** Returns the cause of failure, if no model is left. */
+  private async switchModel(cause: string): Promise<string | undefined> {
+    const { watch, books } = this;
+    const { record } = watch.fork;
+    const failed = modelName(record.model);
+    const { model, tried } = await chooseFallback(watch.app, record.tried, record.model, cause);
+    record.tried = tried;
+    if (!model) return describeSpentChain(tried);
+    await watch.interrupt();
+    record.model = model;
+    watch.abandonedModel = undefined;
+    const note = `switched from ${failed} to ${modelName(model)}: ${oneLine(cause, 300)}`;
+    books.notes.push(`fallback: ${note}`);
+    watch.note(note);
+    await books.save({ model, tried });
+    return undefined;
+  }
+}

@@ -1,0 +1,48 @@
+import { classifyFailure } from "../../host/failures.ts";
+import { modelName, parseModel } from "../../host/models.ts";
+import type { HostEvent, ModelRef } from "../../host/types.ts";
+import { formatDuration, oneLine } from "../../util/text.ts";
+import type { App } from "../app.ts";
+import type { ForkRecord } from "../store/record.ts";
+
+const LAST_RETRY = 3;
+const LONGEST_WAIT_MS = 60_000;
+
+/** Why a retry is not worth sitting through, if it is not. A brief rate limit is left to the host. */
+export function reasonToMoveOn({
+  attempt,
+  waitMs,
+  cause,
+  advice,
+}: Extract<HostEvent, { type: "retry" }>): string | undefined {
+  if (waitMs > LONGEST_WAIT_MS) return `${cause} (asked to wait ${formatDuration(waitMs)})`;
+  if ((advice ?? classifyFailure({ message: cause, retryAfterMs: waitMs })) === "move") return cause;
+  return attempt >= LAST_RETRY ? `${cause} (failed ${attempt} times)` : undefined;
+}
+
+export interface NextModel {
+  model?: ModelRef;
+  /** With those that were passed over for not being connected. */
+  tried: ForkRecord["tried"];
+}
+
+export async function chooseFallback(
+  app: App,
+  earlier: ForkRecord["tried"],
+  failed: ModelRef,
+  cause: string,
+): Promise<NextModel> {
+  const others = earlier.filter(({ model }) => model !== modelName(failed));
+  const tried = [...others, { model: modelName(failed), cause: oneLine(cause, 300) }];
+  const connected = new Set((await app.host.models()).map(modelName));
+  for (const name of app.options.fallback) {
+    if (tried.some(({ model }) => model === name)) continue;
+    if (connected.has(name)) return { model: parseModel(name), tried };
+    tried.push({ model: name, cause: "not connected" });
+  }
+  return { tried };
+}
+
+export function describeSpentChain(tried: ForkRecord["tried"]): string {
+  return `no fallback model is left. ${tried.map(({ model, cause }) => `${model}: ${cause}`).join("; ")}`;
+}

@@ -1,0 +1,196 @@
+import type { Turn } from "../../host/host.ts";
+import { modelName } from "../../host/models.ts";
+import type { Outcome } from "../../host/types.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { Leave } from "../../util/places.ts";
+import { trackChanges } from "../../workspace/track.ts";
+import type { ChangeTracker } from "../../workspace/types.ts";
+import type { App } from "../app.ts";
+import { deliverResult } from "../finish/deliver.ts";
+import { type ForkReport, redactReport } from "../finish/report.ts";
+import { KINDS } from "../kinds.ts";
+import { findPrefix, Prefixes } from "../start/prefixes.ts";
+import { clearMarker } from "../store/markers.ts";
+import type { Fork } from "../store/record.ts";
+import { toView } from "../view.ts";
+import { Bookkeeper } from "./bookkeeper.ts";
+import { Conversation } from "./conversation.ts";
+import { type Ending, Watch, type WatchOptions } from "./watch.ts";
+
+/** What a run sends first. */
+export interface Assignment {
+  /** Absent when the user is sending the message. */
+  turn?: Turn;
+  /** Lines for the result, such as files not loaded. */
+  notes?: string[];
+}
+
+export interface RunOptions extends WatchOptions, Assignment {
+  /** Aborting it stops the fork. */
+  signal?: AbortSignal;
+  tracker?: ChangeTracker;
+  /** More lines for the result. */
+  warnings: string[];
+  /** Makes the task again after a wait in the queue, during which its files may have changed. */
+  refresh?(): Promise<Assignment>;
+}
+
+/** One run of a fork, from the queue to a recorded ending. Only `launch` makes one. */
+export class Run {
+  readonly watch: Watch;
+  readonly conversation: Conversation;
+  /** Never rejects. */
+  readonly finished: Promise<ForkReport>;
+  private readonly books: Bookkeeper;
+  private assignment: Assignment;
+  private tracker?: ChangeTracker;
+  private leave?: Leave;
+
+  constructor(
+    private readonly app: App,
+    private readonly fork: Fork,
+    private readonly options: RunOptions,
+  ) {
+    this.assignment = options;
+    this.tracker = options.tracker;
+    this.books = new Bookkeeper(app, fork, [...options.warnings]);
+    this.watch = new Watch(app, fork, options);
+    this.conversation = new Conversation(this.watch, this.books);
+    app.registry.runs.set(fork.session.id, this);
+    this.finished = this.live();
+  }
+
+  /** Lines for the result so far. */
+  get notes(): string[] {
+    const { maxConcurrent } = this.app.options;
+    const queued = `queued: it starts when fewer than ${maxConcurrent} forks are at work (maxConcurrent)`;
+    return [...(this.watch.queued ? [queued] : []), ...(this.assignment.notes ?? []), ...this.books.notes];
+  }
+
+  private async live(): Promise<ForkReport> {
+    const { watch, conversation } = this;
+    const { signal } = this.options;
+    const onAbort = (): void => watch.stop(stopEnding(signal?.reason));
+    signal?.addEventListener("abort", onAbort);
+    if (signal?.aborted) onAbort();
+    const opening = this.books.open();
+    const outcome = await this.takePlace()
+      .then(() => this.followPrefix())
+      .then(() => conversation.hold(this.assignment.turn))
+      .catch(
+        (error: unknown): Outcome => ({ kind: "unanswered", failure: "other", cause: messageOf(error), text: "" }),
+      );
+    conversation.end();
+    signal?.removeEventListener("abort", onAbort);
+    await opening;
+    return this.conclude(outcome);
+  }
+
+  /** Budgets are checked again as its turn comes: those ahead of it may have spent them. */
+  private async takePlace(): Promise<void> {
+    const { app, watch } = this;
+    const { places } = app.registry;
+    const { maxConcurrent } = app.options;
+    const { queues } = KINDS[this.fork.record.kind];
+    watch.queued = queues && !places.isFree(maxConcurrent);
+    if (watch.queued) watch.changed();
+    else app.publish({ type: "started", fork: watch.view() });
+    if (queues) this.leave = await places.take(maxConcurrent, watch.signal);
+    const cause = watch.reachedLimit();
+    if (cause) watch.stop({ status: "over_budget", cause: `never started: ${cause}` });
+    if (watch.queued) await this.catchUp();
+    if (!watch.halted) watch.begin();
+  }
+
+  /** What others changed while it waited is not its work, and is in the files that it is given. */
+  private async catchUp(): Promise<void> {
+    const { tracker, refresh } = this.options;
+    this.tracker = undefined;
+    if (this.watch.halted) return;
+    [this.tracker, this.assignment] = await Promise.all([
+      tracker && trackChanges(this.app.host.root),
+      refresh?.() ?? this.assignment,
+    ]);
+  }
+
+  private async followPrefix(): Promise<void> {
+    const { watch } = this;
+    const prefix = watch.halted ? undefined : findPrefix(this.fork, this.assignment.turn);
+    if (!prefix) return;
+    const { registry } = this.app;
+    registry.prefixes ??= new Prefixes();
+    const { wait, report } = registry.prefixes.enter(prefix, watch.signal);
+    void watch.firstAnswer.then(report);
+    await wait;
+  }
+
+  private async conclude(outcome: Outcome): Promise<ForkReport> {
+    const { app, fork, watch, books, tracker } = this;
+    const { record, session } = fork;
+    watch.finish();
+    // The cleanup abort also ends whatever its subagents still have running.
+    const [changes, lastWords] = await Promise.all([
+      tracker && books.warnOnFailure("the files that it changed are unknown", () => tracker.changed()),
+      outcome.text || this.findLastWords(),
+      watch.interrupt(),
+    ]);
+    const ending = decideEnding(outcome, watch);
+    const overspent = ending.status === "done" && watch.reachedLimit();
+    if (overspent) books.notes.push(`budget: ${overspent}`);
+    books.notes.unshift(...(this.assignment.notes ?? []));
+    this.assignment = {};
+    const report: ForkReport = {
+      id: session.id,
+      ...ending,
+      text: lastWords,
+      providerFailed: outcome.kind === "unanswered" && outcome.failure === "provider",
+      changes,
+      failedCommands: watch.seen.failedCommands,
+      refusals: [...watch.seen.refusals],
+      notes: books.notes,
+      model: modelName(record.model),
+      elapsedMs: Date.now() - watch.startedAt,
+      usage: watch.usage,
+    };
+    const reports = record.background === true && KINDS[record.kind].parentHears;
+    await books.close(report, reports);
+    watch.release();
+    app.registry.runs.delete(session.id);
+    this.leave?.();
+    app.publish({ type: "ended", fork: toView(fork) });
+    if (!record.undelivered) clearMarker({ sessionID: session.id });
+    else if (reports) void deliverResult(app, fork);
+    const askedBy = record.origins?.at(-1)?.chat ?? record.source;
+    return askedBy === record.source ? report : redactReport(report);
+  }
+
+  private async findLastWords(): Promise<string> {
+    const stepsSearched = 20;
+    let steps = 0;
+    try {
+      for await (const { time, role, parts, summary } of this.app.host.transcript(this.fork.session.id)) {
+        if (time < this.watch.startedAt || steps++ === stepsSearched) break;
+        const said = parts.findLast((part) => part.type === "text" && part.text.trim() !== "");
+        if (role === "assistant" && !summary && said?.type === "text") return said.text.trim();
+      }
+    } catch {
+      // A deleted session has no last words, and the ending names the deletion.
+    }
+    return "";
+  }
+}
+
+/** A signal's reason may be an `Ending`, to say why. */
+export function stopEnding(reason: unknown): Ending {
+  const isEnding = typeof reason === "object" && reason !== null && "status" in reason;
+  return isEnding ? (reason as Ending) : { status: "stopped", cause: "its parent was stopped" };
+}
+
+function decideEnding(outcome: Outcome, watch: Watch): Ending {
+  if (watch.halted) return watch.halted;
+  if (outcome.kind === "answered") return { status: "done" };
+  if (outcome.failure === "aborted") return { status: "stopped", cause: "it was stopped from outside the plugin" };
+  const rejected = [...watch.seen.refusals].findLast((refusal) => refusal.includes("(rejected"));
+  const endedByRefusal = rejected && outcome.failure === "other";
+  return { status: "failed", cause: endedByRefusal ? `${outcome.cause} Refused: ${rejected}` : outcome.cause };
+}

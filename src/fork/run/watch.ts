@@ -1,0 +1,250 @@
+import type { Activity } from "../../host/activity.ts";
+import { modelName } from "../../host/models.ts";
+import type { HostEvent, PendingAsk, Usage } from "../../host/types.ts";
+import { formatDuration, formatUsd, oneLine } from "../../util/text.ts";
+import type { App } from "../app.ts";
+import { forgetLineage } from "../store/lineage.ts";
+import type { Fork, Status } from "../store/record.ts";
+import { type ForkView, sumUsage, toView } from "../view.ts";
+import { isShown, pointToAsk } from "./asks.ts";
+import { PausableTimeout } from "./clock.ts";
+import { reasonToMoveOn } from "./fallback.ts";
+import { Observations } from "./observations.ts";
+import type { LimitCheck } from "./spend.ts";
+
+const MOST_CUT_STEPS = 4;
+
+export interface Ending {
+  status: Exclude<Status, "running">;
+  cause?: string;
+}
+
+export interface WatchOptions {
+  /** Checked after every step. */
+  limits: LimitCheck[];
+  budgetUsd?: number;
+  onChange?(view: ForkView): void;
+}
+
+/** Follows one run of a fork and its subagents: what they do and spend, and when they must stop. */
+export class Watch {
+  readonly id: string;
+  /** When it left the queue. */
+  startedAt = Date.now();
+  queued = false;
+  readonly sessions = new Set<string>();
+  readonly seen = new Observations();
+  /** Set by whatever stops it first. */
+  halted?: Ending;
+  /** Set when its provider is not worth waiting for. */
+  abandonedModel?: string;
+  private readonly steps = new Map<string, Usage>();
+  private readonly cutSteps = new Set<string>();
+  private readonly asks = new Map<string, PendingAsk>();
+  private readonly timeout: PausableTimeout;
+  private readonly stopping = new AbortController();
+  private readonly answering = Promise.withResolvers<boolean>();
+  private step = "starting";
+  private over = false;
+  private answered = false;
+
+  constructor(
+    readonly app: App,
+    readonly fork: Fork,
+    private readonly options: WatchOptions,
+  ) {
+    this.id = fork.session.id;
+    this.include(this.id);
+    const minutes = app.options.timeoutMinutes;
+    const cause = `it ran for over ${formatDuration(minutes * 60_000)} (timeoutMinutes)`;
+    this.timeout = new PausableTimeout(minutes * 60_000, () => this.stop({ status: "timed_out", cause }));
+  }
+
+  /** Fires when it is stopped. */
+  get signal(): AbortSignal {
+    return this.stopping.signal;
+  }
+
+  /** Whether its provider began to answer its first request, as soon as that is known. */
+  get firstAnswer(): Promise<boolean> {
+    return this.answering.promise;
+  }
+
+  /** Starts the clock. Time in the queue does not count. */
+  begin(): void {
+    const { queued } = this;
+    this.queued = false;
+    this.startedAt = Date.now();
+    this.timeout.resume();
+    if (queued) this.app.publish({ type: "started", fork: this.view() });
+  }
+
+  include(sessionID: string): void {
+    this.sessions.add(sessionID);
+    this.app.registry.watches.set(sessionID, this);
+  }
+
+  /** Of this run alone. */
+  get usage(): Usage {
+    return sumUsage(this.steps.values());
+  }
+
+  view(): ForkView {
+    const { usage, elapsedMs } = this.fork.record;
+    const [ask] = this.asks.values();
+    return {
+      ...toView(this.fork),
+      step: ask ? oneLine(`waiting for you: ${ask.description}`) : this.queued ? "queued" : this.step,
+      waiting: ask !== undefined,
+      queued: this.queued,
+      elapsedMs: elapsedMs + (this.queued ? 0 : Date.now() - this.startedAt),
+      usage: sumUsage([usage, this.usage]),
+    };
+  }
+
+  stop(ending: Ending): void {
+    if (this.halted || this.over) return;
+    this.halted = ending;
+    this.stopping.abort();
+    void this.interrupt();
+  }
+
+  /** An answer is paid for already. Stopping at that point would only throw it away. */
+  stopUnlessAnswered(cause: string): void {
+    if (!this.answered) this.stop({ status: "over_budget", cause });
+  }
+
+  /** Open asks go first: an aborted one would stay on the user's screen. */
+  async interrupt(): Promise<void> {
+    const { host } = this.app;
+    const asks = [...this.asks.values()];
+    this.asks.clear();
+    // After a fallback it goes on, and these asks will never be answered.
+    if (asks.length > 0 && !this.over) this.timeout.resume();
+    this.answering.resolve(false);
+    await Promise.allSettled(asks.map((ask) => host.reject(ask)));
+    await Promise.allSettled([...this.sessions].map((id) => host.interrupt(id)));
+  }
+
+  reachedLimit(): string | undefined {
+    const { budgetUsd, limits } = this.options;
+    const spent = this.fork.record.usage.cost + this.usage.cost;
+    if (budgetUsd !== undefined && spent >= budgetUsd) {
+      return `it spent ${formatUsd(spent)} of its budget of ${formatUsd(budgetUsd)}`;
+    }
+    return limits.map((check) => check()).find(Boolean);
+  }
+
+  note(text: string): void {
+    this.show({ kind: "note", text });
+  }
+
+  handle(event: HostEvent): void {
+    if (event.type === "activity") this.show(event.activity, event.sessionID);
+    if (event.type === "usage") this.count(event);
+    if (event.type === "asked") void this.holdFor(event.ask);
+    if (event.type === "answered") this.settle(event.askID, event.rejected ? "rejected" : undefined);
+    if (event.type === "cut-short") this.cutShort(event.stepID);
+    if (event.type === "retry") this.retrying(event);
+    if (event.type === "answering" && event.sessionID === this.id) this.answering.resolve(true);
+    this.seen.see(event);
+  }
+
+  /** Stops the clock and the limits. Late events still count until `release`. */
+  finish(): void {
+    this.over = true;
+    if (this.queued) this.startedAt = Date.now();
+    this.queued = false;
+    this.timeout.pause();
+  }
+
+  release(): void {
+    for (const id of this.sessions) {
+      this.app.registry.watches.delete(id);
+      forgetLineage(id);
+      this.app.host.forget?.(id);
+    }
+  }
+
+  changed(): void {
+    if (this.over) return;
+    const fork = this.view();
+    this.options.onChange?.(fork);
+    this.app.publish({ type: "changed", fork });
+  }
+
+  private show(activity: Activity, sessionID = this.id): void {
+    // Subagents' words would interleave with the fork's own.
+    if (activity.kind === "text" && sessionID !== this.id) return;
+    if (activity.kind === "tool") this.cutSteps.clear();
+    this.app.publish({ type: "activity", id: this.id, activity });
+    const step = describeStep(activity);
+    if (step === this.step) return;
+    this.step = step;
+    this.changed();
+  }
+
+  private count({ sessionID, stepID, usage, final }: Extract<HostEvent, { type: "usage" }>): void {
+    const before = this.steps.get(stepID);
+    const added = usage.cost - (before?.cost ?? 0);
+    this.steps.set(stepID, usage);
+    if (sessionID === this.id) this.answered = final;
+    if (final) this.cutSteps.clear();
+    const { meter } = this.app.registry;
+    meter.total += added;
+    meter.unrecorded += added;
+    // A stop that came before the turn began found nothing to interrupt.
+    if (this.halted && !before && !this.over) void this.interrupt();
+    if (usage.tokens !== before?.tokens || added !== 0) this.changed();
+    const cause = this.reachedLimit();
+    if (cause) this.stopUnlessAnswered(cause);
+  }
+
+  private async holdFor(ask: PendingAsk): Promise<void> {
+    const { host } = this.app;
+    this.asks.set(ask.id, ask);
+    this.timeout.pause();
+    this.note(`waiting for you: ${ask.description}`);
+    if (await isShown(host, ask)) return pointToAsk(host, this.fork.record, ask);
+    if (!this.asks.has(ask.id)) return;
+    this.settle(ask.id, "rejected, as nothing could show it to the user");
+    await host.reject(ask).catch(() => this.stop({ status: "failed", cause: `nobody can answer: ${ask.description}` }));
+  }
+
+  private settle(askID: string, refusal?: string): void {
+    const ask = this.asks.get(askID);
+    if (!ask) return;
+    this.asks.delete(askID);
+    if (refusal) this.seen.refusals.add(`${oneLine(ask.description)} (${refusal})`);
+    if (this.asks.size === 0 && !this.over) this.timeout.resume();
+    this.step = "thinking";
+    this.changed();
+  }
+
+  /** The host would ask again for ever, and such steps report no cost for a budget to catch. */
+  private cutShort(stepID: string): void {
+    if (this.cutSteps.add(stepID).size < MOST_CUT_STEPS || this.abandonedModel) return;
+    this.cutSteps.clear();
+    const cause = `the provider cut its answer short ${MOST_CUT_STEPS} times in a row`;
+    if (this.app.options.fallback.length === 0) this.stop({ status: "failed", cause });
+    else {
+      this.abandonedModel = cause;
+      void this.interrupt();
+    }
+  }
+
+  private retrying(event: Extract<HostEvent, { type: "retry" }>): void {
+    this.answering.resolve(false);
+    this.note(`retry ${event.attempt} in ${formatDuration(event.waitMs)}: ${event.cause}`);
+    // A late event about a model that is already left behind must not cost another step along the chain.
+    if (modelName(event.model) !== modelName(this.fork.record.model) || this.abandonedModel) return;
+    this.abandonedModel = this.app.options.fallback.length > 0 ? reasonToMoveOn(event) : undefined;
+    if (this.abandonedModel) void this.interrupt();
+  }
+}
+
+function describeStep(activity: Activity): string {
+  if (activity.kind === "text") return "writing";
+  if (activity.kind === "note") return oneLine(activity.text);
+  return activity.state === "running" ? oneLine(`${activity.name} ${activity.detail}`) : "thinking";
+}

@@ -1,0 +1,47 @@
+import type { Host } from "../../host/host.ts";
+import type { SessionInfo } from "../../host/types.ts";
+import { RecentMap } from "../../util/recent.ts";
+import { processWide } from "../../util/shared.ts";
+import type { ForkRecord } from "./record.ts";
+
+export type Ancestor = Pick<ForkRecord, "kind" | "source" | "worktree"> & { id: string };
+
+/** The facts about a session that never change. They come from stored data, so they hold after a restart. */
+export interface Lineage {
+  depth: number;
+  parentID?: string;
+  /** The fork that this session is, or descends from. */
+  fork?: Ancestor;
+  /** Set on a chat that a handoff opened. */
+  handoff?: Ancestor;
+  /** Why the record of the fork that it is, or descends from, cannot be read. */
+  unreadable?: string;
+}
+
+const known = processWide("lineage", () => new RecentMap<string, Lineage>(1000));
+
+/** `inHand` saves asking the host for the session. */
+export async function lineageOf(host: Host, sessionID: string, inHand?: SessionInfo): Promise<Lineage> {
+  const cached = known.get(sessionID);
+  if (cached) return cached;
+  const session = inHand ?? (await host.session(sessionID));
+  if (!session) return { depth: 0 };
+  const { parentID } = session;
+  const above = parentID ? await lineageOf(host, parentID) : undefined;
+  const records = session.stored ? await import("./record.ts") : undefined;
+  const record = records?.readRecord(session);
+  const origin = record && { id: sessionID, kind: record.kind, source: record.source, worktree: record.worktree };
+  const lineage: Lineage = {
+    depth: above ? above.depth + 1 : 0,
+    parentID,
+    fork: above && (above.fork ?? origin),
+    handoff: above ? undefined : origin,
+    unreadable: above?.unreadable ?? records?.findUnreadable(session),
+  };
+  known.set(sessionID, lineage);
+  return lineage;
+}
+
+export function forgetLineage(sessionID: string): void {
+  known.delete(sessionID);
+}

@@ -1,0 +1,122 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../util/errors.ts";
+import { runProgram } from "../../util/program.ts";
+import { WINDOWS } from "./folders.ts";
+import { Output, type Streams } from "./output.ts";
+import { endProcesses, type Family } from "./processes.ts";
+
+/** How long to wait for the last output where something that lives on holds the pipe. */
+const DRAIN_MS = { kept: 100, unkillable: 1000 };
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export interface CommandResult {
+  /** Null when it was stopped, killed by a signal or never started. */
+  exitCode: number | null;
+  timedOut: boolean;
+  aborted: boolean;
+  /** The shell did not start, or could not find or run a program. */
+  couldNotRun: boolean;
+  /** The end of stdout and stderr together, without control sequences. */
+  output: string;
+  outputCut: boolean;
+  /** What failed, in whole lines from anywhere in the output: at most 3,000 bytes. */
+  excerpt: string;
+  /** With `apart`: the end of each stream, as it was written. */
+  streams?: Streams;
+  /** Until the command itself ended, without the clean-up after it. */
+  durationMs: number;
+}
+
+export interface RunOptions {
+  /** 0 for no limit. */
+  timeoutMs: number;
+  signal?: AbortSignal;
+  /** What the command starts lives on until the environment closes. */
+  keep?: boolean;
+  /** Keeps stdout and stderr apart, for `streams`. Their order in `output` is then not exact. */
+  apart?: boolean;
+  /** Gets each line that is not blank, without control sequences. */
+  onLine?(line: string): void;
+}
+
+/** Where a command runs. */
+export interface Site extends Family {
+  directory: string;
+  /** Holds the `enter` script. */
+  folder: string;
+  env: NodeJS.ProcessEnv;
+}
+
+function start(command: string, { directory, folder, env }: Site, scope: number, apart = false): ChildProcess {
+  const options = { cwd: directory, env: { ...env, PWD: directory }, windowsHide: true };
+  if (WINDOWS) return spawn(command, { ...options, shell: true, stdio: ["ignore", "pipe", "pipe"] });
+  // One pipe for both streams keeps their lines in order.
+  const script = apart ? '. "$0"' : 'exec 2>&1; . "$0"';
+  const args = ["-c", script, path.join(folder, "enter"), String(scope), "/bin/sh", "-c", command];
+  return spawn("/bin/sh", args, { ...options, detached: true, stdio: ["ignore", "pipe", apart ? "pipe" : "ignore"] });
+}
+
+async function end(child: ChildProcess, site: Site, scope: number): Promise<void> {
+  const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
+  if (WINDOWS && isRunning()) await runProgram("taskkill", ["/pid", String(child.pid), "/t", "/f"]).catch(() => {});
+  // Whatever is left, and why, is reported when the environment closes.
+  const endScope = (): Promise<unknown> => endProcesses(site, (candidate) => candidate === scope).catch(() => {});
+  await endScope();
+  // It may have been too young to carry its marks.
+  if (isRunning() && child.kill("SIGKILL")) await endScope();
+}
+
+export function isMissingProgram(exitCode: number | null, output: string, platform: string): boolean {
+  if (platform !== "win32") return exitCode === 126 || exitCode === 127;
+  return exitCode === 9009 || (exitCode === 1 && /is not recognized as (an internal|the name|a name)/.test(output));
+}
+
+/** Runs a command of the user's through the shell, as `scope` of the site's processes. Never rejects. */
+export async function runCommand(
+  command: string,
+  site: Site,
+  scope: number,
+  { timeoutMs, signal, keep, apart, onLine }: RunOptions,
+): Promise<CommandResult> {
+  const startedAt = performance.now();
+  const result = { exitCode: null, timedOut: false, aborted: false, couldNotRun: false, durationMs: 0 };
+  let output: Output | undefined = new Output(onLine, apart);
+  if (signal?.aborted) return { ...result, ...output.finish(), aborted: true };
+  const stopped = Promise.withResolvers<"timedOut" | "aborted">();
+  const abort = (): void => stopped.resolve("aborted");
+  const limit = Math.min(timeoutMs, LONGEST_TIMER_MS);
+  const timer = limit > 0 ? setTimeout(stopped.resolve, limit, "timedOut") : undefined;
+  signal?.addEventListener("abort", abort);
+  try {
+    const child = start(command, site, scope, apart);
+    // Reading goes on after we return, so that a server that was kept neither blocks nor dies of a closed pipe.
+    for (const name of ["stdout", "stderr"] as const)
+      child[name]?.setEncoding("utf8").on("data", (text: string) => output?.add(text, name));
+    const drained = once(child, "close").catch(() => {});
+    const ending = await Promise.race([once(child, "exit"), stopped.promise]);
+    const durationMs = Math.round(performance.now() - startedAt);
+    const wasStopped = typeof ending === "string";
+    const isKept = keep && !wasStopped;
+    if (!isKept) await end(child, site, scope);
+    await Promise.race([drained, sleep(isKept ? DRAIN_MS.kept : DRAIN_MS.unkillable, undefined, { ref: false })]);
+    const text = output.finish();
+    if (wasStopped) return { ...result, ...text, durationMs, [ending]: true };
+    const { exitCode } = child;
+    const couldNotRun = isMissingProgram(exitCode, text.output, process.platform);
+    return { ...result, ...text, durationMs, exitCode, couldNotRun };
+  } catch (error) {
+    return notStarted(`Could not start the shell in ${site.directory}: ${messageOf(error)}`);
+  } finally {
+    output = undefined;
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", abort);
+  }
+}
+
+export function notStarted(why: string): CommandResult {
+  const text = { output: why, outputCut: false, excerpt: why };
+  return { ...text, exitCode: null, timedOut: false, aborted: false, couldNotRun: true, durationMs: 0 };
+}

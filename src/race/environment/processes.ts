@@ -1,0 +1,105 @@
+// Tells an environment's processes from all others, by what they inherited and never by name or folder.
+// Each command has a number, its scope, and passes it on in three ways:
+// - the variable BOOMERANG_MARK, which `env -i` drops and servers that retitle themselves overwrite;
+// - its process group, which `setsid` leaves;
+// - on Linux, the limit on file locks. The kernel does not enforce it, and it survives all of those.
+import { randomInt } from "node:crypto";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
+import path from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { codeOf } from "../../util/errors.ts";
+import { WINDOWS } from "./folders.ts";
+import { listProcesses, type ProcessEntry } from "./process-table.ts";
+
+/** Time to act on SIGTERM: `docker run` passes it on to its container, and a database frees its shared memory. */
+const GRACE_MS = 1000;
+const PATIENCE_MS = 10_000;
+const POLL_MS = 20;
+
+/** The scope of the attempt's own shell. */
+export const SHELL_SCOPE = 0;
+export const TEARDOWN_SCOPE = 1;
+
+/** What the teardown may need has an odd scope, so that the watchdog can tell with no list. */
+export function scopeOf(count: number, keep: boolean): number {
+  return 2 * count + Number(keep);
+}
+
+export function endsBeforeTeardown(scope: number): boolean {
+  return scope % 2 === 0;
+}
+
+export interface Family {
+  /** Digits that every mark starts with. The scope follows. */
+  mark: string;
+  since: number;
+  /** Holds a file for each process group, with its scope. Absent where the ids may have been reused. */
+  groups?: string;
+}
+
+export function createMark(): string {
+  return String(randomInt(1e11, 1e12));
+}
+
+/** False when there is no such process or group. */
+function send(target: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(target, signal);
+  } catch (error) {
+    return codeOf(error) !== "ESRCH";
+  }
+}
+
+/** Scopes by group. Forgets groups that have ended, and must be called often, since their ids will be reused. */
+export function readGroups(folder: string | undefined): Map<number, number> {
+  const groups = new Map<number, number>();
+  if (!folder) return groups;
+  try {
+    for (const name of readdirSync(folder)) {
+      const file = path.join(folder, name);
+      if (Number(name) > 1 && send(-Number(name), 0))
+        groups.set(Number(name), parseInt(readFileSync(file, "utf8"), 10));
+      else rmSync(file, { force: true });
+    }
+  } catch {
+    // The environment has closed meanwhile, or the folder was removed. The marks remain.
+  }
+  return groups;
+}
+
+/** The scope of each process that is marked, is in one of `groups`, or descends from one that is. */
+export function findScopes(table: ProcessEntry[], mark: string, groups: Map<number, number>): Map<number, number> {
+  const scopes = new Map<number, number>();
+  for (const { pid, group, marks } of table) {
+    const own = marks.find((candidate) => candidate.startsWith(mark));
+    const scope = own ? Number(own.slice(mark.length)) : groups.get(group);
+    if (scope !== undefined && !Number.isNaN(scope)) scopes.set(pid, scope);
+  }
+  const children = Map.groupBy(table, ({ parent }) => parent);
+  for (const [pid, scope] of scopes)
+    for (const child of children.get(pid) ?? []) if (!scopes.has(child.pid)) scopes.set(child.pid, scope);
+  return scopes;
+}
+
+/** Ends the family's processes in the wanted scopes. Resolves to the ids of those that would not end. */
+export async function endProcesses(family: Family, isWanted: (scope: number) => boolean): Promise<number[]> {
+  if (WINDOWS) return [];
+  const startedAt = Date.now();
+  const asked = new Set<number>();
+  for (let emptyLooks = 0, kills = 0; ; ) {
+    const scopes = findScopes(await listProcesses(family.since), family.mark, readGroups(family.groups));
+    const pids = [...scopes].filter(([pid, scope]) => pid !== process.pid && isWanted(scope)).map(([pid]) => pid);
+    // One look can miss a daemon that forks and exits while we read.
+    emptyLooks = pids.length === 0 ? emptyLooks + 1 : 0;
+    if (emptyLooks === 2) return [];
+    if (emptyLooks > 0) continue;
+    const waited = Date.now() - startedAt;
+    if (kills > 0 && waited > PATIENCE_MS) return pids;
+    if (waited > GRACE_MS) kills++;
+    for (const pid of pids) {
+      if (kills > 0 || !asked.has(pid)) send(pid, kills > 0 ? "SIGKILL" : "SIGTERM");
+      asked.add(pid);
+    }
+    await setTimeout(POLL_MS);
+  }
+}
