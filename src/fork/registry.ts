@@ -39,6 +39,13 @@ export class Registry {
   ledger?: Ledger;
   prefixes?: Prefixes;
   private readonly turnEnds = new Map<string, PromiseWithResolvers<void>>();
+  private readonly parts = new Map<string, object>();
+
+  /** The state of a feature that loads on first use. Kept by class name, as the host may load a module twice. */
+  part<State extends object>(Part: new () => State): State {
+    if (!this.parts.has(Part.name)) this.parts.set(Part.name, new Part());
+    return this.parts.get(Part.name) as State;
+  }
 
   /** For any session: resolves at its next answer, failure, undo or deletion. */
   untilTurnEnds(sessionID: string): Promise<void> {

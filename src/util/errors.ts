@@ -1,6 +1,32 @@
-/** A request we decline, with a message fit to show to the user or the model as it is. */
+export type RefusalCode =
+  /** The request is malformed, or its parts do not go together. */
+  | "invalid"
+  | "not-found"
+  /** By a permission rule, a guard or the user. */
+  | "denied"
+  /** A budget, or a stated limit on size or number. */
+  | "over-limit"
+  /** It may work once something that is running has ended. */
+  | "busy"
+  /** The files or the records are not in the state that it needs. */
+  | "conflict"
+  /** Not on this machine, host or repository, or switched off. */
+  | "unsupported"
+  /** Something stored is damaged, or of a newer format. */
+  | "unreadable"
+  /** Something that it relies on was tried, and failed. */
+  | "failed";
+
+/** A request we decline. The message is fit to show as it is; code decides by `code` alone. */
 export class Refusal extends Error {
   override name = "Refusal";
+
+  constructor(
+    message: string,
+    readonly code?: RefusalCode,
+  ) {
+    super(message);
+  }
 }
 
 export function messageOf(error: unknown): string {
