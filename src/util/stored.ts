@@ -9,8 +9,8 @@ export function parseStored<Schema extends z.ZodType>(schema: Schema, text: stri
   if (!error) return data;
   const version = typeof value === "object" && value !== null && "version" in value ? value.version : undefined;
   if (typeof version === "number" && error.issues.some(({ path }) => path.join() === "version")) {
-    throw new Refusal(`${what} has format version ${version}, which this release cannot read.`);
+    throw new Refusal(`${what} has format version ${version}, which this release cannot read.`, "unreadable");
   }
   const field = error.issues[0]?.path.join(".");
-  throw new Refusal(`${what} is damaged${field ? ` (at "${field}")` : ""}.`);
+  throw new Refusal(`${what} is damaged${field ? ` (at "${field}")` : ""}.`, "unreadable");
 }
