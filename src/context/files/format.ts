@@ -34,8 +34,13 @@ function toInput(filePath: string, excerpt: Excerpt, range?: LineRange): FileRea
   return { filePath, offset: range.first, limit: Math.min(range.last - range.first + 1, MAX_LINES) };
 }
 
-export function formatRead(filePath: string, excerpt: Excerpt, range?: LineRange): FileRead {
+export function formatInstructions(filePath: string, { lines }: Excerpt): string {
+  return `Instructions from: ${filePath}\n${lines.join("\n")}\n`;
+}
+
+export function formatRead(filePath: string, excerpt: Excerpt, range?: LineRange, instructions?: string): FileRead {
   const body = excerpt.kind === "file" ? formatFile(excerpt) : formatFolder(excerpt);
-  const output = `<path>${filePath}</path>\n<type>${excerpt.kind}</type>\n${body}`;
-  return { ...excerpt, input: toInput(filePath, excerpt, range), output };
+  const reminder = instructions ? `\n\n<system-reminder>\n${instructions}\n</system-reminder>` : "";
+  const output = `<path>${filePath}</path>\n<type>${excerpt.kind}</type>\n${body}${reminder}`;
+  return { ...excerpt, input: toInput(filePath, excerpt, range), output, instructions };
 }

@@ -1,9 +1,13 @@
+import type { Dirent } from "node:fs";
+import { readdir, realpath } from "node:fs/promises";
 import path from "node:path";
+import { callbackify } from "node:util";
+import fastGlob from "fast-glob";
 import { isInside, toPosix } from "../../util/paths.ts";
+import { createIgnoreRules } from "./ignore-rules.ts";
 import { MAX_NAME_LENGTH } from "./limits.ts";
 import type { SkipReason } from "./types.ts";
-import { walk } from "./walk.ts";
-import { findPlace, listCandidates, type Workspace } from "./workspace.ts";
+import { findPath, listCandidates, type Workspace } from "./workspace.ts";
 
 export interface Matches {
   /** The first matches in name order, as absolute paths. */
@@ -38,12 +42,46 @@ function isTooComplex(pattern: string): boolean {
 /** Splits off the folders that exist as spelled, so that `app/[id]/*.tsx` means the folder `[id]`. */
 async function splitBase(absolutePattern: string): Promise<{ base: string; real: string; pattern: string }> {
   for (let base = path.dirname(absolutePattern); ; base = path.dirname(base)) {
-    const place = await findPlace(base);
-    if (typeof place === "string" && base !== path.dirname(base)) continue;
+    const target = await findPath(base);
+    if (typeof target === "string" && base !== path.dirname(base)) continue;
     // Parentheses, bars and a leading `!` are far likelier part of a name than pattern syntax.
     const pattern = toPosix(path.relative(base, absolutePattern)).replace(/[()|]|^!/g, "\\$&");
-    return { base, real: typeof place === "string" ? base : place.real, pattern };
+    return { base, real: typeof target === "string" ? base : target.real, pattern };
   }
+}
+
+/** Reports each match that is not ignored, relative to `base`. Never lists a folder outside the workspace. */
+function walk(
+  { realRoot, signal }: Workspace,
+  base: string,
+  pattern: string,
+  onMatch: (name: string) => void,
+): Promise<void> {
+  const rulesFor = createIgnoreRules(realRoot);
+  // fast-glob knows no ignore files, and filtering its matches afterwards would walk all of node_modules.
+  const list = async (folder: string, _options: unknown): Promise<Dirent[]> => {
+    const real = await realpath(folder);
+    if (signal?.aborted || !isInside(realRoot, real)) return [];
+    const isIgnored = await rulesFor(real);
+    const entries = await readdir(real, { withFileTypes: true });
+    return entries.filter((entry) => !isIgnored(entry.name + (entry.isDirectory() ? "/" : "")));
+  };
+  const stream = fastGlob.stream(pattern, {
+    cwd: base,
+    fs: { readdir: callbackify(list) as fastGlob.FileSystemAdapter["readdir"] },
+    concurrency: 1,
+    dot: true,
+    extglob: false,
+    followSymbolicLinks: false,
+    markDirectories: true,
+    onlyFiles: false,
+    suppressErrors: true,
+    unique: false,
+  });
+  return new Promise((resolve, reject) => {
+    stream.on("error", reject).on("end", resolve);
+    stream.on("data", (name: string) => name.endsWith("/") || onMatch(name));
+  });
 }
 
 async function collectMatches(workspace: Workspace, base: string, pattern: string): Promise<Matches> {
@@ -53,7 +91,7 @@ async function collectMatches(workspace: Workspace, base: string, pattern: strin
     count++;
     if (kept.push(name) >= KEPT_MATCHES * 4) kept = kept.sort().slice(0, KEPT_MATCHES);
   };
-  await walk(workspace, { base, pattern, onMatch });
+  await walk(workspace, base, pattern, onMatch);
   workspace.signal?.throwIfAborted();
   const files = kept.sort().slice(0, KEPT_MATCHES);
   return { files: files.map((name) => path.resolve(base, name)), rest: count - files.length };

@@ -20,9 +20,7 @@ async function readRules(file: string): Promise<string> {
     const stats = statSync(file, { throwIfNoEntry: false });
     if (!stats?.isFile() || stats.size > MAX_IGNORE_FILE_BYTES) return "";
     const bytes = await readFile(file);
-    const encoding = await detectEncoding(bytes, true);
-    // Whatever its comments are in, its ASCII patterns must still hold.
-    return new TextDecoder(typeof encoding === "string" ? "utf-8" : encoding.name).decode(bytes);
+    return new TextDecoder(await detectEncoding(bytes, true)).decode(bytes);
   } catch {
     // Git, too, carries on without an ignore file that it cannot read.
     return "";

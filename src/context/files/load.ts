@@ -1,19 +1,19 @@
 import path from "node:path";
 import { isInside, toPosix } from "../../util/paths.ts";
 import { MAX_GLOBS, MAX_REFERENCES } from "./limits.ts";
+import { Loader } from "./loader.ts";
 import { findReferences, parseFileArgument, type Reference } from "./references.ts";
-import { Selection } from "./selection.ts";
 import type { FileRequest, LoadedFiles } from "./types.ts";
-import { findPlace, listCandidates, openWorkspace, type Workspace } from "./workspace.ts";
+import { findPath, listCandidates, openWorkspace, type Workspace } from "./workspace.ts";
 
 /** False when nothing exists under any reading of the name. */
-async function addLiteral(workspace: Workspace, selection: Selection, reference: Reference): Promise<boolean> {
+async function addLiteral(workspace: Workspace, loader: Loader, reference: Reference): Promise<boolean> {
   for (const { path: name, range } of reference.readings) {
     for (const candidate of listCandidates(workspace, name)) {
-      const place = await findPlace(candidate);
-      if (place === "missing") continue;
-      if (place === "unreadable") selection.skip(reference.name, place);
-      else await selection.add(reference.name, place, range);
+      const target = await findPath(candidate);
+      if (target === "missing") continue;
+      if (target === "unreadable") loader.skip(reference.name, target);
+      else await loader.add(reference.name, target, range);
       return true;
     }
   }
@@ -22,7 +22,7 @@ async function addLiteral(workspace: Workspace, selection: Selection, reference:
 
 async function addGlob(
   workspace: Workspace,
-  selection: Selection,
+  loader: Loader,
   { name, glob = name, expected }: Reference,
 ): Promise<void> {
   const { expandGlob } = await import("./glob.ts");
@@ -31,16 +31,16 @@ async function addGlob(
     return "bad-glob" as const;
   });
   if (typeof matches === "string") {
-    if (expected) selection.skip(name, matches);
+    if (expected) loader.skip(name, matches);
     return;
   }
   for (const file of matches.files) {
     const shown = toPosix(path.relative(workspace.root, file));
-    const place = await findPlace(file);
-    if (typeof place === "string") selection.skip(shown, place);
-    else await selection.add(shown, place);
+    const target = await findPath(file);
+    if (typeof target === "string") loader.skip(shown, target);
+    else await loader.add(shown, target);
   }
-  if (matches.rest > 0) selection.skip(name, "file-limit", matches.rest);
+  if (matches.rest > 0) loader.skip(name, "file-limit", matches.rest);
 }
 
 function explainAbsence(workspace: Workspace, name: string): "missing" | "outside" {
@@ -56,19 +56,19 @@ export async function loadFiles(request: FileRequest): Promise<LoadedFiles> {
   if (pending.length === 0) return { reads: [], skips: [] };
 
   const workspace = await openWorkspace(request);
-  const selection = new Selection(workspace);
+  const loader = new Loader(workspace);
   const globs: Reference[] = [];
   for (const parse of pending.slice(0, MAX_REFERENCES)) {
     request.signal?.throwIfAborted();
     const reference = parse();
-    if (await addLiteral(workspace, selection, reference)) continue;
+    if (await addLiteral(workspace, loader, reference)) continue;
     if (reference.glob) globs.push(reference);
-    else if (reference.expected) selection.skip(reference.name, explainAbsence(workspace, reference.name));
+    else if (reference.expected) loader.skip(reference.name, explainAbsence(workspace, reference.name));
   }
   // Globs go last, so that a wide one cannot crowd out a file that was asked for by name.
-  for (const reference of globs.slice(0, MAX_GLOBS)) await addGlob(workspace, selection, reference);
-  for (const { name } of globs.slice(MAX_GLOBS)) selection.skip(name, "reference-limit");
+  for (const reference of globs.slice(0, MAX_GLOBS)) await addGlob(workspace, loader, reference);
+  for (const { name } of globs.slice(MAX_GLOBS)) loader.skip(name, "reference-limit");
   const firstUnseen = pending[MAX_REFERENCES];
-  if (firstUnseen) selection.skip(firstUnseen().name, "reference-limit", pending.length - MAX_REFERENCES);
-  return { reads: selection.reads, skips: selection.skips };
+  if (firstUnseen) loader.skip(firstUnseen().name, "reference-limit", pending.length - MAX_REFERENCES);
+  return { reads: loader.reads, skips: loader.skips };
 }

@@ -24,14 +24,20 @@ export interface Reference {
 const RANGE = String.raw`(?::L?|#L?)(\d{1,12})(?:[:C]\d{1,6})?(?:(?:[-–]|\.\.)L?(\d{1,12})(?:[:C]\d{1,6})?)?`;
 const RANGE_AT_END = new RegExp(`${RANGE}$`, "i");
 const QUOTED = String.raw`"[^"\n]{1,1024}"|'[^'\n]{1,1024}'|“[^”\n]{1,1024}”|\x60[^\x60\n]{1,1024}\x60`;
-const BARE = String.raw`(?:\\ |(?![,;]@|\]\()[^\s"\x60<>|，。；：！？、“”「」—]){1,1025}`;
-// An `@` straight after a word belongs to an e-mail address or a version. Chinese and Japanese put no space there.
+const BARE = String.raw`(?:\\ |(?![,;]@|(?<=\P{ASCII})@|\]\()[^\s"\x60<>|，。；：！？、“”「」—]){1,1025}`;
+// An `@` straight after an ASCII word belongs to an e-mail address or a version.
 const MENTION = new RegExp(
-  String.raw`(?<![\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\d_@/\\.+%-])@(?:(?<quoted>${QUOTED})(?<range>${RANGE})?|(?<bare>${BARE}))`,
+  String.raw`(?<![\w@/\\.+%-])@(?:(?<quoted>${QUOTED})(?<range>${RANGE})?|(?<bare>${BARE}))`,
   "gu",
 );
 const TRAILING_PUNCTUATION = /(?:['’]s|[.,;:!?)\]}'’…）])$/;
 const MAX_TRIMS = 8;
+/** Where the sentence may go on with no space: many scripts put none between words. */
+const POSSIBLE_END = /[^\p{ASCII}\p{sc=Latin}\p{M}]|[,;:!?()]/gu;
+const MAX_ENDS = 48;
+const EXTENSION_AT_END = new RegExp(String.raw`\.(?:\w+|\{.*\})(?:${RANGE})?$`);
+/** In these scripts words are spaced, so an `@` inside one is more likely an address. */
+const SPACED_LETTER = /[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}]/u;
 
 function splitRange(text: string): Target {
   const match = RANGE_AT_END.exec(text);
@@ -51,8 +57,7 @@ function listReadings(spellings: string[]): Target[] {
   });
 }
 
-function toReference(spellings: string[], expected: boolean): Reference {
-  const name = spellings.at(-1) ?? "";
+function toReference(spellings: string[], expected: boolean, name = spellings.at(-1) ?? ""): Reference {
   const glob = isGlob(name) ? toSlashes(name) : undefined;
   return { name, readings: listReadings(spellings), glob, expected };
 }
@@ -73,6 +78,16 @@ function trimPunctuation(token: string): string[] {
     spellings.push(text);
   }
   return spellings;
+}
+
+/** The starts of `token` that may be the whole name, longest first. What follows one must not read as more path. */
+function listStarts(token: string): string[] {
+  const ends = [...token.matchAll(POSSIBLE_END).take(MAX_ENDS)].map(({ index }) => index).reverse();
+  return ends.flatMap((end) => {
+    const [start, rest] = [token.slice(0, end), token.slice(end)];
+    const goesOn = EXTENSION_AT_END.test(start) ? /\// : /\/|\.\w/;
+    return start && !goesOn.test(rest) ? [start] : [];
+  });
 }
 
 function looksLikeFile(name: string): boolean {
@@ -100,9 +115,19 @@ export function* findReferences(prompt: string): Generator<() => Reference> {
     yield () => {
       const { quoted, range = "", bare = "" } = match.groups ?? {};
       if (quoted) return toReference([quoted.slice(1, -1) + range], true);
-      const emphasised = prompt[match.index - 1] === "*";
-      const spellings = trimPunctuation(emphasised ? bare.replace(/\*{1,3}[.,;:!?)]{0,4}$/, "") || bare : bare);
-      return toReference(spellings, looksLikeFile(spellings.at(-1) ?? ""));
+      const before = prompt.charAt(match.index - 1);
+      const spellings = trimPunctuation(before === "*" ? bare.replace(/\*{1,3}[.,;:!?)]{0,4}$/, "") || bare : bare);
+      const token = spellings.at(-1) ?? "";
+      const starts = listStarts(token);
+      const endsAtScript = (start: string): boolean =>
+        EXTENSION_AT_END.test(start) && token.charCodeAt(start.length) > 127;
+      const name = starts.findLast(endsAtScript) ?? token;
+      const isWhole = (start: string): boolean => !isGlob(name) || start.length >= name.length;
+      return toReference(
+        [...spellings, ...starts.filter(isWhole)],
+        looksLikeFile(name) && !SPACED_LETTER.test(before),
+        name,
+      );
     };
   }
 }

@@ -8,6 +8,8 @@ export interface FileRequest {
   prompt: string;
   /** The parent's read rule. Asked about both the given and the real path, of folders too. */
   mayRead: (absolutePath: string) => boolean;
+  /** The names under which a folder may hold instructions, the preferred one first. */
+  instructionFiles?: readonly string[];
   signal?: AbortSignal;
 }
 
@@ -30,6 +32,8 @@ export interface FileRead extends Excerpt {
   input: { filePath: string; offset?: number; limit?: number };
   /** What OpenCode 1.x's Read tool prints for `input`. */
   output: string;
+  /** Those of its folders, which `output` ends with. */
+  instructions?: string;
 }
 
 /** Each reason is a section of prompts/files.md. */

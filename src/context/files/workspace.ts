@@ -7,18 +7,19 @@ import type { FileRequest, SkipReason } from "./types.ts";
 
 export interface Workspace extends Pick<FileRequest, "root" | "directory" | "mayRead" | "signal"> {
   realRoot: string;
+  instructionFiles: readonly string[];
 }
 
 /** Something that exists, by the path that was given and by the one with every symlink resolved. */
-export interface Place {
+export interface FoundPath {
   given: string;
   real: string;
 }
 
 const ABSENT = new Set(["ENOENT", "ENOTDIR", "ENAMETOOLONG", "ERR_INVALID_ARG_VALUE"]);
 
-export async function openWorkspace({ root, directory, mayRead, signal }: FileRequest): Promise<Workspace> {
-  return { root, directory, mayRead, signal, realRoot: await realpath(root) };
+export async function openWorkspace({ instructionFiles = ["AGENTS.md"], ...request }: FileRequest): Promise<Workspace> {
+  return { ...request, instructionFiles, realRoot: await realpath(request.root) };
 }
 
 /** The absolute paths that a name may stand for, nearest first. */
@@ -28,7 +29,7 @@ export function listCandidates({ root, directory }: Workspace, name: string): st
   return [...new Set(candidates)];
 }
 
-export async function findPlace(given: string): Promise<Place | "missing" | "unreadable"> {
+export async function findPath(given: string): Promise<FoundPath | "missing" | "unreadable"> {
   try {
     return { given, real: await realpath(given) };
   } catch (error) {
@@ -36,10 +37,10 @@ export async function findPlace(given: string): Promise<Place | "missing" | "unr
   }
 }
 
-/** What may be read at `place`, or why nothing may. */
-export async function checkPlace(
+/** What may be read at `target`, or why nothing may. */
+export async function checkPath(
   workspace: Workspace,
-  { given, real }: Place,
+  { given, real }: FoundPath,
 ): Promise<"file" | "directory" | SkipReason> {
   if (!isInside(workspace.realRoot, real)) return "outside";
   // Rules are written relative to the root as the host spells it, which may itself be a symlink.

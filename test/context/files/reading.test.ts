@@ -40,6 +40,27 @@ test("a sentence in Latin-1 comes out right, and three words are at least marked
   expect(describeSkips(skips)).toMatch(/best guess.*long \(ISO-8859-1\), short \(/);
 });
 
+test("one short line in Windows-1252 is loaded", async () => {
+  const { reads } = await create({ short: Buffer.from("café = 1\n", "latin1") }).load(["short"]);
+  expect(reads.map(({ lines }) => lines)).toEqual([["café = 1"]]);
+});
+
+test("a file brings its folders' instructions, nearest first and once, but not those that every session has", async () => {
+  const { load, at } = create({
+    "AGENTS.md": "everywhere",
+    "a/AGENTS.md": "outer\n",
+    "a/b/AGENTS.md": "\ufeffinner\r\n",
+    "a/b/x.ts": "x",
+    "a/y.ts": "y",
+  });
+  const { reads } = await load(["a/b/x.ts", "a/y.ts"]);
+  const instructions = `Instructions from: ${at("a/b/AGENTS.md")}\ninner\n\n\nInstructions from: ${at("a/AGENTS.md")}\nouter\n`;
+  expect(reads.map((read) => read.instructions)).toEqual([instructions, undefined]);
+  expect(reads[0].output).toEndWith(`</content>\n\n<system-reminder>\n${instructions}\n</system-reminder>`);
+  const denied = await load(["a/y.ts"], { mayRead: (file) => !file.endsWith(".md") });
+  expect([denied.reads[0].instructions, denied.reasons]).toEqual([undefined, ["denied"]]);
+});
+
 test("a large file is UTF-8 however late its first accent, and one that then is not is a named skip", async () => {
   const code = "if (the.value) return read(the, input, and, options);\n".repeat(40_000);
   const files = { utf8: `${code}é\n`, latin: Buffer.from(`${code}é\n`, "latin1") };

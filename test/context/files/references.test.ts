@@ -12,6 +12,7 @@ const { load, at } = create({
   "app/[id]/(group)/page.tsx": "page",
   "[a].ts": "literal",
   "log:1": "literal",
+  "文档/说明.md": "说明",
 });
 
 test.each([
@@ -19,6 +20,14 @@ test.each([
   ["**@a.ts**, then", ["a.ts"]],
   ["`@a.ts` and @a.ts's exports", ["a.ts"]],
   ["请看@a.ts，然后", ["a.ts"]],
+  ["请修改 @src/a.ts里的函数", ["src/a.ts"]],
+  ["@a.tsと@src/b.jsを見て", ["a.ts", "src/b.js"]],
+  ["@a.ts를 보고 @src/*.js도", ["a.ts", "src/b.js"]],
+  ["ดู@a.tsแล้ว «@src/b.js» @src/a.ts؟", ["a.ts", "src/b.js", "src/a.ts"]],
+  ["файл@a.ts, иван@почта.рф", ["a.ts"]],
+  ["@文档/说明.md里的foo函数", ["文档/说明.md"]],
+  ["看看@文档里有什么", ["文档"]],
+  ["@a.ts:请看 @src/b.js,then", ["a.ts", "src/b.js"]],
   ["@a.ts,@src/b.js.", ["a.ts", "src/b.js"]],
   ['@"my notes.md".', ["my notes.md"]],
   ["@my\\ notes.md", ["my notes.md"]],
@@ -40,6 +49,12 @@ test.each(["a.ts:10-20", "a.ts#L10-20", "a.ts#L10-L20", "@a.ts#10-20", '"a.ts":1
     }
   },
 );
+
+test("beside another script, a range holds and a missing file is still missed", async () => {
+  const { reads, skips } = await load([], { prompt: "看@a.ts:10-20里的和@gone.ts里的，还有@src/不存在.ts" });
+  expect(reads.map((read) => read.input)).toEqual([{ filePath: at("a.ts"), offset: 10, limit: 11 }]);
+  expect(skips.map(({ name, reason }) => `${name} ${reason}`)).toEqual(["gone.ts missing", "src/不存在.ts missing"]);
+});
 
 test("one file spelled many ways loads once", async () => {
   const result = await load(["a.ts", "./src/../a.ts", at("a.ts"), "a.ts:2-3", "a*.ts"], { prompt: "@a.ts" });
