@@ -1,3 +1,4 @@
+import { distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { MODEL_NAME } from "./host/models.ts";
 
@@ -16,7 +17,9 @@ const raceSchema = z.strictObject({
   maxConcurrent: z.int().min(1).max(MAX_ATTEMPTS).default(3).describe("Attempts at work at once. The rest queue."),
   setupCommand: command.optional().describe("Shell command run in a worktree before an attempt or its tests start."),
   teardownCommand: command.optional().describe("Shell command run in each worktree when its work ends."),
-  testCommand: command.optional().describe("Shell command run on each attempt's saved change, and on the base."),
+  testCommand: command
+    .optional()
+    .describe("Shell command run on each attempt's saved change, and on the base. Unset, the project's usual one."),
   testTimeoutSeconds: z.number().positive().max(86_400).default(120).describe("Time allowed for one run of the tests."),
   testConcurrency: z.int().min(1).max(MAX_ATTEMPTS).default(1).describe("Runs of the tests at once."),
   extraTestSeconds: z
@@ -75,27 +78,49 @@ export interface ParsedOptions {
   options: Options;
   /** One line for each option that was bad or unknown. */
   problems: string[];
-  /** Set when a budget was meant but could not be read. Falling back to "none" would switch it off. */
+  /** Why no fork may start: a default would stand in for a limit that the user meant to set. */
   blocked?: string;
+  /** The same, for races, splits and isolated forks. */
+  racesBlocked?: string;
 }
 
 interface Fault {
   path: string[];
   problem: string;
+  stops: "forks" | "races" | "nothing";
+}
+
+const NAMES = [...Object.keys(optionsSchema.shape), ...Object.keys(raceSchema.shape).map((key) => `race.${key}`)];
+const ONLY_SHOWS = new Set(["panes", "maxPanes", "paneViewer", "moveBuiltinFork"]);
+const isOfRaces = (name: string): boolean => name.split(".")[0] === "race";
+
+/** The option whose own name is nearest, at whichever level. Of two as near, the one at the level where it was put. */
+function findNearest(path: string[], key: string): { name: string; isNear: boolean } {
+  const plain = (name: string): string => name.replace(/^.*\.|[-_\s]/g, "").toLowerCase();
+  const cost = (name: string): number =>
+    distance(plain(name), plain(key)) + (name.includes(".") === path.length > 0 ? 0 : 0.5);
+  const name = NAMES.reduce((best, other) => (cost(other) < cost(best) ? other : best));
+  return { name, isNear: cost(name) <= Math.max(2, key.length / 3) };
 }
 
 function faultsOf(issue: z.core.$ZodIssue): Fault[] {
   // A bad item spoils its whole list.
   const path = issue.path.filter((step) => typeof step === "string");
   if (issue.code !== "unrecognized_keys") {
-    const name = path.length > 0 ? `Option "${path.join(".")}"` : "The plugin's options";
-    return [{ path, problem: `${name}: ${issue.message.replace(/^Invalid (?:input|option): /, "")}.` }];
+    const name = path.join(".");
+    const cause = issue.message.replace(/^Invalid (?:input|option): /, "");
+    // Every other option's default is a limit too, or harmless.
+    const stops = isOfRaces(name) ? "races" : /^$|budget/i.test(name) ? "forks" : "nothing";
+    return [{ path, stops, problem: `${name ? `Option "${name}"` : "The plugin's options"}: ${cause}.` }];
   }
-  const known = Object.keys((path.length > 0 ? raceSchema : optionsSchema).shape).join(", ");
-  return issue.keys.map((key) => ({
-    path: [...path, key],
-    problem: `Unknown option "${[...path, key].join(".")}": expected one of ${known}.`,
-  }));
+  return issue.keys.map((key): Fault => {
+    const given = [...path, key].join(".");
+    const { name, isNear } = findNearest(path, key);
+    const meant = isNear ? name : given;
+    const stops = isOfRaces(meant) ? "races" : ONLY_SHOWS.has(meant) ? "nothing" : "forks";
+    const offer = isNear ? `Did you mean "${name}"?` : `The nearest name is "${name}".`;
+    return { path: [...path, key], stops, problem: `Unknown option "${given}". ${offer}` };
+  });
 }
 
 function without(value: unknown, [key, ...rest]: string[]): unknown {
@@ -106,20 +131,20 @@ function without(value: unknown, [key, ...rest]: string[]): unknown {
 
 /** Keeps every good option, and puts the default in place of each bad one. */
 export function parseOptions(given: unknown): ParsedOptions {
-  const first = optionsSchema.safeParse(given ?? {});
-  if (first.success) return { options: first.data, problems: [] };
-  const faults = first.error.issues.flatMap(faultsOf);
-  const options = optionsSchema.parse(faults.reduce((rest, { path }) => without(rest, path), given) ?? {});
-  const names = faults.map(({ path }) => path.join("."));
-  if (names.includes("race") || names.includes("race.enabled")) options.race.enabled = false;
-  if (names.some((name) => /^race\.sandbox/i.test(name))) options.race.sandbox = "required";
-  // Without its tests or its lowest score, a race must not apply anything by itself.
-  if (names.some((name) => /^race\..*(test|score)/i.test(name)) && options.race.select !== "manual")
-    options.race.select = "confirm";
-  const lostLimit = faults.find(({ path }) => path.length < 2 && /budget/i.test(path[0] ?? "budget"));
+  const { data, error } = optionsSchema.safeParse(given ?? {});
+  if (!error) return { options: data, problems: [] };
+  const faults = error.issues.flatMap(faultsOf);
+  const rest = faults.reduce((left, { path }) => without(left, path), given);
+  const explain = (stops: Fault["stops"], what: string): string | undefined => {
+    const problems = faults.filter((fault) => fault.stops === stops).map(({ problem }) => problem);
+    return problems.length > 0
+      ? `No ${what} starts until the plugin's options are fixed. ${problems.join(" ")}`
+      : undefined;
+  };
   return {
-    options,
+    options: optionsSchema.parse(rest ?? {}),
     problems: [...new Set(faults.map(({ problem }) => problem))],
-    blocked: lostLimit && `No fork starts until this is fixed, since it may set a budget. ${lostLimit.problem}`,
+    blocked: explain("forks", "fork"),
+    racesBlocked: explain("races", "race, split or isolated fork"),
   };
 }

@@ -42,10 +42,40 @@ test.each([[{ budgetUsd: "5" }], [{ dailyBudgetUsd: 0 }], [{ weeklyBudgetUSD: 5 
   },
 );
 
-test("a bad value switches neither races nor automatic applies on", () => {
-  expect(parseOptions({ race: { enabled: "false" } }).options.race.enabled).toBe(false);
-  expect(parseOptions({ race: false }).options.race.enabled).toBe(false);
-  expect(parseOptions({ race: { select: "auto", testComand: "npm test" } }).options.race.select).toBe("confirm");
+test.each([
+  [{ dailyBugdetUsd: 5 }, "forks", "dailyBudgetUsd"],
+  [{ daily_budget_usd: 5 }, "forks", "dailyBudgetUsd"],
+  [{ race: { dailyBudgetUsd: 5 } }, "forks", "dailyBudgetUsd"],
+  [{ timeoutMinuets: 5 }, "forks", "timeoutMinutes"],
+  [{ race: { tsetCommand: "npm test" } }, "races", "race.testCommand"],
+  [{ testCommand: "npm test" }, "races", "race.testCommand"],
+  [{ "race.sandbox": "required" }, "races", "race.sandbox"],
+  [{ races: { testCommand: "npm test" } }, "races", "race"],
+  [{ race: { maxConcurent: 1 } }, "races", "race.maxConcurrent"],
+  [{ maxPane: 1 }, "nothing", "maxPanes"],
+])("%j stops %s, and offers %s", (given, stopped, nearest) => {
+  const { blocked, racesBlocked, problems } = parseOptions(given);
+  expect(blocked ? "forks" : racesBlocked ? "races" : "nothing").toBe(stopped);
+  expect(blocked ?? racesBlocked ?? problems[0]).toContain(`Did you mean "${nearest}"?`);
+});
+
+test("a name that is near none might govern anything", () => {
+  expect(parseOptions({ spendLimit: 5 }).blocked).toContain('"spendLimit"');
+  expect(parseOptions({ race: { spendLimit: 5 } }).racesBlocked).toContain('"race.spendLimit"');
+});
+
+test.each([
+  [{ enabled: "false" }],
+  [false],
+  [{ select: "auto", testCommand: "" }],
+  [{ sandbox: "yes" }],
+  [{ minScore: "9" }],
+])("no race starts with %j, but forks do", (race) => {
+  const { blocked, racesBlocked } = parseOptions({ race });
+  expect([blocked, racesBlocked]).toEqual([
+    undefined,
+    expect.stringContaining("No race, split or isolated fork starts"),
+  ]);
 });
 
 test("any JSON yields valid options", () => {
