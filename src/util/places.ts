@@ -1,40 +1,53 @@
 export type Leave = () => void;
 
-/** A number of places, given out first come, first served. Each asker names the limit, since options vary by project. */
+interface Asker {
+  limit: number;
+  enter(): void;
+}
+
+/**
+ * A semaphore, first come, first served. Each asker names the most that may run while it does, itself included, so
+ * one with a limit of 1 runs alone.
+ */
 export class Places {
-  private taken = 0;
-  private readonly waiting: { limit: number; enter(): void }[] = [];
+  private readonly running = new Set<Asker>();
+  private readonly waiting = new Set<Asker>();
 
   isFree(limit: number): boolean {
-    return this.waiting.length === 0 && this.taken < limit;
+    return this.waiting.size === 0 && this.hasRoom(limit);
   }
 
-  /** Resolves with the way to give the place back, or with undefined if `signal` fires first. */
+  /** Resolves with the way to leave again, or with undefined if `signal` fires first. */
   take(limit: number, signal?: AbortSignal): Promise<Leave | undefined> {
     if (signal?.aborted) return Promise.resolve(undefined);
     const { promise, resolve } = Promise.withResolvers<Leave | undefined>();
-    const giveUp = (): void => {
-      this.waiting.splice(this.waiting.indexOf(asker), 1);
+    const leave = (): void => {
+      this.waiting.delete(asker);
+      this.running.delete(asker);
       resolve(undefined);
       this.advance();
     };
-    const leave = (): void => {
-      this.taken--;
-      this.advance();
-    };
     const enter = (): void => {
-      signal?.removeEventListener("abort", giveUp);
-      this.taken++;
+      signal?.removeEventListener("abort", leave);
       resolve(leave);
     };
     const asker = { limit, enter };
-    signal?.addEventListener("abort", giveUp);
-    this.waiting.push(asker);
+    signal?.addEventListener("abort", leave);
+    this.waiting.add(asker);
     this.advance();
     return promise;
   }
 
+  private hasRoom(limit: number): boolean {
+    return this.running.size < Math.min(limit, ...[...this.running].map((asker) => asker.limit));
+  }
+
   private advance(): void {
-    while (this.waiting[0] && this.taken < this.waiting[0].limit) this.waiting.shift()?.enter();
+    for (const asker of this.waiting) {
+      if (!this.hasRoom(asker.limit)) return;
+      this.waiting.delete(asker);
+      this.running.add(asker);
+      asker.enter();
+    }
   }
 }
