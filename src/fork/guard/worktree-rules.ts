@@ -3,10 +3,9 @@ import path from "node:path";
 import type { Host } from "../../host/host.ts";
 import { ALLOW_ALL, type Rule, stricter } from "../../host/rules.ts";
 import { covers, intersect, matches } from "../../host/wildcards.ts";
-import { isInside, toPosix } from "../../util/paths.ts";
-import { escapeRegExp } from "../../util/text.ts";
+import { movePaths as move } from "../../util/move-paths.ts";
+import { isInside, resolveLinks } from "../../util/paths.ts";
 import type { ForkRecord } from "../store/record.ts";
-import { resolveLinks } from "./links.ts";
 
 export type Worktree = NonNullable<ForkRecord["worktree"]>;
 
@@ -44,14 +43,13 @@ function letEditsThrough(rule: Rule, loaded: string[]): Rule[] {
  * loads or runs, which keeps its rule. Denials hold, under the worktree's path too, and file tools reach neither the
  * user's tree nor anything else outside.
  */
-export async function fitToWorktree(host: Host, rules: Rule[], worktree: Worktree | undefined): Promise<Rule[]> {
-  if (!worktree) return rules;
-  const [root, userRoot] = [toPosix(worktree.root), toPosix(worktree.userRoot)];
-  const moved = rules.flatMap((rule) =>
-    rule.pattern.includes(userRoot)
-      ? [rule, { ...rule, pattern: rule.pattern.replaceAll(userRoot, () => root) }]
-      : [rule],
-  );
+export async function confineRules(host: Host, rules: Rule[], worktree: Worktree): Promise<Rule[]> {
+  const { root, userRoot } = worktree;
+  const moved = rules.flatMap((rule) => {
+    // A `*` may stand for nothing, so a path may begin right after one.
+    const pattern = rule.pattern.replace(/[^*]+/g, (piece) => move(piece, userRoot, root));
+    return pattern === rule.pattern ? [rule] : [rule, { ...rule, pattern }];
+  });
   const loaded = moved.some(asksToEdit) ? await findLoadedPatterns(host, worktree) : [];
   const unasked = moved.flatMap((rule) => (asksToEdit(rule) ? [rule, ...letEditsThrough(rule, loaded)] : [rule]));
   return stricter(unasked, [
@@ -82,10 +80,11 @@ export function nameLoadedFile(host: Host, file: string, { root }: Worktree, loa
 
 /** Points the paths in `text` that are in the user's tree at the worktree. */
 export function movePaths(text: string, worktree: ForkRecord["worktree"]): string {
-  if (!worktree) return text;
-  // The worktree's own path goes first, as it lies inside the user's tree when that is their home folder.
-  const roots = [worktree.root, worktree.userRoot].map(escapeRegExp).join("|");
-  return text.replace(new RegExp(`(?:${roots})(?![\\w-])`, "g"), () => worktree.root);
+  return worktree ? move(text, worktree.userRoot, worktree.root) : text;
+}
+
+export async function fitToWorktree(host: Host, rules: Rule[], worktree: Worktree | undefined): Promise<Rule[]> {
+  return worktree ? confineRules(host, rules, worktree) : rules;
 }
 
 /** The file of the user's that one in the worktree stands for, which is how the parent's rules know it. */
