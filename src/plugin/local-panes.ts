@@ -1,16 +1,29 @@
 // Panes, where the server half runs in the user's own terminal.
 import type { ForkEvent } from "../fork/app.ts";
+import type { Registry } from "../fork/registry.ts";
 import type { ForkView } from "../fork/view.ts";
 import type { Host } from "../host/host.ts";
 import type { Options } from "../options.ts";
-import { createPanes, type PaneFork, type PaneProgram, readSlimMultiplexer, slimOpensPanes } from "../panes/index.ts";
+import {
+  createPanes,
+  type PaneFork,
+  type PaneProgram,
+  type Panes,
+  readSlimMultiplexer,
+  slimOpensPanes,
+} from "../panes/index.ts";
 import { showInPanes } from "../panes/observer.ts";
-import { processWide } from "../util/shared.ts";
+
+/** The cap and the layout are the terminal's, whichever directory a fork starts from. */
+class SharedPanes {
+  panes?: Panes;
+}
 
 export function watchWithPanes(
   host: Host,
   terminal: NonNullable<Host["terminal"]>,
   options: Options,
+  registry?: Registry,
 ): (event: ForkEvent) => void {
   const { env } = process;
   const attach = ({ id, directory }: PaneFork): PaneProgram | undefined => {
@@ -34,8 +47,8 @@ export function watchWithPanes(
     });
   };
   const notify = (message: string): void => host.notify({ level: "warning", message });
-  // The cap and the layout are the terminal's, whichever directory a fork starts from.
-  const panes = () =>
-    processWide("panes", () => createPanes({ mode: options.panes, max: options.maxPanes, env, notify, attach }));
-  return (event) => showInPanes(panes(), event, slimShows);
+  const shared = registry?.part(SharedPanes) ?? new SharedPanes();
+  shared.panes ??= createPanes({ mode: options.panes, max: options.maxPanes, env, notify, attach });
+  const { panes } = shared;
+  return (event) => showInPanes(panes, event, slimShows);
 }

@@ -1,27 +1,29 @@
 // Publishes what forks do to those who watch: panes, the terminal half, and toasts.
 import type { ForkEvent } from "../fork/app.ts";
 import { KINDS } from "../fork/kinds.ts";
+import type { Registry } from "../fork/registry.ts";
 import { type ForkView, formatUsage } from "../fork/view.ts";
 import type { Host } from "../host/host.ts";
+import type { Notice } from "../host/types.ts";
 import type { Options } from "../options.ts";
 import { formatDuration, oneLine } from "../util/text.ts";
 
 const UI_INTERVAL_MS = 100;
+const LEVELS: Record<string, Notice["level"]> = { done: "success", stopped: "info", blocked: "warning" };
 
 function toastEnding(host: Host, { kind, status, cause, task, elapsedMs, usage }: ForkView): void {
   // A headless run prints the result.
   if (!KINDS[kind].notices || host.oneShot) return;
   const detail = cause ? oneLine(cause) : `${formatDuration(elapsedMs)}, ${formatUsage(usage)}`;
-  const level = status === "done" ? "success" : status === "stopped" ? "info" : "error";
   host.notify({
     title: `Fork ${status.replace("_", " ")}`,
-    level,
+    level: LEVELS[status] ?? "error",
     message: `${oneLine(task, 80)}\n${detail}`,
     durationMs: 5000,
   });
 }
 
-export function createPublisher(host: Host, options: Options): (event: ForkEvent) => void {
+export function createPublisher(host: Host, options: Options, registry?: Registry): (event: ForkEvent) => void {
   const { terminal } = host;
   let panes: Promise<(event: ForkEvent) => void> | undefined;
   const pending = new Map<string, ForkEvent>();
@@ -32,7 +34,9 @@ export function createPublisher(host: Host, options: Options): (event: ForkEvent
   };
   return (event) => {
     if (terminal) {
-      panes ??= import("./local-panes.ts").then(({ watchWithPanes }) => watchWithPanes(host, terminal, options));
+      panes ??= import("./local-panes.ts").then(({ watchWithPanes }) =>
+        watchWithPanes(host, terminal, options, registry),
+      );
       void panes.then((show) => show(event));
     }
     if (event.type === "activity") return terminal ? undefined : host.ui.emit(event);

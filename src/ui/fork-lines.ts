@@ -5,9 +5,10 @@ import type { Usage } from "../host/types.ts";
 import { formatDuration, formatUsd } from "../util/text.ts";
 import { type Line, line, muted, type Span, span, spread, strong, type Tone } from "./lines.ts";
 
-const MARKS: Record<Status, [string, Tone]> = {
+const MARKS: Record<Status | "blocked", [string, Tone]> = {
   running: ["●", "accent"],
   done: ["✓", "success"],
+  blocked: ["?", "warning"],
   failed: ["✗", "error"],
   stopped: ["■", "muted"],
   timed_out: ["✗", "error"],
