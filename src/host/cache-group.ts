@@ -1,6 +1,7 @@
 // A provider's cache matches a request from its first byte, and the host names a session's folder in the system
 // prompt. So sessions that share a cache name their parent's folder there instead.
 import { z } from "zod";
+import { movePaths } from "../util/move-paths.ts";
 import type { SpawnRequest } from "./host.ts";
 import { fieldsOf } from "./marks.ts";
 import type { SessionInfo } from "./types.ts";
@@ -25,5 +26,5 @@ export function readGroup({ stored, parentID }: SessionInfo): CacheGroup | undef
 }
 
 export function asInParent(text: string, ownRoot: string, group: CacheGroup): string {
-  return text.replaceAll(ownRoot, () => group.root);
+  return movePaths(text, ownRoot, group.root);
 }

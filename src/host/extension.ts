@@ -13,12 +13,21 @@ export interface ToolContext {
   progress(line: string): void;
 }
 
+export interface ToolResult {
+  /** What the model reads. */
+  content: string;
+  /** Plain JSON, stored with the call and never sent to a model. */
+  details?: unknown;
+  /** Why the work failed or was stopped. The terminal half then draws the call as failed. */
+  failed?: string;
+}
+
 export interface ToolSpec {
   name: string;
   description: string;
   schema: z.ZodObject;
   /** Validates `input` itself. A thrown error becomes the call's error. */
-  execute(input: unknown, context: ToolContext): Promise<string>;
+  execute(input: unknown, context: ToolContext): Promise<string | ToolResult>;
 }
 
 export interface CommandInput {
@@ -62,8 +71,20 @@ export interface PromptStart {
   text?: string;
 }
 
-export interface ToolStart {
+export interface ToolEnd {
   sessionID: string;
+  /** Unique among the session's open calls. */
+  callID: string;
+}
+
+export interface ToolStart extends ToolEnd {
+  /** What it can do to files by itself. A subagent's calls are reported on their own. `unknown` is another's tool. */
+  effect: "none" | "files" | "shell" | "unknown";
+  /** The absolute paths that a file tool is about to write, create, move or delete. It follows `rewritePaths`. */
+  readonly writes: string[];
+  /** Of a shell call. `cwd` is absolute, and follows `rewritePaths`. */
+  command?: string;
+  readonly cwd?: string;
   /** Set when the call starts a subagent. `resumes` is the session it would reuse. */
   delegation?: { resumes?: string };
   /** The call would move a session to another folder, or leave work running after the turn. */
@@ -90,6 +111,11 @@ export interface Extension {
   beforeStep(sessionID: string): Promise<void>;
   /** Awaited before any tool runs. Throws to refuse it. */
   beforeTool(call: ToolStart): Promise<void>;
+  /**
+   * Called once for each call that `beforeTool` saw, however it ended, and after the host's formatter. It is awaited
+   * before the session's next call begins and before its `run` resolves, and if the call succeeded, before the model goes on.
+   */
+  afterTool?(call: ToolEnd): Promise<void> | void;
   /** Prepares inherited context for a provider other than the one it came from. */
   redact<T>(value: T): Promise<T>;
   /** Answers a request of the terminal half. */

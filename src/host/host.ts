@@ -1,8 +1,9 @@
-import type { FileRead } from "../context/files/types.ts";
 import type { Rule } from "./rules.ts";
 import type {
+  AgentInfo,
   Attachment,
   Caller,
+  FileRead,
   LiveContext,
   Message,
   ModelInfo,
@@ -57,6 +58,8 @@ export interface Delivery {
   /** An earlier try may have got through: deliver only if the session does not hold `key`. */
   repeat?: boolean;
   text: string;
+  /** Plain JSON, stored with the message and never sent to a model. */
+  details?: unknown;
   /** One line that the user sees in the chat. */
   line?: string;
   /** Whether the session's model should answer it. If not, the model reads it with its next turn. */
@@ -80,11 +83,18 @@ export interface Host {
   permissionPath(file: string): string;
   /** Patterns that match, in that form, every file outside the workspace and none inside. */
   outsidePatterns: string[];
+  /** The names of the files whose text the host attaches when a file in their folder is read. */
+  instructionFiles: string[];
 
+  agents(): Promise<AgentInfo[]>;
   agentRules(agent: string): Promise<Rule[] | undefined>;
   /** The models of connected providers. */
   models(): Promise<ModelInfo[]>;
   session(id: string): Promise<SessionInfo | undefined>;
+  /** The session's `stored` as last seen, which costs no request after the first. */
+  stored(sessionID: string): Promise<unknown>;
+  /** Resolves when the session is in no turn. It does not wait for an undo to end. */
+  untilIdle(sessionID: string): Promise<void>;
   children(id: string): Promise<SessionInfo[]>;
   caller(sessionID: string): Promise<Caller>;
   /** Newest first, from the newest message or from a `position`. */

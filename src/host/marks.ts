@@ -18,6 +18,10 @@ const markSchema = z.object({
   delivery: z.string().optional(),
   /** The delivery asked for no answer. */
   quiet: z.boolean().optional(),
+  /** A delivery's or a tool result's data. */
+  details: z.unknown().optional(),
+  /** A tool result's `failed`. */
+  failed: z.string().optional(),
   /** 1.x: the last part of a prefix that several forks share. */
   endsShared: z.boolean().optional(),
   /** 1.x: a command that has yet to run. Never stored. */

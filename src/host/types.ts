@@ -50,6 +50,17 @@ export interface Attachment {
   problem?: string;
 }
 
+/** A folder's `AGENTS.md`, whose source is its path, or a skill, whose source is its name. */
+export interface Instructions {
+  source: string;
+  text: string;
+}
+
+export interface Answer {
+  question: string;
+  answer: string;
+}
+
 export interface ToolCall {
   type: "tool";
   name: string;
@@ -60,11 +71,68 @@ export interface ToolCall {
   /** The files it read or changed, as it named them. */
   read: string[];
   changed: string[];
+  /** The permission that it needs, by its 1.x name, if that is not `name`. */
+  permission?: string;
+  /** The argument that says most about it: a command, path, pattern, URL or skill. */
+  subject?: string;
+  /** Where a search looked or a command ran, as given. */
+  folder?: string;
+  /** Of a shell command that has ended. Null if it was killed or timed out. */
+  exitCode?: number | null;
+  /** Of a read that asked for part of a file. */
+  range?: { offset?: number; limit?: number };
+  /** Once done. A write has no `before`. A patch has one for each file, with that file's part of it as `after`. */
+  edits?: { file: string; before?: string; after: string }[];
+  /** Set if the user refused it: their reason, which may be empty. */
+  refusal?: string;
+  /** What the user answered to its questions. */
+  answers?: Answer[];
+  /** What the host attached to its output. */
+  instructions?: Instructions[];
+  /** What a tool of ours returned beside its text, unvalidated. */
+  details?: unknown;
 }
 
-export type Part =
-  /** `synthetic` text was added by the host or a plugin, not typed or said. */
-  { type: "text"; text: string; synthetic: boolean } | ToolCall | ({ type: "file" } & Attachment);
+export interface TextPart {
+  type: "text";
+  text: string;
+  /** Added by the host or a plugin, not typed or said. */
+  synthetic: boolean;
+  /** Set if the text is instructions that the host added. */
+  instructions?: Instructions[];
+  /** A delivery's, unvalidated. */
+  details?: unknown;
+}
+
+export type Part = TextPart | ToolCall | ({ type: "file" } & Attachment);
+
+/** What was read of a file or folder, before any host's formatting. */
+export interface Excerpt {
+  kind: "file" | "directory";
+  /** A file's lines without their endings, or a folder's entries with `/` after each subfolder. */
+  lines: string[];
+  /** The number of `lines[0]`, from 1. */
+  firstLine: number;
+  /** How many lines or entries there are in all, where known. */
+  total?: number;
+  /** Why it stops before the end: the byte cap, the line cap, or the range that was asked for. */
+  cut?: "bytes" | "lines" | "range";
+}
+
+export interface FileRead extends Excerpt {
+  input: { filePath: string; offset?: number; limit?: number };
+  /** What OpenCode 1.x's Read tool prints for `input`. */
+  output: string;
+  /** Its folders' `AGENTS.md`, which `output` holds already. */
+  instructions?: string;
+}
+
+export interface AgentInfo {
+  name: string;
+  hidden: boolean;
+  /** The host's defaults and the user's global rules are among them. */
+  rules: Rule[];
+}
 
 export interface Message {
   id: string;
@@ -150,6 +218,8 @@ export interface PendingAsk {
   kind: "permission" | "question";
   /** Such as `bash: rm -r build`. */
   description: string;
+  /** The `ToolStart.callID` of the call that waits for it. */
+  callID?: string;
 }
 
 export type HostEvent = { sessionID: string } & (
@@ -173,7 +243,10 @@ export type HostEvent = { sessionID: string } & (
   /** A rule, not the user, refused a call. */
   | { type: "denied"; description: string }
   | { type: "asked"; ask: PendingAsk }
-  | { type: "answered"; askID: string; rejected: boolean }
+  | { type: "answered"; askID: string; rejected: boolean; callID?: string }
+  /** The user refused a call, such as `bash: rm -r build`, and said why. It follows `answered`. */
+  | { type: "user-refused"; description: string; reason: string }
+  | { type: "user-answered"; answers: Answer[] }
   /** `requestID` names the user message being answered, and `model` is the one that failed. */
   | {
       type: "retry";

@@ -1,13 +1,14 @@
 import type { AssistantMessage, Event, Part, ToolPart } from "@opencode-ai/sdk/v2/client";
 import { RecentMap } from "../../util/recent.ts";
 import { classifyFailure } from "../failures.ts";
+import { METADATA_KEY } from "../marks.ts";
+import { eventsOfCall } from "../tool-calls.ts";
 import type { HostEvent, ModelRef, PendingAsk } from "../types.ts";
 import { countTokens } from "./api.ts";
 import { forgetPrefix } from "./inherit.ts";
-import { markOnPart, toToolCall } from "./messages.ts";
+import { markOnPart, readCall } from "./messages.ts";
 import { classifyError } from "./outcome.ts";
 import { holdPosts, state } from "./state.ts";
-import { describeInput } from "./tool-calls.ts";
 
 /** Deltas do not say what kind of part they extend, and reasoning is not shown. */
 const textParts = new RecentMap<string, true>(200);
@@ -35,20 +36,9 @@ function fromStep(step: AssistantMessage): HostEvent[] {
 function fromTool(part: ToolPart): HostEvent[] {
   const { sessionID, callID, tool, state: call } = part;
   if (call.status === "pending") return [];
-  const detail = describeInput(call.input);
-  const exit = call.status === "completed" && tool === "bash" ? call.metadata.exit : undefined;
-  const exitedBadly = exit !== undefined && exit !== 0;
-  const shown = exitedBadly ? "failed" : toToolCall(part).state;
-  const events: HostEvent[] = [
-    { type: "activity", sessionID, activity: { kind: "tool", id: callID, name: tool, detail, state: shown } },
-  ];
-  if (exitedBadly) {
-    const exitCode = typeof exit === "number" ? exit : null;
-    events.push({ type: "command-failed", sessionID, callID, command: detail, exitCode });
-  }
-  if (call.status === "error" && call.error.startsWith(RULE_DENIAL)) {
-    events.push({ type: "denied", sessionID, description: `${tool}: ${detail}` });
-  }
+  if (call.status !== "running") void state.calls.end(sessionID, callID);
+  const isDenied = call.status === "error" && call.error.startsWith(RULE_DENIAL);
+  const events = eventsOfCall({ sessionID, callID }, readCall(part), isDenied);
   // A denied tool is not even listed, and a call to it is turned into one to `invalid`.
   if (tool === "invalid" && call.status === "completed" && String(call.input.error).includes("unavailable tool")) {
     events.push({ type: "denied", sessionID, description: `the ${call.input.tool} tool, which it does not have` });
@@ -73,12 +63,13 @@ function setBusy(sessionID: string, busy: boolean, directory: string): void {
   else {
     state.busy.delete(sessionID);
     forgetPrefix(sessionID);
+    void state.calls.end(sessionID);
   }
   state.signals.emit(`${busy ? "busy" : "idle"}:${sessionID}`);
 }
 
 function asked(directory: string, ask: PendingAsk, permission?: string): HostEvent[] {
-  state.asks.set(ask.id, { directory, permission });
+  state.asks.set(ask.id, { directory, permission, callID: ask.callID });
   return [{ type: "asked", sessionID: ask.sessionID, ask }];
 }
 
@@ -87,6 +78,9 @@ export function translateEvent({ type, properties }: Event, directory: string): 
   switch (type) {
     case "session.created":
       return [{ type: "created", sessionID: properties.info.id, parentID: properties.info.parentID }];
+    case "session.updated":
+      state.stored.set(properties.info.id, properties.info.metadata?.[METADATA_KEY]);
+      return [];
     case "session.deleted":
       return [{ type: "deleted", sessionID: properties.info.id }];
     case "message.updated":
@@ -115,24 +109,24 @@ export function translateEvent({ type, properties }: Event, directory: string): 
       ];
     }
     case "permission.asked": {
-      const { id, sessionID, permission, patterns } = properties;
+      const { id, sessionID, permission, patterns, tool } = properties;
       const description = `${permission}: ${patterns.join(", ")}`;
-      return asked(directory, { id, sessionID, kind: "permission", description }, permission);
+      return asked(directory, { id, sessionID, kind: "permission", description, callID: tool?.callID }, permission);
     }
     case "question.asked": {
-      const { id, sessionID, questions } = properties;
+      const { id, sessionID, questions, tool } = properties;
       const description = `question: ${questions.map(({ question }) => question).join(" ")}`;
-      return asked(directory, { id, sessionID, kind: "question", description });
+      return asked(directory, { id, sessionID, kind: "question", description, callID: tool?.callID });
     }
     case "permission.replied":
     case "question.replied":
     case "question.rejected": {
-      const permission = state.asks.get(properties.requestID)?.permission;
+      const { permission, callID } = state.asks.get(properties.requestID) ?? {};
       if (permission && type === "permission.replied" && properties.reply === "always")
         state.alwaysAllowed.add(permission);
       state.asks.delete(properties.requestID);
       const rejected = type === "permission.replied" ? properties.reply === "reject" : type === "question.rejected";
-      return [{ type: "answered", sessionID: properties.sessionID, askID: properties.requestID, rejected }];
+      return [{ type: "answered", sessionID: properties.sessionID, askID: properties.requestID, rejected, callID }];
     }
     default:
       return [];

@@ -8,7 +8,7 @@ import type { Host, SpawnRequest } from "../host.ts";
 import { fieldsOf, METADATA_KEY, sourceOf } from "../marks.ts";
 import { modelName } from "../models.ts";
 import type { Rule } from "../rules.ts";
-import type { ModelInfo, Notice, SessionInfo } from "../types.ts";
+import type { AgentInfo, ModelInfo, Notice, SessionInfo } from "../types.ts";
 import { type Connection, toSessionInfo, unwrap, unwrapIfFound } from "./api.ts";
 import { readCaller } from "./caller.ts";
 import type { Registration } from "./config.ts";
@@ -17,7 +17,7 @@ import { beginInheritance, describeInheritance, forgetInheritance } from "./inhe
 import { readTranscript } from "./messages.ts";
 import { deliverOnce, postWhenFree, shown } from "./posts.ts";
 import { listeningUrl } from "./private.ts";
-import { state } from "./state.ts";
+import { state, untilIdle } from "./state.ts";
 import { followTurn, interruptTurn, runTurn } from "./turns.ts";
 import type { UiLink } from "./ui-link.ts";
 import { assertSupported } from "./version.ts";
@@ -28,6 +28,11 @@ const ASK_TIMEOUT_MS = 3000;
 const MAX_OUTPUT_TOKENS = 32_000;
 
 const isLong = ({ message }: Notice): boolean => message.length > 300 || message.split("\n").length > 4;
+
+const ignoresClaudeFiles = (): boolean =>
+  [process.env.OPENCODE_DISABLE_CLAUDE_CODE, process.env.OPENCODE_DISABLE_CLAUDE_CODE_PROMPT].some((value = "") =>
+    /^(1|true)$/i.test(value),
+  );
 
 function toModelInfo({ providerID, id, limit, capabilities }: Model): ModelInfo {
   const output = Math.min(limit.output || MAX_OUTPUT_TOKENS, MAX_OUTPUT_TOKENS);
@@ -82,6 +87,11 @@ async function warmUp(connection: Connection, directory: string): Promise<void> 
   await Promise.all([services, app.skills(where), config.providers(where), tool.ids(where), mcp.status(where)]);
 }
 
+function remember(session: SessionInfo): SessionInfo {
+  state.stored.set(session.id, session.stored);
+  return session;
+}
+
 /** An update replaces the whole of the metadata, other plugins' keys included. */
 async function store(connection: Connection, sessionID: string, fields: object): Promise<Session> {
   const client = await connection();
@@ -96,7 +106,7 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
   const oneShot = isHeadless();
   let supported: Promise<void> | undefined;
   // Agents are fixed for the life of an instance.
-  let agents: Map<string, Rule[]> | undefined;
+  let agents: AgentInfo[] | undefined;
 
   async function toast({ message, level, title = "boomerang", durationMs }: Notice): Promise<void> {
     const text = stripControls(message);
@@ -121,10 +131,16 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
     depthLimit: async () => registration.depthLimit,
     permissionPath: (file) => path.relative(input.worktree, file),
     outsidePatterns: ["../*"],
-    async agentRules(name) {
-      agents ??= new Map((await unwrap((await connection()).app.agents())).map((one) => [one.name, one.permission]));
-      return agents.get(name);
+    instructionFiles: ["AGENTS.md", ...(ignoresClaudeFiles() ? [] : ["CLAUDE.md"]), "CONTEXT.md"],
+    async agents() {
+      agents ??= (await unwrap((await connection()).app.agents())).map(({ name, hidden, permission }) => ({
+        name,
+        hidden: hidden === true,
+        rules: permission,
+      }));
+      return agents;
     },
+    agentRules: async (agent) => (await host.agents()).find(({ name }) => name === agent)?.rules,
     async models() {
       const { providers } = await unwrap((await connection()).config.providers());
       return providers.flatMap((provider) => Object.values(provider.models).map(toModelInfo));
@@ -132,8 +148,10 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
     async session(sessionID) {
       if (!/^ses_\w+$/.test(sessionID)) return undefined;
       const session = await unwrapIfFound((await connection()).session.get({ sessionID }));
-      return session && toSessionInfo(session);
+      return session && remember(toSessionInfo(session));
     },
+    stored: async (id) => (state.stored.has(id) ? state.stored.get(id) : (await host.session(id))?.stored),
+    untilIdle,
     children: async (sessionID) =>
       ((await unwrapIfFound((await connection()).session.children({ sessionID }))) ?? []).map(toSessionInfo),
     caller: (sessionID) => readCaller(host, connection, sessionID),
@@ -146,7 +164,7 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
       return spawn(connection, root, request);
     },
     store: (sessionID, fields) =>
-      state.writes.run(sessionID, () => store(connection, sessionID, fields).then(toSessionInfo)),
+      state.writes.run(sessionID, () => store(connection, sessionID, fields).then(toSessionInfo).then(remember)),
     // An update appends, which for a list that covers everything amounts to replacing.
     restrict: async (sessionID, permission) =>
       void (await unwrap((await connection()).session.update({ sessionID, permission }))),

@@ -3,18 +3,18 @@ import type { Config, Event, OpencodeClient, Part, UserMessage } from "@opencode
 import { messageOf } from "../../util/errors.ts";
 import type { CreateExtension, Extension } from "../extension.ts";
 import type { Host } from "../host.ts";
+import { asInput, toToolStart } from "../tool-calls.ts";
 import type { Connection } from "./api.ts";
 import { shareAffinity, shareCacheKey, shareSystem, splitShared } from "./cache.ts";
 import { emptyRegistration, register } from "./config.ts";
 import { translateEvent } from "./events.ts";
 import { createHost } from "./host.ts";
 import { dropInheritance, findInherited, markCompacting } from "./inherit.ts";
-import type { RawMessage } from "./messages.ts";
+import { type RawMessage, TOOLS } from "./messages.ts";
 import { connect, transportOf } from "./private.ts";
 import { preparePrompt, runCommand } from "./prompts.ts";
 import { followRevert } from "./reverts.ts";
 import { state } from "./state.ts";
-import { rewritePaths } from "./tool-calls.ts";
 import { toToolDefinition } from "./tools.ts";
 import { createUiLink } from "./ui-link.ts";
 
@@ -51,13 +51,14 @@ function wireHooks(input: PluginInput, create: (host: Host) => Extension): Hooks
       if (registration.commands.has(command)) await runCommand(adapter, { sessionID, command, text }, parts as Part[]);
     },
     "chat.message": (_, { message, parts }) => preparePrompt(adapter, message as UserMessage, parts as Part[]),
-    "tool.execute.before": ({ tool, sessionID }, { args }) =>
-      extension.beforeTool({
-        sessionID,
-        delegation: tool === "task" ? { resumes: args?.task_id || undefined } : undefined,
-        escapes: tool === "task" && args?.background === true,
-        rewritePaths: (change) => rewritePaths(args ?? {}, change),
-      }),
+    "tool.execute.before": ({ tool, sessionID, callID }, { args }) =>
+      state.calls.begin(
+        extension,
+        tool,
+        toToolStart(TOOLS, host.directory, { sessionID, callID }, tool, asInput(args)),
+        (error) => host.notify({ level: "error", message: messageOf(error) }),
+      ),
+    "tool.execute.after": ({ sessionID, callID }) => state.calls.end(sessionID, callID),
     "experimental.session.compacting": async ({ sessionID }) => markCompacting(sessionID),
     async "experimental.chat.messages.transform"(_, output) {
       // The host takes only changes made in place.

@@ -1,9 +1,9 @@
 import type { AssistantMessage, Message as Info, Part as RawPart, ToolPart } from "@opencode-ai/sdk/v2/client";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { type Mark, markOn } from "../marks.ts";
+import { type ToolNames, toToolCall } from "../tool-calls.ts";
 import type { Message, Part, ToolCall, TurnFlags } from "../types.ts";
 import { type Connection, unwrap, unwrapIfFound } from "./api.ts";
-import { filesChangedBy, filesReadBy } from "./tool-calls.ts";
 
 export interface RawMessage {
   info: Info;
@@ -12,26 +12,37 @@ export interface RawMessage {
 
 const STATES = { pending: "running", running: "running", completed: "done", error: "failed" } as const;
 
-export function toToolCall({ tool, state }: ToolPart): ToolCall {
-  const done = state.status === "completed";
+const REFUSAL =
+  /^The user (?:rejected permission to use this specific tool call(?:\.$| with the following feedback: )|dismissed this question)/;
+
+export const TOOLS: ToolNames = {
+  shell: "bash",
+  patch: "apply_patch",
+  delegate: "task",
+  file: "filePath",
+  resume: "task_id",
+  knowsHome: false,
+};
+
+export function readCall({ tool, state }: ToolPart): ToolCall {
   // Our progress line sits in the input of a running call, and is no part of the chat.
   const { progress: _, ...given } = state.input;
-  return {
-    type: "tool",
+  const error = state.status === "error" ? state.error : "";
+  return toToolCall(TOOLS, {
     name: tool,
     input: tool.startsWith("fork_") ? given : state.input,
-    output: done ? state.output : state.status === "error" ? state.error : "",
+    output: state.status === "completed" ? state.output : error,
     state: STATES[state.status],
-    read: done ? filesReadBy(tool, state.input) : [],
-    changed: done ? filesChangedBy(tool, state.input) : [],
-  };
+    metadata: "metadata" in state ? state.metadata : undefined,
+    refusal: REFUSAL.test(error) ? error.replace(REFUSAL, "") : undefined,
+  });
 }
 
 function toParts(part: RawPart): Part[] {
-  if (part.type === "tool") return [toToolCall(part)];
+  if (part.type === "tool") return [readCall(part)];
   if (part.type === "file") return [{ type: "file", mime: part.mime, url: part.url, filename: part.filename }];
   if (part.type !== "text" || part.ignored) return [];
-  return [{ type: "text", text: part.text, synthetic: part.synthetic === true }];
+  return [{ type: "text", text: part.text, synthetic: part.synthetic === true, details: markOn(part).details }];
 }
 
 export function markOnPart(part: RawPart): Mark {

@@ -17,8 +17,8 @@ const RECHECK_MS = 10_000;
 /** For the user's eyes only. */
 export const shown = (text: string): TextPartInput => ({ type: "text", text, ignored: true });
 
-export function partsOfLetter({ key, text, line, wake }: Letter): TextPartInput[] {
-  const metadata = { [METADATA_KEY]: { delivery: key, quiet: !wake } };
+export function partsOfLetter({ key, text, line, wake, details }: Letter): TextPartInput[] {
+  const metadata = { [METADATA_KEY]: { delivery: key, quiet: !wake, details } };
   return [{ type: "text", text, synthetic: true, metadata }, ...(line ? [shown(oneLine(line))] : [])];
 }
 

@@ -3,12 +3,16 @@ import type { AssistantMessage } from "@opencode-ai/sdk/v2/client";
 import { KeyedQueue } from "../../util/queue.ts";
 import { RecentMap } from "../../util/recent.ts";
 import { processWide } from "../../util/shared.ts";
+import { OpenCalls } from "../open-calls.ts";
 import type { RawMessage } from "./messages.ts";
 
 /** What the adapter knows across directories. Every map is bounded, or emptied when a turn ends. */
 export const state = processWide("v1-state", () => ({
   /** Emits `idle:<session>`, `busy:<session>`, `changed:<session>` and `stored:<delivery key>`. */
   signals: new EventEmitter().setMaxListeners(0),
+  calls: new OpenCalls(),
+  /** What is stored on each session, as last seen. */
+  stored: new RecentMap<string, unknown>(500),
   writes: new KeyedQueue(),
   /** The directory of each session that is in a turn. */
   busy: new Map<string, string>(),
@@ -24,7 +28,7 @@ export const state = processWide("v1-state", () => ({
   /** Sessions that were spawned and have had no message yet. */
   fresh: new RecentMap<string, true>(500),
   /** Each open ask, with the directory whose instance holds it. */
-  asks: new RecentMap<string, { directory: string; permission?: string }>(500),
+  asks: new RecentMap<string, { directory: string; permission?: string; callID?: string }>(500),
   /** Permissions for which the user has answered "always", which no rule shows. */
   alwaysAllowed: new Set<string>(),
   /** Directories with a running instance. */

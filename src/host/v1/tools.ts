@@ -1,9 +1,10 @@
 import type { ToolContext, ToolDefinition } from "@opencode-ai/plugin";
 import type { ToolPart } from "@opencode-ai/sdk/v2/client";
 import { KeyedQueue, SharedJobs } from "../../util/queue.ts";
-import { oneLine } from "../../util/text.ts";
 import type { ToolSpec } from "../extension.ts";
 import type { Host } from "../host.ts";
+import { METADATA_KEY } from "../marks.ts";
+import { runTool } from "../tool-runs.ts";
 import type { Caller } from "../types.ts";
 import { type Connection, unwrap } from "./api.ts";
 import { askFor } from "./ask.ts";
@@ -13,11 +14,11 @@ import { untilIdle } from "./state.ts";
 
 /** Each update is two requests, and the line counts in seconds. */
 const PROGRESS_INTERVAL_MS = 1000;
-/** Time for the host to have stored the call as running. */
-const ASK_DELAY_MS = 150;
 const partWrites = new KeyedQueue();
 /** The calls of one message start together, and have one caller. */
 const callers = new SharedJobs<Caller>();
+
+type Result = { output: string; metadata: Record<string, unknown> };
 
 /** `context.metadata()` does nothing for a plugin's tool, so the stored part is rewritten instead. */
 function rewritePart(
@@ -38,46 +39,22 @@ function rewritePart(
   return partWrites.run(callID, write).catch(() => {});
 }
 
-/** The terminal draws a plugin's tool as its input alone, so progress goes there, and is taken out at the end. */
-function trackProgress(
-  connection: Connection,
-  context: ToolContext,
-): { show(line: string, delayMs?: number): void; clear(): Promise<void> } {
-  let latest = "";
-  let timer: NodeJS.Timeout | undefined;
-  let shown = false;
-  let over = false;
-  const write = (progress?: string): Promise<void> =>
-    rewritePart(connection, context, (state) => {
-      if (state.status !== "running" || context.abort.aborted) return undefined;
-      const { progress: _, ...input } = state.input;
-      return { ...state, input: progress ? { progress, ...input } : input };
-    });
-  return {
-    show(line, delayMs = PROGRESS_INTERVAL_MS) {
-      latest = oneLine(line);
-      if (over) return;
-      timer ??= setTimeout(() => {
-        timer = undefined;
-        shown = true;
-        void write(latest);
-      }, delayMs);
-    },
-    async clear() {
-      over = true;
-      clearTimeout(timer);
-      if (shown) await write();
-    },
-  };
+/** The terminal draws a plugin's tool as its input alone, so progress goes there. With no `progress`, takes it out. */
+function writeProgress(connection: Connection, context: ToolContext, progress?: string): Promise<void> {
+  return rewritePart(connection, context, (state) => {
+    if (state.status !== "running" || context.abort.aborted) return undefined;
+    const { progress: _, ...input } = state.input;
+    return { ...state, input: progress ? { progress, ...input } : input };
+  });
 }
 
-/** The host drops what a stopped tool returns more than about 250 ms late, and with it the fork's id and work. */
-async function keepStoppedOutput(connection: Connection, context: ToolContext, output: string): Promise<void> {
+/** The host drops what a stopped tool returns more than about 250 ms late, and keeps its progress line. */
+async function settleStopped(connection: Connection, context: ToolContext, result?: Result): Promise<void> {
   await untilIdle(context.sessionID);
   await rewritePart(connection, context, (state) => {
     const { progress: _, ...input } = state.input;
     const time = { start: "time" in state ? state.time.start : Date.now(), end: Date.now() };
-    return { status: "completed", input, output, title: "", metadata: {}, time };
+    return result ? { status: "completed", input, ...result, title: "", time } : { ...state, input };
   });
 }
 
@@ -94,22 +71,21 @@ export function toToolDefinition(host: Host, connection: Connection, spec: ToolS
         callers.run(context.messageID, () => readCaller(host, connection, sessionID, { agent, messages })),
         readFlags(connection, sessionID, messages),
       ]);
-      const progress = trackProgress(connection, context);
-      const output = await spec
-        .execute(input, {
-          caller,
-          flags,
-          signal,
-          progress: (line) => progress.show(line),
-          ask(ask) {
-            // The host's prompt names only the permission, and the call's line is drawn just above it.
-            if (ask.title) progress.show(ask.title, ASK_DELAY_MS);
-            return askFor(context, caller.rules, ask);
-          },
-        })
-        .finally(progress.clear);
-      if (signal.aborted) void keepStoppedOutput(connection, context, output);
-      return output;
+      let shown: Promise<void> | undefined;
+      let result: Result | undefined;
+      try {
+        const { content, ...mark } = await runTool(
+          spec,
+          input,
+          { caller, flags, signal, ask: (ask) => askFor(context, caller.rules, ask) },
+          { intervalMs: PROGRESS_INTERVAL_MS, show: (line) => (shown = writeProgress(connection, context, line)) },
+        );
+        result = { output: content, metadata: { [METADATA_KEY]: mark } };
+        return result;
+      } finally {
+        if (shown) await writeProgress(connection, context);
+        if (signal.aborted) void settleStopped(connection, context, result);
+      }
     },
   };
 }

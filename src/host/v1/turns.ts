@@ -52,6 +52,7 @@ export async function runTurn(connection: Connection, sessionID: string, turn: T
     return broken(error);
   } finally {
     if (!state.busy.has(sessionID)) forgetPrefix(sessionID);
+    await state.calls.end(sessionID);
   }
 }
 
@@ -63,6 +64,7 @@ export async function followTurn(connection: Connection, sessionID: string): Pro
   if (!state.busy.has(sessionID)) await Promise.race([started.arrived, delay(START_TIMEOUT_MS, null, { ref: false })]);
   started.cancel();
   await untilIdle(sessionID);
+  await state.calls.end(sessionID);
   try {
     for await (const message of readRaw(connection, sessionID)) return classifyReply(message);
     return broken("the session is empty");

@@ -1,40 +1,33 @@
 import { RecentMap } from "../../util/recent.ts";
 import { markOn } from "../marks.ts";
+import { asInput, eventsOfCall, type Input, type RawCall, toToolCall } from "../tool-calls.ts";
 import type { HostEvent, PendingAsk } from "../types.ts";
 import { type Context, countTokens, type RawError, type RawEvent, type RawSession, toModelRef } from "./api.ts";
+import { RULE_DENIAL, refusalIn, TOOLS } from "./messages.ts";
 import { adviseOn, classifyError } from "./outcome.ts";
 import { renamePermission } from "./permissions.ts";
 import { holdPosts, state } from "./state.ts";
-import { describeInput } from "./tool-calls.ts";
 
 /** Only a call's first event names its tool, and only a later one holds its input. */
-const calls = new RecentMap<string, { name: string; detail: string }>(500);
-const RULE_DENIAL = /^(Permission denied|Cannot use \w+ to modify files outside the Plan directory)/;
+const calls = new RecentMap<string, { name: string; input: Input }>(500);
+const askCalls = new RecentMap<string, string | undefined>(500);
 
 type ToolEvent = Extract<RawEvent, { type: `session.tool.${"called" | "success" | "failed"}` }>;
 
 function fromTool({ type, data }: ToolEvent): HostEvent[] {
-  const { sessionID, assistantMessageID } = data;
-  const id = `${assistantMessageID}/${data.id}`;
-  const call = calls.get(id) ?? { name: "tool", detail: "" };
-  const show = (state: "running" | "done" | "failed"): HostEvent => ({
-    type: "activity",
-    sessionID,
-    activity: { kind: "tool", id, ...call, state },
-  });
+  const { sessionID } = data;
+  const callID = `${data.assistantMessageID}/${data.id}`;
+  const known = calls.get(callID) ?? { name: "tool", input: {} };
+  const report = (ending: Omit<RawCall, "name" | "input">): HostEvent[] =>
+    eventsOfCall({ sessionID, callID }, toToolCall(TOOLS, { ...known, ...ending }), RULE_DENIAL.test(ending.output));
   if (type === "session.tool.called") {
-    call.detail = describeInput(data.input);
-    return [show("running")];
+    known.input = data.input;
+    return report({ state: "running", output: "" });
   }
-  calls.delete(id);
-  if (type === "session.tool.failed") {
-    const denied: HostEvent = { type: "denied", sessionID, description: `${call.name}: ${call.detail}` };
-    return [show("failed"), ...(RULE_DENIAL.test(data.error.message) ? [denied] : [])];
-  }
-  const { exit, status } = data.metadata ?? {};
-  if (call.name !== "shell" || exit === 0 || status === "running") return [show("done")];
-  const exitCode = typeof exit === "number" ? exit : null;
-  return [show("failed"), { type: "command-failed", sessionID, callID: id, command: call.detail, exitCode }];
+  calls.delete(callID);
+  void state.calls.end(sessionID, callID);
+  if (type === "session.tool.success") return report({ state: "done", output: "", metadata: data.metadata });
+  return report({ state: "failed", output: data.error.message, refusal: refusalIn(data.error) });
 }
 
 type Spending = { sessionID: string; cost?: number; tokens?: RawSession["tokens"] };
@@ -62,7 +55,16 @@ function fromFailure(sessionID: string, error: RawError, retry?: { attempt: numb
   ];
 }
 
-const asked = (ask: PendingAsk): HostEvent[] => [{ type: "asked", sessionID: ask.sessionID, ask }];
+function asked(ask: PendingAsk, source: unknown): HostEvent[] {
+  const { messageID, id } = asInput(source);
+  const callID = id ? `${messageID}/${id}` : undefined;
+  askCalls.set(ask.id, callID);
+  return [{ type: "asked", sessionID: ask.sessionID, ask: { ...ask, callID } }];
+}
+
+function answered(sessionID: string, askID: string, rejected: boolean): HostEvent[] {
+  return [{ type: "answered", sessionID, askID, rejected, callID: askCalls.get(askID) }];
+}
 
 /** Keeps the adapter's state current. */
 export function trackEvent({ type, data }: RawEvent, context: Context): void {
@@ -76,8 +78,10 @@ export function trackEvent({ type, data }: RawEvent, context: Context): void {
     type === "session.execution.succeeded" ||
     type === "session.execution.failed" ||
     type === "session.execution.interrupted"
-  )
+  ) {
     state.busy.delete(data.sessionID);
+    void state.calls.end(data.sessionID);
+  }
   if (type === "session.deleted") state.deleted.set(data.sessionID, true);
   if (type === "session.step.started") state.models.set(data.sessionID, toModelRef(data.model));
   if (type === "permission.asked") state.askers.set(data.id, context);
@@ -119,7 +123,7 @@ export function translateEvent(event: RawEvent): HostEvent[] {
       return [{ type: "activity", sessionID: data.sessionID, activity: { kind: "text", id, delta: data.delta } }];
     }
     case "session.tool.input.started":
-      calls.set(`${data.assistantMessageID}/${data.id}`, { name: data.name, detail: "" });
+      calls.set(`${data.assistantMessageID}/${data.id}`, { name: data.name, input: {} });
       return [];
     case "session.tool.called":
     case "session.tool.success":
@@ -132,20 +136,18 @@ export function translateEvent(event: RawEvent): HostEvent[] {
       return fromFailure(data.sessionID, data.error);
     case "permission.asked": {
       const description = `${renamePermission(data.action)}: ${data.resources.join(", ")}`;
-      return asked({ id: data.id, sessionID: data.sessionID, kind: "permission", description });
+      return asked({ id: data.id, sessionID: data.sessionID, kind: "permission", description }, data.source);
     }
     case "form.created": {
       const { id, sessionID, fields, title } = data.form;
       const description = `question: ${fields.map((field) => field.description ?? field.title ?? title).join(" ")}`;
-      return asked({ id, sessionID, kind: "question", description });
+      return asked({ id, sessionID, kind: "question", description }, data.form.metadata?.tool);
     }
     case "permission.replied":
-      return [
-        { type: "answered", sessionID: data.sessionID, askID: data.requestID, rejected: data.reply === "reject" },
-      ];
+      return answered(data.sessionID, data.requestID, data.reply === "reject");
     case "form.replied":
     case "form.cancelled":
-      return [{ type: "answered", sessionID: data.sessionID, askID: data.id, rejected: type === "form.cancelled" }];
+      return answered(data.sessionID, data.id, type === "form.cancelled");
     default:
       return [];
   }

@@ -3,15 +3,16 @@ import { messageOf } from "../../util/errors.ts";
 import type { Extension } from "../extension.ts";
 import type { Host } from "../host.ts";
 import { METADATA_KEY, markOn } from "../marks.ts";
+import { asInput, toToolStart } from "../tool-calls.ts";
 import type { SessionInfo } from "../types.ts";
 import { type Context, toModelRef } from "./api.ts";
 import { type Selection, selectionOf } from "./caller.ts";
 import { keepHistory } from "./history.ts";
 import { prependInherited } from "./inherit.ts";
 import { addInstructions, catchPreview, rememberRequest } from "./live-context.ts";
+import { TOOLS } from "./messages.ts";
 import { carryNotes, postNotes } from "./posts.ts";
 import { holdPosts, state } from "./state.ts";
-import { toToolStart } from "./tool-calls.ts";
 import type { UiLink } from "./ui-link.ts";
 
 export interface Adapter {
@@ -76,7 +77,7 @@ export function keepHistoryOrWarn({ context, host }: Adapter, sessionID: string)
 }
 
 export async function registerHooks(adapter: Adapter): Promise<void> {
-  const { context, extension } = adapter;
+  const { context, host, extension } = adapter;
   await context.session.hook("prompt", (prompt) => preparePrompt(adapter, prompt));
   await context.session.hook("context", async (request) => {
     state.models.set(request.sessionID, toModelRef(request.model));
@@ -93,5 +94,20 @@ export async function registerHooks(adapter: Adapter): Promise<void> {
       shell.shell = extension.wrapShell?.(shell.shell) ?? shell.shell;
     });
   }
-  await context.tool.hook("execute.before", (call) => extension.beforeTool(toToolStart(call)));
+  const report = (error: unknown): void => host.notify({ level: "error", message: messageOf(error) });
+  await context.tool.hook("execute.before", (call) => {
+    const { sessionID, tool } = call;
+    const input = asInput(call.input);
+    if (input === call.input) call.input = { ...input };
+    const ids = { sessionID, callID: `${call.messageID}/${call.id}` };
+    return state.calls.begin(
+      extension,
+      tool,
+      toToolStart(TOOLS, host.directory, ids, tool, asInput(call.input)),
+      report,
+    );
+  });
+  await context.tool.hook("execute.after", (call) =>
+    state.calls.end(call.sessionID, `${call.messageID}/${call.id}`, call.tool),
+  );
 }

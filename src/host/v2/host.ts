@@ -33,6 +33,11 @@ async function listChildren({ session }: Context, parentID: string): Promise<Ses
   return children.map(toSessionInfo);
 }
 
+function remember(session: SessionInfo): SessionInfo {
+  state.stored.set(session.id, session.stored);
+  return session;
+}
+
 /** An update replaces the whole of the metadata, other plugins' keys included. */
 async function store({ session }: Context, sessionID: string, fields: object): Promise<SessionInfo> {
   const before = await session.get({ sessionID });
@@ -61,10 +66,14 @@ export function createHost(context: Context, { ui, oneShot, asksByDefault }: Sur
     depthLimit: (sessionID) => findDepthLimit(context, sessionID),
     permissionPath: (file) => permissionPath(file, directory, root),
     outsidePatterns: OUTSIDE_PATTERNS,
-    async agentRules(name) {
-      const agent = (await context.agent.list()).data.find(({ id }) => id === name);
-      return agent && withDefaultAsks(fromRawRules(agent.permissions), asksByDefault());
-    },
+    instructionFiles: ["AGENTS.md"],
+    agents: async () =>
+      (await context.agent.list()).data.map(({ id, hidden, permissions }) => ({
+        name: id,
+        hidden,
+        rules: withDefaultAsks(fromRawRules(permissions), asksByDefault()),
+      })),
+    agentRules: async (agent) => (await host.agents()).find(({ name }) => name === agent)?.rules,
     models: async () =>
       (await context.model.list()).data.map(
         ({ providerID, id, limit, capabilities }): ModelInfo => ({
@@ -77,15 +86,17 @@ export function createHost(context: Context, { ui, oneShot, asksByDefault }: Sur
     async session(sessionID) {
       if (!/^ses_[\w-]+$/.test(sessionID)) return undefined;
       const session = await ifFound(context.session.get({ sessionID }));
-      return session && toSessionInfo(session);
+      return session && remember(toSessionInfo(session));
     },
+    stored: async (id) => (state.stored.has(id) ? state.stored.get(id) : (await host.session(id))?.stored),
+    untilIdle: (sessionID) => ifFound(context.session.wait({ sessionID })),
     children: (sessionID) => listChildren(context, sessionID),
     caller: (sessionID) => readCaller(host, context, sessionID),
     transcript: (sessionID, position) => readTranscript(context, sessionID, { position }),
     transcriptGap: (sessionID) => findGap(context, sessionID),
     warm: (directory) => warmUp(context, directory),
     spawn: (request) => spawnSession(context, root, request),
-    store: (sessionID, fields) => state.writes.run(sessionID, () => store(context, sessionID, fields)),
+    store: (sessionID, fields) => state.writes.run(sessionID, () => store(context, sessionID, fields).then(remember)),
     restrict: (sessionID, rules) => context.session.update({ sessionID, permissions: toRawRules(rules) }),
     // The host gives a subagent its parent's rules whole, and adds none.
     ownRules: () => [],

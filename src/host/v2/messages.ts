@@ -1,7 +1,7 @@
 import { markOn } from "../marks.ts";
-import type { Message, Part, ToolCall } from "../types.ts";
-import type { RawMessage, RawStep } from "./api.ts";
-import { filesChangedBy, filesReadBy } from "./tool-calls.ts";
+import { asInput, splitInstructions, type ToolNames, toToolCall } from "../tool-calls.ts";
+import type { Message, Part, TextPart, ToolCall } from "../types.ts";
+import type { RawError, RawMessage, RawStep } from "./api.ts";
 
 const STATES = { streaming: "running", running: "running", completed: "done", error: "failed" } as const;
 
@@ -9,21 +9,39 @@ export function textIn(parts: readonly { type: string; text?: string }[]): strin
   return parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");
 }
 
-function toToolCall({ name, state }: Extract<RawStep["content"][number], { type: "tool" }>): ToolCall {
-  const done = state.status === "completed";
-  return {
-    type: "tool",
+export const TOOLS: ToolNames = {
+  shell: "shell",
+  patch: "patch",
+  delegate: "subagent",
+  file: "path",
+  resume: "sessionID",
+  knowsHome: true,
+};
+
+export const RULE_DENIAL =
+  /^(Permission (denied|\S+ needs approval)|Cannot use \w+ to modify files outside the Plan directory)/;
+export const DECLINED = /^The user (declined|dismissed)/;
+
+/** The host gives a rule's refusal and the user's reason the same type. */
+export function refusalIn({ type, message }: RawError): string | undefined {
+  if (DECLINED.test(message)) return "";
+  return type === "permission.rejected" && !RULE_DENIAL.test(message) ? message : undefined;
+}
+
+function readCall({ name, state }: Extract<RawStep["content"][number], { type: "tool" }>): ToolCall {
+  const error = state.status === "error" ? state.error : undefined;
+  return toToolCall(TOOLS, {
     name,
-    input: state.input,
-    output: done ? textIn(state.content) : state.status === "error" ? state.error.message : "",
+    input: asInput(state.input),
+    output: state.status === "completed" ? textIn(state.content) : (error?.message ?? ""),
     state: STATES[state.status],
-    read: done ? filesReadBy(name, state.input) : [],
-    changed: done ? filesChangedBy(name, state.input) : [],
-  };
+    metadata: "metadata" in state ? state.metadata : undefined,
+    refusal: error && refusalIn(error),
+  });
 }
 
 const said = (text: string): Part => ({ type: "text", text, synthetic: false });
-const added = (text: string): Part => ({ type: "text", text, synthetic: true });
+const added = (text: string, more?: Partial<TextPart>): Part => ({ type: "text", text, synthetic: true, ...more });
 
 function contentOf(message: RawMessage): Omit<Message, "id" | "time"> | undefined {
   switch (message.type) {
@@ -35,21 +53,26 @@ function contentOf(message: RawMessage): Omit<Message, "id" | "time"> | undefine
       const { flags, preface } = markOn(message);
       return { role: "user", parts: [...(preface ? [added(preface)] : []), said(message.text), ...files], flags };
     }
-    case "synthetic":
-    case "skill": {
-      const { delivery, quiet } = markOn(message);
+    case "synthetic": {
+      const { delivery, quiet, details } = markOn(message);
+      const instructions = splitInstructions(message.text, asInput(message.metadata?.instruction).paths);
+      const parts = [added(message.text, { details, instructions })];
       // Of all that the host and plugins add, only a fork's result is a request of its own.
-      return { role: "user", parts: [added(message.text)], resumesTurn: !delivery, quiet: quiet || undefined };
+      return { role: "user", parts, resumesTurn: !delivery, quiet: quiet || undefined };
     }
-    case "shell":
-      return {
-        role: "user",
-        parts: [added(`$ ${message.command}\n${message.output?.output ?? ""}`)],
-        resumesTurn: true,
-      };
+    case "skill": {
+      const { name: source, text } = message;
+      return { role: "user", parts: [added(text, { instructions: [{ source, text }] })], resumesTurn: true };
+    }
+    case "shell": {
+      const { command, output, exit, status } = message;
+      const state = status === "running" ? "running" : "done";
+      const call = { name: TOOLS.shell, input: { command }, output: output?.output ?? "", metadata: { exit } };
+      return { role: "user", parts: [toToolCall(TOOLS, { ...call, state })], resumesTurn: true };
+    }
     case "assistant": {
       const parts = message.content.flatMap((part) =>
-        part.type === "tool" ? [toToolCall(part)] : part.type === "text" ? [said(part.text)] : [],
+        part.type === "tool" ? [readCall(part)] : part.type === "text" ? [said(part.text)] : [],
       );
       return { role: "assistant", parts, open: !message.time.completed, error: message.error?.message };
     }

@@ -2,9 +2,7 @@ import type { Remedy } from "../failure-table.ts";
 import { classifyFailure } from "../failures.ts";
 import type { FailureKind, Outcome } from "../types.ts";
 import type { RawError, RawMessage, RawStep } from "./api.ts";
-import { textIn } from "./messages.ts";
-
-const DECLINED = /^The user (declined|dismissed)/;
+import { DECLINED, textIn } from "./messages.ts";
 
 export function adviseOn({ type, message, status, response, retryAfterMs }: RawError): Remedy {
   return classifyFailure({ code: type, status, message, body: response?.body, retryAfterMs });

@@ -27,7 +27,7 @@ async function untilFree({ session }: Context, sessionID: string): Promise<void>
 
 /** The host takes a message of one id only once, so the id is chosen and stored before it is sent. */
 async function post({ session, storage }: Context, sessionID: string, letter: Letter, resume: boolean): Promise<void> {
-  const { key, text, line, wake } = letter;
+  const { key, text, line, wake, details } = letter;
   const slot = keyOf(sessionID, "delivery", key);
   const id = z.string().safeParse(await storage.get(slot)).data ?? newMessageID();
   if (id === CARRIED) return;
@@ -39,7 +39,7 @@ async function post({ session, storage }: Context, sessionID: string, letter: Le
     text,
     description,
     resume,
-    metadata: withMark({ delivery: key, quiet: !wake }),
+    metadata: withMark({ delivery: key, quiet: !wake, details }),
   });
 }
 

@@ -1,7 +1,7 @@
 // The wording here is OpenCode's, not ours: it must match its read tool byte for byte.
 import hostText from "../../../prompts/host.md" with { type: "text" };
-import type { FileRead } from "../../context/files/types.ts";
 import { loadPhrases } from "../../util/prompts.ts";
+import type { FileRead } from "../types.ts";
 
 const say = loadPhrases(hostText);
 
@@ -21,5 +21,6 @@ function formatOutput({ kind, lines, firstLine, cut, input: { filePath } }: File
 export function formatRead(read: FileRead): string {
   const { filePath: path, ...range } = read.input;
   // Only a call with an offset or a limit strips CR and stops at 2,000 lines.
-  return `${say("read-call", { input: JSON.stringify({ path, offset: 1, ...range }) })}\n${formatOutput(read)}`;
+  const call = say("read-call", { input: JSON.stringify({ path, offset: 1, ...range }) });
+  return `${call}\n${formatOutput(read)}${read.instructions ? `\n\n${read.instructions}` : ""}`;
 }

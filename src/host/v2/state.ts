@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { KeyedQueue } from "../../util/queue.ts";
 import { RecentMap } from "../../util/recent.ts";
 import { processWide } from "../../util/shared.ts";
+import { OpenCalls } from "../open-calls.ts";
 import type { ModelRef } from "../types.ts";
 import type { Context } from "./api.ts";
 
@@ -14,6 +15,9 @@ export interface Instance {
 /** What the adapter knows across directories. Every map is bounded, or emptied when a turn ends. */
 export const state = processWide("v2-state", () => ({
   changes: new EventEmitter().setMaxListeners(0),
+  calls: new OpenCalls(),
+  /** What is stored on each session, as last seen. */
+  stored: new RecentMap<string, unknown>(500),
   writes: new KeyedQueue(),
   /** By directory. */
   instances: new Map<string, Instance>(),

@@ -4,8 +4,8 @@ import { flagsSchema } from "../marks.ts";
 import type { Message } from "../types.ts";
 
 const partSchema = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("text"), text: z.string(), synthetic: z.boolean() }),
-  z.object({
+  z.looseObject({ type: z.literal("text"), text: z.string(), synthetic: z.boolean() }),
+  z.looseObject({
     type: z.literal("tool"),
     name: z.string(),
     input: z.unknown().default(undefined),

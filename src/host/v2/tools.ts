@@ -2,12 +2,12 @@ import type { Info, ToolContext } from "@opencode/plugin/promise/tool";
 import { z } from "zod";
 import { messageOf } from "../../util/errors.ts";
 import { SharedJobs } from "../../util/queue.ts";
-import { oneLine } from "../../util/text.ts";
 import type { Extension, ToolSpec } from "../extension.ts";
 import type { Host } from "../host.ts";
 import { evaluate } from "../rules.ts";
+import { runTool } from "../tool-runs.ts";
 import type { Ask, Caller, TurnFlags } from "../types.ts";
-import type { Context } from "./api.ts";
+import { type Context, withMark } from "./api.ts";
 import { askFor, enforceAsks } from "./ask.ts";
 import { readCaller } from "./caller.ts";
 import { letForksDelegate } from "./delegate.ts";
@@ -33,27 +33,6 @@ function describeOnly(schema: z.ZodObject): Info["input"] {
     jsonSchema,
   } as const;
   return { "~standard": standard };
-}
-
-function trackProgress(call: ToolContext): { show(line: string): void; stop(): void } {
-  let latest = "";
-  let timer: NodeJS.Timeout | undefined;
-  let over = false;
-  const write = (): void => {
-    timer = undefined;
-    // It fails once the call has been stopped.
-    call.progress({ progress: latest }).catch(() => {});
-  };
-  return {
-    show(line) {
-      latest = oneLine(line);
-      if (!over) timer ??= setTimeout(write, PROGRESS_INTERVAL_MS);
-    },
-    stop() {
-      over = true;
-      clearTimeout(timer);
-    },
-  };
 }
 
 function ask({ context, extension }: Parts, call: ToolContext, { rules }: Caller, question: Ask): Promise<void> {
@@ -100,22 +79,31 @@ function toTool(parts: Parts, spec: ToolSpec): Info {
     async execute(input, call) {
       const { sessionID, messageID, signal } = call;
       const [caller, flags] = await origins.run(messageID, () => readOrigin(parts, call));
-      const progress = trackProgress(call);
-      const askUser = (question: Ask): Promise<void> => {
-        // The host's prompt names only the permission, and the call's line is drawn just above it.
-        if (question.title) progress.show(question.title);
-        return ask(parts, call, caller, question);
-      };
-      const text = await spec
-        .execute(input, { caller, flags, signal, progress: progress.show, ask: askUser })
-        .finally(progress.stop);
+      // It fails once the call has been stopped.
+      const show = (progress: string): void => void call.progress({ progress }).catch(() => {});
+      const {
+        content: text,
+        details,
+        failed,
+      } = await runTool(
+        spec,
+        input,
+        { caller, flags, signal, ask: (question) => ask(parts, call, caller, question) },
+        { intervalMs: PROGRESS_INTERVAL_MS, show },
+      );
       // The host drops what a stopped tool returns, and with it the fork's id and work.
       if (signal.aborted) {
         host
-          .deliver(sessionID, { key: `${messageID}/${call.id}`, text, line: text.split("\n", 1)[0], wake: false })
+          .deliver(sessionID, {
+            key: `${messageID}/${call.id}`,
+            text,
+            details,
+            line: text.split("\n", 1)[0],
+            wake: false,
+          })
           .catch((error: unknown) => host.notify({ level: "error", message: `${messageOf(error)}\n${text}` }));
       }
-      return { content: text };
+      return { content: text, metadata: withMark({ details, failed }) };
     },
   };
 }

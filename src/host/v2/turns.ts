@@ -23,6 +23,7 @@ async function rest(context: Context, sessionID: string): Promise<void> {
   await ifFound(context.session.wait({ sessionID }));
   const session = await ifFound(context.session.get({ sessionID }));
   await state.instances.get((session ?? context).location.directory)?.catchUp();
+  await state.calls.end(sessionID);
 }
 
 async function awaitAnswer(context: Context, sessionID: string, messageID: string): Promise<Outcome> {
