@@ -2,7 +2,7 @@ import type { App } from "../fork/app.ts";
 import type { CommandInput, CommandSpec, CommandTurn } from "../host/extension.ts";
 import { messageOf } from "../util/errors.ts";
 
-interface Command {
+export interface Command {
   description: string;
   /** Each loads on first use. */
   load(): Promise<(app: App, input: CommandInput) => Promise<CommandTurn | undefined> | Promise<void>>;
@@ -19,10 +19,6 @@ const COMMANDS: Record<string, Command> = {
     load: async () => (await import("./fork.ts")).forkCommand,
     usesSelection: true,
   },
-  race: {
-    description: "run several attempts at a task, and apply the best",
-    load: async () => (await import("./race.ts")).raceCommand,
-  },
   btw: { ...btw, description: "ask a side question, leaving this chat alone" },
   side: { ...btw, description: "ask a side question (same as /btw)" },
   handoff: {
@@ -36,8 +32,8 @@ const COMMANDS: Record<string, Command> = {
   },
 };
 
-export function createCommands(app: App): CommandSpec[] {
-  return Object.entries(COMMANDS).map(([name, { load, isAside, ...spec }]) => ({
+export function createCommands(app: App, more: Record<string, Command>): CommandSpec[] {
+  return Object.entries({ ...COMMANDS, ...more }).map(([name, { load, isAside, ...spec }]) => ({
     ...spec,
     name,
     async execute(input) {

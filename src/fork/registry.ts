@@ -1,12 +1,14 @@
 import type { HostEvent } from "../host/types.ts";
 import { Places } from "../util/places.ts";
 import { KeyedQueue } from "../util/queue.ts";
+import { RecentMap } from "../util/recent.ts";
 import type { App } from "./app.ts";
 import { UndoneChats } from "./finish/undone.ts";
 import type { Run } from "./run/run.ts";
 import type { Ending, Watch } from "./run/watch.ts";
 import type { Prefixes } from "./start/prefixes.ts";
 import type { Ledger } from "./store/ledger.ts";
+import type { Lineage } from "./store/lineage.ts";
 
 /** What the rest of the plugin needs of a race while it runs. */
 export interface RaceHandle {
@@ -30,6 +32,7 @@ export class Registry {
   readonly meter = { total: 0, unrecorded: 0 };
   /** Readings and entries of spending take turns. */
   readonly accounts = new KeyedQueue();
+  readonly lineages = new RecentMap<string, Lineage>(1000);
   readonly undone = new UndoneChats();
   /** For `maxConcurrent`. */
   readonly places = new Places();

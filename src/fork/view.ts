@@ -2,7 +2,7 @@ import { modelName } from "../host/models.ts";
 import type { Usage } from "../host/types.ts";
 import { formatDuration, formatUsd, oneLine } from "../util/text.ts";
 import { type ForkKind, KINDS } from "./kinds.ts";
-import type { Fork, Status } from "./store/record.ts";
+import type { Fork, ForkRecord, Status } from "./store/record.ts";
 
 /** A fork as lists, the sidebar and panes show it. Every string is one line, safe for a terminal. */
 export interface ForkView {
@@ -24,25 +24,35 @@ export interface ForkView {
   at: number;
   elapsedMs: number;
   usage: Usage;
+  /** When its latest run ended. */
+  endedAt?: number;
+  /** The tokens of all its work, and those of the summaries that came back, as its provider counted them. */
+  spared?: { work: number; returned: number };
+  /** How many files its latest run changed. */
+  changedCount?: number;
   background?: boolean;
-  race?: { id: string; attempt?: number };
+  race?: ForkRecord["race"];
   closed?: boolean;
 }
 
 export function toView({ session, record }: Fork): ForkView {
   const { source, kind, task, status, cause, elapsedMs, usage, background, race, closed } = record;
+  const { endedAt, returnedTokens, changedCount } = record;
   return {
     id: session.id,
     directory: session.directory,
     model: modelName(record.model),
     at: Date.now(),
     cause: cause || undefined,
+    endedAt: status === "running" ? undefined : endedAt,
+    spared: returnedTokens === undefined ? undefined : { work: usage.tokens, returned: returnedTokens },
     source,
     kind,
     task,
     status,
     elapsedMs,
     usage,
+    changedCount,
     background,
     race,
     closed,
@@ -72,10 +82,12 @@ export function formatCost(usage: Usage): string {
   return usage.cached ? `${formatUsage(usage)} (${cached} of ${tokens} tokens cached)` : formatUsage(usage);
 }
 
+/** @deprecated Use `app.format.progress`. */
 export function describeProgress({ step, elapsedMs, usage }: ForkView): string {
   return `${oneLine(step ?? "", 60)} · ${formatDuration(elapsedMs)} · ${formatUsage(usage)}`;
 }
 
+/** @deprecated Use `app.format.row`, or `formatRow`. */
 export function describeFork({ id, kind, race, status, cause, step, elapsedMs, usage, task }: ForkView): string {
   const role = race?.attempt ? `attempt ${race.attempt} of ${race.id}` : KINDS[kind].label;
   const detail = oneLine(step ?? cause ?? "", 80);

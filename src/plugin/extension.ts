@@ -1,6 +1,4 @@
-import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { createRequire } from "node:module";
 import path from "node:path";
 import agentText from "../../prompts/agents.md" with { type: "text" };
 import { createCommands } from "../commands/index.ts";
@@ -12,16 +10,15 @@ import { lineageOf } from "../fork/store/lineage.ts";
 import type { AgentSpec, Extension, PromptStart } from "../host/extension.ts";
 import type { Host } from "../host/host.ts";
 import type { HostEvent } from "../host/types.ts";
-import { parseOptions } from "../options.ts";
 import { forkControlTool } from "../tools/fork-control.ts";
-import { forkRaceTool } from "../tools/fork-race.ts";
 import { forkSessionTool } from "../tools/fork-session.ts";
 import { readSessionTool } from "../tools/read-session.ts";
 import { messageOf } from "../util/errors.ts";
 import { dataDirectory } from "../util/paths.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { processWide } from "../util/shared.ts";
-import { createPublisher } from "./publisher.ts";
+import { createApp } from "./app.ts";
+import { describeFolder, raceCommand, raceTools, recoverRaces } from "./race.ts";
 
 const say = loadPhrases(agentText);
 
@@ -47,7 +44,7 @@ async function beforePrompt(app: App, prompt: PromptStart): Promise<string[]> {
     if (forked.adopted) void showAnswer(app, forked.run);
     return briefSideTurn(app, forked.run.watch.fork);
   }
-  if (!(await lineageOf(app.host, prompt.sessionID)).handoff) return [];
+  if (!(await lineageOf(app, prompt.sessionID)).handoff) return [];
   return (await import("../side/handoff.ts")).takeBriefing(app, prompt.sessionID);
 }
 
@@ -57,38 +54,17 @@ async function onUndo(app: App, event: Extract<HostEvent, { type: "reverted" | "
   const turns = undone.known.get(event.sessionID) ?? (await undone.load(app.host, event.sessionID));
   const span = event.type === "reverted" ? turns.revert(event.at) : void turns.restore();
   await (await import("../fork/finish/host-undo.ts")).followUndo(app, event.sessionID, span);
+  if (await app.races?.areStored()) await (await app.races?.load())?.followUndo?.(app, event.sessionID, span);
 }
 
-async function recover(app: App): Promise<void> {
-  const salvage = async (): Promise<void> => {
-    if (!existsSync(path.join(dataDirectory(), "worktrees"))) return;
-    const [{ openRepo }, { tidyUp }] = await Promise.all([
-      import("../workspace/repo.ts"),
-      import("../race/recover.ts"),
-    ]);
-    const repo = await openRepo(app.host.directory).catch(() => undefined);
-    if (repo) await tidyUp(app, repo);
-  };
-  const settle = async (): Promise<void> => {
-    const markers = await readdir(path.join(dataDirectory(), "running")).catch(() => []);
-    if (markers.length > 0) await (await import("../fork/finish/recover.ts")).recoverForks(app);
-  };
-  await Promise.all([settle(), salvage()]);
-}
-
-/** The hosts ask without waiting, hence `require`. An attempt's folder has a number for a name, so most need no look. */
-function describeFolder(directory: string): Pick<Extension, "isAttemptFolder" | "wrapShell"> {
-  if (!directory.split(path.sep).some((name) => /^\d+$/.test(name))) return { isAttemptFolder: false };
-  const require = createRequire(import.meta.url);
-  const { isSlotDirectory }: typeof import("../workspace/pool/state.ts") = require("../workspace/pool/state.ts");
-  const { wrapShell }: typeof import("../race/environment/shell.ts") = require("../race/environment/shell.ts");
-  return { isAttemptFolder: isSlotDirectory(directory), wrapShell: (shell) => wrapShell(directory, shell) };
+async function recoverForks(app: App): Promise<void> {
+  const markers = await readdir(path.join(dataDirectory(), "running")).catch(() => []);
+  if (markers.length > 0) await (await import("../fork/finish/recover.ts")).recoverForks(app);
 }
 
 export function createExtension(host: Host, given: unknown): Extension {
-  const parsed = parseOptions(given);
   const registry = processWide("registry", () => new Registry());
-  const app: App = { host, registry, ...parsed, publish: createPublisher(host, parsed.options) };
+  const app = createApp(host, given, registry);
   const { isAttemptFolder, wrapShell } = describeFolder(host.directory);
   const report = (what: string) => (error: unknown) =>
     host.notify({ level: "error", message: `${what} failed: ${messageOf(error)}` });
@@ -104,13 +80,8 @@ export function createExtension(host: Host, given: unknown): Extension {
   }
 
   return {
-    tools: [
-      forkSessionTool(app),
-      readSessionTool(app),
-      ...(app.options.race.enabled ? [forkRaceTool(app)] : []),
-      forkControlTool(app),
-    ],
-    commands: createCommands(app),
+    tools: [forkSessionTool(app), readSessionTool(app), ...raceTools(app), forkControlTool(app)],
+    commands: createCommands(app, { race: raceCommand }),
     agents: AGENTS,
     asksByDefault: ["fork_race", "fork_apply"],
     isAttemptFolder,
@@ -127,7 +98,7 @@ export function createExtension(host: Host, given: unknown): Extension {
     redact: async (value) => (await import("../context/redact/index.ts")).redactValue(value),
     serve: async (method, input) => (await import("./service.ts")).serve(app, method, input),
     start() {
-      if (!isAttemptFolder) recover(app).catch(report("Recovery after a crash"));
+      if (!isAttemptFolder) Promise.all([recoverForks(app), recoverRaces(app)]).catch(report("Recovery after a crash"));
     },
     async dispose() {
       registry.stopAll((owner) => owner === app, {

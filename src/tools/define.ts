@@ -11,7 +11,7 @@ export function validate<Schema extends z.ZodType>(schema: Schema, input: unknow
   const faults = error.issues
     .slice(0, 5)
     .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message));
-  throw new Refusal(`Invalid ${what}. ${faults.join("; ")}.`);
+  throw new Refusal(`Invalid ${what}. ${faults.join("; ")}.`, "invalid");
 }
 
 /** Some models fill every optional argument, with null, "" or an empty list. */
@@ -28,12 +28,15 @@ function refuseUnknown({ name, schema }: Pick<ToolSpec, "name" | "schema">, inpu
   const unknown = Object.keys(input ?? {}).filter((key) => !known.includes(key));
   if (typeof input !== "object" || unknown.length === 0) return;
   const names = oneLine(unknown.join(", "));
-  throw new Refusal(`Invalid arguments for ${name}. It does not know ${names}. It takes ${known.join(", ")}.`);
+  throw new Refusal(
+    `Invalid arguments for ${name}. It does not know ${names}. It takes ${known.join(", ")}.`,
+    "invalid",
+  );
 }
 
 export function defineTool<Schema extends z.ZodObject>(
   spec: Pick<ToolSpec, "name" | "description"> & { schema: Schema },
-  run: (input: z.infer<Schema>, context: ToolContext) => Promise<string>,
+  run: (input: z.infer<Schema>, context: ToolContext) => ReturnType<ToolSpec["execute"]>,
 ): ToolSpec {
   return {
     ...spec,

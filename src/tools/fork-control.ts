@@ -2,6 +2,7 @@ import { z } from "zod";
 import forkText from "../../prompts/fork.md" with { type: "text" };
 import toolText from "../../prompts/tools.md" with { type: "text" };
 import type { App } from "../fork/app.ts";
+import { ACTION_NAMES } from "../fork/races.ts";
 import { lineageOf } from "../fork/store/lineage.ts";
 import type { ToolSpec } from "../host/extension.ts";
 import { Refusal } from "../util/errors.ts";
@@ -15,7 +16,7 @@ const attemptNumber = z
   .refine((value) => Number.isInteger(value) && value >= 0, "must be a whole number from 1");
 
 const schema = z.object({
-  action: z.enum(["list", "diff", "apply", "undo", "discard", "stop", "cost", "checkout", "branch", "check", "refine"]),
+  action: z.enum(ACTION_NAMES),
   id: z.string().optional().describe(describe("id")),
   attempt: attemptNumber.optional(),
   against: attemptNumber.optional().describe(describe("against")),
@@ -26,10 +27,10 @@ const schema = z.object({
 
 export function forkControlTool(app: App): ToolSpec {
   return defineTool({ name: "fork_control", description: describe("fork_control"), schema }, async (input, context) => {
-    if ((await lineageOf(app.host, context.caller.session.id)).fork)
-      throw new Refusal(loadPhrases(forkText)("no-nesting"));
+    if ((await lineageOf(app, context.caller.session.id)).fork)
+      throw new Refusal(loadPhrases(forkText)("no-nesting"), "denied");
     await (await import("../fork/start/admit.ts")).permit(context, "fork_control");
     const { action, ...request } = input;
-    return (await import("../race/actions/index.ts")).act(app, context, action, request);
+    return (await import("../commands/actions.ts")).act(app, context, action, request);
   });
 }

@@ -8,7 +8,7 @@ import { escapeTags } from "../../util/tags.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import { clearMarker, type Marked, writeMarker } from "../store/markers.ts";
-import { type Fork, INTERRUPTED_CAUSE, type Origin, type Result, readRecord } from "../store/record.ts";
+import { type Fork, INTERRUPTED_CAUSE, type Origin, type Posting, readRecord } from "../store/record.ts";
 import { findCurrentChat } from "./successor.ts";
 
 const say = loadPhrases(forkText);
@@ -82,7 +82,7 @@ export interface Recipient {
   changed?: string[];
 }
 
-function owe({ host }: App, { source, request, fork }: Recipient, result: Result): Marked {
+function owe({ host }: App, { source, request, fork }: Recipient, result: Posting): Marked {
   const origin = request ? { chat: source, time: request.time } : fork?.record.origins?.at(-1);
   const marked = { sessionID: source, owed: { result, origin } };
   try {
@@ -108,7 +108,7 @@ export function expectResult(app: App, to: Recipient, race: { key: string; raceI
 }
 
 /** Stores a race's whole result, and delivers it once, after a crash if need be. */
-export function deliverLater(app: App, to: Recipient, result: Result): void {
+export function deliverLater(app: App, to: Recipient, result: Posting): void {
   const { fork, changed } = to;
   if (fork && changed) void amendOrigin(app, fork, { changed });
   void deliverOwed(app, owe(app, to, result));

@@ -1,11 +1,7 @@
-import forkText from "../../../prompts/fork.md" with { type: "text" };
 import type { Host } from "../../host/host.ts";
 import { modelName } from "../../host/models.ts";
 import type { SessionInfo, Usage } from "../../host/types.ts";
 import { isAlive } from "../../util/owner.ts";
-import { loadPhrases } from "../../util/prompts.ts";
-import { escapeTags } from "../../util/tags.ts";
-import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import { KINDS } from "../kinds.ts";
 import { appendHistory } from "../store/history.ts";
@@ -13,8 +9,6 @@ import { claimAbandoned, clearMarker } from "../store/markers.ts";
 import { type Fork, INTERRUPTED_CAUSE, readRecord } from "../store/record.ts";
 import { sumUsage, toView } from "../view.ts";
 import { deliverOwed, deliverResult } from "./deliver.ts";
-
-const say = loadPhrases(forkText);
 
 async function usageOfTree(host: Host, session: SessionInfo): Promise<Usage> {
   const below = await Promise.all((await host.children(session.id)).map((child) => usageOfTree(host, child)));
@@ -39,16 +33,10 @@ export async function elapsedUntilCrash(host: Host, fork: Fork): Promise<number>
   return stored.elapsedMs + (run ? Math.max(1, run.to - run.from) : 0);
 }
 
-async function markInterrupted({ host }: App, fork: Fork): Promise<void> {
+async function markInterrupted({ host, format }: App, fork: Fork): Promise<void> {
   const { session, record } = fork;
   const [usage, elapsedMs] = await Promise.all([usageOfTree(host, session), elapsedUntilCrash(host, fork)]);
-  const { kind, task } = record;
-  const text = [
-    say("interrupted", { id: session.id, task: escapeTags(task), cause: INTERRUPTED_CAUSE }),
-    elapsedMs > 0 ? say("resumable") : say("never-started", { id: session.id }),
-  ].join("\n\n");
-  const line = `Fork interrupted: ${oneLine(task, 80)}`;
-  const notice = { key: `${session.id}:interrupted:${record.owner.pid}:${elapsedMs}`, text, line, wake: false };
+  const { kind } = record;
   const unrecorded = {
     cost: Math.max(0, usage.cost - record.usage.cost),
     tokens: Math.max(0, usage.tokens - record.usage.tokens),
@@ -57,13 +45,10 @@ async function markInterrupted({ host }: App, fork: Fork): Promise<void> {
   const model = modelName(record.model);
   await appendHistory({ type: "fork", id: session.id, kind, status: "interrupted", model, ...unrecorded });
   // The parent's own call died with it, so this is how it learns the id to resume.
-  const fields = {
-    status: "interrupted",
-    cause: INTERRUPTED_CAUSE,
-    usage,
-    elapsedMs,
-    undelivered: KINDS[kind].parentHears ? notice : null,
-  };
+  const ending = { status: "interrupted", cause: INTERRUPTED_CAUSE, usage, elapsedMs } as const;
+  const key = `${session.id}:interrupted:${record.owner.pid}:${elapsedMs}`;
+  const notice = { ...format.interruption({ ...toView(fork), ...ending }), key, wake: false };
+  const fields = { ...ending, undelivered: KINDS[kind].parentHears ? notice : null };
   Object.assign(record, fields);
   await host.store(session.id, fields);
 }

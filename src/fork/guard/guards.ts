@@ -2,24 +2,24 @@
 // Every chat passes through here, so what only a fork needs loads on first use.
 import forkText from "../../../prompts/fork.md" with { type: "text" };
 import type { PromptStart, ToolStart } from "../../host/extension.ts";
-import type { Host } from "../../host/host.ts";
 import { Refusal } from "../../util/errors.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import type { App } from "../app.ts";
+import { KINDS } from "../kinds.ts";
 import type { Guarded } from "../start/typed-message.ts";
 import { type Lineage, lineageOf } from "../store/lineage.ts";
 
 const say = loadPhrases(forkText);
 
-async function readLineage(host: Host, sessionID: string): Promise<Lineage> {
-  const lineage = await lineageOf(host, sessionID);
+async function readLineage(app: App, sessionID: string): Promise<Lineage> {
+  const lineage = await lineageOf(app, sessionID);
   if (lineage.unreadable) throw new Refusal(lineage.unreadable);
   return lineage;
 }
 
 /** Returns the run that the prompt belongs to, if it is addressed to a fork. */
 export async function guardPrompt(app: App, prompt: PromptStart): Promise<Guarded | undefined> {
-  const lineage = await readLineage(app.host, prompt.sessionID);
+  const lineage = await readLineage(app, prompt.sessionID);
   if (!lineage.fork) return undefined;
   const { id, worktree } = lineage.fork;
   const run = app.registry.runs.get(id);
@@ -35,23 +35,24 @@ export async function guardPrompt(app: App, prompt: PromptStart): Promise<Guarde
 }
 
 /** A host may wake a session with no prompt, as after a restart. Nothing would watch or limit that turn of a fork's. */
-export async function guardStep({ host, registry }: App, sessionID: string): Promise<void> {
-  const { fork } = await readLineage(host, sessionID);
-  const watch = fork && registry.runs.get(fork.id)?.watch;
+export async function guardStep(app: App, sessionID: string): Promise<void> {
+  const { fork } = await readLineage(app, sessionID);
+  const watch = fork && app.registry.runs.get(fork.id)?.watch;
   if (fork && (!watch || watch.halted)) throw new Refusal("This fork has ended. Send it a follow-up to go on.");
 }
 
 export async function guardTool(app: App, call: ToolStart): Promise<void> {
   const { host } = app;
   const { sessionID, delegation, escapes } = call;
-  const { fork, depth } = await readLineage(host, sessionID);
+  const { fork, depth } = await readLineage(app, sessionID);
   // The host's own limit is raised by one, for forks alone.
   const limit = delegation && !fork ? await host.depthLimit(sessionID) : Number.POSITIVE_INFINITY;
   if (depth >= limit) throw new Refusal(say("depth-limit", { limit }));
   if (!fork) return;
+  if (KINDS[fork.kind].refusesTools) throw new Refusal(say("no-tools"), "denied");
   if (escapes) throw new Refusal(say("no-escape"));
   if (delegation?.resumes) {
-    const target = await lineageOf(host, delegation.resumes);
+    const target = await lineageOf(app, delegation.resumes);
     const exists = target.parentID !== undefined || (await host.session(delegation.resumes)) !== undefined;
     if (exists && target.parentID !== sessionID) throw new Refusal(say("foreign-session"));
   }

@@ -2,16 +2,18 @@
 import type { Host } from "../../host/host.ts";
 import type { PendingAsk } from "../../host/types.ts";
 import { oneLine } from "../../util/text.ts";
+import type { App } from "../app.ts";
 import { findCurrentChat } from "../finish/successor.ts";
 import { lineageOf } from "../store/lineage.ts";
 import type { ForkRecord } from "../store/record.ts";
 
 const READING_TIME_MS = 30_000;
 
-export async function isShown(host: Host, ask: PendingAsk): Promise<boolean> {
+export async function isShown(app: App, ask: PendingAsk): Promise<boolean> {
+  const { host } = app;
   // Headless, the host settles permissions itself, but leaves a question open for ever.
   if (host.oneShot) return ask.kind === "permission";
-  return lineageOf(host, ask.sessionID)
+  return lineageOf(app, ask.sessionID)
     .then(({ depth }) => host.showsAsk(depth))
     .catch(() => false);
 }

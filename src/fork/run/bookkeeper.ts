@@ -1,17 +1,13 @@
-import forkText from "../../../prompts/fork.md" with { type: "text" };
 import { messageOf } from "../../util/errors.ts";
 import { thisProcess } from "../../util/owner.ts";
-import { loadPhrases } from "../../util/prompts.ts";
-import { escapeTags } from "../../util/tags.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
-import { type ForkReport, formatEndingLine, formatReport } from "../finish/report.ts";
+import type { ForkReport } from "../finish/report.ts";
 import { writeMarker } from "../store/markers.ts";
 import type { Fork, ForkRecord } from "../store/record.ts";
 import { sumUsage } from "../view.ts";
 import { recordSpend } from "./spend.ts";
 
-const say = loadPhrases(forkText);
 const MOST_CHANGED_FILES = 200;
 
 /** Keeps one run's record, marker and history line. What fails here is named in the result, and never replaces it. */
@@ -44,26 +40,39 @@ export class Bookkeeper {
     Object.assign(record, {
       status,
       cause: oneLine(report.cause ?? "", 1000),
+      endedAt: Date.now(),
+      changed: changes?.paths.slice(0, MOST_CHANGED_FILES),
+      changedCount: changes?.paths.length,
       usage: sumUsage([record.usage, usage]),
       elapsedMs: record.elapsedMs + Math.max(1, report.elapsedMs),
     });
-    const { kind, cause, elapsedMs, tried, model, race, task, origins } = record;
+    const { kind, cause, elapsedMs, tried, model, race, origins, changed, changedCount, endedAt } = record;
     await this.warnOnFailure("its cost is missing from the history", () =>
       recordSpend(this.app, { id: session.id, kind, status, model: report.model, race: race?.id, ...usage }),
     );
     if (reports) {
       const origin = origins?.at(-1);
-      if (origin && changes) origin.changed = changes.paths.slice(0, MOST_CHANGED_FILES);
+      if (origin && changes) origin.changed = changed;
       record.undelivered = {
         key: `${session.id}:${elapsedMs}`,
-        text: `${say("delivery", { task: escapeTags(task) })}\n\n${formatReport(report)}`,
-        line: formatEndingLine(task, report),
+        ...this.app.format.delivery(report),
         // Whoever stopped it knows already, and needs no answer from the model.
         wake: status !== "stopped" && status !== "interrupted",
       };
     }
     const result = reports && { undelivered: record.undelivered, origins };
-    await this.save({ status, cause, elapsedMs, tried, model, usage: record.usage, ...result });
+    await this.save({
+      status,
+      cause,
+      elapsedMs,
+      tried,
+      model,
+      usage: record.usage,
+      changed,
+      changedCount,
+      endedAt,
+      ...result,
+    });
   }
 
   async save(fields: Partial<ForkRecord>): Promise<void> {

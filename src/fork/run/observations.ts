@@ -1,24 +1,30 @@
 import type { HostEvent } from "../../host/types.ts";
-import { oneLine } from "../../util/text.ts";
+import type { FailedCommand, RefusedCall, UserWords } from "../finish/report.ts";
 
-/** What the plugin saw go wrong in a run, to stand beside the fork's own account of it. */
+/** What the plugin saw of a run, to stand beside the fork's own account of it. */
 export class Observations {
-  readonly refusals = new Set<string>();
+  /** Oldest first. */
+  readonly refusals: RefusedCall[] = [];
+  readonly userWords: UserWords[] = [];
   /** By command, while its last run is one that failed. */
-  private readonly failures = new Map<string, { tool?: string; line: string }>();
+  private readonly failures = new Map<string, FailedCommand & { tool?: string }>();
   /** The host reports a call's failure, and then the command's. */
   private lastFailedTool?: string;
 
-  get failedCommands(): string[] {
-    return [...this.failures.values()].map(({ line }) => line);
+  get failedCommands(): FailedCommand[] {
+    return [...this.failures.values()].map(({ command, exitCode }) => ({ command, exitCode }));
+  }
+
+  refuse(call: RefusedCall): void {
+    if (!this.refusals.some(({ description, by }) => description === call.description && by === call.by))
+      this.refusals.push(call);
   }
 
   see(event: HostEvent): void {
-    if (event.type === "denied") this.refusals.add(`${oneLine(event.description)} (denied)`);
+    if (event.type === "denied") this.refuse({ description: event.description, by: "rule" });
     if (event.type === "command-failed") {
-      const ending = event.exitCode === null ? "killed" : `exit ${event.exitCode}`;
-      const line = `${oneLine(event.command)} (${ending})`;
-      this.failures.set(event.command.trim(), { tool: this.lastFailedTool, line });
+      const { command, exitCode } = event;
+      this.failures.set(command.trim(), { command, exitCode, tool: this.lastFailedTool });
     }
     if (event.type !== "activity" || event.activity.kind !== "tool") return;
     const { name, detail, state } = event.activity;

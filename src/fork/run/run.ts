@@ -3,6 +3,7 @@ import { modelName } from "../../host/models.ts";
 import type { Outcome } from "../../host/types.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { Leave } from "../../util/places.ts";
+import { elide, oneLine } from "../../util/text.ts";
 import { trackChanges } from "../../workspace/track.ts";
 import type { ChangeTracker } from "../../workspace/types.ts";
 import type { App } from "../app.ts";
@@ -16,6 +17,8 @@ import { toView } from "../view.ts";
 import { Bookkeeper } from "./bookkeeper.ts";
 import { Conversation } from "./conversation.ts";
 import { type Ending, Watch, type WatchOptions } from "./watch.ts";
+
+const SHOWN_SUMMARY_BYTES = 20_000;
 
 /** What a run sends first. */
 export interface Assignment {
@@ -41,10 +44,13 @@ export class Run {
   readonly conversation: Conversation;
   /** Never rejects. */
   readonly finished: Promise<ForkReport>;
+  readonly beganInBackground: boolean;
   private readonly books: Bookkeeper;
   private assignment: Assignment;
   private tracker?: ChangeTracker;
   private leave?: Leave;
+  /** Ends the wait of the call that started it. */
+  private stopWaiting?: () => void;
 
   constructor(
     private readonly app: App,
@@ -53,6 +59,7 @@ export class Run {
   ) {
     this.assignment = options;
     this.tracker = options.tracker;
+    this.beganInBackground = fork.record.background === true;
     this.books = new Bookkeeper(app, fork, [...options.warnings]);
     this.watch = new Watch(app, fork, options);
     this.conversation = new Conversation(this.watch, this.books);
@@ -67,10 +74,38 @@ export class Run {
     return [...(this.watch.queued ? [queued] : []), ...(this.assignment.notes ?? []), ...this.books.notes];
   }
 
+  /** The chat that its result goes to. */
+  get askedBy(): string {
+    const { origins, source } = this.fork.record;
+    return origins?.at(-1)?.chat ?? source;
+  }
+
+  /** Its report, or undefined as soon as it is moved to the background. */
+  wait(): Promise<ForkReport | undefined> {
+    return new Promise((resolve) => {
+      this.stopWaiting = () => resolve(undefined);
+      void this.finished.then(resolve);
+    });
+  }
+
+  /** From now on its result is delivered as a message. False unless a call is waiting, and the fork is still at work. */
+  moveToBackground(): boolean {
+    const { watch, fork, stopWaiting } = this;
+    if (!stopWaiting || watch.isDetached || watch.halted || this.conversation.isOver) return false;
+    watch.isDetached = true;
+    fork.record.background = true;
+    void this.books.save({ background: true });
+    watch.changed();
+    stopWaiting();
+    return true;
+  }
+
   private async live(): Promise<ForkReport> {
     const { watch, conversation } = this;
     const { signal } = this.options;
-    const onAbort = (): void => watch.stop(stopEnding(signal?.reason));
+    const onAbort = (): void => {
+      if (!watch.isDetached) watch.stop(stopEnding(signal?.reason));
+    };
     signal?.addEventListener("abort", onAbort);
     if (signal?.aborted) onAbort();
     const opening = this.books.open();
@@ -91,7 +126,7 @@ export class Run {
     const { app, watch } = this;
     const { places } = app.registry;
     const { maxConcurrent } = app.options;
-    const { queues } = KINDS[this.fork.record.kind];
+    const { queues = false } = KINDS[this.fork.record.kind];
     watch.queued = queues && !places.isFree(maxConcurrent);
     if (watch.queued) watch.changed();
     else app.publish({ type: "started", fork: watch.view() });
@@ -141,27 +176,29 @@ export class Run {
     this.assignment = {};
     const report: ForkReport = {
       id: session.id,
+      task: record.task,
       ...ending,
       text: lastWords,
       providerFailed: outcome.kind === "unanswered" && outcome.failure === "provider",
       changes,
       failedCommands: watch.seen.failedCommands,
-      refusals: [...watch.seen.refusals],
+      refusals: watch.seen.refusals,
+      userWords: watch.seen.userWords,
       notes: books.notes,
       model: modelName(record.model),
       elapsedMs: Date.now() - watch.startedAt,
       usage: watch.usage,
     };
-    const reports = record.background === true && KINDS[record.kind].parentHears;
+    const reports = record.background === true && KINDS[record.kind].parentHears === true;
     await books.close(report, reports);
     watch.release();
     app.registry.runs.delete(session.id);
     this.leave?.();
-    app.publish({ type: "ended", fork: toView(fork) });
+    const result = { summary: elide(report.text, SHOWN_SUMMARY_BYTES), changed: record.changed ?? [] };
+    app.publish({ type: "ended", fork: toView(fork), result });
     if (!record.undelivered) clearMarker({ sessionID: session.id });
     else if (reports) void deliverResult(app, fork);
-    const askedBy = record.origins?.at(-1)?.chat ?? record.source;
-    return askedBy === record.source ? report : redactReport(report);
+    return this.askedBy === record.source ? report : redactReport(report);
   }
 
   private async findLastWords(): Promise<string> {
@@ -190,7 +227,10 @@ function decideEnding(outcome: Outcome, watch: Watch): Ending {
   if (watch.halted) return watch.halted;
   if (outcome.kind === "answered") return { status: "done" };
   if (outcome.failure === "aborted") return { status: "stopped", cause: "it was stopped from outside the plugin" };
-  const rejected = [...watch.seen.refusals].findLast((refusal) => refusal.includes("(rejected"));
+  const rejected = watch.seen.refusals.findLast(({ by }) => by !== "rule");
   const endedByRefusal = rejected && outcome.failure === "other";
-  return { status: "failed", cause: endedByRefusal ? `${outcome.cause} Refused: ${rejected}` : outcome.cause };
+  return {
+    status: "failed",
+    cause: endedByRefusal ? `${outcome.cause} Refused: ${oneLine(rejected.description)} (rejected)` : outcome.cause,
+  };
 }

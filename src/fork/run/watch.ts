@@ -3,7 +3,7 @@ import { modelName } from "../../host/models.ts";
 import type { HostEvent, PendingAsk, Usage } from "../../host/types.ts";
 import { formatDuration, formatUsd, oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
-import { forgetLineage } from "../store/lineage.ts";
+import type { RefusedCall } from "../finish/report.ts";
 import type { Fork, Status } from "../store/record.ts";
 import { type ForkView, sumUsage, toView } from "../view.ts";
 import { isShown, pointToAsk } from "./asks.ts";
@@ -32,6 +32,8 @@ export class Watch {
   /** When it left the queue. */
   startedAt = Date.now();
   queued = false;
+  /** The call that started it has returned, and shows no progress any more. */
+  isDetached = false;
   readonly sessions = new Set<string>();
   readonly seen = new Observations();
   /** Set by whatever stops it first. */
@@ -143,7 +145,7 @@ export class Watch {
     if (event.type === "activity") this.show(event.activity, event.sessionID);
     if (event.type === "usage") this.count(event);
     if (event.type === "asked") void this.holdFor(event.ask);
-    if (event.type === "answered") this.settle(event.askID, event.rejected ? "rejected" : undefined);
+    if (event.type === "answered") this.settle(event.askID, event.rejected ? "user" : undefined);
     if (event.type === "cut-short") this.cutShort(event.stepID);
     if (event.type === "retry") this.retrying(event);
     if (event.type === "answering" && event.sessionID === this.id) this.answering.resolve(true);
@@ -161,7 +163,7 @@ export class Watch {
   release(): void {
     for (const id of this.sessions) {
       this.app.registry.watches.delete(id);
-      forgetLineage(id);
+      this.app.registry.lineages.delete(id);
       this.app.host.forget?.(id);
     }
   }
@@ -169,7 +171,7 @@ export class Watch {
   changed(): void {
     if (this.over) return;
     const fork = this.view();
-    this.options.onChange?.(fork);
+    if (!this.isDetached) this.options.onChange?.(fork);
     this.app.publish({ type: "changed", fork });
   }
 
@@ -205,17 +207,17 @@ export class Watch {
     this.asks.set(ask.id, ask);
     this.timeout.pause();
     this.note(`waiting for you: ${ask.description}`);
-    if (await isShown(host, ask)) return pointToAsk(host, this.fork.record, ask);
+    if (await isShown(this.app, ask)) return pointToAsk(host, this.fork.record, ask);
     if (!this.asks.has(ask.id)) return;
-    this.settle(ask.id, "rejected, as nothing could show it to the user");
+    this.settle(ask.id, "nobody");
     await host.reject(ask).catch(() => this.stop({ status: "failed", cause: `nobody can answer: ${ask.description}` }));
   }
 
-  private settle(askID: string, refusal?: string): void {
+  private settle(askID: string, refusedBy?: RefusedCall["by"]): void {
     const ask = this.asks.get(askID);
     if (!ask) return;
     this.asks.delete(askID);
-    if (refusal) this.seen.refusals.add(`${oneLine(ask.description)} (${refusal})`);
+    if (refusedBy) this.seen.refuse({ description: ask.description, by: refusedBy });
     if (this.asks.size === 0 && !this.over) this.timeout.resume();
     this.step = "thinking";
     this.changed();

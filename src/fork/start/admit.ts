@@ -23,6 +23,8 @@ export interface Invocation {
   progress?(line: string): void;
 }
 
+export const isByHand = ({ ask }: Pick<Invocation, "ask">): boolean => ask === undefined;
+
 export interface Application {
   permission?: string;
   /** Shown if the user is asked. */
@@ -37,10 +39,10 @@ export interface Admission {
   notes: string[];
 }
 
-export async function assertMayFork({ host }: App, sessionID: string): Promise<void> {
-  const { fork, depth } = await lineageOf(host, sessionID);
+export async function assertMayFork(app: App, sessionID: string): Promise<void> {
+  const { fork, depth } = await lineageOf(app, sessionID);
   if (fork) throw new Refusal(say("no-nesting"));
-  const limit = await host.depthLimit(sessionID);
+  const limit = await app.host.depthLimit(sessionID);
   if (depth >= limit) throw new Refusal(say("too-deep", { limit }));
 }
 

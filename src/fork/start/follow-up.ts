@@ -9,12 +9,12 @@ import { loadPhrases } from "../../util/prompts.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import { tellParent } from "../finish/deliver.ts";
-import { fitToWorktree, movePaths } from "../guard/worktree-rules.ts";
 import { KINDS } from "../kinds.ts";
 import type { Steering } from "../run/conversation.ts";
 import type { Run } from "../run/run.ts";
 import { assertNotElsewhere, findOwnFork } from "../store/family.ts";
 import type { Fork } from "../store/record.ts";
+import { fitToWorktree, pointAtWorktree } from "../worktree.ts";
 import { type Invocation, pickModel } from "./admit.ts";
 import { fitAttachments, preloadFiles } from "./briefing.ts";
 import { assertWithinBudget, launch, type Opening } from "./launch.ts";
@@ -65,7 +65,8 @@ export async function steer(app: App, caller: Caller, run: Run, request: ForkReq
   }
   const rules = stricter(caller.rules, fork.session.rules);
   const { notes, ...message } = await compose(app, fork, request, { rules, model: fork.record.model });
-  if (!run.conversation.steer({ ...message, text: movePaths(message.text, fork.record.worktree) })) return undefined;
+  if (!run.conversation.steer({ ...message, text: pointAtWorktree(message.text, fork.record.worktree) }))
+    return undefined;
   run.watch.note(`steered: ${oneLine(request.prompt, 500)}`);
   if (!caller.request) tellOfMessage(app, caller.session.id, fork, request.prompt);
   const keepsModel = request.model !== undefined && request.model !== modelName(fork.record.model);

@@ -27,7 +27,7 @@ export interface Launch extends Pick<RunOptions, "onChange"> {
 }
 
 export function assertWithinBudget({ options }: App, { session, record }: Fork): void {
-  const budget = KINDS[record.kind].budget(options);
+  const budget = KINDS[record.kind].budget?.(options);
   if (budget === undefined || record.usage.cost < budget) return;
   throw new Refusal(`${session.id} has spent ${formatUsd(record.usage.cost)} of its budget of ${formatUsd(budget)}.`);
 }
@@ -47,7 +47,7 @@ async function start(app: App, request: Launch, admission: Admission): Promise<R
     tracker,
     onChange,
     signal: invocation.signal,
-    budgetUsd: traits.budget(app.options),
+    budgetUsd: traits.budget?.(app.options),
     limits: within ? [within.limit, admission.spending] : [admission.spending],
     warnings: within ? [] : admission.notes,
   });

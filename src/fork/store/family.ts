@@ -1,17 +1,11 @@
-import forkText from "../../../prompts/fork.md" with { type: "text" };
 import type { SessionInfo } from "../../host/types.ts";
 import { Refusal } from "../../util/errors.ts";
 import { isThisProcess } from "../../util/owner.ts";
-import { loadPhrases } from "../../util/prompts.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
-import { tellParent } from "../finish/deliver.ts";
 import { chatsBehind } from "../finish/successor.ts";
-import { KINDS } from "../kinds.ts";
 import { type ForkView, toView } from "../view.ts";
 import { type Fork, findUnreadable, readRecord, withTrueStatus } from "./record.ts";
-
-const say = loadPhrases(forkText);
 
 /** With those of the chats that it carries on from. Asking the parent leaves an attempt's idle folder asleep. */
 async function childrenOf({ host }: App, sessionID: string): Promise<SessionInfo[]> {
@@ -60,15 +54,4 @@ export async function stopFork(app: App, fork: Fork, cause: string): Promise<boo
   run?.watch.stop({ status: "stopped", cause });
   await run?.finished;
   return run !== undefined;
-}
-
-/** The same for the user, from the chat `sessionID`, whose model is told. */
-export async function stopForkByHand(app: App, sessionID: string, fork: Fork): Promise<boolean> {
-  const { session, record } = fork;
-  const { parentSees, parentHears } = KINDS[record.kind];
-  const stopped = await stopFork(app, fork, "it was stopped by the user");
-  // A background fork's own result says so, and starts no turn either.
-  if (stopped && parentSees && !(parentHears && record.background))
-    tellParent(app, sessionID, say("stopped-by-hand", { id: session.id, task: record.task }));
-  return stopped;
 }

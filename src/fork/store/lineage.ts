@@ -1,7 +1,6 @@
 import type { Host } from "../../host/host.ts";
 import type { SessionInfo } from "../../host/types.ts";
-import { RecentMap } from "../../util/recent.ts";
-import { processWide } from "../../util/shared.ts";
+import type { App } from "../app.ts";
 import type { ForkRecord } from "./record.ts";
 
 export type Ancestor = Pick<ForkRecord, "kind" | "source" | "worktree"> & { id: string };
@@ -18,16 +17,15 @@ export interface Lineage {
   unreadable?: string;
 }
 
-const known = processWide("lineage", () => new RecentMap<string, Lineage>(1000));
-
-/** `inHand` saves asking the host for the session. */
-export async function lineageOf(host: Host, sessionID: string, inHand?: SessionInfo): Promise<Lineage> {
+/** `inHand` saves asking the host for the session. A bare host is deprecated: it has no cache. */
+export async function lineageOf(app: App | Host, sessionID: string, inHand?: SessionInfo): Promise<Lineage> {
+  const [host, known] = "registry" in app ? [app.host, app.registry.lineages] : [app, new Map<string, Lineage>()];
   const cached = known.get(sessionID);
   if (cached) return cached;
   const session = inHand ?? (await host.session(sessionID));
   if (!session) return { depth: 0 };
   const { parentID } = session;
-  const above = parentID ? await lineageOf(host, parentID) : undefined;
+  const above = parentID ? await lineageOf(app, parentID) : undefined;
   const records = session.stored ? await import("./record.ts") : undefined;
   const record = records?.readRecord(session);
   const origin = record && { id: sessionID, kind: record.kind, source: record.source, worktree: record.worktree };
@@ -40,8 +38,4 @@ export async function lineageOf(host: Host, sessionID: string, inHand?: SessionI
   };
   known.set(sessionID, lineage);
   return lineage;
-}
-
-export function forgetLineage(sessionID: string): void {
-  known.delete(sessionID);
 }

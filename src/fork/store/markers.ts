@@ -1,12 +1,13 @@
 // A small file for each fork that is running and each result that is owed, so that a start-up finds what a crash
 // left behind without listing every session.
-import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { readdir, readFile, rename } from "node:fs/promises";
 import path from "node:path";
+import { writeFileSync } from "atomically";
 import { z } from "zod";
 import { isAlive, ownerSchema, thisProcess } from "../../util/owner.ts";
 import { dataDirectory } from "../../util/paths.ts";
-import { originSchema, resultSchema } from "./record.ts";
+import { originSchema, postingSchema } from "./record.ts";
 
 const markerSchema = z.object({
   version: z.number(),
@@ -14,7 +15,7 @@ const markerSchema = z.object({
   directory: z.string(),
   owner: ownerSchema,
   /** A race's result, which no one fork's record holds. `sessionID` is then the chat that it is owed to. */
-  owed: z.object({ result: resultSchema, origin: originSchema.optional() }).optional(),
+  owed: z.object({ result: postingSchema, origin: originSchema.optional() }).optional(),
 });
 
 type Marker = z.infer<typeof markerSchema>;
@@ -22,18 +23,15 @@ export type Marked = Pick<Marker, "sessionID" | "owed">;
 
 const folder = (): string => path.join(dataDirectory(), "running");
 
-/** Earlier releases take every `.json` for a fork's. */
 function fileOf({ sessionID, owed }: Marked): string {
   const name = owed ? Buffer.from(owed.result.key).toString("base64url") : sessionID;
-  return path.join(folder(), `${name}.${process.pid}.${owed ? "owed" : "json"}`);
+  return path.join(folder(), `${name}.${process.pid}.json`);
 }
 
 export function writeMarker({ sessionID, owed }: Marked, directory: string): void {
   mkdirSync(folder(), { recursive: true, mode: 0o700 });
-  const file = fileOf({ sessionID, owed });
   const marker: Marker = { version: 1, sessionID, directory, owner: thisProcess(), owed };
-  writeFileSync(`${file}.draft`, JSON.stringify(marker), { mode: 0o600 });
-  renameSync(`${file}.draft`, file);
+  writeFileSync(fileOf(marker), JSON.stringify(marker), { mode: 0o600, fsync: false });
 }
 
 export function clearMarker(marked: Marked): void {
@@ -58,6 +56,7 @@ async function claim(name: string, directory: string): Promise<Marked[]> {
 
 /** Takes over the forks that a dead process started from `directory`, and the results that it owed. */
 export async function claimAbandoned(directory: string): Promise<Marked[]> {
+  // Earlier releases ended an owed result's name in `.owed`.
   const names = (await readdir(folder()).catch(() => [])).filter((name) => /\.(?:json|owed)$/.test(name));
   return (await Promise.all(names.map((name) => claim(name, directory).catch(() => [])))).flat();
 }

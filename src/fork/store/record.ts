@@ -6,7 +6,16 @@ import { FORK_KINDS, KINDS } from "../kinds.ts";
 
 export const RECORD_VERSION = 1;
 
-export const statusSchema = z.enum(["running", "done", "failed", "stopped", "timed_out", "over_budget", "interrupted"]);
+export const statusSchema = z.enum([
+  "running",
+  "done",
+  "blocked",
+  "failed",
+  "stopped",
+  "timed_out",
+  "over_budget",
+  "interrupted",
+]);
 export type Status = z.infer<typeof statusSchema>;
 
 export const usageSchema = z.object({ cost: z.number(), tokens: z.number(), cached: z.number().optional() });
@@ -16,14 +25,28 @@ export const ruleSchema = z.object({
   action: z.enum(["allow", "ask", "deny"]),
 });
 
+const detailsSchema = z.object({
+  reports: z.array(
+    z.object({
+      id: z.string(),
+      task: z.string().optional(),
+      facts: z.array(z.string()),
+      summary: z.string().optional(),
+    }),
+  ),
+});
+/** A result's data, which is stored beside its text. */
+export type Details = z.infer<typeof detailsSchema>;
+
 /** A message for a parent. One `key` is delivered once. */
-export const resultSchema = z.object({
+export const postingSchema = z.object({
   key: z.string(),
   text: z.string(),
   line: z.string().optional(),
+  details: detailsSchema.optional(),
   wake: z.boolean(),
 });
-export type Result = z.infer<typeof resultSchema>;
+export type Posting = z.infer<typeof postingSchema>;
 
 /** The turn that started one run of a fork, by its chat and the time of its message. */
 export const originSchema = z.object({
@@ -52,18 +75,26 @@ const recordSchema = z.object({
   createdAt: z.number(),
   /** When its latest run began, if that is not its first. */
   startedAt: z.number().optional(),
+  endedAt: z.number().optional(),
   /** Over all its runs, with its subagents, up to the end of the last one. */
   elapsedMs: z.number(),
   usage: usageSchema,
+  /** Of `usage.tokens`, those that the provider counted for the summaries that went to its parent. */
+  returnedTokens: z.number().optional(),
+  /** The first of the files that its latest run changed, and how many there were. */
+  changed: z.array(z.string()).optional(),
+  changedCount: z.number().optional(),
   background: z.boolean().optional(),
   /** A result that the parent has yet to get. */
-  undelivered: resultSchema.nullish(),
+  undelivered: postingSchema.nullish(),
   deliveredAt: z.number().optional(),
   /** Of its latest runs, oldest first. */
   origins: z.array(originSchema).optional(),
   /** Models that failed it, or a chat it carries on from, each with the cause. */
   tried: z.array(z.object({ model: z.string(), cause: z.string() })).default([]),
-  race: z.object({ id: z.string(), attempt: z.number().optional() }).optional(),
+  race: z
+    .object({ id: z.string(), attempt: z.number().optional(), kind: z.enum(["race", "isolated", "split"]).optional() })
+    .optional(),
   /** An attempt's folder, and the user's tree that it stands for. */
   worktree: z.object({ root: z.string(), userRoot: z.string() }).optional(),
   /** Side chats: put away by the user. */

@@ -1,0 +1,14 @@
+import type { ExternalTool } from "../side/external.ts";
+
+/** What commands ask of the terminal half. `source` is the chat: a terminal that shows another ignores it. */
+export type CommandEvent = { source: string } & (
+  | { type: "show"; view: "forks" | "sides" }
+  | { type: "show"; view: "fork"; id: string }
+  | { type: "show"; view: "review"; raceId: string; attempt?: number }
+  | { type: "side-opened"; id: string }
+  /** From `host.open`: a handoff, a fallback or `/forks open`. */
+  | { type: "open"; id: string }
+  | { type: "copy"; lead: string; text: string }
+  /** Sent only where the terminal half opens the panes. */
+  | { type: "hand-off"; tool: ExternalTool; message: string; messageFile: string; directory: string }
+);

@@ -1,0 +1,60 @@
+// A fork as the user reads of it. The terminal half loads this too.
+import type { ForkReport, ForkResult } from "../../fork/finish/report.ts";
+import { KINDS } from "../../fork/kinds.ts";
+import { type ForkView, formatUsage } from "../../fork/view.ts";
+import { elide, formatDuration, listSome, oneLine, plural, stripControls } from "../../util/text.ts";
+
+export const joinFacts = (facts: (string | false | undefined)[]): string => facts.filter(Boolean).join(" · ");
+
+export function formatProgress({ step, elapsedMs, usage }: ForkView): string {
+  return `${oneLine(step ?? "", 60)} · ${formatDuration(elapsedMs)} · ${formatUsage(usage)}`;
+}
+
+/** What the fork spared its chat. Undefined until a result has come back, and for a fork of an earlier release. */
+export function formatSpared({ spared }: Pick<ForkView, "spared">): string | undefined {
+  if (!spared?.work) return undefined;
+  return `${spared.work.toLocaleString("en-US")} tokens of work, ${spared.returned.toLocaleString("en-US")} came back`;
+}
+
+function formatRole({ kind, race }: ForkView): string | undefined {
+  if (!race?.attempt) return KINDS[kind].label;
+  if (race.kind === "isolated") return `isolated, ${race.id}`;
+  return `${race.kind === "split" ? "part" : "attempt"} ${race.attempt} of ${race.id}`;
+}
+
+export function formatRow(fork: ForkView): string {
+  const { id, status, cause, step, elapsedMs, usage, task } = fork;
+  const detail = oneLine(step ?? cause ?? "", 80);
+  const state = detail ? `${status} (${detail})` : status;
+  return joinFacts([id, formatRole(fork), state, formatDuration(elapsedMs), formatUsage(usage), oneLine(task, 80)]);
+}
+
+export function formatTitle({ status, task }: Pick<ForkView, "status" | "task">): string {
+  return `Fork ${status.replace("_", " ")}: ${oneLine(task, 80)}`;
+}
+
+/** What the user sees in the chat as a background result arrives. */
+export function formatEndingLine(report: ForkReport): string {
+  const count = report.changes?.paths.length ?? 0;
+  const changed = count > 0 && `${plural(count, "file")} changed`;
+  return joinFacts([formatTitle(report), changed, formatDuration(report.elapsedMs), formatUsage(report.usage)]);
+}
+
+/** What goes below `formatTitle`. A summary of over `limit` bytes loses its middle. */
+export function formatResult(fork: ForkView, { summary, changed }: ForkResult, limit = Infinity): string {
+  const { id, cause, elapsedMs, usage, changedCount = changed.length } = fork;
+  const text = stripControls(summary).trim();
+  const shown = elide(text, limit);
+  const files = changed.slice(0, shown === text && limit === Infinity ? undefined : 8).map((file) => oneLine(file));
+  const more = changedCount > files.length ? ` and ${changedCount - files.length} more` : "";
+  return [
+    cause && `Cause: ${oneLine(cause, 300)}`,
+    shown || "It left no message.",
+    files.length > 0 && `Changed: ${listSome(files, files.length)}${more}`,
+    joinFacts([formatDuration(elapsedMs), formatUsage(usage), formatSpared(fork)]),
+    shown !== text && `All of it: /forks show ${id}`,
+    files.length > 0 && `/forks diff | undo ${id}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}

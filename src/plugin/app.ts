@@ -1,0 +1,34 @@
+import type { App, Formatter } from "../fork/app.ts";
+import type { Registry } from "../fork/registry.ts";
+import { formatDelivery, formatInterruption, listFacts } from "../format/model/fork.ts";
+import { formatEndingLine, formatProgress, formatRow, formatTitle } from "../format/people/fork.ts";
+import type { Host } from "../host/host.ts";
+import { parseOptions } from "../options.ts";
+import { createPublisher } from "./publisher.ts";
+import { raceLoader } from "./race.ts";
+
+const format: Formatter = {
+  delivery(report) {
+    const { content, details } = formatDelivery(report);
+    return { text: content, details, line: formatEndingLine(report) };
+  },
+  interruption(fork) {
+    const { content, details } = formatInterruption(fork);
+    return { text: content, details, line: formatTitle(fork) };
+  },
+  facts: listFacts,
+  row: formatRow,
+  progress: formatProgress,
+};
+
+export function createApp(host: Host, given: unknown, registry: Registry): App {
+  const parsed = parseOptions(given);
+  return {
+    ...parsed,
+    host,
+    registry,
+    format,
+    races: raceLoader(host),
+    publish: createPublisher(host, parsed.options, registry),
+  };
+}
