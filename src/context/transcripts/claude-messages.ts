@@ -1,0 +1,147 @@
+// What the lines of a Claude Code transcript mean, in the terms of our own chats.
+import { z } from "zod";
+import type { Message, Part, ToolCall } from "../../host/types.ts";
+
+const text = z.string().optional().catch(undefined);
+const flag = z.boolean().optional().catch(undefined);
+
+const blockSchema = z.object({
+  type: z.string(),
+  text,
+  id: text,
+  name: text,
+  input: z.record(z.string(), z.unknown()).optional().catch(undefined),
+  tool_use_id: text,
+  content: z.union([z.string(), z.array(z.object({ text }))]).catch(""),
+  is_error: flag,
+  source: z.object({ media_type: text }).optional().catch(undefined),
+});
+type Block = z.infer<typeof blockSchema>;
+
+const contentSchema = z.union([
+  z.string().transform((words): Block[] => [{ type: "text", text: words, content: "" }]),
+  z.array(blockSchema),
+]);
+
+export const lineSchema = z.object({
+  type: z.string(),
+  subtype: text,
+  uuid: text,
+  parentUuid: z.string().nullish(),
+  logicalParentUuid: text,
+  timestamp: text,
+  cwd: text,
+  teamName: text,
+  isSidechain: flag,
+  isMeta: flag,
+  isCompactSummary: flag,
+  isApiErrorMessage: flag,
+  customTitle: text,
+  aiTitle: text,
+  summary: text,
+  message: z.object({ id: text, model: text, content: contentSchema }).optional(),
+  /** Holds what the user typed while the model was at work. */
+  attachment: z
+    .object({ type: z.literal("queued_command"), prompt: contentSchema })
+    .optional()
+    .catch(undefined),
+});
+export type ClaudeLine = z.infer<typeof lineSchema>;
+
+const TOOL_NAMES: Record<string, string> = { agent: "task", askuserquestion: "question", multiedit: "edit" };
+const REFUSAL = /^The user doesn't want to proceed with this tool use\.(?:.*?the user said:\s*(.*))?/s;
+/** Blocks that the tool, or an editor around it, puts before the user's words. */
+const PREFACE = /^(?:\s*<(system[-_]\w+|ide_\w+)>.*?<\/\1>)+/s;
+const NOT_TYPED =
+  /^(?:<(?:command-name|local-command-|task-notification|bash-|user-prompt-submit-hook)|\[Request interrupted)/;
+const SKILL = /^Base directory for this skill: (.*)/;
+
+export function holdsResult({ message }: ClaudeLine): boolean {
+  return message?.content.some(({ type }) => type === "tool_result") ?? false;
+}
+
+const firstString = (...values: unknown[]): string | undefined => values.find((value) => typeof value === "string");
+const asNumber = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
+
+function readEdits(file: string, input: Record<string, unknown>): ToolCall["edits"] {
+  return (Array.isArray(input.edits) ? input.edits : [input]).map((edit) => ({
+    file,
+    before: firstString(edit?.old_string),
+    after: firstString(edit?.new_string, edit?.content, edit?.new_source) ?? "",
+  }));
+}
+
+function toToolCall({ name: given = "", input = {} }: Block, result?: Block): ToolCall {
+  const name = TOOL_NAMES[given.toLowerCase()] ?? given.toLowerCase();
+  const { content = "" } = result ?? {};
+  const whole = typeof content === "string" ? content : content.map((block) => block.text ?? "").join("\n");
+  const output = whole.split("\n<system-reminder>", 1)[0] ?? "";
+  const file = firstString(input.file_path, input.notebook_path);
+  const refused = result?.is_error ? REFUSAL.exec(output) : null;
+  // A command that ran and failed is, to our host, a call that is done.
+  const exitCode = name === "bash" && result ? Number(result.is_error ? /^Exit code (\d+)/.exec(output)?.[1] : 0) : NaN;
+  const state = !result ? "running" : result.is_error && Number.isNaN(exitCode) ? "failed" : "done";
+  const isEdit = /^(?:edit|write|notebookedit)$/.test(name);
+  const files = file && state === "done" ? [file] : [];
+  const range = { offset: asNumber(input.offset), limit: asNumber(input.limit) };
+  return {
+    type: "tool",
+    name,
+    input,
+    output,
+    state,
+    permission: isEdit ? "edit" : name,
+    subject: firstString(input.command, file, input.pattern, input.description, input.url, input.query, input.skill),
+    folder: firstString(input.path),
+    read: name === "read" ? files : [],
+    changed: isEdit ? files : [],
+    edits: isEdit && files[0] ? readEdits(files[0], input) : undefined,
+    range: name === "read" && (range.offset || range.limit) ? range : undefined,
+    exitCode: Number.isNaN(exitCode) ? undefined : exitCode,
+    refusal: refused ? (refused[1] ?? "") : undefined,
+  };
+}
+
+const said = (words: string): Part => ({ type: "text", text: words, synthetic: false });
+const added = (words: string): Part => ({ type: "text", text: words, synthetic: true });
+
+function readUserText(whole: string, { isMeta }: ClaudeLine): Part[] {
+  const source = isMeta ? SKILL.exec(whole)?.[1] : undefined;
+  if (source) return [{ type: "text", text: whole, synthetic: true, instructions: [{ source, text: whole }] }];
+  const preface = PREFACE.exec(whole)?.[0] ?? "";
+  const words = whole.slice(preface.length).trim();
+  if (isMeta || !words || NOT_TYPED.test(words)) return [added(whole)];
+  const tagged = (tag: string): string => words.split(`<${tag}>`, 2)[1]?.split(`</${tag}>`, 1)[0] ?? "";
+  const command = words.startsWith("<command-message>") && `${tagged("command-name")} ${tagged("command-args")}`.trim();
+  return [...(preface ? [added(preface)] : []), said(command || words)];
+}
+
+function readBlock(block: Block, line: ClaudeLine, results: Block[]): Part[] {
+  const { type, text: words = "", source, input } = block;
+  if (type === "text") return line.type === "assistant" ? [said(words)] : readUserText(words, line);
+  if (type === "image" || type === "document") return [{ type: "file", mime: source?.media_type ?? type, url: "" }];
+  if (type !== "tool_use") return [];
+  const at = results.findIndex(({ tool_use_id }) => tool_use_id === block.id);
+  const call = toToolCall(block, at < 0 ? undefined : results.splice(at, 1)[0]);
+  // A plan is put to the user through a tool, and is the reply that they answer.
+  return typeof input?.plan === "string" ? [said(input.plan), { ...call, input: {}, output: "" }] : [call];
+}
+
+/** The lines of one step, oldest first. */
+export function toMessages(lines: ClaudeLine[]): Message[] {
+  const blocksOf = ({ message, attachment }: ClaudeLine): Block[] => message?.content ?? attachment?.prompt ?? [];
+  const results = lines.flatMap(blocksOf).filter(({ type }) => type === "tool_result");
+  const messages: Message[] = [];
+  for (const line of lines) {
+    const role = line.type === "assistant" || line.isCompactSummary ? "assistant" : "user";
+    const base = { id: line.uuid ?? "", time: Date.parse(line.timestamp ?? "") || 0, role } as const;
+    const parts = blocksOf(line).flatMap((block) => readBlock(block, line, results));
+    const last = messages.at(-1);
+    if (line.isApiErrorMessage) messages.push({ ...base, parts: [], error: blocksOf(line)[0]?.text });
+    // The tool itself wrote it, to keep the roles in turn.
+    else if (line.message?.model === "<synthetic>" || parts.length === 0) continue;
+    else if (last?.role === role) last.parts.push(...parts);
+    else messages.push({ ...base, parts, summary: line.isCompactSummary });
+  }
+  return messages;
+}
