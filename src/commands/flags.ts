@@ -1,16 +1,41 @@
-import { messageOf, Refusal } from "../util/errors.ts";
+import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 
-/** Each flag's spellings, and whether it takes a value. */
-export type FlagSpec = Record<string, { names: string[]; takesValue?: true }>;
+export interface Flag {
+  /** Its spellings. */
+  names: string[];
+  takesValue?: true;
+  /** A task may well end in `git commit -m fix`, so at the end a one-letter flag counts only with a value like this. */
+  looksLike?: RegExp;
+}
+
+export type FlagSpec = Record<string, Flag>;
 
 export interface ParsedCommand {
   flags: Record<string, string | true>;
-  /** Everything after the flags, exactly as typed. */
+  /** Everything between the flags, exactly as typed. */
   rest: string;
 }
 
+/** Thrown for `--help`. Its message is the usage, which is no error. */
+export class UsageRequest extends Error {}
+
+interface FoundFlag {
+  name: string;
+  key: string;
+  value: string | true;
+  /** The text without it. */
+  rest: string;
+}
+
+const HELP: FlagSpec = { help: { names: ["--help", "-h"] } };
 const CLOSERS: Record<string, string> = { '"': '"', "'": "'", "“": "”", "‘": "’" };
+/** Phones and chat programs turn two hyphens into a dash. */
+const FLAG = /^((?:--?|[—–])[a-z][a-z-]*)(?:(=)|(?=\s|$|\d+(?:\s|$)))/i;
+/** How far from the end of a line a flag is looked for. */
+const LONGEST_LAST_FLAG = 1000;
+
+const invalid = (message: string): Refusal => new Refusal(message, "invalid");
 
 /** Reads one value from the start of `text`: a bare word, or anything in quotes. */
 function readValue(text: string, flag: string): { value: string; length: number } {
@@ -26,7 +51,7 @@ function readValue(text: string, flag: string): { value: string; length: number 
       return { value: closer === '"' ? inner.replaceAll('\\"', '"') : inner, length: at + 1 };
     }
   }
-  throw new Refusal(`The value of ${flag} has no closing quote.`);
+  throw invalid(`The value of ${flag} has no closing quote.`);
 }
 
 /** `opencode run` wraps an argument that has spaces in quotes. */
@@ -37,38 +62,68 @@ export function unwrapQuotes(text: string): string {
   return isWrapped ? inner.replaceAll('\\"', '"').trim() : text;
 }
 
-/** Flags come first. The first other word, or `--`, starts the text, in which dashes mean nothing. */
+/** Reads one flag from the start of `text`, if one is there. */
+function readFlag(text: string, spec: FlagSpec): FoundFlag | undefined {
+  const [word, typed = "", equals] = FLAG.exec(text) ?? [];
+  if (!word) return undefined;
+  const name = typed.replace(/^[—–]/, "--").toLowerCase();
+  const [key, flag] = Object.entries(spec).find(([, { names }]) => names.includes(name)) ?? [];
+  if (!key || !flag)
+    throw invalid(`Unknown flag ${oneLine(typed, 40)}. To start the text with a dash, put -- before it.`);
+  if (equals && !flag.takesValue) throw invalid(`${name} takes no value.`);
+  const rest = text.slice(word.length).trimStart();
+  if (!flag.takesValue) return { name, key, value: true, rest };
+  const { value, length } = rest.startsWith("--") ? { value: "", length: 0 } : readValue(rest, name);
+  if (!value.trim()) throw invalid(`${name} needs a value.`);
+  return { name, key, value, rest: rest.slice(length).trimStart() };
+}
+
+/** Reads one known flag from the end of `text`. Whatever else is there is part of the text. */
+function readLastFlag(text: string, spec: FlagSpec): FoundFlag | undefined {
+  const end = text.slice(-LONGEST_LAST_FLAG);
+  if (end.endsWith("`")) return undefined;
+  for (const { index } of [...end.matchAll(/(?<=\s)[-—–]/g)].reverse()) {
+    try {
+      const found = readFlag(end.slice(index), spec);
+      // A quote that closes here, and did not open in the value, is around a command in the text.
+      if (found?.rest !== "" || (/["'”]$/.test(end) && end.endsWith(String(found.value)))) continue;
+      if (found.name.length === 2 && !spec[found.key]?.looksLike?.test(String(found.value))) return undefined;
+      return { ...found, rest: text.slice(0, index - end.length).trimEnd() };
+    } catch {
+      // An unknown or unfinished flag may be inside the quoted value of a known one.
+    }
+  }
+  return undefined;
+}
+
+/** Flags come first, or last. After a leading `--`, all is text. */
 export function parseCommand(line: string, spec: FlagSpec): ParsedCommand {
   const flags: ParsedCommand["flags"] = {};
   let rest = unwrapQuotes(line.trim());
   for (;;) {
     if (/^--(?:\s|$)/.test(rest)) return { flags, rest: rest.slice(2).trim() };
-    // Phones and chat programs turn two hyphens into a dash.
-    const [word, typed = "", equals] = /^((?:--?|[—–])[a-z][a-z-]*)(?:(=)|(?=\s|$|\d+(?:\s|$)))/i.exec(rest) ?? [];
-    if (!word) return { flags, rest: unwrapQuotes(rest) };
-    const name = typed.replace(/^[—–]/, "--").toLowerCase();
-    const [key, flag] = Object.entries(spec).find(([, { names }]) => names.includes(name)) ?? [];
-    if (!key || !flag)
-      throw new Refusal(`Unknown flag ${oneLine(typed, 40)}. To start the text with a dash, put -- before it.`);
-    if (key in flags) throw new Refusal(`${name} is given twice.`);
-    if (equals && !flag.takesValue) throw new Refusal(`${name} takes no value.`);
-    rest = rest.slice(word.length).trimStart();
-    flags[key] = true;
-    if (!flag.takesValue) continue;
-    const { value, length } = rest.startsWith("--") ? { value: "", length: 0 } : readValue(rest, name);
-    if (!value.trim()) throw new Refusal(`${name} needs a value.`);
-    flags[key] = value;
-    rest = rest.slice(length).trimStart();
+    const found = readFlag(rest, spec) ?? readLastFlag(rest, spec);
+    if (!found) return { flags, rest: unwrapQuotes(rest) };
+    if (found.key in flags) throw invalid(`${found.name} is given twice.`);
+    flags[found.key] = found.value;
+    rest = found.rest;
   }
 }
 
-/** Adds the usage to any complaint about the flags. */
+/** Answers `--help`, and adds the usage to any complaint about the flags. */
 export function parseOrExplain(usage: string, line: string, spec: FlagSpec): ParsedCommand {
   try {
-    return parseCommand(line, spec);
+    const parsed = parseCommand(line, { ...spec, ...HELP });
+    if (parsed.flags.help) throw new UsageRequest(`Usage: ${usage}`);
+    return parsed;
   } catch (error) {
-    throw new Refusal(`${messageOf(error)}\nUsage: ${usage}`);
+    throw error instanceof Refusal ? invalid(`${error.message}\nUsage: ${usage}`) : error;
   }
+}
+
+/** For a command that has no flags. */
+export function answerHelp(usage: string, line: string): void {
+  if (/^(?:(?:--|[—–])help|-h)$/i.test(unwrapQuotes(line.trim()))) throw new UsageRequest(`Usage: ${usage}`);
 }
 
 /** Names with spaces go in quotes. */

@@ -3,29 +3,32 @@
 import type { App } from "../fork/app.ts";
 import { assertMayFork } from "../fork/start/admit.ts";
 import type { CommandInput } from "../host/extension.ts";
+import type { TypedFlags } from "../tools/typed.ts";
 import { Refusal } from "../util/errors.ts";
-import { oneLine } from "../util/text.ts";
+import * as seconds from "../util/seconds.ts";
 import { type FlagSpec, type ParsedCommand, parseOrExplain } from "./flags.ts";
 
-const LONGEST_TIMEOUT_SECONDS = 86_400;
-
-export const SHARED_FLAGS: FlagSpec = { full: { names: ["--full"] }, background: { names: ["--bg", "--background"] } };
+export const SHARED_FLAGS: FlagSpec = {
+  full: { names: ["--full"] },
+  fresh: { names: ["--fresh"] },
+  background: { names: ["--bg", "--background"] },
+};
 
 export async function parseTask(app: App, input: CommandInput, usage: string, spec: FlagSpec): Promise<ParsedCommand> {
   const parsed = parseOrExplain(usage, input.text, spec);
-  if (!parsed.rest) throw new Refusal(`Usage: ${usage}`);
-  if (app.blocked) throw new Refusal(app.blocked);
+  if (!parsed.rest) throw new Refusal(`Usage: ${usage}`, "invalid");
+  if (app.blocked) throw new Refusal(app.blocked, "invalid");
   await assertMayFork(app, input.sessionID);
   return parsed;
 }
 
+export function readContext({ full, fresh }: ParsedCommand["flags"]): Pick<TypedFlags, "context"> {
+  if (full && fresh) throw new Refusal("Give --full or --fresh, not both.", "invalid");
+  return full || fresh ? { context: full ? "full" : "fresh" } : {};
+}
+
 export function readSeconds(value: string | true | undefined): number | undefined {
-  if (typeof value !== "string") return undefined;
-  const seconds = /^\d+(\.\d+)?s?$/.test(value) ? Number.parseFloat(value) : 0;
-  if (seconds > 0 && seconds <= LONGEST_TIMEOUT_SECONDS) return seconds;
-  throw new Refusal(
-    `--timeout needs a number of seconds, up to ${LONGEST_TIMEOUT_SECONDS}, not "${oneLine(value, 40)}".`,
-  );
+  return typeof value === "string" ? seconds.readSeconds(value, "--timeout") : undefined;
 }
 
 export async function assertInRepo({ host }: App): Promise<void> {

@@ -11,7 +11,8 @@ const used = processWide("typed-commands", () => new RecentMap<string, true>(500
 const flagsSchema = z
   .object({
     title: z.string(),
-    context: z.literal("full"),
+    context: z.enum(["full", "fresh"]),
+    agent: z.string(),
     background: z.boolean(),
     isolate: z.boolean(),
     split: z.boolean(),

@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { type FlagSpec, parseCommand } from "../../src/commands/flags.ts";
+import { answerHelp, type FlagSpec, parseCommand, parseOrExplain, UsageRequest } from "../../src/commands/flags.ts";
 import { Refusal } from "../../src/util/errors.ts";
 
 const SPEC: FlagSpec = {
   full: { names: ["--full"] },
-  count: { names: ["-n"], takesValue: true },
+  count: { names: ["-n"], takesValue: true, looksLike: /^\d+$/ },
   test: { names: ["--test"], takesValue: true },
 };
 
@@ -21,6 +21,16 @@ test.each([
   ["- a list item", {}, "- a list item"],
   ['"--full two words"', { full: true }, "two words"],
   ['--full "two words"', { full: true }, "two words"],
+  ["look into it --full", { full: true }, "look into it"],
+  ['go --test "jest --ci --full" -n 3 —full', { test: "jest --ci --full", count: "3", full: true }, "go"],
+  ['"two words --full"', { full: true }, "two words"],
+  ["run git push --force", {}, "run git push --force"],
+  ["try echo -n hello", {}, "try echo -n hello"],
+  ["explain `report --full`", {}, "explain `report --full`"],
+  ['explain "node --test a.js"', {}, 'explain "node --test a.js"'],
+  ["explain `node --test a.js`", {}, "explain `node --test a.js`"],
+  ["what is node --test", {}, "what is node --test"],
+  ["-- explain report --full", {}, "explain report --full"],
   ['"a" and "b"', {}, '"a" and "b"'],
 ])("%s", (line, flags, rest) => {
   expect(parseCommand(line, SPEC)).toEqual({ flags, rest });
@@ -56,4 +66,12 @@ test.each(["-", '"', "--a", "\\", " ", "-n1"])("a megabyte of %j ends", (unit) =
   const parse = () => parseCommand(`--test ${JSON.stringify(unit.repeat(1_000_000))} ${unit.repeat(1_000_000)}x`, SPEC);
   if (["--a", " "].includes(unit)) expect(parse).toThrow(Refusal);
   else expect(parse().flags.test).toBeString();
+});
+
+test("--help asks for the usage, with or without other flags", () => {
+  for (const line of ["--help", "-h", "--full --help", "go --help"])
+    expect(() => parseOrExplain("/x <task>", line, SPEC)).toThrow(UsageRequest);
+  expect(parseOrExplain("/x", "run df -h", SPEC).rest).toBe("run df -h");
+  expect(() => answerHelp("/y", " --help ")).toThrow("Usage: /y");
+  expect(answerHelp("/y", "what does --help do")).toBeUndefined();
 });

@@ -26,7 +26,8 @@ const LEAST_CACHED_TOKENS = 1024;
 export interface ForkRequest extends Task {
   /** What the user typed. It names the fork, in place of the prompt. */
   title?: string;
-  context?: "compact" | "full";
+  context?: "compact" | "full" | "fresh";
+  agent?: string;
   model?: string;
   background?: boolean;
 }
@@ -53,7 +54,7 @@ export async function prepareBriefs(
   request: ForkRequest,
   signal?: AbortSignal,
 ): Promise<(model: ModelRef) => Promise<Brief>> {
-  const wanted = request.context ?? app.options.context;
+  const wanted = request.context === "fresh" ? "compact" : (request.context ?? app.options.context);
   // A compact fork runs as another agent, whose `read` rules may be stricter than the parent's.
   const load = async (mode: Context["mode"], signal?: AbortSignal): Promise<PreloadedFiles> => {
     const rules = mode === "full" ? caller.rules : await rulesUnder(app, caller.rules, app.options.agent);
