@@ -15,6 +15,8 @@ import type {
   TurnFlags,
 } from "./types.ts";
 
+export const MOST_SESSIONS = 3000;
+
 export interface SpawnRequest {
   /** Absent for a chat that stands alone. */
   parentID?: string;
@@ -96,6 +98,8 @@ export interface Host {
   /** Resolves when the session is in no turn. It does not wait for an undo to end. */
   untilIdle(sessionID: string): Promise<void>;
   children(id: string): Promise<SessionInfo[]>;
+  /** This project's newest few thousand, children included, newest first. */
+  projectSessions(): Promise<SessionInfo[]>;
   caller(sessionID: string): Promise<Caller>;
   /** Newest first, from the newest message or from a `position`. */
   transcript(sessionID: string, position?: string): AsyncIterable<Message>;

@@ -141,6 +141,8 @@ export interface Message {
   parts: Part[];
   /** The summary that a compaction wrote. */
   summary?: boolean;
+  /** On a step: the files that the host saw change during it, by any means. Absolute, or from the root. */
+  changed?: string[];
   error?: string;
   /** A step that has not ended. */
   open?: boolean;
@@ -235,8 +237,11 @@ export type HostEvent = { sessionID: string } & (
   | { type: "activity"; activity: Activity }
   /** A step's answer has begun, so the provider has cached its request. */
   | { type: "answering" }
-  /** A step's running total. `final` marks the step that gave the answer. */
-  | { type: "usage"; stepID: string; usage: Usage; final: boolean }
+  /**
+   * A step's running total. `output` counts what it wrote, without reasoning. `final` marks the step that gave the answer.
+   * `stepID` ends its message's `id`.
+   */
+  | { type: "usage"; stepID: string; usage: Usage; output?: number; final: boolean }
   /** A step's stream ended with no reason given, and the host is about to ask again. */
   | { type: "cut-short"; stepID: string }
   | { type: "command-failed"; callID: string; command: string; exitCode: number | null }

@@ -11,7 +11,7 @@ import type { Delivery, Host, SpawnRequest, Turn } from "../../src/host/host.ts"
 import { parseModel } from "../../src/host/models.ts";
 import { ALLOW_ALL } from "../../src/host/rules.ts";
 import type { Caller, FailureKind, Message, Notice, Outcome, SessionInfo } from "../../src/host/types.ts";
-import { parseOptions } from "../../src/options.ts";
+import { createApp } from "../../src/plugin/app.ts";
 
 const MODEL = parseModel("alpha/main");
 let ids = 0;
@@ -32,7 +32,7 @@ export class FakeTurn {
   }
 
   spend(cost: number, final = false): void {
-    this.emit({ type: "usage", stepID: `step_${++ids}`, usage: { cost, tokens: 100 }, final });
+    this.emit({ type: "usage", stepID: `step_${++ids}`, usage: { cost, tokens: 100 }, output: 10, final });
   }
 
   answer(text = "Done.", cost = 0): void {
@@ -73,7 +73,7 @@ export class FakeHost {
     this.chat = this.create({ title: "Chat", directory: root, agent: "build", model: MODEL, rules: [] });
     this.host = this.createHost(root);
     const publish = (event: ForkEvent) => this.log(this.events, event);
-    this.app = { host: this.host, registry: new Registry(), ...parseOptions(options), publish };
+    this.app = { ...createApp(this.host, options, new Registry()), publish };
   }
 
   /** As a tool call of the chat would see it. */
@@ -159,6 +159,7 @@ export class FakeHost {
       session: async (id) => structuredClone(this.sessions.get(id)),
       stored: async (id) => structuredClone(this.sessions.get(id)?.stored),
       untilIdle: async (id) => void (await this.open.get(id)?.ending.promise),
+      projectSessions: async () => structuredClone([...this.sessions.values()].reverse()),
       children: async (id) => structuredClone([...this.sessions.values()].filter(({ parentID }) => parentID === id)),
       caller: async (id) => this.caller({ session: this.sessions.get(id), request: undefined }),
       transcript: (id) => this.readMessages(id),

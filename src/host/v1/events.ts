@@ -23,7 +23,7 @@ function fromStep(step: AssistantMessage): HostEvent[] {
   if (!known || known.id <= id) state.steps.set(sessionID, step);
   const usage = { cost: step.cost, tokens: countTokens(step.tokens), cached: step.tokens.cache.read };
   const final = step.finish === "stop" && !step.summary;
-  const spent: HostEvent = { type: "usage", sessionID, stepID: id, usage, final };
+  const spent: HostEvent = { type: "usage", sessionID, stepID: id, usage, output: step.tokens.output, final };
   // The terminal's /undo stops the turn first. A result posted just then would start another, and the undo would fail.
   if (error?.name === "MessageAbortedError") holdPosts(sessionID);
   if (step.finish === "unknown" && !error) return [spent, { type: "cut-short", sessionID, stepID: id }];

@@ -4,7 +4,7 @@ import type { Model, Session } from "@opencode-ai/sdk/v2/client";
 import { Refusal } from "../../util/errors.ts";
 import { stripControls } from "../../util/text.ts";
 import { describeGroup } from "../cache-group.ts";
-import type { Host, SpawnRequest } from "../host.ts";
+import { type Host, MOST_SESSIONS, type SpawnRequest } from "../host.ts";
 import { fieldsOf, METADATA_KEY, sourceOf } from "../marks.ts";
 import { modelName } from "../models.ts";
 import type { Rule } from "../rules.ts";
@@ -154,6 +154,8 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
     untilIdle,
     children: async (sessionID) =>
       ((await unwrapIfFound((await connection()).session.children({ sessionID }))) ?? []).map(toSessionInfo),
+    projectSessions: async () =>
+      (await unwrap((await connection()).session.list({ scope: "project", limit: MOST_SESSIONS }))).map(toSessionInfo),
     caller: (sessionID) => readCaller(host, connection, sessionID),
     transcript: (sessionID, position) => readTranscript(connection, sessionID, position),
     transcriptGap: async () => undefined,

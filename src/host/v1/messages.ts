@@ -81,6 +81,7 @@ export function toMessage({ info, parts }: RawMessage): Message {
     time: info.time.created,
     parts: parts.flatMap(toParts),
     flags: flagsOn({ info, parts }),
+    changed: parts.flatMap((part) => (part.type === "patch" ? part.files : [])),
     open: info.role === "assistant" && !info.time.completed,
     resumesTurn: info.role === "user" && !startsTurn({ info, parts }),
     quiet: isQuiet({ info, parts }) || undefined,

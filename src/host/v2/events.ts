@@ -39,6 +39,7 @@ function spent({ sessionID, cost = 0, tokens }: Spending, stepID: string, final 
       sessionID,
       stepID,
       usage: { cost, tokens: tokens ? countTokens(tokens) : 0, cached: tokens?.cache.read },
+      output: tokens?.output,
       final,
     },
   ];

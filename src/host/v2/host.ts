@@ -1,5 +1,5 @@
 import path from "node:path";
-import type { Host } from "../host.ts";
+import { type Host, MOST_SESSIONS } from "../host.ts";
 import { fieldsOf, METADATA_KEY, sourceOf } from "../marks.ts";
 import type { ModelInfo, SessionInfo } from "../types.ts";
 import { type Context, ifFound, toJson, toSessionInfo } from "./api.ts";
@@ -23,14 +23,17 @@ function usableTokens({ context, input }: { context: number; input?: number }): 
   return size - Math.max(Math.floor(size * 0.15), size >= 2 * RESERVED_TOKENS ? RESERVED_TOKENS : 0);
 }
 
-async function listChildren({ session }: Context, parentID: string): Promise<SessionInfo[]> {
-  let page = await session.list({ parentID, limit: PAGE });
-  const children = [...page.data];
-  while (page.data.length === PAGE && page.cursor.next) {
+async function listSessions(
+  { session }: Context,
+  filter: { parentID: string } | { project: string },
+): Promise<SessionInfo[]> {
+  let page = await session.list({ ...filter, limit: PAGE });
+  const found = [...page.data];
+  while (page.data.length === PAGE && page.cursor.next && found.length < MOST_SESSIONS) {
     page = await session.list({ cursor: page.cursor.next, limit: PAGE });
-    children.push(...page.data);
+    found.push(...page.data);
   }
-  return children.map(toSessionInfo);
+  return found.map(toSessionInfo);
 }
 
 function remember(session: SessionInfo): SessionInfo {
@@ -90,7 +93,8 @@ export function createHost(context: Context, { ui, oneShot, asksByDefault }: Sur
     },
     stored: async (id) => (state.stored.has(id) ? state.stored.get(id) : (await host.session(id))?.stored),
     untilIdle: (sessionID) => ifFound(context.session.wait({ sessionID })),
-    children: (sessionID) => listChildren(context, sessionID),
+    children: (parentID) => listSessions(context, { parentID }),
+    projectSessions: () => listSessions(context, { project: project.id }),
     caller: (sessionID) => readCaller(host, context, sessionID),
     transcript: (sessionID, position) => readTranscript(context, sessionID, { position }),
     transcriptGap: (sessionID) => findGap(context, sessionID),

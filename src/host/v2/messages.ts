@@ -74,7 +74,8 @@ function contentOf(message: RawMessage): Omit<Message, "id" | "time"> | undefine
       const parts = message.content.flatMap((part) =>
         part.type === "tool" ? [readCall(part)] : part.type === "text" ? [said(part.text)] : [],
       );
-      return { role: "assistant", parts, open: !message.time.completed, error: message.error?.message };
+      const { time, error, snapshot } = message;
+      return { role: "assistant", parts, open: !time.completed, error: error?.message, changed: snapshot?.files };
     }
     case "compaction":
       return message.status === "completed"

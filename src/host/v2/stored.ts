@@ -29,6 +29,7 @@ const messageSchema: z.ZodType<Message> = z.object({
   time: z.number(),
   parts: z.array(partSchema),
   summary: z.boolean().optional(),
+  changed: z.array(z.string()).optional(),
   error: z.string().optional(),
   open: z.boolean().optional(),
   resumesTurn: z.boolean().optional(),
