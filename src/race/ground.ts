@@ -1,23 +1,12 @@
 // The user's tree as a round finds it.
-import type { App } from "../fork/app.ts";
-import type { Caller } from "../host/types.ts";
-import { type Repo, type Snapshot, snapshot, treeOf } from "../workspace/index.ts";
-import { mayReadIn } from "./authority.ts";
+import { type Repo, type Snapshot, treeOf } from "../workspace/index.ts";
 import { placeOn } from "./change.ts";
 import { isFinished, type Race } from "./record.ts";
 import type { RunningRace } from "./running.ts";
 
 export const TREE_CHANGED = "warning: the user's tree changed meanwhile";
 
-/** An attempt can show any commit in its folder, so files that the chat may not read stay out of them. */
-export function protectionFor(app: App, repo: Repo, { rules }: Caller): { isProtected(file: string): boolean } {
-  const mayRead = mayReadIn(app, repo, rules);
-  return { isProtected: (file) => !mayRead(file) };
-}
-
-export function snapshotFor(app: App, repo: Repo, caller: Caller): Promise<Snapshot> {
-  return snapshot(repo, protectionFor(app, repo, caller));
-}
+export { protectionFor, snapshotFor } from "./user-tree.ts";
 
 /** Whether `now` is another tree than the one that the race's evidence was gathered on. */
 export async function hasMoved(repo: Repo, race: Race, now: Snapshot): Promise<boolean> {

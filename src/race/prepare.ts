@@ -4,8 +4,8 @@ import type { App } from "../fork/app.ts";
 import { openRepo } from "../workspace/index.ts";
 import { prepareSlots } from "../workspace/pool/prepare.ts";
 import { chooseSandbox } from "./environment/index.ts";
-import { snapshotFor } from "./ground.ts";
 import { releaseWhenIdle } from "./instances.ts";
+import { snapshotFor } from "./user-tree.ts";
 
 const PATIENCE_MS = 5 * 60_000;
 

@@ -1,6 +1,7 @@
 // `wrapShell` is imported from ./shell.ts, which is light enough for OpenCode's start.
+
+export { couldNotLoad } from "../../util/excerpt.ts";
 export { prepareCheckoutShell } from "./checkout.ts";
 export type { CommandResult } from "./command.ts";
-export { couldNotLoad } from "./excerpt.ts";
 export { type Environment, openEnvironment } from "./open.ts";
 export { chooseSandbox } from "./sandbox.ts";

@@ -1,5 +1,5 @@
+import { Excerpt } from "../../util/excerpt.ts";
 import { stripControls, tailBytes } from "../../util/text.ts";
-import { Excerpt } from "./excerpt.ts";
 
 const TAIL_BYTES = 16_384;
 /** Past this, the rest of a line is dropped unread. */

@@ -59,6 +59,12 @@ export function dropSlash(entry: RawPath): RawPath {
   return entry.endsWith("/") ? entry.slice(0, -1) : entry;
 }
 
+/** The user's ignored files that are likely to be their own work, such as `.env`. None from an ignored folder. */
+export async function listIgnoredFiles(repo: Repo): Promise<RawPath[]> {
+  const entries = await listExcluded({ cwd: repo.root }, ignoreFlags(repo));
+  return entries.filter((entry) => !entry.endsWith("/") && !isLitter(entry) && !UNLIKELY_TO_MATTER.test(entry));
+}
+
 function isNeeded(file: RawPath): boolean {
   return NODE_MODULES.test(file) || OTHER_PACKAGES.test(file) || isLoadedByOpenCode(file) || isBuiltByInstall(file);
 }

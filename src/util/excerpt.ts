@@ -1,5 +1,5 @@
 // Picks what failed out of a test run's output, line by line, in bounded memory.
-import { byteLength } from "../../util/text.ts";
+import { byteLength } from "./text.ts";
 
 const EXCERPT_BYTES = 3000;
 const SUMMARY_BYTES = 500;
