@@ -1,3 +1,7 @@
+import type { FileRead, Excerpt as HostExcerpt } from "../../host/types.ts";
+
+export type { FileRead };
+
 export interface FileRequest {
   /** The workspace: nothing outside it is loaded. */
   root: string;
@@ -13,27 +17,9 @@ export interface FileRequest {
   signal?: AbortSignal;
 }
 
-/** What was read, before any host's formatting. */
-export interface Excerpt {
-  kind: "file" | "directory";
-  /** A file's lines without their endings, or a folder's entries with `/` after each subfolder. */
-  lines: string[];
-  /** The number of `lines[0]`, from 1. */
-  firstLine: number;
-  /** How many lines or entries there are in all, where known. */
-  total?: number;
-  /** Why it stops before the end: the byte cap, the line cap, or the range that was asked for. */
-  cut?: "bytes" | "lines" | "range";
+export interface Excerpt extends HostExcerpt {
   /** Set when the file is neither valid UTF-8 nor marked by a BOM. */
   guessedEncoding?: string;
-}
-
-export interface FileRead extends Excerpt {
-  input: { filePath: string; offset?: number; limit?: number };
-  /** What OpenCode 1.x's Read tool prints for `input`. */
-  output: string;
-  /** Those of its folders, which `output` ends with. */
-  instructions?: string;
 }
 
 /** Each reason is a section of prompts/files.md. */

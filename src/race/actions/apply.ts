@@ -1,5 +1,6 @@
 import resultText from "../../../prompts/results.md" with { type: "text" };
 import type { App } from "../../fork/app.ts";
+import { toRepoPaths } from "../../fork/change/paths.ts";
 import { evaluate } from "../../host/rules.ts";
 import { Refusal } from "../../util/errors.ts";
 import { loadPhrases } from "../../util/prompts.ts";
@@ -25,7 +26,6 @@ import { type Attempt, hasChanges, nameAttempt, type Race, WHOLE } from "../reco
 import { mergeWhole } from "../split/merge.ts";
 import { changeRace } from "../store.ts";
 import { type Actor, isByHand, reportAction } from "./outcome.ts";
-import { toRepoPaths } from "./paths.ts";
 
 const say = loadPhrases(resultText);
 /** Applies that were refused once, to say that the branch has changed. */

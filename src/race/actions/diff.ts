@@ -1,4 +1,6 @@
 import type { App } from "../../fork/app.ts";
+import { joinPatches, readFilePatches } from "../../fork/change/patches.ts";
+import { covers, toRepoPaths } from "../../fork/change/paths.ts";
 import type { Caller } from "../../host/types.ts";
 import { Refusal } from "../../util/errors.ts";
 import { escapeTags } from "../../util/tags.ts";
@@ -8,9 +10,7 @@ import { mayReadIn } from "../authority.ts";
 import { rangeOf } from "../change.ts";
 import { type Located, pickSaved } from "../find.ts";
 import { describeIgnored } from "../format.ts";
-import { joinPatches, readFilePatches } from "../patch.ts";
 import { nameAttempt } from "../record.ts";
-import { covers, toRepoPaths } from "./paths.ts";
 
 const DIFF_BYTES = 32_000;
 const DIFF_LINES = 1500;

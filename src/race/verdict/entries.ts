@@ -1,9 +1,10 @@
 // The candidates of a race: its distinct, finished changes, and what the record says of each.
+
+import { type FilePatches, readFilePatches } from "../../fork/change/patches.ts";
 import { type FileChange, summarizeDiff, treeOf } from "../../workspace/index.ts";
 import { mayReadIn } from "../authority.ts";
 import { placeOn, rangeOf } from "../change.ts";
 import { listDoubts } from "../doubts.ts";
-import { type FilePatches, readFilePatches } from "../patch.ts";
 import { type Attempt, attemptOf, isFinished, type RaceRecord, type TestRun } from "../record.ts";
 import type { RunningRace } from "../running.ts";
 import type { Candidate, Evidence } from "./evidence.ts";

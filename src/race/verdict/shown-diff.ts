@@ -1,7 +1,7 @@
 // As much of each candidate's diff as the judge can be shown, and what that leaves unseen.
 import { redact } from "../../context/redact/index.ts";
+import { type FilePatches, fitPatches, joinPatches, shareFairly } from "../../fork/change/patches.ts";
 import { byteLength, listSome, oneLine, plural } from "../../util/text.ts";
-import { type FilePatches, fitPatches, joinPatches, shareFairly } from "../patch.ts";
 
 /** Candidates that fail the tests cannot win, so they get this share of the room if the others need the rest. */
 const SHARE_OF_FAILING = 0.2;

@@ -1,6 +1,8 @@
 import path from "node:path";
+import { Refusal } from "../../util/errors.ts";
 import { isInside, toPosix } from "../../util/paths.ts";
-import type { FileChange, Repo } from "../../workspace/index.ts";
+import { listSome, oneLine } from "../../util/text.ts";
+import type { FileChange, Repo } from "../../workspace/types.ts";
 
 export const covers = (name: string, { path: file, oldPath }: Pick<FileChange, "path" | "oldPath">): boolean =>
   [file, oldPath].some((one) => one === name || one?.startsWith(`${name}/`));
@@ -19,4 +21,19 @@ export function toRepoPaths(
     const readings = [relate("", name), relate(prefix, name), relate(prefix, name.replace(/^@/, ""))];
     return readings.find((reading) => changed.some((file) => covers(reading, file))) ?? name;
   });
+}
+
+/** Those of `changed` that are named. A name that matches none is refused, in a sentence that `title` starts. */
+export function pickFiles<File extends Pick<FileChange, "path" | "oldPath">>(
+  repo: Repo,
+  given: string[],
+  changed: File[],
+  title: string,
+): File[] {
+  const names = toRepoPaths(repo, given, changed);
+  const unknown = names.filter((name) => !changed.some((file) => covers(name, file)));
+  if (unknown.length === 0) return changed.filter((file) => names.some((name) => covers(name, file)));
+  const known = changed.map((file) => file.path);
+  const message = `${title} does not change ${listSome(unknown, 10)}. It changes ${listSome(known, 20) || "nothing"}.`;
+  throw new Refusal(oneLine(message, 3000), "not-found");
 }

@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
-import { byteLength, headBytes, oneLine, plural } from "../util/text.ts";
-import { type FileChange, type Patch, type Repo, readPatch } from "../workspace/index.ts";
+import { byteLength, headBytes, oneLine, plural } from "../../util/text.ts";
+import { readPatch } from "../../workspace/diff.ts";
+import type { FileChange, Patch, Repo } from "../../workspace/types.ts";
 
 const MOST_FILES = 60;
 const CUT = "[the rest of this file's diff is cut]\n";
