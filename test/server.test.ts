@@ -16,7 +16,7 @@ test.each(["v1", "v2"])("OpenCode's start loads nothing on %s that only a fork n
     ),
   ).toEqual([]);
   expect(loaded.filter((file) => file.startsWith("src/fork/")).toSorted()).toEqual(
-    ["finish/undone", "guard/guards", "kinds", "registry", "store/lineage", "view"].map(
+    ["finish/summary", "finish/undone", "guard/guards", "kinds", "races", "registry", "store/lineage", "view"].map(
       (name) => `src/fork/${name}.ts`,
     ),
   );

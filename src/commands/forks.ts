@@ -1,46 +1,95 @@
 import { sendToBackground } from "../fork/actions/control.ts";
+import { findProjectFork, readResult, searchForks } from "../fork/actions/search.ts";
 import type { App } from "../fork/app.ts";
-import { isRaceID, loadRaces } from "../fork/races.ts";
-import { findOwnFork } from "../fork/store/family.ts";
-import { formatMoved } from "../format/people/lists.ts";
+import { ACTION_NAMES, type ActionName, isRaceID, loadRaces } from "../fork/races.ts";
+import { toView } from "../fork/view.ts";
+import { formatResult, formatTitle } from "../format/people/fork.ts";
+import { formatFound, formatMoved } from "../format/people/lists.ts";
 import type { CommandInput } from "../host/extension.ts";
 import { mainChatOf } from "../side/chat.ts";
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { act } from "./actions.ts";
 import type { CommandEvent } from "./events.ts";
-import { splitWords, unwrapQuotes } from "./flags.ts";
+import { answerHelp, splitWords, UsageRequest, unwrapQuotes } from "./flags.ts";
 
 const READING_TIME_MS = 30_000;
-export const USAGE = `/forks [list | cost | background | ratings | clean]
-/forks open | stop | review | undo | discard <id>
+export const USAGE = `/forks [list | cost | ratings | clean]
+/forks [find] <words of a title>
+/forks background [task_id]
+/forks show | open | stop | review | undo <id>
+/forks diff <task_id> [file…]
 /forks diff <race_id> <attempt> [against] [file…]
 /forks apply <race_id> <attempt> [file…]
 /forks checkout <race_id> <attempt>
 /forks branch <race_id> <attempt> [name]
 /forks refine <race_id> [attempt] [words]
-/forks check <race_id> [--test "command"] [--timeout seconds]`;
+/forks check <race_id> [--test "command"] [--timeout seconds]
+/forks discard <race_id>`;
 
 /** Returns the reply, unless a screen is the answer. */
-async function carryOut(app: App, source: string, word: string, text: string): Promise<string | undefined> {
+type Reply = Promise<string | undefined>;
+type Word = (app: App, chatID: string, id?: string) => Reply;
+
+const action =
+  (name: ActionName): Word =>
+  async (app, chatID, id) =>
+    (await act(app, { caller: await app.host.caller(chatID) }, name, { id })).content;
+
+function needID(id: string | undefined): string {
+  if (id) return id;
+  throw new Refusal("Give the task_id of a fork. /forks list has them.", "invalid");
+}
+
+async function show(app: App, chatID: string, id?: string): Reply {
+  const fork = await findProjectFork(app, chatID, needID(id));
+  return `${formatTitle(fork.record)}\n${formatResult(toView(fork), await readResult(app, fork))}`;
+}
+
+async function open(app: App, chatID: string, id?: string): Reply {
+  await app.host.open((await findProjectFork(app, chatID, needID(id))).session.id);
+  return undefined;
+}
+
+/** Each takes at most an id. */
+const FORK_WORDS = new Map<string, Word>([
+  ["list", action("list")],
+  ["cost", action("cost")],
+  ["stop", action("stop")],
+  ["show", show],
+  ["open", open],
+  ["background", async (app, chatID, id) => formatMoved(await sendToBackground(app, chatID, id))],
+]);
+const RACE_WORDS = new Set<string>([...ACTION_NAMES, "open", "review", "ratings", "clean"]);
+
+async function find(app: App, words: string): Reply {
+  const found = await searchForks(app, unwrapQuotes(words));
+  if (found.length > 0) return formatFound(found);
+  if (!words) return "This project has no forks.";
+  return `No fork of this project has "${oneLine(words, 60)}" in its title.\nUsage: ${USAGE}`;
+}
+
+async function carryOut(app: App, source: string, line: string): Reply {
   const { host } = app;
-  if (!word && (await host.ui.isPresent()))
+  if (!line && (await host.ui.isPresent()))
     return void host.ui.emit({ type: "show", view: "forks", source } satisfies CommandEvent);
-  const name = word || "list";
-  const isOfForks = ["list", "cost", "stop", "open", "background"].includes(name);
-  const [id, extra] = isOfForks ? splitWords(text) : [];
-  if (!isOfForks || (name !== "cost" && [id, extra].some((one) => one && isRaceID(one))) || (name === "open" && !id))
+  const [typed = ""] = line.split(/\s/, 1);
+  const [word, text] = [typed.toLowerCase() || "list", line.slice(typed.length).trim()];
+  answerHelp(USAGE, text || line);
+  if (word === "help" && !text) throw new UsageRequest(`Usage: ${USAGE}`);
+  const run = FORK_WORDS.get(word);
+  if (!run && !RACE_WORDS.has(word)) return find(app, word === "find" ? text : line);
+  // With no id, `open` means the chat's only race.
+  const namesRace = text ? text.split(/\s+/).some(isRaceID) : word === "open";
+  if (!run || (namesRace && RACE_WORDS.has(word) && word !== "cost"))
     return (await loadRaces(app)).command(app, source, word, text);
-  if (extra) throw new Refusal(`/forks ${name} does not take "${oneLine(extra, 60)}".\nUsage: ${USAGE}`, "invalid");
-  if (name === "background") return formatMoved(await sendToBackground(app, source, id));
-  if (name === "open") return void (await host.open((await findOwnFork(app, source, id ?? "")).session.id));
-  return (await act(app, { caller: await host.caller(source) }, name as "list", { id })).content;
+  const [id, extra] = splitWords(text);
+  if (extra) throw new Refusal(`/forks ${word} does not take "${oneLine(extra, 60)}".\nUsage: ${USAGE}`, "invalid");
+  return run(app, source, id);
 }
 
 export async function forksCommand(app: App, { sessionID, text }: CommandInput): Promise<void> {
-  const line = unwrapQuotes(text.trim());
-  const [word = ""] = line.split(/\s/, 1);
-  const message = await carryOut(app, await mainChatOf(app, sessionID), word, line.slice(word.length).trim());
+  const message = await carryOut(app, await mainChatOf(app, sessionID), unwrapQuotes(text.trim()));
   if (message)
     await app.host.reply(sessionID, { title: "/forks", level: "info", message, durationMs: READING_TIME_MS });
 }

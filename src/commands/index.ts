@@ -40,7 +40,8 @@ export function createCommands(app: App, more: Record<string, Command>): Command
       try {
         return (await (await load())(app, input)) ?? undefined;
       } catch (error) {
-        const notice = { title: `/${name}`, level: "error", message: messageOf(error), durationMs: 15_000 } as const;
+        const level = error instanceof (await import("./flags.ts")).UsageRequest ? "info" : "error";
+        const notice = { title: `/${name}`, level, message: messageOf(error), durationMs: 15_000 } as const;
         if (isAside) app.host.notify(notice);
         else await app.host.reply(input.sessionID, notice);
         return undefined;

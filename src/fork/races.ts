@@ -53,6 +53,8 @@ export interface Races {
   act(app: App, invocation: Invocation, name: Exclude<ActionName, "cost">, request: ActionRequest): Promise<Answer>;
   /** `/forks <word> <text>`. Returns the reply, unless a screen is the answer. */
   command(app: App, chatID: string, word: string, text: string): Promise<string | undefined>;
+  /** False once it is discarded or has expired. */
+  exists?(app: App, chatID: string, raceId: string): Promise<boolean>;
   /** After the host's undo or redo in a chat. `span` is what is newly undone. */
   followUndo?(app: App, chatID: string, span: Span | undefined): Promise<void>;
   /** The workspace's races, each with its attempts among `forks`. `hasOwn` says that one is this chat's. */

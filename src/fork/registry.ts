@@ -33,6 +33,8 @@ export class Registry {
   /** Readings and entries of spending take turns. */
   readonly accounts = new KeyedQueue();
   readonly lineages = new RecentMap<string, Lineage>(1000);
+  /** By chat, the forks that its history tells of. See `readInherited`. */
+  readonly inherited = new RecentMap<string, string[]>(100);
   readonly undone = new UndoneChats();
   /** For `maxConcurrent`. */
   readonly places = new Places();

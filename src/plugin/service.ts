@@ -2,13 +2,16 @@
 import { z } from "zod";
 import { act } from "../commands/actions.ts";
 import type { CommandEvent } from "../commands/events.ts";
+import { createCommands } from "../commands/index.ts";
 import { spokenText } from "../context/render.ts";
 import { sendToBackground } from "../fork/actions/control.ts";
 import { assertFollowable, dispatchFork } from "../fork/actions/dispatch.ts";
+import { findProjectFork, readResult, searchForks } from "../fork/actions/search.ts";
 import type { App, ForkEvent } from "../fork/app.ts";
 import { readSpend } from "../fork/run/spend.ts";
 import { viewsOf } from "../fork/store/family.ts";
 import { lineageOf } from "../fork/store/lineage.ts";
+import { toView } from "../fork/view.ts";
 import { openSideChat, setSideChatClosed } from "../side/chat.ts";
 import { validate } from "../tools/define.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
@@ -19,6 +22,7 @@ import type { RaceUiEvent, raceMethods } from "./race-service.ts";
 /** A fork's `activity` is sent only where the terminal half opens the panes. */
 export type UiEvent = ForkEvent | CommandEvent | RaceUiEvent;
 
+const PROJECT_FORKS = 500;
 const RECENT_TURNS = 30;
 const TURN_BYTES = 8000;
 
@@ -27,6 +31,18 @@ const methods = {
   /** Where a session stands: how deep, in which fork, or handed off from which chat. */
   lineage: method(chat, (app, { sessionID }) => lineageOf(app, sessionID)),
   forks: method(chat, (app, { sessionID }) => viewsOf(app, sessionID)),
+  /** The newest plain forks of all the project's chats. */
+  projectForks: method(z.unknown(), async (app) => (await searchForks(app)).slice(0, PROJECT_FORKS)),
+  /** Undefined while it runs. */
+  result: method(oneFork, async (app, { sessionID, id }) => {
+    const fork = await findProjectFork(app, sessionID, id);
+    return fork.record.status === "running" ? undefined : { fork: toView(fork), ...(await readResult(app, fork)) };
+  }),
+  /** Carries out a pick from a list, as if the user had typed it. These commands start no turn. */
+  runCommand: method(chat.extend({ name: z.enum(["fold", "handoff"]), text: z.string() }), async (app, input) => {
+    const command = createCommands(app, {}).find(({ name }) => name === input.name);
+    await command?.execute({ sessionID: input.sessionID, text: input.text, attachments: [] });
+  }),
   spend: method(z.unknown(), readSpend),
   /** A fork, a race or one attempt. */
   stop: method(oneFork.extend({ attempt: z.int().optional() }), async (app, { sessionID, ...request }) => {

@@ -3,12 +3,13 @@ import { describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
+import { stopOwnFork } from "../../src/fork/actions/control.ts";
 import { noteSuccessor } from "../../src/fork/finish/successor.ts";
 import { guardStep, guardTool } from "../../src/fork/guard/guards.ts";
 import { readSpend } from "../../src/fork/run/spend.ts";
 import { followUpFork } from "../../src/fork/start/follow-up.ts";
 import { startFork } from "../../src/fork/start/start.ts";
-import { findOwnFork, stopForkByHand, viewsOf } from "../../src/fork/store/family.ts";
+import { findOwnFork, viewsOf } from "../../src/fork/store/family.ts";
 import { type FakeHost, useFakeHost } from "../support/fake-host.ts";
 
 const makeHost = useFakeHost();
@@ -196,7 +197,10 @@ describe("what is reported", () => {
       if (+exit) turn.emit({ type: "command-failed", callID: "", command: detail, exitCode: +exit });
     }
     turn.answer();
-    expect((await run.finished).failedCommands).toEqual(["b (exit 2)", "c (exit 3)"]);
+    expect((await run.finished).failedCommands).toEqual([
+      { command: "b", exitCode: 2 },
+      { command: "c", exitCode: 3 },
+    ]);
   });
 
   test("a background result has a line for the user, and its cached tokens", async () => {
@@ -218,7 +222,7 @@ describe("what is reported", () => {
     await fake.nextTurn();
     await resume(fake, watch.id, { prompt: "By the model." });
     await resume(fake, watch.id, { prompt: "By </user_actions> hand." }, fake.caller({ request: undefined }));
-    await stopForkByHand(fake.app, fake.chat.id, watch.fork);
+    await stopOwnFork(fake.app, { caller: fake.caller() }, watch.id);
     await fake.until(() => fake.delivered.length === 2);
     expect(fake.delivered).toMatchObject([
       { wake: false, text: expect.stringContaining("By &lt;/user_actions> hand.") },

@@ -8,14 +8,16 @@ import { tellParent } from "../finish/deliver.ts";
 import { KINDS } from "../kinds.ts";
 import { readSpend } from "../run/spend.ts";
 import { type Invocation, isByHand } from "../start/admit.ts";
-import { findOwnFork, stopFork, viewsOf } from "../store/family.ts";
+import { findOwnFork, readInherited, stopFork, viewsOf } from "../store/family.ts";
 import type { Spend } from "../store/ledger.ts";
+import { askerOf } from "../store/record.ts";
 import { type ForkView, toView } from "../view.ts";
 
 const say = loadPhrases(forkText);
 
 /** Oldest first. A chat's side chats and folds are the user's own business, not its model's. */
 export async function listForks(app: App, invocation: Invocation): Promise<ForkView[]> {
+  await readInherited(app, invocation.caller.session.id);
   const forks = await viewsOf(app, invocation.caller.session.id);
   return forks.filter(({ kind }) => KINDS[kind].parentSees || isByHand(invocation));
 }
@@ -65,7 +67,7 @@ export async function sendToBackground(app: App, chatID: string, id?: string): P
     throw new Refusal("This OpenCode process exits with its turn, so it has no background.", "unsupported");
   if (id) await findOwnFork(app, chatID, id);
   const moved = [...app.registry.runs.values()].filter(
-    (run) => (id ? run.watch.id === id : run.askedBy === chatID) && run.moveToBackground(),
+    (run) => (id ? run.watch.id === id : askerOf(run.watch.fork.record) === chatID) && run.moveToBackground(),
   );
   return moved.map(({ watch }) => watch.view());
 }

@@ -22,7 +22,8 @@ export async function deliverOnward(host: Host, chatID: string, delivery: Delive
   const note = say("delivery-onward");
   const text = await redact(delivery.text);
   const line = delivery.line && (await redact(delivery.line));
-  await host.deliver(chatID, { ...delivery, line, text: text.endsWith(note) ? text : `${text}\n\n${note}` });
+  const details = await (await import("../../context/redact/index.ts")).redactValue(delivery.details);
+  await host.deliver(chatID, { ...delivery, line, details, text: text.endsWith(note) ? text : `${text}\n\n${note}` });
 }
 
 /** False if it failed, which the user is told. The caller keeps the result for the next start. */
@@ -123,7 +124,10 @@ export function tellParent(app: App, sessionID: string, text: string, started?: 
   const tell = async (): Promise<void> => {
     const chatID = await findCurrentChat(host, sessionID);
     const actions = escapeTags(chatID === sessionID ? text : await redact(text));
-    await host.deliver(chatID, { key: randomUUID(), text: say("user-actions", { actions }), wake: false });
+    const details = started && {
+      reports: [{ id: started.session.id, task: started.record.task, facts: ["status: running"] }],
+    };
+    await host.deliver(chatID, { key: randomUUID(), text: say("user-actions", { actions }), details, wake: false });
     if (started) await amendOrigin(app, started, { chat: chatID, time: Date.now() });
   };
   tell().catch((error: unknown) =>

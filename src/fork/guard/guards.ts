@@ -13,7 +13,7 @@ const say = loadPhrases(forkText);
 
 async function readLineage(app: App, sessionID: string): Promise<Lineage> {
   const lineage = await lineageOf(app, sessionID);
-  if (lineage.unreadable) throw new Refusal(lineage.unreadable);
+  if (lineage.unreadable) throw new Refusal(lineage.unreadable, "unreadable");
   return lineage;
 }
 
@@ -27,7 +27,7 @@ export async function guardPrompt(app: App, prompt: PromptStart): Promise<Guarde
     if (run?.conversation.claim()) return { run, adopted: false };
     return (await import("../start/typed-message.ts")).adoptTurn(app, prompt, lineage.fork);
   }
-  if (worktree && !run) throw new Refusal("This attempt has ended, and its folder may be another's now.");
+  if (worktree && !run) throw new Refusal("This attempt has ended, and its worktree may be another's now.", "conflict");
   // A subagent from an earlier run is not announced again.
   run?.watch.include(prompt.sessionID);
   await (await import("./confine.ts")).confineSubagent(app, prompt, lineage);
@@ -38,7 +38,8 @@ export async function guardPrompt(app: App, prompt: PromptStart): Promise<Guarde
 export async function guardStep(app: App, sessionID: string): Promise<void> {
   const { fork } = await readLineage(app, sessionID);
   const watch = fork && app.registry.runs.get(fork.id)?.watch;
-  if (fork && (!watch || watch.halted)) throw new Refusal("This fork has ended. Send it a follow-up to go on.");
+  if (fork && (!watch || watch.halted))
+    throw new Refusal("This fork has ended. Send it a follow-up to go on.", "conflict");
 }
 
 export async function guardTool(app: App, call: ToolStart): Promise<void> {
@@ -47,14 +48,14 @@ export async function guardTool(app: App, call: ToolStart): Promise<void> {
   const { fork, depth } = await readLineage(app, sessionID);
   // The host's own limit is raised by one, for forks alone.
   const limit = delegation && !fork ? await host.depthLimit(sessionID) : Number.POSITIVE_INFINITY;
-  if (depth >= limit) throw new Refusal(say("depth-limit", { limit }));
+  if (depth >= limit) throw new Refusal(say("depth-limit", { limit }), "denied");
   if (!fork) return;
   if (KINDS[fork.kind].refusesTools) throw new Refusal(say("no-tools"), "denied");
-  if (escapes) throw new Refusal(say("no-escape"));
+  if (escapes) throw new Refusal(say("no-escape"), "denied");
   if (delegation?.resumes) {
     const target = await lineageOf(app, delegation.resumes);
     const exists = target.parentID !== undefined || (await host.session(delegation.resumes)) !== undefined;
-    if (exists && target.parentID !== sessionID) throw new Refusal(say("foreign-session"));
+    if (exists && target.parentID !== sessionID) throw new Refusal(say("foreign-session"), "denied");
   }
   if (fork.worktree) await (await import("./confine.ts")).confinePaths(app, call, fork.worktree);
 }

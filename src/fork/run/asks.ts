@@ -5,7 +5,7 @@ import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import { findCurrentChat } from "../finish/successor.ts";
 import { lineageOf } from "../store/lineage.ts";
-import type { ForkRecord } from "../store/record.ts";
+import { askerOf, type ForkRecord } from "../store/record.ts";
 
 const READING_TIME_MS = 30_000;
 
@@ -18,9 +18,10 @@ export async function isShown(app: App, ask: PendingAsk): Promise<boolean> {
     .catch(() => false);
 }
 
-/** The host shows a fork's asks in its parent, which the user may have left for a new chat. */
-export async function pointToAsk(host: Host, { source, task }: ForkRecord, { description }: PendingAsk): Promise<void> {
-  if ((await findCurrentChat(host, source).catch(() => source)) === source) return;
+/** The host shows a fork's asks in its parent, which the user may have left for a new chat or a clone. */
+export async function pointToAsk(host: Host, record: ForkRecord, { description }: PendingAsk): Promise<void> {
+  const { source, task } = record;
+  if ((await findCurrentChat(host, askerOf(record)).catch(() => source)) === source) return;
   const message = `${oneLine(task, 80)}\n${oneLine(description)}\nOpen it from /forks.`;
   host.notify({ title: "A fork is waiting for you", level: "warning", message, durationMs: READING_TIME_MS });
 }

@@ -37,7 +37,7 @@ export class Bookkeeper {
   async close(report: ForkReport, reports: boolean): Promise<void> {
     const { record, session } = this.fork;
     const { status, usage, changes } = report;
-    Object.assign(record, {
+    const ending = {
       status,
       cause: oneLine(report.cause ?? "", 1000),
       endedAt: Date.now(),
@@ -45,34 +45,23 @@ export class Bookkeeper {
       changedCount: changes?.paths.length,
       usage: sumUsage([record.usage, usage]),
       elapsedMs: record.elapsedMs + Math.max(1, report.elapsedMs),
-    });
-    const { kind, cause, elapsedMs, tried, model, race, origins, changed, changedCount, endedAt } = record;
+    };
+    const { kind, tried, model, race, origins, returnedTokens } = Object.assign(record, ending);
     await this.warnOnFailure("its cost is missing from the history", () =>
       recordSpend(this.app, { id: session.id, kind, status, model: report.model, race: race?.id, ...usage }),
     );
     if (reports) {
       const origin = origins?.at(-1);
-      if (origin && changes) origin.changed = changed;
+      if (origin) origin.changed = ending.changed;
       record.undelivered = {
-        key: `${session.id}:${elapsedMs}`,
+        key: `${session.id}:${ending.elapsedMs}`,
         ...this.app.format.delivery(report),
         // Whoever stopped it knows already, and needs no answer from the model.
         wake: status !== "stopped" && status !== "interrupted",
       };
     }
     const result = reports && { undelivered: record.undelivered, origins };
-    await this.save({
-      status,
-      cause,
-      elapsedMs,
-      tried,
-      model,
-      usage: record.usage,
-      changed,
-      changedCount,
-      endedAt,
-      ...result,
-    });
+    await this.save({ ...ending, tried, model, returnedTokens, ...result });
   }
 
   async save(fields: Partial<ForkRecord>): Promise<void> {

@@ -11,8 +11,11 @@ export class Observations {
   /** The host reports a call's failure, and then the command's. */
   private lastFailedTool?: string;
 
-  get failedCommands(): FailedCommand[] {
-    return [...this.failures.values()].map(({ command, exitCode }) => ({ command, exitCode }));
+  async listFailedCommands(): Promise<FailedCommand[]> {
+    if (this.failures.size === 0) return [];
+    const { foundNothing } = await import("../finish/searches.ts");
+    const failed = [...this.failures.values()].map(({ command, exitCode }) => ({ command, exitCode }));
+    return failed.filter((one) => !foundNothing(one));
   }
 
   refuse(call: RefusedCall): void {
@@ -22,6 +25,11 @@ export class Observations {
 
   see(event: HostEvent): void {
     if (event.type === "denied") this.refuse({ description: event.description, by: "rule" });
+    if (event.type === "user-refused")
+      this.userWords.push({ kind: "reason", about: event.description, text: event.reason });
+    if (event.type === "user-answered")
+      for (const { question, answer } of event.answers)
+        this.userWords.push({ kind: "answer", about: question, text: answer });
     if (event.type === "command-failed") {
       const { command, exitCode } = event;
       this.failures.set(command.trim(), { command, exitCode, tool: this.lastFailedTool });

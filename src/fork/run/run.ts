@@ -3,22 +3,21 @@ import { modelName } from "../../host/models.ts";
 import type { Outcome } from "../../host/types.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { Leave } from "../../util/places.ts";
-import { elide, oneLine } from "../../util/text.ts";
+import { byteLength, elide, oneLine } from "../../util/text.ts";
 import { trackChanges } from "../../workspace/track.ts";
 import type { ChangeTracker } from "../../workspace/types.ts";
 import type { App } from "../app.ts";
 import { deliverResult } from "../finish/deliver.ts";
 import { type ForkReport, redactReport } from "../finish/report.ts";
+import { readSteps, SUMMARY_BYTES, type Summary, summarize } from "../finish/summary.ts";
 import { KINDS } from "../kinds.ts";
 import { findPrefix, Prefixes } from "../start/prefixes.ts";
 import { clearMarker } from "../store/markers.ts";
-import type { Fork } from "../store/record.ts";
+import { askerOf, type Fork } from "../store/record.ts";
 import { toView } from "../view.ts";
 import { Bookkeeper } from "./bookkeeper.ts";
 import { Conversation } from "./conversation.ts";
 import { type Ending, Watch, type WatchOptions } from "./watch.ts";
-
-const SHOWN_SUMMARY_BYTES = 20_000;
 
 /** What a run sends first. */
 export interface Assignment {
@@ -72,12 +71,6 @@ export class Run {
     const { maxConcurrent } = this.app.options;
     const queued = `queued: it starts when fewer than ${maxConcurrent} forks are at work (maxConcurrent)`;
     return [...(this.watch.queued ? [queued] : []), ...(this.assignment.notes ?? []), ...this.books.notes];
-  }
-
-  /** The chat that its result goes to. */
-  get askedBy(): string {
-    const { origins, source } = this.fork.record;
-    return origins?.at(-1)?.chat ?? source;
   }
 
   /** Its report, or undefined as soon as it is moved to the background. */
@@ -164,13 +157,13 @@ export class Run {
     const { record, session } = fork;
     watch.finish();
     // The cleanup abort also ends whatever its subagents still have running.
-    const [changes, lastWords] = await Promise.all([
+    const [changes, summary] = await Promise.all([
       tracker && books.warnOnFailure("the files that it changed are unknown", () => tracker.changed()),
-      outcome.text || this.findLastWords(),
+      this.readSummary(outcome),
       watch.interrupt(),
     ]);
-    const ending = decideEnding(outcome, watch);
-    const overspent = ending.status === "done" && watch.reachedLimit();
+    const ending = decideEnding(outcome, watch, summary);
+    const overspent = outcome.kind === "answered" && !watch.halted && watch.reachedLimit();
     if (overspent) books.notes.push(`budget: ${overspent}`);
     books.notes.unshift(...(this.assignment.notes ?? []));
     this.assignment = {};
@@ -178,10 +171,10 @@ export class Run {
       id: session.id,
       task: record.task,
       ...ending,
-      text: lastWords,
+      text: summary.text,
       providerFailed: outcome.kind === "unanswered" && outcome.failure === "provider",
       changes,
-      failedCommands: watch.seen.failedCommands,
+      failedCommands: await watch.seen.listFailedCommands(),
       refusals: watch.seen.refusals,
       userWords: watch.seen.userWords,
       notes: books.notes,
@@ -189,31 +182,35 @@ export class Run {
       elapsedMs: Date.now() - watch.startedAt,
       usage: watch.usage,
     };
-    const reports = record.background === true && KINDS[record.kind].parentHears === true;
+    const { parentHears = false } = KINDS[record.kind];
+    // A turn that the user typed into the fork has nobody waiting for it.
+    if (parentHears && this.options.turn)
+      record.returnedTokens = (record.returnedTokens ?? 0) + this.countReturned(summary);
+    const reports = parentHears && record.background === true;
     await books.close(report, reports);
     watch.release();
     app.registry.runs.delete(session.id);
     this.leave?.();
-    const result = { summary: elide(report.text, SHOWN_SUMMARY_BYTES), changed: record.changed ?? [] };
+    const result = { summary: elide(report.text, SUMMARY_BYTES), changed: record.changed ?? [] };
     app.publish({ type: "ended", fork: toView(fork), result });
     if (!record.undelivered) clearMarker({ sessionID: session.id });
     else if (reports) void deliverResult(app, fork);
-    return this.askedBy === record.source ? report : redactReport(report);
+    return askerOf(record) === record.source ? report : redactReport(report);
   }
 
-  private async findLastWords(): Promise<string> {
-    const stepsSearched = 20;
-    let steps = 0;
-    try {
-      for await (const { time, role, parts, summary } of this.app.host.transcript(this.fork.session.id)) {
-        if (time < this.watch.startedAt || steps++ === stepsSearched) break;
-        const said = parts.findLast((part) => part.type === "text" && part.text.trim() !== "");
-        if (role === "assistant" && !summary && said?.type === "text") return said.text.trim();
-      }
-    } catch {
-      // A deleted session has no last words, and the ending names the deletion.
-    }
-    return "";
+  /** An answer that took one step is whole as it is, and costs no look at the session. */
+  private async readSummary({ text }: Outcome): Promise<Summary> {
+    const { id, outputs, startedAt } = this.watch;
+    const steps = text && outputs.size <= 1 ? [] : await readSteps(this.app.host, id, startedAt);
+    const last = { id: [...outputs.keys()].at(-1) ?? "", text, onlyTicksOff: false };
+    return summarize(text ? [last, ...steps.slice(1)] : steps);
+  }
+
+  /** By the provider's count for the steps that the summary is made of, less the share that is cut. */
+  private countReturned({ text, stepIDs }: Summary): number {
+    const steps = [...this.watch.outputs].filter(([stepID]) => stepIDs.some((id) => id.endsWith(stepID)));
+    const tokens = steps.reduce((sum, [, output]) => sum + output, 0);
+    return Math.round(tokens * Math.min(1, SUMMARY_BYTES / byteLength(text)));
   }
 }
 
@@ -223,9 +220,10 @@ export function stopEnding(reason: unknown): Ending {
   return isEnding ? (reason as Ending) : { status: "stopped", cause: "its parent was stopped" };
 }
 
-function decideEnding(outcome: Outcome, watch: Watch): Ending {
+function decideEnding(outcome: Outcome, watch: Watch, { isBlocked }: Summary): Ending {
   if (watch.halted) return watch.halted;
-  if (outcome.kind === "answered") return { status: "done" };
+  if (outcome.kind === "answered")
+    return { status: isBlocked && KINDS[watch.fork.record.kind].followUps ? "blocked" : "done" };
   if (outcome.failure === "aborted") return { status: "stopped", cause: "it was stopped from outside the plugin" };
   const rejected = watch.seen.refusals.findLast(({ by }) => by !== "rule");
   const endedByRefusal = rejected && outcome.failure === "other";

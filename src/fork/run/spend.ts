@@ -30,7 +30,7 @@ export function readSpend({ registry }: App): Promise<Spend & { metered: number 
 
 /** Refuses at 100% of the daily or weekly budget and warns from 80%. The check goes on counting while forks run. */
 export async function admitSpending(app: App): Promise<{ check: LimitCheck; warnings: string[] }> {
-  if (app.blocked) throw new Refusal(app.blocked);
+  if (app.blocked) throw new Refusal(app.blocked, "invalid");
   const budgets = [
     { period: "daily", limit: app.options.dailyBudgetUsd },
     { period: "weekly", limit: app.options.weeklyBudgetUsd },
@@ -39,7 +39,10 @@ export async function admitSpending(app: App): Promise<{ check: LimitCheck; warn
 
   const { meter } = app.registry;
   const before = await readSpend(app).catch((error: unknown) => {
-    throw new Refusal(`The budget cannot be checked, as ${historyFile()} is unreadable: ${messageOf(error)}`);
+    throw new Refusal(
+      `The budget cannot be checked, as ${historyFile()} is unreadable: ${messageOf(error)}`,
+      "unreadable",
+    );
   });
   const reached = (share: number): string[] =>
     budgets.flatMap(({ period, limit }) => {
@@ -48,7 +51,7 @@ export async function admitSpending(app: App): Promise<{ check: LimitCheck; warn
       return [`${formatUsd(spent)} of the ${period} budget of ${formatUsd(limit)} is spent (${period}BudgetUsd)`];
     });
   const [exhausted] = reached(1);
-  if (exhausted) throw new Refusal(`Nothing was started: ${exhausted}.`);
+  if (exhausted) throw new Refusal(`Nothing was started: ${exhausted}.`, "over-limit");
   const warnings = reached(WARN_AT);
   for (const message of warnings) app.host.notify({ level: "warning", message });
   return { check: () => reached(1)[0], warnings };

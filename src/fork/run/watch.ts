@@ -40,6 +40,8 @@ export class Watch {
   halted?: Ending;
   /** Set when its provider is not worth waiting for. */
   abandonedModel?: string;
+  /** How many tokens each of its own steps wrote, by step. */
+  readonly outputs = new Map<string, number>();
   private readonly steps = new Map<string, Usage>();
   private readonly cutSteps = new Set<string>();
   private readonly asks = new Map<string, PendingAsk>();
@@ -186,11 +188,14 @@ export class Watch {
     this.changed();
   }
 
-  private count({ sessionID, stepID, usage, final }: Extract<HostEvent, { type: "usage" }>): void {
+  private count({ sessionID, stepID, usage, output = 0, final }: Extract<HostEvent, { type: "usage" }>): void {
     const before = this.steps.get(stepID);
     const added = usage.cost - (before?.cost ?? 0);
     this.steps.set(stepID, usage);
-    if (sessionID === this.id) this.answered = final;
+    if (sessionID === this.id) {
+      this.answered = final;
+      this.outputs.set(stepID, output);
+    }
     if (final) this.cutSteps.clear();
     const { meter } = this.app.registry;
     meter.total += added;

@@ -41,18 +41,22 @@ export interface Admission {
 
 export async function assertMayFork(app: App, sessionID: string): Promise<void> {
   const { fork, depth } = await lineageOf(app, sessionID);
-  if (fork) throw new Refusal(say("no-nesting"));
+  if (fork) throw new Refusal(say("no-nesting"), "denied");
   const limit = await app.host.depthLimit(sessionID);
-  if (depth >= limit) throw new Refusal(say("too-deep", { limit }));
+  if (depth >= limit) throw new Refusal(say("too-deep", { limit }), "denied");
 }
 
 export async function assertModelExists({ host }: App, name: string): Promise<void> {
-  if (!MODEL_NAME.test(name)) throw new Refusal(`"${oneLine(name)}" is not a model: expected "provider/model".`);
+  if (!MODEL_NAME.test(name))
+    throw new Refusal(`"${oneLine(name)}" is not a model: expected "provider/model".`, "invalid");
   const names = (await host.models()).map(modelName);
   if (names.includes(name)) return;
   const siblings = names.filter((other) => other.startsWith(`${parseModel(name).providerID}/`));
   const offered = listSome(siblings.length > 0 ? siblings : names, 12);
-  throw new Refusal(`Model "${oneLine(name)}" is unknown, or its provider is not connected. Available: ${offered}.`);
+  throw new Refusal(
+    `Model "${oneLine(name)}" is unknown, or its provider is not connected. Available: ${offered}.`,
+    "not-found",
+  );
 }
 
 /** `current` itself, variant and all, unless `name` is another model. */
@@ -63,7 +67,7 @@ export function pickModel(current: ModelRef, name?: string): ModelRef {
 /** What the user typed is not asked about again, but a denial holds. */
 export async function permit({ caller, ask, typed }: Invocation, permission: string, task?: string): Promise<void> {
   const action = evaluate(caller.rules, permission, "*");
-  if (action === "deny") throw new Refusal(`The ${permission} permission is denied in this chat.`);
+  if (action === "deny") throw new Refusal(`The ${permission} permission is denied in this chat.`, "denied");
   if (action !== "ask" || typed) return;
   const title = task && `${permission === "fork_race" ? "Start a race" : "Start a fork"}: ${task}`;
   await ask?.({ permission, patterns: ["*"], title, details: task ? { task } : {} });

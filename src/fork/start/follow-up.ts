@@ -51,9 +51,9 @@ async function compose(
 
 /** One that ended in the queue was never told its task, which a follow-up takes for granted. */
 async function assertBegun({ host }: App, { session, record }: Fork): Promise<void> {
-  if (record.usage.tokens > 0 || record.status === "done") return;
+  if (record.usage.tokens > 0 || ["done", "blocked"].includes(record.status)) return;
   for await (const _ of host.transcript(session.id)) return;
-  throw new Refusal(say("never-started", { id: session.id }));
+  throw new Refusal(say("never-started", { id: session.id }), "conflict");
 }
 
 /** Returns notes on what was not passed, or undefined if it is too late to steer. */
@@ -61,14 +61,17 @@ export async function steer(app: App, caller: Caller, run: Run, request: ForkReq
   const { fork } = run.watch;
   // The host reads a session's rules once a turn, so they cannot be tightened under a running fork.
   if (!staysWithin(fork.record.ceiling, caller.rules)) {
-    throw new Refusal(say("steer-too-wide", { id: fork.session.id }));
+    throw new Refusal(say("steer-too-wide", { id: fork.session.id }), "denied");
   }
   const rules = stricter(caller.rules, fork.session.rules);
   const { notes, ...message } = await compose(app, fork, request, { rules, model: fork.record.model });
   if (!run.conversation.steer({ ...message, text: pointAtWorktree(message.text, fork.record.worktree) }))
     return undefined;
   run.watch.note(`steered: ${oneLine(request.prompt, 500)}`);
-  if (!caller.request) tellOfMessage(app, caller.session.id, fork, request.prompt);
+  if (!caller.request) {
+    run.watch.seen.userWords.push({ kind: "message", text: request.prompt });
+    tellOfMessage(app, caller.session.id, fork, request.prompt);
+  }
   const keepsModel = request.model !== undefined && request.model !== modelName(fork.record.model);
   return [...notes, ...(keepsModel ? [say("model-kept")] : [])];
 }
@@ -130,5 +133,6 @@ export async function followUpFork(
     // It may have ended only just now, so its record is read again.
     open: async () => reopen(app, caller, await findOwnFork(app, record.source, session.id), request),
   });
+  if (!steered && !caller.request) run.watch.seen.userWords.push({ kind: "message", text: request.prompt });
   return { run, steered };
 }

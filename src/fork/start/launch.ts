@@ -29,7 +29,10 @@ export interface Launch extends Pick<RunOptions, "onChange"> {
 export function assertWithinBudget({ options }: App, { session, record }: Fork): void {
   const budget = KINDS[record.kind].budget?.(options);
   if (budget === undefined || record.usage.cost < budget) return;
-  throw new Refusal(`${session.id} has spent ${formatUsd(record.usage.cost)} of its budget of ${formatUsd(budget)}.`);
+  throw new Refusal(
+    `${session.id} has spent ${formatUsd(record.usage.cost)} of its budget of ${formatUsd(budget)}.`,
+    "over-limit",
+  );
 }
 
 async function start(app: App, request: Launch, admission: Admission): Promise<Run> {

@@ -19,9 +19,12 @@ export interface Guarded {
 async function reopenForUser(app: App, caller: Caller, { sessionID, agent, model }: PromptStart): Promise<Opening> {
   const session = await app.host.session(sessionID);
   const record = session && readRecord(session);
-  if (!session || !record) throw new Refusal("This fork's record could not be read.");
+  if (!session || !record) throw new Refusal("This fork's record could not be read.", "unreadable");
   if (record.worktree) {
-    throw new Refusal("This attempt has ended, and its folder may be another's now. Send it a follow-up from /forks.");
+    throw new Refusal(
+      "This attempt has ended, and its worktree may be another's now. Send it a follow-up from /forks.",
+      "conflict",
+    );
   }
   const fork = { session, record: { ...withTrueStatus(record), agent, model, background: false } };
   await confineAgain(app, caller, fork);
@@ -58,11 +61,12 @@ export async function adoptTurn(app: App, prompt: PromptStart, fork: Ancestor): 
   if (!run) return adoptTurn(app, prompt, fork);
   const { watch, conversation } = run;
   await waitForTurn(app, run);
-  if (watch.halted) throw new Refusal(`This message was not sent: ${watch.halted.cause}.`);
+  if (watch.halted) throw new Refusal(`This message was not sent: ${watch.halted.cause}.`, "conflict");
   if (!adopted && !conversation.join(prompt.model)) return adoptTurn(app, prompt, fork);
   if (!adopted) await followAgent(app, watch.fork, prompt.agent);
   const text = prompt.text ?? "";
   if (!adopted) watch.note(`steered: ${oneLine(text, 500)}`);
+  watch.seen.userWords.push({ kind: "message", text });
   tellOfMessage(app, fork.source, watch.fork, text);
   return { run, adopted };
 }

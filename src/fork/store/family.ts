@@ -1,50 +1,80 @@
-import type { SessionInfo } from "../../host/types.ts";
+// Which forks belong to a chat: its own, those of the chats that it carries on from, and those that it was cloned with.
+import type { Part, SessionInfo } from "../../host/types.ts";
 import { Refusal } from "../../util/errors.ts";
 import { isThisProcess } from "../../util/owner.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import { chatsBehind } from "../finish/successor.ts";
 import { type ForkView, toView } from "../view.ts";
-import { type Fork, findUnreadable, readRecord, withTrueStatus } from "./record.ts";
+import { detailsSchema, type Fork, findUnreadable, readRecord, withTrueStatus } from "./record.ts";
 
-/** With those of the chats that it carries on from. Asking the parent leaves an attempt's idle folder asleep. */
-async function childrenOf({ host }: App, sessionID: string): Promise<SessionInfo[]> {
-  return (await Promise.all((await chatsBehind(host, sessionID)).map((id) => host.children(id)))).flat();
+export function toFork(session: SessionInfo): Fork | undefined {
+  const record = readRecord(session);
+  return record && { session, record: withTrueStatus(record) };
+}
+
+/** The forks that this gives the result or the start of. An id that is merely mentioned does not count. */
+function listStarted(part: Part): string[] {
+  if (part.type === "file" || (part.type === "tool" && part.name !== "fork_session")) return [];
+  const reports = detailsSchema.safeParse(part.details).data?.reports;
+  if (reports) return reports.map(({ id }) => id).filter((id) => id.startsWith("ses_"));
+  // Earlier releases stored only the text.
+  return part.type === "tool" ? (/^task_id: (\w+)\n/.exec(part.output)?.slice(1) ?? []) : [];
+}
+
+/** Hosts do not say that a chat is a clone. So its history is read, once, and only when a fork is looked for. */
+export async function readInherited({ host, registry }: App, chatID: string): Promise<void> {
+  if (registry.inherited.has(chatID)) return;
+  const ids = new Set<string>();
+  for await (const { parts } of host.transcript(chatID)) for (const id of parts.flatMap(listStarted)) ids.add(id);
+  registry.inherited.set(chatID, [...ids]);
+}
+
+/** Asking the parent leaves an attempt's idle worktree asleep. */
+async function sessionsOf({ host, registry }: App, chatID: string): Promise<SessionInfo[]> {
+  const chats = await chatsBehind(host, chatID);
+  const children = (await Promise.all(chats.map((id) => host.children(id)))).flat();
+  const known = new Set(children.map(({ id }) => id));
+  const inherited = chats.flatMap((id) => registry.inherited.get(id) ?? []).filter((id) => !known.has(id));
+  const others = await Promise.all([...new Set(inherited)].map((id) => host.session(id)));
+  return [...children, ...others.filter((session) => session !== undefined)];
 }
 
 /** Oldest first. */
-export async function forksOf(app: App, sessionID: string): Promise<Fork[]> {
-  const forks = (await childrenOf(app, sessionID)).flatMap((session) => {
-    const record = readRecord(session);
-    return record ? [{ session, record: withTrueStatus(record) }] : [];
-  });
+export async function forksOf(app: App, chatID: string): Promise<Fork[]> {
+  const forks = (await sessionsOf(app, chatID)).flatMap((session) => toFork(session) ?? []);
   return forks.sort((a, b) => a.record.createdAt - b.record.createdAt);
+}
+
+export function currentView({ registry }: App, fork: Fork): ForkView {
+  return registry.runs.get(fork.session.id)?.watch.view() ?? toView(fork);
 }
 
 /** A later chat may be on another provider. */
 async function redactView(view: ForkView): Promise<ForkView> {
-  const { redact } = await import("../../context/redact/index.ts");
-  const [cause, step] = await Promise.all([view.cause, view.step].map((text) => text && redact(text)));
-  return { ...view, task: await redact(view.task), cause, step };
+  const { redactValue } = await import("../../context/redact/index.ts");
+  return { ...view, ...(await redactValue({ task: view.task, cause: view.cause, step: view.step })) };
 }
 
-export async function viewsOf(app: App, sessionID: string): Promise<ForkView[]> {
-  const views = (await forksOf(app, sessionID)).map(
-    (fork) => app.registry.runs.get(fork.session.id)?.watch.view() ?? toView(fork),
-  );
-  return Promise.all(views.map((view) => (view.source === sessionID ? view : redactView(view))));
+export async function viewsOf(app: App, chatID: string): Promise<ForkView[]> {
+  const views = (await forksOf(app, chatID)).map((fork) => currentView(app, fork));
+  return Promise.all(views.map((view) => (view.source === chatID ? view : redactView(view))));
 }
 
-export async function findOwnFork(app: App, sessionID: string, id: string): Promise<Fork> {
-  const session = (await childrenOf(app, sessionID)).find((child) => child.id === id);
-  const record = session && readRecord(session);
-  if (session && record) return { session, record: withTrueStatus(record) };
-  throw new Refusal((session && findUnreadable(session)) ?? `"${oneLine(id, 60)}" is not a fork of this chat.`);
+export async function findOwnFork(app: App, chatID: string, id: string): Promise<Fork> {
+  const find = async (): Promise<SessionInfo | undefined> =>
+    (await sessionsOf(app, chatID)).find((one) => one.id === id);
+  const session = (await find()) ?? (await readInherited(app, chatID).then(find));
+  const fork = session && toFork(session);
+  if (fork) return fork;
+  const unreadable = session && findUnreadable(session);
+  if (unreadable) throw new Refusal(unreadable, "unreadable");
+  throw new Refusal(`"${oneLine(id, 60)}" is not a fork of this chat.`, "not-found");
 }
 
 export function assertNotElsewhere({ session, record }: Fork): void {
   if (record.status !== "running" || isThisProcess(record.owner)) return;
-  throw new Refusal(`${session.id} is running in another OpenCode process (pid ${record.owner.pid}).`);
+  throw new Refusal(`${session.id} is running in another OpenCode process (pid ${record.owner.pid}).`, "busy");
 }
 
 /** Resolves once the fork has ended. False if it was not running. */

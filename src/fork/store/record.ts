@@ -25,7 +25,7 @@ export const ruleSchema = z.object({
   action: z.enum(["allow", "ask", "deny"]),
 });
 
-const detailsSchema = z.object({
+export const detailsSchema = z.object({
   reports: z.array(
     z.object({
       id: z.string(),
@@ -147,4 +147,9 @@ export const INTERRUPTED_CAUSE = "OpenCode ended while it was running";
 export function withTrueStatus(record: ForkRecord): ForkRecord {
   const abandoned = record.status === "running" && !isAlive(record.owner);
   return abandoned ? { ...record, status: "interrupted", cause: INTERRUPTED_CAUSE } : record;
+}
+
+/** The chat that asked for its latest run, which that run's result is for. */
+export function askerOf({ origins, source }: ForkRecord): string {
+  return origins?.at(-1)?.chat ?? source;
 }

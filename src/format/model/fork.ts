@@ -2,6 +2,7 @@
 import resultText from "../../../prompts/results.md" with { type: "text" };
 import type { Dispatched } from "../../fork/actions/dispatch.ts";
 import type { ForkReport, RefusedCall, UserWords } from "../../fork/finish/report.ts";
+import { SUMMARY_BYTES } from "../../fork/finish/summary.ts";
 import type { Answer } from "../../fork/races.ts";
 import { type ForkView, formatCost } from "../../fork/view.ts";
 import { loadPhrases } from "../../util/prompts.ts";
@@ -10,8 +11,7 @@ import { byteLength, elide, formatDuration, headBytes, listSome, oneLine, tailBy
 
 const say = loadPhrases(resultText);
 
-// With the lines below it, this stays inside the host's limit of 50 KB and 2,000 lines.
-const SUMMARY_BYTES = 20_000;
+/** The host's limit is 2,000. */
 const SUMMARY_LINES = 1000;
 const FACT_BYTES = 4000;
 const LISTED_WORDS = 8;
@@ -23,14 +23,15 @@ const isWhole = (status: ForkReport["status"]): boolean => status === "done" || 
 
 /** Over the limit, its middle goes: an opening states the point, and an ending the conclusion. */
 function fitSummary(id: string, text: string, limit: number): string {
-  const escaped = escapeTags(text);
+  const protect = (part: string): string => escapeTags(part, "fork_summary");
+  const escaped = protect(text);
   const lines = Math.ceil((SUMMARY_LINES * limit) / SUMMARY_BYTES);
   if (byteLength(escaped) <= limit && escaped.split("\n").length <= lines) return escaped;
   const [half, halfLines] = [Math.floor(limit / 2), Math.max(1, Math.floor(lines / 2))];
   const start = headBytes(escaped, half).split("\n", halfLines).join("\n");
   const end = tailBytes(escaped.slice(start.length), half).split("\n").slice(-halfLines).join("\n");
   // A cut can leave what was harmless looking like a tag.
-  return [escapeTags(start), say("summary-cut", { id, bytes: byteLength(text) }), escapeTags(end)].join("\n");
+  return [protect(start), say("summary-cut", { id, bytes: byteLength(text) }), protect(end)].join("\n");
 }
 
 export function formatSummary(

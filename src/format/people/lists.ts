@@ -5,6 +5,7 @@ import { formatUsd, oneLine, plural } from "../../util/text.ts";
 import { formatRow, formatSpared, joinFacts } from "./fork.ts";
 
 const LISTED = 100;
+const FOUND_LISTED = 20;
 
 /** The newest of them. Attempts are left out: they go beneath their race. */
 export function listRows(all: ForkView[]): string[] {
@@ -39,4 +40,13 @@ export function formatMoved(forks: ForkView[]): string {
     return "This chat is not waiting for a fork that can be moved. Races and isolated forks take --bg as they start.";
   const lines = forks.map(({ task }) => `In the background now: ${oneLine(task, 80)}`);
   return [...lines, "Each result will arrive in the chat as its fork ends."].join("\n");
+}
+
+export function formatFound(forks: ForkView[]): string {
+  const rows = forks.slice(0, FOUND_LISTED).map((fork) => {
+    const day = fork.endedAt && new Date(fork.endedAt).toLocaleDateString("sv");
+    return joinFacts([formatRow(fork), day || undefined]);
+  });
+  const more = forks.length > FOUND_LISTED ? [`(${forks.length - FOUND_LISTED} older ones match too: add a word)`] : [];
+  return [...rows, ...more, "/forks show | open | diff <task_id>"].join("\n");
 }
