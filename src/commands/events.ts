@@ -5,6 +5,7 @@ export type CommandEvent = { source: string } & (
   | { type: "show"; view: "forks" | "sides" }
   | { type: "show"; view: "fork"; id: string }
   | { type: "show"; view: "review"; raceId: string; attempt?: number }
+  | { type: "show"; view: "found"; words: string }
   | { type: "side-opened"; id: string }
   /** From `host.open`: a handoff, a fallback or `/forks open`. */
   | { type: "open"; id: string }

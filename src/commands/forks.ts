@@ -36,6 +36,13 @@ const action =
   async (app, chatID, id) =>
     (await act(app, { caller: await app.host.caller(chatID) }, name, { id })).content;
 
+/** False if there is no terminal half to show it. */
+async function showScreen({ host }: App, event: CommandEvent): Promise<boolean> {
+  const isPresent = await host.ui.isPresent();
+  if (isPresent) host.ui.emit(event);
+  return isPresent;
+}
+
 function needID(id: string | undefined): string {
   if (id) return id;
   throw new Refusal("Give the task_id of a fork. /forks list has them.", "invalid");
@@ -43,6 +50,7 @@ function needID(id: string | undefined): string {
 
 async function show(app: App, chatID: string, id?: string): Reply {
   const fork = await findProjectFork(app, chatID, needID(id));
+  if (await showScreen(app, { type: "show", view: "fork", source: chatID, id: fork.session.id })) return undefined;
   return `${formatTitle(fork.record)}\n${formatResult(toView(fork), await readResult(app, fork))}`;
 }
 
@@ -62,23 +70,22 @@ const FORK_WORDS = new Map<string, Word>([
 ]);
 const RACE_WORDS = new Set<string>([...ACTION_NAMES, "open", "review", "ratings", "clean"]);
 
-async function find(app: App, words: string): Reply {
-  const found = await searchForks(app, unwrapQuotes(words));
-  if (found.length > 0) return formatFound(found);
+async function find(app: App, source: string, words: string): Reply {
+  const found = await searchForks(app, words);
+  if (found.length > 0)
+    return (await showScreen(app, { type: "show", view: "found", source, words })) ? undefined : formatFound(found);
   if (!words) return "This project has no forks.";
   return `No fork of this project has "${oneLine(words, 60)}" in its title.\nUsage: ${USAGE}`;
 }
 
 async function carryOut(app: App, source: string, line: string): Reply {
-  const { host } = app;
-  if (!line && (await host.ui.isPresent()))
-    return void host.ui.emit({ type: "show", view: "forks", source } satisfies CommandEvent);
+  if (!line && (await showScreen(app, { type: "show", view: "forks", source }))) return undefined;
   const [typed = ""] = line.split(/\s/, 1);
   const [word, text] = [typed.toLowerCase() || "list", line.slice(typed.length).trim()];
   answerHelp(USAGE, text || line);
   if (word === "help" && !text) throw new UsageRequest(`Usage: ${USAGE}`);
   const run = FORK_WORDS.get(word);
-  if (!run && !RACE_WORDS.has(word)) return find(app, word === "find" ? text : line);
+  if (!run && !RACE_WORDS.has(word)) return find(app, source, unwrapQuotes(word === "find" ? text : line));
   // With no id, `open` means the chat's only race.
   const namesRace = text ? text.split(/\s+/).some(isRaceID) : word === "open";
   if (!run || (namesRace && RACE_WORDS.has(word) && word !== "cost"))

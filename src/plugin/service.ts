@@ -32,7 +32,9 @@ const methods = {
   lineage: method(chat, (app, { sessionID }) => lineageOf(app, sessionID)),
   forks: method(chat, (app, { sessionID }) => viewsOf(app, sessionID)),
   /** The newest plain forks of all the project's chats. */
-  projectForks: method(z.unknown(), async (app) => (await searchForks(app)).slice(0, PROJECT_FORKS)),
+  projectForks: method(z.object({ words: z.string().optional() }), async (app, { words }) =>
+    (await searchForks(app, words)).slice(0, PROJECT_FORKS),
+  ),
   /** Undefined while it runs. */
   result: method(oneFork, async (app, { sessionID, id }) => {
     const fork = await findProjectFork(app, sessionID, id);

@@ -1,7 +1,7 @@
 // After a handoff or a fallback the user is in a new chat. The old one's forks, and their results, follow them.
 import type { Host } from "../../host/host.ts";
 import { readChatNotes, storeChatNotes } from "../store/chat-notes.ts";
-import { lineageOf } from "../store/lineage.ts";
+import { readRecord } from "../store/record.ts";
 
 export function noteSuccessor(host: Host, sessionID: string, id: string): Promise<void> {
   return storeChatNotes(host, sessionID, { successor: { id, since: Date.now() } });
@@ -25,6 +25,7 @@ export async function findCurrentChat(host: Host, sessionID: string): Promise<st
 
 /** This chat, then those that it carries on from by handoff or fallback. */
 export async function chatsBehind(host: Host, sessionID: string): Promise<string[]> {
-  const { handoff } = await lineageOf(host, sessionID);
-  return handoff ? [sessionID, ...(await chatsBehind(host, handoff.source))] : [sessionID];
+  const session = await host.session(sessionID);
+  const record = session && readRecord(session);
+  return record?.kind === "handoff" ? [sessionID, ...(await chatsBehind(host, record.source))] : [sessionID];
 }

@@ -3,10 +3,10 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { readdir, readFile, rename } from "node:fs/promises";
 import path from "node:path";
-import { writeFileSync } from "atomically";
 import { z } from "zod";
 import { isAlive, ownerSchema, thisProcess } from "../../util/owner.ts";
 import { dataDirectory } from "../../util/paths.ts";
+import { writeAtomically } from "../../workspace/files.ts";
 import { originSchema, postingSchema } from "./record.ts";
 
 const markerSchema = z.object({
@@ -31,7 +31,7 @@ function fileOf({ sessionID, owed }: Marked): string {
 export function writeMarker({ sessionID, owed }: Marked, directory: string): void {
   mkdirSync(folder(), { recursive: true, mode: 0o700 });
   const marker: Marker = { version: 1, sessionID, directory, owner: thisProcess(), owed };
-  writeFileSync(fileOf(marker), JSON.stringify(marker), { mode: 0o600, fsync: false });
+  writeAtomically(fileOf(marker), JSON.stringify(marker));
 }
 
 export function clearMarker(marked: Marked): void {
