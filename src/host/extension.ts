@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Host } from "./host.ts";
+import type { SharedState } from "./state.ts";
 import type { Ask, Attachment, Caller, HostEvent, ModelRef, TurnFlags } from "./types.ts";
 
 export interface ToolContext {
@@ -125,4 +126,4 @@ export interface Extension {
   dispose(): Promise<void>;
 }
 
-export type CreateExtension = (host: Host, options: unknown) => Extension;
+export type CreateExtension = (host: Host, options: unknown, shared: SharedState) => Extension;

@@ -1,11 +1,33 @@
-// What both adapters look up in a chat's messages, which come newest first.
+// What both adapters look up about a chat. Its messages come newest first.
 import { z } from "zod";
+import { Refusal } from "../util/errors.ts";
 import { vetAttachments } from "./attachments.ts";
 import type { Host } from "./host.ts";
 import type { Rule } from "./rules.ts";
-import type { Caller, Message } from "./types.ts";
+import type { Caller, Message, SessionInfo } from "./types.ts";
 
 const todosSchema = z.object({ todos: z.array(z.object({ status: z.string(), content: z.string() })) });
+
+export const noSession = (id: string): Refusal => new Refusal(`Session ${id} does not exist.`, "not-found");
+export const badCursor = (): Refusal =>
+  new Refusal("That cursor points at no message of this session. Start again without one.", "invalid");
+export const notLoaded = (directory: string): Refusal =>
+  new Refusal(
+    `The plugin does not load in ${directory}. Name it in OpenCode's config by an absolute path.`,
+    "unsupported",
+  );
+
+/** The session, its parent, and so on up to its chat. */
+export async function ancestorsOf(host: Host, sessionID: string | undefined): Promise<SessionInfo[]> {
+  const session = sessionID ? await host.session(sessionID) : undefined;
+  return session ? [session, ...(await ancestorsOf(host, session.parentID))] : [];
+}
+
+export async function rulesOf(host: Host, agent: string, session: SessionInfo): Promise<Rule[]> {
+  const rules = await host.agentRules(agent);
+  if (!rules) throw new Refusal(`This chat's agent, "${agent}", no longer exists.`, "not-found");
+  return [...rules, ...session.rules];
+}
 
 /** The latest call of the host's todo tool is the list. */
 export async function findTodos(history: AsyncIterable<Message>): Promise<string[]> {

@@ -127,7 +127,8 @@ export interface Host {
    * Deliveries that wait together share one turn. Keeps the session's agent, model and variant.
    */
   deliver(sessionID: string, delivery: Delivery): Promise<void>;
-  /** Whether the user is shown an ask from a session this many levels below the chat. */
+  /** Puts the ask of a chat's descendant before the user, if their client does not. False if nobody can see it. */
+  showAsk(ask: PendingAsk): Promise<boolean>;
   showsAsk(depth: number): Promise<boolean>;
   reject(ask: PendingAsk): Promise<void>;
   /** Drops what the adapter has cached about a session that has come to rest. */

@@ -1,5 +1,8 @@
 // Neither host has a hook for every way in which a tool call can end, so the adapters report each sign of an end here.
+
+import { messageOf } from "../util/errors.ts";
 import type { Extension, ToolStart } from "./extension.ts";
+import type { Host } from "./host.ts";
 
 interface OpenCall {
   /** The host's. The calls that a script makes all have the id of the script's own call. */
@@ -17,14 +20,20 @@ export class OpenCalls {
   private nested = 0;
 
   /** Rejects if the plugin refuses the call. */
-  async begin(extension: Extension, tool: string, start: ToolStart, report: (error: unknown) => void): Promise<void> {
+  async begin(
+    { host, extension }: { host: Host; extension: Extension },
+    tool: string,
+    start: ToolStart,
+  ): Promise<void> {
     const { sessionID, callID: id } = start;
     const calls = this.sessions.get(sessionID) ?? new Set<OpenCall>();
     if ([...calls].some((call) => call.id === id && !call.ending)) start.callID = `${id}#${++this.nested}`;
     const before = Promise.all([...calls].map(({ ending }) => ending)).then(() => extension.beforeTool(start));
     const finish = async (): Promise<void> => {
       await before.catch(() => {});
-      await Promise.try(() => extension.afterTool?.({ sessionID, callID: start.callID })).catch(report);
+      await Promise.try(() => extension.afterTool?.({ sessionID, callID: start.callID })).catch((error: unknown) =>
+        host.notify({ level: "error", message: messageOf(error) }),
+      );
       calls.delete(call);
       if (calls.size === 0) this.sessions.delete(sessionID);
     };

@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
-import { type Letter, send, takeQuiet } from "../../src/host/mailbox.ts";
+import { type Letter, Mailbox } from "../../src/host/mailbox.ts";
+
+const mailbox = new Mailbox();
 
 /** A chat that is busy until `free` is called. */
 function busyChat(post: (letters: Letter[]) => void = () => {}) {
@@ -13,7 +15,8 @@ function busyChat(post: (letters: Letter[]) => void = () => {}) {
     },
   };
   const id = crypto.randomUUID();
-  const deliver = (key: string, more: object = {}) => send(id, { key, text: key, wake: false, ...more }, carrier);
+  const deliver = (key: string, more: object = {}) =>
+    mailbox.send(id, { key, text: key, wake: false, ...more }, carrier);
   return { id, posts, deliver, free: () => resolve() };
 }
 
@@ -38,7 +41,7 @@ test("a post that fails tells each sender, and the next one goes through", async
 test("a note that went with the user's message is not posted again", async () => {
   const { id, posts, deliver, free } = busyChat();
   const sent = [deliver("note"), deliver("result", { wake: true })];
-  for (const letter of takeQuiet(id)) letter.stored();
+  for (const letter of mailbox.takeQuiet(id)) letter.stored();
   free();
   await Promise.all(sent);
   expect(posts).toEqual([["result"]]);

@@ -186,6 +186,7 @@ export class FakeHost {
         const isKnown = delivery.repeat && this.delivered.some(({ key }) => key === delivery.key);
         if (!isKnown && delivery.isWanted?.() !== false) this.log(this.delivered, { ...delivery, sessionID });
       },
+      showAsk: async () => true,
       showsAsk: async () => true,
       notify: (notice) => this.log(this.notices, notice),
       reply: async (_, notice) => this.log(this.notices, notice),

@@ -1,17 +1,12 @@
 // Makes a fork's requests begin as its parent's or its siblings' do, and sends them to the same cache.
-import { RecentMap } from "../../util/recent.ts";
 import { asInParent } from "../cache-group.ts";
-import type { Host } from "../host.ts";
 import { links, parentSystems } from "./inherit.ts";
 import { markOnPart, type RawMessage } from "./messages.ts";
-import { state } from "./state.ts";
+import type { Adapter } from "./state.ts";
 
 /** Anthropic looks for an earlier entry only 20 blocks back from a breakpoint. */
 const MOST_PARTS = 16;
 const HELPER_AGENTS = new Set(["title", "compaction", "summary"]);
-
-/** Titles and compactions pass through the same hook, and only `chat.params`, which follows, names the agent. */
-const systemsInFlight = new RecentMap<string, string[]>(50);
 
 function withFewParts(message: RawMessage): RawMessage {
   const [first] = message.parts;
@@ -32,8 +27,13 @@ export function splitShared(sessionID: string, messages: RawMessage[]): void {
 }
 
 /** Changes `system` in place, as the host requires. */
-export async function shareSystem(host: Host, sessionID: string, modelID: string, system: string[]): Promise<void> {
-  systemsInFlight.set(sessionID, [...system]);
+export async function shareSystem(
+  { host, state }: Adapter,
+  sessionID: string,
+  modelID: string,
+  system: string[],
+): Promise<void> {
+  state.systemsInFlight.set(sessionID, [...system]);
   const link = links.get(sessionID);
   // Its summary may not say where it works, so from then on the system prompt must.
   if (!link || link.compacted) return;
@@ -55,9 +55,14 @@ const cacheKeyOf = (sessionID: string): string | undefined => {
   return (link?.group ?? link?.inherited)?.from;
 };
 
-export function shareCacheKey(sessionID: string, agent: string, options: Record<string, unknown>): void {
-  const system = systemsInFlight.get(sessionID);
-  systemsInFlight.delete(sessionID);
+export function shareCacheKey(
+  { state }: Adapter,
+  sessionID: string,
+  agent: string,
+  options: Record<string, unknown>,
+): void {
+  const system = state.systemsInFlight.get(sessionID);
+  state.systemsInFlight.delete(sessionID);
   if (system && !HELPER_AGENTS.has(agent)) state.sentSystem.set(sessionID, system);
   const key = cacheKeyOf(sessionID);
   if (!key) return;

@@ -1,6 +1,5 @@
 import { Refusal } from "../../util/errors.ts";
-import { findRequest, findTodos } from "../history.ts";
-import type { Host } from "../host.ts";
+import { findRequest, findTodos, noSession, rulesOf } from "../history.ts";
 import type { Caller, LiveContext, Message, ModelRef, TurnFlags } from "../types.ts";
 import { type Connection, unwrap } from "./api.ts";
 import { estimateTokens, newestID, selectLive, withoutOpenWork } from "./live-context.ts";
@@ -14,7 +13,7 @@ import {
   startsTurn,
   toMessage,
 } from "./messages.ts";
-import { state } from "./state.ts";
+import type { Adapter } from "./state.ts";
 
 /** What a tool call brings with it. A command has only the session's id. */
 export interface CallOrigin {
@@ -23,7 +22,7 @@ export interface CallOrigin {
 }
 
 /** The last request as it was sent, with its unstored reminders, and whatever has been stored since. */
-async function readLive(connection: Connection, sessionID: string): Promise<RawMessage[]> {
+async function readLive({ connection, state }: Adapter, sessionID: string): Promise<RawMessage[]> {
   const sent = state.sentMessages.get(sessionID) ?? [];
   const sentThrough = newestID(sent);
   const since: RawMessage[] = [];
@@ -43,20 +42,15 @@ function lastRequest(messages: RawMessage[]): RawMessage | undefined {
   return requests.findLast(({ info }) => info.id === id);
 }
 
-export async function readCaller(
-  host: Host,
-  connection: Connection,
-  sessionID: string,
-  origin?: CallOrigin,
-): Promise<Caller> {
+export async function readCaller(adapter: Adapter, sessionID: string, origin?: CallOrigin): Promise<Caller> {
+  const { host, connection } = adapter;
   const session = await host.session(sessionID);
-  if (!session) throw new Refusal(`Session ${sessionID} does not exist.`);
+  if (!session) throw noSession(sessionID);
   const request = origin && lastRequest(origin.messages)?.info;
   const agent = origin?.agent ?? session.agent;
   const model: ModelRef | undefined = request?.role === "user" ? request.model : session.model;
-  if (!agent || !model) throw new Refusal("This chat has no messages yet. Send one first.");
-  const agentRules = await host.agentRules(agent);
-  if (!agentRules) throw new Refusal(`This chat's agent, "${agent}", no longer exists.`);
+  if (!agent || !model) throw new Refusal("This chat has no messages yet. Send one first.", "conflict");
+  const rules = await rulesOf(host, agent, session);
 
   async function* history(): AsyncGenerator<Message> {
     // Until the first compaction, the request in hand is the whole history.
@@ -64,7 +58,7 @@ export async function readCaller(
     for (const message of origin.messages.toReversed()) yield toMessage(message);
   }
   async function liveContext(): Promise<LiveContext> {
-    const messages = origin ? [...origin.messages] : await readLive(connection, sessionID);
+    const messages = origin ? [...origin.messages] : await readLive(adapter, sessionID);
     return { tokens: estimateTokens(messages), through: newestID(messages), handle: messages };
   }
   async function todos(): Promise<string[]> {
@@ -72,7 +66,6 @@ export async function readCaller(
     // An undo leaves the host's list as it was.
     return list.length === 0 ? [] : findTodos(host.transcript(sessionID));
   }
-  const rules = [...agentRules, ...session.rules];
   const turn = origin && (await findRequest(host, rules, history()));
   return { session, agent, model, rules, history, todos, liveContext, ...turn };
 }

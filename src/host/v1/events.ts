@@ -1,5 +1,4 @@
-import type { AssistantMessage, Event, Part, ToolPart } from "@opencode-ai/sdk/v2/client";
-import { RecentMap } from "../../util/recent.ts";
+import type { AssistantMessage, Event, Part, PermissionRequest, ToolPart } from "@opencode-ai/sdk/v2/client";
 import { classifyFailure } from "../failures.ts";
 import { METADATA_KEY } from "../marks.ts";
 import { eventsOfCall } from "../tool-calls.ts";
@@ -8,16 +7,13 @@ import { countTokens } from "./api.ts";
 import { forgetPrefix } from "./inherit.ts";
 import { markOnPart, readCall } from "./messages.ts";
 import { classifyError } from "./outcome.ts";
-import { holdPosts, state } from "./state.ts";
+import type { Adapter, V1State } from "./state.ts";
 
-/** Deltas do not say what kind of part they extend, and reasoning is not shown. */
-const textParts = new RecentMap<string, true>(200);
-const begunSteps = new RecentMap<string, true>(200);
 const RULE_DENIAL = "The user has specified a rule";
 
 const modelOf = ({ providerID, modelID }: AssistantMessage): ModelRef => ({ providerID, modelID });
 
-function fromStep(step: AssistantMessage): HostEvent[] {
+function fromStep(state: V1State, step: AssistantMessage): HostEvent[] {
   const { sessionID, id, parentID, error } = step;
   const known = state.steps.get(sessionID);
   if (!known || known.id <= id) state.steps.set(sessionID, step);
@@ -25,15 +21,15 @@ function fromStep(step: AssistantMessage): HostEvent[] {
   const final = step.finish === "stop" && !step.summary;
   const spent: HostEvent = { type: "usage", sessionID, stepID: id, usage, output: step.tokens.output, final };
   // The terminal's /undo stops the turn first. A result posted just then would start another, and the undo would fail.
-  if (error?.name === "MessageAbortedError") holdPosts(sessionID);
+  if (error?.name === "MessageAbortedError") state.holdPosts(sessionID);
   if (step.finish === "unknown" && !error) return [spent, { type: "cut-short", sessionID, stepID: id }];
-  if (!error && !step.time.completed) begunSteps.set(id, true);
+  if (!error && !step.time.completed) state.begun.set(id, true);
   // Cloning a chat announces its old messages again, errors and all.
-  if (!error || !(begunSteps.has(id) || id > (state.requests.get(sessionID) ?? "~"))) return [spent];
+  if (!error || !(state.begun.has(id) || id > (state.requests.get(sessionID) ?? "~"))) return [spent];
   return [spent, { type: "failed", sessionID, requestID: parentID, model: modelOf(step), ...classifyError(error) }];
 }
 
-function fromTool(part: ToolPart): HostEvent[] {
+function fromTool(state: V1State, part: ToolPart): HostEvent[] {
   const { sessionID, callID, tool, state: call } = part;
   if (call.status === "pending") return [];
   if (call.status !== "running") void state.calls.end(sessionID, callID);
@@ -46,35 +42,37 @@ function fromTool(part: ToolPart): HostEvent[] {
   return events;
 }
 
-function fromPart(part: Part): HostEvent[] {
-  if (part.type === "tool") return fromTool(part);
+function fromPart(state: V1State, part: Part): HostEvent[] {
+  if (part.type === "tool") return fromTool(state, part);
   if (part.type === "step-start") return [{ type: "answering", sessionID: part.sessionID }];
   if (part.type !== "text") return [];
-  if (part.time && !part.time.end) textParts.set(part.id, true);
-  else textParts.delete(part.id);
+  // Deltas do not say what kind of part they extend, and reasoning is not shown.
+  if (part.time && !part.time.end) state.begun.set(part.id, true);
+  else state.begun.delete(part.id);
   const { delivery } = markOnPart(part);
-  if (delivery) state.signals.emit(`stored:${delivery}`);
+  if (delivery) state.receipts.get(delivery)?.();
   return [];
 }
 
-function setBusy(sessionID: string, busy: boolean, directory: string): void {
-  if (busy && state.holds.delete(sessionID)) state.signals.emit(`changed:${sessionID}`);
-  if (busy) state.busy.set(sessionID, directory);
-  else {
-    state.busy.delete(sessionID);
-    forgetPrefix(sessionID);
-    void state.calls.end(sessionID);
+function setBusy(state: V1State, sessionID: string, busy: boolean, directory: string): void {
+  if (busy) {
+    state.busy.set(sessionID, directory);
+    state.holds.delete(sessionID);
+    state.noteChange(sessionID);
+    return;
   }
-  state.signals.emit(`${busy ? "busy" : "idle"}:${sessionID}`);
+  state.busy.delete(sessionID);
+  forgetPrefix(sessionID);
+  void state.calls.end(sessionID);
 }
 
-function asked(directory: string, ask: PendingAsk, permission?: string): HostEvent[] {
-  state.asks.set(ask.id, { directory, permission, callID: ask.callID });
+function asked(state: V1State, directory: string, ask: PendingAsk, request?: PermissionRequest): HostEvent[] {
+  state.asks.set(ask.id, { directory, request, callID: ask.callID });
   return [{ type: "asked", sessionID: ask.sessionID, ask }];
 }
 
 /** Keeps the adapter's state current, and says what the event means to the plugin. */
-export function translateEvent({ type, properties }: Event, directory: string): HostEvent[] {
+export function translateEvent({ state, host: { directory } }: Adapter, { type, properties }: Event): HostEvent[] {
   switch (type) {
     case "session.created":
       return [{ type: "created", sessionID: properties.info.id, parentID: properties.info.parentID }];
@@ -84,19 +82,19 @@ export function translateEvent({ type, properties }: Event, directory: string): 
     case "session.deleted":
       return [{ type: "deleted", sessionID: properties.info.id }];
     case "message.updated":
-      return properties.info.role === "assistant" ? fromStep(properties.info) : [];
+      return properties.info.role === "assistant" ? fromStep(state, properties.info) : [];
     case "message.removed":
       state.sentMessages.delete(properties.sessionID);
       return [];
     case "message.part.updated":
-      return fromPart(properties.part);
+      return fromPart(state, properties.part);
     case "message.part.delta": {
       const { sessionID, partID: id, delta } = properties;
-      return textParts.has(id) ? [{ type: "activity", sessionID, activity: { kind: "text", id, delta } }] : [];
+      return state.begun.has(id) ? [{ type: "activity", sessionID, activity: { kind: "text", id, delta } }] : [];
     }
     case "session.status": {
       const { sessionID, status } = properties;
-      setBusy(sessionID, status.type !== "idle", directory);
+      setBusy(state, sessionID, status.type !== "idle", directory);
       const step = state.steps.get(sessionID);
       if (status.type !== "retry" || !step) return [];
       const { attempt, message: cause } = status;
@@ -111,19 +109,24 @@ export function translateEvent({ type, properties }: Event, directory: string): 
     case "permission.asked": {
       const { id, sessionID, permission, patterns, tool } = properties;
       const description = `${permission}: ${patterns.join(", ")}`;
-      return asked(directory, { id, sessionID, kind: "permission", description, callID: tool?.callID }, permission);
+      return asked(
+        state,
+        directory,
+        { id, sessionID, kind: "permission", description, callID: tool?.callID },
+        properties,
+      );
     }
     case "question.asked": {
       const { id, sessionID, questions, tool } = properties;
       const description = `question: ${questions.map(({ question }) => question).join(" ")}`;
-      return asked(directory, { id, sessionID, kind: "question", description, callID: tool?.callID });
+      return asked(state, directory, { id, sessionID, kind: "question", description, callID: tool?.callID });
     }
     case "permission.replied":
     case "question.replied":
     case "question.rejected": {
-      const { permission, callID } = state.asks.get(properties.requestID) ?? {};
-      if (permission && type === "permission.replied" && properties.reply === "always")
-        state.alwaysAllowed.add(permission);
+      const { request, callID } = state.asks.get(properties.requestID) ?? {};
+      if (request && type === "permission.replied" && properties.reply === "always")
+        state.alwaysAllowed.add(request.permission);
       state.asks.delete(properties.requestID);
       const rejected = type === "permission.replied" ? properties.reply === "reject" : type === "question.rejected";
       return [{ type: "answered", sessionID: properties.sessionID, askID: properties.requestID, rejected, callID }];

@@ -1,30 +1,29 @@
 import path from "node:path";
 import type { PluginInput } from "@opencode-ai/plugin";
 import type { Model, Session } from "@opencode-ai/sdk/v2/client";
-import { Refusal } from "../../util/errors.ts";
 import { stripControls } from "../../util/text.ts";
 import { describeGroup } from "../cache-group.ts";
+import { notLoaded } from "../history.ts";
 import { type Host, MOST_SESSIONS, type SpawnRequest } from "../host.ts";
 import { fieldsOf, METADATA_KEY, sourceOf } from "../marks.ts";
 import { modelName } from "../models.ts";
 import type { Rule } from "../rules.ts";
 import type { AgentInfo, ModelInfo, Notice, SessionInfo } from "../types.ts";
 import { type Connection, toSessionInfo, unwrap, unwrapIfFound } from "./api.ts";
+import { replyTo, showAsk } from "./ask.ts";
 import { readCaller } from "./caller.ts";
+import { clientOf, printNotice, tellEditor } from "./clients.ts";
 import type { Registration } from "./config.ts";
-import { isHeadless, printNotice } from "./headless.ts";
 import { beginInheritance, describeInheritance, forgetInheritance } from "./inherit.ts";
 import { readTranscript } from "./messages.ts";
 import { deliverOnce, postWhenFree, shown } from "./posts.ts";
 import { listeningUrl } from "./private.ts";
-import { state, untilIdle } from "./state.ts";
+import type { Adapter } from "./state.ts";
 import { followTurn, interruptTurn, runTurn } from "./turns.ts";
 import type { UiLink } from "./ui-link.ts";
 import { assertSupported } from "./version.ts";
 
 const PRESENCE_TIMEOUT_MS = 700;
-// Long enough for a busy terminal to answer, and for another client to settle the ask itself.
-const ASK_TIMEOUT_MS = 3000;
 const MAX_OUTPUT_TOKENS = 32_000;
 
 const isLong = ({ message }: Notice): boolean => message.length > 300 || message.split("\n").length > 4;
@@ -48,7 +47,7 @@ function ownRules(subagent: SessionInfo, parent: SessionInfo): Rule[] {
   return differs < 0 ? [] : subagent.rules.slice(differs);
 }
 
-async function spawn(connection: Connection, root: string, request: SpawnRequest): Promise<SessionInfo> {
+async function spawn({ connection, state }: Adapter, root: string, request: SpawnRequest): Promise<SessionInfo> {
   const { parentID, title, directory, agent, model, rules, stored } = request;
   const session = await unwrap(
     (await connection()).session.create({
@@ -69,7 +68,7 @@ async function spawn(connection: Connection, root: string, request: SpawnRequest
   );
   if (!state.instances.has(directory)) {
     await (await connection()).session.delete({ sessionID: session.id });
-    throw new Refusal(`The plugin does not load in ${directory}. Name it in OpenCode's config by an absolute path.`);
+    throw notLoaded(directory);
   }
   const info = toSessionInfo(session);
   beginInheritance(info, request);
@@ -87,11 +86,6 @@ async function warmUp(connection: Connection, directory: string): Promise<void> 
   await Promise.all([services, app.skills(where), config.providers(where), tool.ids(where), mcp.status(where)]);
 }
 
-function remember(session: SessionInfo): SessionInfo {
-  state.stored.set(session.id, session.stored);
-  return session;
-}
-
 /** An update replaces the whole of the metadata, other plugins' keys included. */
 async function store(connection: Connection, sessionID: string, fields: object): Promise<Session> {
   const client = await connection();
@@ -100,24 +94,26 @@ async function store(connection: Connection, sessionID: string, fields: object):
   return unwrap(client.session.update({ sessionID, metadata: merged }));
 }
 
-export function createHost(input: PluginInput, connection: Connection, ui: UiLink, registration: Registration): Host {
+export function createHost(input: PluginInput, adapter: Adapter, ui: UiLink, registration: Registration): Host {
+  const { connection, state } = adapter;
   // Outside git the host calls the file system's root the work tree.
   const root = input.worktree === path.parse(input.worktree).root ? input.directory : input.worktree;
-  const oneShot = isHeadless();
+  const [oneShot, inEditor] = [clientOf() === "run", clientOf() === "acp"];
   let supported: Promise<void> | undefined;
   // Agents are fixed for the life of an instance.
   let agents: AgentInfo[] | undefined;
 
-  async function toast({ message, level, title = "boomerang", durationMs }: Notice): Promise<void> {
+  async function toast({ message, level, title = "boomerang", durationMs }: Notice, sessionID?: string): Promise<void> {
     const text = stripControls(message);
     if (oneShot) return printNotice({ title, message: text, level });
+    if (inEditor) return tellEditor(text, sessionID);
     const client = await connection();
     await client.tui.showToast({ title, message: text, variant: level, duration: durationMs ?? 8000 });
   }
 
   async function show(sessionID: string, text: string): Promise<void> {
     const isUndone = (await host.session(sessionID))?.revertedFrom;
-    const posting = postWhenFree(host, connection, sessionID, [shown(text)]);
+    const posting = postWhenFree(adapter, sessionID, [shown(text)]);
     // An undo lasts as long as the user likes, and the toast has said it already.
     if (isUndone) posting.catch(() => {});
     else await posting;
@@ -148,41 +144,38 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
     async session(sessionID) {
       if (!/^ses_\w+$/.test(sessionID)) return undefined;
       const session = await unwrapIfFound((await connection()).session.get({ sessionID }));
-      return session && remember(toSessionInfo(session));
+      return session && state.remember(toSessionInfo(session));
     },
     stored: async (id) => (state.stored.has(id) ? state.stored.get(id) : (await host.session(id))?.stored),
-    untilIdle,
+    untilIdle: (sessionID) => state.untilIdle(sessionID),
     children: async (sessionID) =>
       ((await unwrapIfFound((await connection()).session.children({ sessionID }))) ?? []).map(toSessionInfo),
     projectSessions: async () =>
       (await unwrap((await connection()).session.list({ scope: "project", limit: MOST_SESSIONS }))).map(toSessionInfo),
-    caller: (sessionID) => readCaller(host, connection, sessionID),
+    caller: (sessionID) => readCaller(adapter, sessionID),
     transcript: (sessionID, position) => readTranscript(connection, sessionID, position),
     transcriptGap: async () => undefined,
     warm: (directory) => warmUp(connection, directory),
     async spawn(request) {
       supported ??= assertSupported(connection);
       await supported;
-      return spawn(connection, root, request);
+      return spawn(adapter, root, request);
     },
     store: (sessionID, fields) =>
-      state.writes.run(sessionID, () => store(connection, sessionID, fields).then(toSessionInfo).then(remember)),
+      state.writes.run(sessionID, async () =>
+        state.remember(toSessionInfo(await store(connection, sessionID, fields))),
+      ),
     // An update appends, which for a list that covers everything amounts to replacing.
     restrict: async (sessionID, permission) =>
       void (await unwrap((await connection()).session.update({ sessionID, permission }))),
     ownRules,
-    run: (sessionID, turn) => runTurn(connection, sessionID, turn),
-    follow: (sessionID) => followTurn(connection, sessionID),
-    interrupt: (sessionID) => interruptTurn(connection, sessionID),
-    deliver: (sessionID, delivery) => deliverOnce(host, connection, sessionID, delivery),
-    // The host's terminal shows the asks of a chat and of its children. Deeper ones need our own half.
-    showsAsk: async (depth) => depth <= 1 || ui.isPresent(ASK_TIMEOUT_MS),
-    async reject({ id: requestID, kind }) {
-      const client = await connection();
-      const directory = state.asks.get(requestID)?.directory;
-      if (kind === "question") await unwrapIfFound(client.question.reject({ requestID, directory }));
-      else await unwrapIfFound(client.permission.reply({ requestID, directory, reply: "reject" }));
-    },
+    run: (sessionID, turn) => runTurn(adapter, sessionID, turn),
+    follow: (sessionID) => followTurn(adapter, sessionID),
+    interrupt: (sessionID) => interruptTurn(adapter, sessionID),
+    deliver: (sessionID, delivery) => deliverOnce(adapter, sessionID, delivery),
+    showAsk: (ask) => showAsk(adapter, ui, ask),
+    showsAsk: async (depth) => depth <= 1 || ui.isPresent(3000),
+    reject: (ask) => replyTo(adapter, ask, "reject"),
     forget(sessionID) {
       for (const cache of [state.steps, state.requests, state.sentSystem]) cache.delete(sessionID);
       forgetInheritance(sessionID);
@@ -201,8 +194,8 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
           notice: { ...notice, message: stripControls(notice.message) },
         });
       }
-      await toast(notice);
-      if (oneShot || state.busy.has(sessionID) || (await host.ui.isPresent())) return;
+      await toast(notice, sessionID);
+      if (oneShot || inEditor || state.busy.has(sessionID) || (await host.ui.isPresent())) return;
       // Clients other than the terminal may show no toasts.
       await show(sessionID, notice.message);
     },
@@ -218,8 +211,8 @@ export function createHost(input: PluginInput, connection: Connection, ui: UiLin
       if (source && (await host.ui.isPresent())) ui.emit({ type: "open", source, id: sessionID });
       else await unwrap((await connection()).tui.selectSession({ sessionID }));
     },
-    terminal: { serverUrl: () => listeningUrl(input), plugins: () => registration.plugins },
-    ui: { emit: ui.emit, isPresent: async () => !oneShot && ui.isPresent(PRESENCE_TIMEOUT_MS) },
+    terminal: inEditor ? undefined : { serverUrl: () => listeningUrl(input), plugins: () => registration.plugins },
+    ui: { emit: ui.emit, isPresent: async () => !oneShot && !inEditor && ui.isPresent(PRESENCE_TIMEOUT_MS) },
   };
   return host;
 }

@@ -3,8 +3,8 @@ import type { Config, Event, OpencodeClient, Part, UserMessage } from "@opencode
 import { messageOf } from "../../util/errors.ts";
 import type { CreateExtension, Extension } from "../extension.ts";
 import type { Host } from "../host.ts";
+import type { SharedState } from "../state.ts";
 import { asInput, toToolStart } from "../tool-calls.ts";
-import type { Connection } from "./api.ts";
 import { shareAffinity, shareCacheKey, shareSystem, splitShared } from "./cache.ts";
 import { emptyRegistration, register } from "./config.ts";
 import { translateEvent } from "./events.ts";
@@ -14,33 +14,43 @@ import { type RawMessage, TOOLS } from "./messages.ts";
 import { connect, transportOf } from "./private.ts";
 import { preparePrompt, runCommand } from "./prompts.ts";
 import { followRevert } from "./reverts.ts";
-import { state } from "./state.ts";
+import { type Adapter, state } from "./state.ts";
 import { toToolDefinition } from "./tools.ts";
 import { createUiLink } from "./ui-link.ts";
 
 function wireHooks(input: PluginInput, create: (host: Host) => Extension): Hooks {
   transportOf(input);
   let client: Promise<OpencodeClient> | undefined;
-  const connection: Connection = () => (client ??= connect(input));
+  const adapter: Adapter = {
+    connection: () => (client ??= connect(input)),
+    state,
+    get host() {
+      return host;
+    },
+    get extension() {
+      return extension;
+    },
+  };
   const registration = emptyRegistration();
-  const ui = createUiLink(connection, input.directory);
-  const host = createHost(input, connection, ui, registration);
+  const ui = createUiLink(adapter, input.directory);
+  const host = createHost(input, adapter, ui, registration);
   const extension = create(host);
-  const adapter = { host, connection, extension };
   state.instances.add(input.directory);
 
   return {
-    tool: Object.fromEntries(extension.tools.map((spec) => [spec.name, toToolDefinition(host, connection, spec)])),
+    tool: Object.fromEntries(extension.tools.map((spec) => [spec.name, toToolDefinition(adapter, spec)])),
     async config(config) {
       Object.assign(registration, register(config as Config, extension));
       extension.start();
     },
     async event(payload) {
       const event = payload.event as Event;
-      for (const meaning of translateEvent(event, input.directory)) extension.onEvent(meaning);
-      const revert = followRevert(connection, event);
+      for (const meaning of translateEvent(adapter, event)) extension.onEvent(meaning);
+      const revert = followRevert(adapter, event);
+      const served = event.type === "tui.command.execute" && ui.receive(event.properties.command);
+      state.announce();
       if (revert) extension.onEvent(await revert);
-      if (event.type === "tui.command.execute") await ui.receive(event.properties.command, extension);
+      await served;
       if (event.type === "session.compacted") await dropInheritance(host, event.properties.sessionID);
     },
     async dispose() {
@@ -52,12 +62,7 @@ function wireHooks(input: PluginInput, create: (host: Host) => Extension): Hooks
     },
     "chat.message": (_, { message, parts }) => preparePrompt(adapter, message as UserMessage, parts as Part[]),
     "tool.execute.before": ({ tool, sessionID, callID }, { args }) =>
-      state.calls.begin(
-        extension,
-        tool,
-        toToolStart(TOOLS, host.directory, { sessionID, callID }, tool, asInput(args)),
-        (error) => host.notify({ level: "error", message: messageOf(error) }),
-      ),
+      state.calls.begin(adapter, tool, toToolStart(TOOLS, host.directory, { sessionID, callID }, tool, asInput(args))),
     "tool.execute.after": ({ sessionID, callID }) => state.calls.end(sessionID, callID),
     "experimental.session.compacting": async ({ sessionID }) => markCompacting(sessionID),
     async "experimental.chat.messages.transform"(_, output) {
@@ -69,9 +74,9 @@ function wireHooks(input: PluginInput, create: (host: Host) => Extension): Hooks
       for (const message of [...child.inherited, ...messages.splice(0)]) messages.push(message);
     },
     async "experimental.chat.system.transform"({ sessionID, model }, { system }) {
-      if (sessionID) await shareSystem(host, sessionID, model.id, system);
+      if (sessionID) await shareSystem(adapter, sessionID, model.id, system);
     },
-    "chat.params": async ({ sessionID, agent }, { options }) => shareCacheKey(sessionID, agent, options),
+    "chat.params": async ({ sessionID, agent }, { options }) => shareCacheKey(adapter, sessionID, agent, options),
     "chat.headers": async ({ sessionID, model }, { headers }) => shareAffinity(sessionID, model.providerID, headers),
   };
 }
@@ -90,9 +95,9 @@ function reportFailure(input: PluginInput, error: unknown): Hooks {
   };
 }
 
-export function connectV1(input: PluginInput, options: unknown, create: CreateExtension): Hooks {
+export function connectV1(input: PluginInput, options: unknown, create: CreateExtension, shared: SharedState): Hooks {
   try {
-    return wireHooks(input, (host) => create(host, options));
+    return wireHooks(input, (host) => create(host, options, shared));
   } catch (error) {
     return reportFailure(input, error);
   }

@@ -1,5 +1,6 @@
 import type { AssistantMessage, Message as Info, Part as RawPart, ToolPart } from "@opencode-ai/sdk/v2/client";
 import { messageOf, Refusal } from "../../util/errors.ts";
+import { badCursor } from "../history.ts";
 import { type Mark, markOn } from "../marks.ts";
 import { type ToolNames, toToolCall } from "../tool-calls.ts";
 import type { Message, Part, ToolCall, TurnFlags } from "../types.ts";
@@ -105,7 +106,7 @@ export async function* readRaw(
   for (let limit = position ? PAGE : FIRST_PAGE; ; limit = PAGE) {
     const request = client.session.messages({ sessionID, limit, before: before || undefined });
     const { response } = await request;
-    if (response?.status === 404) throw new Refusal(`Session ${sessionID} no longer exists.`);
+    if (response?.status === 404) throw new Refusal(`Session ${sessionID} no longer exists.`, "not-found");
     if (response?.status === 400 && position) break;
     for (const message of (await unwrap(request)).reverse()) {
       if (skipTo && message.info.id !== skipTo) continue;
@@ -116,7 +117,7 @@ export async function* readRaw(
     before = response?.headers.get("X-Next-Cursor") ?? "";
     if (!before) break;
   }
-  if (position) throw new Refusal("That cursor points at no message of this session. Start again without one.");
+  if (position) throw badCursor();
 }
 
 /** The host still lists the messages that the user has undone. */

@@ -1,6 +1,7 @@
 import type { ApiError, AssistantMessage } from "@opencode-ai/sdk/v2/client";
 import { messageOf } from "../../util/errors.ts";
 import { classifyFailure } from "../failures.ts";
+import { outcomeOf, unanswered } from "../outcomes.ts";
 import type { FailureKind, Outcome } from "../types.ts";
 import type { RawMessage } from "./messages.ts";
 
@@ -25,26 +26,16 @@ export function classifyError(error: ProviderError): { failure: FailureKind; cau
   };
 }
 
-/** The host reports every ending as a normal reply. Only `stop`, with text and no error, is an answer. */
+/** The host reports every ending as a normal reply. */
 export function classifyReply({ info, parts }: RawMessage): Outcome {
   const text = parts
     .flatMap((part) => (part.type === "text" && info.role === "assistant" && !info.summary ? [part.text] : []))
     .join("\n\n")
     .trim();
-  const unanswered = (cause: string, failure: FailureKind = "other"): Outcome => ({
-    kind: "unanswered",
-    cause,
-    failure,
-    text,
-  });
-  if (info.role !== "assistant") return unanswered("it was stopped before it began", "aborted");
+  if (info.role !== "assistant") return unanswered(text, "it was stopped before it began", "aborted");
   if (info.error) return { kind: "unanswered", text, ...classifyError(info.error) };
   const toolError = parts.findLast((part) => part.type === "tool" && part.state.status === "error");
-  if (toolError?.type === "tool" && toolError.state.status === "error") {
-    return unanswered(`its ${toolError.tool} call ended the turn: ${toolError.state.error}`);
-  }
-  if (!info.finish) return unanswered("it was stopped", "aborted");
-  if (info.finish === "length") return unanswered("its answer was cut off at the model's output limit");
-  if (info.finish !== "stop") return unanswered(`the model ended with "${info.finish}", not with an answer`);
-  return text ? { kind: "answered", text } : unanswered("it ended with no final message");
+  if (toolError?.type === "tool" && toolError.state.status === "error")
+    return unanswered(text, `its ${toolError.tool} call ended the turn: ${toolError.state.error}`);
+  return outcomeOf(text, info.finish);
 }

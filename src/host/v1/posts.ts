@@ -1,18 +1,14 @@
 // Messages of the plugin's own: results, notes and replies.
-import { setTimeout as delay } from "node:timers/promises";
 import type { TextPartInput } from "@opencode-ai/sdk/v2/client";
 import { oneLine } from "../../util/text.ts";
-import type { Delivery, Host } from "../host.ts";
-import { type Letter, send } from "../mailbox.ts";
+import type { Delivery } from "../host.ts";
+import { type Letter, untilFree } from "../mailbox.ts";
 import { METADATA_KEY } from "../marks.ts";
 import type { SessionInfo } from "../types.ts";
 import { type Connection, unwrap } from "./api.ts";
 import { markOnPart, readRaw } from "./messages.ts";
-import { nextSignal, state, untilIdle } from "./state.ts";
+import type { Adapter, V1State } from "./state.ts";
 import { wasMissed } from "./turns.ts";
-
-/** Another process may have ended the undo, and its events do not come here. */
-const RECHECK_MS = 10_000;
 
 /** For the user's eyes only. */
 export const shown = (text: string): TextPartInput => ({ type: "text", text, ignored: true });
@@ -22,41 +18,26 @@ export function partsOfLetter({ key, text, line, wake, details }: Letter): TextP
   return [{ type: "text", text, synthetic: true, metadata }, ...(line ? [shown(oneLine(line))] : [])];
 }
 
-/** Undefined once the session is gone. */
-async function untilFree(host: Host, sessionID: string): Promise<SessionInfo | undefined> {
-  const heldFor = (): number => (state.holds.get(sessionID) ?? 0) - Date.now();
-  for (;;) {
-    await untilIdle(sessionID);
-    const changed = nextSignal(`changed:${sessionID}`);
-    let hasChanged = false;
-    void changed.arrived.then(() => {
-      hasChanged = true;
-    });
-    try {
-      const session = await host.session(sessionID);
-      if (!session) return undefined;
-      if (session.revertedFrom) {
-        // An undo from before a restart has had no event.
-        if (!hasChanged && !state.reverts.has(sessionID)) state.reverts.set(sessionID, session.revertedFrom);
-        await Promise.race([changed.arrived, delay(RECHECK_MS, null, { ref: false })]);
-      } else if (heldFor() > 0) await Promise.race([changed.arrived, delay(heldFor())]);
-      else if (!state.busy.has(sessionID)) return session;
-    } finally {
-      changed.cancel();
-    }
-  }
+function whenFree({ host, state }: Adapter, sessionID: string): Promise<SessionInfo | undefined> {
+  // An undo from before a restart has had no event.
+  return untilFree(
+    host,
+    state,
+    sessionID,
+    (from) => state.reverts.has(sessionID) || state.reverts.set(sessionID, from),
+  );
 }
 
 /** Without its agent, model and variant, any post would turn a plan-mode chat into a build one. */
 export async function postWhenFree(
-  host: Host,
-  connection: Connection,
+  adapter: Adapter,
   sessionID: string,
   parts: TextPartInput[],
   wake = false,
 ): Promise<void> {
+  const { connection, state } = adapter;
   const client = await connection();
-  const session = await untilFree(host, sessionID);
+  const session = await whenFree(adapter, sessionID);
   if (!session) return;
   const { agent, model: chosen } = session;
   const model = chosen && { providerID: chosen.providerID, modelID: chosen.modelID };
@@ -64,7 +45,7 @@ export async function postWhenFree(
   const before = state.steps.get(sessionID)?.id;
   const reply = await unwrap(client.session.prompt({ ...current, noReply: !wake, parts }));
   // A failing turn says that it is idle a moment before its loop ends.
-  if (wake && reply.info.id === before && wasMissed(reply))
+  if (wake && reply.info.id === before && wasMissed(state, reply))
     await unwrap(client.session.prompt({ ...current, parts: [] }));
 }
 
@@ -75,27 +56,20 @@ async function isDelivered(connection: Connection, sessionID: string, key: strin
   return false;
 }
 
-/** Tells each letter's sender as soon as the host has stored it. Returns the function that stops listening. */
-export function confirmWhenStored(letters: Letter[]): () => void {
-  for (const { key, stored } of letters) state.signals.once(`stored:${key}`, stored);
-  return () => {
-    for (const { key, stored } of letters) state.signals.off(`stored:${key}`, stored);
-  };
+/** Tells each letter's sender as soon as the host has stored it, which is long before the turn ends. */
+export function confirmWhenStored(state: V1State, letters: Letter[]): void {
+  for (const { key, stored } of letters) state.receipts.set(key, stored);
 }
 
-export async function deliverOnce(
-  host: Host,
-  connection: Connection,
-  sessionID: string,
-  delivery: Delivery,
-): Promise<void> {
+export async function deliverOnce(adapter: Adapter, sessionID: string, delivery: Delivery): Promise<void> {
+  const { connection, state } = adapter;
   if (delivery.repeat && (await isDelivered(connection, sessionID, delivery.key))) return;
-  return send(sessionID, delivery, {
-    untilFree: () => untilFree(host, sessionID),
-    post(letters) {
+  return state.mailbox.send(sessionID, delivery, {
+    untilFree: () => whenFree(adapter, sessionID),
+    async post(letters) {
       const wake = letters.some((letter) => letter.wake);
-      const stopListening = confirmWhenStored(letters);
-      return postWhenFree(host, connection, sessionID, letters.flatMap(partsOfLetter), wake).finally(stopListening);
+      confirmWhenStored(state, letters);
+      await postWhenFree(adapter, sessionID, letters.flatMap(partsOfLetter), wake);
     },
   });
 }

@@ -2,22 +2,15 @@
 import { randomUUID } from "node:crypto";
 import type { Part, TextPartInput, UserMessage } from "@opencode-ai/sdk/v2/client";
 import { vetAttachments } from "../attachments.ts";
-import type { CommandTurn, Extension } from "../extension.ts";
-import type { Host } from "../host.ts";
-import { takeQuiet } from "../mailbox.ts";
+import type { CommandTurn } from "../extension.ts";
 import { METADATA_KEY } from "../marks.ts";
 import type { Attachment } from "../types.ts";
-import { isHeadless, runHeadlessCommand } from "./headless.ts";
+import { clientOf, endWithoutModel, runForClient } from "./clients.ts";
 import { markOnPart } from "./messages.ts";
 import { confirmWhenStored, partsOfLetter } from "./posts.ts";
-import { holdPosts, state } from "./state.ts";
+import type { Adapter, V1State } from "./state.ts";
 
 const STORE_TIMEOUT_MS = 60_000;
-
-interface Adapter {
-  host: Host;
-  extension: Extension;
-}
 
 interface Typed {
   sessionID: string;
@@ -26,17 +19,16 @@ interface Typed {
   files: Attachment[];
 }
 
-async function execute({ host, extension }: Adapter, typed: Typed): Promise<CommandTurn> {
+function execute({ host, extension, state }: Adapter, typed: Typed): Promise<CommandTurn | undefined> {
   const { sessionID, command, text, files } = typed;
-  const handle = async (): Promise<CommandTurn | undefined> => {
+  return runForClient(sessionID, async () => {
     const attachments = files.length > 0 ? await vetAttachments(host, (await host.caller(sessionID)).rules, files) : [];
     const spec = extension.commands.find(({ name }) => name === command);
-    return spec?.execute({ sessionID, text, attachments, busy: state.busy.has(sessionID) });
-  };
-  const turn = await (isHeadless() ? runHeadlessCommand(handle) : handle());
-  // Throwing is the only way to keep the host from storing a message and starting a turn.
-  if (!turn) throw new Error(`/${command} was handled by opencode-boomerang.`);
-  return turn;
+    const turn = await spec?.execute({ sessionID, text, attachments, busy: state.busy.has(sessionID) });
+    // Throwing is the only way to keep the host from storing a message and starting a turn.
+    if (!turn && clientOf() === "other") throw new Error(`/${command} was handled by opencode-boomerang.`);
+    return turn;
+  });
 }
 
 function partsOfTurn({ text, flags }: CommandTurn): [TextPartInput, TextPartInput] {
@@ -51,7 +43,9 @@ function partsOfTurn({ text, flags }: CommandTurn): [TextPartInput, TextPartInpu
  * A command's hook is not told which agent and model the user has selected. The host notes them on the session just
  * before the message's hook, so a command can wait for that, unless going so far would disturb a turn or end an undo.
  */
-async function waitsForSelection({ host, extension }: Adapter, { sessionID, command }: Typed): Promise<boolean> {
+async function waitsForSelection({ host, extension, state }: Adapter, { sessionID, command }: Typed): Promise<boolean> {
+  // Only that hook can end an editor's command with no turn.
+  if (clientOf() === "acp") return true;
   if (state.busy.has(sessionID)) return false;
   const session = await host.session(sessionID);
   if (!session || session.revertedFrom) return false;
@@ -67,47 +61,51 @@ export async function runCommand(adapter: Adapter, given: Omit<Typed, "files">, 
     { type: "text", text: "" },
   ];
   const waits = await waitsForSelection(adapter, typed);
-  const ours = waits ? placeholders : partsOfTurn(await execute(adapter, typed));
-  parts.splice(0, parts.length, ...(ours as Part[]), ...files);
+  const turn = waits ? undefined : await execute(adapter, typed);
+  parts.splice(0, parts.length, ...((turn ? partsOfTurn(turn) : placeholders) as Part[]), ...files);
 }
 
-async function finishCommand(adapter: Adapter, sessionID: string, parts: Part[]): Promise<void> {
+/** Runs a command that has waited. False if it starts no turn. */
+async function finishCommand(adapter: Adapter, sessionID: string, parts: Part[]): Promise<boolean> {
   // Another plugin may have put parts of its own in front.
   const at = parts.findIndex((part) => markOnPart(part).typed);
   const [words, instruction] = [parts[at], parts[at + 1]];
   const typed = words && markOnPart(words).typed;
-  if (!typed || !instruction) return;
-  const ours = partsOfTurn(await execute(adapter, { ...typed, sessionID }));
+  if (!typed || !instruction) return true;
+  const turn = await execute(adapter, { ...typed, sessionID });
+  if (!turn) return false;
+  const ours = partsOfTurn(turn);
   Object.assign(words, ours[0]);
   Object.assign(instruction, ours[1]);
+  return true;
 }
 
 /** Notes that are waiting for the chat to be free go with the user's message, which would otherwise overtake them. */
-function takeNotes(sessionID: string): TextPartInput[] {
-  const letters = takeQuiet(sessionID);
+function takeNotes(state: V1State, sessionID: string): TextPartInput[] {
+  const letters = state.mailbox.takeQuiet(sessionID);
   if (letters.length === 0) return [];
-  const stopListening = confirmWhenStored(letters);
+  confirmWhenStored(state, letters);
   setTimeout(() => {
-    stopListening();
     for (const { failed } of letters) failed(new Error("OpenCode did not store the message that carried it."));
   }, STORE_TIMEOUT_MS).unref();
   return letters.flatMap(partsOfLetter);
 }
 
 export async function preparePrompt(adapter: Adapter, message: UserMessage, parts: Part[]): Promise<void> {
+  const { state } = adapter;
   const { sessionID, agent, model, id: messageID } = message;
   // A reply of ours, for the user's eyes only.
   if (parts.length > 0 && parts.every((part) => part.type === "text" && part.ignored)) return;
-  await finishCommand(adapter, sessionID, parts);
+  if (!(await finishCommand(adapter, sessionID, parts))) return endWithoutModel(adapter, message, parts);
   const isDelivery = parts.some((part) => markOnPart(part).delivery);
   const words = parts.flatMap((part) => (part.type === "text" && !part.synthetic && !part.ignored ? [part.text] : []));
   const hidden = await adapter.extension.beforePrompt({ sessionID, agent, model, text: words.join("\n") });
   state.requests.set(sessionID, messageID);
   // The chat says that it is busy only once the message is stored.
-  if (!isDelivery && !state.busy.has(sessionID)) holdPosts(sessionID);
+  if (!isDelivery && !state.busy.has(sessionID)) state.holdPosts(sessionID);
   const added = [
     ...hidden.map((text): TextPartInput => ({ type: "text", text, synthetic: true })),
-    ...(isDelivery ? [] : takeNotes(sessionID)),
+    ...(isDelivery ? [] : takeNotes(state, sessionID)),
   ];
   // Parts are read back in the order of their ids, and these must come before the user's words.
   const idOf = (index: number): string => `prt_${String(index).padStart(16, "0")}${messageID.slice(4)}`;

@@ -1,54 +1,52 @@
-import { EventEmitter } from "node:events";
-import type { AssistantMessage } from "@opencode-ai/sdk/v2/client";
-import { KeyedQueue } from "../../util/queue.ts";
+import type { ToolContext } from "@opencode-ai/plugin";
+import type { AssistantMessage, PermissionRequest } from "@opencode-ai/sdk/v2/client";
 import { RecentMap } from "../../util/recent.ts";
 import { processWide } from "../../util/shared.ts";
-import { OpenCalls } from "../open-calls.ts";
+import type { Extension } from "../extension.ts";
+import type { Host } from "../host.ts";
+import type { Rule } from "../rules.ts";
+import { AdapterState } from "../state.ts";
+import type { Connection } from "./api.ts";
 import type { RawMessage } from "./messages.ts";
 
-/** What the adapter knows across directories. Every map is bounded, or emptied when a turn ends. */
-export const state = processWide("v1-state", () => ({
-  /** Emits `idle:<session>`, `busy:<session>`, `changed:<session>` and `stored:<delivery key>`. */
-  signals: new EventEmitter().setMaxListeners(0),
-  calls: new OpenCalls(),
-  /** What is stored on each session, as last seen. */
-  stored: new RecentMap<string, unknown>(500),
-  writes: new KeyedQueue(),
+export class V1State extends AdapterState {
   /** The directory of each session that is in a turn. */
-  busy: new Map<string, string>(),
-  /** The newest assistant message and user message of each session. */
-  steps: new RecentMap<string, AssistantMessage>(500),
-  requests: new RecentMap<string, string>(500),
+  readonly busy = new Map<string, string>();
+  /** The newest assistant message of each session. */
+  readonly steps = new RecentMap<string, AssistantMessage>(500);
+  /** The ids of steps and of text parts that have begun. */
+  readonly begun = new RecentMap<string, true>(400);
   /** The messages and system prompt of a session's latest request, which the host does not store as sent. */
-  sentMessages: new RecentMap<string, RawMessage[]>(4),
-  sentSystem: new RecentMap<string, string[]>(50),
-  /** By session: the first undone message, and the time until which nothing may be posted. */
-  reverts: new RecentMap<string, string>(500),
-  holds: new RecentMap<string, number>(500),
+  readonly sentMessages = new RecentMap<string, RawMessage[]>(4);
+  readonly sentSystem = new RecentMap<string, string[]>(50);
+  /** Titles and compactions pass through the same hook, and only `chat.params`, which follows, names the agent. */
+  readonly systemsInFlight = new RecentMap<string, string[]>(50);
+  /** By session: the first undone message. */
+  readonly reverts = new RecentMap<string, string>(500);
+  /** By delivery: tells its sender that the host has stored it. */
+  readonly receipts = new RecentMap<string, () => void>(500);
   /** Sessions that were spawned and have had no message yet. */
-  fresh: new RecentMap<string, true>(500),
+  readonly fresh = new RecentMap<string, true>(500);
   /** Each open ask, with the directory whose instance holds it. */
-  asks: new RecentMap<string, { directory: string; permission?: string; callID?: string }>(500),
+  readonly asks = new RecentMap<string, { directory: string; callID?: string; request?: PermissionRequest }>(500);
+  /** The running calls of our tools, through which their sessions can ask. */
+  readonly toolCalls = new Map<ToolContext, Rule[]>();
   /** Permissions for which the user has answered "always", which no rule shows. */
-  alwaysAllowed: new Set<string>(),
+  readonly alwaysAllowed = new Set<string>();
   /** Directories with a running instance. */
-  instances: new Set<string>(),
-}));
+  readonly instances = new Set<string>();
 
-/** Resolves at the next `name` signal. `cancel` stops listening. */
-export function nextSignal(name: string): { arrived: Promise<void>; cancel(): void } {
-  const { promise, resolve } = Promise.withResolvers<void>();
-  state.signals.once(name, resolve);
-  return { arrived: promise, cancel: () => state.signals.off(name, resolve) };
+  async untilIdle(sessionID: string): Promise<void> {
+    while (this.busy.has(sessionID)) await this.until(() => !this.busy.has(sessionID));
+  }
 }
 
-const HOLD_MS = 1500;
-
-/** The chat looks free, but a turn or an undo is about to begin. A turn that does begin ends the hold. */
-export function holdPosts(sessionID: string): void {
-  state.holds.set(sessionID, Date.now() + HOLD_MS);
+/** One for each directory. */
+export interface Adapter {
+  readonly connection: Connection;
+  readonly state: V1State;
+  readonly host: Host;
+  readonly extension: Extension;
 }
 
-export async function untilIdle(sessionID: string): Promise<void> {
-  while (state.busy.has(sessionID)) await nextSignal(`idle:${sessionID}`).arrived;
-}
+export const state = processWide("v1-state", () => new V1State());

@@ -1,28 +1,22 @@
 import type { ToolContext, ToolDefinition } from "@opencode-ai/plugin";
 import type { ToolPart } from "@opencode-ai/sdk/v2/client";
-import { KeyedQueue, SharedJobs } from "../../util/queue.ts";
 import type { ToolSpec } from "../extension.ts";
-import type { Host } from "../host.ts";
 import { METADATA_KEY } from "../marks.ts";
 import { runTool } from "../tool-runs.ts";
-import type { Caller } from "../types.ts";
-import { type Connection, unwrap } from "./api.ts";
+import { unwrap } from "./api.ts";
 import { askFor } from "./ask.ts";
 import { readCaller, readFlags } from "./caller.ts";
 import { callDetails } from "./private.ts";
-import { untilIdle } from "./state.ts";
+import type { Adapter } from "./state.ts";
 
 /** Each update is two requests, and the line counts in seconds. */
 const PROGRESS_INTERVAL_MS = 1000;
-const partWrites = new KeyedQueue();
-/** The calls of one message start together, and have one caller. */
-const callers = new SharedJobs<Caller>();
 
 type Result = { output: string; metadata: Record<string, unknown> };
 
 /** `context.metadata()` does nothing for a plugin's tool, so the stored part is rewritten instead. */
 function rewritePart(
-  connection: Connection,
+  { connection, state: { writes } }: Adapter,
   context: ToolContext,
   change: (state: ToolPart["state"]) => ToolPart["state"] | undefined,
 ): Promise<void> {
@@ -36,12 +30,12 @@ function rewritePart(
     if (state) await unwrap(client.part.update({ sessionID, messageID, partID: part.id, part: { ...part, state } }));
   };
   // The message may be gone. The fork's record still holds the result.
-  return partWrites.run(callID, write).catch(() => {});
+  return writes.run(callID, write).catch(() => {});
 }
 
 /** The terminal draws a plugin's tool as its input alone, so progress goes there. With no `progress`, takes it out. */
-function writeProgress(connection: Connection, context: ToolContext, progress?: string): Promise<void> {
-  return rewritePart(connection, context, (state) => {
+function writeProgress(adapter: Adapter, context: ToolContext, progress?: string): Promise<void> {
+  return rewritePart(adapter, context, (state) => {
     if (state.status !== "running" || context.abort.aborted) return undefined;
     const { progress: _, ...input } = state.input;
     return { ...state, input: progress ? { progress, ...input } : input };
@@ -49,16 +43,17 @@ function writeProgress(connection: Connection, context: ToolContext, progress?: 
 }
 
 /** The host drops what a stopped tool returns more than about 250 ms late, and keeps its progress line. */
-async function settleStopped(connection: Connection, context: ToolContext, result?: Result): Promise<void> {
-  await untilIdle(context.sessionID);
-  await rewritePart(connection, context, (state) => {
+async function settleStopped(adapter: Adapter, context: ToolContext, result?: Result): Promise<void> {
+  await adapter.state.untilIdle(context.sessionID);
+  await rewritePart(adapter, context, (state) => {
     const { progress: _, ...input } = state.input;
     const time = { start: "time" in state ? state.time.start : Date.now(), end: Date.now() };
     return result ? { status: "completed", input, ...result, title: "", time } : { ...state, input };
   });
 }
 
-export function toToolDefinition(host: Host, connection: Connection, spec: ToolSpec): ToolDefinition {
+export function toToolDefinition(adapter: Adapter, spec: ToolSpec): ToolDefinition {
+  const { connection, state } = adapter;
   return {
     description: spec.description,
     // The host's types name its own copy of zod.
@@ -67,24 +62,25 @@ export function toToolDefinition(host: Host, connection: Connection, spec: ToolS
     async execute({ progress: _, ...input }, context) {
       const { sessionID, agent, abort: signal } = context;
       const { messages } = callDetails(context);
-      const [caller, flags] = await Promise.all([
-        callers.run(context.messageID, () => readCaller(host, connection, sessionID, { agent, messages })),
-        readFlags(connection, sessionID, messages),
-      ]);
+      const [caller, flags] = await state.callers.run(context.messageID, () =>
+        Promise.all([readCaller(adapter, sessionID, { agent, messages }), readFlags(connection, sessionID, messages)]),
+      );
+      state.toolCalls.set(context, caller.rules);
       let shown: Promise<void> | undefined;
       let result: Result | undefined;
       try {
         const { content, ...mark } = await runTool(
           spec,
           input,
-          { caller, flags, signal, ask: (ask) => askFor(context, caller.rules, ask) },
-          { intervalMs: PROGRESS_INTERVAL_MS, show: (line) => (shown = writeProgress(connection, context, line)) },
+          { caller, flags, signal, ask: (ask) => askFor(state, context, caller.rules, ask) },
+          { intervalMs: PROGRESS_INTERVAL_MS, show: (line) => (shown = writeProgress(adapter, context, line)) },
         );
         result = { output: content, metadata: { [METADATA_KEY]: mark } };
         return result;
       } finally {
-        if (shown) await writeProgress(connection, context);
-        if (signal.aborted) void settleStopped(connection, context, result);
+        state.toolCalls.delete(context);
+        if (shown) await writeProgress(adapter, context);
+        if (signal.aborted) void settleStopped(adapter, context, result);
       }
     },
   };

@@ -1,4 +1,3 @@
-import { setTimeout as delay } from "node:timers/promises";
 import type { AssistantMessage, FilePartInput, TextPartInput } from "@opencode-ai/sdk/v2/client";
 import hostText from "../../../prompts/host.md" with { type: "text" };
 import { loadPhrases } from "../../util/prompts.ts";
@@ -6,11 +5,11 @@ import type { SharedPrefix, Turn } from "../host.ts";
 import { METADATA_KEY } from "../marks.ts";
 import { broken, UNDONE } from "../outcomes.ts";
 import type { Outcome } from "../types.ts";
-import { type Connection, unwrap, unwrapIfFound } from "./api.ts";
+import { unwrap, unwrapIfFound } from "./api.ts";
 import { forgetPrefix } from "./inherit.ts";
 import { readRaw } from "./messages.ts";
 import { classifyReply } from "./outcome.ts";
-import { nextSignal, state, untilIdle } from "./state.ts";
+import type { Adapter, V1State } from "./state.ts";
 
 const say = loadPhrases(hostText);
 const unseen = (text: string): TextPartInput => ({ type: "text", text, synthetic: true });
@@ -35,10 +34,10 @@ function toParts(turn: Turn): (TextPartInput | FilePartInput)[] {
 }
 
 /** A message that arrives just as the loop ends is stored but never answered. An empty one starts the loop again. */
-export const wasMissed = ({ info }: { info: AssistantMessage }): boolean =>
+export const wasMissed = (state: V1State, { info }: { info: AssistantMessage }): boolean =>
   info.parentID < (state.requests.get(info.sessionID) ?? "");
 
-export async function runTurn(connection: Connection, sessionID: string, turn: Turn): Promise<Outcome> {
+export async function runTurn({ connection, state }: Adapter, sessionID: string, turn: Turn): Promise<Outcome> {
   const { variant, ...model } = turn.model;
   try {
     const client = await connection();
@@ -47,7 +46,7 @@ export async function runTurn(connection: Connection, sessionID: string, turn: T
       unwrap(client.session.prompt({ sessionID, agent: turn.agent, model, variant, parts }));
     const reply = await prompt(toParts(turn));
     const outcome = classifyReply(reply);
-    return outcome.kind === "answered" && wasMissed(reply) ? classifyReply(await prompt([])) : outcome;
+    return outcome.kind === "answered" && wasMissed(state, reply) ? classifyReply(await prompt([])) : outcome;
   } catch (error) {
     return broken(error);
   } finally {
@@ -58,12 +57,10 @@ export async function runTurn(connection: Connection, sessionID: string, turn: T
 
 const START_TIMEOUT_MS = 10_000;
 
-export async function followTurn(connection: Connection, sessionID: string): Promise<Outcome> {
-  const started = nextSignal(`busy:${sessionID}`);
+export async function followTurn({ connection, state }: Adapter, sessionID: string): Promise<Outcome> {
   // A message posted with `noReply` starts nothing.
-  if (!state.busy.has(sessionID)) await Promise.race([started.arrived, delay(START_TIMEOUT_MS, null, { ref: false })]);
-  started.cancel();
-  await untilIdle(sessionID);
+  await state.until(() => state.busy.has(sessionID), START_TIMEOUT_MS);
+  await state.untilIdle(sessionID);
   await state.calls.end(sessionID);
   try {
     for await (const message of readRaw(connection, sessionID)) return classifyReply(message);
@@ -73,6 +70,6 @@ export async function followTurn(connection: Connection, sessionID: string): Pro
   }
 }
 
-export async function interruptTurn(connection: Connection, sessionID: string): Promise<void> {
+export async function interruptTurn({ connection, state }: Adapter, sessionID: string): Promise<void> {
   await unwrapIfFound((await connection()).session.abort({ sessionID, directory: state.busy.get(sessionID) }));
 }

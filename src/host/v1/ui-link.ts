@@ -1,23 +1,20 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../util/errors.ts";
-import type { Extension } from "../extension.ts";
-import { type Connection, unwrap } from "./api.ts";
+import { unwrap } from "./api.ts";
 import { type Envelope, seal, unseal } from "./envelope.ts";
-import { nextSignal, state } from "./state.ts";
+import type { Adapter } from "./state.ts";
 
-/** A request costs the server about 2 ms whatever it carries, so events of the same moment go together. */
-const BATCH_MS = 0;
 /** The terminal half takes a long silence for a lost reply. */
 const HEARTBEAT_MS = 5000;
 
 export interface UiLink {
   emit(event: object): void;
   isPresent(timeoutMs: number): Promise<boolean>;
-  receive(command: string, extension: Extension): Promise<void>;
+  receive(command: string): Promise<void>;
 }
 
-export function createUiLink(connection: Connection, directory: string): UiLink {
-  const pong = `pong:${directory}`;
+export function createUiLink(adapter: Adapter, directory: string): UiLink {
+  const { connection, state } = adapter;
+  let pongs = 0;
   const send = async (envelope: Envelope): Promise<void> => {
     // With no terminal half, or an instance that is closing, there is nobody to tell.
     await unwrap((await connection()).tui.publish({ body: seal(envelope) })).catch(() => {});
@@ -25,21 +22,21 @@ export function createUiLink(connection: Connection, directory: string): UiLink 
   const batch: object[] = [];
   return {
     emit(event) {
-      if (batch.push(event) === 1) setTimeout(() => void send({ kind: "events", events: batch.splice(0) }), BATCH_MS);
+      // A request costs the server about 2 ms whatever it carries, so events of the same moment go together.
+      if (batch.push(event) === 1) setTimeout(() => void send({ kind: "events", events: batch.splice(0) }));
     },
     async isPresent(timeoutMs) {
-      const answer = nextSignal(pong);
+      const before = pongs;
       await send({ kind: "ping", directory });
-      const waits = [answer.arrived.then(() => true), delay(timeoutMs, false)];
-      return Promise.race(waits).finally(answer.cancel);
+      return state.until(() => pongs > before, timeoutMs);
     },
-    async receive(command, extension) {
+    async receive(command) {
       const envelope = unseal(command);
-      if (envelope?.kind === "pong") state.signals.emit(pong);
+      if (envelope?.kind === "pong") pongs++;
       if (envelope?.kind !== "request") return;
       const { id, method, input } = envelope;
       const heartbeat = setInterval(() => void send({ kind: "working", id }), HEARTBEAT_MS);
-      await extension.serve(method, input).then(
+      await adapter.extension.serve(method, input).then(
         (output) => send({ kind: "response", id, output }),
         (error) => send({ kind: "response", id, error: messageOf(error) }),
       );

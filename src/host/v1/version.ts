@@ -13,5 +13,6 @@ export async function assertSupported(connection: Connection): Promise<void> {
   if (!isTooOld(version)) return;
   throw new Refusal(
     `opencode-boomerang needs OpenCode ${manifest.engines.opencode}, and this is ${version}. Run \`opencode upgrade\`.`,
+    "unsupported",
   );
 }

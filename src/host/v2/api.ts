@@ -46,6 +46,7 @@ export type RawMessage = Awaited<ReturnType<Sessions["context"]>>[number];
 export type RawRule = NonNullable<RawSession["permissions"]>[number];
 export type AnyEvent = ReturnType<Context["event"]["subscribe"]> extends AsyncIterable<infer Event> ? Event : never;
 export type RawEvent = Extract<AnyEvent, { type: (typeof EVENT_TYPES)[number] | `rpc.${string}` }>;
+export type RawAsk = Extract<RawEvent, { type: "permission.asked" }>["data"];
 export type RawStep = Extract<RawMessage, { type: "assistant" }>;
 export type RawError = NonNullable<RawStep["error"]>;
 type RawModel = NonNullable<RawSession["model"]>;

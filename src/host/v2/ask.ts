@@ -1,27 +1,37 @@
+// Asking the user: for a tool of ours, and for a fork whose own ask their editor does not show.
 import type { ToolContext } from "@opencode/plugin/promise/tool";
+import { ancestorsOf } from "../history.ts";
+import type { PendingAsk } from "../types.ts";
 import type { Context } from "./api.ts";
+import { isEditor } from "./clients.ts";
+import type { Adapter } from "./state.ts";
 
-type Question = Pick<Parameters<Context["permission"]["assert"]>[0], "action" | "resources" | "save" | "metadata">;
+type Question = Parameters<Context["permission"]["assert"]>[0];
 
-/** Calls that must ask although the host's own rules allow them. Agents from the config never get a plugin's rules. */
-const mustAsk = new Set<string>();
+const keyOf = ({ sessionID, source, action }: Pick<Question, "sessionID" | "source" | "action">): string =>
+  `${sessionID}/${source?.messageID}/${source?.id}/${action}`;
 
-export async function enforceAsks({ permission }: Context): Promise<void> {
-  await permission.hook("evaluate", (check) => {
-    const { source, action, effect } = check;
-    if (effect === "allow" && mustAsk.has(`${source?.messageID}/${source?.id}/${action}`)) check.effect = "ask";
+export async function enforceAsks({ context, state }: Adapter): Promise<void> {
+  await context.permission.hook("evaluate", (check) => {
+    if (check.effect === "allow" && state.mustAsk.has(keyOf(check))) check.effect = "ask";
   });
 }
 
-/** Rejects when refused. With `forced` the user is asked, unless a rule denies it. */
+/** Asks the user, unless a rule denies it. Rejects when refused. */
+export async function forceAsk({ context, state }: Adapter, question: Question): Promise<void> {
+  state.mustAsk.add(keyOf(question));
+  await context.permission.assert(question).finally(() => state.mustAsk.delete(keyOf(question)));
+}
+
+/** Rejects when refused. */
 export async function askFor(
-  { permission }: Context,
+  adapter: Adapter,
   call: ToolContext,
-  question: Question,
+  about: Omit<Question, "sessionID">,
   forced = false,
 ): Promise<void> {
+  const { permission } = adapter.context;
   const { sessionID, agent, messageID, id, signal } = call;
-  const key = `${messageID}/${id}/${question.action}`;
   // Stopping the turn would leave a plugin's question on the screen.
   const withdraw = async (): Promise<void> => {
     const open = (await permission.list({ sessionID })).find(({ source }) => source?.id === id);
@@ -29,14 +39,51 @@ export async function askFor(
   };
   // The user may have answered it meanwhile.
   const onAbort = (): void => void withdraw().catch(() => {});
+  const question: Question = { ...about, sessionID, agent, source: { type: "tool", messageID, id } };
   signal.throwIfAborted();
   signal.addEventListener("abort", onAbort);
-  if (forced) mustAsk.add(key);
   try {
-    await permission.assert({ ...question, sessionID, agent, source: { type: "tool", messageID, id } });
+    await (forced ? forceAsk(adapter, question) : permission.assert(question));
   } finally {
-    mustAsk.delete(key);
     signal.removeEventListener("abort", onAbort);
   }
   signal.throwIfAborted();
+}
+
+/** A plugin cannot cancel a question. Interrupting its session does. */
+export async function replyTo(
+  { context, state }: Adapter,
+  { id: requestID, sessionID, kind }: PendingAsk,
+  decision: "once" | "reject",
+): Promise<void> {
+  const { permission } = state.asks.get(requestID)?.context ?? context;
+  if (kind === "permission") await permission.reply({ sessionID, requestID, decision });
+}
+
+/** The host's terminal shows the asks of all of a chat's descendants, and `opencode run` answers their permissions. */
+export async function showAsk(adapter: Adapter, ask: PendingAsk): Promise<boolean> {
+  const { host, state } = adapter;
+  if (!isEditor()) return !host.oneShot || ask.kind === "permission";
+  const sessions = (await ancestorsOf(host, ask.sessionID)).map(({ id }) => id);
+  const chatID = sessions.pop() ?? "";
+  const isListening = (): boolean => state.busy.has(chatID) || state.inCommand.has(chatID);
+  // An editor follows the sessions that were made during a prompt: until that has ended, and they have come to rest.
+  const isFollowed = (id: string): boolean => {
+    const created = state.created.get(id);
+    return (
+      created !== undefined && (!state.rested.has(id) || (isListening() && created >= (state.begun.get(chatID) ?? 0)))
+    );
+  };
+  if (sessions.every(isFollowed)) return true;
+  return state.relays.run(chatID, async () => {
+    const request = state.asks.get(ask.id)?.request;
+    if (!request || !isListening()) return false;
+    const { action, resources, metadata } = request;
+    const allowed = await forceAsk(adapter, { sessionID: chatID, action, resources, metadata }).then(
+      () => true,
+      () => false,
+    );
+    if (state.asks.has(ask.id)) await replyTo(adapter, ask, allowed ? "once" : "reject");
+    return true;
+  });
 }

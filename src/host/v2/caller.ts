@@ -1,10 +1,10 @@
 import { Refusal } from "../../util/errors.ts";
-import { findRequest, findTodos } from "../history.ts";
-import type { Host } from "../host.ts";
+import { findRequest, findTodos, noSession, rulesOf } from "../history.ts";
 import type { Caller, Message, ModelRef, SessionInfo } from "../types.ts";
 import { type Context, type RawMessage, toModelRef } from "./api.ts";
 import { readTranscript, readVisible } from "./history.ts";
 import { readLiveContext } from "./live-context.ts";
+import type { Adapter } from "./state.ts";
 
 /** What a tool call brings with it. A command has only the session's id. */
 export interface CallOrigin {
@@ -23,26 +23,19 @@ export async function selectionOf(context: Context, session: Pick<SessionInfo, "
   const agent = session.agent ?? (await context.agent.list()).data[0]?.id;
   const fallback = session.model ? undefined : (await context.model.default()).data;
   const model = session.model ?? (fallback ? toModelRef(fallback) : undefined);
-  if (!agent || !model) throw new Refusal("This chat has no model. Pick one first.");
+  if (!agent || !model) throw new Refusal("This chat has no model. Pick one first.", "conflict");
   return { agent, model };
 }
 
-export async function readCaller(
-  host: Host,
-  context: Context,
-  sessionID: string,
-  origin?: CallOrigin,
-): Promise<Caller> {
+export async function readCaller({ host, context }: Adapter, sessionID: string, origin?: CallOrigin): Promise<Caller> {
   const session = await host.session(sessionID);
-  if (!session) throw new Refusal(`Session ${sessionID} does not exist.`);
+  if (!session) throw noSession(sessionID);
   // The user may have picked another agent or model since the calling step began.
   const step = origin?.visible.findLast(({ id }) => id === origin.messageID);
   const current = step?.type === "assistant" ? toModelRef(step.model) : session.model;
   const { agent, model } = await selectionOf(context, { agent: origin?.agent ?? session.agent, model: current });
-  const agentRules = await host.agentRules(agent);
-  if (!agentRules) throw new Refusal(`This chat's agent, "${agent}", no longer exists.`);
+  const rules = await rulesOf(host, agent, session);
   const history = (): AsyncIterable<Message> => readTranscript(context, sessionID, { visible: origin?.visible });
-  const rules = [...agentRules, ...session.rules];
   return {
     ...(origin && (await findRequest(host, rules, history()))),
     session,

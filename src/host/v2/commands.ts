@@ -3,42 +3,76 @@ import { vetAttachments } from "../attachments.ts";
 import type { CommandSpec } from "../extension.ts";
 import type { Attachment } from "../types.ts";
 import { withMark } from "./api.ts";
-import type { Adapter } from "./hooks.ts";
-import { state } from "./state.ts";
+import { forceAsk } from "./ask.ts";
+import { isEditor } from "./clients.ts";
+import { readVisible } from "./history.ts";
+import { classifyTurn } from "./outcome.ts";
+import type { Adapter } from "./state.ts";
 
 function toAttachment({ uri, name }: { uri: string; name?: string }): Attachment {
   const mime = /^data:([^;,]+)/.exec(uri)?.[1] ?? Bun.file(uri.replace(/^file:|[?#].*/g, "")).type.replace(/;.*/, "");
   return { url: uri, filename: name, mime };
 }
 
+/** Returns what the user is to read, if it starts no turn. */
 async function runCommand(
-  { context, host, ui }: Adapter,
+  adapter: Adapter,
   spec: CommandSpec,
   invocation: CommandInvocation,
-): Promise<void> {
+): Promise<string | undefined> {
+  const { context, host, ui, state } = adapter;
   const { sessionID, prompt, delivery } = invocation;
   const given = (prompt.files ?? []).map(toAttachment);
   const attachments = given.length > 0 ? await vetAttachments(host, (await host.caller(sessionID)).rules, given) : [];
   const { result: turn, shown } = await ui.overhear(() =>
     spec.execute({ sessionID, text: prompt.text, attachments, busy: state.busy.has(sessionID) }),
   );
-  // A plugin's server half can show nothing on 2.x. With no terminal half, only an error reaches the client.
-  if (!turn && shown.length > 0 && !(await ui.isPresent())) throw new Error(shown.join("\n"));
-  if (!turn) return;
+  if (!turn) return shown.join("\n");
   const { text, flags } = turn;
   // A mention holds offsets into the text as it was. An `@agent` would send the model to that subagent instead.
   const files = prompt.files?.map(({ uri, name, description }) => ({ uri, name, description }));
   const skills = prompt.skills?.map(({ id }) => ({ id }));
   const metadata = withMark({ flags: { ...flags, id: crypto.randomUUID() }, instruction: flags.instruction });
   await context.session.prompt({ sessionID, text, files, skills, delivery, metadata });
+  return undefined;
+}
+
+/** A plugin's server half can show nothing on 2.x. With no terminal half, only an error reaches the client. */
+async function runForClient(adapter: Adapter, spec: CommandSpec, invocation: CommandInvocation): Promise<void> {
+  const reply = await runCommand(adapter, spec, invocation);
+  if (reply && !(await adapter.ui.isPresent())) throw new Error(reply);
+}
+
+/**
+ * Of a command, the host passes nothing on to an editor but asks, and those only until it returns. So this waits for the
+ * turn, and shows the answer as the title of an ask that decides nothing.
+ */
+async function runForEditor(adapter: Adapter, spec: CommandSpec, invocation: CommandInvocation): Promise<void> {
+  const { context, host, state } = adapter;
+  const { sessionID } = invocation;
+  const awaitTurn = async (): Promise<string> => {
+    await host.untilIdle(sessionID);
+    const outcome = classifyTurn(await readVisible(context, sessionID));
+    if (outcome.kind === "answered") return outcome.text;
+    return outcome.failure === "aborted" ? "" : `/${spec.name} failed: ${outcome.cause}`;
+  };
+  state.begun.set(sessionID, Date.now());
+  state.inCommand.add(sessionID);
+  try {
+    const answer = (await runCommand(adapter, spec, invocation)) ?? (await awaitTurn());
+    if (answer) await forceAsk(adapter, { sessionID, action: answer, resources: [`/${spec.name}`] }).catch(() => {});
+  } finally {
+    state.inCommand.delete(sessionID);
+  }
 }
 
 /** The host adds the user's own commands later, so one of the same name replaces ours. */
 export async function registerCommands(adapter: Adapter): Promise<void> {
+  const run = isEditor() ? runForEditor : runForClient;
   await adapter.context.command.transform((editor) => {
     for (const spec of adapter.extension.commands) {
       const { name, description } = spec;
-      editor.add({ name, description, execute: (invocation) => runCommand(adapter, spec, invocation) });
+      editor.add({ name, description, execute: (invocation) => run(adapter, spec, invocation) });
     }
   });
 }

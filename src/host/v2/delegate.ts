@@ -10,6 +10,7 @@ import { modelName, parseModel } from "../models.ts";
 import type { ModelRef } from "../types.ts";
 import { type Context, toModelRef, toRawModel } from "./api.ts";
 import { askFor } from "./ask.ts";
+import type { Adapter } from "./state.ts";
 
 const say = loadPhrases(hostText);
 const DEFAULT_LIMIT = 1;
@@ -39,24 +40,20 @@ export async function findDepthLimit(context: Context, sessionID: string): Promi
 async function parseChoice(host: Host, choice: string): Promise<ModelRef> {
   const [name = "", variant] = choice.split("#");
   if (!(await host.models()).some((model) => modelName(model) === name))
-    throw new Refusal(say("subagent-model", { model: choice }));
+    throw new Refusal(say("subagent-model", { model: choice }), "not-found");
   return { ...parseModel(name), variant };
 }
 
-async function delegate(
-  host: Host,
-  context: Context,
-  input: Delegation,
-  call: ToolContext,
-): ReturnType<Info["execute"]> {
+async function delegate(adapter: Adapter, input: Delegation, call: ToolContext): ReturnType<Info["execute"]> {
+  const { host, context } = adapter;
   const { sessionID: parentID, signal } = call;
   const { agent } = input;
   const found = (await context.agent.list()).data.find(({ id, mode }) => id === agent && mode !== "primary");
-  if (!found) throw new Refusal(say("subagent-unknown", { agent }));
-  await askFor(context, call, { action: "subagent", resources: [agent], save: [agent] });
+  if (!found) throw new Refusal(say("subagent-unknown", { agent }), "not-found");
+  await askFor(adapter, call, { action: "subagent", resources: [agent], save: [agent] });
   const earlier = input.sessionID ? await host.session(input.sessionID) : undefined;
   if (input.sessionID && earlier?.parentID !== parentID)
-    throw new Refusal(say("subagent-foreign", { id: input.sessionID }));
+    throw new Refusal(say("subagent-foreign", { id: input.sessionID }), "denied");
 
   const chosen = input.model ? await parseChoice(host, input.model) : undefined;
   const usual = earlier?.agent === agent ? earlier.model : found.model && toModelRef(found.model);
@@ -85,10 +82,10 @@ async function mayGoDeeper(host: Host, sessionID: string): Promise<boolean> {
   return source !== undefined && source === session?.parentID && !(await host.session(source))?.parentID;
 }
 
-export function letForksDelegate(host: Host, context: Context, execute: Info["execute"]): Info["execute"] {
+export function letForksDelegate(adapter: Adapter, execute: Info["execute"]): Info["execute"] {
   return (input, call) =>
     execute(input, call).catch(async (error: unknown) => {
-      if (limitIn(error) !== DEFAULT_LIMIT || !(await mayGoDeeper(host, call.sessionID))) throw error;
-      return delegate(host, context, input as Delegation, call);
+      if (limitIn(error) !== DEFAULT_LIMIT || !(await mayGoDeeper(adapter.host, call.sessionID))) throw error;
+      return delegate(adapter, input as Delegation, call);
     });
 }

@@ -1,30 +1,25 @@
-import { RecentMap } from "../../util/recent.ts";
 import { markOn } from "../marks.ts";
-import { asInput, eventsOfCall, type Input, type RawCall, toToolCall } from "../tool-calls.ts";
+import { asInput, eventsOfCall, type RawCall, toToolCall } from "../tool-calls.ts";
 import type { HostEvent, PendingAsk } from "../types.ts";
-import { type Context, countTokens, type RawError, type RawEvent, type RawSession, toModelRef } from "./api.ts";
+import { countTokens, type RawAsk, type RawError, type RawEvent, type RawSession, toModelRef } from "./api.ts";
 import { RULE_DENIAL, refusalIn, TOOLS } from "./messages.ts";
 import { adviseOn, classifyError } from "./outcome.ts";
 import { renamePermission } from "./permissions.ts";
-import { holdPosts, state } from "./state.ts";
-
-/** Only a call's first event names its tool, and only a later one holds its input. */
-const calls = new RecentMap<string, { name: string; input: Input }>(500);
-const askCalls = new RecentMap<string, string | undefined>(500);
+import type { Adapter, V2State } from "./state.ts";
 
 type ToolEvent = Extract<RawEvent, { type: `session.tool.${"called" | "success" | "failed"}` }>;
 
-function fromTool({ type, data }: ToolEvent): HostEvent[] {
+function fromTool(state: V2State, { type, data }: ToolEvent): HostEvent[] {
   const { sessionID } = data;
   const callID = `${data.assistantMessageID}/${data.id}`;
-  const known = calls.get(callID) ?? { name: "tool", input: {} };
+  const known = state.inputs.get(callID) ?? { name: "tool", input: {} };
   const report = (ending: Omit<RawCall, "name" | "input">): HostEvent[] =>
     eventsOfCall({ sessionID, callID }, toToolCall(TOOLS, { ...known, ...ending }), RULE_DENIAL.test(ending.output));
   if (type === "session.tool.called") {
     known.input = data.input;
     return report({ state: "running", output: "" });
   }
-  calls.delete(callID);
+  state.inputs.delete(callID);
   void state.calls.end(sessionID, callID);
   if (type === "session.tool.success") return report({ state: "done", output: "", metadata: data.metadata });
   return report({ state: "failed", output: data.error.message, refusal: refusalIn(data.error) });
@@ -45,7 +40,12 @@ function spent({ sessionID, cost = 0, tokens }: Spending, stepID: string, final 
   ];
 }
 
-function fromFailure(sessionID: string, error: RawError, retry?: { attempt: number; waitMs: number }): HostEvent[] {
+function fromFailure(
+  state: V2State,
+  sessionID: string,
+  error: RawError,
+  retry?: { attempt: number; waitMs: number },
+): HostEvent[] {
   const [requestID, model] = [state.requests.get(sessionID), state.models.get(sessionID)];
   if (!requestID || !model) return [];
   const about = { sessionID, requestID, model };
@@ -56,36 +56,42 @@ function fromFailure(sessionID: string, error: RawError, retry?: { attempt: numb
   ];
 }
 
-function asked(ask: PendingAsk, source: unknown): HostEvent[] {
+function asked({ state, context }: Adapter, ask: PendingAsk, source: unknown, request?: RawAsk): HostEvent[] {
   const { messageID, id } = asInput(source);
   const callID = id ? `${messageID}/${id}` : undefined;
-  askCalls.set(ask.id, callID);
+  state.asks.set(ask.id, { context, callID, request });
   return [{ type: "asked", sessionID: ask.sessionID, ask: { ...ask, callID } }];
 }
 
-function answered(sessionID: string, askID: string, rejected: boolean): HostEvent[] {
-  return [{ type: "answered", sessionID, askID, rejected, callID: askCalls.get(askID) }];
+function answered(state: V2State, sessionID: string, askID: string, rejected: boolean): HostEvent[] {
+  const callID = state.asks.get(askID)?.callID;
+  state.asks.delete(askID);
+  return [{ type: "answered", sessionID, askID, rejected, callID }];
+}
+
+function comeToRest(state: V2State, sessionID: string): void {
+  state.busy.delete(sessionID);
+  state.rested.set(sessionID, true);
+  void state.calls.end(sessionID);
 }
 
 /** Keeps the adapter's state current. */
-export function trackEvent({ type, data }: RawEvent, context: Context): void {
+export function trackEvent(state: V2State, { type, data, created }: RawEvent): void {
   if (type === "session.execution.started") {
     state.busy.add(data.sessionID);
+    state.begun.set(data.sessionID, created);
     state.holds.delete(data.sessionID);
+    state.noteChange(data.sessionID);
   }
-  // The terminal's /undo stops the turn first. A result posted just then would start another, and the undo would fail.
-  if (type === "session.execution.interrupted") holdPosts(data.sessionID);
-  if (
-    type === "session.execution.succeeded" ||
-    type === "session.execution.failed" ||
-    type === "session.execution.interrupted"
-  ) {
-    state.busy.delete(data.sessionID);
-    void state.calls.end(data.sessionID);
+  if (type === "session.execution.succeeded" || type === "session.execution.failed") comeToRest(state, data.sessionID);
+  if (type === "session.execution.interrupted") {
+    // The terminal's /undo stops the turn first. A result posted just then would start another, and the undo would fail.
+    state.holdPosts(data.sessionID);
+    comeToRest(state, data.sessionID);
   }
+  if (type === "session.created") state.created.set(data.sessionID, created);
   if (type === "session.deleted") state.deleted.set(data.sessionID, true);
   if (type === "session.step.started") state.models.set(data.sessionID, toModelRef(data.model));
-  if (type === "permission.asked") state.askers.set(data.id, context);
   if (type === "session.inbox.enqueued") {
     const { item } = data;
     const { delivery, quiet } = item.type === "synthetic" ? markOn(item.payload) : markOn({});
@@ -100,7 +106,8 @@ export function trackEvent({ type, data }: RawEvent, context: Context): void {
 }
 
 /** What an event means to the plugin. */
-export function translateEvent(event: RawEvent): HostEvent[] {
+export function translateEvent(adapter: Adapter, event: RawEvent): HostEvent[] {
+  const { state } = adapter;
   const { type, data } = event;
   switch (type) {
     case "session.created":
@@ -124,31 +131,39 @@ export function translateEvent(event: RawEvent): HostEvent[] {
       return [{ type: "activity", sessionID: data.sessionID, activity: { kind: "text", id, delta: data.delta } }];
     }
     case "session.tool.input.started":
-      calls.set(`${data.assistantMessageID}/${data.id}`, { name: data.name, input: {} });
+      state.inputs.set(`${data.assistantMessageID}/${data.id}`, { name: data.name, input: {} });
       return [];
     case "session.tool.called":
     case "session.tool.success":
     case "session.tool.failed":
-      return fromTool(event);
+      return fromTool(state, event);
     case "session.retry.scheduled":
       // The host numbers the coming try, so its first retry is attempt 2.
-      return fromFailure(data.sessionID, data.error, { attempt: data.attempt - 1, waitMs: data.at - event.created });
+      return fromFailure(state, data.sessionID, data.error, {
+        attempt: data.attempt - 1,
+        waitMs: data.at - event.created,
+      });
     case "session.execution.failed":
-      return fromFailure(data.sessionID, data.error);
+      return fromFailure(state, data.sessionID, data.error);
     case "permission.asked": {
       const description = `${renamePermission(data.action)}: ${data.resources.join(", ")}`;
-      return asked({ id: data.id, sessionID: data.sessionID, kind: "permission", description }, data.source);
+      return asked(
+        adapter,
+        { id: data.id, sessionID: data.sessionID, kind: "permission", description },
+        data.source,
+        data,
+      );
     }
     case "form.created": {
       const { id, sessionID, fields, title } = data.form;
       const description = `question: ${fields.map((field) => field.description ?? field.title ?? title).join(" ")}`;
-      return asked({ id, sessionID, kind: "question", description }, data.form.metadata?.tool);
+      return asked(adapter, { id, sessionID, kind: "question", description }, data.form.metadata?.tool);
     }
     case "permission.replied":
-      return answered(data.sessionID, data.requestID, data.reply === "reject");
+      return answered(state, data.sessionID, data.requestID, data.reply === "reject");
     case "form.replied":
     case "form.cancelled":
-      return answered(data.sessionID, data.id, type === "form.cancelled");
+      return answered(state, data.sessionID, data.id, type === "form.cancelled");
     default:
       return [];
   }

@@ -1,6 +1,7 @@
 // A plugin sees a session only from its last compaction on. So as each one begins, what it will hide is stored under
 // its id, and a transcript follows that chain back.
 import { Refusal } from "../../util/errors.ts";
+import { badCursor } from "../history.ts";
 import { markOn } from "../marks.ts";
 import type { Message, TurnFlags } from "../types.ts";
 import { type Context, ifFound, type RawMessage, toJson } from "./api.ts";
@@ -10,7 +11,7 @@ import { type Stretch, stretchSchema } from "./stored.ts";
 
 export async function readVisible(context: Context, sessionID: string): Promise<RawMessage[]> {
   const messages = await ifFound(context.session.context({ sessionID }));
-  if (!messages) throw new Refusal(`Session ${sessionID} no longer exists.`);
+  if (!messages) throw new Refusal(`Session ${sessionID} no longer exists.`, "not-found");
   return messages;
 }
 
@@ -82,7 +83,7 @@ export async function* readTranscript(
     skipTo = undefined;
     yield message;
   }
-  if (skipTo) throw new Refusal("That cursor points at no message of this session. Start again without one.");
+  if (skipTo) throw badCursor();
 }
 
 export async function findMessageTime(context: Context, sessionID: string, id: string): Promise<number | undefined> {

@@ -1,7 +1,5 @@
 import type { SessionContext, SessionPrompt } from "@opencode/plugin/promise/session";
 import { messageOf } from "../../util/errors.ts";
-import type { Extension } from "../extension.ts";
-import type { Host } from "../host.ts";
 import { METADATA_KEY, markOn } from "../marks.ts";
 import { asInput, toToolStart } from "../tool-calls.ts";
 import type { SessionInfo } from "../types.ts";
@@ -12,15 +10,7 @@ import { prependInherited } from "./inherit.ts";
 import { addInstructions, catchPreview, rememberRequest } from "./live-context.ts";
 import { TOOLS } from "./messages.ts";
 import { carryNotes, postNotes } from "./posts.ts";
-import { holdPosts, state } from "./state.ts";
-import type { UiLink } from "./ui-link.ts";
-
-export interface Adapter {
-  context: Context;
-  host: Host;
-  extension: Extension;
-  ui: UiLink;
-}
+import type { Adapter } from "./state.ts";
 
 /** Finding the defaults takes a few percent of a turn, and only a fork's guards go by what is selected. */
 const defaults = new WeakMap<Context, Selection>();
@@ -33,7 +23,8 @@ async function selectionOfChat(context: Context, { agent, model }: SessionInfo):
   return usual && { agent: agent ?? usual.agent, model: model ?? usual.model };
 }
 
-async function preparePrompt({ context, host, extension }: Adapter, prompt: SessionPrompt): Promise<void> {
+async function preparePrompt(adapter: Adapter, prompt: SessionPrompt): Promise<void> {
+  const { context, host, extension, state } = adapter;
   const { sessionID } = prompt;
   const session = await host.session(sessionID);
   if (!session) return;
@@ -46,14 +37,14 @@ async function preparePrompt({ context, host, extension }: Adapter, prompt: Sess
   if (prompt.metadata?.[METADATA_KEY]) prompt.metadata[METADATA_KEY] = mark;
   const texts = [...(await extension.beforePrompt({ sessionID, ...selection, text: prompt.prompt.text })), ...hidden];
   // The chat says that it is busy only once the message is stored.
-  if (!state.busy.has(sessionID)) holdPosts(sessionID);
+  if (!state.busy.has(sessionID)) state.holdPosts(sessionID);
   if (session.revertedFrom) {
     // This message makes the undo final, which empties the inbox.
-    const preface = [...(await carryNotes(context, sessionID)), ...texts].join("\n\n");
+    const preface = [...(await carryNotes(adapter, sessionID)), ...texts].join("\n\n");
     if (preface) prompt.metadata = { ...prompt.metadata, [METADATA_KEY]: { ...mark, preface } };
     return;
   }
-  await postNotes(context, sessionID);
+  await postNotes(adapter, sessionID);
   // It waits in the inbox, and goes out just ahead of the prompt.
   if (texts.length > 0) await context.session.synthetic({ sessionID, text: texts.join("\n\n"), resume: false });
 }
@@ -61,7 +52,9 @@ async function preparePrompt({ context, host, extension }: Adapter, prompt: Sess
 /** Returns whether the session is a child, as every fork is. */
 async function prepareRequest(adapter: Adapter, request: SessionContext): Promise<boolean> {
   addInstructions(request);
-  const session = state.chats.has(request.sessionID) ? undefined : await adapter.host.session(request.sessionID);
+  const session = adapter.state.chats.has(request.sessionID)
+    ? undefined
+    : await adapter.host.session(request.sessionID);
   if (!session?.parentID) return false;
   // The last step's cost, or a compaction, may not have been heard of yet.
   await adapter.ui.catchUp();
@@ -77,7 +70,7 @@ export function keepHistoryOrWarn({ context, host }: Adapter, sessionID: string)
 }
 
 export async function registerHooks(adapter: Adapter): Promise<void> {
-  const { context, host, extension } = adapter;
+  const { context, host, extension, state } = adapter;
   await context.session.hook("prompt", (prompt) => preparePrompt(adapter, prompt));
   await context.session.hook("context", async (request) => {
     state.models.set(request.sessionID, toModelRef(request.model));
@@ -94,18 +87,12 @@ export async function registerHooks(adapter: Adapter): Promise<void> {
       shell.shell = extension.wrapShell?.(shell.shell) ?? shell.shell;
     });
   }
-  const report = (error: unknown): void => host.notify({ level: "error", message: messageOf(error) });
   await context.tool.hook("execute.before", (call) => {
     const { sessionID, tool } = call;
     const input = asInput(call.input);
     if (input === call.input) call.input = { ...input };
     const ids = { sessionID, callID: `${call.messageID}/${call.id}` };
-    return state.calls.begin(
-      extension,
-      tool,
-      toToolStart(TOOLS, host.directory, ids, tool, asInput(call.input)),
-      report,
-    );
+    return state.calls.begin(adapter, tool, toToolStart(TOOLS, host.directory, ids, tool, asInput(call.input)));
   });
   await context.tool.hook("execute.after", (call) =>
     state.calls.end(call.sessionID, `${call.messageID}/${call.id}`, call.tool),

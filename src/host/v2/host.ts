@@ -3,16 +3,17 @@ import { type Host, MOST_SESSIONS } from "../host.ts";
 import { fieldsOf, METADATA_KEY, sourceOf } from "../marks.ts";
 import type { ModelInfo, SessionInfo } from "../types.ts";
 import { type Context, ifFound, toJson, toSessionInfo } from "./api.ts";
+import { replyTo, showAsk } from "./ask.ts";
 import { readCaller } from "./caller.ts";
+import { isEditor } from "./clients.ts";
 import { findDepthLimit } from "./delegate.ts";
 import { findGap, readTranscript } from "./history.ts";
 import { forgetRequest } from "./live-context.ts";
 import { fromRawRules, OUTSIDE_PATTERNS, permissionPath, toRawRules, withDefaultAsks } from "./permissions.ts";
 import { deliverOnce } from "./posts.ts";
 import { spawnSession, warmUp } from "./spawn.ts";
-import { state } from "./state.ts";
+import type { Adapter } from "./state.ts";
 import { followTurn, interruptTurn, runTurn } from "./turns.ts";
-import type { UiLink } from "./ui-link.ts";
 
 const PAGE = 200;
 const RESERVED_TOKENS = 16_000;
@@ -36,11 +37,6 @@ async function listSessions(
   return found.map(toSessionInfo);
 }
 
-function remember(session: SessionInfo): SessionInfo {
-  state.stored.set(session.id, session.stored);
-  return session;
-}
-
 /** An update replaces the whole of the metadata, other plugins' keys included. */
 async function store({ session }: Context, sessionID: string, fields: object): Promise<SessionInfo> {
   const before = await session.get({ sessionID });
@@ -50,13 +46,8 @@ async function store({ session }: Context, sessionID: string, fields: object): P
   return toSessionInfo({ ...before, metadata });
 }
 
-export interface Surroundings {
-  ui: UiLink;
-  oneShot: boolean;
-  asksByDefault(): string[];
-}
-
-export function createHost(context: Context, { ui, oneShot, asksByDefault }: Surroundings): Host {
+export function createHost(adapter: Adapter, oneShot: boolean): Host {
+  const { context, state, ui } = adapter;
   const { directory, project } = context.location;
   // Outside git the host may call the file system's root the project.
   const root = project.directory === path.parse(project.directory).root ? directory : project.directory;
@@ -74,7 +65,7 @@ export function createHost(context: Context, { ui, oneShot, asksByDefault }: Sur
       (await context.agent.list()).data.map(({ id, hidden, permissions }) => ({
         name: id,
         hidden,
-        rules: withDefaultAsks(fromRawRules(permissions), asksByDefault()),
+        rules: withDefaultAsks(fromRawRules(permissions), adapter.extension.asksByDefault),
       })),
     agentRules: async (agent) => (await host.agents()).find(({ name }) => name === agent)?.rules,
     models: async () =>
@@ -89,32 +80,29 @@ export function createHost(context: Context, { ui, oneShot, asksByDefault }: Sur
     async session(sessionID) {
       if (!/^ses_[\w-]+$/.test(sessionID)) return undefined;
       const session = await ifFound(context.session.get({ sessionID }));
-      return session && remember(toSessionInfo(session));
+      return session && state.remember(toSessionInfo(session));
     },
     stored: async (id) => (state.stored.has(id) ? state.stored.get(id) : (await host.session(id))?.stored),
     untilIdle: (sessionID) => ifFound(context.session.wait({ sessionID })),
     children: (parentID) => listSessions(context, { parentID }),
     projectSessions: () => listSessions(context, { project: project.id }),
-    caller: (sessionID) => readCaller(host, context, sessionID),
+    caller: (sessionID) => readCaller(adapter, sessionID),
     transcript: (sessionID, position) => readTranscript(context, sessionID, { position }),
     transcriptGap: (sessionID) => findGap(context, sessionID),
-    warm: (directory) => warmUp(context, directory),
-    spawn: (request) => spawnSession(context, root, request),
-    store: (sessionID, fields) => state.writes.run(sessionID, () => store(context, sessionID, fields).then(remember)),
+    warm: (directory) => warmUp(adapter, directory),
+    spawn: (request) => spawnSession(adapter, request),
+    store: (sessionID, fields) =>
+      state.writes.run(sessionID, async () => state.remember(await store(context, sessionID, fields))),
     restrict: (sessionID, rules) => context.session.update({ sessionID, permissions: toRawRules(rules) }),
     // The host gives a subagent its parent's rules whole, and adds none.
     ownRules: () => [],
-    run: (sessionID, turn) => runTurn(context, sessionID, turn),
-    follow: (sessionID) => followTurn(context, sessionID),
-    interrupt: (sessionID) => interruptTurn(context, sessionID),
-    deliver: (sessionID, delivery) => deliverOnce(context, sessionID, delivery),
-    // The host's terminal shows the asks of all of a chat's descendants, and `opencode run` rejects them.
+    run: (sessionID, turn) => runTurn(adapter, sessionID, turn),
+    follow: (sessionID) => followTurn(adapter, sessionID),
+    interrupt: (sessionID) => interruptTurn(adapter, sessionID),
+    deliver: (sessionID, delivery) => deliverOnce(adapter, sessionID, delivery),
+    showAsk: (ask) => showAsk(adapter, ask),
     showsAsk: async () => true,
-    async reject({ id: requestID, sessionID, kind }) {
-      // A plugin cannot cancel a question. Interrupting its session does.
-      if (kind === "question") return;
-      await (state.askers.get(requestID) ?? context).permission.reply({ sessionID, requestID, decision: "reject" });
-    },
+    reject: (ask) => replyTo(adapter, ask, "reject"),
     // A plugin cannot unload a directory. The host does, after an idle hour.
     release: async () => {},
     forget: forgetRequest,
@@ -124,7 +112,10 @@ export function createHost(context: Context, { ui, oneShot, asksByDefault }: Sur
       const source = sourceOf((await host.session(sessionID))?.stored);
       await ui.send("open", { sessionID, source });
     },
-    ui: { emit: (event) => void ui.send("ui", { event }), isPresent: async () => !oneShot && ui.isPresent() },
+    ui: {
+      emit: (event) => void ui.send("ui", { event }),
+      isPresent: async () => !oneShot && !isEditor() && ui.isPresent(),
+    },
   };
   return host;
 }

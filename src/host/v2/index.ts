@@ -1,36 +1,32 @@
 import { messageOf } from "../../util/errors.ts";
-import { RecentMap } from "../../util/recent.ts";
-import { processWide } from "../../util/shared.ts";
-import type { CreateExtension, Extension } from "../extension.ts";
+import type { CreateExtension } from "../extension.ts";
+import type { SharedState } from "../state.ts";
 import { registerAgents } from "./agents.ts";
 import { type Context, EVENT_TYPES, type RawEvent } from "./api.ts";
+import { isOneShot } from "./clients.ts";
 import { registerCommands } from "./commands.ts";
 import { trackEvent, translateEvent } from "./events.ts";
-import { type Adapter, keepHistoryOrWarn, registerHooks } from "./hooks.ts";
+import { keepHistoryOrWarn, registerHooks } from "./hooks.ts";
 import { createHost } from "./host.ts";
 import { dropInheritance } from "./inherit.ts";
 import { forgetRequest } from "./live-context.ts";
-import { isOneShot } from "./one-shot.ts";
 import { followRevert } from "./reverts.ts";
 import { RPC } from "./rpc.ts";
-import { state } from "./state.ts";
+import { type Adapter, V2State } from "./state.ts";
 import { forgetSession } from "./storage.ts";
 import { registerTools } from "./tools.ts";
 import { createUiLink } from "./ui-link.ts";
 
-/** An event that belongs to no one directory reaches the instance of each. */
-const handled = processWide("v2-events", () => new RecentMap<string, true>(1000));
-
 /** What an event sets off may take a while, and must not hold up the next one. */
 async function handle(adapter: Adapter, event: RawEvent): Promise<void> {
-  const { context, extension, ui } = adapter;
+  const { context, extension, ui, state } = adapter;
   const { type, data } = event;
   ui.receive(event);
-  if (handled.has(event.id)) return;
-  handled.set(event.id, true);
-  trackEvent(event, context);
-  for (const meaning of translateEvent(event)) extension.onEvent(meaning);
-  const revert = followRevert(context, event);
+  if (state.handled.has(event.id)) return;
+  state.handled.set(event.id, true);
+  trackEvent(state, event);
+  for (const meaning of translateEvent(adapter, event)) extension.onEvent(meaning);
+  const revert = followRevert(adapter, event);
   if (revert) extension.onEvent(await revert);
   if (type === "session.execution.succeeded") forgetRequest(data.sessionID);
   if (type === "session.compaction.ended") dropInheritance(data.sessionID);
@@ -46,12 +42,26 @@ function assertRecentEnough({ app, permission, rpc, session, storage, tool }: Pa
 }
 
 /** If this rejects, the host marks the plugin as failed and shows why. */
-export async function connectV2(context: Context, create: CreateExtension): Promise<() => Promise<void>> {
+export async function connectV2(
+  context: Context,
+  create: CreateExtension,
+  shared: SharedState,
+): Promise<() => Promise<void>> {
   assertRecentEnough(context);
-  const ui = await createUiLink(context, (method, input) => extension.serve(method, input));
-  const host = createHost(context, { ui, oneShot: await isOneShot(), asksByDefault: () => extension.asksByDefault });
-  const extension: Extension = create(host, context.options);
-  const adapter: Adapter = { context, host, extension, ui };
+  const state = shared.part(V2State);
+  const adapter: Adapter = {
+    context,
+    state,
+    ui: await createUiLink(context, state, (method, input) => extension.serve(method, input)),
+    get host() {
+      return host;
+    },
+    get extension() {
+      return extension;
+    },
+  };
+  const host = createHost(adapter, await isOneShot());
+  const extension = create(host, context.options, shared);
   const checkAgents = await registerAgents(context, extension.agents);
   await registerTools(adapter);
   await registerCommands(adapter);
@@ -65,16 +75,15 @@ export async function connectV2(context: Context, create: CreateExtension): Prom
     for await (const event of context.event.subscribe(wanted) as AsyncIterable<RawEvent>) {
       handle(adapter, event).catch(report);
       if (event.type === "agent.updated") checkAgents().catch(report);
-      state.changes.emit("change");
+      state.announce();
     }
   };
   listen().catch(report);
-  const instance = { context, catchUp: ui.catchUp };
-  state.instances.set(host.directory, instance);
-  state.changes.emit("change");
+  state.instances.set(host.directory, adapter);
+  state.announce();
   extension.start();
   return async () => {
-    if (state.instances.get(host.directory) === instance) state.instances.delete(host.directory);
+    if (state.instances.get(host.directory) === adapter) state.instances.delete(host.directory);
     await extension.dispose();
     closing.abort();
   };

@@ -24,7 +24,7 @@ export const DECLINED = /^The user (declined|dismissed)/;
 
 /** The host gives a rule's refusal and the user's reason the same type. */
 export function refusalIn({ type, message }: RawError): string | undefined {
-  if (DECLINED.test(message)) return "";
+  if (DECLINED.test(message) || message.startsWith("This non-interactive run")) return "";
   return type === "permission.rejected" && !RULE_DENIAL.test(message) ? message : undefined;
 }
 

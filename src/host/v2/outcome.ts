@@ -1,5 +1,6 @@
 import type { Remedy } from "../failure-table.ts";
 import { classifyFailure } from "../failures.ts";
+import { outcomeOf, unanswered } from "../outcomes.ts";
 import type { FailureKind, Outcome } from "../types.ts";
 import type { RawError, RawMessage, RawStep } from "./api.ts";
 import { DECLINED, textIn } from "./messages.ts";
@@ -26,23 +27,15 @@ function findDeclined(step?: RawStep): string | undefined {
   return undefined;
 }
 
-/** How the latest turn ended. Only `stop`, with text and no error, is an answer. */
+/** How the latest turn ended. */
 export function classifyTurn(messages: RawMessage[]): Outcome {
   const turn = messages.slice(messages.findLastIndex(({ type }) => type === "user") + 1);
   const step = turn.findLast((message) => message.type === "assistant");
   const rest = turn.slice(step ? turn.indexOf(step) : 0).find((message) => message.type === "idle");
   const text = textIn(step?.content ?? []).trim();
-  const unanswered = (cause: string, failure: FailureKind = "other"): Outcome => ({
-    kind: "unanswered",
-    cause,
-    failure,
-    text,
-  });
   const declined = findDeclined(step);
-  if (declined) return unanswered(declined);
+  if (declined) return unanswered(text, declined);
   const error = rest?.error ?? step?.error;
   if (error) return { kind: "unanswered", text, ...classifyError(error) };
-  if (!step?.finish || rest?.outcome !== "succeeded") return unanswered("it was stopped", "aborted");
-  if (step.finish !== "stop") return unanswered(`the model ended with "${step.finish}", not with an answer`);
-  return text ? { kind: "answered", text } : unanswered("it ended with no final message");
+  return outcomeOf(text, rest?.outcome === "succeeded" ? step?.finish : undefined);
 }

@@ -1,29 +1,15 @@
 // Messages of the plugin's own: results and notes.
-import { setTimeout as delay } from "node:timers/promises";
 import { z } from "zod";
 import { oneLine } from "../../util/text.ts";
 import type { Delivery } from "../host.ts";
-import { type Letter, send, takeQuiet } from "../mailbox.ts";
+import { type Letter, untilFree } from "../mailbox.ts";
 import { type Context, ifFound, newMessageID, withMark } from "./api.ts";
-import { state, until } from "./state.ts";
+import { isEditor } from "./clients.ts";
+import type { Adapter } from "./state.ts";
 import { keyOf } from "./storage.ts";
 
-/** Another process may have ended the undo, and its events do not come here. */
-const RECHECK_MS = 10_000;
 /** Stored in place of a message's id, for a note that went inside a message of the user's. */
 const CARRIED = "carried";
-
-async function untilFree({ session }: Context, sessionID: string): Promise<void> {
-  for (;;) {
-    await session.wait({ sessionID });
-    const changes = state.revertChanges.get(sessionID);
-    const { revert } = await session.get({ sessionID });
-    const heldFor = (state.holds.get(sessionID) ?? 0) - Date.now();
-    if (revert) await until(() => state.revertChanges.get(sessionID) !== changes, RECHECK_MS);
-    else if (heldFor > 0) await delay(Math.min(heldFor, 100));
-    else return;
-  }
-}
 
 /** The host takes a message of one id only once, so the id is chosen and stored before it is sent. */
 async function post({ session, storage }: Context, sessionID: string, letter: Letter, resume: boolean): Promise<void> {
@@ -43,25 +29,31 @@ async function post({ session, storage }: Context, sessionID: string, letter: Le
   });
 }
 
-export function deliverOnce(context: Context, sessionID: string, delivery: Delivery): Promise<void> {
-  return send(sessionID, delivery, {
-    untilFree: () => ifFound(untilFree(context, sessionID)),
-    async post(letters) {
-      const wake = letters.some((letter) => letter.wake);
-      for (const letter of letters) await ifFound(post(context, sessionID, letter, wake && letter === letters.at(-1)));
+export function deliverOnce({ context, host, state }: Adapter, sessionID: string, delivery: Delivery): Promise<void> {
+  // An editor is shown nothing of a turn that it did not begin, not even its asks.
+  return state.mailbox.send(
+    sessionID,
+    { ...delivery, wake: delivery.wake && !isEditor() },
+    {
+      untilFree: () => untilFree(host, state, sessionID),
+      async post(letters) {
+        const wake = letters.some((letter) => letter.wake);
+        for (const letter of letters)
+          await ifFound(post(context, sessionID, letter, wake && letter === letters.at(-1)));
+      },
     },
-  });
+  );
 }
 
 /** Notes that are waiting for the chat to be free go just ahead of the user's message, which would overtake them. */
-export async function postNotes(context: Context, sessionID: string): Promise<void> {
-  for (const letter of takeQuiet(sessionID))
+export async function postNotes({ context, state }: Adapter, sessionID: string): Promise<void> {
+  for (const letter of state.mailbox.takeQuiet(sessionID))
     await post(context, sessionID, letter, false).then(letter.stored, letter.failed);
 }
 
 /** The same notes as text, for a message that will empty the inbox as it makes an undo final. */
-export async function carryNotes({ storage }: Context, sessionID: string): Promise<string[]> {
-  const letters = takeQuiet(sessionID);
+export async function carryNotes({ context: { storage }, state }: Adapter, sessionID: string): Promise<string[]> {
+  const letters = state.mailbox.takeQuiet(sessionID);
   for (const { key, stored, failed } of letters)
     await storage.set(keyOf(sessionID, "delivery", key), CARRIED).then(stored, failed);
   return letters.map(({ text }) => text);

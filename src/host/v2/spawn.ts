@@ -3,13 +3,14 @@ import path from "node:path";
 import { codeOf, Refusal } from "../../util/errors.ts";
 import { dataDirectory, isInside } from "../../util/paths.ts";
 import { describeGroup } from "../cache-group.ts";
+import { notLoaded } from "../history.ts";
 import type { SpawnRequest } from "../host.ts";
 import { METADATA_KEY } from "../marks.ts";
 import type { SessionInfo } from "../types.ts";
-import { type Context, toJson, toRawModel, toSessionInfo } from "./api.ts";
+import { toJson, toRawModel, toSessionInfo } from "./api.ts";
 import { beginInheritance, saveInheritance } from "./inherit.ts";
 import { toRawRules } from "./permissions.ts";
-import { state, until } from "./state.ts";
+import type { Adapter } from "./state.ts";
 
 const LOAD_TIMEOUT_MS = 10_000;
 
@@ -23,27 +24,27 @@ async function switchSnapshotsOff(directory: string): Promise<void> {
 }
 
 /** The one call of a plugin's that takes another directory. The host then loads that directory's plugins by itself. */
-export async function warmUp({ agent }: Context, directory: string): Promise<void> {
+export async function warmUp({ context: { agent }, state }: Adapter, directory: string): Promise<void> {
   if (state.instances.has(directory)) return;
   await switchSnapshotsOff(directory);
   await agent.list({ location: { directory } });
-  await until(() => state.instances.has(directory), LOAD_TIMEOUT_MS);
+  await state.until(() => state.instances.has(directory), LOAD_TIMEOUT_MS);
 }
 
 /** A child is always created in its parent's directory. */
-async function moveTo({ session }: Context, sessionID: string, directory: string): Promise<void> {
+async function moveTo({ context: { session }, state }: Adapter, sessionID: string, directory: string): Promise<void> {
   await switchSnapshotsOff(directory);
   await session.move({ sessionID, directory });
   await session.wait({ sessionID });
   if ((await session.get({ sessionID })).location.directory !== directory)
-    throw new Refusal(`OpenCode did not move the session to ${directory}.`);
+    throw new Refusal(`OpenCode did not move the session to ${directory}.`, "failed");
   // Looking for a command, even one that is not there, waits until the directory's plugins have loaded.
   if (!state.instances.has(directory)) await session.command({ sessionID, name: "", text: "" }).catch(() => {});
-  if (!state.instances.has(directory))
-    throw new Refusal(`The plugin does not load in ${directory}. Name it in OpenCode's config by an absolute path.`);
+  if (!state.instances.has(directory)) throw notLoaded(directory);
 }
 
-export async function spawnSession(context: Context, root: string, request: SpawnRequest): Promise<SessionInfo> {
+export async function spawnSession(adapter: Adapter, request: SpawnRequest): Promise<SessionInfo> {
+  const { context, host } = adapter;
   const { parentID, title, directory, agent, model, rules, stored } = request;
   const inherited = await saveInheritance(context, request);
   const created = await context.session.create({
@@ -52,10 +53,10 @@ export async function spawnSession(context: Context, root: string, request: Spaw
     agent,
     model: toRawModel(model),
     permissions: toRawRules(rules),
-    metadata: toJson({ [METADATA_KEY]: { ...stored, inherited, cacheGroup: describeGroup(request, root) } }),
+    metadata: toJson({ [METADATA_KEY]: { ...stored, inherited, cacheGroup: describeGroup(request, host.root) } }),
   });
   if (created.location.directory !== directory) {
-    await moveTo(context, created.id, directory).catch(async (error: unknown) => {
+    await moveTo(adapter, created.id, directory).catch(async (error: unknown) => {
       await context.session.remove({ sessionID: created.id });
       throw error;
     });

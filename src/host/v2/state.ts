@@ -1,61 +1,46 @@
-import { EventEmitter } from "node:events";
-import { KeyedQueue } from "../../util/queue.ts";
 import { RecentMap } from "../../util/recent.ts";
-import { processWide } from "../../util/shared.ts";
-import { OpenCalls } from "../open-calls.ts";
+import type { Extension } from "../extension.ts";
+import type { Host } from "../host.ts";
+import { AdapterState } from "../state.ts";
+import type { Input } from "../tool-calls.ts";
 import type { ModelRef } from "../types.ts";
-import type { Context } from "./api.ts";
+import type { Context, RawAsk } from "./api.ts";
+import type { UiLink } from "./ui-link.ts";
 
-export interface Instance {
-  context: Context;
-  /** Resolves once every event that the host has published for this directory has been handled. */
-  catchUp(): Promise<void>;
-}
-
-/** What the adapter knows across directories. Every map is bounded, or emptied when a turn ends. */
-export const state = processWide("v2-state", () => ({
-  changes: new EventEmitter().setMaxListeners(0),
-  calls: new OpenCalls(),
-  /** What is stored on each session, as last seen. */
-  stored: new RecentMap<string, unknown>(500),
-  writes: new KeyedQueue(),
+export class V2State extends AdapterState {
   /** By directory. */
-  instances: new Map<string, Instance>(),
-  busy: new Set<string>(),
+  readonly instances = new Map<string, Adapter>();
+  /** An event that belongs to no one directory reaches the instance of each. */
+  readonly handled = new RecentMap<string, true>(1000);
+  readonly busy = new Set<string>();
   /** Sessions known to have no parent, whose requests need nothing looked up. */
-  chats: new RecentMap<string, true>(500),
+  readonly chats = new RecentMap<string, true>(500);
   /** Sessions whose turn the plugin itself is ending, and sessions that are gone. */
-  interrupted: new RecentMap<string, true>(500),
-  deleted: new RecentMap<string, true>(500),
+  readonly interrupted = new RecentMap<string, true>(500);
+  readonly deleted = new RecentMap<string, true>(500);
   /** How far each message has come. `request` is one that a model is to answer. */
-  inbox: new RecentMap<string, { request: boolean; delivered: boolean }>(2000),
-  /** By session: the message in the prompt hook, the latest one being answered, and the model at work. */
-  incoming: new RecentMap<string, string>(500),
-  requests: new RecentMap<string, string>(500),
-  models: new RecentMap<string, ModelRef>(500),
-  /** By session: the event that last ended an undo, and the time until which nothing may be posted. */
-  revertChanges: new RecentMap<string, string>(500),
-  holds: new RecentMap<string, number>(500),
-  /** Only the instance that made an ask can answer it. */
-  askers: new RecentMap<string, Context>(500),
-}));
-
-const HOLD_MS = 1500;
-
-/** The chat looks free, but a turn or an undo is about to begin. A turn that does begin ends the hold. */
-export function holdPosts(sessionID: string): void {
-  state.holds.set(sessionID, Date.now() + HOLD_MS);
+  readonly inbox = new RecentMap<string, { request: boolean; delivered: boolean }>(2000);
+  /** By session: the message in the prompt hook, and the model at work. */
+  readonly incoming = new RecentMap<string, string>(500);
+  readonly models = new RecentMap<string, ModelRef>(500);
+  /** Only a call's first event names its tool, and only a later one holds its input. */
+  readonly inputs = new RecentMap<string, { name: string; input: Input }>(500);
+  /** Each open ask. Only the instance that made one can answer it. */
+  readonly asks = new RecentMap<string, { context: Context; callID?: string; request?: RawAsk }>(500);
+  /** Asks that must be put although the host's own rules allow them. Agents from the config never get a plugin's rules. */
+  readonly mustAsk = new Set<string>();
+  /** For an editor: when each chat's latest prompt or command began, when each session was made, and which have rested. */
+  readonly begun = new RecentMap<string, number>(500);
+  readonly created = new RecentMap<string, number>(500);
+  readonly rested = new RecentMap<string, true>(500);
+  readonly inCommand = new Set<string>();
 }
 
-/** Checks again after each event of the host's. False if the time runs out first. */
-export function until(check: () => boolean, timeoutMs: number): Promise<boolean> {
-  if (check()) return Promise.resolve(true);
-  const { promise, resolve } = Promise.withResolvers<boolean>();
-  const listener = (): void => void (check() && resolve(true));
-  const timer = setTimeout(resolve, timeoutMs, false);
-  state.changes.on("change", listener);
-  return promise.finally(() => {
-    clearTimeout(timer);
-    state.changes.off("change", listener);
-  });
+/** One for each directory. */
+export interface Adapter {
+  readonly context: Context;
+  readonly state: V2State;
+  readonly ui: UiLink;
+  readonly host: Host;
+  readonly extension: Extension;
 }

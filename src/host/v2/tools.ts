@@ -1,26 +1,19 @@
 import type { Info, ToolContext } from "@opencode/plugin/promise/tool";
 import { z } from "zod";
 import { messageOf } from "../../util/errors.ts";
-import { SharedJobs } from "../../util/queue.ts";
-import type { Extension, ToolSpec } from "../extension.ts";
-import type { Host } from "../host.ts";
+import type { ToolSpec } from "../extension.ts";
 import { evaluate } from "../rules.ts";
 import { runTool } from "../tool-runs.ts";
 import type { Ask, Caller, TurnFlags } from "../types.ts";
-import { type Context, withMark } from "./api.ts";
+import { withMark } from "./api.ts";
 import { askFor, enforceAsks } from "./ask.ts";
 import { readCaller } from "./caller.ts";
 import { letForksDelegate } from "./delegate.ts";
 import { readFlags, readVisible } from "./history.ts";
 import { renamePermission } from "./permissions.ts";
+import type { Adapter } from "./state.ts";
 
 const PROGRESS_INTERVAL_MS = 200;
-
-interface Parts {
-  host: Host;
-  context: Context;
-  extension: Extension;
-}
 
 /** Describes the arguments to the model, and lets any through: the tool forgives blanks that the host would refuse. */
 function describeOnly(schema: z.ZodObject): Info["input"] {
@@ -35,16 +28,16 @@ function describeOnly(schema: z.ZodObject): Info["input"] {
   return { "~standard": standard };
 }
 
-function ask({ context, extension }: Parts, call: ToolContext, { rules }: Caller, question: Ask): Promise<void> {
+function ask(adapter: Adapter, call: ToolContext, { rules }: Caller, question: Ask): Promise<void> {
   const { permission, patterns, title, details, force } = question;
   const forced =
     force ||
-    (extension.asksByDefault.includes(permission) &&
+    (adapter.extension.asksByDefault.includes(permission) &&
       patterns.some((one) => evaluate(rules, permission, one) === "ask"));
   // An "always" would be saved, and then have no effect.
   const save = forced ? [] : patterns;
   return askFor(
-    context,
+    adapter,
     call,
     {
       action: renamePermission(permission),
@@ -56,21 +49,19 @@ function ask({ context, extension }: Parts, call: ToolContext, { rules }: Caller
   );
 }
 
-type Origin = [Caller, TurnFlags | undefined];
-
-/** The calls of one message start together, and have one caller. */
-const origins = new SharedJobs<Origin>();
-
-async function readOrigin({ host, context }: Parts, { sessionID, agent, messageID }: ToolContext): Promise<Origin> {
-  const visible = await readVisible(context, sessionID);
+async function readOrigin(
+  adapter: Adapter,
+  { sessionID, agent, messageID }: ToolContext,
+): Promise<[Caller, TurnFlags | undefined]> {
+  const visible = await readVisible(adapter.context, sessionID);
   return Promise.all([
-    readCaller(host, context, sessionID, { agent, messageID, visible }),
-    readFlags(context, sessionID, visible),
+    readCaller(adapter, sessionID, { agent, messageID, visible }),
+    readFlags(adapter.context, sessionID, visible),
   ]);
 }
 
-function toTool(parts: Parts, spec: ToolSpec): Info {
-  const { host } = parts;
+function toTool(adapter: Adapter, spec: ToolSpec): Info {
+  const { host, state } = adapter;
   return {
     name: spec.name,
     description: spec.description,
@@ -78,7 +69,7 @@ function toTool(parts: Parts, spec: ToolSpec): Info {
     options: { codemode: false },
     async execute(input, call) {
       const { sessionID, messageID, signal } = call;
-      const [caller, flags] = await origins.run(messageID, () => readOrigin(parts, call));
+      const [caller, flags] = await state.callers.run(messageID, () => readOrigin(adapter, call));
       // It fails once the call has been stopped.
       const show = (progress: string): void => void call.progress({ progress }).catch(() => {});
       const {
@@ -88,7 +79,7 @@ function toTool(parts: Parts, spec: ToolSpec): Info {
       } = await runTool(
         spec,
         input,
-        { caller, flags, signal, ask: (question) => ask(parts, call, caller, question) },
+        { caller, flags, signal, ask: (question) => ask(adapter, call, caller, question) },
         { intervalMs: PROGRESS_INTERVAL_MS, show },
       );
       // The host drops what a stopped tool returns, and with it the fork's id and work.
@@ -108,14 +99,14 @@ function toTool(parts: Parts, spec: ToolSpec): Info {
   };
 }
 
-export async function registerTools(parts: Parts): Promise<void> {
-  const { host, context, extension } = parts;
-  const tools = extension.tools.map((spec) => toTool(parts, spec));
+export async function registerTools(adapter: Adapter): Promise<void> {
+  const { context, extension } = adapter;
+  const tools = extension.tools.map((spec) => toTool(adapter, spec));
   await context.tool.transform((editor) => {
     for (const tool of tools) editor.add(tool);
     editor.update("subagent", (tool) => {
-      tool.execute = letForksDelegate(host, context, tool.execute);
+      tool.execute = letForksDelegate(adapter, tool.execute);
     });
   });
-  await enforceAsks(context);
+  await enforceAsks(adapter);
 }

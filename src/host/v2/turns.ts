@@ -2,12 +2,12 @@ import type { SharedPrefix, Turn } from "../host.ts";
 import { modelName } from "../models.ts";
 import { broken, UNDONE } from "../outcomes.ts";
 import type { Attachment, ModelRef, Outcome } from "../types.ts";
-import { type Context, ifFound, newMessageID, toModelRef, toRawModel, withMark } from "./api.ts";
+import { ifFound, newMessageID, toModelRef, toRawModel, withMark } from "./api.ts";
 import { sharedMessageID } from "./cache.ts";
 import { readVisible } from "./history.ts";
 import { classifyTurn } from "./outcome.ts";
 import { formatRead } from "./read-format.ts";
-import { state, until } from "./state.ts";
+import type { Adapter } from "./state.ts";
 
 const START_TIMEOUT_MS = 10_000;
 const DELETION_GRACE_MS = 300;
@@ -19,26 +19,28 @@ const isSame = (a: ModelRef, b: ModelRef): boolean => modelName(a) === modelName
 const textsOf = ({ hidden, reads }: SharedPrefix): string[] => [...hidden, ...reads.map(formatRead)];
 
 /** Resolves when the session is at rest, and all that it did and spent has been reported. */
-async function rest(context: Context, sessionID: string): Promise<void> {
+async function rest({ context, state }: Adapter, sessionID: string): Promise<void> {
   await ifFound(context.session.wait({ sessionID }));
   const session = await ifFound(context.session.get({ sessionID }));
-  await state.instances.get((session ?? context).location.directory)?.catchUp();
+  await state.instances.get((session ?? context).location.directory)?.ui.catchUp();
   await state.calls.end(sessionID);
 }
 
-async function awaitAnswer(context: Context, sessionID: string, messageID: string): Promise<Outcome> {
-  await rest(context, sessionID);
+async function awaitAnswer(adapter: Adapter, sessionID: string, messageID: string): Promise<Outcome> {
+  const { context, state } = adapter;
+  await rest(adapter, sessionID);
   const visible = await readVisible(context, sessionID);
   // If the message never left the inbox, the session's last answer is to an earlier one.
   const taken = state.inbox.get(messageID)?.delivered || visible.some(({ id }) => id === messageID);
   const outcome = classifyTurn(taken ? visible : visible.slice(-1).filter(({ type }) => type === "idle"));
   // Deleting a session interrupts it first, and says why only afterwards.
   if (outcome.kind === "unanswered" && outcome.failure === "aborted" && !state.interrupted.has(sessionID))
-    await until(() => state.deleted.has(sessionID), DELETION_GRACE_MS);
+    await state.until(() => state.deleted.has(sessionID), DELETION_GRACE_MS);
   return outcome;
 }
 
-export async function runTurn(context: Context, sessionID: string, turn: Turn): Promise<Outcome> {
+export async function runTurn(adapter: Adapter, sessionID: string, turn: Turn): Promise<Outcome> {
+  const { context, state } = adapter;
   const { agent, model, text, flags, shared, hidden = [], reads = [], attachments = [] } = turn;
   const { session } = context;
   const id = newMessageID();
@@ -54,25 +56,27 @@ export async function runTurn(context: Context, sessionID: string, turn: Turn): 
     if (opening) await session.synthetic({ sessionID, id: sharedMessageID(sessionID), text: opening, resume: false });
     const metadata = withMark({ flags, hidden: textsOf({ hidden, reads }) });
     await session.prompt({ sessionID, id, text, files: attachments.map(toFile), metadata });
-    return await awaitAnswer(context, sessionID, id);
+    return await awaitAnswer(adapter, sessionID, id);
   } catch (error) {
     return broken(error);
   }
 }
 
-export async function followTurn(context: Context, sessionID: string): Promise<Outcome> {
+export async function followTurn(adapter: Adapter, sessionID: string): Promise<Outcome> {
+  const { state } = adapter;
   const id = state.incoming.get(sessionID) ?? "";
   state.interrupted.delete(sessionID);
   // The message is still in the prompt hook. One that is posted with `resume: false` starts nothing.
-  await until(() => {
+  await state.until(() => {
     const sent = state.inbox.get(id);
     return sent !== undefined && (sent.delivered || state.busy.has(sessionID));
   }, START_TIMEOUT_MS);
-  return awaitAnswer(context, sessionID, id).catch(broken);
+  return awaitAnswer(adapter, sessionID, id).catch(broken);
 }
 
-export async function interruptTurn(context: Context, sessionID: string): Promise<void> {
+export async function interruptTurn(adapter: Adapter, sessionID: string): Promise<void> {
+  const { context, state } = adapter;
   state.interrupted.set(sessionID, true);
   await ifFound(context.session.interrupt({ sessionID }));
-  await rest(context, sessionID);
+  await rest(adapter, sessionID);
 }

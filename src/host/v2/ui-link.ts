@@ -6,7 +6,7 @@ import type { Extension } from "../extension.ts";
 import type { Notice } from "../types.ts";
 import { type Context, type RawEvent, toJson } from "./api.ts";
 import { RPC, type RpcEvents, type RpcMethods } from "./rpc.ts";
-import { state, until } from "./state.ts";
+import type { V2State } from "./state.ts";
 
 const PRESENCE_TIMEOUT_MS = 700;
 const CATCH_UP_TIMEOUT_MS = 5000;
@@ -22,7 +22,7 @@ export interface UiLink {
   receive(event: RawEvent): void;
 }
 
-export async function createUiLink(context: Context, serve: Extension["serve"]): Promise<UiLink> {
+export async function createUiLink(context: Context, state: V2State, serve: Extension["serve"]): Promise<UiLink> {
   let pongs = 0;
   const listeners = new AsyncLocalStorage<string[]>();
   const marks = new Set<string>();
@@ -36,7 +36,7 @@ export async function createUiLink(context: Context, serve: Extension["serve"]):
     },
     async pong() {
       pongs++;
-      state.changes.emit("change");
+      state.announce();
       return {};
     },
   });
@@ -56,13 +56,13 @@ export async function createUiLink(context: Context, serve: Extension["serve"]):
     async isPresent() {
       const before = pongs;
       await send("ping", {});
-      return until(() => pongs > before, PRESENCE_TIMEOUT_MS);
+      return state.until(() => pongs > before, PRESENCE_TIMEOUT_MS);
     },
     async catchUp() {
       const id = randomUUID();
       marks.add(id);
       await send("mark", { id });
-      await until(() => !marks.has(id), CATCH_UP_TIMEOUT_MS);
+      await state.until(() => !marks.has(id), CATCH_UP_TIMEOUT_MS);
       marks.delete(id);
     },
     receive({ type, data }) {

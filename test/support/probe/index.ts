@@ -6,15 +6,19 @@ import type { PluginInput } from "@opencode-ai/plugin";
 import { z } from "zod";
 import type { CreateExtension, ToolSpec } from "../../../src/host/extension.ts";
 import type { Host } from "../../../src/host/host.ts";
+import { SharedState } from "../../../src/host/state.ts";
 import type { Ask, Caller, HostEvent } from "../../../src/host/types.ts";
-import { processWide } from "../../../src/util/shared.ts";
 
-const seen = processWide("probe", () => ({
-  events: [] as HostEvent[],
-  commands: [] as object[],
-  prompts: [] as string[],
-  directories: [] as string[],
-}));
+globalThis.probe ??= {
+  shared: new SharedState(),
+  seen: {
+    events: [] as HostEvent[],
+    commands: [] as object[],
+    prompts: [] as string[],
+    directories: [] as string[],
+  },
+};
+const { shared, seen } = globalThis.probe;
 
 async function describe(caller: Caller) {
   const { agent, model, request, attachments } = caller;
@@ -104,8 +108,9 @@ const create: CreateExtension = (host) => {
 
 export default {
   id: "probe",
-  server: async (input: PluginInput) => (await import("../../../src/host/v1/index.ts")).connectV1(input, {}, create),
+  server: async (input: PluginInput) =>
+    (await import("../../../src/host/v1/index.ts")).connectV1(input, {}, create, shared),
   async setup(context: Plugin.Context) {
-    return context.session && (await import("../../../src/host/v2/index.ts")).connectV2(context, create);
+    return context.session && (await import("../../../src/host/v2/index.ts")).connectV2(context, create, shared);
   },
 };

@@ -1,3 +1,4 @@
+// The clients that start a server of their own, which ends with them.
 import { readFile } from "node:fs/promises";
 import { readProgram } from "../../util/program.ts";
 
@@ -10,9 +11,14 @@ async function argumentsOf(pid: number): Promise<string[]> {
   return line.match(/"[^"]*"|\S+/g) ?? [];
 }
 
-/** `opencode run --standalone` starts a server that ends with it. Only its own command line says that it is `run`. */
+const isStandalone = (): boolean => process.argv.includes("--stdio");
+
+/** `opencode acp`. */
+export const isEditor = (): boolean => process.env.OPENCODE_CLIENT === "acp" && isStandalone();
+
+/** Only the command line of `opencode run --standalone` says that it is `run`. */
 export async function isOneShot(): Promise<boolean> {
-  if (!process.argv.includes("--stdio")) return false;
+  if (!isStandalone()) return false;
   const words = await argumentsOf(process.ppid).catch(() => []);
   return words.slice(1).find((word) => /^[a-z]+$/.test(word)) === "run";
 }
