@@ -100,7 +100,8 @@ export interface TextPart {
   synthetic: boolean;
   /** Set if the text is instructions that the host added. */
   instructions?: Instructions[];
-  /** A delivery's, unvalidated. */
+  /** It is a delivery of ours, with its `details`, unvalidated. Older releases stored none. */
+  delivered?: boolean;
   details?: unknown;
 }
 

@@ -186,13 +186,14 @@ export class DriverV1 implements Driver {
   redo = async (sessionID: string) => void (await this.client.session.unrevert({ sessionID }, { throwOnError: true }));
   isUndone = async (sessionID: string) => !!(await this.client.session.get({ sessionID })).data?.revert;
 
-  async answer({ id: requestID, permission }: SeenAsk, reply: "once" | "reject"): Promise<void> {
+  async answer({ id: requestID, permission }: SeenAsk, reply: "once" | "reject", words?: string): Promise<void> {
     const directory = this.askDirectories.get(requestID);
-    if (permission !== "question") await this.client.permission.reply({ requestID, directory, reply });
+    if (permission !== "question") await this.client.permission.reply({ requestID, directory, reply, message: words });
     else if (reply === "reject") await this.client.question.reject({ requestID, directory });
-    else await this.client.question.reply({ requestID, directory, answers: [["Yes"]] });
+    else await this.client.question.reply({ requestID, directory, answers: [[words ?? "Yes"]] });
   }
 
+  clone = async (sessionID: string) => (await this.client.session.fork({ sessionID }, { throwOnError: true })).data.id;
   sessions = async () => ((await this.client.session.list({ limit: 1000 })).data ?? []).map(toSeen);
   children = async (sessionID: string) =>
     ((await this.client.session.children({ sessionID })).data ?? [])

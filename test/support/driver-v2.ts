@@ -237,13 +237,15 @@ export class DriverV2 implements Driver {
     return (await this.request<{ data: RawSession }>("GET", `session/${sessionID}`)).data.revert?.messageID;
   }
 
-  answer({ id, sessionID, permission }: SeenAsk, decision: "once" | "reject"): Promise<void> {
+  answer({ id, sessionID, permission }: SeenAsk, decision: "once" | "reject", words?: string): Promise<void> {
     if (permission !== "question")
-      return this.request("POST", `session/${sessionID}/permission/${id}/reply`, { decision });
+      return this.request("POST", `session/${sessionID}/permission/${id}/reply`, { decision, message: words });
     if (decision === "reject") return this.request("DELETE", `session/${sessionID}/form/${id}`);
-    return this.request("POST", `session/${sessionID}/form/${id}/reply`, { answer: { q0: "Yes" } });
+    return this.request("POST", `session/${sessionID}/form/${id}/reply`, { answer: { q0: words ?? "Yes" } });
   }
 
+  clone = async (sessionID: string) =>
+    (await this.request<{ data: RawSession }>("POST", `session/${sessionID}/fork`, {})).data.id;
   sessions = () => this.list("");
   children = (sessionID: string) => this.list(`&parentID=${sessionID}`);
 

@@ -99,7 +99,10 @@ export interface Driver {
   redo(sessionID: string): Promise<void>;
   isUndone(sessionID: string): Promise<boolean>;
   remove(sessionID: string): Promise<void>;
-  answer(ask: SeenAsk, reply: "once" | "reject"): Promise<void>;
+  /** `words` are the reason for a rejection, or the answer to a question. */
+  answer(ask: SeenAsk, reply: "once" | "reject", words?: string): Promise<void>;
+  /** As the terminal's /fork-timeline, at the chat's end. Returns the new chat. */
+  clone(sessionID: string): Promise<string>;
   isBusy(sessionID: string): boolean;
   sessions(): Promise<SeenSession[]>;
   children(sessionID: string): Promise<SeenSession[]>;

@@ -1,30 +1,9 @@
 // Makes a fork's requests begin as its parent's or its siblings' do, and sends them to the same cache.
 import { asInParent } from "../cache-group.ts";
-import { links, parentSystems } from "./inherit.ts";
-import { markOnPart, type RawMessage } from "./messages.ts";
-import type { Adapter } from "./state.ts";
+import { Inheritance } from "./inherit.ts";
+import type { Adapter, V1State } from "./state.ts";
 
-/** Anthropic looks for an earlier entry only 20 blocks back from a breakpoint. */
-const MOST_PARTS = 16;
 const HELPER_AGENTS = new Set(["title", "compaction", "summary"]);
-
-function withFewParts(message: RawMessage): RawMessage {
-  const [first] = message.parts;
-  if (message.parts.length <= MOST_PARTS || first?.type !== "text") return message;
-  const text = message.parts.flatMap((part) => (part.type === "text" && !part.ignored ? [part.text] : [])).join("\n");
-  return { ...message, parts: [{ ...first, text }, ...message.parts.filter(({ type }) => type !== "text")] };
-}
-
-/** The host puts a breakpoint after each of the last two messages, so a shared prefix is sent as one of its own. */
-export function splitShared(sessionID: string, messages: RawMessage[]): void {
-  const [first] = messages;
-  const link = links.get(sessionID);
-  if (first?.info.role !== "user" || !link) return;
-  const end = first.parts.findIndex((part) => markOnPart(part).endsShared) + 1;
-  const halves = [first.parts.slice(0, end), first.parts.slice(end)].filter((parts) => parts.length > 0);
-  const split = halves.map((parts) => ({ info: first.info, parts }));
-  messages.splice(0, 1, ...(link.inherited ? split.map(withFewParts) : split));
-}
 
 /** Changes `system` in place, as the host requires. */
 export async function shareSystem(
@@ -34,6 +13,7 @@ export async function shareSystem(
   system: string[],
 ): Promise<void> {
   state.systemsInFlight.set(sessionID, [...system]);
+  const { links, parentSystems } = state.part(Inheritance);
   const link = links.get(sessionID);
   // Its summary may not say where it works, so from then on the system prompt must.
   if (!link || link.compacted) return;
@@ -50,8 +30,8 @@ export async function shareSystem(
   await host.store(sessionID, { inherited });
 }
 
-const cacheKeyOf = (sessionID: string): string | undefined => {
-  const link = links.get(sessionID);
+const cacheKeyOf = (state: V1State, sessionID: string): string | undefined => {
+  const link = state.part(Inheritance).links.get(sessionID);
   return (link?.group ?? link?.inherited)?.from;
 };
 
@@ -64,13 +44,18 @@ export function shareCacheKey(
   const system = state.systemsInFlight.get(sessionID);
   state.systemsInFlight.delete(sessionID);
   if (system && !HELPER_AGENTS.has(agent)) state.sentSystem.set(sessionID, system);
-  const key = cacheKeyOf(sessionID);
+  const key = cacheKeyOf(state, sessionID);
   if (!key) return;
   for (const name of ["promptCacheKey", "prompt_cache_key"]) if (options[name] === sessionID) options[name] = key;
 }
 
-export function shareAffinity(sessionID: string, providerID: string, headers: Record<string, string>): void {
-  const key = cacheKeyOf(sessionID);
+export function shareAffinity(
+  { state }: Adapter,
+  sessionID: string,
+  providerID: string,
+  headers: Record<string, string>,
+): void {
+  const key = cacheKeyOf(state, sessionID);
   if (!key) return;
   const own = providerID.startsWith("opencode") ? ["x-opencode-session"] : ["x-session-affinity", "X-Session-Id"];
   for (const name of own) headers[name] = key;

@@ -2,38 +2,14 @@ import { Refusal } from "../../util/errors.ts";
 import { findRequest, findTodos, noSession, rulesOf } from "../history.ts";
 import type { Caller, LiveContext, Message, ModelRef, TurnFlags } from "../types.ts";
 import { type Connection, unwrap } from "./api.ts";
-import { estimateTokens, newestID, selectLive, withoutOpenWork } from "./live-context.ts";
-import {
-  flagsOn,
-  isQuiet,
-  isSummary,
-  type RawMessage,
-  readRaw,
-  readStanding,
-  startsTurn,
-  toMessage,
-} from "./messages.ts";
+import { isWholeHistory, newestID, readLiveContext } from "./live-context.ts";
+import { flagsOn, isQuiet, type RawMessage, readRaw, startsTurn, toMessage } from "./messages.ts";
 import type { Adapter } from "./state.ts";
 
 /** What a tool call brings with it. A command has only the session's id. */
 export interface CallOrigin {
   agent: string;
   messages: RawMessage[];
-}
-
-/** The last request as it was sent, with its unstored reminders, and whatever has been stored since. */
-async function readLive({ connection, state }: Adapter, sessionID: string): Promise<RawMessage[]> {
-  const sent = state.sentMessages.get(sessionID) ?? [];
-  const sentThrough = newestID(sent);
-  const since: RawMessage[] = [];
-  if (sentThrough) {
-    for await (const message of readStanding(connection, sessionID)) {
-      if (message.info.id === sentThrough) return [...sent, ...since.reverse().map(withoutOpenWork)];
-      if (isSummary(message.info) || message.info.id < sentThrough) break;
-      since.push(message);
-    }
-  }
-  return (await selectLive(readStanding(connection, sessionID))).map(withoutOpenWork);
 }
 
 function lastRequest(messages: RawMessage[]): RawMessage | undefined {
@@ -53,14 +29,10 @@ export async function readCaller(adapter: Adapter, sessionID: string, origin?: C
   const rules = await rulesOf(host, agent, session);
 
   async function* history(): AsyncGenerator<Message> {
-    // Until the first compaction, the request in hand is the whole history.
-    if (!origin || origin.messages.some(({ info }) => isSummary(info))) return yield* host.transcript(sessionID);
+    if (!origin || !isWholeHistory(origin.messages)) return yield* host.transcript(sessionID);
     for (const message of origin.messages.toReversed()) yield toMessage(message);
   }
-  async function liveContext(): Promise<LiveContext> {
-    const messages = origin ? [...origin.messages] : await readLive(adapter, sessionID);
-    return { tokens: estimateTokens(messages), through: newestID(messages), handle: messages };
-  }
+  const liveContext = (): Promise<LiveContext> => readLiveContext(adapter, sessionID, origin?.messages);
   async function todos(): Promise<string[]> {
     const list = await unwrap((await connection()).session.todo({ sessionID }));
     // An undo leaves the host's list as it was.

@@ -4,7 +4,7 @@ import { METADATA_KEY } from "../marks.ts";
 import { eventsOfCall } from "../tool-calls.ts";
 import type { HostEvent, ModelRef, PendingAsk } from "../types.ts";
 import { countTokens } from "./api.ts";
-import { forgetPrefix } from "./inherit.ts";
+import { Inheritance } from "./inherit.ts";
 import { markOnPart, readCall } from "./messages.ts";
 import { classifyError } from "./outcome.ts";
 import type { Adapter, V1State } from "./state.ts";
@@ -62,7 +62,7 @@ function setBusy(state: V1State, sessionID: string, busy: boolean, directory: st
     return;
   }
   state.busy.delete(sessionID);
-  forgetPrefix(sessionID);
+  state.part(Inheritance).forgetPrefix(sessionID);
   void state.calls.end(sessionID);
 }
 

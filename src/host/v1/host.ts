@@ -14,7 +14,7 @@ import { replyTo, showAsk } from "./ask.ts";
 import { readCaller } from "./caller.ts";
 import { clientOf, printNotice, tellEditor } from "./clients.ts";
 import type { Registration } from "./config.ts";
-import { beginInheritance, describeInheritance, forgetInheritance } from "./inherit.ts";
+import { beginInheritance, describeInheritance, Inheritance } from "./inherit.ts";
 import { readTranscript } from "./messages.ts";
 import { deliverOnce, postWhenFree, shown } from "./posts.ts";
 import { listeningUrl } from "./private.ts";
@@ -71,7 +71,7 @@ async function spawn({ connection, state }: Adapter, root: string, request: Spaw
     throw notLoaded(directory);
   }
   const info = toSessionInfo(session);
-  beginInheritance(info, request);
+  beginInheritance(state, info, request);
   state.fresh.set(info.id, true);
   return info;
 }
@@ -177,8 +177,9 @@ export function createHost(input: PluginInput, adapter: Adapter, ui: UiLink, reg
     showsAsk: async (depth) => depth <= 1 || ui.isPresent(3000),
     reject: (ask) => replyTo(adapter, ask, "reject"),
     forget(sessionID) {
-      for (const cache of [state.steps, state.requests, state.sentSystem]) cache.delete(sessionID);
-      forgetInheritance(sessionID);
+      const { links, parentSystems } = state.part(Inheritance);
+      for (const cache of [state.steps, state.requests, state.sentSystem, links, parentSystems])
+        cache.delete(sessionID);
     },
     async release(directory) {
       // Asking about a directory with no instance would start one.

@@ -5,20 +5,20 @@ import type { CreateExtension, Extension } from "../extension.ts";
 import type { Host } from "../host.ts";
 import type { SharedState } from "../state.ts";
 import { asInput, toToolStart } from "../tool-calls.ts";
-import { shareAffinity, shareCacheKey, shareSystem, splitShared } from "./cache.ts";
+import { shareAffinity, shareCacheKey, shareSystem } from "./cache.ts";
 import { emptyRegistration, register } from "./config.ts";
 import { translateEvent } from "./events.ts";
 import { createHost } from "./host.ts";
-import { dropInheritance, findInherited, markCompacting } from "./inherit.ts";
+import { dropInheritance, Inheritance, shapeRequest } from "./inherit.ts";
 import { type RawMessage, TOOLS } from "./messages.ts";
 import { connect, transportOf } from "./private.ts";
 import { preparePrompt, runCommand } from "./prompts.ts";
 import { followRevert } from "./reverts.ts";
-import { type Adapter, state } from "./state.ts";
+import { type Adapter, V1State } from "./state.ts";
 import { toToolDefinition } from "./tools.ts";
 import { createUiLink } from "./ui-link.ts";
 
-function wireHooks(input: PluginInput, create: (host: Host) => Extension): Hooks {
+function wireHooks(input: PluginInput, state: V1State, create: (host: Host) => Extension): Hooks {
   transportOf(input);
   let client: Promise<OpencodeClient> | undefined;
   const adapter: Adapter = {
@@ -51,7 +51,7 @@ function wireHooks(input: PluginInput, create: (host: Host) => Extension): Hooks
       state.announce();
       if (revert) extension.onEvent(await revert);
       await served;
-      if (event.type === "session.compacted") await dropInheritance(host, event.properties.sessionID);
+      if (event.type === "session.compacted") await dropInheritance(adapter, event.properties.sessionID);
     },
     async dispose() {
       state.instances.delete(input.directory);
@@ -64,20 +64,14 @@ function wireHooks(input: PluginInput, create: (host: Host) => Extension): Hooks
     "tool.execute.before": ({ tool, sessionID, callID }, { args }) =>
       state.calls.begin(adapter, tool, toToolStart(TOOLS, host.directory, { sessionID, callID }, tool, asInput(args))),
     "tool.execute.after": ({ sessionID, callID }) => state.calls.end(sessionID, callID),
-    "experimental.session.compacting": async ({ sessionID }) => markCompacting(sessionID),
-    async "experimental.chat.messages.transform"(_, output) {
-      // The host takes only changes made in place.
-      const messages = output.messages as RawMessage[];
-      const child = await findInherited(adapter, messages);
-      if (!child) return;
-      splitShared(child.sessionID, messages);
-      for (const message of [...child.inherited, ...messages.splice(0)]) messages.push(message);
-    },
+    "experimental.session.compacting": async ({ sessionID }) => void state.part(Inheritance).compacting.add(sessionID),
+    "experimental.chat.messages.transform": (_, { messages }) => shapeRequest(adapter, messages as RawMessage[]),
     async "experimental.chat.system.transform"({ sessionID, model }, { system }) {
       if (sessionID) await shareSystem(adapter, sessionID, model.id, system);
     },
     "chat.params": async ({ sessionID, agent }, { options }) => shareCacheKey(adapter, sessionID, agent, options),
-    "chat.headers": async ({ sessionID, model }, { headers }) => shareAffinity(sessionID, model.providerID, headers),
+    "chat.headers": async ({ sessionID, model }, { headers }) =>
+      shareAffinity(adapter, sessionID, model.providerID, headers),
   };
 }
 
@@ -97,7 +91,7 @@ function reportFailure(input: PluginInput, error: unknown): Hooks {
 
 export function connectV1(input: PluginInput, options: unknown, create: CreateExtension, shared: SharedState): Hooks {
   try {
-    return wireHooks(input, (host) => create(host, options, shared));
+    return wireHooks(input, shared.part(V1State), (host) => create(host, options, shared));
   } catch (error) {
     return reportFailure(input, error);
   }

@@ -1,5 +1,53 @@
+// What a session's model sees, in the form in which the host builds its requests.
+import type { Message as Info, Part } from "@opencode-ai/sdk/v2/client";
+import {
+  applyFolds,
+  correctCount,
+  type Fold,
+  type Folds,
+  isSigned,
+  type MessageForm,
+  readFolds,
+  wordsOf,
+} from "../folds.ts";
+import type { LiveContext } from "../types.ts";
 import { countTokens } from "./api.ts";
-import { isSummary, type RawMessage } from "./messages.ts";
+import { isSummary, type RawMessage, readStanding } from "./messages.ts";
+import type { Adapter } from "./state.ts";
+
+/** A message that is sent but not stored. Its `info` is borrowed from one that is, for other plugins to read. */
+type MadeUp = RawMessage & { madeUp?: true };
+
+export function makeUp({ info }: RawMessage, role: Info["role"], id: string, text: string): MadeUp {
+  const { sessionID, time } = info;
+  const part: Part = { type: "text", text, synthetic: true, id: `prt_${id}`, sessionID, messageID: id };
+  return {
+    info: { ...info, id, role, time, error: undefined, summary: undefined } as Info,
+    parts: [part],
+    madeUp: true,
+  };
+}
+
+const FORM: MessageForm<RawMessage> = {
+  idOf: ({ info }) => info.id,
+  isStep: ({ info }) => info.role === "assistant",
+  standIn: (fold, replaced) => [
+    makeUp(replaced[0], "user", fold.requests[0] ?? "", wordsOf(fold)),
+    makeUp(replaced.findLast(FORM.isStep) ?? replaced[0], "assistant", fold.steps.last, fold.reply),
+  ],
+  withoutSignedThinking: ({ info, parts }) => ({
+    info,
+    parts: parts.filter((part) => part.type !== "reasoning" || !isSigned(part.metadata)),
+  }),
+};
+
+export function foldMessages(messages: RawMessage[], folds: Folds | undefined, cutOff?: Fold[]): RawMessage[] {
+  return folds ? applyFolds(messages, folds, FORM, cutOff) : messages;
+}
+
+/** Until the first fold or compaction, a request holds all of its chat. */
+export const isWholeHistory = (messages: MadeUp[]): boolean =>
+  !messages.some(({ info, madeUp }) => madeUp || isSummary(info));
 
 /** What the model sees of a history given newest first: the last compaction, the turns it kept, and all since. */
 export async function selectLive(newestFirst: AsyncIterable<RawMessage>): Promise<RawMessage[]> {
@@ -53,14 +101,42 @@ function lengthOf({ parts }: RawMessage): number {
 }
 
 /** The provider's last count plus a guess at what came after it, and never less than a guess at the whole. */
-export function estimateTokens(messages: RawMessage[]): number {
+function estimateTokens(messages: RawMessage[], folds: Folds | undefined): number {
   const guess = (some: RawMessage[]): number =>
     some.reduce((sum, message) => sum + lengthOf(message), 0) / CHARACTERS_PER_TOKEN;
   const compactedAt = messages.find(({ info }) => isSummary(info))?.info.id ?? "";
   const counted = messages.findLastIndex(
-    ({ info }) => info.role === "assistant" && info.id > compactedAt && countTokens(info.tokens) > 0,
+    ({ info, madeUp }: MadeUp) =>
+      info.role === "assistant" && !madeUp && info.id > compactedAt && countTokens(info.tokens) > 0,
   );
   const info = messages[counted]?.info;
-  const reported = info?.role === "assistant" ? countTokens(info.tokens) + guess(messages.slice(counted)) : 0;
-  return Math.ceil(Math.max(reported, guess(messages)));
+  const count = info?.role === "assistant" ? correctCount(folds, info.id, countTokens(info.tokens)) : 0;
+  const reported = info ? count + guess(messages.slice(counted)) : 0;
+  return Math.ceil(Math.max(reported, guess(foldMessages(messages, folds))));
+}
+
+/** The last request as it was before any folding, with its unstored reminders, and whatever has been stored since. */
+async function readLive({ connection, state }: Adapter, sessionID: string): Promise<RawMessage[]> {
+  const sent = state.sentMessages.get(sessionID) ?? [];
+  const sentThrough = newestID(sent);
+  const since: RawMessage[] = [];
+  if (sentThrough) {
+    for await (const message of readStanding(connection, sessionID)) {
+      if (message.info.id === sentThrough) return [...sent, ...since.reverse().map(withoutOpenWork)];
+      if (isSummary(message.info) || message.info.id < sentThrough) break;
+      since.push(message);
+    }
+  }
+  return (await selectLive(readStanding(connection, sessionID))).map(withoutOpenWork);
+}
+
+/** A tool call brings the very request that it answers, as `sent`. A command may come at any time. */
+export async function readLiveContext(adapter: Adapter, sessionID: string, sent?: RawMessage[]): Promise<LiveContext> {
+  const messages = sent ? [...sent] : await readLive(adapter, sessionID);
+  const folds = sent ? undefined : readFolds(await adapter.host.stored(sessionID));
+  return {
+    tokens: estimateTokens(messages, folds),
+    through: newestID(messages),
+    handle: foldMessages(messages, folds),
+  };
 }

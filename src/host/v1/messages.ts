@@ -43,7 +43,15 @@ function toParts(part: RawPart): Part[] {
   if (part.type === "tool") return [readCall(part)];
   if (part.type === "file") return [{ type: "file", mime: part.mime, url: part.url, filename: part.filename }];
   if (part.type !== "text" || part.ignored) return [];
-  return [{ type: "text", text: part.text, synthetic: part.synthetic === true, details: markOn(part).details }];
+  const { delivery, details } = markOn(part);
+  return [
+    {
+      type: "text",
+      text: part.text,
+      synthetic: part.synthetic === true,
+      ...(delivery && { delivered: true, details }),
+    },
+  ];
 }
 
 export function markOnPart(part: RawPart): Mark {

@@ -1,7 +1,6 @@
 import type { ToolContext } from "@opencode-ai/plugin";
 import type { AssistantMessage, PermissionRequest } from "@opencode-ai/sdk/v2/client";
 import { RecentMap } from "../../util/recent.ts";
-import { processWide } from "../../util/shared.ts";
 import type { Extension } from "../extension.ts";
 import type { Host } from "../host.ts";
 import type { Rule } from "../rules.ts";
@@ -48,5 +47,3 @@ export interface Adapter {
   readonly host: Host;
   readonly extension: Extension;
 }
-
-export const state = processWide("v1-state", () => new V1State());

@@ -6,7 +6,7 @@ import { METADATA_KEY } from "../marks.ts";
 import { broken, UNDONE } from "../outcomes.ts";
 import type { Outcome } from "../types.ts";
 import { unwrap, unwrapIfFound } from "./api.ts";
-import { forgetPrefix } from "./inherit.ts";
+import { Inheritance } from "./inherit.ts";
 import { readRaw } from "./messages.ts";
 import { classifyReply } from "./outcome.ts";
 import type { Adapter, V1State } from "./state.ts";
@@ -50,7 +50,7 @@ export async function runTurn({ connection, state }: Adapter, sessionID: string,
   } catch (error) {
     return broken(error);
   } finally {
-    if (!state.busy.has(sessionID)) forgetPrefix(sessionID);
+    if (!state.busy.has(sessionID)) state.part(Inheritance).forgetPrefix(sessionID);
     await state.calls.end(sessionID);
   }
 }

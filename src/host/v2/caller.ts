@@ -27,7 +27,8 @@ export async function selectionOf(context: Context, session: Pick<SessionInfo, "
   return { agent, model };
 }
 
-export async function readCaller({ host, context }: Adapter, sessionID: string, origin?: CallOrigin): Promise<Caller> {
+export async function readCaller(adapter: Adapter, sessionID: string, origin?: CallOrigin): Promise<Caller> {
+  const { host, context } = adapter;
   const session = await host.session(sessionID);
   if (!session) throw noSession(sessionID);
   // The user may have picked another agent or model since the calling step began.
@@ -45,6 +46,6 @@ export async function readCaller({ host, context }: Adapter, sessionID: string, 
     history,
     todos: () => findTodos(history()),
     liveContext: async () =>
-      readLiveContext(context, session, origin?.visible ?? (await readVisible(context, sessionID)), !!origin),
+      readLiveContext(adapter, session, origin?.visible ?? (await readVisible(context, sessionID)), !!origin),
   };
 }

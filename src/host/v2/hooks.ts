@@ -3,19 +3,20 @@ import { messageOf } from "../../util/errors.ts";
 import { METADATA_KEY, markOn } from "../marks.ts";
 import { asInput, toToolStart } from "../tool-calls.ts";
 import type { SessionInfo } from "../types.ts";
-import { type Context, toModelRef } from "./api.ts";
+import { toModelRef } from "./api.ts";
 import { type Selection, selectionOf } from "./caller.ts";
 import { keepHistory } from "./history.ts";
 import { prependInherited } from "./inherit.ts";
-import { addInstructions, catchPreview, rememberRequest } from "./live-context.ts";
+import { addInstructions, catchPreview, foldMessages, rememberRequest } from "./live-context.ts";
 import { TOOLS } from "./messages.ts";
 import { carryNotes, postNotes } from "./posts.ts";
 import type { Adapter } from "./state.ts";
 
-/** Finding the defaults takes a few percent of a turn, and only a fork's guards go by what is selected. */
-const defaults = new WeakMap<Context, Selection>();
-
-async function selectionOfChat(context: Context, { agent, model }: SessionInfo): Promise<Selection | undefined> {
+/** Only a fork's guards go by what is selected, so an earlier answer will do. */
+async function selectionOfChat(
+  { context, state: { defaults } }: Adapter,
+  { agent, model }: SessionInfo,
+): Promise<Selection | undefined> {
   if (agent && model) return { agent, model };
   // A chat with no model has no turn to guard, and the host has its own words for that.
   const usual = defaults.get(context) ?? (await selectionOf(context, { agent, model }).catch(() => undefined));
@@ -29,7 +30,7 @@ async function preparePrompt(adapter: Adapter, prompt: SessionPrompt): Promise<v
   const session = await host.session(sessionID);
   if (!session) return;
   if (!session.parentID) state.chats.set(sessionID, true);
-  const selection = await (session.parentID ? selectionOf(context, session) : selectionOfChat(context, session));
+  const selection = await (session.parentID ? selectionOf(context, session) : selectionOfChat(adapter, session));
   if (!selection) return;
   state.incoming.set(sessionID, prompt.messageID);
   state.models.set(sessionID, selection.model);
@@ -52,10 +53,12 @@ async function preparePrompt(adapter: Adapter, prompt: SessionPrompt): Promise<v
 /** Returns whether the session is a child, as every fork is. */
 async function prepareRequest(adapter: Adapter, request: SessionContext): Promise<boolean> {
   addInstructions(request);
-  const session = adapter.state.chats.has(request.sessionID)
-    ? undefined
-    : await adapter.host.session(request.sessionID);
-  if (!session?.parentID) return false;
+  const { host, state } = adapter;
+  const session = state.chats.has(request.sessionID) ? undefined : await host.session(request.sessionID);
+  if (!session?.parentID) {
+    request.messages = await foldMessages(adapter, request.sessionID, request.messages);
+    return false;
+  }
   // The last step's cost, or a compaction, may not have been heard of yet.
   await adapter.ui.catchUp();
   await prependInherited(adapter, session, request);
@@ -75,13 +78,13 @@ export async function registerHooks(adapter: Adapter): Promise<void> {
   await context.session.hook("context", async (request) => {
     state.models.set(request.sessionID, toModelRef(request.model));
     if (await prepareRequest(adapter, request)) await extension.beforeStep(request.sessionID);
-    rememberRequest(request);
+    rememberRequest(state, request);
   });
   await context.session.hook("compaction", async (request) => {
     await keepHistoryOrWarn(adapter, request.sessionID);
     await prepareRequest(adapter, request);
   });
-  await context.session.hook("generate", catchPreview);
+  await context.session.hook("generate", (request) => catchPreview(state, request));
   if (extension.isAttemptFolder) {
     await context.shell.hook("create.before", (shell) => {
       shell.shell = extension.wrapShell?.(shell.shell) ?? shell.shell;

@@ -8,7 +8,7 @@ import { readCaller } from "./caller.ts";
 import { isEditor } from "./clients.ts";
 import { findDepthLimit } from "./delegate.ts";
 import { findGap, readTranscript } from "./history.ts";
-import { forgetRequest } from "./live-context.ts";
+import { Requests } from "./live-context.ts";
 import { fromRawRules, OUTSIDE_PATTERNS, permissionPath, toRawRules, withDefaultAsks } from "./permissions.ts";
 import { deliverOnce } from "./posts.ts";
 import { spawnSession, warmUp } from "./spawn.ts";
@@ -105,7 +105,7 @@ export function createHost(adapter: Adapter, oneShot: boolean): Host {
     reject: (ask) => replyTo(adapter, ask, "reject"),
     // A plugin cannot unload a directory. The host does, after an idle hour.
     release: async () => {},
-    forget: forgetRequest,
+    forget: (sessionID) => state.part(Requests).sent.delete(sessionID),
     notify: (notice) => void ui.show(notice),
     reply: (sessionID, notice) => ui.show(notice, sessionID),
     async open(sessionID) {

@@ -9,7 +9,7 @@ import { trackEvent, translateEvent } from "./events.ts";
 import { keepHistoryOrWarn, registerHooks } from "./hooks.ts";
 import { createHost } from "./host.ts";
 import { dropInheritance } from "./inherit.ts";
-import { forgetRequest } from "./live-context.ts";
+import { Requests } from "./live-context.ts";
 import { followRevert } from "./reverts.ts";
 import { RPC } from "./rpc.ts";
 import { type Adapter, V2State } from "./state.ts";
@@ -28,8 +28,8 @@ async function handle(adapter: Adapter, event: RawEvent): Promise<void> {
   for (const meaning of translateEvent(adapter, event)) extension.onEvent(meaning);
   const revert = followRevert(adapter, event);
   if (revert) extension.onEvent(await revert);
-  if (type === "session.execution.succeeded") forgetRequest(data.sessionID);
-  if (type === "session.compaction.ended") dropInheritance(data.sessionID);
+  if (type === "session.execution.succeeded") state.part(Requests).sent.delete(data.sessionID);
+  if (type === "session.compaction.ended") dropInheritance(state, data.sessionID);
   // A summary that was written ahead of time passes through no hook when it is used.
   if (type === "session.compaction.started") await keepHistoryOrWarn(adapter, data.sessionID);
   if (type === "session.deleted") await forgetSession(context, data.sessionID);

@@ -4,16 +4,17 @@ import type { SessionContext } from "@opencode/plugin/promise/session";
 import hostText from "../../../prompts/host.md" with { type: "text" };
 import { loadPhrases } from "../../util/prompts.ts";
 import { RecentMap } from "../../util/recent.ts";
-import { processWide } from "../../util/shared.ts";
 import { type CacheGroup, readGroup } from "../cache-group.ts";
+import { recallTask } from "../compacted.ts";
 import type { Extension } from "../extension.ts";
-import type { Host, SpawnRequest } from "../host.ts";
+import type { SpawnRequest } from "../host.ts";
 import { fieldsOf } from "../marks.ts";
 import type { SessionInfo } from "../types.ts";
-import { type Context, toJson } from "./api.ts";
+import { toJson } from "./api.ts";
 import { shareOpening } from "./cache.ts";
 import { compactionOf, readVisible } from "./history.ts";
-import { type ModelMessage, type Prefix, speakerOf, withContent } from "./live-context.ts";
+import { type ModelMessage, makeUp, type Prefix, speakerOf, withContent } from "./live-context.ts";
+import type { Adapter, V2State } from "./state.ts";
 import { keyOf } from "./storage.ts";
 import { type Inherited, inheritedSchema, prefixSchema } from "./stored.ts";
 
@@ -23,18 +24,19 @@ const say = loadPhrases(hostText);
 interface Link {
   inherited?: Inherited;
   group?: CacheGroup;
+  /** Set once its own summary has replaced what it began with. `task` is read when first needed. */
+  compacted?: { task?: string };
 }
 
 type ContentPart = ModelMessage["content"][number];
 
-const { links, prefixes, redacted, saves } = processWide("v2-links", () => ({
-  /** Empty once the session's own summary has replaced what it began with. */
-  links: new RecentMap<string, Link>(1000),
-  prefixes: new RecentMap<string, Prefix>(20),
-  redacted: new WeakMap<Prefix, ModelMessage[]>(),
+class Inheritance {
+  readonly links = new RecentMap<string, Link>(1000);
+  readonly prefixes = new RecentMap<string, Prefix>(20);
+  readonly redacted = new WeakMap<Prefix, ModelMessage[]>();
   /** The attempts of a race share one prefix. */
-  saves: new WeakMap<Prefix, Promise<void>>(),
-}));
+  readonly saves = new WeakMap<Prefix, Promise<void>>();
+}
 
 /** An image is an object of the host's own class, which JSON cannot bring back. */
 function storable(message: ModelMessage): ModelMessage {
@@ -45,8 +47,12 @@ function storable(message: ModelMessage): ModelMessage {
   return withContent(message, content);
 }
 
-export async function saveInheritance(context: Context, { inherit }: SpawnRequest): Promise<Inherited | undefined> {
+export async function saveInheritance(
+  { context, state }: Adapter,
+  { inherit }: SpawnRequest,
+): Promise<Inherited | undefined> {
   if (!inherit) return undefined;
+  const { prefixes, saves } = state.part(Inheritance);
   const from = inherit.from.session.id;
   const prefix = inherit.context.handle as Prefix;
   prefixes.set(prefix.id, prefix);
@@ -58,8 +64,8 @@ export async function saveInheritance(context: Context, { inherit }: SpawnReques
   return { from, prefix: prefix.id, model: inherit.from.model };
 }
 
-export function dropInheritance(sessionID: string): void {
-  links.set(sessionID, {});
+export function dropInheritance(state: V2State, sessionID: string): void {
+  state.part(Inheritance).links.set(sessionID, { compacted: {} });
 }
 
 function readLink(session: SessionInfo): Link {
@@ -70,21 +76,21 @@ function readLink(session: SessionInfo): Link {
 }
 
 /** For a session that has just been made, and so has not compacted. */
-export function beginInheritance(session: SessionInfo): void {
-  links.set(session.id, readLink(session));
+export function beginInheritance(state: V2State, session: SessionInfo): void {
+  state.part(Inheritance).links.set(session.id, readLink(session));
 }
 
-async function findLink(context: Context, session: SessionInfo): Promise<Link> {
+async function findLink({ context, state }: Adapter, session: SessionInfo): Promise<Link> {
+  const { links } = state.part(Inheritance);
   const known = links.get(session.id);
   if (known) return known;
-  const stored = readLink(session);
-  const holds = (stored.inherited || stored.group) && !compactionOf(await readVisible(context, session.id));
-  const link = holds ? stored : {};
+  const link = compactionOf(await readVisible(context, session.id)) ? { compacted: {} } : readLink(session);
   links.set(session.id, link);
   return link;
 }
 
-async function loadPrefix({ storage }: Context, link: Inherited): Promise<Prefix> {
+async function loadPrefix({ context: { storage }, state }: Adapter, link: Inherited): Promise<Prefix> {
+  const { prefixes } = state.part(Inheritance);
   const read = async (): Promise<Prefix | undefined> =>
     prefixSchema.safeParse(await storage.get(keyOf(link.from, "context", link.prefix))).data as Prefix | undefined;
   const prefix = prefixes.get(link.prefix) ?? (await read());
@@ -121,25 +127,27 @@ async function redactMessages(extension: Extension, original: ModelMessage[]): P
   return messages;
 }
 
-async function forAnotherProvider(extension: Extension, prefix: Prefix): Promise<ModelMessage[]> {
+async function forAnotherProvider({ extension, state }: Adapter, prefix: Prefix): Promise<ModelMessage[]> {
+  const { redacted } = state.part(Inheritance);
   const messages = redacted.get(prefix) ?? (await redactMessages(extension, prefix.messages));
   redacted.set(prefix, messages);
   return messages;
 }
 
 /** For the `context` and `compaction` hooks. A compaction names the model that it really runs on. */
-export async function prependInherited(
-  { context, host, extension }: { context: Context; host: Host; extension: Extension },
-  session: SessionInfo,
-  request: SessionContext,
-): Promise<void> {
-  const { inherited: link, group } = await findLink(context, session);
+export async function prependInherited(adapter: Adapter, session: SessionInfo, request: SessionContext): Promise<void> {
+  const { host } = adapter;
+  const { inherited: link, group, compacted } = await findLink(adapter, session);
+  if (compacted) {
+    compacted.task ??= await recallTask(host, session.id, new Set(request.messages.map(({ id }) => id)));
+    if (compacted.task) request.messages = [makeUp("user", undefined, compacted.task), ...request.messages];
+  }
   shareOpening(request, host.root, group);
   if (!link) return;
-  const prefix = await loadPrefix(context, link);
+  const prefix = await loadPrefix(adapter, link);
   const { providerID, id } = request.model;
   const atHome = (): ModelMessage[] => (id === link.model.modelID ? prefix.messages : forAnotherModel(prefix.messages));
-  const inherited = providerID === link.model.providerID ? atHome() : await forAnotherProvider(extension, prefix);
+  const inherited = providerID === link.model.providerID ? atHome() : await forAnotherProvider(adapter, prefix);
   request.messages = [...inherited, ...request.messages];
   // The system prompt names the directory and the date, so the child's own would spoil the cached prefix.
   if (prefix.system?.speaker === speakerOf(request)) request.system = [...prefix.system.parts];

@@ -56,7 +56,7 @@ function contentOf(message: RawMessage): Omit<Message, "id" | "time"> | undefine
     case "synthetic": {
       const { delivery, quiet, details } = markOn(message);
       const instructions = splitInstructions(message.text, asInput(message.metadata?.instruction).paths);
-      const parts = [added(message.text, { details, instructions })];
+      const parts = [added(message.text, { details, instructions, delivered: delivery ? true : undefined })];
       // Of all that the host and plugins add, only a fork's result is a request of its own.
       return { role: "user", parts, resumesTurn: !delivery, quiet: quiet || undefined };
     }

@@ -46,7 +46,7 @@ async function moveTo({ context: { session }, state }: Adapter, sessionID: strin
 export async function spawnSession(adapter: Adapter, request: SpawnRequest): Promise<SessionInfo> {
   const { context, host } = adapter;
   const { parentID, title, directory, agent, model, rules, stored } = request;
-  const inherited = await saveInheritance(context, request);
+  const inherited = await saveInheritance(adapter, request);
   const created = await context.session.create({
     ...(parentID ? { parentID } : { location: { directory } }),
     title,
@@ -62,6 +62,6 @@ export async function spawnSession(adapter: Adapter, request: SpawnRequest): Pro
     });
   }
   const session = { ...toSessionInfo(created), directory };
-  beginInheritance(session);
+  beginInheritance(adapter.state, session);
   return session;
 }

@@ -5,6 +5,7 @@ import { AdapterState } from "../state.ts";
 import type { Input } from "../tool-calls.ts";
 import type { ModelRef } from "../types.ts";
 import type { Context, RawAsk } from "./api.ts";
+import type { Selection } from "./caller.ts";
 import type { UiLink } from "./ui-link.ts";
 
 export class V2State extends AdapterState {
@@ -23,6 +24,8 @@ export class V2State extends AdapterState {
   /** By session: the message in the prompt hook, and the model at work. */
   readonly incoming = new RecentMap<string, string>(500);
   readonly models = new RecentMap<string, ModelRef>(500);
+  /** What a chat that has chosen no agent and no model uses. Finding that takes a few percent of a turn. */
+  readonly defaults = new WeakMap<Context, Selection>();
   /** Only a call's first event names its tool, and only a later one holds its input. */
   readonly inputs = new RecentMap<string, { name: string; input: Input }>(500);
   /** Each open ask. Only the instance that made one can answer it. */
