@@ -3,13 +3,16 @@ import path from "node:path";
 import type { App } from "../fork/app.ts";
 import { listLoadedPrograms } from "../fork/guard/loaded-files.ts";
 import type { Invocation } from "../fork/start/admit.ts";
-import { type Action, complete, evaluate, makeEvaluator, type Rule, strictest } from "../host/rules.ts";
+import { type Action, complete, evaluate, type Rule, strictest } from "../host/rules.ts";
 import { matches } from "../host/wildcards.ts";
 import { Refusal } from "../util/errors.ts";
-import { processWide } from "../util/shared.ts";
+import { parseShell, type SimpleCommand } from "../util/parse-shell.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import type { Repo } from "../workspace/index.ts";
-import { chooseSandbox } from "./environment/index.ts";
+import { assertRacesRunHere } from "./environment/platform.ts";
+import { chooseSandbox } from "./environment/sandbox.ts";
+import { findNamedSiblings } from "./environment/siblings.ts";
+import { EnvironmentState } from "./environment/state.ts";
 import type { RaceRecord } from "./record.ts";
 import type { Goal } from "./verdict/record.ts";
 
@@ -23,57 +26,47 @@ export interface Commands {
   testTimeoutMs: number;
   goal?: Goal;
   sandbox: boolean;
+  /** Folders beside the tree that the sandbox keeps from being written. */
+  protectedPaths?: string[];
 }
 
 type Asker = Pick<Invocation, "caller" | "ask">;
 
-const sandboxNotice = processWide("sandbox-notice", () => ({ shown: false }));
+export { authorizeEdits, mayReadIn } from "../fork/change/permissions.ts";
 
-export function mayReadIn({ host }: App, repo: Repo, rules: Rule[]): (file: string) => boolean {
-  const decide = makeEvaluator(rules, "read");
-  // A snapshot asks about every file, so the host's form of a path is worked out once for each folder.
-  const prefixes = new Map<string, string>();
-  return (file) => {
-    const folder = file.slice(0, file.lastIndexOf("/") + 1);
-    const name = file.slice(folder.length);
-    const prefix = prefixes.get(folder);
-    const target = prefix === undefined ? host.permissionPath(path.join(repo.root, file)) : prefix + name;
-    if (prefix === undefined && path.basename(target) === name) prefixes.set(folder, target.slice(0, -name.length));
-    return decide(target) === "allow";
-  };
+/** The host asks nothing for these. What they run through a substitution is a command of its own. */
+const DECLARATION = /^(export|declare|typeset|readonly|local|unset)$/;
+
+function isJudged({ words: [program, ...args], dynamic }: SimpleCommand): boolean {
+  const staysInside = !dynamic && args.length === 1 && !/^[/-]|(^|\/)\.\.(\/|$)/.test(args[0] ?? "");
+  return program !== undefined && !DECLARATION.test(program) && !(program === "cd" && staysInside);
 }
 
 /** The host judges each command of a line by itself, so `npm test && rm -r x` gets the answer for `rm`. */
 export function splitCommand(line: string): string[] {
-  const commands = line.replace(/\d?>&\d|&>/g, " ").split(/[;&|\n`()]/);
-  return commands.map((command) => command.replace(/\$$/, "").trim()).filter(Boolean);
+  const { commands, unparsed, bashOnly } = parseShell(line);
+  const texts = commands.filter(isJudged).map(({ text }) => text);
+  // We run lines with `sh`. Where that may read one otherwise than the parser did, every possible cut is judged too.
+  const cuts = unparsed || bashOnly ? line.replace(/\d?>&\d|&>>?\s*\S+\s*(?=$|[;&|)])/g, " ").split(/[;&|\n`()]/) : [];
+  return [...new Set([...texts, ...cuts.map((cut) => cut.replace(/\$$/, "").trim())])].filter(Boolean);
 }
 
 export function judgeCommand(rules: Rule[], line: string): Action {
-  const whole = evaluate(rules, "bash", line);
-  return whole === "deny" ? whole : strictest(splitCommand(line).map((command) => evaluate(rules, "bash", command)));
+  const commands = splitCommand(line);
+  // A denial that fits no command as it is written may fit the whole line (`* | sh`), or a command without its quotes.
+  const unused = rules.filter(({ pattern }) => !commands.some((command) => matches(pattern, command)));
+  const unquoted = parseShell(line)
+    .commands.filter(isJudged)
+    .map(({ words }) => words.join(" "));
+  if (commands.length > 0 && [line, ...unquoted].some((text) => evaluate(unused, "bash", text) === "deny"))
+    return "deny";
+  return strictest(commands.map((command) => evaluate(rules, "bash", command)));
 }
 
 export async function authorizeCommand({ caller, ask }: Asker, line: string): Promise<void> {
   const action = judgeCommand(caller.rules, line);
-  if (action === "deny") throw new Refusal(`this chat's bash permission denies \`${oneLine(line)}\``);
+  if (action === "deny") throw new Refusal(`this chat's bash permission denies \`${oneLine(line)}\``, "denied");
   if (action === "ask") await ask?.({ permission: "bash", patterns: splitCommand(line), details: { command: line } });
-}
-
-export async function authorizeEdits(
-  { host }: App,
-  repo: Repo,
-  { caller, ask }: Asker,
-  files: string[],
-): Promise<void> {
-  const targets = files.map((file) => host.permissionPath(path.join(repo.root, file)));
-  const { deny, ask: patterns } = Object.groupBy(targets, (target) => evaluate(caller.rules, "edit", target));
-  if (deny) {
-    throw new Refusal(
-      `Nothing was changed: this chat's edit permission denies ${oneLine(listSome(deny, 10), 1000)}. In plan mode, switch to an agent that may edit and send a message first.`,
-    );
-  }
-  if (patterns) await ask?.({ permission: "edit", patterns, details: { filepath: listSome(patterns, 5) } });
 }
 
 /** The patterns that still get `action`, once later rules have had their say. */
@@ -100,12 +93,14 @@ async function authorizeRunningEdits(repo: Repo, { caller, ask }: Asker, ours: s
 }
 
 /** `auto` goes on without a sandbox that does not hold, and says so once. */
-async function decideSandbox({ host, options }: App): Promise<{ sandbox: boolean; notes: string[] }> {
-  const { use, problem } = await chooseSandbox(options.race.sandbox);
-  if (!problem || sandboxNotice.shown) return { sandbox: use, notes: [] };
-  sandboxNotice.shown = true;
-  host.notify({ level: "warning", message: problem, durationMs: 20_000 });
-  return { sandbox: use, notes: [`warning: ${problem}`] };
+async function decideSandbox({ host, options, registry }: App): Promise<{ sandbox: boolean; notes: string[] }> {
+  const state = registry.part(EnvironmentState);
+  const { use, problem } = await chooseSandbox(state, options.race.sandbox);
+  if (!problem || state.toldOfSandbox) return { sandbox: use, notes: [] };
+  state.toldOfSandbox = true;
+  const message = `Attempts run without a sandbox, so their commands can write to your tree: ${problem}`;
+  host.notify({ level: "warning", message, durationMs: 20_000 });
+  return { sandbox: use, notes: [`warning: ${message}`] };
 }
 
 /**
@@ -119,6 +114,7 @@ export async function authorizeCommands(
   race: Pick<RaceRecord, "testCommand" | "testTimeoutSeconds" | "goal">,
   typed: (string | undefined)[] = [],
 ): Promise<{ commands: Commands; notes: string[] }> {
+  assertRacesRunHere();
   const { setupCommand: setup, teardownCommand: teardown, testTimeoutSeconds } = app.options.race;
   const { testCommand, goal } = race;
   const { caller } = invocation;
@@ -131,5 +127,6 @@ export async function authorizeCommands(
   if (!invocation.typed) await authorizeRunningEdits(repo, invocation, lines);
   const testRefusal = isDenied ? "this chat's bash permission denies the command" : undefined;
   const testTimeoutMs = (race.testTimeoutSeconds ?? testTimeoutSeconds) * 1000;
-  return { commands: { setup, teardown, test, testRefusal, testTimeoutMs, goal, sandbox }, notes };
+  const protectedPaths = sandbox ? await findNamedSiblings(repo.root, lines) : [];
+  return { commands: { setup, teardown, test, testRefusal, testTimeoutMs, goal, sandbox, protectedPaths }, notes };
 }

@@ -1,18 +1,17 @@
 // What an attempt is told beyond what any fork is.
 import path from "node:path";
-import raceText from "../../prompts/race.md" with { type: "text" };
+import environmentText from "../../prompts/environment.md" with { type: "text" };
 import type { FileRead } from "../context/files/index.ts";
-import { movePaths } from "../fork/guard/worktree-rules.ts";
 import type { Turn } from "../host/host.ts";
-import { toPosix } from "../util/paths.ts";
+import { movePaths } from "../util/move-paths.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
-import { escapeRegExp, formatDuration, listSome, oneLine } from "../util/text.ts";
+import { formatDuration, listSome, oneLine } from "../util/text.ts";
+import { PORT_COUNT } from "./environment/ports.ts";
 import type { Folder } from "./folder.ts";
 import type { RunningRace } from "./running.ts";
 
-const say = loadPhrases(raceText);
-const PORTS = 10;
+const say = loadPhrases(environmentText);
 
 type Move = (text: string) => string;
 
@@ -33,8 +32,8 @@ function describeSurroundings({ repo, race, setup }: RunningRace, { slot, enviro
   const { port } = environment;
   const lines = [
     say("worktree", { directory: slot.directory, userRoot: repo.root }),
-    environment.sandboxed && say("sandboxed", { userRoot: repo.root }),
-    say("ports", { first: port, last: port + PORTS - 1 }),
+    environment.sandbox && say(environment.sandbox, { userRoot: repo.root }),
+    say("ports", { first: port, last: port + PORT_COUNT - 1 }),
     test && say(race.split ? "graded-together" : "graded", { command: test, limit: formatDuration(testTimeoutMs) }),
     goal && say("measured", goal),
     slot.leftOut.length > 0 && say("left-out", { files: oneLine(listSome(slot.leftOut, 20), 1000) }),
@@ -43,13 +42,12 @@ function describeSurroundings({ repo, race, setup }: RunningRace, { slot, enviro
   return escapeTags(lines.filter(Boolean).join("\n"));
 }
 
-/** Points a turn at the attempt's own folder. What attempts share must be the same bytes, so its paths are relative. */
+/** Points a turn at the attempt's own worktree. What attempts share must be the same bytes, so its paths are relative. */
 export function fitTurn(running: RunningRace, turn: Turn, folder: Folder): Turn {
   const { root: userRoot, prefix } = running.repo;
-  const move: Move = (text) => movePaths(text, { root: folder.slot.root, userRoot });
-  const up = toPosix(path.relative(path.join(userRoot, prefix), userRoot)) || ".";
-  const inUserTree = new RegExp(`${escapeRegExp(userRoot)}(?![\\w-])`, "g");
-  const relate: Move = (text) => text.replace(inUserTree, () => up);
+  const move: Move = (text) => movePaths(text, userRoot, folder.slot.root);
+  const up = path.relative(path.join(userRoot, prefix), userRoot) || ".";
+  const relate: Move = (text) => movePaths(text, userRoot, up);
   const { shared } = turn;
   return {
     ...turn,

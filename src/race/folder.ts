@@ -17,7 +17,7 @@ export class SetupFailure extends Refusal {
     message: string,
     readonly exitCode: number | null,
   ) {
-    super(message);
+    super(message, "failed");
   }
 }
 
@@ -68,11 +68,19 @@ export async function withFolder<T>(
   });
   const { root, directory } = slot;
   const controls = { signal: running.signalFor(attempt), onLine: (line: string) => progress.hear(attempt, line) };
-  holdInstance(directory);
+  holdInstance(app, directory);
   try {
     if (slot.configChanged) await releaseFolder(app, repo, root);
-    const { sandbox, teardown: teardownCommand, setup } = commands;
-    const environment = await openEnvironment({ repo, root, directory, attempt, sandbox, teardownCommand });
+    const { sandbox, protectedPaths, teardown: teardownCommand, setup } = commands;
+    const environment = await openEnvironment({
+      repo,
+      root,
+      directory,
+      attempt,
+      sandbox,
+      protectedPaths,
+      teardownCommand,
+    });
     const { wasDisturbed, leave } = neighboursIn(repo.root).arrive(() => environment.hasRun());
     const setUp = async (): Promise<void> => (setup ? runSetup(app, environment, setup, controls) : undefined);
     const run: Folder["run"] = (command, timeoutMs) => environment.run(command, { ...controls, timeoutMs });

@@ -1,9 +1,11 @@
-// A typed command is a few seconds' notice: folders are filled and OpenCode starts in them while the agent writes its call.
+// A typed command is a few seconds' notice: worktrees are filled and OpenCode starts in them while the agent writes its call.
 import { setTimeout as delay } from "node:timers/promises";
 import type { App } from "../fork/app.ts";
 import { openRepo } from "../workspace/index.ts";
 import { prepareSlots } from "../workspace/pool/prepare.ts";
-import { chooseSandbox } from "./environment/index.ts";
+import { assertRacesRunHere } from "./environment/platform.ts";
+import { chooseSandbox } from "./environment/sandbox.ts";
+import { EnvironmentState } from "./environment/state.ts";
 import { releaseWhenIdle } from "./instances.ts";
 import { snapshotFor } from "./user-tree.ts";
 
@@ -16,7 +18,7 @@ async function prepare(app: App, sessionID: string, count: number, tested: boole
   const [repo, caller] = await Promise.all([
     openRepo(host.directory),
     host.caller(sessionID),
-    chooseSandbox(options.race.sandbox),
+    chooseSandbox(app.registry.part(EnvironmentState), options.race.sandbox),
   ]);
   const { commit, withheld } = await snapshotFor(app, repo, caller);
   const { directories, release } = await prepareSlots(
@@ -33,6 +35,7 @@ async function prepare(app: App, sessionID: string, count: number, tested: boole
 
 /** What the call has not taken by the end of the chat's turn is given back. */
 export async function prepareAhead(app: App, sessionID: string, count: number, tested: boolean): Promise<void> {
+  assertRacesRunHere();
   const turnEnded = app.registry.untilTurnEnds(sessionID);
   const release = await prepare(app, sessionID, count, tested);
   // A turn that is stopped before its first step ends with no event.

@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { App } from "../fork/app.ts";
+import { mayReadIn } from "../fork/change/permissions.ts";
 import type { Caller } from "../host/types.ts";
 import { dataDirectory } from "../util/paths.ts";
 import { fromRaw, locate, type RawPath, removeTree, statIfPresent, toRaw } from "../workspace/files.ts";
@@ -10,7 +11,6 @@ import { listChangesSince, type Repo, type Snapshot, snapshot } from "../workspa
 import { neutral } from "../workspace/neutral.ts";
 import { readEntries } from "../workspace/objects.ts";
 import { listIgnoredFiles } from "../workspace/pool/copies/extras.ts";
-import { mayReadIn } from "./authority.ts";
 import type { RunningRace } from "./running.ts";
 
 const KEPT_MS = 90 * 86_400_000;

@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
 import { rmSync } from "node:fs";
-import { isMissingProgram } from "../../src/race/environment/command.ts";
 import { describeBothWays, makeRepo, open, useEnvironments, watchPipe } from "./fixture.ts";
 
 useEnvironments();
@@ -60,10 +59,4 @@ test("a command whose folder is gone could not run", async () => {
   const { run, directory } = await open(await makeRepo());
   rmSync(directory, { recursive: true });
   expect(await run("true")).toMatchObject({ couldNotRun: true, output: expect.stringContaining(directory) });
-});
-
-test("knows cmd's ways of saying that a program is missing", () => {
-  const said = "'pytest' is not recognized as an internal or external command,";
-  expect([isMissingProgram(9009, "", "win32"), isMissingProgram(1, said, "win32")]).toEqual([true, true]);
-  expect([isMissingProgram(1, "1 failed", "win32"), isMissingProgram(1, said, "linux")]).toEqual([false, false]);
 });

@@ -1,14 +1,15 @@
 import { afterEach, describe } from "bun:test";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chooseSandbox, openEnvironment } from "../../src/race/environment/index.ts";
+import { openEnvironment } from "../../src/race/environment/index.ts";
+import { chooseSandbox } from "../../src/race/environment/sandbox.ts";
 import { wrapShell } from "../../src/race/environment/shell.ts";
 import { describeUnless } from "../support/describe.ts";
 import { makeFolder, setEnv, startRace, useSandbox } from "../workspace/fixture.ts";
 
 export { makeFolder, makeRepo, read, sh } from "../workspace/fixture.ts";
 
-export const sandboxProblem = (await chooseSandbox("auto")).problem;
+export const sandboxProblem = (await chooseSandbox({}, "auto")).problem;
 
 /** Why a command that shows a tool to be installed fails, if it does. */
 export function lacks(command) {

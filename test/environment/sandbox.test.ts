@@ -66,7 +66,7 @@ describeUnless(sandboxProblem, "the sandbox", () => {
 function choose(standIn) {
   const PATH = makeFolder(standIn ? `printf '#!/bin/sh\\n%s\\n' '${standIn}' > bwrap; chmod +x bwrap` : ":");
   const code = `import { chooseSandbox } from ${JSON.stringify(path.join(import.meta.dir, "../../src/race/environment/sandbox.ts"))};
-    const answers = ["off", "auto", "required"].map((mode) => chooseSandbox(mode).catch(String));
+    const answers = ["off", "auto", "required"].map((mode) => chooseSandbox({}, mode).catch(String));
     console.log(JSON.stringify(await Promise.all(answers)));`;
   return JSON.parse(spawnSync(process.execPath, ["-e", code], { env: { PATH }, encoding: "utf8" }).stdout);
 }

@@ -1,5 +1,10 @@
-// Paths and shell lines, as pure logic.
+// Paths, shell lines and other systems, as pure logic.
 import { expect, test } from "bun:test";
+import { judgeCommand } from "../../src/race/authority.ts";
+import { fitTurn } from "../../src/race/briefing.ts";
+import { readOnly, writable } from "../../src/race/environment/mounts.ts";
+import { assertRacesRunHere } from "../../src/race/environment/platform.ts";
+import { sandboxKind, seatbelt } from "../../src/race/environment/sandbox.ts";
 import { movePaths } from "../../src/util/move-paths.ts";
 import { parseShell } from "../../src/util/parse-shell.ts";
 
@@ -68,4 +73,73 @@ test.each(["rm $A", 'rm "$(ls)"', "rm *.o", "rm {a,b}", "rm ~/a", "ls > $OUT"])(
 
 test.each(["echo 'a", "if a; then", "echo $(a |)", "a )"])("%p is unparsed", (line) => {
   expect(parseShell(line).unparsed).toBe(true);
+});
+
+const bash = (rules) => Object.entries(rules).map(([pattern, action]) => ({ permission: "bash", pattern, action }));
+
+test.each([
+  ...["go test -run 'A|B' ./...", 'go test -run "A;B(c)" ./... 2>&1', "go test -run A\\|B", "go test ./... # && rm x"],
+  ...[
+    "cd pkg && go test ./...",
+    "(go test ./a; go test ./b) > log",
+    "export CI=1; go test ./...",
+    "go test \\\n ./...",
+  ],
+  ...["go test -run '$(rm x)'", "go test ./... &> log"],
+])("`go test *` allows %p", (line) => {
+  expect(judgeCommand(bash({ "*": "deny", "go test *": "allow" }), line)).toBe("allow");
+});
+
+test.each([
+  ...[
+    "go test $(rm x)",
+    'go test "`rm x`"',
+    "go test <(rm x)",
+    "(rm x)",
+    "{ rm x; }",
+    "go test & rm x",
+    "go test\nrm x",
+  ],
+  ...["A=$(rm x) go test", "export A=$(rm x)", "go test > $(rm x)", "go test <<E\n$(rm x)\nE", "cd $(rm x)"],
+  ...["if go test; then rm x; fi", "f() { rm x; }; go test", "go test `echo \\`rm x\\``", "go test $((1+$(rm x)))"],
+  ...[`go test $\{A:-$(rm x)}`, '"rm" x', "A=1 rm x", "go test 'a; rm x", "[[ a || rm x ]]", "go test $'\\'; rm x #'"],
+])("%p does not get past a rule", (line) => {
+  expect(judgeCommand(bash({ "*": "deny", "go test *": "allow" }), line)).toBe("deny");
+  expect(judgeCommand(bash({ "*": "allow", "rm *": "deny" }), line)).toBe("deny");
+});
+
+test("leaving the tree is judged, and so is a rule about a whole line", () => {
+  expect(judgeCommand(bash({ "go test *": "allow" }), "cd ../other && go test")).toBe("ask");
+  expect(judgeCommand(bash({ "*": "allow", "* | sh": "deny" }), "cat x | sh")).toBe("deny");
+});
+
+test("races are refused on Windows alone, with the way out", () => {
+  expect(() => assertRacesRunHere("win32")).toThrow(/Windows.*WSL/);
+  for (const platform of ["linux", "darwin"]) expect(assertRacesRunHere(platform)).toBeUndefined();
+});
+
+test("macOS's profile takes paths as parameters, denies the tree, and lets ps out", () => {
+  const argv = seatbelt([writable("/work", '/my "tree"'), readOnly("/data"), writable("/work")]);
+  expect(argv.slice(0, -1).join(" ")).toBe('/usr/bin/sandbox-exec -D P0=/my "tree" -D P1=/data -D P2=/work -p');
+  expect(argv.at(-1).split("\n").slice(2)).toEqual([
+    '(allow process-exec (with no-sandbox) (literal "/bin/ps"))',
+    '(deny file-write* (subpath (param "P0")))',
+    '(deny file-write* (subpath (param "P1")))',
+    '(allow file-write* (subpath (param "P2")))',
+  ]);
+});
+
+function tell(sandbox) {
+  const running = { repo: { root: "/app", prefix: "" }, race: {}, setup: { commands: {} } };
+  const slot = { root: "/w/1", directory: "/w/1", leftOut: [], warnings: [] };
+  const turn = { text: "Fix src/app/page.tsx and /app/a.ts", shared: { hidden: ["src/app/b.ts /app/c.ts"] } };
+  return fitTurn(running, turn, { slot, environment: { port: 1, sandbox } });
+}
+
+test("an attempt's turn names its own files, and says that the user's path shows them only where it does", () => {
+  const { text, shared } = tell();
+  expect([text, shared.hidden]).toEqual(["Fix src/app/page.tsx and /w/1/a.ts", ["src/app/b.ts ./c.ts"]]);
+  const told = [sandboxKind("linux"), sandboxKind("darwin"), undefined].map((kind) => tell(kind).hidden.at(-1));
+  expect(told.map((said) => said.includes("/app shows this same copy"))).toEqual([true, false, false]);
+  expect(told[1]).toMatch(/Operation not permitted.*--disable-sandbox.*race\.sandbox/);
 });

@@ -3,10 +3,10 @@ import { spawnSync } from "node:child_process";
 import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
-import { quote } from "../../src/race/environment/folders.ts";
 import { prepareCheckoutShell } from "../../src/race/environment/index.ts";
 import { PathMover } from "../../src/race/environment/path-mover.ts";
 import { wrapShell } from "../../src/race/environment/shell.ts";
+import { quoteShell } from "../../src/util/shell.ts";
 import { openRepo } from "../../src/workspace/index.ts";
 import { describeUnless } from "../support/describe.ts";
 import {
@@ -58,7 +58,7 @@ test("moving twice is moving once, and a quoted value reaches the shell as it is
     fc.property(fc.array(piece, { maxLength: 8 }), (pieces) => {
       const moved = mover.move(pieces.join(""));
       expect(mover.move(moved)).toBe(moved);
-      expect(spawnSync("sh", ["-c", `printf %s ${quote(moved)}`], { encoding: "utf8" }).stdout).toBe(moved);
+      expect(spawnSync("sh", ["-c", `printf %s ${quoteShell(moved)}`], { encoding: "utf8" }).stdout).toBe(moved);
     }),
     { seed: 1, numRuns: 60 },
   );

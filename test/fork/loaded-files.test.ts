@@ -3,7 +3,8 @@ import { afterEach, beforeEach, expect, test } from "bun:test";
 import { mkdirSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import { listLoadedPrograms } from "../../src/fork/guard/loaded-files.ts";
-import { findLoadedPatterns, fitToWorktree, nameLoadedFile } from "../../src/fork/guard/worktree-rules.ts";
+import { findLoadedPatterns, nameLoadedFile } from "../../src/fork/guard/worktree-rules.ts";
+import { fitToWorktree } from "../../src/fork/worktree.ts";
 import { ALLOW_ALL, evaluate } from "../../src/host/rules.ts";
 import { Sandbox } from "../support/sandbox.ts";
 

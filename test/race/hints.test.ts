@@ -21,3 +21,19 @@ test.each([
   );
   expect(hints.map((hint) => /git-ignored files: (.*)\. If/.exec(hint)?.[1])).toEqual(lacking ? [lacking] : []);
 });
+
+test.each([
+  ["direnv: error /w/1/.envrc is blocked. Run `direnv allow`", "linux", false, /`direnv allow` in race\.setupCommand/],
+  ["mise ERROR Config files in /w/1/mise.toml are not trusted.", "linux", false, /`mise trust` in race\.setupCommand/],
+  ["fatal: detected dubious ownership in repository at '/x'", "linux", false, /safe\.directory/],
+  ["tool: this folder has not been approved", "linux", false, /approving a folder in race\.setupCommand/],
+  ["sandbox-exec: sandbox_apply: Operation not permitted", "darwin", true, /--disable-sandbox.*race\.sandbox/],
+  ["sh: /usr/bin/top: Operation not permitted", "darwin", true, /setuid.*race\.sandbox/],
+  ["sh: /usr/bin/top: Operation not permitted", "darwin", false, /^$/],
+  ["cannot create ../shared/a: Read-only file system", "linux", true, /beside your tree.*race\.sandbox/],
+  ["ModuleNotFoundError: No module named 'extra'", "linux", false, /installs by hand/],
+])("%p on %s, sandboxed %p, gets its cause and the way out", (output, platform, sandbox, hint) => {
+  const circumstances = { commands: { test: "make test", sandbox }, leftOut: [], isThere: () => true, platform };
+  const attempt = newAttempt(1, "alpha/main", {});
+  expect(listHints({ result: "failed", exitCode: 1, output }, { ...circumstances, attempt }).join()).toMatch(hint);
+});

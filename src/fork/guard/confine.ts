@@ -6,7 +6,7 @@ import type { App } from "../app.ts";
 import { rulesUnder } from "../start/spawn.ts";
 import type { Lineage } from "../store/lineage.ts";
 import type { Fork } from "../store/record.ts";
-import { findLoadedPatterns, fitToWorktree, nameLoadedFile, redirect, type Worktree } from "./worktree-rules.ts";
+import { fitToWorktree, type Worktree } from "../worktree.ts";
 
 /** The host passes a subagent its parent's denials alone: no asks, and nothing of the parent agent's. */
 export async function confineSubagent(
@@ -19,7 +19,8 @@ export async function confineSubagent(
     host.session(parentID),
     host.agentRules(agent),
   ]);
-  if (!session || !parent || !agentRules) throw new Refusal("The rules of this subagent's fork could not be read.");
+  if (!session || !parent || !agentRules)
+    throw new Refusal("The rules of this subagent's fork could not be read.", "unreadable");
   const rules = stricter(parent.rules, [...agentRules, ...host.ownRules(session, parent)]);
   await host.restrict(sessionID, await fitToWorktree(host, rules, fork?.worktree));
 }
@@ -34,6 +35,7 @@ export async function followAgent(app: App, { session, record }: Fork, agent: st
 }
 
 export async function confinePaths({ host }: App, { rewritePaths }: ToolStart, worktree: Worktree): Promise<void> {
+  const { findLoadedPatterns, nameLoadedFile, redirect } = await import("./worktree-rules.ts");
   const loaded = await findLoadedPatterns(host, worktree);
   rewritePaths((file) => nameLoadedFile(host, redirect(file, host.directory, worktree), worktree, loaded));
 }

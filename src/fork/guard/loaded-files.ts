@@ -2,11 +2,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { parse } from "jsonc-parser";
+import { OPENCODE_FILES, OPENCODE_FOLDERS, readConfigs } from "../../host/project-files.ts";
 import { matches } from "../../host/wildcards.ts";
-import { isInside, toPosix } from "../../util/paths.ts";
+import { isInside, resolveLinks, toPosix } from "../../util/paths.ts";
 import { oneLine } from "../../util/text.ts";
-import { OPENCODE_FILES, OPENCODE_FOLDERS, readConfigs } from "../../workspace/pool/copies/opencode-files.ts";
-import { resolveLinks } from "./links.ts";
 
 /** Formatters and language servers come from these, and git runs what its own folder names. */
 const PROGRAM_FOLDERS = [".git", "node_modules", "venv", "site-packages", "vendor/bin", ".cargo", ".yarn"];

@@ -6,8 +6,7 @@ import { covers, intersect, matches } from "../../host/wildcards.ts";
 import { movePaths as move } from "../../util/move-paths.ts";
 import { isInside, resolveLinks } from "../../util/paths.ts";
 import type { ForkRecord } from "../store/record.ts";
-
-export type Worktree = NonNullable<ForkRecord["worktree"]>;
+import type { Worktree } from "../worktree.ts";
 
 /** As macOS and Windows compare names. */
 const foldCase = (name: string): string => name.normalize("NFC").toUpperCase().toLowerCase();
@@ -59,12 +58,16 @@ export async function confineRules(host: Host, rules: Rule[], worktree: Worktree
   ]);
 }
 
-/** Inherited context invites paths in the user's tree, and a tracked symlink can lead there too. */
+/**
+ * Inherited context invites paths in the user's tree, and a tracked symlink can lead there too. A folder beside the tree
+ * is linked beside the worktree, and gets its real path, which is the one that the rules know.
+ */
 export function redirect(file: string, directory: string, { root, userRoot }: Worktree): string {
-  const target = resolveLinks(path.resolve(directory, file));
-  return isInside(userRoot, target) && !isInside(root, target)
-    ? path.join(root, path.relative(userRoot, target))
-    : file;
+  const given = path.resolve(directory, file);
+  const target = resolveLinks(given);
+  if (isInside(root, target)) return file;
+  if (isInside(userRoot, target)) return path.join(root, path.relative(userRoot, target));
+  return isInside(path.dirname(root), given) && !isInside(root, given) ? target : file;
 }
 
 /** Rules go by name, so a `loaded` file that is reached through a link, or in other letter case, is given its own. */

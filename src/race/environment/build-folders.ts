@@ -1,8 +1,8 @@
 // Variables that keep one environment's builds, daemons and cached results away from every other's.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import path from "node:path";
 import { isInside } from "../../util/paths.ts";
-import { homeDirectory } from "./folders.ts";
+import { homeDirectory, readOrEmpty } from "./layout.ts";
 
 /** Each names a folder that tools fill with things made from the project's code, known by path and time alone. */
 const BUILD_VARIABLES = [
@@ -29,14 +29,6 @@ const BUILD_VARIABLES = [
 ];
 const CARGO_SETTINGS = { CARGO_TARGET_DIR: "target-dir", CARGO_BUILD_BUILD_DIR: "build-dir" };
 
-function readOrEmpty(file: string): string {
-  try {
-    return readFileSync(file, "utf8");
-  } catch {
-    return "";
-  }
-}
-
 /** The folder that Cargo's nearest config file gives for `key`. */
 function readCargoSetting(key: string, directory: string, env: NodeJS.ProcessEnv): string | undefined {
   const folders = [path.join(directory, ".cargo")];
@@ -52,7 +44,7 @@ function readCargoSetting(key: string, directory: string, env: NodeJS.ProcessEnv
   return undefined;
 }
 
-/** The names of the variables that would send a build outside the copy. */
+/** The names of the variables that would send a build outside the worktree. */
 export function listSharedBuilds(env: NodeJS.ProcessEnv, root: string, directory: string): string[] {
   const folders: NodeJS.ProcessEnv = Object.fromEntries(BUILD_VARIABLES.map((name) => [name, env[name]]));
   for (const [name, key] of Object.entries(CARGO_SETTINGS)) {
@@ -68,7 +60,7 @@ export function listSharedBuilds(env: NodeJS.ProcessEnv, root: string, directory
 export function goFlags(env: NodeJS.ProcessEnv): string {
   const onMac =
     process.platform === "darwin" ? path.join(homeDirectory(), "Library", "Application Support") : undefined;
-  const config = onMac ?? (env.APPDATA || env.XDG_CONFIG_HOME || path.join(homeDirectory(), ".config"));
+  const config = onMac ?? (env.XDG_CONFIG_HOME || path.join(homeDirectory(), ".config"));
   const flags = env.GOFLAGS || /^GOFLAGS=(.*)/m.exec(readOrEmpty(env.GOENV || path.join(config, "go", "env")))?.[1];
   return flags?.includes("-count=") ? flags : `${flags ?? ""} -count=1`.trim();
 }

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import path from "node:path";
-import { quote, WINDOWS } from "./folders.ts";
+import { quoteShell } from "../../util/shell.ts";
+import { shortHash } from "./layout.ts";
 import type { EnvironmentRequest } from "./open.ts";
 import { reservePorts } from "./ports.ts";
 import { makeTemporary, writeVariables } from "./scripts.ts";
@@ -20,43 +21,49 @@ function hookShell(shell: string, folder: string, activate: string): Pick<Checko
     return path.join(folder, name);
   };
   const read = (file: string): string => `if [ -r ${file} ]; then . ${file}; fi`;
-  const ours = `. ${quote(activate)}`;
+  const ours = `. ${quoteShell(activate)}`;
   const name = path.basename(shell);
   if (name === "bash") return { argv: [shell, "--rcfile", write("rc", read("~/.bashrc"), ours), "-i"], env: {} };
   if (name === "zsh") {
-    const theirs = process.env.ZDOTDIR ? quote(process.env.ZDOTDIR) : "$HOME";
-    const swap = ["boomerang_zdotdir=$ZDOTDIR", `ZDOTDIR=${quote(folder)}`];
+    const theirs = process.env.ZDOTDIR ? quoteShell(process.env.ZDOTDIR) : "$HOME";
+    const swap = ["boomerang_zdotdir=$ZDOTDIR", `ZDOTDIR=${quoteShell(folder)}`];
     write(".zshenv", `ZDOTDIR=${theirs}`, read('"$ZDOTDIR/.zshenv"'), ...swap);
     write(".zshrc", "ZDOTDIR=$boomerang_zdotdir", read('"$ZDOTDIR/.zshrc"'), ours);
     return { argv: [shell, "-i"], env: { ZDOTDIR: folder } };
   }
   if (!/^(da|k|a|mk)?sh$/.test(name)) return { argv: [shell], env: {} };
-  return { argv: [shell, "-i"], env: { ENV: write("rc", read(quote(process.env.ENV ?? "")), ours) } };
+  return { argv: [shell, "-i"], env: { ENV: write("rc", read(quoteShell(process.env.ENV ?? "")), ours) } };
 }
 
 /** A shell for a folder that the user works in by hand: an attempt's variables and ports, no sandbox, no clean-up. */
 export async function prepareCheckoutShell(
   request: Pick<EnvironmentRequest, "repo" | "root" | "directory" | "attempt">,
 ): Promise<CheckoutShell> {
-  const { repo, root, directory } = request;
+  const { repo, root, directory, attempt } = request;
   // There it is no part of the checkout's files, and goes when they do.
   const folder = path.join(root, ".git", "boomerang");
   const ports = await reservePorts("checkout");
   await ports.release();
   const temporary = makeTemporary(repo.root);
-  const { changes } = writeVariables({
+  const composeProject = `boomerang-checkout-${shortHash(root)}`;
+  const layout = {
     userRoot: repo.root,
     root,
     directory,
     folder,
     temporary,
-    attempt: String(request.attempt),
-    port: String(ports.first),
-  });
+    attempt,
+    port: ports.first,
+    composeProject,
+  };
+  const { changes } = writeVariables(layout);
   const activate = path.join(folder, "activate");
   // The system empties its temporary folder at a restart.
-  writeFileSync(activate, `mkdir -p -m 700 ${quote(temporary)}\n. ${quote(path.join(folder, "variables"))}\n`);
-  const shell = (WINDOWS ? process.env.ComSpec : process.env.SHELL) || "/bin/sh";
+  writeFileSync(
+    activate,
+    `mkdir -p -m 700 ${quoteShell(temporary)}\n. ${quoteShell(path.join(folder, "variables"))}\n`,
+  );
+  const shell = process.env.SHELL || "/bin/sh";
   const { argv, env } = hookShell(shell, folder, activate);
   const set = Object.entries(changes).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]]));
   return { argv, env: { ...Object.fromEntries(set), ...env }, activate };

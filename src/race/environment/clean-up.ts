@@ -7,7 +7,7 @@ import { parseStored } from "../../util/stored.ts";
 import { listSome, oneLine } from "../../util/text.ts";
 import { removeTree, writeAtomically } from "../../workspace/files.ts";
 import { tryLock, type Unlock } from "../../workspace/lock.ts";
-import { runCommand, type Site } from "./command.ts";
+import { type Runner, runCommand } from "./command.ts";
 import { endProcesses, TEARDOWN_SCOPE } from "./processes.ts";
 
 export const TEARDOWN_MS = 60_000;
@@ -17,9 +17,11 @@ const recordSchema = z.object({
   mark: z.string().regex(/^\d{12}$/),
   since: z.number(),
   directory: z.string(),
-  temporary: z.string().regex(/[\\/]bmr-\w+$/),
-  /** Empty folders that the sandbox makes in the copy, to mount toolchains on. */
+  temporary: z.string().regex(/\/bmr-\w+$/),
+  /** Empty folders that the sandbox makes in the worktree, to mount toolchains on. */
   mountPoints: z.array(z.string()),
+  /** Files that approve the worktree for direnv. */
+  approvals: z.array(z.string().regex(/\/direnv\/allow\/\w+$/)).optional(),
   /** Removed as it starts, so that it never runs twice. */
   teardownCommand: z.string().optional(),
 });
@@ -42,50 +44,50 @@ export function claimFolder(folder: string): Unlock | undefined {
   return tryLock(`${folder}.lock`);
 }
 
-export function siteOf(folder: string, record: EnvironmentRecord, env: NodeJS.ProcessEnv): Site {
+export function runnerOf(folder: string, record: EnvironmentRecord, env: NodeJS.ProcessEnv): Runner {
   const { mark, since, directory } = record;
   return { mark, since, directory, folder, env, groups: path.join(folder, "groups") };
 }
 
-async function tearDown(site: Site, record: EnvironmentRecord): Promise<string[]> {
+async function tearDown(runner: Runner, record: EnvironmentRecord): Promise<string[]> {
   const { teardownCommand, ...rest } = record;
   if (!teardownCommand) return [];
   try {
-    writeRecord(site.folder, rest);
+    writeRecord(runner.folder, rest);
   } catch {
     // A full disk must not stop the teardown.
   }
-  const result = await runCommand(teardownCommand, site, TEARDOWN_SCOPE, { timeoutMs: TEARDOWN_MS });
+  const result = await runCommand(teardownCommand, runner, TEARDOWN_SCOPE, { timeoutMs: TEARDOWN_MS });
   if (result.exitCode === 0) return [];
   const ending = result.timedOut ? `timed out after ${TEARDOWN_MS / 1000} s` : `failed (exit ${result.exitCode})`;
   const said = oneLine(result.excerpt.split("\n").slice(-3).join(" "), 1300);
   return [`race.teardownCommand ${ending}${said && `: ${said}`}`];
 }
 
-async function endAll(site: Site): Promise<string[]> {
-  const left = await endProcesses(site, () => true);
+async function endAll(runner: Runner): Promise<string[]> {
+  const left = await endProcesses(runner, () => true);
   return left.length > 0
     ? [`Some processes that it started could not be ended: ${listSome(left.map(String), 10)}.`]
     : [];
 }
 
-async function removeFiles(folder: string, { temporary, mountPoints }: EnvironmentRecord): Promise<string[]> {
+async function removeFiles(folder: string, record: EnvironmentRecord): Promise<string[]> {
+  const { temporary, mountPoints, approvals = [] } = record;
   for (const point of mountPoints) if (existsSync(point) && readdirSync(point).length === 0) rmdirSync(point);
-  await removeTree(temporary);
-  await removeTree(folder);
+  for (const file of [...approvals, temporary, folder]) await removeTree(file);
   return [];
 }
 
 /** Runs the teardown, ends every process and removes the environment's files. Resolves to warnings; never rejects. */
-export async function cleanUp(site: Site, record: EnvironmentRecord): Promise<string[]> {
+export async function cleanUp(runner: Runner, record: EnvironmentRecord): Promise<string[]> {
   const steps = [
     async (): Promise<string[]> => {
-      rmSync(path.join(site.folder, "shell"), { force: true });
+      rmSync(path.join(runner.folder, "shell"), { force: true });
       return [];
     },
-    () => tearDown(site, record),
-    () => endAll(site),
-    () => removeFiles(site.folder, record),
+    () => tearDown(runner, record),
+    () => endAll(runner),
+    () => removeFiles(runner.folder, record),
   ];
   const warnings: string[] = [];
   for (const step of steps)
@@ -99,7 +101,7 @@ export async function cleanUp(site: Site, record: EnvironmentRecord): Promise<st
  */
 export async function clearAbandoned(folder: string): Promise<void> {
   const record = readRecord(folder);
-  if (record) await cleanUp({ ...siteOf(folder, record, {}), groups: undefined }, { ...record, teardownCommand: "" });
+  if (record) await cleanUp({ ...runnerOf(folder, record, {}), groups: undefined }, { ...record, teardownCommand: "" });
   await removeTree(folder);
 }
 

@@ -3,8 +3,6 @@ import { once } from "node:events";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../util/errors.ts";
-import { runProgram } from "../../util/program.ts";
-import { WINDOWS } from "./folders.ts";
 import { Output, type Streams } from "./output.ts";
 import { endProcesses, type Family } from "./processes.ts";
 
@@ -43,41 +41,34 @@ export interface RunOptions {
 }
 
 /** Where a command runs. */
-export interface Site extends Family {
+export interface Runner extends Family {
   directory: string;
   /** Holds the `enter` script. */
   folder: string;
   env: NodeJS.ProcessEnv;
 }
 
-function start(command: string, { directory, folder, env }: Site, scope: number, apart = false): ChildProcess {
-  const options = { cwd: directory, env: { ...env, PWD: directory }, windowsHide: true };
-  if (WINDOWS) return spawn(command, { ...options, shell: true, stdio: ["ignore", "pipe", "pipe"] });
+function start(command: string, { directory, folder, env }: Runner, scope: number, apart = false): ChildProcess {
+  const options = { cwd: directory, env: { ...env, PWD: directory } };
   // One pipe for both streams keeps their lines in order.
   const script = apart ? '. "$0"' : 'exec 2>&1; . "$0"';
   const args = ["-c", script, path.join(folder, "enter"), String(scope), "/bin/sh", "-c", command];
   return spawn("/bin/sh", args, { ...options, detached: true, stdio: ["ignore", "pipe", apart ? "pipe" : "ignore"] });
 }
 
-async function end(child: ChildProcess, site: Site, scope: number): Promise<void> {
+async function end(child: ChildProcess, runner: Runner, scope: number): Promise<void> {
   const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
-  if (WINDOWS && isRunning()) await runProgram("taskkill", ["/pid", String(child.pid), "/t", "/f"]).catch(() => {});
   // Whatever is left, and why, is reported when the environment closes.
-  const endScope = (): Promise<unknown> => endProcesses(site, (candidate) => candidate === scope).catch(() => {});
+  const endScope = (): Promise<unknown> => endProcesses(runner, (candidate) => candidate === scope).catch(() => {});
   await endScope();
   // It may have been too young to carry its marks.
   if (isRunning() && child.kill("SIGKILL")) await endScope();
 }
 
-export function isMissingProgram(exitCode: number | null, output: string, platform: string): boolean {
-  if (platform !== "win32") return exitCode === 126 || exitCode === 127;
-  return exitCode === 9009 || (exitCode === 1 && /is not recognized as (an internal|the name|a name)/.test(output));
-}
-
-/** Runs a command of the user's through the shell, as `scope` of the site's processes. Never rejects. */
+/** Runs a command of the user's through the shell, as `scope` of the runner's processes. Never rejects. */
 export async function runCommand(
   command: string,
-  site: Site,
+  runner: Runner,
   scope: number,
   { timeoutMs, signal, keep, apart, onLine }: RunOptions,
 ): Promise<CommandResult> {
@@ -91,7 +82,7 @@ export async function runCommand(
   const timer = limit > 0 ? setTimeout(stopped.resolve, limit, "timedOut") : undefined;
   signal?.addEventListener("abort", abort);
   try {
-    const child = start(command, site, scope, apart);
+    const child = start(command, runner, scope, apart);
     // Reading goes on after we return, so that a server that was kept neither blocks nor dies of a closed pipe.
     for (const name of ["stdout", "stderr"] as const)
       child[name]?.setEncoding("utf8").on("data", (text: string) => output?.add(text, name));
@@ -100,15 +91,15 @@ export async function runCommand(
     const durationMs = Math.round(performance.now() - startedAt);
     const wasStopped = typeof ending === "string";
     const isKept = keep && !wasStopped;
-    if (!isKept) await end(child, site, scope);
+    if (!isKept) await end(child, runner, scope);
     await Promise.race([drained, sleep(isKept ? DRAIN_MS.kept : DRAIN_MS.unkillable, undefined, { ref: false })]);
     const text = output.finish();
     if (wasStopped) return { ...result, ...text, durationMs, [ending]: true };
     const { exitCode } = child;
-    const couldNotRun = isMissingProgram(exitCode, text.output, process.platform);
+    const couldNotRun = exitCode === 126 || exitCode === 127;
     return { ...result, ...text, durationMs, exitCode, couldNotRun };
   } catch (error) {
-    return notStarted(`Could not start the shell in ${site.directory}: ${messageOf(error)}`);
+    return notStarted(`Could not start the shell in ${runner.directory}: ${messageOf(error)}`);
   } finally {
     output = undefined;
     clearTimeout(timer);

@@ -4,4 +4,3 @@ export { couldNotLoad } from "../../util/excerpt.ts";
 export { prepareCheckoutShell } from "./checkout.ts";
 export type { CommandResult } from "./command.ts";
 export { type Environment, openEnvironment } from "./open.ts";
-export { chooseSandbox } from "./sandbox.ts";

@@ -1,9 +1,9 @@
 // What a sandboxed process sees, and where it may write.
 import { existsSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
 import path from "node:path";
-import { dataDirectory, isInside } from "../../util/paths.ts";
+import { dataDirectory, isInside, resolveLinks } from "../../util/paths.ts";
 import type { Repo } from "../../workspace/types.ts";
-import { homeDirectory, resolveLinks } from "./folders.ts";
+import { homeDirectory } from "./layout.ts";
 
 /** Shows `source` at `target`. A later mount covers an earlier one. */
 export interface Mount {
@@ -19,7 +19,7 @@ export const readOnly = (source: string, target = source): Mount => ({ source, t
 export const writable = (source: string, target = source): Mount => ({ source, target, writable: true });
 
 /**
- * Covering a tree that holds the home folder would hide every toolchain and cache. So the copy's entries cover their
+ * Covering a tree that holds the home folder would hide every toolchain and cache. So the worktree's entries cover their
  * originals one by one, the home's own dot-folders stay writable, and the rest is read-only.
  */
 function coverInPieces(folder: string, copy: string, home: string): Mount[] {
@@ -36,7 +36,7 @@ function coverInPieces(folder: string, copy: string, home: string): Mount[] {
   });
 }
 
-/** The copy borrows git objects that it now hides. Its second alternate is an empty folder, for showing them again. */
+/** The worktree borrows git objects that it now hides. Its second alternate is an empty folder, for showing them again. */
 function lendObjects(repo: Repo, root: string): Mount[] {
   const borrowed = path.join(`${root}.state`, "borrowed");
   return (existsSync(borrowed) ? readdirSync(borrowed) : []).map((name) => {
@@ -47,7 +47,7 @@ function lendObjects(repo: Repo, root: string): Mount[] {
   });
 }
 
-/** `own` are the folders besides the copy that it may write to. */
+/** `own` are the folders besides the worktree that it may write to. */
 export function planMounts(repo: Repo, root: string, own: string[], toolchains: string[]): Mount[] {
   const home = homeDirectory();
   const gitFolders = [...new Set([repo.commonDirectory, repo.gitDirectory].map(resolveLinks))];

@@ -1,48 +1,52 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { processWide } from "../../util/shared.ts";
 import { removeTree } from "../../workspace/files.ts";
 import type { Unlock } from "../../workspace/lock.ts";
 import type { Repo } from "../../workspace/types.ts";
+import { approveForDirenv } from "./approvals.ts";
 import {
   claimFolder,
   cleanUp,
   clearAbandoned,
   type EnvironmentRecord,
-  siteOf,
+  runnerOf,
   sweepAbandoned,
   TEARDOWN_MS,
   writeRecord,
 } from "./clean-up.ts";
-import { type CommandResult, notStarted, type RunOptions, runCommand, type Site } from "./command.ts";
-import { openFolderOf, WINDOWS } from "./folders.ts";
-import { planMounts } from "./mounts.ts";
+import { type CommandResult, notStarted, type Runner, type RunOptions, runCommand } from "./command.ts";
+import { type Layout, openFolderOf, ownFolders } from "./layout.ts";
+import { planMounts, readOnly } from "./mounts.ts";
 import { reservePorts } from "./ports.ts";
 import { startOf } from "./process-table.ts";
 import { createMark, endProcesses, endsBeforeTeardown, readGroups, scopeOf } from "./processes.ts";
-import { confine } from "./sandbox.ts";
+import { confine, type SandboxKind, sandboxKind } from "./sandbox.ts";
 import { makeTemporary, runOwnProgram, writeEntrances, writeVariables } from "./scripts.ts";
+import { linkSiblings } from "./siblings.ts";
 
 const FORGET_GROUPS_MS = 1000;
 
 export interface EnvironmentRequest {
   repo: Repo;
-  /** The copy of `repo.root`. */
+  /** The worktree, which stands for `repo.root`. */
   root: string;
   /** Where commands run, and OpenCode's instance is. */
   directory: string;
-  attempt: number | "base";
+  attempt: Layout["attempt"];
   sandbox: boolean;
+  /** More that the sandbox keeps from being written. */
+  protectedPaths?: string[];
   teardownCommand?: string;
 }
 
 export interface Environment {
   /** The first of its ten. */
   port: number;
-  sandboxed: boolean;
+  sandbox?: SandboxKind;
   /** Never rejects. */
   run(command: string, options: RunOptions): Promise<CommandResult>;
   /** Whether any command has run in it, ours or its own shell's. Still valid once it has closed. */
@@ -66,8 +70,7 @@ async function claim(folder: string, directory: string): Promise<Unlock> {
 }
 
 /** A shell that waits for its stdin to close, which happens however this process dies. */
-function startWatchdog(folder: string, mark: string): ChildProcess | undefined {
-  if (WINDOWS) return undefined;
+function startWatchdog(folder: string, mark: string): ChildProcess {
   const args = ["-c", `read -r line; ${runOwnProgram("watchdog.ts", [folder, mark])}`];
   const watchdog = spawn("/bin/sh", args, {
     cwd: "/",
@@ -79,29 +82,25 @@ function startWatchdog(folder: string, mark: string): ChildProcess | undefined {
   return watchdog;
 }
 
-function writeFiles(request: EnvironmentRequest, folder: string, port: number, record: EnvironmentRecord): Site {
-  const { repo, root, directory } = request;
-  const { mark, temporary } = record;
-  const { changes, toolchains } = writeVariables({
-    userRoot: repo.root,
-    root,
-    directory,
-    folder,
-    temporary,
-    attempt: String(request.attempt),
-    port: String(port),
-  });
-  const own = [path.join(folder, "build"), temporary];
-  const sandbox = request.sandbox ? confine(planMounts(repo, root, own, toolchains)) : [];
-  const inCopy = toolchains.map((toolchain) => path.join(root, path.relative(repo.root, toolchain)));
-  if (request.sandbox) record.mountPoints = inCopy.filter((point) => !existsSync(point));
-  writeRecord(folder, record);
-  writeEntrances(folder, mark, changes, sandbox);
-  // Windows has no `enter` script to make the changes.
-  return siteOf(folder, record, { ...process.env, ...(WINDOWS ? changes : {}) });
+function writeFiles(request: EnvironmentRequest, layout: Layout, record: EnvironmentRecord): void {
+  const { repo, root, sandbox, protectedPaths = [] } = request;
+  const { changes, toolchains, layered } = writeVariables(layout);
+  const siblings = linkSiblings(layout);
+  const wrapper: string[] = [];
+  if (sandbox) {
+    const mounts = planMounts(repo, root, [ownFolders(layout).build, layout.temporary], toolchains);
+    wrapper.push(
+      ...confine([...[...layered, ...protectedPaths].map((file) => readOnly(file)), ...mounts, ...siblings]),
+    );
+    const points = toolchains.map((toolchain) => path.join(root, path.relative(repo.root, toolchain)));
+    record.mountPoints = points.filter((point) => !existsSync(point));
+  }
+  record.approvals = approveForDirenv(layout);
+  writeRecord(layout.folder, record);
+  writeEntrances(layout.folder, record.mark, changes, wrapper);
 }
 
-function control(site: Site, finish: () => Promise<string[]>): Omit<Environment, "port" | "sandboxed"> {
+function control(runner: Runner, finish: () => Promise<string[]>): Omit<Environment, "port" | "sandbox"> {
   const running = new Map<Promise<CommandResult>, AbortController>();
   let count = 0;
   let closing: Promise<string[]> | undefined;
@@ -112,24 +111,24 @@ function control(site: Site, finish: () => Promise<string[]>): Omit<Environment,
   let wasUsed = false;
   const hasRun = (): boolean => {
     // Once it is closing, the folder may be the next environment's.
-    wasUsed ||= count > 0 || (!closing && existsSync(path.join(site.folder, "used")));
+    wasUsed ||= count > 0 || (!closing && existsSync(path.join(runner.folder, "used")));
     return wasUsed;
   };
   return {
     hasRun,
     async run(command, options) {
-      if (closing) return notStarted(`The environment in ${site.directory} has closed.`);
+      if (closing) return notStarted(`The environment in ${runner.directory} has closed.`);
       const scope = scopeOf(++count, options.keep ?? false);
       const controller = new AbortController();
       const signal = options.signal ? AbortSignal.any([options.signal, controller.signal]) : controller.signal;
-      const result = runCommand(command, site, scope, { ...options, signal });
+      const result = runCommand(command, runner, scope, { ...options, signal });
       running.set(result, controller);
       return result.finally(() => running.delete(result));
     },
     async stopProcesses() {
       await abortRuns();
       // Whatever is left, and why, is reported by `close`.
-      await endProcesses(site, endsBeforeTeardown).catch(() => {});
+      await endProcesses(runner, endsBeforeTeardown).catch(() => {});
     },
     close() {
       hasRun();
@@ -139,9 +138,9 @@ function control(site: Site, finish: () => Promise<string[]>): Omit<Environment,
   };
 }
 
-/** One folder has one environment at a time. Nothing is carried over from the one before. */
+/** One worktree has one environment at a time. Nothing is carried over from the one before. */
 export async function openEnvironment(request: EnvironmentRequest): Promise<Environment> {
-  const { repo, directory, sandbox, teardownCommand } = request;
+  const { repo, root, directory, attempt, teardownCommand } = request;
   const folder = openFolderOf(directory);
   const undo: (() => unknown)[] = [];
   const release = async (): Promise<void> => {
@@ -150,30 +149,29 @@ export async function openEnvironment(request: EnvironmentRequest): Promise<Envi
   try {
     undo.push(await claim(folder, directory));
     await clearAbandoned(folder);
-    void processWide("environment-sweep", () => sweepAbandoned(path.dirname(folder)).catch(() => {}));
+    void sweepAbandoned(path.dirname(folder)).catch(() => {});
     const ports = await reservePorts("attempt");
     undo.push(ports.release);
     const mark = createMark();
     const watchdog = startWatchdog(folder, mark);
-    undo.push(() => watchdog?.kill("SIGKILL"));
+    undo.push(() => watchdog.kill("SIGKILL"));
     const temporary = makeTemporary(repo.root);
     undo.push(() => Promise.all([temporary, folder].map(removeTree)));
-    const since = startOf(watchdog?.pid);
-    const record: EnvironmentRecord = {
-      version: 1,
-      mark,
-      since,
-      directory,
-      temporary,
-      mountPoints: [],
-      teardownCommand,
-    };
-    const site = writeFiles(request, folder, ports.first, record);
-    const timer = setInterval(readGroups, FORGET_GROUPS_MS, site.groups).unref();
+    const since = startOf(watchdog.pid);
+    const record = { version: 1 as const, mark, since, directory, temporary, mountPoints: [], teardownCommand };
+    const [port, composeProject] = [ports.first, `boomerang-${attempt}-${randomBytes(4).toString("hex")}`];
+    writeFiles(
+      request,
+      { userRoot: repo.root, root, directory, folder, temporary, attempt, port, composeProject },
+      record,
+    );
+    const runner = runnerOf(folder, record, { ...process.env });
+    const timer = setInterval(readGroups, FORGET_GROUPS_MS, runner.groups).unref();
     undo.push(() => clearInterval(timer));
-    return { port: ports.first, sandboxed: sandbox, ...control(site, () => cleanUp(site, record).finally(release)) };
+    const sandbox = request.sandbox ? sandboxKind() : undefined;
+    return { port, sandbox, ...control(runner, () => cleanUp(runner, record).finally(release)) };
   } catch (error) {
     await release();
-    throw new Refusal(`Could not prepare the attempt's environment: ${messageOf(error)}`);
+    throw new Refusal(`Could not prepare the attempt's environment: ${messageOf(error)}`, "failed");
   }
 }

@@ -1,21 +1,12 @@
-// Finds the paths in a variable's value that lead into the user's tree, and points them into the copy.
+// Finds the paths in a variable's value that lead into the user's tree, and points them into the worktree.
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import path from "node:path";
-import { dataDirectory, isInside } from "../../util/paths.ts";
-import { homeDirectory, resolveLinks, WINDOWS } from "./folders.ts";
+import { PATH_START } from "../../util/move-paths.ts";
+import { dataDirectory, isInside, resolveLinks } from "../../util/paths.ts";
+import { homeDirectory, type Layout } from "./layout.ts";
 
-export interface Trees {
-  userRoot: string;
-  /** The copy of `userRoot`. */
-  root: string;
-  /** The opened folder, in the copy. */
-  directory: string;
-}
-
-/** Where an absolute path may begin: after a separator, a flag such as `-I`, or a scheme such as `sqlite://`. */
-const START = WINDOWS ? /(?<![a-z])[a-z]:[\\/]/gi : /(?<=^|[\s:;,="'(@[]|(?:^|[\s,="'])-[a-zA-Z]+|:\/{2,3})\/(?!\/)/g;
+const START = new RegExp(`${PATH_START}/(?!/)`, "gu");
 const BOUNDARY = /[\s:;,="')\]?]|$/g;
-const SEPARATOR = WINDOWS ? /[\\/]|$/ : /\/|$/;
 const LONGEST_NAME = 255;
 /** These hold the user's own build of the project, which an attempt must never run in place of its own. */
 const BUILD_OUTPUT =
@@ -35,18 +26,18 @@ function isProgram(file: string): boolean {
 }
 
 export class PathMover {
-  /** Folders of the user's tree that hold programs and are not in the copy. Paths into them stay as they are. */
+  /** Folders of the user's tree that hold programs and are not in the worktree. Paths into them stay as they are. */
   readonly toolchains = new Set<string>();
   private readonly data = resolveLinks(dataDirectory());
   private readonly treeHoldsHome: boolean;
 
   constructor(
-    private readonly trees: Trees,
+    private readonly trees: Pick<Layout, "userRoot" | "root" | "directory">,
     env: NodeJS.ProcessEnv,
   ) {
     this.treeHoldsHome = isInside(trees.userRoot, homeDirectory());
     for (const [name, value = ""] of Object.entries(env)) {
-      const isPath = name.toUpperCase() === "PATH";
+      const isPath = name === "PATH";
       for (const entry of isPath ? value.split(path.delimiter) : [value]) {
         if (!path.isAbsolute(entry) || !existsSync(entry)) continue;
         const holdsPrograms =
@@ -56,7 +47,7 @@ export class PathMover {
     }
   }
 
-  private inCopy(file: string): string {
+  private inWorktree(file: string): string {
     return path.join(this.trees.root, path.relative(this.trees.userRoot, file));
   }
 
@@ -70,7 +61,7 @@ export class PathMover {
     const names = path.relative(folder, file).split(path.sep);
     for (const [at, name] of names.entries()) {
       folder = path.join(folder, name);
-      if (!isAbsentOrEmpty(this.inCopy(folder))) continue;
+      if (!isAbsentOrEmpty(this.inWorktree(folder))) continue;
       // `.cargo/bin` is a toolchain, beside a `.cargo/config.toml` that is tracked.
       const isOutput = BUILD_OUTPUT.test(name) && !(name === "bin" && names[at - 1]?.startsWith("."));
       if (!isOutput && statSync(folder).isDirectory()) this.toolchains.add(folder);
@@ -81,14 +72,14 @@ export class PathMover {
   private shouldMove(file: string): boolean {
     if (!this.isUsers(file) || [...this.toolchains].some((folder) => isInside(folder, file))) return false;
     // Nearly every path leads into the home folder, and most of it is not the project.
-    return !this.treeHoldsHome || existsSync(this.inCopy(file));
+    return !this.treeHoldsHome || existsSync(this.inWorktree(file));
   }
 
   /** Follows the path at `start` name by name until it is in the user's tree. Names may hold spaces or colons. */
   private findEntrance(value: string, start: number): { end: number; real: string } | undefined {
-    for (let at = start + path.parse(value.slice(start)).root.length; at < value.length; ) {
+    for (let at = start + 1; at < value.length; ) {
       const rest = value.slice(at, at + LONGEST_NAME + 1);
-      const name = rest.slice(0, rest.search(SEPARATOR));
+      const name = rest.slice(0, rest.search(/\/|$/));
       const ends = [...name.matchAll(BOUNDARY)].map(({ index }) => at + index);
       const end = ends.findLast((candidate) => existsSync(value.slice(start, candidate)));
       if (end === undefined) return undefined;
@@ -108,15 +99,15 @@ export class PathMover {
       if (!found) continue;
       const rest = value.slice(found.end);
       if (!this.shouldMove(path.join(found.real, rest.slice(0, rest.search(BOUNDARY))))) continue;
-      moved += value.slice(done, index) + this.inCopy(found.real);
+      moved += value.slice(done, index) + this.inWorktree(found.real);
       done = found.end;
     }
     return moved + value.slice(done);
   }
 
-  /** A relative path that climbs out of the copy would lead nowhere, so it is spelled out from the user's folder. */
+  /** A relative path that climbs out of the worktree would lead nowhere, so it is spelled out from the user's folder. */
   private anchor(entry: string): string {
-    if (!/^(\.[\\/])?\.\.([\\/]|$)/.test(entry)) return entry;
+    if (!/^(\.\/)?\.\.(\/|$)/.test(entry)) return entry;
     const { userRoot, root, directory } = this.trees;
     if (isInside(root, path.resolve(directory, entry))) return entry;
     const absolute = path.resolve(userRoot, path.relative(root, directory), entry);

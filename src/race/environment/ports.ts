@@ -1,8 +1,8 @@
 import { randomInt } from "node:crypto";
 import { createServer, type Server } from "node:net";
 import { codeOf, Refusal } from "../../util/errors.ts";
-import { PORT_COUNT } from "./variables.ts";
 
+export const PORT_COUNT = 10;
 /** The attempt's ten, one for sccache, and the one that we hold. */
 const BLOCK = PORT_COUNT + 2;
 const SPACING = 20;
@@ -50,5 +50,8 @@ export async function reservePorts(use: keyof typeof FIRST): Promise<Ports> {
     await close(guard);
   }
   const last = FIRST[use] + BLOCKS * SPACING - 1;
-  throw new Refusal(`Could not find ${PORT_COUNT} free ports in a row on 127.0.0.1, from ${FIRST[use]} to ${last}.`);
+  throw new Refusal(
+    `Could not find ${PORT_COUNT} free ports in a row on 127.0.0.1, from ${FIRST[use]} to ${last}.`,
+    "busy",
+  );
 }

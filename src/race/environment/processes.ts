@@ -8,7 +8,6 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { codeOf } from "../../util/errors.ts";
-import { WINDOWS } from "./folders.ts";
 import { listProcesses, type ProcessEntry } from "./process-table.ts";
 
 /** Time to act on SIGTERM: `docker run` passes it on to its container, and a database frees its shared memory. */
@@ -83,7 +82,6 @@ export function findScopes(table: ProcessEntry[], mark: string, groups: Map<numb
 
 /** Ends the family's processes in the wanted scopes. Resolves to the ids of those that would not end. */
 export async function endProcesses(family: Family, isWanted: (scope: number) => boolean): Promise<number[]> {
-  if (WINDOWS) return [];
   const startedAt = Date.now();
   const asked = new Set<number>();
   for (let emptyLooks = 0, kills = 0; ; ) {

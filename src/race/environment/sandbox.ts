@@ -3,10 +3,10 @@ import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { messageOf, Refusal } from "../../util/errors.ts";
+import { resolveLinks } from "../../util/paths.ts";
 import { readProgram } from "../../util/program.ts";
-import { processWide } from "../../util/shared.ts";
-import { resolveLinks } from "./folders.ts";
 import { type Mount, readOnly, writable } from "./mounts.ts";
+import type { EnvironmentState } from "./state.ts";
 
 const PROOF_TIMEOUT_MS = 30_000;
 const INSTALL = "Install bubblewrap (apt, dnf or pacman), and restart OpenCode.";
@@ -37,12 +37,20 @@ export function seatbelt(mounts: Mount[]): string[] {
     return `(${verdict} file-write* (subpath (param "P${at}")))`;
   });
   const parameters = mounts.flatMap(({ target }, at) => ["-D", `P${at}=${target}`]);
-  return ["/usr/bin/sandbox-exec", ...parameters, "-p", ["(version 1)", "(allow default)", ...rules].join("\n")];
+  // A sandboxed process cannot run a setuid program. This one is in wide use, and writes nothing.
+  const profile = ["(version 1)", "(allow default)", '(allow process-exec (with no-sandbox) (literal "/bin/ps"))'];
+  return ["/usr/bin/sandbox-exec", ...parameters, "-p", [...profile, ...rules].join("\n")];
+}
+
+export type SandboxKind = "bubblewrap" | "sandbox-exec";
+
+export function sandboxKind(platform: string = process.platform): SandboxKind {
+  return platform === "darwin" ? "sandbox-exec" : "bubblewrap";
 }
 
 /** What to put before a program's name and arguments to confine it. */
 export function confine(mounts: Mount[]): string[] {
-  return process.platform === "darwin" ? seatbelt(mounts) : bubblewrap(mounts);
+  return sandboxKind() === "sandbox-exec" ? seatbelt(mounts) : bubblewrap(mounts);
 }
 
 /** Throws unless a write to the copy works, and writes to a stand-in for the user's tree and for our data do not. */
@@ -66,9 +74,9 @@ async function tryWrites(): Promise<void> {
 }
 
 /** Why the sandbox does not hold here, and how to get it. Undefined if it holds. */
-async function findProblem(): Promise<string | undefined> {
+async function findSandboxProblem(): Promise<string | undefined> {
   const { platform } = process;
-  if (platform !== "linux" && platform !== "darwin") return `there is none for ${platform}. On Windows, use WSL 2.`;
+  if (platform !== "linux" && platform !== "darwin") return `there is none for ${platform}.`;
   if (platform === "linux" && !findBubblewrap()) return `bwrap is not on PATH. ${INSTALL}`;
   const advice = platform === "linux" ? ALLOW : "Start OpenCode outside any other sandbox.";
   return tryWrites().then(
@@ -77,14 +85,15 @@ async function findProblem(): Promise<string | undefined> {
   );
 }
 
-/** `problem` is a message for the user. The sandbox is proved once in a process. */
-export async function chooseSandbox(mode: "auto" | "required" | "off"): Promise<{ use: boolean; problem?: string }> {
+/** `problem` says why `auto` goes on without it, and how to get it. The sandbox is tried once in a process. */
+export async function chooseSandbox(
+  state: EnvironmentState,
+  mode: "auto" | "required" | "off",
+): Promise<{ use: boolean; problem?: string }> {
   if (mode === "off") return { use: false };
-  const problem = await processWide("sandbox-problem", findProblem);
-  if (!problem) return { use: true };
-  if (mode === "required") throw new Refusal(`race.sandbox is "required", and the sandbox does not work: ${problem}`);
-  return {
-    use: false,
-    problem: `Attempts run without a sandbox, so their commands can write to your tree: ${problem}`,
-  };
+  state.sandboxProblem ??= findSandboxProblem();
+  const problem = await state.sandboxProblem;
+  if (problem && mode === "required")
+    throw new Refusal(`race.sandbox is "required", and the sandbox does not work: ${problem}`, "unsupported");
+  return { use: !problem, problem };
 }

@@ -1,10 +1,10 @@
-// Loaded as OpenCode starts, so it imports little.
-import { randomUUID } from "node:crypto";
+// Loaded as OpenCode starts in a worktree.
 import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { isInside } from "../../util/paths.ts";
+import { quoteShell } from "../../util/shell.ts";
 import { isSlotDirectory } from "../../workspace/pool/state.ts";
-import { digest, environmentsDirectory, openFolderOf, quote, WINDOWS } from "./folders.ts";
+import { environmentsDirectory, openFolderOf, shortHash } from "./layout.ts";
 
 const CLOSED = "opencode-boomerang: no attempt is at work in this folder, so the command was not run.";
 
@@ -16,24 +16,24 @@ function findShell(configured: string | undefined): string {
 }
 
 /**
- * The shell for OpenCode to use in an attempt's folder, or undefined for any other folder. Each command runs in the
+ * The shell for OpenCode to use in an attempt's worktree, or undefined for any other folder. Each command runs in the
  * environment that is open there at the time. The command itself is left alone, for the permission rules to read.
  */
 export function wrapShell(directory: string, shell: string | undefined): string | undefined {
-  if (WINDOWS || !isSlotDirectory(directory)) return undefined;
+  if (!isSlotDirectory(directory)) return undefined;
   const wrappers = path.join(environmentsDirectory(), "shells");
   if (shell && isInside(wrappers, path.resolve(shell))) return shell;
   const real = findShell(shell);
-  const entry = quote(path.join(openFolderOf(directory), "shell"));
+  const entry = quoteShell(path.join(openFolderOf(directory), "shell"));
   const script = `#!/bin/sh
-[ -f ${entry} ] || { echo ${quote(CLOSED)} >&2; exit 126; }
-exec /bin/sh ${entry} ${quote(real)} "$@"
+[ -f ${entry} ] || { echo ${quoteShell(CLOSED)} >&2; exit 126; }
+exec /bin/sh ${entry} ${quoteShell(real)} "$@"
 `;
   // OpenCode tells shells apart by name. A wrapper is never deleted: OpenCode would quietly use a bare shell instead.
-  const wrapper = path.join(wrappers, digest(script), path.basename(real));
+  const wrapper = path.join(wrappers, shortHash(script), path.basename(real));
   if (existsSync(wrapper)) return wrapper;
   mkdirSync(path.dirname(wrapper), { recursive: true, mode: 0o700 });
-  const draft = `${wrapper}.${randomUUID()}`;
+  const draft = `${wrapper}.${crypto.randomUUID()}`;
   writeFileSync(draft, script, { mode: 0o700 });
   renameSync(draft, wrapper);
   return wrapper;

@@ -1,26 +1,28 @@
 import { existsSync, mkdirSync } from "node:fs";
 import path from "node:path";
-import { dataDirectory, isInside } from "../../util/paths.ts";
+import { isInside } from "../../util/paths.ts";
+import { quoteShell } from "../../util/shell.ts";
+import { trustForMise } from "./approvals.ts";
 import { goFlags, gradleOptions, listSharedBuilds } from "./build-folders.ts";
-import { quote, resolveLinks } from "./folders.ts";
-import { PathMover, type Trees } from "./path-mover.ts";
+import { redirectInstalls } from "./installs.ts";
+import { type Layout, ownFolders } from "./layout.ts";
+import { PathMover } from "./path-mover.ts";
+import { PORT_COUNT } from "./ports.ts";
+import { activateLayers } from "./python-layers.ts";
 
-export const PORT_COUNT = 10;
-
-/** What an environment's variables are made from. All strings, since it also travels as a program's arguments. */
-export interface Place extends Trees {
-  attempt: string;
-  port: string;
-  /** Holds our scripts, and `build/`. */
-  folder: string;
-  temporary: string;
+export interface Plan {
+  changes: Changes;
+  /** Folders of the user's tree that stay in use, as they hold programs and are not in the worktree. */
+  toolchains: string[];
+  /** The user's Python environments that have a layer over them. */
+  layered: string[];
 }
 
 /** Undefined removes a variable. */
 export type Changes = Record<string, string | undefined>;
 
 /** The user's home and session stay theirs, even where they lie in the tree. */
-const PERSONAL = /^(HOME|USERPROFILE|SHELL|ZDOTDIR|PWD|_|XDG_\w+|SSH_AUTH_SOCK|TMUX|BASH_ENV|BOOMERANG_\w+)$/;
+const PERSONAL = /^(HOME|SHELL|ZDOTDIR|PWD|_|XDG_\w+|SSH_AUTH_SOCK|TMUX|BASH_ENV|BOOMERANG_\w+)$/;
 /** These aim git at one repository, whatever folder it runs in. */
 const GIT_TARGET = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|NAMESPACE|PREFIX)$/;
 
@@ -35,7 +37,7 @@ function addPythonHook(list: string | undefined, hook: string): string {
   return (isShadowed ? [hook, ...entries] : [...entries, hook]).join(path.delimiter);
 }
 
-/** A login shell may set PATH afresh. The entries in the copy are remembered, and put back. */
+/** A login shell may set PATH afresh. The entries in the worktree are remembered, and put back. */
 function keepOwnPath(env: NodeJS.ProcessEnv, root: string): Changes {
   const entries = split(env.PATH);
   const all = [...split(env.BOOMERANG_PATH).filter((entry) => !entries.includes(entry)), ...entries];
@@ -43,43 +45,44 @@ function keepOwnPath(env: NodeJS.ProcessEnv, root: string): Changes {
   return own.length > 0 ? { PATH: all.join(path.delimiter), BOOMERANG_PATH: own.join(path.delimiter) } : {};
 }
 
-/** How `original` must change for a process in `place`. Planning again from the result changes nothing more. */
-export function planVariables(place: Place, original: NodeJS.ProcessEnv): { changes: Changes; toolchains: string[] } {
-  const { root, directory, folder, temporary } = place;
-  const mover = new PathMover(place, original);
+/** How `original` must change for a process in `layout`. Planning again from the result changes nothing more. */
+export function planVariables(layout: Layout, original: NodeJS.ProcessEnv): Plan {
+  const { root, directory, temporary, port } = layout;
+  const { build, hook } = ownFolders(layout);
+  const mover = new PathMover(layout, original);
   const env = { ...original };
   for (const [name, value = ""] of Object.entries(original)) {
     if (GIT_TARGET.test(name)) env[name] = undefined;
     else if (!PERSONAL.test(name)) env[name] = mover.move(value);
   }
   for (const name of listSharedBuilds(env, root, directory)) {
-    env[name] = path.join(folder, "build", name.toLowerCase());
+    env[name] = path.join(build, name.toLowerCase());
     mkdirSync(env[name], { recursive: true });
   }
   Object.assign(env, keepOwnPath(env, root), {
-    BOOMERANG_ATTEMPT: place.attempt,
-    BOOMERANG_PORT: place.port,
+    BOOMERANG_ATTEMPT: String(layout.attempt),
+    BOOMERANG_PORT: String(port),
+    // It outranks both `.env` and a Compose file's `name`.
+    COMPOSE_PROJECT_NAME: layout.composeProject,
     TMPDIR: temporary,
     TMP: temporary,
     TEMP: temporary,
     GOTMPDIR: temporary,
     GOFLAGS: mover.move(goFlags(env)),
     GRADLE_OPTS: gradleOptions(env, temporary),
-    SCCACHE_SERVER_PORT: String(Number(place.port) + PORT_COUNT),
-    PYTHONPATH: addPythonHook(env.PYTHONPATH, path.join(folder, "python")),
+    SCCACHE_SERVER_PORT: String(port + PORT_COUNT),
+    PYTHONPATH: addPythonHook(env.PYTHONPATH, hook),
   });
+  const layered = activateLayers(layout, env);
+  redirectInstalls(layout, env);
+  trustForMise(layout, env);
   const changes = Object.fromEntries(Object.entries(env).filter(([name, value]) => value !== original[name]));
-  return { changes, toolchains: [...mover.toolchains] };
-}
-
-/** For the Python hook: the user's tree, the copy, and then the folders in the tree that are not the project's. */
-export function listPythonPaths({ userRoot, root }: Place, toolchains: string[]): string[] {
-  return [userRoot, root, resolveLinks(dataDirectory()), ...toolchains];
+  return { changes, toolchains: [...mover.toolchains], layered };
 }
 
 export function toShell(changes: Changes): string {
   return Object.entries(changes)
     .filter(([name]) => /^[a-z_]\w*$/i.test(name))
-    .map(([name, value]) => (value === undefined ? `unset ${name}\n` : `export ${name}=${quote(value)}\n`))
+    .map(([name, value]) => (value === undefined ? `unset ${name}\n` : `export ${name}=${quoteShell(value)}\n`))
     .join("");
 }

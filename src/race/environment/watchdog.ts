@@ -1,7 +1,7 @@
 // A program: closes an environment whose OpenCode has died. See `startWatchdog` in open.ts.
 import { setTimeout } from "node:timers/promises";
 import type { Unlock } from "../../workspace/lock.ts";
-import { claimFolder, cleanUp, readRecord, siteOf } from "./clean-up.ts";
+import { claimFolder, cleanUp, readRecord, runnerOf } from "./clean-up.ts";
 import { endProcesses, endsBeforeTeardown } from "./processes.ts";
 
 const [folder = "", mark] = process.argv.slice(2);
@@ -22,10 +22,10 @@ const unlock = await claim().catch(() => undefined);
 const record = readRecord(folder);
 const { BUN_BE_BUN: _asBun, ...env } = process.env;
 if (record && record.mark === mark) {
-  const site = siteOf(folder, record, env);
+  const runner = runnerOf(folder, record, env);
   // The next OpenCode may save the folder while a slow teardown runs, so what writes there stops first.
-  await endProcesses(site, endsBeforeTeardown).catch(() => {});
-  await cleanUp(site, record);
+  await endProcesses(runner, endsBeforeTeardown).catch(() => {});
+  await cleanUp(runner, record);
 }
 unlock?.();
 process.exit(0);

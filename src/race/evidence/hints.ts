@@ -2,12 +2,52 @@
 import path from "node:path";
 import { escapeRegExp, formatDuration, listSome, oneLine } from "../../util/text.ts";
 import type { Commands } from "../authority.ts";
+import { type SandboxKind, sandboxKind } from "../environment/sandbox.ts";
 import { type Attempt, listStranded, type TestRun } from "../record.ts";
 
 const MANIFEST = /(^|\/)(package\.json|pyproject\.toml|requirements[^/]*\.txt|setup\.(py|cfg))$/;
 const MISSING_PACKAGE = /Cannot find (module|package) '[^./]|No module named|Failed to resolve import "[^./]/;
 const IN_A_PACKAGE = /(node_modules|site-packages)[/\\]\S*/g;
-const LEAVES_THE_TREE = /(^|[\s"'`(=:])\.\.\//m;
+const LEAVES_THE_TREE = /(^|[\s"'`(=:])\.\.\/\.\.\//m;
+const WAY_OUT = 'or set race.sandbox to "off"';
+
+/** What the output of a failure may say, and the hint for it. */
+const UNAPPROVED: [RegExp, string][] = [
+  [
+    /\.envrc is blocked/,
+    "direnv has not approved this .envrc at the copy's path. To approve it there, put `direnv allow` in race.setupCommand",
+  ],
+  [
+    /\bmise\b[\s\S]*\b(not trusted|untrusted)/,
+    "mise does not trust the copy's path. To trust it, put `mise trust` in race.setupCommand",
+  ],
+  [
+    /detected dubious ownership/,
+    "git does not trust a folder's owner. Run the `git config --global --add safe.directory` command that it prints",
+  ],
+  [
+    /\b(not (been )?(trusted|approved|authori[sz]ed|whitelisted)|untrusted)\b/i,
+    "a tool that you approved for your folder may refuse the copy, which is at another path. Put its command for approving a folder in race.setupCommand",
+  ],
+];
+const SANDBOXED: Record<SandboxKind, [RegExp, string][]> = {
+  bubblewrap: [
+    [
+      /Read-only file system|\bEROFS\b/,
+      `the sandbox keeps your Python environment, the folders beside your tree and other copies from being written. Write elsewhere, ${WAY_OUT}`,
+    ],
+    [
+      /no new privileges|must be (owned by uid 0|setuid root)/,
+      `sudo and other setuid programs do not work in the sandbox. Do without, ${WAY_OUT}`,
+    ],
+  ],
+  "sandbox-exec": [
+    [
+      /Operation not permitted|\bEPERM\b|sandbox_apply|sandbox initiali[sz]ation failed|initiali[sz]e sandbox/i,
+      `under sandbox-exec a command cannot write to your tree, start a sandbox of its own or run a setuid program. Switch its own sandbox off (swift --disable-sandbox, Electron --no-sandbox), ${WAY_OUT}`,
+    ],
+  ],
+};
 
 const name = (paths: string[]): string => oneLine(listSome(paths, 8), 400);
 
@@ -25,17 +65,20 @@ export interface Circumstances {
   isThere(file: string): boolean;
   /** Absent for the base. */
   attempt?: Attempt;
+  platform?: string;
 }
 
 export function listHints(test: TestRun, circumstances: Circumstances): string[] {
   const { result, output, excerpt = "" } = test;
-  const { commands, leftOut, isThere, attempt } = circumstances;
+  const { commands, leftOut, isThere, attempt, platform } = circumstances;
   if (result === "passed") return [];
   const text = `${commands.test}\n${excerpt}\n${output}`;
   const mentioned = leftOut.filter((file) => mentions(text, file) && !isThere(file));
   // Where the base fails, anything that was left out may be why. An attempt's own failure must point at it.
   const suspects = attempt ? mentioned : [...new Set([...mentioned, ...leftOut])];
-  const addsPackages = attempt?.change?.firstFiles.some((file) => MANIFEST.test(file)) && MISSING_PACKAGE.test(text);
+  const lacksPackage = attempt !== undefined && MISSING_PACKAGE.test(text);
+  const declares = attempt?.change?.firstFiles.some((file) => MANIFEST.test(file));
+  const findHint = (known: [RegExp, string][]): string | undefined => known.find(([said]) => said.test(text))?.[1];
   const stranded = listStranded({ ignored: attempt?.ignored, test });
   const hints = [
     result === "timed_out" &&
@@ -44,12 +87,18 @@ export function listHints(test: TestRun, circumstances: Circumstances): string[]
       `the tests ran without ${name(stranded)}, which it wrote but git ignores. If they belong to the change, take them out of .gitignore`,
     suspects.length > 0 &&
       `the copy lacks these git-ignored files: ${name(suspects)}. If the tests need one, list it in .worktreeinclude, or make it in race.setupCommand`,
-    addsPackages &&
+    lacksPackage &&
+      !declares &&
+      "a package that an attempt installs by hand is not part of its change, and this change declares none",
+    lacksPackage &&
+      declares &&
       !commands.setup &&
       "what an attempt installs is not part of its change. To test with new dependencies, install them in race.setupCommand",
     !attempt &&
       LEAVES_THE_TREE.test(text) &&
-      "the copy lies outside the workspace, so a relative path that leaves the repository (../) may lead elsewhere",
+      "the copy lies outside the workspace, so of the paths that leave the repository only ../name leads to the same place",
+    findHint(UNAPPROVED),
+    commands.sandbox && findHint(SANDBOXED[sandboxKind(platform)]),
     !attempt &&
       result === "not_run" &&
       "the command runs in a copy, by the system's shell: aliases and shell functions are not there",

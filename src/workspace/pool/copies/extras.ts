@@ -1,6 +1,7 @@
 // Decides what an attempt needs beyond the files that git tracks.
 import { existsSync } from "node:fs";
 import path from "node:path";
+import { AGENT_WORKTREES, isLoadedByOpenCode } from "../../../host/project-files.ts";
 import { messageOf } from "../../../util/errors.ts";
 import { SharedJobs } from "../../../util/queue.ts";
 import { listSome } from "../../../util/text.ts";
@@ -13,7 +14,7 @@ import type { Repo } from "../../types.ts";
 import { type GitTemplate, readTemplate } from "../git-template.ts";
 import { isDue, rest } from "../walk.ts";
 import { isLitter, NODE_MODULES } from "./litter.ts";
-import { AGENT_WORKTREES, findConfiguredFiles, isLoadedByOpenCode } from "./opencode-files.ts";
+import { findConfiguredFiles } from "./opencode-files.ts";
 import { COMPILED_EXTENSION, findMarkedVenv, findVenvs, isBuiltByInstall, VENV_MARKER } from "./python.ts";
 import { type Scan, scanSources } from "./sources.ts";
 

@@ -1,33 +1,13 @@
-// What OpenCode loads or runs from a project: its config, plugins, tools, instructions and skills.
+// The project's files that OpenCode's config names, which a worktree needs even if git ignores them.
 import { homedir } from "node:os";
 import path from "node:path";
 import { z } from "zod";
+import { readConfigs } from "../../../host/project-files.ts";
 import { isInside, toPosix } from "../../../util/paths.ts";
-import { escapeRegExp } from "../../../util/text.ts";
-import { listParents, readIfPresent } from "../../files.ts";
+import { listParents } from "../../files.ts";
 import type { Repo } from "../../types.ts";
 
-/** At any depth. */
-export const OPENCODE_FILES = [
-  "opencode.json",
-  "opencode.jsonc",
-  "AGENTS.md",
-  "CLAUDE.md",
-  "CLAUDE.local.md",
-  "CONTEXT.md",
-];
-export const OPENCODE_FOLDERS = [".opencode", ".claude", ".agents"];
-
-const anyOf = (names: string[]): string => `(${names.map(escapeRegExp).join("|")})`;
-const LOADED = new RegExp(`(^|/)(${anyOf(OPENCODE_FILES)}$|${anyOf(OPENCODE_FOLDERS)}(/|$))`);
-
-/** Other agents keep whole checkouts of the project here. */
-export const AGENT_WORKTREES = new RegExp(`(^|/)${anyOf(OPENCODE_FOLDERS)}/worktrees(/|$)`);
-
-/** By name alone. `listConfiguredPatterns` gives what the config adds. */
-export function isLoadedByOpenCode(file: string): boolean {
-  return LOADED.test(file) && !AGENT_WORKTREES.test(file);
-}
+export { isLoadedByOpenCode } from "../../../host/project-files.ts";
 
 const Strings = z.array(z.unknown()).transform((values) => values.flat().filter((value) => typeof value === "string"));
 
@@ -41,32 +21,11 @@ const Config = z
   })
   .catch({ instructions: [], plugin: [], plugins: [], skills: [] });
 
-/** The global config, and that of each of `folders`, outermost first. */
-export function readConfigs(folders: string[]): { folder: string; text: string }[] {
-  const { XDG_CONFIG_HOME, OPENCODE_CONFIG, OPENCODE_CONFIG_DIR, OPENCODE_CONFIG_CONTENT } = process.env;
-  const global = path.join(XDG_CONFIG_HOME || path.join(homedir(), ".config"), "opencode");
-  const homes = [...folders, homedir()].map((folder) => path.join(folder, ".opencode"));
-  const files = [global, ...folders, ...homes, OPENCODE_CONFIG_DIR]
-    .flatMap((folder) => (folder ? [path.join(folder, "opencode.json"), path.join(folder, "opencode.jsonc")] : []))
-    .concat(path.join(global, "config.json"), OPENCODE_CONFIG || []);
-  const read = (file: string): string => {
-    try {
-      return readIfPresent(file) ?? "";
-    } catch {
-      return "";
-    }
-  };
-  return files
-    .map((file) => ({ folder: path.dirname(file), text: read(file) }))
-    .concat({ folder: folders.at(-1) ?? "", text: OPENCODE_CONFIG_CONTENT ?? "" })
-    .filter(({ text }) => text);
-}
-
 /**
  * The files, folders and globs in the repository that the global or project config names: instructions, skills, local
  * plugins and `{file:…}` values. They are relative to the root.
  */
-export async function listConfiguredPatterns(repo: Repo): Promise<string[]> {
+async function listConfiguredPatterns(repo: Repo): Promise<string[]> {
   const prefixes = repo.prefix ? ["", ...listParents(repo.prefix), repo.prefix] : [""];
   const folders = prefixes.map((prefix) => path.join(repo.root, prefix));
   const patterns: string[] = [];

@@ -2,7 +2,8 @@
 import { realpathSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { escapeRegExp } from "../../../util/text.ts";
+import { replaceRoots } from "../../../util/move-paths.ts";
+import { quoteShell } from "../../../util/shell.ts";
 import { fromRaw, listParents, type RawPath, toRaw } from "../../files.ts";
 
 /** Absolute folders, and where in a copy each is found. "" is its root. */
@@ -10,7 +11,6 @@ export type Moves = Map<string, RawPath>;
 
 /** The shortest limit among the kernels in use. */
 const MAX_SHEBANG = 127;
-const NEEDS_QUOTES = /[^\w./@%+=:,\x80-\xff-]/;
 /** These name the interpreter that a virtualenv was made from, which is not copied. */
 const BASE_INTERPRETER = /^(home|executable|base-[\w-]+) *=/;
 
@@ -41,18 +41,16 @@ export function makeRelocator(userRoot: string, moves: Moves, root: string): Rel
   return (file, text) => {
     const name = path.posix.basename(file);
     const spell = name === "direct_url.json" ? (folder: string): string => pathToFileURL(folder).pathname : toRaw;
-    const places = new Map(
+    const targets = new Map(
       [...findAliases(text), ...moves].map(([from, to]) => [spell(from), spell(path.join(root, fromRaw(to)))]),
     );
-    const longestFirst = [...places.keys()].sort((a, b) => b.length - a.length).map(escapeRegExp);
-    const pattern = new RegExp(`(?<![\\w.-])(${longestFirst.join("|")})(?![\\w.@+\\x80-\\xff-])`, "g");
     const isShell = /^activate(\.(csh|fish))?$/.test(name);
     const moveLine = (line: string, number: number): string => {
       if (name === "pyvenv.cfg" && BASE_INTERPRETER.test(line)) return line;
-      const moved = line.replace(pattern, (from: string, _, at: number) => {
-        const to = places.get(from) ?? from;
+      const moved = replaceRoots(line, [...targets.keys()], (from, at) => {
+        const to = targets.get(from) ?? from;
         const isBare = isShell && /[= ]/.test(line[at - 1] ?? "");
-        return isBare && NEEDS_QUOTES.test(to) ? `'${to.replaceAll("'", `'\\''`)}'` : to;
+        return isBare ? quoteShell(to) : to;
       });
       return number === 0 && moved !== line ? repairShebang(moved) : moved;
     };

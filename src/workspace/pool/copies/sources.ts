@@ -1,5 +1,6 @@
 import { readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import path from "node:path";
+import { AGENT_WORKTREES } from "../../../host/project-files.ts";
 import { messageOf } from "../../../util/errors.ts";
 import { dataDirectory, isInside, toPosix } from "../../../util/paths.ts";
 import { listSome } from "../../../util/text.ts";
@@ -16,7 +17,6 @@ import {
 } from "../../files.ts";
 import { isDue, parentOf, rest } from "../walk.ts";
 import { NODE_MODULES } from "./litter.ts";
-import { AGENT_WORKTREES } from "./opencode-files.ts";
 import { isStaleBytecode, mayNameVenvPaths, VENV_MARKER } from "./python.ts";
 import type { Moves } from "./relocate.ts";
 import { hashStats, hashText, SOME_FOLDER } from "./stamps.ts";
@@ -136,14 +136,14 @@ function readVenvHome(root: string, venv: RawPath): string | undefined {
   return /\bVIRTUAL_ENV=["']?(\/[^"'\n]+)/.exec(script ?? "")?.[1];
 }
 
-interface LinkPlace {
+interface LinkFacts {
   isTop: boolean;
   venv: RawPath | undefined;
   moves: Moves;
 }
 
 /** The target for a link's copy. Undefined if what it leads to is to be copied in its place, which `moves` notes. */
-function redirectLink(root: string, file: RawPath, { isTop, venv, moves }: LinkPlace): string | undefined {
+function redirectLink(root: string, file: RawPath, { isTop, venv, moves }: LinkFacts): string | undefined {
   const link = path.join(root, fromRaw(file));
   const findCopyOf = (original: string): string | undefined => {
     const [from, to = ""] = [...moves].findLast(([folder]) => isInside(folder, original)) ?? [];

@@ -1,0 +1,37 @@
+// Some tools run a project's settings only at a path that the user has approved. Their approval holds in a worktree too.
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import { isInside, resolveLinks } from "../../util/paths.ts";
+import { homeDirectory, type Layout, listNames, readOrEmpty } from "./layout.ts";
+
+/** direnv approves one text at one path, so an `.envrc` that an attempt changed stays blocked. Gives the files made. */
+export function approveForDirenv({ userRoot, root }: Layout): string[] {
+  const approvals = path.join(process.env.XDG_DATA_HOME || `${homeDirectory()}/.local/share`, "direnv", "allow");
+  return listNames(approvals).flatMap((name) => {
+    const original = readOrEmpty(path.join(approvals, name)).trim();
+    if (!path.isAbsolute(original) || !isInside(userRoot, resolveLinks(original))) return [];
+    const copy = path.join(root, path.relative(userRoot, resolveLinks(original)));
+    const text = readOrEmpty(copy);
+    const hashAt = (file: string): string => createHash("sha256").update(`${file}\n${text}`).digest("hex");
+    const approval = path.join(approvals, hashAt(copy));
+    if (hashAt(original) !== name || fs.existsSync(approval)) return [];
+    fs.writeFileSync(approval, `${copy}\n`);
+    return [approval];
+  });
+}
+
+/** mise keeps a link to each path that the user trusts, and trusts what lies below it. */
+export function trustForMise({ userRoot, root }: Layout, env: NodeJS.ProcessEnv): void {
+  const state = env.MISE_STATE_DIR || path.join(env.XDG_STATE_HOME || `${homeDirectory()}/.local/state`, "mise");
+  const links = path.join(state, "trusted-configs");
+  const listed = env.MISE_TRUSTED_CONFIG_PATHS?.split(path.delimiter).filter(path.isAbsolute) ?? [];
+  const trusted = [...listed, ...listNames(links).map((name) => resolveLinks(path.join(links, name)))];
+  const moved = trusted.flatMap((folder) => {
+    if (isInside(folder, userRoot)) return [root];
+    return isInside(userRoot, folder) && !isInside(root, folder)
+      ? [path.join(root, path.relative(userRoot, folder))]
+      : [];
+  });
+  if (moved.length > 0) env.MISE_TRUSTED_CONFIG_PATHS = [...new Set([...listed, ...moved])].join(path.delimiter);
+}

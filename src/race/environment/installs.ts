@@ -1,0 +1,56 @@
+// What an attempt installs "globally" goes to a folder of its own, so that neither the user nor a test run gets it.
+import fs from "node:fs";
+import path from "node:path";
+import { isInside, resolveLinks } from "../../util/paths.ts";
+import { homeDirectory, type Layout, listNames, ownFolders, readOrEmpty } from "./layout.ts";
+
+function findNpmPrefix(env: NodeJS.ProcessEnv): string | undefined {
+  const node = Bun.which("node", { PATH: env.PATH ?? "" });
+  const configured = /^\s*prefix\s*=\s*"?([^"\r\n]+)/m.exec(readOrEmpty(path.join(homeDirectory(), ".npmrc")))?.[1];
+  const prefix = env.npm_config_prefix || env.NPM_CONFIG_PREFIX || configured?.trim();
+  return (
+    prefix?.replace(/^(~|\$\{HOME\})/, homeDirectory) ?? (node ? path.join(resolveLinks(node), "../..") : undefined)
+  );
+}
+
+/** npm's own prefix starts with the user's global settings, and with links to their global packages. */
+export function prepareNpm(layout: Layout): void {
+  const { env } = process;
+  const [theirs, { installs, npmrc }] = [findNpmPrefix(env), ownFolders(layout)];
+  const config = env.npm_config_globalconfig || env.NPM_CONFIG_GLOBALCONFIG || `${theirs}/etc/npmrc`;
+  fs.writeFileSync(npmrc, `${readOrEmpty(config)}\nprefix=${JSON.stringify(installs)}\n`, { mode: 0o600 });
+  if (!theirs || fs.existsSync(path.join(installs, "lib"))) return;
+  const from = path.join(theirs, "lib", "node_modules");
+  const packages = listNames(from).flatMap((name) =>
+    name.startsWith("@") ? listNames(path.join(from, name)).map((inner) => `${name}/${inner}`) : [name],
+  );
+  for (const name of packages) {
+    const [link, real] = [path.join(installs, "lib", "node_modules", name), resolveLinks(path.join(from, name))];
+    // The user's `npm link` of this very project.
+    const inWorktree = path.join(layout.root, path.relative(layout.userRoot, real));
+    fs.mkdirSync(path.dirname(link), { recursive: true });
+    fs.symlinkSync(isInside(layout.userRoot, real) && fs.existsSync(inWorktree) ? inWorktree : real, link);
+  }
+}
+
+export function redirectInstalls(layout: Layout, env: NodeJS.ProcessEnv): void {
+  const { installs, bin, npmrc, poetry } = ownFolders(layout);
+  const folders = {
+    GOBIN: bin,
+    CARGO_INSTALL_ROOT: installs,
+    BUN_INSTALL_BIN: bin,
+    BUN_INSTALL_GLOBAL_DIR: path.join(installs, "bun"),
+    PIPX_BIN_DIR: bin,
+    PIPX_HOME: path.join(installs, "pipx"),
+    UV_TOOL_BIN_DIR: bin,
+    UV_TOOL_DIR: path.join(installs, "uv"),
+    POETRY_VIRTUALENVS_PATH: poetry,
+  };
+  for (const [name, folder] of Object.entries(folders))
+    if (!isInside(layout.root, env[name] || "/")) env[name] = folder;
+  for (const name of Object.keys(env)) if (/^npm_config_(prefix|globalconfig)$/i.test(name)) env[name] = undefined;
+  env.NPM_CONFIG_GLOBALCONFIG = npmrc;
+  // This outranks a prefix in ~/.npmrc. nvm refuses to work with either, so its users need only the file.
+  if (!env.NVM_DIR) env.NPM_CONFIG_PREFIX = installs;
+  env.PATH = [bin, ...(env.PATH ?? "").split(path.delimiter).filter((entry) => entry !== bin)].join(path.delimiter);
+}

@@ -1,0 +1,72 @@
+// Where an environment's files are. Loaded as OpenCode starts, so it imports little.
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import path from "node:path";
+import { dataDirectory, resolveLinks } from "../../util/paths.ts";
+
+/** What an environment's variables are made from. It also travels as JSON, to print-variables.ts. */
+export interface Layout {
+  userRoot: string;
+  /** The worktree, which stands for `userRoot`. */
+  root: string;
+  /** The opened folder, in the worktree. */
+  directory: string;
+  /** Holds our scripts, and the `ownFolders`. */
+  folder: string;
+  temporary: string;
+  attempt: number | string;
+  port: number;
+  composeProject: string;
+}
+
+type OwnFolder = "hook" | "build" | "installs" | "bin" | "npmrc" | "layers" | "poetry";
+
+/** Of these, a sandboxed command can write all that are in `build`. */
+export function ownFolders({ folder }: Pick<Layout, "folder">): Record<OwnFolder, string> {
+  const installs = path.join(folder, "build", "installs");
+  return {
+    hook: path.join(folder, "python"),
+    build: path.join(folder, "build"),
+    installs,
+    bin: path.join(installs, "bin"),
+    npmrc: path.join(installs, "npmrc"),
+    layers: path.join(installs, "python"),
+    poetry: path.join(installs, "poetry"),
+  };
+}
+
+/** As commands will see it: Bun's own answer is fixed at start-up. */
+export function homeDirectory(): string {
+  return resolveLinks(process.env.HOME || homedir());
+}
+
+export function shortHash(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 16);
+}
+
+export function environmentsDirectory(): string {
+  return path.join(resolveLinks(dataDirectory()), "environments");
+}
+
+/** Holds the files of the environment that is open in `directory`, and is absent while none is. */
+export function openFolderOf(directory: string): string {
+  return path.join(environmentsDirectory(), "open", shortHash(resolveLinks(directory)));
+}
+
+/** For another tool's files, which may be missing or closed to us. */
+export function readOrEmpty(file: string): string {
+  try {
+    return readFileSync(file, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+export function listNames(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
+}

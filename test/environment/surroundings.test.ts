@@ -1,0 +1,93 @@
+// What a project takes from its path: the folders beside it, its Compose name, and tools' approvals.
+import { expect, test } from "bun:test";
+import { existsSync } from "node:fs";
+import path from "node:path";
+import { redirect } from "../../src/fork/guard/worktree-rules.ts";
+import { findNamedSiblings } from "../../src/race/environment/siblings.ts";
+import { openRepo } from "../../src/workspace/index.ts";
+import { describeUnless } from "../support/describe.ts";
+import {
+  describeBothWays,
+  lacks,
+  makeFolder,
+  makeRepo,
+  open,
+  openIn,
+  read,
+  runShell,
+  setVariables,
+  sh,
+  takeFolder,
+  useEnvironments,
+} from "./fixture.ts";
+
+useEnvironments();
+
+async function makeSiblings() {
+  const base =
+    makeFolder(`mkdir shared cache 'my data' 1; echo old | tee shared/a 'my data/b' > settings.json; touch go.work
+    cp -R ${(await makeRepo("echo 'cat ../shared/a' > test.sh")).root} app`);
+  return { base, repo: await openRepo(`${base}/app`) };
+}
+
+describeBothWays("what lies beside the tree", (sandbox) => {
+  test("is found, and only the sandbox keeps it from being written", async () => {
+    const { base, repo } = await makeSiblings();
+    const protectedPaths = await findNamedSiblings(repo.root, []);
+    const attempt = await open(repo, { sandbox, protectedPaths });
+    expect(await attempt.ours("sh test.sh; cat '../my data/b' ../settings.json")).toBe("old\nold\nold");
+    expect((await attempt.run("ls ../go.work || ls ../app")).exitCode).not.toBe(0);
+    const files = ["../shared/a", "../cache/a", `${base}/shared/a`, `${base}/cache/a`];
+    const written = await attempt.its(`for f in ${files.join(" ")}; do (echo new > $f) 2>/dev/null && echo $f; done`);
+    expect(written.split("\n")).toEqual(sandbox ? [`${base}/cache/a`] : files);
+    expect(read(base, "shared/a")).toBe(sandbox ? "old\n" : "new\n");
+  });
+});
+
+test("a file tool reaches a sibling by its real path, which the rules know", async () => {
+  const { base, repo } = await makeSiblings();
+  const { root } = await open(repo);
+  const reach = (file) => redirect(file, root, { root, userRoot: repo.root });
+  expect(["../shared/a", "test.sh", "/etc/hosts"].map(reach)).toEqual([`${base}/shared/a`, "test.sh", "/etc/hosts"]);
+});
+
+test("each environment has a Compose project of its own, whatever the user's variables and rc files say", async () => {
+  const home = makeFolder("echo 'export COMPOSE_PROJECT_NAME=shop' > .bash_profile");
+  setVariables({ COMPOSE_PROJECT_NAME: "shop", HOME: home });
+  const folder = await takeFolder(await makeRepo());
+  const teardownCommand = `echo $COMPOSE_PROJECT_NAME > ${home}/torn-down`;
+  const [attempt, show] = [await openIn(folder, { teardownCommand }), "echo $COMPOSE_PROJECT_NAME"];
+  const name = await attempt.its(show);
+  expect(name).toMatch(/^boomerang-1-[a-z0-9]+$/);
+  expect((await runShell(attempt.wrapper, ["-l", "-c", show], folder.root)).output).toEndWith(`${name}\n`);
+  await attempt.close();
+  expect(read(home, "torn-down")).toBe(`${name}\n`);
+  expect(await (await openIn(folder)).ours(show)).not.toBe(name);
+});
+
+describeUnless(lacks("direnv version"), "direnv", () => {
+  test("runs the .envrc that the user approved and no other, and forgets the worktree afterwards", async () => {
+    const repo = await makeRepo("echo 'export GREETING=hello' > .envrc");
+    const command = "direnv exec . printenv GREETING 2>/dev/null";
+    expect((await (await open(repo, { attempt: 2 })).run(command)).exitCode).toBe(1);
+    const listApprovals = () => sh(process.env.XDG_DATA_HOME, "ls direnv/allow");
+    sh(repo.root, "direnv allow");
+    const before = listApprovals();
+    const folder = await takeFolder(repo);
+    const attempt = await openIn(folder);
+    expect(await attempt.ours(command)).toBe("hello");
+    await attempt.its("echo 'export MORE=1' >> .envrc");
+    await attempt.close();
+    expect([(await (await openIn(folder)).run(command)).exitCode, listApprovals()]).toEqual([1, before]);
+  });
+});
+
+test("mise is told to trust a worktree only where the user trusts their own folder", async () => {
+  const [repo, other] = [await makeRepo("mkdir web; touch web/mise.toml"), await makeRepo()];
+  const state = makeFolder(`mkdir trusted-configs; ln -s ${repo.root}/web trusted-configs/web-1`);
+  setVariables({ MISE_STATE_DIR: state });
+  const [attempt, untrusted] = [await open(repo), await open(other)];
+  const show = "echo $MISE_TRUSTED_CONFIG_PATHS";
+  expect([await attempt.its(show), await untrusted.its(show)]).toEqual([path.join(attempt.root, "web"), ""]);
+  expect(existsSync(`${attempt.root}/web/mise.toml`)).toBe(true);
+});
