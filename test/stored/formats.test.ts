@@ -1,6 +1,6 @@
 // What a release stored must open, whole, in every later one. Never edit a sample: add a folder for a new version.
 import { afterAll, expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { readRecord } from "../../src/fork/store/record.ts";
 import { formatRace } from "../../src/race/result.ts";
@@ -13,9 +13,12 @@ const parsed = (name: string, version = "v1") => JSON.parse(readFileSync(sample(
 const sandbox = new Sandbox();
 afterAll(() => sandbox.remove());
 
-test("a version 1 fork record opens", () => {
-  const stored = parsed("fork.json");
-  expect(readRecord({ parentID: stored.source, stored })).toEqual(stored);
+// In those of `v2/`, the paths and the host's name were replaced.
+test.each(["v1/fork.json", "v2/fork.json", "v2/attempt.json"])("the fork record %s opens", (name) => {
+  const stored = parsed(name, ".");
+  // That field is the host adapter's, which reads it itself.
+  const { cacheGroup: _, ...record } = stored;
+  expect(readRecord({ parentID: stored.source, stored })).toEqual(record);
 });
 
 test("a version 1 race opens from its refs", async () => {
@@ -39,18 +42,24 @@ test.each([
   expect(formatRace(race)).toContain(line);
 });
 
-test("a version 1 history still gives its ratings and spend", async () => {
-  await Bun.write(path.join(sandbox.data, "history.jsonl"), Bun.file(sample("history.jsonl")));
+function readHistory(version: string, now: number) {
+  mkdirSync(sandbox.data, { recursive: true });
+  copyFileSync(sample("history.jsonl", version), path.join(sandbox.data, "history.jsonl"));
   const source = `import { Registry } from "./src/fork/registry.ts";
-    import { readSpend } from "./src/fork/spend.ts";
+    import { readSpend } from "./src/fork/run/spend.ts";
     import { readRatings } from "./src/race/outcomes.ts";
-    Date.now = () => 1798180960000;
+    Date.now = () => ${now};
     console.log(JSON.stringify([await readRatings(), (await readSpend({ registry: new Registry() })).daily.toFixed(5)]));`;
   const { stdout } = Bun.spawnSync([process.execPath, "-e", source], {
     cwd: path.join(import.meta.dir, "../.."),
     env: sandbox.env,
   });
-  expect(JSON.parse(stdout.toString())).toMatchObject([
+  return JSON.parse(stdout.toString());
+}
+
+test("the history of each release still gives its ratings and spend", () => {
+  expect(readHistory("v2", 1798747250000)[1]).toBe("0.00168");
+  expect(readHistory("v1", 1798180960000)).toMatchObject([
     [
       { model: "alpha/main", rating: 1216 },
       { model: "beta/main", rating: 1184 },
