@@ -1,20 +1,15 @@
 import { Refusal } from "../util/errors.ts";
-import { listSome } from "../util/text.ts";
+import { carryOut } from "./carry-out.ts";
 import { readChange } from "./change.ts";
-import { fromRaw, makeInspector, type RawPath, stampOf } from "./files.ts";
-import { isDamage } from "./git.ts";
-import { type Applied, findPending, nameWorktree, readApplies, recoverTree, withTreeLock } from "./journal.ts";
-import { type Move, writeMove } from "./move.ts";
-import { removeEmptyObjects } from "./objects.ts";
-import { lacksApply, planMove } from "./plan.ts";
+import { type Applied, findPending, nameWorktree, readApplies } from "./journal.ts";
+import type { Move } from "./move.ts";
+import { lacksApply } from "./plan.ts";
 import { blameRace, describeRace } from "./races.ts";
 import { readRaceRefs } from "./refs.ts";
 import { readBranch } from "./repo.ts";
 import { selectChange } from "./select.ts";
 import { checkIndexIsFree } from "./stage.ts";
-import type { ApplyOptions, ApplyResult, Recovery, Repo, StoredRace } from "./types.ts";
-
-const MAX_ROUNDS = 5;
+import type { ApplyOptions, ApplyResult, Repo, StoredRace } from "./types.ts";
 
 /** Merges an attempt, or some of its files, into the user's tree, all or nothing. */
 export function applyAttempt(
@@ -24,7 +19,7 @@ export function applyAttempt(
   options: ApplyOptions = {},
 ): Promise<ApplyResult> {
   let chosen: string | undefined;
-  return carryOut(repo, raceId, options, async (race, applies) => {
+  return moveRace(repo, raceId, options, async (race, applies) => {
     const change = await readChange(repo, race, attempt);
     chosen ??= change.saved;
     if (chosen !== change.saved)
@@ -47,7 +42,7 @@ export function undoApply(
   raceId: string,
   options: Pick<ApplyOptions, "authorize"> = {},
 ): Promise<ApplyResult> {
-  return carryOut(repo, raceId, options, async (_race, applies) => {
+  return moveRace(repo, raceId, options, async (_race, applies) => {
     const latest = applies.at(-1);
     if (!latest) throw new Refusal(`No attempt of race ${raceId} is applied.`);
     return { action: "undo", raceId, attempt: latest.attempt, kept: applies.slice(0, -1), undone: [latest] };
@@ -79,6 +74,10 @@ async function checkNoneIsWhole(repo: Repo, raceId: string, attempt: number, app
 
 type Choose = (race: StoredRace, applies: Applied[]) => Promise<Move>;
 
+function moveRace(repo: Repo, raceId: string, { authorize }: ApplyOptions, choose: Choose): Promise<ApplyResult> {
+  return carryOut(repo, () => prepareMove(repo, raceId, choose), authorize).catch(blameRace(raceId));
+}
+
 async function prepareMove(repo: Repo, raceId: string, choose: Choose): Promise<Move> {
   const refs = await readRaceRefs(repo, raceId);
   const race = describeRace(repo, raceId, refs);
@@ -93,54 +92,4 @@ async function prepareMove(repo: Repo, raceId: string, choose: Choose): Promise<
   }
   if (move.stage || move.undone.some(({ staged }) => staged?.length)) checkIndexIsFree(repo);
   return move;
-}
-
-interface Round {
-  move: Move;
-  files: RawPath[];
-  takenAway: string[];
-  outcome: "ask" | "retry" | "done";
-}
-
-/** Plans, asks, and plans again, because the tree may change while the user is asked. */
-async function carryOut(repo: Repo, raceId: string, { authorize }: ApplyOptions, choose: Choose): Promise<ApplyResult> {
-  const warnings: string[] = [];
-  let allowed = { files: new Set<RawPath>(), takenAway: new Set<string>() };
-  for (let round = 0; round < MAX_ROUNDS; round++) {
-    const play = async (): Promise<Round> => {
-      warnings.push(...(await recoverTree(repo)).map(describeRecovery));
-      const move = await prepareMove(repo, raceId, choose);
-      const stampAll = (): string => [...allowed.files].map(makeInspector(repo.root)).map(stampOf).join();
-      const stamps = stampAll();
-      const plan = await planMove(repo, move.undone, move.selection);
-      const files = plan.changes.map((change) => change.path);
-      const takenAway = move.selection?.takenAway ?? [];
-      const isAllowed =
-        files.every((file) => allowed.files.has(file)) && takenAway.every((file) => allowed.takenAway.has(file));
-      if (files.length > 0 && !isAllowed) return { move, files, takenAway, outcome: "ask" };
-      const isIdle = files.length === 0 && move.undone.length === 0;
-      const isDone = isIdle || (await writeMove(repo, move, plan, () => stampAll() === stamps));
-      if (isDone) warnings.push(...plan.warnings);
-      return { move, files, takenAway, outcome: isDone ? "done" : "retry" };
-    };
-    const playAgainIfMended = async (error: unknown): Promise<Round> =>
-      isDamage(error) && (await removeEmptyObjects(repo)) ? play() : Promise.reject(error);
-    const { move, files, takenAway, outcome } = await withTreeLock(repo, () =>
-      play().catch(playAgainIfMended).catch(blameRace(raceId)),
-    );
-    if (outcome === "done") {
-      const { spared = [], skipped = [] } = move.selection ?? {};
-      if (skipped.length > 0) warnings.push(`Left as applied from another attempt: ${listSome(skipped, 10)}.`);
-      return { attempt: move.attempt, paths: files.map(fromRaw), spared, warnings };
-    }
-    if (outcome === "retry") continue;
-    await authorize?.(files.map(fromRaw), takenAway);
-    allowed = { files: new Set(files), takenAway: new Set(takenAway) };
-  }
-  throw new Refusal("Nothing was changed: the files kept changing while the merge was prepared. Try again.");
-}
-
-function describeRecovery({ action, attempt, raceId, leftAlone }: Recovery): string {
-  const rest = leftAlone.length > 0 ? `, except in ${listSome(leftAlone, 10)}, edited since` : "";
-  return `An interrupted ${action} of attempt ${attempt} of race ${raceId} was rolled back${rest}.`;
 }

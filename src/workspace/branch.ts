@@ -8,8 +8,8 @@ import { type Entry, type EntryChange, isSameEntry, listAddedLines, listEntryCha
 import { fromRaw, type RawPath } from "./files.ts";
 import { GitError, gitFields, gitText, runGit } from "./git.ts";
 import { mergeTrees } from "./merge.ts";
-import { treeOf } from "./neutral.ts";
-import { type Edit, editTree, readEntries } from "./objects.ts";
+import { neutral, treeOf } from "./neutral.ts";
+import { copyObjects, editTree, readEntries, storeSides } from "./objects.ts";
 import { blameRace, describeRace } from "./races.ts";
 import { readRaceRefs } from "./refs.ts";
 import { readBranch, readHead } from "./repo.ts";
@@ -100,13 +100,7 @@ async function separate(
   );
   const builtOn = work.map((one) => one.path).filter((file) => starts.has(file));
 
-  const store = (side: "before" | "after"): Promise<string> =>
-    editTree(
-      repo,
-      origin.head,
-      changes.map((one): Edit => [one.path, one[side]]),
-    );
-  const [base, theirs] = await Promise.all([store("before"), store("after")]);
+  const { before: base, after: theirs } = await storeSides(repo, origin.head, changes);
   const { tree, conflicts } = await mergeTrees(repo, { base, ours: head ?? empty, theirs });
   if (conflicts.length > 0) {
     const tangled = conflicts.filter((file) => builtOn.includes(file));
@@ -156,6 +150,7 @@ export async function createBranch(
   const [refs, head] = await Promise.all([readRaceRefs(repo, raceId), readHead(repo.root)]);
   const change = await readChange(repo, describeRace(repo, raceId, refs), attempt);
   const { tree, dependsOn, leftOut } = await separate(repo, change, head).catch(blameRace(raceId));
+  await copyObjects(repo, [tree, ...(head ? [`^${head}^{tree}`] : [])], neutral(repo), { cwd: repo.root });
   const commit = await commitAsUser(repo, tree, head, message);
   // The empty old value makes git refuse a branch that has appeared meanwhile.
   const reason = `branch: Created from attempt ${attempt} of race ${raceId}`;

@@ -1,5 +1,5 @@
 import { copyFile, rename, rm, stat, utimes } from "node:fs/promises";
-import { isMissing, makeInspector, makePacer, type RawPath } from "./files.ts";
+import { isMissing, listParents, makeInspector, makePacer, type RawPath } from "./files.ts";
 import { GitError, type GitOptions, gitFields, gitText, joinFields, runGit } from "./git.ts";
 import { ignoreFlags, neutral, scratchPath } from "./neutral.ts";
 import { spellAsOnDisk } from "./spelling.ts";
@@ -42,6 +42,14 @@ export async function listWorkingFiles(repo: Repo, where: GitOptions): Promise<L
   return listing;
 }
 
+/** The outermost untracked entries that `flags` exclude. A folder's name ends in a slash. */
+export async function listExcluded(where: GitOptions, flags: string[]): Promise<RawPath[]> {
+  const entries = await gitFields(["ls-files", "-z", "--others", "--ignored", "--directory", ...flags], where);
+  // A folder that merely holds nothing but matches is listed along with them.
+  const parents = new Set(entries.flatMap((entry) => listParents(entry.replace(/\/$/, ""))));
+  return entries.filter((entry) => !parents.has(entry.replace(/\/$/, "")));
+}
+
 /** Each path of a tree, with its "mode type id". */
 export async function listTree(repo: Repo, tree: string): Promise<Map<RawPath, string>> {
   const entries = new Map<RawPath, string>();
@@ -77,7 +85,7 @@ export interface Capture {
   tooLarge: RawPath[];
 }
 
-/** Stores the listed files, exactly as they are on disk, as a tree among the user's objects. */
+/** Stores the listed files, exactly as they are on disk, as a tree in the store. */
 export async function captureTree(repo: Repo, request: CaptureRequest): Promise<Capture> {
   const index = scratchPath(repo);
   try {

@@ -16,7 +16,7 @@ import {
   splitLines,
   type Versions,
 } from "./lines.ts";
-import { checkObjectId, deriveCommit, neutral } from "./neutral.ts";
+import { asUser, checkObjectId, deriveCommit, neutral } from "./neutral.ts";
 import { type Edit, editTree, readTexts, storeBlob } from "./objects.ts";
 import { blameRace } from "./races.ts";
 import { findOrigin } from "./snapshot.ts";
@@ -78,9 +78,7 @@ export async function readChange(
 
 /** The commit at which the attempt's own line of history leaves its base's. Undefined if they share none. */
 async function findDeparture(repo: Repo, from: string, saved: string): Promise<string | undefined> {
-  const own = await gitText(["rev-list", "--first-parent", "--parents", saved, `^${from}`, "--"], {
-    cwd: repo.root,
-  });
+  const own = await gitText(["rev-list", "--first-parent", "--parents", saved, `^${from}`, "--"], asUser(repo));
   return own ? own.split("\n").at(-1)?.split(" ")[1] : saved;
 }
 

@@ -2,7 +2,7 @@
 import type { Entry } from "./diff.ts";
 import { fromRaw, type RawPath } from "./files.ts";
 import { gitFields, gitText, joinFields, runGit } from "./git.ts";
-import { neutral } from "./neutral.ts";
+import { asUser, neutral } from "./neutral.ts";
 import type { Repo } from "./types.ts";
 
 const CONTENT_ATTRIBUTES = ["filter", "ident", "working-tree-encoding"];
@@ -51,5 +51,5 @@ export async function convertEntry(
     if (committed && isSpared && (await read(committed.id)).includes("\r\n")) return entry;
   }
   const args = ["hash-object", "-w", "--stdin", `--path=${fromRaw(file)}`];
-  return { mode: entry.mode, id: await gitText(args, { cwd: repo.root, input: content }) };
+  return { mode: entry.mode, id: await gitText(args, { ...asUser(repo), input: content }) };
 }

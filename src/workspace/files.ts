@@ -6,6 +6,7 @@ import {
   readdirSync,
   readFileSync,
   renameSync,
+  rmSync,
   type Stats,
   writeFileSync,
 } from "node:fs";
@@ -96,11 +97,28 @@ export function readIfPresent(file: string): string | undefined {
   }
 }
 
-export function writeAtomically(file: string, content: string): void {
+/** The names in a folder, which may be missing. */
+export function listNames(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (isMissing(error)) return [];
+    throw error;
+  }
+}
+
+/** Not by a library: those hook the process's signals, which are the host's. `flush` waits for the disk. */
+export function writeAtomically(file: string, content: string, { flush = false } = {}): void {
   mkdirSync(path.dirname(file), { recursive: true });
-  const temporary = `${file}.${randomUUID()}`;
-  writeFileSync(temporary, content);
-  renameSync(temporary, file);
+  // Git passes over a name with this ending, should a kill leave one among refs.
+  const temporary = `${file}.${randomUUID()}.lock`;
+  try {
+    writeFileSync(temporary, content, { flush });
+    renameSync(temporary, file);
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw error;
+  }
 }
 
 function unlockFolders(folder: Buffer): void {
@@ -118,5 +136,14 @@ export async function removeTree(target: string | Buffer): Promise<void> {
     if (isMissing(error)) return;
     unlockFolders(Buffer.from(target));
     await rm(target, { recursive: true, force: true });
+  }
+}
+
+export const DAY_MS = 24 * 60 * 60 * 1000;
+
+/** Removes what has lain unchanged in one of our folders for that long. */
+export async function removeOlderThan(folder: string, ageMs: number): Promise<void> {
+  for (const target of listNames(folder).map((name) => `${folder}/${name}`)) {
+    if (Date.now() - (statIfPresent(target)?.ctimeMs ?? 0) > ageMs) await removeTree(target);
   }
 }

@@ -29,6 +29,7 @@ const SETTINGS = [
   "core.fsmonitor=false",
   "core.safecrlf=false",
   "core.filesRefLockTimeout=1000",
+  "reftable.lockTimeout=1000",
   "gc.auto=0",
 ].flatMap((setting) => ["-c", setting]);
 
@@ -76,4 +77,11 @@ export function splitFields(output: Buffer): string[] {
 
 export function joinFields(fields: string[]): Buffer {
   return Buffer.from(fields.map((field) => `${field}\0`).join(""), "latin1");
+}
+
+/** Takes what `git version` prints. `merge-tree --write-tree` came with 2.38. */
+export function checkGitVersion(output: string): void {
+  const [major = 0, minor = 0] = /(\d+)\.(\d+)/.exec(output)?.slice(1).map(Number) ?? [];
+  if (major > 2 || (major === 2 && minor >= 38)) return;
+  throw new Refusal(`Merging a fork's change needs git 2.38 or newer, and this is ${output}.`, "unsupported");
 }

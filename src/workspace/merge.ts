@@ -5,8 +5,8 @@ import { Refusal } from "../util/errors.ts";
 import { headBytes, listSome, stripControls } from "../util/text.ts";
 import { listEntryChanges } from "./diff.ts";
 import { fromRaw, isWithinAny, type RawPath, removeTree, toRaw } from "./files.ts";
-import { gitFields, runGit, splitFields } from "./git.ts";
-import { checkObjectId, deriveCommit, neutral, scratchPath, writeNeutralDirectory } from "./neutral.ts";
+import { checkGitVersion, gitFields, gitText, runGit, splitFields } from "./git.ts";
+import { checkObjectId, deriveCommit, neutral, scratchPath, treeOf, writeNeutralDirectory } from "./neutral.ts";
 import { type Edit, editTree, readEntries, readTexts } from "./objects.ts";
 import type { Repo } from "./types.ts";
 
@@ -32,7 +32,7 @@ export class Conflict extends Refusal {
 
   constructor(reason: string, files: Iterable<RawPath>, hunks: ConflictHunks[] = []) {
     const paths = [...new Set(files)].map(fromRaw);
-    super(`Nothing was changed: ${reason} ${listSome(paths, 20)}.`);
+    super(`Nothing was changed: ${reason} ${listSome(paths, 20)}.`, "conflict");
     this.paths = paths;
     this.hunks = hunks;
   }
@@ -52,6 +52,7 @@ export interface Merged {
 }
 
 export async function mergeTrees(repo: Repo, sides: Sides, theirLabel: string = THEIRS): Promise<Merged> {
+  if (sides.ours === sides.base) return { tree: await treeOf(repo, sides.theirs), conflicts: [] };
   // `merge-tree` finds the base through history, so it gets one in which nothing else can be found.
   const root = await deriveCommit(repo, sides.base, [], "base");
   const [ours, theirs] = await Promise.all([
@@ -67,7 +68,10 @@ export async function mergeTrees(repo: Repo, sides: Sides, theirLabel: string = 
     writeFileSync(path.join(directory, "refs", "heads", theirLabel), `${theirs}\n`);
     const args = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", OURS, theirLabel];
     const env = { ...neutral(repo).env, GIT_DIR: directory };
-    const { stdout, status } = await runGit(args, { cwd: directory, env, allow: [1] });
+    const { stdout, status } = await runGit(args, { cwd: directory, env, allow: [1] }).catch(async (error: unknown) => {
+      checkGitVersion(await gitText(["version"], { cwd: directory }));
+      throw error;
+    });
     const [tree, ...conflicted] = splitFields(stdout);
     if (!tree || (status === 1 && conflicted.length === 0)) throw new Refusal("Git could not merge the change.");
     // Where a file meets a folder, git names the file `path~side`.
@@ -111,7 +115,7 @@ export async function mergeChange(
   { onto, from, to }: { onto: string; from: string; to: string },
 ): Promise<{ commit: string; conflicts: string[] }> {
   const sides = { base: checkObjectId(from), ours: checkObjectId(onto), theirs: checkObjectId(to) };
-  const { tree, conflicts } = onto === from ? { tree: to, conflicts: [] } : await mergeTrees(repo, sides);
+  const { tree, conflicts } = await mergeTrees(repo, sides);
   return { commit: await deriveCommit(repo, tree, [onto], MERGE_SUBJECT), conflicts: conflicts.map(fromRaw) };
 }
 

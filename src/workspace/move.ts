@@ -1,10 +1,12 @@
 // Carries out a planned apply, swap or undo, all or nothing.
+
 import { messageOf, Refusal } from "../util/errors.ts";
 import type { EntryChange } from "./diff.ts";
 import { isDamage } from "./git.ts";
+import { holdObjects } from "./hold.ts";
 import { type Applied, commitJournal, type Journal, nameWorktree, rollBack } from "./journal.ts";
 import { commitTree } from "./neutral.ts";
-import { type Edit, editTree } from "./objects.ts";
+import { ownObjects, storeSides } from "./objects.ts";
 import type { Plan } from "./plan.ts";
 import { raceRef, updateRefs } from "./refs.ts";
 import { readBranch } from "./repo.ts";
@@ -22,23 +24,19 @@ export interface Move extends Pick<Journal, "action" | "attempt"> {
   /** What is brought in after that. */
   selection?: Selection;
   stage?: boolean;
+  /** For a plain fork's change, which is its own record of how to take it back. */
+  leavesNoRecord?: boolean;
 }
 
 class TreeMoved extends Error {}
 
 /** Stores both sides of some changes: the commit that a journal calls `before`, and the tree after. */
-async function storeSides(
+async function commitSides(
   repo: Repo,
   anchor: string,
   changes: EntryChange[],
 ): Promise<{ before: string; after: string }> {
-  const store = (side: "before" | "after"): Promise<string> =>
-    editTree(
-      repo,
-      anchor,
-      changes.map((change): Edit => [change.path, change[side]]),
-    );
-  const [before, after] = await Promise.all([store("before"), store("after")]);
+  const { before, after } = await storeSides(repo, anchor, changes);
   return { before: await commitTree(repo, before, [], "The changed files as they were"), after };
 }
 
@@ -53,7 +51,7 @@ function combine(all: Surroundings[]): Surroundings {
 /** The journal of the new apply alone. Undoing a swap takes that back, and does not bring back what it replaced. */
 async function commitApply(repo: Repo, move: Move, plan: Plan, journal: Journal, after: string): Promise<string> {
   if (move.undone.length === 0) return commitJournal(repo, after, journal);
-  const sides = await storeSides(repo, move.selection?.from ?? plan.anchor, plan.own);
+  const sides = await commitSides(repo, move.selection?.from ?? plan.anchor, plan.own);
   const existed = new Set(plan.own.flatMap(({ path, before }) => (before ? path : [])));
   const original = combine(move.undone.map(({ surroundings }) => surroundings));
   // A folder that only a replaced apply made must not outlive the undo.
@@ -66,7 +64,7 @@ async function commitApply(repo: Repo, move: Move, plan: Plan, journal: Journal,
 export async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () => boolean): Promise<boolean> {
   const { raceId, action, attempt, kept, undone } = move;
   const [{ before, after }, branch] = await Promise.all([
-    storeSides(repo, plan.anchor, plan.changes),
+    commitSides(repo, plan.anchor, plan.changes),
     readBranch(repo),
   ]);
   const journal: Journal = {
@@ -86,6 +84,7 @@ export async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () 
     staged ? [staged.map(({ path, from, to }) => ({ path, from: to, to: from }))] : [],
   );
   let started = false;
+  await (move.leavesNoRecord ? ownObjects(repo, [pending]) : holdObjects(repo));
   await updateRefs(repo, [`create ${raceRef(raceId, "pending")} ${pending}`]);
   try {
     await writeChanges(repo, plan.changes, {
@@ -97,10 +96,19 @@ export async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () 
     });
     const staged = move.stage ? await planStaging(repo, plan.own, indexMoves) : undefined;
     if (staged) indexMoves.push(staged);
-    const latest =
-      plan.own.length > 0 ? await commitApply(repo, move, plan, { ...journal, staged }, after) : kept.at(-1)?.commit;
+    const isRecorded = plan.own.length > 0 && !move.leavesNoRecord;
+    const latest = isRecorded
+      ? await commitApply(repo, move, plan, { ...journal, staged }, after)
+      : kept.at(-1)?.commit;
+    if (isRecorded && undone.length > 0) await holdObjects(repo);
     const applied = raceRef(raceId, "applied");
-    await updateRefs(repo, [clearPending, latest ? `update ${applied} ${latest}` : `delete ${applied}`]);
+    // The host's own undo can bring back the files of an earlier state, and then the record goes back to it.
+    const former = (undone[0] ?? kept.at(-1))?.commit;
+    await updateRefs(repo, [
+      clearPending,
+      latest ? `update ${applied} ${latest}` : `delete ${applied}`,
+      ...(former ? [`update ${raceRef(raceId, `former-${former}`)} ${former}`] : []),
+    ]);
   } catch (error) {
     const failure = `The ${action} failed (${messageOf(error)})`;
     const cleanUp = started

@@ -1,10 +1,10 @@
-// A git directory of our own over the user's objects. Commands run through it see none of the user's config,
-// attributes, hooks or refs, and read and write files byte for byte.
+// The store is a bare repository of our own. Commands run in it see none of the user's config, attributes, hooks or
+// refs, and read and write files byte for byte. They can read the user's objects, and write none.
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import path from "node:path";
 import { Refusal } from "../util/errors.ts";
-import { writeAtomically } from "./files.ts";
+import { DAY_MS, readIfPresent, writeAtomically } from "./files.ts";
 import { type GitOptions, gitText } from "./git.ts";
 import type { Repo } from "./types.ts";
 
@@ -22,51 +22,84 @@ precomposeUnicode = true
 `;
 }
 
-/** Our folder inside the user's git directory. It holds only caches and locks. */
+/** Our folder inside the user's git directory. It holds one working tree's caches and locks. */
 export function privatePath(repo: Repo, ...names: string[]): string {
   return path.join(repo.gitDirectory, "boomerang", ...names);
 }
 
-/** The same for what all worktrees of the repository share. */
+/** The same for what all working trees of the repository share, such as the stores. */
 export function sharedPath(repo: Repo, ...names: string[]): string {
   return path.join(repo.commonDirectory, "boomerang", ...names);
 }
 
 /** A fresh name for a temporary file or folder. What a crash leaves here is swept after a day. */
 export function scratchPath(repo: Repo): string {
+  ensureStore(repo);
   mkdirSync(privatePath(repo, "scratch"), { recursive: true });
   return privatePath(repo, "scratch", randomUUID());
 }
 
 export function writeNeutralDirectory(repo: Repo, directory: string): void {
-  mkdirSync(path.join(directory, "refs"), { recursive: true });
-  const config = `${describeFormat(repo)}bare = true\nattributesFile = /dev/null\nquotePath = false\n[merge]\ndirectoryRenames = false\n`;
+  for (const name of ["refs", "objects/pack"]) mkdirSync(path.join(directory, name), { recursive: true });
+  const config = `${describeFormat(repo)}bare = true\nlongPaths = true\nattributesFile = /dev/null\nquotePath = false\n[merge]\ndirectoryRenames = false\n`;
   writeAtomically(path.join(directory, "config"), config);
   writeAtomically(path.join(directory, "info", "attributes"), NO_CONVERSION);
   writeAtomically(path.join(directory, "info", "exclude"), "node_modules\n");
   writeAtomically(path.join(directory, "HEAD"), "ref: refs/heads/none\n");
 }
 
-function ensureNeutralDirectory(repo: Repo): string {
-  const directory = privatePath(repo, "git-v1");
-  if (existsSync(path.join(directory, "HEAD"))) return directory;
-  if (!existsSync(repo.gitDirectory)) throw new Refusal(`The repository at ${repo.root} is gone.`);
-  writeNeutralDirectory(repo, directory);
-  return directory;
+export function ensureStore(repo: Repo): string {
+  if (existsSync(path.join(repo.store, "HEAD"))) return repo.store;
+  if (!existsSync(repo.gitDirectory)) throw new Refusal(`The repository at ${repo.root} is gone.`, "not-found");
+  // It holds files that the user has shown to nobody.
+  mkdirSync(repo.store, { recursive: true, mode: 0o700 });
+  writeNeutralDirectory(repo, repo.store);
+  return repo.store;
+}
+
+/** True once a day, for a store that exists. */
+export function isCleaningDue(repo: Repo): boolean {
+  const stamp = path.join(repo.store, "cleaned-at");
+  if (!existsSync(repo.store) || Date.now() - Number(readIfPresent(stamp) ?? 0) < DAY_MS) return false;
+  try {
+    writeAtomically(stamp, String(Date.now()));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function locateObjects(gitDirectory: string): string {
+  return path.join(gitDirectory, "objects");
+}
+
+function describeObjects(repo: Repo): Record<string, string> {
+  // Quoted, because a colon would end the path.
+  const users = `"${locateObjects(repo.commonDirectory).replace(/["\\]/g, "\\$&")}"`;
+  return {
+    GIT_OBJECT_DIRECTORY: locateObjects(ensureStore(repo)),
+    GIT_ALTERNATE_OBJECT_DIRECTORIES: repo.isOutsideGit ? "" : users,
+  };
+}
+
+/** Runs git with the user's config, attributes and refs. It sees the store's objects too, and writes only there. */
+export function asUser(repo: Repo): GitOptions {
+  if (repo.isOutsideGit) return neutral(repo, { root: repo.root, index: privatePath(repo, "no-index") });
+  return { cwd: repo.root, env: describeObjects(repo) };
 }
 
 /** Flags for `ls-files`: the user's ignore rules, and `node_modules` unless a `.gitignore` says otherwise. */
 export function ignoreFlags(repo: Repo): string[] {
-  return ["--exclude-standard", `--exclude-from=${path.join(ensureNeutralDirectory(repo), "info", "exclude")}`];
+  return ["--exclude-standard", `--exclude-from=${path.join(ensureStore(repo), "info", "exclude")}`];
 }
 
 export function neutral(repo: Repo, tree?: { root: string; index: string }): GitOptions {
-  const directory = ensureNeutralDirectory(repo);
+  const directory = ensureStore(repo);
   return {
     cwd: tree?.root ?? directory,
     env: {
       GIT_DIR: directory,
-      GIT_OBJECT_DIRECTORY: path.join(repo.commonDirectory, "objects"),
+      ...describeObjects(repo),
       GIT_CONFIG_GLOBAL: "/dev/null",
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_CONFIG_COUNT: "1",

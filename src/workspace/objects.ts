@@ -1,12 +1,12 @@
-// Reads and makes blobs and trees among the user's objects. Touches none of their files.
-import { readdirSync, rmSync } from "node:fs";
-import { readdir, rm } from "node:fs/promises";
-import path from "node:path";
+// Reads and makes blobs and trees in the store. Touches none of the user's files.
+import { rmSync } from "node:fs";
+import { open, rm } from "node:fs/promises";
 import { listTree, nullId } from "./capture.ts";
-import type { Entry } from "./diff.ts";
+import type { Entry, EntryChange } from "./diff.ts";
 import { makePacer, type RawPath, statIfPresent } from "./files.ts";
-import { gitText, joinFields, runGit } from "./git.ts";
-import { neutral, scratchPath } from "./neutral.ts";
+import { type GitOptions, gitText, joinFields, runGit } from "./git.ts";
+import { listObjectFiles } from "./hold.ts";
+import { locateObjects, neutral, scratchPath } from "./neutral.ts";
 import type { Repo } from "./types.ts";
 
 /** A path, and what it should hold: nothing, to delete it. */
@@ -35,6 +35,22 @@ export async function editTree(repo: Repo, start: string | undefined, edits: Edi
   } finally {
     await rm(index, { force: true });
   }
+}
+
+/** The trees of `start` with each side of some changes. */
+export async function storeSides(
+  repo: Repo,
+  start: string | undefined,
+  changes: EntryChange[],
+): Promise<{ before: string; after: string }> {
+  const store = (side: "before" | "after"): Promise<string> =>
+    editTree(
+      repo,
+      start,
+      changes.map((change): Edit => [change.path, change[side]]),
+    );
+  const [before, after] = await Promise.all([store("before"), store("after")]);
+  return { before, after };
 }
 
 /** The size of each object that can be read. */
@@ -70,18 +86,40 @@ export function storeBlob(repo: Repo, content: string | Buffer): Promise<string>
  * whatever has the same content later is damaged too. True if there was one.
  */
 export async function removeEmptyObjects(repo: Repo): Promise<boolean> {
-  const objects = path.join(repo.commonDirectory, "objects");
   const pace = makePacer();
   let found = false;
-  for (const folder of readdirSync(objects).filter((name) => /^[0-9a-f]{2}$/.test(name))) {
-    const names = await readdir(path.join(objects, folder)).catch(() => []);
-    for (const name of names.filter((one) => /^[0-9a-f]{38,62}$/.test(one))) {
-      const file = `${objects}/${folder}/${name}`;
+  for (const directory of [repo.store, repo.commonDirectory]) {
+    for (const file of listObjectFiles(directory).map((name) => `${locateObjects(directory)}/${name}`)) {
+      await pace();
       if (statIfPresent(file)?.size !== 0) continue;
       rmSync(file, { force: true });
       found = true;
     }
-    await pace(names.length);
   }
   return found;
+}
+
+/** Copies what `revisions` reach, such as a commit and "^" before its parent, from one repository to another. */
+export async function copyObjects(repo: Repo, revisions: string[], from: GitOptions, to: GitOptions): Promise<void> {
+  const pack = scratchPath(repo);
+  const runWith = async (mode: "w" | "r", run: (descriptor: number) => Promise<unknown>): Promise<void> => {
+    const file = await open(pack, mode);
+    await run(file.fd).finally(() => file.close());
+  };
+  const flags = ["-q", "--revs", "--missing=allow-any", "--window=0", "--stdout"];
+  try {
+    await runWith("w", (output) =>
+      runGit(["pack-objects", ...flags], { ...from, input: `${revisions.join("\n")}\n`, output }),
+    );
+    await runWith("r", (input) => runGit(["unpack-objects", "-q"], { ...to, input }));
+  } finally {
+    await rm(pack, { force: true });
+  }
+}
+
+/** Gives the store a copy of its own of all that `ids` reach. For a few files, that is cheaper than `holdObjects`. */
+export async function ownObjects(repo: Repo, ids: string[]): Promise<void> {
+  const { cwd, env } = neutral(repo);
+  const alone = { cwd, env: { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES: "" } };
+  if (ids.length > 0) await copyObjects(repo, ids, { cwd, env }, alone);
 }

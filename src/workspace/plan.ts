@@ -20,6 +20,8 @@ const MAX_BRANCHES = 20;
 interface Step {
   from: string;
   to: string;
+  /** They hold only the files that change. Any other file of the user's could then pass for a renamed one. */
+  isPartial?: boolean;
 }
 
 export interface Plan {
@@ -47,7 +49,7 @@ async function captureFor(repo: Repo, anchor: string, steps: Step[]): Promise<st
     }
   }
   const present = await captureFiles(repo, expected, incoming);
-  if ([...expected.keys()].every((file) => present.has(file))) {
+  if (steps.some(({ isPartial }) => isPartial) || [...expected.keys()].every((file) => present.has(file))) {
     const edits = [...incoming.keys(), ...expected.keys()].map((file): Edit => [file, present.get(file)]);
     return editTree(repo, anchor, edits);
   }

@@ -2,19 +2,20 @@ import { z } from "zod";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { isAlive, isThisProcess, type Owner, ownerSchema, thisProcess } from "../util/owner.ts";
 import { parseStored } from "../util/stored.ts";
-import { gitText, isDamage, runGit } from "./git.ts";
+import { isDamage, runGit } from "./git.ts";
+import { holdObjects, measureStore } from "./hold.ts";
 import { readJournal } from "./journal.ts";
 import { withLock } from "./lock.ts";
-import { checkObjectId, sharedPath } from "./neutral.ts";
+import { asUser, checkObjectId, sharedPath } from "./neutral.ts";
 import { storeBlob } from "./objects.ts";
 import { listRaceRefs, type RaceRefs, raceRef, readRaceRefs, updateRefs } from "./refs.ts";
 import { describeBranch, readBranch } from "./repo.ts";
 import { findOrigin } from "./snapshot.ts";
 import type { Repo, StoredRace } from "./types.ts";
 
-/** Version 1 had no `branch`. */
+/** Version 1 had no `branch`. Version 3 is kept in the store, and not in the user's repository. */
 const envelopeSchema = z.object({
-  version: z.literal([1, 2]),
+  version: z.literal([1, 2, 3]),
   owner: ownerSchema.optional(),
   /** The user's when the race began. Null for a detached HEAD. */
   branch: z.string().nullable().optional(),
@@ -97,9 +98,11 @@ export async function createRace(repo: Repo, id: string, base: string, record: u
   const now = Date.now();
   const stamps = { createdAt: now, updatedAt: now };
   const owner = thisProcess(sharedPath(repo));
-  const envelope: Envelope = { version: 2, owner, branch: await readBranch(repo), ...stamps, record };
+  const envelope: Envelope = { version: 3, owner, branch: await readBranch(repo), ...stamps, record };
   const blob = await storeBlob(repo, JSON.stringify(envelope));
   await updateRefs(repo, [createBase, `create ${raceRef(id, "record")} ${blob}`]);
+  // The attempts need not wait for this. Each save does it again, and reports a failure.
+  void holdObjects(repo).catch(() => {});
   return { id, base, bases: {}, attempts: {}, applies: [], state: "running", ...stamps, record };
 }
 
@@ -140,8 +143,9 @@ function changeEnvelope(
   const write = async (): Promise<StoredRace> => {
     const refs = await readRaceRefs(repo, id);
     const old = readEnvelope(id, refs);
-    const text = JSON.stringify({ ...old, ...change(old), version: 2, updatedAt: Date.now() } satisfies Envelope);
+    const text = JSON.stringify({ ...old, ...change(old), version: 3, updatedAt: Date.now() } satisfies Envelope);
     const blob = await storeBlob(repo, text);
+    if (Object.keys(commits).length > 0) await holdObjects(repo);
     await updateRefs(repo, [
       `update ${raceRef(id, "record")} ${blob} ${refs.get("record")?.id}`,
       ...Object.entries(commits).map(([name, commit]) => `update ${raceRef(id, name)} ${checkObjectId(commit)}`),
@@ -190,24 +194,11 @@ export async function describeBranchSwitch(repo: Repo, id: string): Promise<stri
   if (branch !== now) return `The race began on ${describeBranch(branch)}, and you are now on ${describeBranch(now)}.`;
   if (branch !== null) return undefined;
   const { head = "HEAD" } = await findOrigin(repo, describeRace(repo, id, refs).base);
-  const { status } = await runGit(["merge-base", "--is-ancestor", head, "HEAD"], { cwd: repo.root, allow: [1] });
+  const { status } = await runGit(["merge-base", "--is-ancestor", head, "HEAD"], { ...asUser(repo), allow: [1] });
   return status === 0 ? undefined : `The race began on commit ${head.slice(0, 12)}, and you have since left it.`;
 }
 
-/** Roughly the disk that all races take in the repository, beyond the user's own history. */
+/** The disk that all races take in the repository, beyond the user's own history. */
 export async function measureRaceBytes(repo: Repo): Promise<number> {
-  const sizes = ["rev-list", "--objects", "--disk-usage", "--missing=allow-any", "--ignore-missing", "--stdin"];
-  const measure = async (races: RaceRefs[]): Promise<number> => {
-    const ids = races.flatMap((refs) => [...refs.values()].flatMap((ref) => (ref.damage ? [] : `${ref.id}\n`)));
-    if (ids.length === 0) return 0;
-    const args = [...sizes, "--not", "HEAD", "--branches", "--tags", "--remotes", "--"];
-    return Number(await gitText(args, { cwd: repo.root, input: ids.join("") }));
-  };
-  const races = [...(await listRaceRefs(repo)).values()];
-  return measure(races).catch(async () => {
-    // A race with damage deep inside counts for nothing.
-    let total = 0;
-    for (const refs of races) total += await measure([refs]).catch(() => 0);
-    return total;
-  });
+  return measureStore(repo);
 }

@@ -4,10 +4,12 @@ import { setTimeout } from "node:timers/promises";
 import { Refusal } from "../util/errors.ts";
 import { toPosix } from "../util/paths.ts";
 import { isMissing, readIfPresent, statIfPresent } from "./files.ts";
-import { GitError, gitText, runGit } from "./git.ts";
+import { GitError, type GitOptions, gitText, runGit } from "./git.ts";
+import { neutral } from "./neutral.ts";
 import type { Repo } from "./types.ts";
 
-const NAMESPACE = "refs/boomerang";
+export const NAMESPACE = "refs/boomerang";
+export const REF_NAME = /^refs\/boomerang\/[\w-]+\/[\w-]+$/;
 /** Git holds a ref's lock for milliseconds. */
 const STALE_LOCK_MS = 5000;
 
@@ -38,7 +40,7 @@ export function raceRef(raceId: string, name: string | number): string {
 async function readRefs(repo: Repo, pattern: string): Promise<[string, StoredRef][]> {
   const text = "%(if:equals=blob)%(objecttype)%(then)%(raw)%(else)%(contents:body)%(end)";
   const format = `--format=%(refname)%00%(objectname)%00%(tree)%00%(committerdate:unix)%00${text}%00`;
-  const output = await gitText(["for-each-ref", format, pattern], { cwd: repo.root });
+  const output = await gitText(["for-each-ref", format, pattern], neutral(repo));
   return (output ? output.split("\0\n") : []).map((line) => {
     const [ref = "", id = "", tree = "", seconds = "", text = ""] = line.split("\0");
     return [ref, { id, tree, text, committedAt: Number(seconds) * 1000 }];
@@ -51,7 +53,7 @@ function markDamaged(id: string, damage: string): StoredRef {
 
 /** One unreadable object fails a whole listing, so this asks which those are, and leaves them out. */
 async function readAroundDamage(repo: Repo, pattern: string): Promise<[string, StoredRef][]> {
-  const where = { cwd: repo.root };
+  const where = neutral(repo);
   const listed = await gitText(["for-each-ref", "--format=%(objectname) %(refname)", pattern], where);
   const refs: [string, StoredRef][] = [];
   for (const lines of Map.groupBy(listed.split("\n").filter(Boolean), (line) => line.split("/")[2]).values()) {
@@ -69,10 +71,10 @@ async function readAroundDamage(repo: Repo, pattern: string): Promise<[string, S
 function findTornRefs(repo: Repo, pattern: string, listed: Set<string>): [string, StoredRef][] {
   const isTorn = (content?: string): boolean => content !== undefined && !/^[0-9a-f]{40}/.test(content);
   try {
-    return readdirSync(path.join(repo.commonDirectory, pattern), { recursive: true, encoding: "utf8" })
+    return readdirSync(path.join(repo.store, pattern), { recursive: true, encoding: "utf8" })
       .map((name) => pattern + toPosix(name))
-      .filter((ref) => /^refs\/boomerang\/[\w-]+\/[\w-]+$/.test(ref) && !listed.has(ref))
-      .filter((ref) => isTorn(readIfPresent(path.join(repo.commonDirectory, ref))))
+      .filter((ref) => REF_NAME.test(ref) && !listed.has(ref))
+      .filter((ref) => isTorn(readIfPresent(path.join(repo.store, ref))))
       .map((ref) => [ref, markDamaged("", `the file of ${ref} is torn`)]);
   } catch (error) {
     if (isMissing(error)) return [];
@@ -81,6 +83,7 @@ function findTornRefs(repo: Repo, pattern: string, listed: Set<string>): [string
 }
 
 export async function listRaceRefs(repo: Repo, raceId?: string): Promise<Map<string, RaceRefs>> {
+  if (!statIfPresent(repo.store)) return new Map();
   const pattern = raceId === undefined ? `${NAMESPACE}/` : raceRef(raceId, "");
   const refs = await readRefs(repo, pattern).catch((error: unknown) => {
     if (!(error instanceof GitError)) throw error;
@@ -98,38 +101,36 @@ export async function readRaceRefs(repo: Repo, raceId: string): Promise<RaceRefs
   return (isRaceId(raceId) && (await listRaceRefs(repo, raceId)).get(raceId)) || new Map();
 }
 
-/** Runs `update-ref --stdin` instructions as one transaction. */
-export async function updateRefs(repo: Repo, instructions: string[]): Promise<void> {
-  const run = (): Promise<unknown> =>
-    runGit(["-c", "core.logAllRefUpdates=false", "update-ref", "--stdin"], {
-      cwd: repo.root,
-      input: instructions.map((line) => `${line}\n`).join(""),
-    });
+/** Runs `update-ref --stdin` instructions as one transaction. Clears the locks that a killed git left in its way. */
+export async function runRefUpdates(where: GitOptions, gitDirectory: string, instructions: string[]): Promise<void> {
+  const input = instructions.map((line) => `${line}\n`).join("");
+  const run = (): Promise<unknown> => runGit(["update-ref", "--stdin"], { ...where, input });
   try {
     await run();
   } catch (error) {
-    const locks = instructions.map((line) => path.join(repo.commonDirectory, `${line.split(" ")[1]}.lock`));
     if (!(error instanceof GitError) || !error.message.includes(".lock")) throw error;
-    for (const lock of locks) await removeOnceStale(lock);
+    const locked = instructions.map((line) => line.split(" ")[1]);
+    // The user's `packed-refs.lock` may be that of a long `git gc`.
+    if (where.cwd === gitDirectory) locked.push("packed-refs");
+    for (const name of locked) await removeOnceStale(path.join(gitDirectory, `${name}.lock`));
     await run();
   }
 }
 
-/** Deletes a race's refs. Unless git has packed them, that needs no free space. */
-export async function deleteRaceRefs(repo: Repo, raceId: string, refs: RaceRefs): Promise<void> {
-  const remove = (some: [string, StoredRef][]): Promise<void> =>
-    updateRefs(
-      repo,
-      some.map(([name]) => `delete ${raceRef(raceId, name)}`),
-    );
-  try {
-    await remove([...refs]);
-  } catch {
-    // Git deletes no torn ref, and wants room for a lock file beside each of the others.
-    rmSync(path.join(repo.commonDirectory, raceRef(raceId, "")), { recursive: true, force: true });
-    const packed = await readRaceRefs(repo, raceId);
-    if (packed.size > 0) await remove([...packed]);
-  }
+export function updateRefs(repo: Repo, instructions: string[]): Promise<void> {
+  return runRefUpdates(neutral(repo), repo.store, instructions);
+}
+
+/** Needs no free space, and takes torn refs too. One that is cut short leaves a damaged race, to discard again. */
+export async function deleteRaceRefs(repo: Repo, raceId: string): Promise<void> {
+  rmSync(path.join(repo.store, raceRef(raceId, "")), { recursive: true, force: true });
+  // We never pack refs, but the user's own git may have been run in the store.
+  if (!statIfPresent(path.join(repo.store, "packed-refs"))) return;
+  const packed = [...(await readRaceRefs(repo, raceId)).keys()];
+  await updateRefs(
+    repo,
+    packed.map((name) => `delete ${raceRef(raceId, name)}`),
+  );
 }
 
 async function removeOnceStale(lock: string): Promise<void> {

@@ -1,15 +1,13 @@
+import { createHash } from "node:crypto";
+import { mkdirSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import path from "node:path";
 import { messageOf, Refusal } from "../util/errors.ts";
-import { GitError, gitText } from "./git.ts";
-import type { Repo } from "./types.ts";
-
-/** `merge-tree --write-tree` came with 2.38. */
-export function checkGitVersion(output: string): void {
-  const [major = 0, minor = 0] = /(\d+)\.(\d+)/.exec(output)?.slice(1).map(Number) ?? [];
-  if (major > 2 || (major === 2 && minor >= 38)) return;
-  throw new Refusal(`Isolated attempts need git 2.38 or newer, and this is ${output}.`);
-}
+import { dataDirectory } from "../util/paths.ts";
+import { checkGitVersion, GitError, gitText } from "./git.ts";
+import { migrateRefs } from "./migrate.ts";
+import { asUser } from "./neutral.ts";
+import type { Repo, StateRegistry } from "./types.ts";
 
 async function readFileSystem(cwd: string): Promise<Repo["fileSystem"]> {
   const names = "^core\\.(ignorecase|symlinks|filemode|precomposeunicode)$";
@@ -23,27 +21,69 @@ async function readFileSystem(cwd: string): Promise<Repo["fileSystem"]> {
   };
 }
 
-export async function openRepo(cwd: string): Promise<Repo> {
+/** Rejects with a `GitError` outside a repository. */
+async function findRepo(cwd: string, store: "races" | "changes"): Promise<Repo> {
   const questions = ["--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format", "--show-prefix"];
-  const [, answer, fileSystem] = await Promise.all([
-    gitText(["version"], { cwd }).then(checkGitVersion),
-    gitText(["rev-parse", "--path-format=absolute", ...questions], { cwd }).catch((error: Error) => error),
-    readFileSystem(cwd).catch((error: Error) => error),
-  ]);
-  if (answer instanceof GitError) {
-    throw new Refusal(`Isolated attempts need a git repository, and ${cwd} is not in one (${messageOf(answer)}).`);
+  const [answer, fileSystem] = await Promise.all([gitText(["rev-parse", ...questions], { cwd }), readFileSystem(cwd)]);
+  const [root = "", gitDirectory = "", common = "", objectFormat = "", prefix = ""] = answer.split("\n");
+  if (!/^sha\d+$/.test(objectFormat)) {
+    throw new Refusal("The repository's path must not contain a line break.", "unsupported");
   }
-  if (answer instanceof Error) throw answer;
-  if (fileSystem instanceof Error) throw fileSystem;
-  const [root = "", gitDirectory = "", commonDirectory = "", objectFormat = "", prefix = ""] = answer.split("\n");
-  if (!/^sha\d+$/.test(objectFormat)) throw new Refusal("The repository's path must not contain a line break.");
+  const here = await realpath(cwd);
+  const commonDirectory = await realpath(path.resolve(here, common));
   return {
     root: await realpath(root),
     prefix: prefix.replace(/\/$/, ""),
-    gitDirectory: path.resolve(gitDirectory),
-    commonDirectory: path.resolve(commonDirectory),
+    gitDirectory: await realpath(path.resolve(here, gitDirectory)),
+    commonDirectory,
+    store: path.join(commonDirectory, "boomerang", store),
     objectFormat,
     fileSystem,
+  };
+}
+
+/** The repository around `cwd`, with the store of its races. */
+export async function openRepo(cwd: string, registry?: StateRegistry): Promise<Repo> {
+  const [, repo] = await Promise.all([
+    gitText(["version"], { cwd }).then(checkGitVersion),
+    findRepo(cwd, "races").catch((error: unknown) => {
+      if (!(error instanceof GitError)) throw error;
+      const message = `Isolated attempts need a git repository, and ${cwd} is not in one (${messageOf(error)}).`;
+      throw new Refusal(message, "unsupported");
+    }),
+  ]);
+  await migrateRefs(repo);
+  return { ...repo, registry };
+}
+
+/**
+ * Any folder, with the store of plain forks' changes. That is not the races' store, because attempts can read all of
+ * theirs, and a plain fork may edit a file that is kept from them.
+ */
+export async function openStore(cwd: string): Promise<Repo> {
+  try {
+    return await findRepo(cwd, "changes");
+  } catch (error) {
+    if (!(error instanceof GitError)) throw error;
+  }
+  const root = await realpath(cwd);
+  const home = path.join(dataDirectory(), "stores", createHash("sha256").update(root).digest("hex").slice(0, 16));
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  const isPosix = process.platform !== "win32";
+  return {
+    root,
+    prefix: "",
+    gitDirectory: home,
+    commonDirectory: home,
+    store: path.join(home, "boomerang", "changes"),
+    isOutsideGit: true,
+    objectFormat: "sha1",
+    fileSystem: {
+      ignoreCase: process.platform !== "linux",
+      symlinks: isPosix,
+      fileMode: isPosix,
+      precomposeUnicode: false,
+    },
   };
 }
 
@@ -54,7 +94,7 @@ export async function readHead(cwd: string, env?: Record<string, string>): Promi
 
 /** The branch that the user is on. Null for a detached HEAD. */
 export async function readBranch(repo: Repo): Promise<string | null> {
-  const ref = await gitText(["symbolic-ref", "-q", "HEAD"], { cwd: repo.root, allow: [1] });
+  const ref = await gitText(["symbolic-ref", "-q", "HEAD"], { ...asUser(repo), allow: [1] });
   return ref.replace(/^refs\/heads\//, "") || null;
 }
 

@@ -13,6 +13,8 @@ export interface Selection {
   from: string;
   /** A tree or commit: `from` with the chosen files changed. */
   to: string;
+  /** See `Step`. */
+  isPartial?: boolean;
   /** What a partial apply covers. */
   files?: string[];
   takenAway: string[];

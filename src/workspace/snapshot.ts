@@ -39,7 +39,7 @@ export async function snapshot(repo: Repo, { isProtected }: SnapshotOptions = {}
 async function canReadRaces(repo: Repo, head: string | undefined): Promise<boolean> {
   const args = ["rev-list", "--objects", "--no-object-names", "--glob=refs/boomerang", ...(head ? [`^${head}`] : [])];
   try {
-    const ids = (await gitText([...args, "--"], { cwd: repo.root })).split("\n").filter(Boolean);
+    const ids = (await gitText([...args, "--"], neutral(repo))).split("\n").filter(Boolean);
     return (await measureObjects(repo, ids)).size === new Set(ids).size;
   } catch (error) {
     if (error instanceof GitError) return false;

@@ -1,20 +1,21 @@
-import { existsSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { messageOf, Refusal } from "../util/errors.ts";
-import { removeTree, statIfPresent } from "./files.ts";
+import { DAY_MS, removeOlderThan } from "./files.ts";
+import { compactStore } from "./hold.ts";
 import { findPending, nameWorktree, recoverTree, withTreeLock } from "./journal.ts";
-import { privatePath } from "./neutral.ts";
+import { isCleaningDue, privatePath } from "./neutral.ts";
 import { removeEmptyObjects } from "./objects.ts";
 import { deleteSlotsOfRace, hasFilesOutsideGit, hasUnsavedWork, salvageSlots, sweepSlots } from "./pool/sweep.ts";
 import type { BeforeDelete } from "./pool/types.ts";
-import { describeRace, isRaceRunning, listAttemptCommits } from "./races.ts";
-import { deleteRaceRefs, listRaceRefs, type RaceRefs, readRaceRefs } from "./refs.ts";
+import { describeRace, isRaceRunning, listAttemptCommits, surveyRaces } from "./races.ts";
+import { deleteRaceRefs, listRaceRefs, type RaceRefs, readRaceRefs, updateRefs } from "./refs.ts";
 import type { Repo, StoredRace, SweepReport } from "./types.ts";
 
+/** Where the commits of an expired race stay for `KEEP_DAYS` more. */
+const EXPIRED = "refs/expired";
 const KEEP_DAYS = 14;
 /** For work that was neither applied nor discarded. */
 const KEEP_WORK_DAYS = 90;
-const DAY_MS = 24 * 60 * 60 * 1000;
 
 function isOld(time: number, days: number = KEEP_DAYS): boolean {
   return Date.now() - time > days * DAY_MS;
@@ -29,6 +30,13 @@ export async function discardRace(
   id: string,
   beforeDelete?: BeforeDelete,
 ): Promise<Record<number, string>> {
+  const commits = await deleteRace(repo, id, beforeDelete);
+  // On a full disk, the next sweep does it.
+  await compactIfIdle(repo).catch(() => {});
+  return commits;
+}
+
+function deleteRace(repo: Repo, id: string, beforeDelete?: BeforeDelete): Promise<Record<number, string>> {
   const discard = async (): Promise<Record<number, string>> => {
     const refs = await readRaceRefs(repo, id);
     if (refs.size === 0) throw new Refusal(`There is no race "${id}" in this repository.`);
@@ -39,7 +47,7 @@ export async function discardRace(
     }
     await deleteSlotsOfRace(repo, id, beforeDelete);
     if (pending) await recoverTree(repo, id);
-    await deleteRaceRefs(repo, id, await readRaceRefs(repo, id));
+    await deleteRaceRefs(repo, id);
     await removeEmptyObjects(repo);
     return listAttemptCommits(refs);
   };
@@ -82,18 +90,23 @@ export async function salvageAndSweep(repo: Repo, beforeDelete?: BeforeDelete): 
   for (const [id, refs] of races) {
     await orWarn(async () => {
       if (!hasExpired(describeRace(repo, id, refs), refs, hasFilesOutsideGit(id)) || rescued.has(id)) return;
-      report.expired.push({ id, commits: await discardRace(repo, id, beforeDelete) });
+      const commits = Object.entries(listAttemptCommits(refs));
+      await updateRefs(
+        repo,
+        commits.map(([number, commit]) => `update ${EXPIRED}/${id}/${number} ${commit}`),
+      );
+      report.expired.push({ id, commits: await deleteRace(repo, id, beforeDelete) });
     });
   }
   await orWarn(async () => report.warnings.push(...(await sweepSlots(repo, races, beforeDelete))));
-  await orWarn(() => removeAbandonedScratch(repo));
+  await orWarn(() => removeOlderThan(privatePath(repo, "scratch"), DAY_MS));
+  await orWarn(() => removeOlderThan(path.join(repo.store, EXPIRED), KEEP_DAYS * DAY_MS));
+  // It may be slow, and a race may be waiting for this sweep. Whatever makes it fail, the store only stays larger.
+  if (isCleaningDue(repo)) void compactIfIdle(repo).catch(() => {});
   return report;
 }
 
-async function removeAbandonedScratch(repo: Repo): Promise<void> {
-  const scratch = privatePath(repo, "scratch");
-  for (const name of existsSync(scratch) ? readdirSync(scratch) : []) {
-    const age = Date.now() - (statIfPresent(path.join(scratch, name))?.ctimeMs ?? 0);
-    if (age > DAY_MS) await removeTree(path.join(scratch, name));
-  }
+async function compactIfIdle(repo: Repo): Promise<void> {
+  const { races, damaged } = await surveyRaces(repo);
+  if (damaged.length === 0 && races.every(({ state }) => state !== "running")) await compactStore(repo);
 }

@@ -1,6 +1,10 @@
 // Paths in results are relative to `Repo.root`, with forward slashes, unless a comment says otherwise.
 import type { Salvage } from "./pool/types.ts";
 
+export interface StateRegistry {
+  part<State extends object>(Part: new () => State): State;
+}
+
 export interface Repo {
   /** The top of the user's working tree, symlinks resolved. */
   root: string;
@@ -9,6 +13,12 @@ export interface Repo {
   gitDirectory: string;
   /** Holds the refs and objects. Differs from `gitDirectory` in a linked worktree. */
   commonDirectory: string;
+  /** Our own bare repository, which the user's git does not see. It is made on first use. */
+  store: string;
+  /** For a folder in no repository. Its two git directories are then a folder of ours in the data directory. */
+  isOutsideGit?: boolean;
+  /** Holds what the process shares among all that open a repository. */
+  registry?: StateRegistry;
   objectFormat: string;
   /** The repository's `core` settings of these names. */
   fileSystem: Record<"ignoreCase" | "symlinks" | "fileMode" | "precomposeUnicode", boolean>;

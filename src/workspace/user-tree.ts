@@ -1,16 +1,19 @@
 // Reads the user's files into git objects, within the limits, and as their settings say that git should see them.
+
 import { createHash } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
+import path from "node:path";
+import { Refusal } from "../util/errors.ts";
 import { captureTree, GITLINK, type Listing, listWorkingFiles } from "./capture.ts";
 import type { Entry } from "./diff.ts";
 import { fromRaw, isWithinAny, locate, makeInspector, makePacer, type RawPath } from "./files.ts";
-import { privatePath } from "./neutral.ts";
+import { asUser, privatePath } from "./neutral.ts";
 import { type Edit, editTree, measureObjects, readEntries } from "./objects.ts";
 import type { Repo, SnapshotOptions } from "./types.ts";
 
 /** For any one file, and for all untracked files together. */
 export const LIMIT_MB = 100;
-const LIMIT_BYTES = LIMIT_MB * 2 ** 20;
+export const LIMIT_BYTES = LIMIT_MB * 2 ** 20;
 /** A conflict shows the lines of files up to this size. */
 const SMALL_BYTES = 2 ** 21;
 const LINK = "120000";
@@ -24,10 +27,11 @@ export interface UserTree {
   /** Untracked files past the total, largest first. */
   overTotal: RawPath[];
   withheld: RawPath[];
+  virtualenvs: RawPath[];
 }
 
 export function cachePath(repo: Repo): string {
-  return privatePath(repo, "index-v1");
+  return privatePath(repo, `${path.basename(repo.store)}.index`);
 }
 
 /** The largest go first. `known` files always stay, so that a later capture leaves out the same ones. */
@@ -112,7 +116,7 @@ async function withhold(
 }
 
 /** A virtualenv names its own folder throughout, so an attempt gets a copy that is made for it instead. */
-function dropVirtualenvs({ files, untracked }: Listing): void {
+function dropVirtualenvs({ files, untracked }: Listing): RawPath[] {
   const marker = "/pyvenv.cfg";
   const folders = new Set(
     [...untracked].filter((file) => file.endsWith(marker)).map((file) => file.slice(0, -marker.length)),
@@ -122,6 +126,7 @@ function dropVirtualenvs({ files, untracked }: Listing): void {
     untracked.delete(file);
     files.delete(file);
   }
+  return [...folders];
 }
 
 interface UserTreeOptions extends SnapshotOptions {
@@ -129,15 +134,19 @@ interface UserTreeOptions extends SnapshotOptions {
   known?: Entries;
   /** Has the versions that stand in for protected files. */
   head?: Promise<string | undefined> | string;
+  limits?: { listingMs: number; untrackedFiles: number };
 }
 
 /** The user's whole tree as it is now. */
 export async function captureUserTree(
   repo: Repo,
-  { known = new Map(), head, isProtected }: UserTreeOptions,
+  { known = new Map(), head, isProtected, limits }: UserTreeOptions,
 ): Promise<UserTree> {
-  const listing = await listWorkingFiles(repo, { cwd: repo.root });
-  dropVirtualenvs(listing);
+  const listing = await listWorkingFiles(repo, { ...asUser(repo), timeoutMs: limits?.listingMs });
+  if (limits && listing.untracked.size > limits.untrackedFiles) {
+    throw new Refusal(`${repo.root} has over ${limits.untrackedFiles} files that git does not track.`, "over-limit");
+  }
+  const virtualenvs = dropVirtualenvs(listing);
   const over = await findOverTotal(repo, listing.untracked, known);
   for (const file of over.keys()) listing.files.delete(file);
   for (const [file, { mode }] of known) if (mode !== GITLINK) listing.files.add(file);
@@ -162,11 +171,16 @@ export async function captureUserTree(
     tooLarge: [...[...over.keys()].filter(isHuge), ...tooLarge],
     overTotal: [...over.keys()].filter((file) => !isHuge(file)),
     withheld,
+    virtualenvs,
   };
 }
 
 /** Only these files as they are now. One of the `incoming` is read only if it is small, or may equal its entry. */
-export async function captureFiles(repo: Repo, known: Entries, incoming: Entries = new Map()): Promise<Entries> {
+export async function captureFiles(
+  repo: Repo,
+  known: Map<RawPath, Entry | undefined>,
+  incoming: Entries = new Map(),
+): Promise<Entries> {
   const inspect = makeInspector(repo.root);
   const large = [...incoming].filter(([file]) => (inspect(file)?.size ?? 0) > SMALL_BYTES);
   const sizes = await measureObjects(

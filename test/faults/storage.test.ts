@@ -6,6 +6,7 @@ import { STALL } from "../support/model.ts";
 import { field } from "../support/opencode.ts";
 import { findRace, type Harness, LACKS_BWRAP, useHarness } from "./harness.ts";
 
+const STORE = ".git/boomerang/races";
 const DAY_MS = 86_400_000;
 
 async function isolate(oc: Harness, name: string) {
@@ -27,22 +28,24 @@ describe("a stored race", () => {
   const oc = useHarness();
   const { sandbox } = oc;
 
+  const git = (...args: string[]) => sandbox.git(`--git-dir=${STORE}`, ...args);
+
   function storeBlob(ref: string, text: string): void {
     writeFileSync(path.join(sandbox.base, "blob"), text);
-    sandbox.git("update-ref", ref, sandbox.git("hash-object", "-w", path.join(sandbox.base, "blob")));
+    git("update-ref", ref, git("hash-object", "-w", path.join(sandbox.base, "blob")));
   }
 
   function emptyObject(revision: string): void {
-    const file = sandbox.path(`.git/objects/${sandbox.git("rev-parse", revision).replace(/^../, "$&/")}`);
+    const file = sandbox.path(`${STORE}/objects/${git("rev-parse", revision).replace(/^../, "$&/")}`);
     rmSync(file);
     writeFileSync(file, "");
   }
 
   const DAMAGE: Record<string, (refs: string) => void> = {
-    "a torn record": (refs) => storeBlob(`${refs}/record`, sandbox.git("show", `${refs}/record`).slice(0, 200)),
+    "a torn record": (refs) => storeBlob(`${refs}/record`, git("show", `${refs}/record`).slice(0, 200)),
     "an empty record": (refs) => emptyObject(`${refs}/record`),
     "an empty commit": (refs) => emptyObject(`${refs}/1`),
-    "a torn ref": (refs) => writeFileSync(sandbox.path(`.git/${refs}/1`), ""),
+    "a torn ref": (refs) => writeFileSync(sandbox.path(`${STORE}/${refs}/1`), ""),
   };
 
   test.each(Object.keys(DAMAGE))("with %s is named, blocks nothing and can be discarded", async (damage) => {
@@ -69,14 +72,14 @@ describe("a stored race", () => {
   /** Gives the commit of its attempt. */
   function age(id: string, days: number): string {
     const [refs, then] = [`refs/boomerang/${id}`, Date.now() - days * DAY_MS];
-    const record = JSON.parse(sandbox.git("show", `${refs}/record`));
+    const record = JSON.parse(git("show", `${refs}/record`));
     storeBlob(`${refs}/record`, JSON.stringify({ ...record, createdAt: then, updatedAt: then }));
     sandbox.env.GIT_COMMITTER_DATE = new Date(then).toISOString();
-    const base = sandbox.git("commit-tree", "-p", "HEAD", "-m", "Base", `${refs}/base^{tree}`);
-    const work = sandbox.git("commit-tree", "-p", base, "-m", "Work", `${refs}/1^{tree}`);
+    const base = git("commit-tree", "-p", sandbox.git("rev-parse", "HEAD"), "-m", "Base", `${refs}/base^{tree}`);
+    const work = git("commit-tree", "-p", base, "-m", "Work", `${refs}/1^{tree}`);
     delete sandbox.env.GIT_COMMITTER_DATE;
-    sandbox.git("update-ref", `${refs}/base`, base);
-    sandbox.git("update-ref", `${refs}/1`, work);
+    git("update-ref", `${refs}/base`, base);
+    git("update-ref", `${refs}/1`, work);
     return work;
   }
 
@@ -88,7 +91,7 @@ describe("a stored race", () => {
     await oc.toast(announcement);
     // Nobody may have been there to see the notice.
     expect(await oc.expectNothingLostOrLeft(gone.chat)).toMatch(announcement);
-    expect(sandbox.git("for-each-ref", `refs/boomerang/${gone.id}`)).toBe("");
+    expect(git("for-each-ref", `refs/boomerang/${gone.id}`)).toBe("");
     expect(await kept.control("apply")).toStartWith("Applied");
   });
 

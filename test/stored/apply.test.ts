@@ -2,7 +2,14 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import path from "node:path";
-import { applyAttempt, createBranch, describeBranchSwitch, readRace, undoApply } from "../../src/workspace/index.ts";
+import {
+  applyAttempt,
+  createBranch,
+  describeBranchSwitch,
+  openRepo,
+  readRace,
+  undoApply,
+} from "../../src/workspace/index.ts";
 import { makeRepo, readTree, sh, useSandbox } from "../workspace/fixture.ts";
 
 useSandbox();
@@ -26,7 +33,7 @@ async function makeAppliedRace() {
      git update-ref $R/applied $(git commit-tree -p $BEFORE -m "Apply attempt 1" -m "$(echo '${JOURNAL_V1}' | sed s/BEFORE/$BEFORE/)" $R/1^{tree})
      git update-ref $R/record $(git hash-object -w "${path.join(import.meta.dir, "v1", "race.json")}")`,
   );
-  return { repo, before };
+  return { repo: await openRepo(repo.root), before };
 }
 
 test("a version 1 apply takes another on top, and both are undone", async () => {
@@ -79,6 +86,7 @@ test("two stacked version 2 applies are undone in turn", async () => {
     `R=refs/boomerang/race_2; git update-ref $R/base HEAD; git update-ref $R/applied ${latest}
      git update-ref $R/record $(git hash-object -w "${sample("race.json")}")`,
   );
+  await openRepo(repo.root);
   expect((await readRace(repo, "race_2")).applies).toEqual([
     { attempt: 1, files: ["a.txt"] },
     { attempt: 1, files: ["b.txt"] },

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { applyAttempt, readRace, salvageAndSweep, undoApply } from "../../src/workspace/index.ts";
-import { makeRepo, read, readTree, sh, startProcess, startRace, useSandbox } from "./fixture.ts";
+import { inStore, makeRepo, read, readTree, sh, startProcess, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
@@ -31,7 +31,7 @@ test("another process's attempt is left alone while it lives, and salvaged once 
     kept: [],
     warnings: [],
   });
-  expect(sh(repo.root, "git show refs/boomerang/theirs/2:work")).toBe("half done");
+  expect(inStore(repo, "git show refs/boomerang/theirs/2:work")).toBe("half done");
   expect((await readRace(repo, "theirs")).state).toBe("abandoned");
   expect((await race.run(":", 3)).files.work).toBeUndefined();
 });

@@ -10,11 +10,11 @@ import {
   surveyRaces,
   undoApply,
 } from "../../src/workspace/index.ts";
-import { makeFolder, makeRepo, read, sh, startRace, useSandbox } from "./fixture.ts";
+import { inStore, makeFolder, makeRepo, read, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
-const TOOLS = `object() { echo .git/objects/$(git rev-parse $1 | sed 's|..|&/|'); }
+const TOOLS = `object() { echo $GIT_DIR/objects/$(git rev-parse $1 | sed 's|..|&/|'); }
   empty() { file=$(object $1); rm -f $file; : > $file; }`;
 
 async function damageOne(damage) {
@@ -23,7 +23,7 @@ async function damageOne(damage) {
   await bad.run("echo bad > one");
   await good.run("echo good > two");
   await setRaceRunning(repo, bad.id, false);
-  sh(repo.root, `${TOOLS}; R=refs/boomerang/${bad.id}; ${damage}`);
+  inStore(repo, `${TOOLS}; R=refs/boomerang/${bad.id}; ${damage}`);
   return { repo, bad, good };
 }
 
@@ -34,8 +34,8 @@ test.each([
   ["an empty commit", "empty $R/1"],
   ["a missing commit, packed", "git pack-refs --all; rm -f $(object $R/1)"],
   ["a lost base", "git update-ref -d $R/base"],
-  ["torn refs", "for ref in .git/$R/*; do : > $ref; done"],
-  ["a torn journal", "git update-ref $R/pending $(git commit-tree -m Apply -m '{' HEAD^{tree})"],
+  ["torn refs", "for ref in $GIT_DIR/$R/*; do : > $ref; done"],
+  ["a torn journal", "git update-ref $R/pending $(git commit-tree -m Apply -m '{' $R/base^{tree})"],
 ])("a race with %s is named, blocks nothing and can be discarded", async (_, damage) => {
   const { repo, bad, good } = await damageOne(damage);
   expect(await surveyRaces(repo)).toMatchObject({
@@ -50,7 +50,7 @@ test.each([
   await (await startRace(repo)).run("echo new > three");
   await discardRace(repo, bad.id);
   expect((await surveyRaces(repo)).damaged).toEqual([]);
-  sh(repo.root, "git gc -q");
+  inStore(repo, "git gc -q");
 });
 
 test.each([
@@ -63,7 +63,7 @@ test.each([
   const race = await startRace(repo);
   await race.run("echo bad > one");
   await applyAttempt(repo, race.id, 1);
-  expect([read(repo.root, "one"), sh(repo.root, `git show ${race.base.commit}:notes`)]).toEqual(["bad\n", "draft"]);
+  expect([read(repo.root, "one"), inStore(repo, `git show ${race.base.commit}:notes`)]).toEqual(["bad\n", "draft"]);
 });
 
 test("damage deep in an attempt is named when it is applied, and changes nothing", async () => {
@@ -76,8 +76,8 @@ test("damage deep in an attempt is named when it is applied, and changes nothing
 test("empty objects that a crashed apply left do not block the next", async () => {
   const { repo, good } = await damageOne(":");
   await applyAttempt(repo, good.id, 1, { authorize: () => Promise.reject(new Error("stop")) }).catch(() => {});
-  const unreferenced = sh(repo.root, "git prune -n | grep commit | cut -d' ' -f1").split("\n");
-  sh(repo.root, `${TOOLS}; ${unreferenced.map((id) => `empty ${id}`).join("; ")}`);
+  const unreferenced = inStore(repo, "git prune -n | grep commit | cut -d' ' -f1").split("\n");
+  inStore(repo, `${TOOLS}; ${unreferenced.map((id) => `empty ${id}`).join("; ")}`);
   expect((await applyAttempt(repo, good.id, 1)).paths).toEqual(["two"]);
 });
 

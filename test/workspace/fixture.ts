@@ -48,6 +48,12 @@ export function sh(cwd, script) {
   return execFileSync("sh", ["-ec", script], { cwd, env, encoding: "utf8", stdio: "pipe" }).trimEnd();
 }
 
+/** Runs a script in the user's folder whose git commands go to the store. */
+export function inStore(repo, script) {
+  const objects = `GIT_ALTERNATE_OBJECT_DIRECTORIES="${repo.commonDirectory}/objects"`;
+  return sh(repo.root, `export GIT_DIR="${repo.store}" ${objects}\n${script}`);
+}
+
 export function makeFolder(script = ":") {
   const folder = path.join(home, `folder-${++counter}`);
   fs.mkdirSync(folder);

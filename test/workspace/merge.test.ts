@@ -7,7 +7,7 @@ import {
   overlayFiles,
   snapshot,
 } from "../../src/workspace/index.ts";
-import { makeRepo, readTree, sh, startRace, useSandbox } from "./fixture.ts";
+import { inStore, makeRepo, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
@@ -21,8 +21,8 @@ test("a change is merged off the tree, with labelled markers that can be found a
   const merged = await mergeChange(repo, request);
   expect(merged.conflicts).toEqual(["gone", "é"]);
   expect(await mergeChange(repo, request)).toEqual(merged);
-  expect(sh(repo.root, `git rev-parse ${merged.commit}^@`)).toBe(request.onto);
-  expect(sh(repo.root, `git show ${merged.commit}:a | grep -v ^[0-9]`)).toBe("mine\ntheirs");
+  expect(inStore(repo, `git rev-parse ${merged.commit}^@`)).toBe(request.onto);
+  expect(inStore(repo, `git show ${merged.commit}:a | grep -v ^[0-9]`)).toBe("mine\ntheirs");
   expect(await findMarkers(repo, merged.commit, ["a", "é", "gone", "guide", "absent"])).toEqual(["é"]);
   expect(await findMarkers(repo, merged.commit, [])).toEqual([]);
   expect(readTree(repo.root)).toEqual(before);
@@ -44,7 +44,7 @@ test("one attempt's files are laid over another's", async () => {
   const race = await startRace(repo);
   const [one, two] = [await race.run("echo 1 > code"), await race.run("echo 2 | tee code t/new; rm t/old", 2)];
   const commit = await overlayFiles(repo, { onto: one.commit, from: two.commit, paths: ["t/new", "t/old"] });
-  expect(sh(repo.root, `git grep . ${commit} | cut -d: -f2-`)).toBe("code:1\nt/new:2");
+  expect(inStore(repo, `git grep . ${commit} | cut -d: -f2-`)).toBe("code:1\nt/new:2");
 });
 
 test("races are measured without the user's history", async () => {

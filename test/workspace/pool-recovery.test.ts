@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { discardRace, openRepo, salvageAndSweep, setRaceRunning } from "../../src/workspace/index.ts";
 import { acquireSlot } from "../../src/workspace/pool/acquire.ts";
-import { makeFolder, makeRepo, read, sh, startProcess, useSandbox } from "./fixture.ts";
+import { inStore, makeFolder, makeRepo, read, sh, startProcess, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
@@ -36,7 +36,7 @@ function rename({ root }) {
 async function expectSalvage(repo, id) {
   const { salvaged, kept, warnings } = await salvageAndSweep(repo);
   expect([salvaged, kept, warnings]).toMatchObject([[{ raceId: id, ignored: { paths: ["notes"] } }], [], []]);
-  expect(sh(repo.root, `git grep '' refs/boomerang/${id}/1 -- a b CLAUDE.md | cut -d: -f3`)).toBe("edited\ncommitted");
+  expect(inStore(repo, `git grep '' refs/boomerang/${id}/1 -- a b CLAUDE.md | cut -d: -f3`)).toBe("edited\ncommitted");
   expect(read(salvaged[0].ignored.folder, "notes")).toBe("kept\n");
   return salvaged[0];
 }
@@ -76,7 +76,7 @@ test("a folder in the first release's format is salvaged after a rename", async 
   const state = { version: 1, phase: "working", job, config: "digest", used: true, updatedAt: 1 };
   fs.writeFileSync(`${root}.state/state.json`, JSON.stringify(state));
   fs.writeFileSync(`${root}.state/copies.json`, JSON.stringify({ version: 1, files, inner: [], tips: [job.commit] }));
-  sh(root, `rm -r ${root}.state/stamps-v1 ${root}.state/borrowed; sed -i.old 2d .git/objects/info/alternates`);
+  sh(root, `rm -r ${root}.state/stamps-v1 ${root}.state/borrowed; sed -i.old '2,$d' .git/objects/info/alternates`);
   await expectSalvage(await rename(repo), "first");
 });
 

@@ -10,7 +10,7 @@ import {
   setRaceRunning,
   summarizeDiff,
 } from "../../src/workspace/index.ts";
-import { makeFolder, makeRepo, read, readGitState, readTree, sh, startRace, useSandbox } from "./fixture.ts";
+import { inStore, makeFolder, makeRepo, read, readGitState, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
@@ -31,7 +31,7 @@ test("an attempt's git is its own, and its commits come home", async () => {
     "! git stash pop; git branch -D main; git branch x; echo c > c; git add c; git commit -qm mine; echo d > d",
   );
   expect(await pathsIn(repo, race, saved)).toEqual(["c", "d"]);
-  expect(sh(repo.root, `git log --format=%s refs/boomerang/${race.id}/1`)).toMatch(/\nmine\n.*\nfirst$/);
+  expect(inStore(repo, `git log --format=%s refs/boomerang/${race.id}/1`)).toMatch(/\nmine\n.*\nfirst$/);
   expect([readGitState(repo), readTree(repo.root)]).toEqual([state, files]);
   expect([saved.root, `${saved.root}/a/b`, repo.root, path.dirname(saved.root)].map(isSlotDirectory)).toEqual([
     true,
@@ -49,7 +49,7 @@ test("work left in a stash or on another branch is kept and named", async () => 
   );
   sh(repo.root, "git gc -q --prune=now");
   const kept = saved.warnings[0].match(/\w{40}/g);
-  expect(kept.map((commit) => sh(repo.root, `git show ${commit}:a.txt`))).toEqual(["y", "x"]);
+  expect(kept.map((commit) => inStore(repo, `git show ${commit}:a.txt`))).toEqual(["y", "x"]);
 });
 
 test("what a build leaves in a project that ignores nothing is kept aside, unless it was added or only moved", async () => {
@@ -61,7 +61,7 @@ test("what a build leaves in a project that ignores nothing is kept aside, unles
   expect(await pathsIn(repo, race, saved)).toEqual(["a.c", "fixture", "logo.png", "moved"]);
   expect(saved.warnings).toEqual([expect.stringContaining("__pycache__/m.pyc, a.o, app")]);
   sh(repo.root, "git gc -q --prune=now");
-  expect(sh(repo.root, `git ls-tree --name-only ${/\w{40}/.exec(saved.warnings[0])} app`)).toBe("app");
+  expect(inStore(repo, `git ls-tree --name-only ${/\w{40}/.exec(saved.warnings[0])} app`)).toBe("app");
 });
 
 test("nothing of one attempt shows in the next, and the user's installs do", async () => {
@@ -208,7 +208,7 @@ test("eight attempts start and end together, and four folders stay once all is q
   for (const [at, slot] of slots.entries()) fs.writeFileSync(`${slot.root}/n`, String(at + 1));
   await Promise.all(slots.map((slot) => slot.release()));
   const { attempts } = await readRace(repo, id);
-  expect(sh(repo.root, `git show ${Object.values(attempts).join(":n ")}:n`)).toBe("12345678");
+  expect(inStore(repo, `git show ${Object.values(attempts).join(":n ")}:n`)).toBe("12345678");
   setSystemTime(Date.now() + 60_000);
   await salvageAndSweep(repo, request.beforeDelete).finally(() => setSystemTime());
   expect([deleted.length, slots.filter((slot) => fs.existsSync(slot.root)).length]).toEqual([4, 4]);

@@ -9,7 +9,7 @@ import {
   surveyRaces,
   updateRace,
 } from "../../src/workspace/index.ts";
-import { makeRepo, sh, startProcess, startRace, useSandbox } from "./fixture.ts";
+import { inStore, makeRepo, sh, startProcess, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
@@ -27,7 +27,7 @@ test("a race survives gc, and discard removes its refs once it has ended", async
   await expect(discardRace(repo, race.id)).rejects.toThrow("still running");
   await setRaceRunning(repo, race.id, false);
   await discardRace(repo, race.id);
-  expect(sh(repo.root, `git for-each-ref refs/boomerang/${race.id}`)).toBe("");
+  expect(inStore(repo, `git for-each-ref refs/boomerang/${race.id}`)).toBe("");
   await expect(updateRace(repo, race.id, () => 1)).rejects.toThrow("no race");
   expect(await readRace(repo, "*")).toBeUndefined();
 });
@@ -43,17 +43,17 @@ test("updates from two processes are all kept", async () => {
 test("a stale lock on one of our refs is cleared", async () => {
   const repo = await makeRepo();
   const { id } = await startRace(repo);
-  sh(repo.root, `touch -d yesterday .git/refs/boomerang/${id}/record.lock`);
+  sh(repo.root, `touch -d yesterday ${repo.store}/refs/boomerang/${id}/record.lock`);
   expect((await updateRace(repo, id, () => "new")).record).toBe("new");
 });
 
 test("a record from a newer release is named and left alone", async () => {
   const repo = await makeRepo();
   const { id } = await startRace(repo);
-  sh(repo.root, `git update-ref refs/boomerang/${id}/record $(echo '{"version":3}' | git hash-object -w --stdin)`);
-  await expect(readRace(repo, id)).rejects.toThrow("format version 3");
+  inStore(repo, `git update-ref refs/boomerang/${id}/record $(echo '{"version":4}' | git hash-object -w --stdin)`);
+  await expect(readRace(repo, id)).rejects.toThrow("format version 4");
   expect((await surveyRaces(repo)).races).toEqual([]);
-  expect((await salvageAndSweep(repo)).warnings).toEqual([expect.stringContaining("format version 3")]);
+  expect((await salvageAndSweep(repo)).warnings).toEqual([expect.stringContaining("format version 4")]);
 });
 
 test("races and idle folders expire after 14 days, unapplied work after 90, running races never", async () => {

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { checkGitVersion } from "../../src/workspace/git.ts";
 import {
   applyAttempt,
   createRace,
@@ -8,12 +9,11 @@ import {
   snapshot,
   undoApply,
 } from "../../src/workspace/index.ts";
-import { checkGitVersion } from "../../src/workspace/repo.ts";
-import { makeFolder, makeRepo, read, readGitState, readTree, sh, startRace, useSandbox } from "./fixture.ts";
+import { inStore, makeFolder, makeRepo, read, readGitState, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
-const listFiles = (repo, commit) => sh(repo.root, `git ls-tree -r --name-only ${commit}`).split("\n");
+const listFiles = (repo, commit) => inStore(repo, `git ls-tree -r --name-only ${commit}`).split("\n");
 
 test("refuses a folder outside git, a bare repository and an old git", async () => {
   await expect(openRepo(makeFolder())).rejects.toThrow("need a git repository");
@@ -30,7 +30,7 @@ test("holds staged, unstaged and untracked files, and leaves git's state alone",
   const before = readGitState(repo);
   const { commit } = await snapshot(repo);
   expect(listFiles(repo, commit)).toEqual([".gitignore", "edited", "forced.log", "new", "staged"]);
-  expect(sh(repo.root, `git show ${commit}:staged ${commit}:edited`)).toBe("3\n2");
+  expect(inStore(repo, `git show ${commit}:staged ${commit}:edited`)).toBe("3\n2");
   expect(readGitState(repo)).toBe(before);
   expect(await listChangesSince(repo, commit)).toEqual([]);
   sh(repo.root, "echo 4 > edited; rm staged; mkdir staged; touch staged/x; echo new >> .gitignore");
@@ -45,9 +45,9 @@ test("is HEAD itself when the tree is clean", async () => {
 test("survives its cache naming pruned objects, or being damaged", async () => {
   const repo = await makeRepo(undefined, "echo new > b; touch -d yesterday b");
   const { tree } = await snapshot(repo);
-  sh(repo.root, "git gc -q --prune=now");
-  expect(sh(repo.root, `git show ${(await snapshot(repo)).commit}:b`)).toBe("new");
-  sh(repo.root, "echo junk > .git/boomerang/index-v1");
+  inStore(repo, "git prune");
+  expect(inStore(repo, `git show ${(await snapshot(repo)).commit}:b`)).toBe("new");
+  sh(repo.root, "echo junk > .git/boomerang/races.index");
   expect((await snapshot(repo)).tree).toBe(tree);
 });
 
@@ -105,7 +105,7 @@ test("untracked files past the total are left out, largest first, and never over
   await race.run("echo x > big");
   await expect(applyAttempt(repo, race.id, 1)).rejects.toMatchObject({ paths: ["big"] });
   expect(sh(repo.root, "wc -c < big")).toBe(String(60 * 2 ** 20));
-  expect(sh(repo.root, "git cat-file -e $(git hash-object big) || echo not stored")).toBe("not stored");
+  expect(inStore(repo, "git cat-file -e $(git hash-object big) || echo not stored")).toBe("not stored");
 });
 
 test("uncommitted content of protected files reaches no object, also through an apply", async () => {
@@ -125,11 +125,11 @@ test("uncommitted content of protected files reaches no object, also through an 
     repo,
     "race",
     1,
-    sh(repo.root, `${edit}; git commit-tree -m x -p ${commit} $(${env} git write-tree)`),
+    inStore(repo, `${edit}; git commit-tree -m x -p ${commit} $(${env} git write-tree)`),
   );
   expect((await applyAttempt(repo, "race", 1)).paths).toEqual(["a"]);
   await undoApply(repo, "race");
-  expect(sh(repo.root, "git cat-file --batch-all-objects --batch")).not.toContain("SECRET");
+  expect(inStore(repo, "git cat-file --batch-all-objects --batch")).not.toContain("SECRET");
   expect(sh(repo.root, "cat edited.env new.env")).toBe("SECRET\nSECRET");
 });
 

@@ -7,7 +7,7 @@ import {
   setAttemptBase,
   undoApply,
 } from "../../src/workspace/index.ts";
-import { makeRepo, read, readTree, sh, startRace, useSandbox } from "./fixture.ts";
+import { inStore, makeRepo, read, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
@@ -34,7 +34,7 @@ test.each([
 ])("the user's work survives `%s`", async (work, takesAway) => {
   const { repo, id, before, change } = await raceWith(`${work}; echo fix > fix`);
   expect(change.takesAway).toEqual(takesAway);
-  expect(sh(repo.root, `git diff --name-only ${change.from} ${change.to}`)).toBe("fix");
+  expect(inStore(repo, `git diff --name-only ${change.from} ${change.to}`)).toBe("fix");
   expect(await readChange(repo, await readRace(repo, id), 1)).toEqual(change);
   expect(await applyAttempt(repo, id, 1)).toMatchObject({ paths: ["fix"], spared: takesAway });
   expect(readTree(repo.root)).toEqual({ ...before, fix: "644 fix\n" });
@@ -101,7 +101,7 @@ test("an attempt that starts from merged parts does not take those away by a res
   await slot.save();
   await slot.release();
   const change = await readChange(repo, await readRace(repo, race.id), 2);
-  expect(sh(repo.root, `git diff --name-only ${change.from} ${change.to}`)).toBe("fix");
+  expect(inStore(repo, `git diff --name-only ${change.from} ${change.to}`)).toBe("fix");
 });
 
 test("an untracked stub may be filled in", async () => {

@@ -4,7 +4,7 @@ import { messageOf } from "../../util/errors.ts";
 import { isInside } from "../../util/paths.ts";
 import { processWide } from "../../util/shared.ts";
 import { removeTree, statIfPresent } from "../files.ts";
-import { gitText } from "../git.ts";
+import { listRaceRefs } from "../refs.ts";
 import type { Repo } from "../types.ts";
 import { listCheckouts, locateCheckoutLock, readCheckout, takeFingerprint } from "./checkout.ts";
 import { local, whileClaimed } from "./claim.ts";
@@ -52,8 +52,8 @@ async function measureSlot(root: string): Promise<number> {
 async function listOwnIgnored(repo: Repo): Promise<string[]> {
   const ids = listNames(locateStore("ignored"));
   if (ids.length === 0) return [];
-  const bases = await gitText(["for-each-ref", "--format=%(refname)", "refs/boomerang/*/base"], { cwd: repo.root });
-  return ids.filter((id) => bases.includes(`/${id}/base`)).map((id) => path.join(locateStore("ignored"), id));
+  const races = await listRaceRefs(repo);
+  return ids.filter((id) => races.has(id)).map((id) => path.join(locateStore("ignored"), id));
 }
 
 /** Mostly from the sizes on record. `idleBytes` is in idle slots, which `cleanFolders` always frees. */

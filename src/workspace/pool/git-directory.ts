@@ -5,7 +5,7 @@ import { isInside } from "../../util/paths.ts";
 import { copyIndex } from "../capture.ts";
 import { fromRaw, type RawPath, readIfPresent, removeTree, statIfPresent } from "../files.ts";
 import { type GitOptions, gitFields, gitText, joinFields, runGit } from "../git.ts";
-import { describeFormat, NO_CONVERSION } from "../neutral.ts";
+import { describeFormat, locateObjects, NO_CONVERSION } from "../neutral.ts";
 import type { Repo } from "../types.ts";
 import type { GitTemplate, Setting } from "./git-template.ts";
 import { statePath } from "./state.ts";
@@ -66,16 +66,19 @@ function toPattern(file: RawPath, attributes = ""): string {
   return `/${file.replace(/[*?[\\]/g, "\\$&").replace(/[ \t\r\n]/g, "[[:space:]]")}${attributes}\n`;
 }
 
-/** A sandbox shows the folder at the user's path, which hides their objects. It shows them at the second place. */
-function listAlternates({ userRoot, root, template }: GitDirectoryPlan): string[] {
-  const objects = path.join(template.repo.commonDirectory, "objects");
-  if (!isInside(userRoot, objects)) return [objects];
-  const mirror = path.join(statePath(root, "borrowed"), encodeURIComponent(path.relative(userRoot, objects)));
-  mkdirSync(mirror, { recursive: true });
-  // Git complains of a listed folder that is missing, as a submodule's would be in there.
-  const hidden = path.join(root, path.relative(userRoot, objects));
-  if (isInside(path.join(root, ".git", "modules"), hidden)) mkdirSync(hidden, { recursive: true });
-  return [objects, mirror];
+/** A sandbox shows the worktree at the user's path, which hides their objects. It shows them at a second place. */
+function listAlternates({ userRoot, root, folder, template: { repo } }: GitDirectoryPlan): string[] {
+  return (folder ? [repo.commonDirectory] : [repo.commonDirectory, repo.store])
+    .map(locateObjects)
+    .flatMap((objects) => {
+      if (!isInside(userRoot, objects)) return [objects];
+      const mirror = path.join(statePath(root, "borrowed"), encodeURIComponent(path.relative(userRoot, objects)));
+      mkdirSync(mirror, { recursive: true });
+      // Git complains of a listed folder that is missing, as a submodule's would be in there.
+      const hidden = path.join(root, path.relative(userRoot, objects));
+      if (isInside(path.join(root, ".git", "modules"), hidden)) mkdirSync(hidden, { recursive: true });
+      return [objects, mirror];
+    });
 }
 
 function describeFiles(plan: GitDirectoryPlan, directory: string): Record<string, string | Buffer> {
@@ -147,10 +150,12 @@ export function readLender(tree: string): string | undefined {
   return readIfPresent(path.join(tree, ".git", ALTERNATES))?.split("\n")[0] || undefined;
 }
 
-/** Follows a repository that was renamed or moved. */
+/** Follows a repository that was renamed or moved, or whose races have moved into the store. */
 export function borrowFrom(repo: Repo, tree: string): void {
-  const [lender, objects] = [readLender(tree), path.join(repo.commonDirectory, "objects")];
-  if (lender && lender !== objects) writeFileSync(path.join(tree, ".git", ALTERNATES), `${objects}\n`);
+  const file = path.join(tree, ".git", ALTERNATES);
+  const wanted = [repo.commonDirectory, repo.store].map(locateObjects).filter(statIfPresent);
+  const listed = readIfPresent(file)?.split("\n");
+  if (listed && !wanted.every((objects) => listed.includes(objects))) writeFileSync(file, `${wanted.join("\n")}\n`);
 }
 
 /** Names the git directory outright: were it deleted, git would find whichever repository lies above. */

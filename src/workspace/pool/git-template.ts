@@ -1,7 +1,7 @@
 // What an attempt's git directory takes over from the user's, so that its git commands behave as theirs do.
 import { readFile } from "node:fs/promises";
 import path from "node:path";
-import { isMissing } from "../files.ts";
+import { isMissing, readIfPresent } from "../files.ts";
 import { gitText, runGit } from "../git.ts";
 import type { Repo } from "../types.ts";
 
@@ -14,13 +14,13 @@ export interface GitTemplate {
   refs: Buffer;
   settings: Setting[];
   exclude: Buffer;
-  shallow: Buffer;
+  shallow: string;
   warnings: string[];
 }
 
 const CARRIED = new RegExp(
-  "^(user\\.(name|email)|core\\.(excludesfile|ignorecase|symlinks|filemode|precomposeunicode|longpaths|" +
-    "protecthfs|protectntfs|trustctime|checkstat|hidedotfiles|fscache|createobject))$",
+  "^(user\\.(name|email)|core\\.(excludesfile|ignorecase|symlinks|filemode|precomposeunicode|" +
+    "protecthfs|protectntfs|trustctime|checkstat|createobject))$",
 );
 const REACHES_REMOTE = /^(credential\.|http\.|url\..*\.insteadof$|protocol\.|core\.sshcommand$)/;
 
@@ -63,17 +63,23 @@ function describePromisors(repo: Repo, local: Setting[]): Pick<GitTemplate, "set
   return { settings, warnings: names.length > 0 ? [warning] : [] };
 }
 
+/** Where history ends. An earlier race may stand on such a commit that the user's git has dropped since. */
+async function readShallow(repo: Repo): Promise<string> {
+  const [users = "", ours] = [repo.commonDirectory, repo.store].map((folder) => readIfPresent(`${folder}/shallow`));
+  if (!ours || ours === users) return users;
+  const answers = await gitText(["cat-file", "--batch-check"], { cwd: repo.root, input: ours });
+  return users + [...answers.matchAll(/^(\w+) missing$/gm)].map(([, id]) => `${id}\n`).join("");
+}
+
 export async function readTemplate(repo: Repo): Promise<GitTemplate> {
   const cwd = repo.root;
-  const readShared = (name: string): Promise<Buffer> =>
-    readFile(path.join(repo.commonDirectory, name)).catch((error) =>
-      isMissing(error) ? Buffer.alloc(0) : Promise.reject(error),
-    );
   const [refs, { all, local }, exclude, shallow] = await Promise.all([
     runGit(["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"], { cwd }),
     readSettings(cwd),
-    readShared("info/exclude"),
-    readShared("shallow"),
+    readFile(path.join(repo.commonDirectory, "info/exclude")).catch((error) =>
+      isMissing(error) ? Buffer.alloc(0) : Promise.reject(error),
+    ),
+    readShallow(repo),
   ]);
   const promisors = describePromisors(repo, local);
   const carried = [...new Map(all.filter(([key]) => CARRIED.test(key)))].filter(([, value]) => value);

@@ -23,6 +23,11 @@ export function isOwnerGone(root: string, repo?: Repo): boolean {
 export async function holdsRaceOf(repo: Repo, root: string, raceId: string): Promise<boolean> {
   const lender = readLender(root);
   if (path.dirname(root) === locatePool(repo) || lender === undefined || isOwnerGone(root, repo)) return true;
-  const where = { cwd: lender, env: { GIT_DIR: path.dirname(lender) }, allow: [1, 128] };
-  return (await runGit(["rev-parse", "-q", "--verify", raceRef(raceId, "base")], where)).status !== 0;
+  // Its races are in its store, or among its refs if no release has moved them yet.
+  const homes = [path.join(lender, "..", path.relative(repo.commonDirectory, repo.store)), path.dirname(lender)];
+  for (const home of homes) {
+    const where = { cwd: lender, env: { GIT_DIR: home }, allow: [1, 128] };
+    if ((await runGit(["rev-parse", "-q", "--verify", raceRef(raceId, "base")], where)).status === 0) return false;
+  }
+  return true;
 }

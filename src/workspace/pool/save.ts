@@ -3,14 +3,17 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
 import { captureTree, GITLINK, type Listing, listTree, listWorkingFiles } from "../capture.ts";
 import { fromRaw, isWithinAny, type RawPath } from "../files.ts";
-import { commitTree, treeOf } from "../neutral.ts";
+import { gitText } from "../git.ts";
+import { holdObjects } from "../hold.ts";
+import { commitTree, locateObjects, neutral, treeOf } from "../neutral.ts";
+import { copyObjects } from "../objects.ts";
 import { raceRef, readRaceRefs, updateRefs } from "../refs.ts";
+import { readHead } from "../repo.ts";
 import type { Repo } from "../types.ts";
 import { setCompiledAside } from "./compiled.ts";
 import { type Contents, readContents } from "./contents.ts";
 import { hashText, Stamps } from "./copies/stamps.ts";
 import { inside } from "./git-directory.ts";
-import { importCommits, readHistory } from "./history.ts";
 import { keepIgnored } from "./ignored.ts";
 import { findInnerChanges } from "./inner-changes.ts";
 import { warnOfNewPackages } from "./installed.ts";
@@ -35,7 +38,7 @@ export async function saveSlot(repo: Repo, root: string, job: Job): Promise<Save
     throw new Refusal(`${failed}: its folder ${root} was deleted.`);
   }
   const saved = await storeWork(repo, root, job).catch((error: unknown) => {
-    if (isDiskFull(error, [root, repo.commonDirectory])) {
+    if (isDiskFull(error, [root, locateObjects(repo.store)])) {
       notePhase(root, "working");
       throw new Refusal(
         `${failed}: the disk is full. Its files are kept in ${root}. Free some space and run /forks, which saves them.`,
@@ -62,6 +65,21 @@ async function listOwnFiles(
   const stamps = installed.length > 0 ? await Stamps.read(root) : undefined;
   for (const file of installed) if (stamps?.find(hashText(file)) !== -1) files.delete(file);
   return files;
+}
+
+/** The attempt's HEAD, and the stashes and branches of its own that HEAD does not contain. */
+async function readHistory(root: string, start: string, known: string[]): Promise<{ head: string; aside: string[] }> {
+  const where = inside(root);
+  const [head = start, stashes, branches] = await Promise.all([
+    readHead(root, where.env),
+    gitText(["rev-list", "--walk-reflogs", "--ignore-missing", "refs/stash", "--"], where),
+    gitText(["for-each-ref", "--format=%(objectname)", "refs/heads"], where),
+  ]);
+  const given = new Set([...known, start, head, ""]);
+  const tips = [...new Set(`${stashes}\n${branches}`.split("\n"))].filter((tip) => !given.has(tip));
+  if (tips.length === 0) return { head, aside: [] };
+  const beyond = await gitText(["rev-list", "--stdin"], { ...where, input: `${[...tips, `^${head}`].join("\n")}\n` });
+  return { head, aside: tips.filter((tip) => beyond.includes(tip)) };
 }
 
 async function storeWork(repo: Repo, root: string, job: Job): Promise<SavedAttempt> {
@@ -91,11 +109,12 @@ async function storeWork(repo: Repo, root: string, job: Job): Promise<SavedAttem
 
   const parents = [history.head, ...history.aside];
   const made = parents.filter((commit) => commit !== job.commit);
-  await importCommits(repo, root, made, job.commit);
+  if (made.length > 0) await copyObjects(repo, [...made, `^${job.commit}`], inside(root), neutral(repo));
   const isCommitted = history.aside.length + compiled.kept.length === 0 && (await treeOf(repo, history.head)) === tree;
   const commit = isCommitted
     ? history.head
     : await commitTree(repo, tree, [...parents, ...compiled.kept], `Attempt ${job.attempt} of race ${job.raceId}`);
+  await holdObjects(repo);
   await updateRefs(repo, [`update ${raceRef(job.raceId, job.attempt)} ${commit}`]);
 
   const { ignored, warnings } = await keepIgnored(repo, root, job, { contents, saved: files });

@@ -1,10 +1,10 @@
 import { createHash, randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, realpathSync, renameSync, rmSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync } from "node:fs";
 import path from "node:path";
 import { z } from "zod";
-import { dataDirectory, isInside } from "../../util/paths.ts";
+import { dataDirectory, isInside, resolveLinks } from "../../util/paths.ts";
 import { parseStored } from "../../util/stored.ts";
-import { isMissing, readIfPresent, removeTree, statIfPresent, writeAtomically } from "../files.ts";
+import { listNames, readIfPresent, removeTree, statIfPresent, writeAtomically } from "../files.ts";
 import { isLocked } from "../lock.ts";
 import type { Repo } from "../types.ts";
 import type { BeforeDelete } from "./types.ts";
@@ -38,17 +38,9 @@ export type SlotState = z.infer<typeof SlotState>;
 
 const DELETED = ".deleted";
 
-function resolveIfPresent(directory: string): string {
-  try {
-    return realpathSync(directory);
-  } catch {
-    return path.resolve(directory);
-  }
-}
-
 /** Where folders of one kind live, links resolved. */
 export function locateStore(name: "worktrees" | "checkouts" | "ignored"): string {
-  return resolveIfPresent(path.join(dataDirectory(), name));
+  return resolveLinks(path.join(dataDirectory(), name));
 }
 
 export function openStore(name: Parameters<typeof locateStore>[0]): string {
@@ -59,7 +51,7 @@ export function openStore(name: Parameters<typeof locateStore>[0]): string {
 
 /** True for an attempt's folder, and anything below it. */
 export function isSlotDirectory(directory: string): boolean {
-  const [pools, real] = [locateStore("worktrees"), resolveIfPresent(directory)];
+  const [pools, real] = [locateStore("worktrees"), resolveLinks(path.resolve(directory))];
   return isInside(pools, real) && /^\d+$/.test(path.relative(pools, real).split(path.sep)[1] ?? "");
 }
 
@@ -80,14 +72,7 @@ export function openPool(repo: Repo): string {
   return locatePool(repo);
 }
 
-export function listNames(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch (error) {
-    if (isMissing(error)) return [];
-    throw error;
-  }
-}
+export { listNames };
 
 export function listPools(): string[] {
   const pools = locateStore("worktrees");

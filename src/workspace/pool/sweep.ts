@@ -1,12 +1,12 @@
 import path from "node:path";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { fromRaw, removeTree } from "../files.ts";
+import { DAY_MS, fromRaw, removeTree } from "../files.ts";
 import { isRaceId } from "../refs.ts";
 import { openRepo } from "../repo.ts";
 import type { Repo } from "../types.ts";
 import { local, lockEvenIfFull, whileClaimed } from "./claim.ts";
 import { readContents } from "./contents.ts";
-import { borrowFrom, readLender } from "./git-directory.ts";
+import { borrowFrom } from "./git-directory.ts";
 import { locateIgnored } from "./ignored.ts";
 import { holdsRaceOf, isOwnerGone, listAllSlots } from "./owner.ts";
 import { saveSlot } from "./save.ts";
@@ -27,7 +27,6 @@ import {
 import { trimPool } from "./surplus.ts";
 import type { BeforeDelete, Salvage } from "./types.ts";
 
-const DAY_MS = 24 * 60 * 60 * 1000;
 const IDLE_DAYS = 14;
 /** As long as a race's work is kept. */
 const ORPHAN_DAYS = 90;
@@ -64,7 +63,6 @@ export async function deleteSlotsOfRace(repo: Repo, raceId: string, beforeDelete
 }
 
 async function followRename(repo: Repo, root: string): Promise<void> {
-  if (readLender(root) === path.join(repo.commonDirectory, "objects")) return;
   borrowFrom(repo, root);
   for (const inner of readContents(root).inner) {
     const folder = fromRaw(inner.path);

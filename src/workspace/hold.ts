@@ -1,0 +1,109 @@
+// A race builds on the user's objects, which their `git gc` drops after an amend or a rebase. So the store takes a hard
+// link to each of their object files, as a local clone does. That copies nothing.
+import fs from "node:fs";
+import path from "node:path";
+import { codeOf } from "../util/errors.ts";
+import { isMissing, listNames, makePacer, readIfPresent, statIfPresent, writeAtomically } from "./files.ts";
+import { gitText } from "./git.ts";
+import { withLock } from "./lock.ts";
+import { ensureStore, locateObjects, neutral, scratchPath, sharedPath } from "./neutral.ts";
+import type { Repo } from "./types.ts";
+
+/** An object this new may belong to a race that has no ref yet. */
+const GRACE_MS = 60 * 60 * 1000;
+
+/** Such as "ab/cdef…" and "pack/pack-….idx". A pack comes before its index, which is what makes git read it. */
+export function listObjectFiles(gitDirectory: string): string[] {
+  const objects = locateObjects(gitDirectory);
+  const list = (folder: string, pattern: RegExp): string[] =>
+    listNames(path.join(objects, folder)).flatMap((name) => (pattern.test(name) ? `${folder}/${name}` : []));
+  const folders = listNames(objects).filter((name) => /^[0-9a-f]{2}$/.test(name));
+  const loose = folders.flatMap((folder) => list(folder, /^[0-9a-f]{38,62}$/));
+  return [...loose, ...list("pack", /^[^.].*\.pack$/), ...list("pack", /^[^.].*\.idx$/)];
+}
+
+async function linkOrCopy(repo: Repo, from: string, to: string): Promise<void> {
+  try {
+    fs.linkSync(from, to);
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") return;
+    if (isMissing(error)) throw error;
+    // Some file systems have no hard links, and none reaches another disk.
+    const draft = scratchPath(repo);
+    await fs.promises.copyFile(from, draft, fs.constants.COPYFILE_FICLONE);
+    fs.renameSync(draft, to);
+  }
+}
+
+/** Adds the lines of one of the user's files to the store's namesake. */
+function carryLines(repo: Repo, name: string, change = (line: string): string => line): void {
+  const read = (directory: string): string[] => readIfPresent(path.join(directory, name))?.match(/^[^#\n].*/gm) ?? [];
+  const ours = read(repo.store);
+  const all = new Set([...ours, ...read(repo.commonDirectory).map(change)]);
+  if (all.size > ours.length) writeAtomically(path.join(repo.store, name), `${[...all].join("\n")}\n`);
+}
+
+/** Gives the user's files, all of which the store now has. */
+async function linkObjects(repo: Repo, triesLeft = 3): Promise<Set<string>> {
+  const [from, to] = [locateObjects(repo.commonDirectory), locateObjects(ensureStore(repo))];
+  const [users, held] = [listObjectFiles(repo.commonDirectory), new Set(listObjectFiles(repo.store))];
+  const wanted = users.filter((file) => !held.has(file));
+  const pace = makePacer();
+  try {
+    for (const folder of new Set(wanted.map(path.dirname))) fs.mkdirSync(path.join(to, folder), { recursive: true });
+    for (const file of wanted) {
+      await linkOrCopy(repo, `${from}/${file}`, `${to}/${file}`);
+      await pace(10);
+    }
+  } catch (error) {
+    // The user's git has just packed that file.
+    if (isMissing(error) && triesLeft > 0) return linkObjects(repo, triesLeft - 1);
+    throw error;
+  }
+  carryLines(repo, "shallow");
+  carryLines(repo, "objects/info/alternates", (line) => path.resolve(from, line));
+  return new Set(users);
+}
+
+function withObjectsLock<T>(repo: Repo, work: () => Promise<T>): Promise<T> {
+  return withLock(path.join(ensureStore(repo), "objects.lock"), work, { beacons: sharedPath(repo) });
+}
+
+/** Call it after storing anything: git does not write an object that the user has already. */
+export async function holdObjects(repo: Repo): Promise<void> {
+  await withObjectsLock(repo, () => linkObjects(repo));
+}
+
+/** Packs what `roots` reach and the user's history lacks. Gives the pack's name, without an extension. */
+async function packOwnObjects(repo: Repo, roots: string): Promise<string> {
+  const tips = await gitText(["rev-parse", "--not", "--all"], { cwd: repo.root });
+  const input = `${roots}\n${tips}\n`;
+  // A partial clone lacks the files that were never checked out.
+  const flags = ["-q", "--revs", "--non-empty", "--missing=allow-any", "--delta-base-offset"];
+  return `pack/pack-${await gitText(["pack-objects", ...flags, "objects/pack/pack"], { ...neutral(repo), input })}`;
+}
+
+/** Frees the objects of races that are gone, and the files that the user's git has replaced. No race may be running. */
+export function compactStore(repo: Repo): Promise<void> {
+  return withObjectsLock(repo, async () => {
+    const cutoff = Date.now() - GRACE_MS;
+    const roots = await gitText(["for-each-ref", "--format=%(objectname)"], neutral(repo));
+    const pack = roots && (await packOwnObjects(repo, roots));
+    const kept = roots ? (await linkObjects(repo)).add(`${pack}.pack`).add(`${pack}.idx`) : new Set();
+    const locate = (file: string): string => path.join(locateObjects(repo.store), file);
+    const pace = makePacer();
+    for (const file of listObjectFiles(repo.store).reverse()) {
+      const writtenAt = kept.has(file) ? cutoff : (statIfPresent(locate(file.replace(/idx$/, "pack")))?.mtimeMs ?? 0);
+      if (writtenAt < cutoff)
+        for (const name of [file, file.replace(/idx$/, "rev")]) fs.rmSync(locate(name), { force: true });
+      await pace(10);
+    }
+  });
+}
+
+/** The disk that the store takes beyond the files that it shares with the user's repository. */
+export function measureStore(repo: Repo): number {
+  const users = new Set(listObjectFiles(repo.commonDirectory));
+  const own = listObjectFiles(repo.store).filter((file) => !users.has(file));
+  return own.reduce((sum, file) => sum + (statIfPresent(path.join(locateObjects(repo.store), file))?.size ?? 0), 0);
+}

@@ -1,0 +1,54 @@
+// Formats 1 and 2 kept races among the user's own refs and objects.
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import path from "node:path";
+import { messageOf, Refusal } from "../util/errors.ts";
+import { toPosix } from "../util/paths.ts";
+import { statIfPresent, writeAtomically } from "./files.ts";
+import { gitText } from "./git.ts";
+import { holdObjects } from "./hold.ts";
+import { withLock } from "./lock.ts";
+import { sharedPath } from "./neutral.ts";
+import { mayHaveOldRefs } from "./presence.ts";
+import { NAMESPACE, REF_NAME, runRefUpdates } from "./refs.ts";
+import type { Repo } from "./types.ts";
+
+/** Each ref with its id. Git passes over one whose file is torn, which gets an empty id and stays torn. */
+async function listOldRefs(repo: Repo): Promise<Map<string, string>> {
+  const folder = path.join(repo.commonDirectory, NAMESPACE);
+  const loose = statIfPresent(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [];
+  const listed = await gitText(["for-each-ref", "--format=%(refname) %(objectname)", NAMESPACE], { cwd: repo.root });
+  const lines = [...loose.map((name) => `${NAMESPACE}/${toPosix(name)}`), ...listed.split("\n")];
+  return new Map(
+    lines.map((line) => line.split(" ")).flatMap(([ref = "", id = ""]) => (REF_NAME.test(ref) ? [[ref, id]] : [])),
+  );
+}
+
+/** Nothing is deleted until the store has it all, and each step can be repeated, so a kill loses nothing. */
+async function moveRefs(repo: Repo): Promise<void> {
+  const refs = await listOldRefs(repo);
+  await holdObjects(repo);
+  for (const [ref, id] of refs) {
+    // Not through git, which refuses the refs of a damaged race.
+    if (!existsSync(path.join(repo.store, ref)))
+      writeAtomically(path.join(repo.store, ref), id && `${id}\n`, { flush: true });
+  }
+  const deletions = [...refs].flatMap(([ref, id]) => (id ? `delete ${ref}` : []));
+  await runRefUpdates({ cwd: repo.root }, repo.commonDirectory, deletions);
+  for (const folder of [NAMESPACE, `logs/${NAMESPACE}`]) {
+    if (statIfPresent(path.join(repo.commonDirectory, folder)))
+      rmSync(path.join(repo.commonDirectory, folder), { recursive: true });
+  }
+}
+
+/** Moves the races of earlier releases into the store. */
+export async function migrateRefs(repo: Repo): Promise<void> {
+  if (!mayHaveOldRefs(repo.commonDirectory) || (await listOldRefs(repo)).size === 0) return;
+  await withLock(sharedPath(repo, "migration.lock"), () => moveRefs(repo), { beacons: sharedPath(repo) }).catch(
+    (error: unknown) => {
+      throw new Refusal(
+        `Earlier races could not be moved to ${repo.store}, and are as they were: ${messageOf(error)}`,
+        "failed",
+      );
+    },
+  );
+}

@@ -1,0 +1,109 @@
+import { expect, setSystemTime, test } from "bun:test";
+import fs from "node:fs";
+import { compactStore } from "../../src/workspace/hold.ts";
+import {
+  acquireSlot,
+  applyAttempt,
+  createBranch,
+  discardRace,
+  openRepo,
+  setRaceRunning,
+  undoApply,
+} from "../../src/workspace/index.ts";
+import { mayHoldRaces } from "../../src/workspace/presence.ts";
+import { inStore, makeFolder, makeRepo, read, readTree, sh, startRace, useSandbox } from "./fixture.ts";
+
+useSandbox();
+
+const FORGET = "git reflog expire --expire=now --all; git gc -q --prune=now";
+const listObjects = (root) => sh(root, "git cat-file --batch-all-objects --batch-check");
+
+async function afterHours(hours, work) {
+  setSystemTime(Date.now() + hours * 3_600_000);
+  await work().finally(() => setSystemTime());
+}
+
+test("no git command of the user's shows or sends anything of a race", async () => {
+  const repo = await makeRepo(
+    undefined,
+    "echo SECRET > id_rsa; git config core.autocrlf true; git config user.name A; git config user.email a@x",
+  );
+  const view = () =>
+    sh(
+      repo.root,
+      "git for-each-ref; git log --all --reflog; git fsck --unreachable; git stash list; git worktree list",
+    ) + listObjects(repo.root);
+  const before = view();
+  expect(mayHoldRaces(repo.root)).toBe(false);
+  const race = await startRace(repo);
+  await race.run("printf 'x\\r\\n' > b; git add b; git commit -qm b; echo y > c; git stash -qu; echo z > d");
+  await applyAttempt(repo, race.id, 1);
+  await undoApply(repo, race.id);
+  expect([view(), mayHoldRaces(repo.root)]).toEqual([before, true]);
+
+  await createBranch(repo, race.id, 1, { name: "fix", message: "Fix" });
+  expect(sh(repo.root, "git fsck --unreachable; git show fix:b")).toBe("x");
+  const copies = makeFolder(`git clone -q ${repo.root} local; git init -q --bare mirror
+    git -C ${repo.root} push -q --mirror $PWD/mirror
+    git -C ${repo.root} bundle create -q $PWD/all --all; git clone -q --mirror all bundled`);
+  for (const copy of ["local", "mirror", "bundled"]) {
+    expect(sh(`${copies}/${copy}`, "git cat-file --batch-all-objects --batch")).not.toContain("SECRET");
+  }
+  const documented = `git --git-dir=.git/boomerang/races diff --name-only boomerang/${race.id}/base boomerang/${race.id}/1`;
+  expect(sh(repo.root, documented)).toBe("b\nd");
+});
+
+const HISTORY = "for n in 1 2 3; do seq $n 20 > a; echo $n > old; git add -A; git commit -qm $n; done";
+const clone = (flags) =>
+  `git init -q -b main o; cd o; ${HISTORY}; git config uploadpack.allowFilter true; git clone -q ${flags} file://$PWD ../r; cd ../r`;
+
+test.each([
+  ["loose objects", `git init -q r; cd r; ${HISTORY}`],
+  ["packed objects", `git init -q r; cd r; ${HISTORY}; git gc -q`],
+  ["SHA-256", `git init -q --object-format=sha256 r; cd r; ${HISTORY}`],
+  [
+    "a linked worktree",
+    `git init -q o; cd o; git commit -qm 0 --allow-empty; git worktree add -q --detach ../r; cd ../r; ${HISTORY}`,
+  ],
+  ["a shallow clone", `${clone("--depth 1")}; git remote remove origin`],
+  ["a partial clone", clone("--filter=blob:none")],
+])("with %s, attempts and undo survive rewritten history, gc, compaction and a move", async (_, script) => {
+  const folder = makeFolder(`${script}; echo staged > s; git add s`);
+  const repo = await openRepo(`${folder}/r`);
+  const race = await startRace(repo);
+  await race.run("echo one >> a; rm s old; git commit -qam one", 1);
+  const { commit } = await race.run("echo two >> a", 2);
+  await setRaceRunning(repo, race.id, false);
+  await applyAttempt(repo, race.id, 1, { files: ["a", "s", "old"] });
+  const rewrite = "git add -A; git reset -q --soft $(git commit-tree -m new $(git write-tree))";
+  sh(repo.root, `${rewrite}; ${FORGET}`);
+  await afterHours(2, () => compactStore(repo));
+  sh(repo.root, `git commit -q --amend -m again; ${FORGET}`);
+  const target = `${folder} moved: "here"`;
+  fs.renameSync(folder, target);
+  if (repo.gitDirectory !== repo.commonDirectory) sh(`${target}/o`, "git worktree repair ../r");
+
+  const moved = await openRepo(`${target}/r`);
+  await undoApply(moved, race.id);
+  expect(["s", "old"].map((file) => read(moved.root, file))).toEqual(["staged\n", "3\n"]);
+  await applyAttempt(moved, race.id, 2);
+  expect(read(moved.root, "a")).toEndWith("20\ntwo\n");
+  const slot = await acquireSlot(moved, { raceId: race.id, attempt: 2, commit });
+  expect(readTree(slot.root)).toEqual(readTree(moved.root));
+  expect(sh(slot.root, "git log --format=%s 2>&1")).toContain("\n3");
+  await slot.release();
+});
+
+test("the files of a discarded race leave the disk, and those of another stay", async () => {
+  const repo = await makeRepo();
+  const [gone, kept] = [await startRace(repo), await startRace(repo)];
+  await gone.run("echo GONE > b");
+  await kept.run("echo KEPT > b");
+  for (const { id } of [gone, kept]) await setRaceRunning(repo, id, false);
+  const readAll = () => inStore(repo, "git cat-file --batch-all-objects --batch");
+  await afterHours(2, () => discardRace(repo, gone.id));
+  expect(readAll().match(/GONE|KEPT/g)).toEqual(["KEPT"]);
+  await afterHours(2, () => discardRace(repo, kept.id));
+  expect(sh(repo.store, "find objects -type f")).toBe("");
+  sh(repo.root, "git fsck");
+});
