@@ -1,3 +1,4 @@
+import { SharedState } from "../host/state.ts";
 import type { HostEvent } from "../host/types.ts";
 import { Places } from "../util/places.ts";
 import { KeyedQueue } from "../util/queue.ts";
@@ -6,8 +7,6 @@ import type { App } from "./app.ts";
 import { UndoneChats } from "./finish/undone.ts";
 import type { Run } from "./run/run.ts";
 import type { Ending, Watch } from "./run/watch.ts";
-import type { Prefixes } from "./start/prefixes.ts";
-import type { Ledger } from "./store/ledger.ts";
 import type { Lineage } from "./store/lineage.ts";
 
 /** What the rest of the plugin needs of a race while it runs. */
@@ -23,7 +22,7 @@ export interface RaceHandle {
 }
 
 /** Everything that is running. One serves the whole process, since an attempt's events come from its own directory. */
-export class Registry {
+export class Registry extends SharedState {
   readonly runs = new Map<string, Run>();
   /** The watch on each running fork, under its own id and those of its subagents. */
   readonly watches = new Map<string, Watch>();
@@ -40,17 +39,7 @@ export class Registry {
   readonly places = new Places();
   /** Messages to one session take turns, so that two never both find it at rest. */
   readonly messages = new KeyedQueue();
-  /** Each is made by the first fork that needs it. */
-  ledger?: Ledger;
-  prefixes?: Prefixes;
   private readonly turnEnds = new Map<string, PromiseWithResolvers<void>>();
-  private readonly parts = new Map<string, object>();
-
-  /** The state of a feature that loads on first use. Kept by class name, as the host may load a module twice. */
-  part<State extends object>(Part: new () => State): State {
-    if (!this.parts.has(Part.name)) this.parts.set(Part.name, new Part());
-    return this.parts.get(Part.name) as State;
-  }
 
   /** For any session: resolves at its next answer, failure, undo or deletion. */
   untilTurnEnds(sessionID: string): Promise<void> {

@@ -9,6 +9,7 @@ import { Registry } from "../fork/registry.ts";
 import { lineageOf } from "../fork/store/lineage.ts";
 import type { AgentSpec, Extension, PromptStart } from "../host/extension.ts";
 import type { Host } from "../host/host.ts";
+import type { SharedState } from "../host/state.ts";
 import type { HostEvent } from "../host/types.ts";
 import { forkControlTool } from "../tools/fork-control.ts";
 import { forkSessionTool } from "../tools/fork-session.ts";
@@ -16,7 +17,6 @@ import { readSessionTool } from "../tools/read-session.ts";
 import { messageOf } from "../util/errors.ts";
 import { dataDirectory } from "../util/paths.ts";
 import { loadPhrases } from "../util/prompts.ts";
-import { processWide } from "../util/shared.ts";
 import { createApp } from "./app.ts";
 import { describeFolder, raceCommand, raceTools, recoverRaces } from "./race.ts";
 
@@ -62,8 +62,8 @@ async function recoverForks(app: App): Promise<void> {
   if (markers.length > 0) await (await import("../fork/finish/recover.ts")).recoverForks(app);
 }
 
-export function createExtension(host: Host, given: unknown): Extension {
-  const registry = processWide("registry", () => new Registry());
+export function createExtension(host: Host, given: unknown, shared: SharedState): Extension {
+  const registry = shared.part(Registry);
   const app = createApp(host, given, registry);
   const { isAttemptFolder, wrapShell } = describeFolder(host.directory);
   const report = (what: string) => (error: unknown) =>

@@ -145,9 +145,7 @@ export class Run {
     const { watch } = this;
     const prefix = watch.halted ? undefined : findPrefix(this.fork, this.assignment.turn);
     if (!prefix) return;
-    const { registry } = this.app;
-    registry.prefixes ??= new Prefixes();
-    const { wait, report } = registry.prefixes.enter(prefix, watch.signal);
+    const { wait, report } = this.app.registry.part(Prefixes).enter(prefix, watch.signal);
     void watch.firstAnswer.then(report);
     await wait;
   }

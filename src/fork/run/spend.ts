@@ -21,8 +21,7 @@ export function recordSpend({ registry }: App, entry: Usage & Record<string, unk
 /** `metered` is how much of the meter's total the figures hold. */
 export function readSpend({ registry }: App): Promise<Spend & { metered: number }> {
   return registry.accounts.run(historyFile(), async () => {
-    registry.ledger ??= new Ledger();
-    const { daily, weekly } = await registry.ledger.read(historyFile());
+    const { daily, weekly } = await registry.part(Ledger).read(historyFile());
     const { unrecorded, total } = registry.meter;
     return { daily: daily + unrecorded, weekly: weekly + unrecorded, metered: total };
   });

@@ -1,7 +1,6 @@
 // What is remembered about a main chat, in its metadata. See docs/storage.md before changing it.
 import { z } from "zod";
 import type { Host } from "../../host/host.ts";
-import { KeyedQueue } from "../../util/queue.ts";
 
 const spanSchema = z.object({ from: z.number(), to: z.number() });
 export type Span = z.infer<typeof spanSchema>;
@@ -22,12 +21,9 @@ export async function readChatNotes(host: Host, sessionID: string): Promise<Chat
   return notes?.chat === sessionID ? notes : {};
 }
 
-const writes = new KeyedQueue();
-
-/** Every field is written, in case the session still holds a copy of another's. */
-export function storeChatNotes(host: Host, sessionID: string, fields: ChatNotes): Promise<void> {
-  return writes.run(sessionID, async () => {
-    const { successor = null, undone = null } = await readChatNotes(host, sessionID);
-    await host.store(sessionID, { successor, undone, ...fields, chat: sessionID });
-  });
+/** The first write clears what the session may have been given of another's notes. */
+export async function storeChatNotes(host: Host, sessionID: string, fields: ChatNotes): Promise<void> {
+  const owner = notesSchema.safeParse(await host.stored(sessionID)).data?.chat ?? sessionID;
+  const cleared = owner !== sessionID && { successor: null, undone: null };
+  await host.store(sessionID, { ...cleared, ...fields, chat: sessionID });
 }

@@ -1,43 +1,32 @@
-import { createReadStream } from "node:fs";
-import { mkdir, open } from "node:fs/promises";
+import { closeSync, createReadStream, fstatSync, mkdirSync, openSync, readSync, writeSync } from "node:fs";
 import path from "node:path";
 import type { z } from "zod";
 import { codeOf } from "../../util/errors.ts";
 import { parseJson } from "../../util/json.ts";
 import { dataDirectory } from "../../util/paths.ts";
-import { KeyedQueue } from "../../util/queue.ts";
 
 const HISTORY_VERSION = 1;
 const NEWLINE = 0x0a;
-const appends = new KeyedQueue();
-
-type HistoryEntry = { type: string } & Record<string, unknown>;
 
 export function historyFile(): string {
   return path.join(dataDirectory(), "history.jsonl");
 }
 
-/** One write in append mode, so that lines from two processes never interleave. */
-async function appendLine(entry: HistoryEntry): Promise<void> {
-  await mkdir(dataDirectory(), { recursive: true, mode: 0o700 });
-  const file = await open(historyFile(), "a+", 0o600);
+/** One write in append mode, so that lines never interleave. Nothing is awaited, so no other line of ours is half written. */
+export async function appendHistory(entry: { type: string } & Record<string, unknown>): Promise<void> {
+  mkdirSync(dataDirectory(), { recursive: true, mode: 0o700 });
+  const file = openSync(historyFile(), "a+", 0o600);
   try {
-    const { size } = await file.stat();
+    const { size } = fstatSync(file);
     const last = Buffer.alloc(1, NEWLINE);
-    if (size > 0) await file.read(last, 0, 1, size - 1);
+    if (size > 0) readSync(file, last, 0, 1, size - 1);
     // A crash can leave the last line unfinished. It must not swallow this one.
     const mend = last[0] === NEWLINE ? "" : "\n";
     const line = Buffer.from(`${mend}${JSON.stringify({ version: HISTORY_VERSION, at: Date.now(), ...entry })}\n`);
-    const { bytesWritten } = await file.write(line);
-    if (bytesWritten < line.length) throw new Error("the disk took only part of the line");
+    if (writeSync(file, line) < line.length) throw new Error("the disk took only part of the line");
   } finally {
-    await file.close();
+    closeSync(file);
   }
-}
-
-/** One at a time, or a line still being written would look torn to the next. */
-export function appendHistory(entry: HistoryEntry): Promise<void> {
-  return appends.run(historyFile(), () => appendLine(entry));
 }
 
 /** Not `readline`, which also ends a line at U+2028, a character that JSON leaves unescaped. */

@@ -8,7 +8,7 @@ const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
 const WEEK_MS = 7 * DAY_MS;
 const BLOCK_BYTES = 256 * 1024;
-const SEAM_BYTES = 256;
+const CHECKED_BYTES = 256;
 const NEWLINE = 0x0a;
 
 const datedSchema = z.object({ at: z.number() });
@@ -53,7 +53,7 @@ export class Ledger {
   private minutes = new Map<number, number>();
   private offset = 0;
   /** The bytes before `offset`. They differ once somebody has trimmed or replaced the file. */
-  private seam: Buffer = Buffer.alloc(0);
+  private lastBytes: Buffer = Buffer.alloc(0);
 
   /** One call at a time. */
   async read(path: string): Promise<Spend> {
@@ -75,7 +75,7 @@ export class Ledger {
   /** Returns what a last line with no newline holds. That line is read again next time. */
   private async catchUp(file: FileHandle): Promise<Map<number, number>> {
     const { size } = await file.stat();
-    const isSame = this.seam.equals(await readRange(file, this.offset - this.seam.length, this.offset));
+    const isSame = this.lastBytes.equals(await readRange(file, this.offset - this.lastBytes.length, this.offset));
     // A copy, so that a read that fails halfway counts nothing twice.
     const minutes = new Map(isSame ? this.minutes : []);
     const unfinished = new Map<number, number>();
@@ -86,7 +86,7 @@ export class Ledger {
       tally(block.subarray(whole), unfinished);
       if (!tally(block.subarray(0, whole), minutes)) break;
     }
-    this.seam = await readRange(file, Math.max(0, offset - SEAM_BYTES), offset);
+    this.lastBytes = await readRange(file, Math.max(0, offset - CHECKED_BYTES), offset);
     this.offset = offset;
     this.minutes = minutes;
     return unfinished;
