@@ -11,7 +11,12 @@ export function showInPanes(panes: Panes, event: ForkEvent, skip: (fork: ForkVie
   }
   const { id, kind, task, race, directory, at, elapsedMs, step, usage } = event.fork;
   if (event.type === "started" && KINDS[kind].panes && !skip(event.fork)) {
-    panes.open({ id, title: race ? `#${race.attempt} ${task}` : task, directory, startedAt: at - elapsedMs });
+    panes.open({
+      id,
+      title: race && race.kind !== "isolated" ? `#${race.attempt} ${task}` : task,
+      directory,
+      startedAt: at - elapsedMs,
+    });
   }
   if (event.type === "ended") panes.close(id);
   else panes.status(id, { step, cost: usage.cost });

@@ -23,7 +23,7 @@ export function watchWithPanes(
   host: Host,
   terminal: NonNullable<Host["terminal"]>,
   options: Options,
-  registry?: Registry,
+  registry: Registry,
 ): (event: ForkEvent) => void {
   const { env } = process;
   const attach = ({ id, directory }: PaneFork): PaneProgram | undefined => {
@@ -47,7 +47,7 @@ export function watchWithPanes(
     });
   };
   const notify = (message: string): void => host.notify({ level: "warning", message });
-  const shared = registry?.part(SharedPanes) ?? new SharedPanes();
+  const shared = registry.part(SharedPanes);
   shared.panes ??= createPanes({ mode: options.panes, max: options.maxPanes, env, notify, attach });
   const { panes } = shared;
   return (event) => showInPanes(panes, event, slimShows);

@@ -2,28 +2,30 @@
 import type { ForkEvent } from "../fork/app.ts";
 import { KINDS } from "../fork/kinds.ts";
 import type { Registry } from "../fork/registry.ts";
-import { type ForkView, formatUsage } from "../fork/view.ts";
+import { formatUsage } from "../fork/view.ts";
+import { formatResult, formatTitle } from "../format/people/fork.ts";
 import type { Host } from "../host/host.ts";
 import type { Notice } from "../host/types.ts";
 import type { Options } from "../options.ts";
 import { formatDuration, oneLine } from "../util/text.ts";
 
 const UI_INTERVAL_MS = 100;
+const SUMMARY_BYTES = 600;
 const LEVELS: Record<string, Notice["level"]> = { done: "success", stopped: "info", blocked: "warning" };
 
-function toastEnding(host: Host, { kind, status, cause, task, elapsedMs, usage }: ForkView): void {
+async function toastEnding(host: Host, { fork, result }: Extract<ForkEvent, { type: "ended" }>): Promise<void> {
+  const { kind, status, cause, elapsedMs, usage } = fork;
   // A headless run prints the result.
   if (!KINDS[kind].notices || host.oneShot) return;
-  const detail = cause ? oneLine(cause) : `${formatDuration(elapsedMs)}, ${formatUsage(usage)}`;
-  host.notify({
-    title: `Fork ${status.replace("_", " ")}`,
-    level: LEVELS[status] ?? "error",
-    message: `${oneLine(task, 80)}\n${detail}`,
-    durationMs: 5000,
-  });
+  const notice = { title: formatTitle(fork), level: LEVELS[status] ?? "error" };
+  // The terminal half shows the result by the prompt. Without it, this is all that the user gets.
+  if (result && !(await host.ui.isPresent()))
+    return host.notify({ ...notice, message: formatResult(fork, result, SUMMARY_BYTES), durationMs: 30_000 });
+  const message = cause ? oneLine(cause) : `${formatDuration(elapsedMs)}, ${formatUsage(usage)}`;
+  host.notify({ ...notice, message, durationMs: 5000 });
 }
 
-export function createPublisher(host: Host, options: Options, registry?: Registry): (event: ForkEvent) => void {
+export function createPublisher(host: Host, options: Options, registry: Registry): (event: ForkEvent) => void {
   const { terminal } = host;
   let panes: Promise<(event: ForkEvent) => void> | undefined;
   const pending = new Map<string, ForkEvent>();
@@ -41,7 +43,7 @@ export function createPublisher(host: Host, options: Options, registry?: Registr
     }
     if (event.type === "activity") return terminal ? undefined : host.ui.emit(event);
     const { id } = event.fork;
-    if (event.type === "ended") toastEnding(host, event.fork);
+    if (event.type === "ended") void toastEnding(host, event);
     // Only the latest of a burst of changes is worth drawing.
     if (event.type === "changed" && !pending.has(id)) setTimeout(flush, UI_INTERVAL_MS, id);
     pending.set(id, event);

@@ -1,24 +1,81 @@
 // Dialogs that the lists and the review share.
-import type { Race } from "../race/record.ts";
-import { Refusal } from "../util/errors.ts";
-import { oneLine } from "../util/text.ts";
-import { paragraph } from "./lines.ts";
-import { confirmLoss, showMenu } from "./menu.ts";
+import { oneLine, stripControls } from "../util/text.ts";
+import { BLANK, type Line, line, paragraph } from "./lines.ts";
+import { type Action, showMenu } from "./menu.ts";
 import type { Terminal } from "./terminal.ts";
 
 /** A toast is about this wide, and covers the chat if it is any taller. */
 const TOAST = { columns: 56, lines: 5 };
 
-export const fitsToast = (message: string): boolean => paragraph(message, TOAST.columns).length <= TOAST.lines;
+export const CANCEL: Action = { label: "cancel", run() {} };
 
 export function showText(terminal: Terminal, title: string, text: string): void {
   showMenu(terminal, { title, body: (width) => paragraph(text, width) });
 }
 
-export function showResult(terminal: Terminal, title: string, message: string | undefined): void {
-  if (!message) return;
-  if (fitsToast(message)) terminal.toast({ level: "info", message });
-  else showText(terminal, title, message);
+/** In a toast if it fits one. */
+export function showNotice(terminal: Terminal, notice: Parameters<Terminal["toast"]>[0]): void {
+  if (paragraph(notice.message, TOAST.columns).length <= TOAST.lines) terminal.toast(notice);
+  else showText(terminal, notice.title ?? "boomerang", notice.message);
+}
+
+/** For what cannot be undone. Enter alone cancels, so keys that were meant for the prompt do no harm. */
+export function confirmLoss(terminal: Terminal, title: string, text: string, action: Action): void {
+  showMenu(terminal, {
+    title,
+    body: (width) => paragraph(text, width),
+    items: () =>
+      [CANCEL, action].map((choice) => ({
+        id: choice.label,
+        lines: [line(choice.label)],
+        actions: { return: choice },
+      })),
+  });
+}
+
+interface Choice<Option> {
+  title: string;
+  lead?: string;
+  /** What Enter does. */
+  label: string;
+  options: Option[];
+  draw(option: Option, width: number): Line[];
+  pick(option: Option): unknown;
+}
+
+export function pickOne<Option>(
+  terminal: Terminal,
+  { title, lead = "", label, options, draw, pick }: Choice<Option>,
+): void {
+  showMenu(terminal, {
+    title,
+    body: (width) => paragraph(lead, width, "muted"),
+    items: (width) =>
+      options.map((option, index) => ({
+        id: String(index),
+        lines: draw(option, width),
+        actions: { return: { label, run: () => pick(option) } },
+      })),
+  });
+}
+
+/** A terminal never confirms a copy, so the text is shown as well. */
+export function showToCopy(terminal: Terminal, lead: string, text: string): void {
+  const copy = (): boolean => terminal.renderer.copyToClipboardOSC52(stripControls(text));
+  const note = copy()
+    ? "Sent to your terminal's clipboard, as one line."
+    : "This terminal does not let programs copy. Select the command, and join its lines.";
+  showMenu(terminal, {
+    title: "Handoff",
+    body: (width) => [
+      ...paragraph(lead, width),
+      BLANK,
+      ...paragraph(text, width, "accent"),
+      BLANK,
+      ...paragraph(note, width, "muted"),
+    ],
+    actions: { return: { label: "copy and close", run: copy } },
+  });
 }
 
 /** What would be refused is refused before the user types anything. */
@@ -28,24 +85,9 @@ export async function askFollowUp(
   name: string,
 ): Promise<string | undefined> {
   const refusal = await terminal.call("whyNoFollowUp", fork);
-  if (refusal) throw new Refusal(refusal);
-  const text = (
-    await terminal.askText({ title: `Follow up: ${oneLine(name, 40)}`, placeholder: "What next?" })
-  )?.trim();
-  if (!text) return undefined;
+  if (refusal) throw new Error(refusal);
+  const text = await terminal.askText({ title: `Follow up: ${oneLine(name, 40)}`, placeholder: "What next?" });
+  if (!text?.trim()) return undefined;
   await terminal.call("followUp", { ...fork, text });
   return "Sent. The answer will come to the chat.";
-}
-
-/** Of a damaged race only the id is known. */
-export function askDiscard(
-  terminal: Terminal,
-  { id, task, applies }: Pick<Race, "id"> & Partial<Race>,
-  run: () => void,
-): void {
-  const files = applies?.length
-    ? "The applied change stays, and can no longer be undone."
-    : "Your files do not change.";
-  const text = `${task ?? id}\n\nThey can no longer be reviewed or applied. ${files}`;
-  confirmLoss(terminal, "Discard every attempt?", text, { label: "discard", run });
 }

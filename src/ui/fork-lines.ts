@@ -1,11 +1,16 @@
 // Forks in words, for the sidebar, the strip and the lists.
+import { KINDS } from "../fork/kinds.ts";
 import type { Status } from "../fork/store/record.ts";
 import type { ForkView } from "../fork/view.ts";
+import { formatSpared } from "../format/people/fork.ts";
 import type { Usage } from "../host/types.ts";
 import { formatDuration, formatUsd } from "../util/text.ts";
-import { type Line, line, muted, type Span, span, spread, strong, type Tone } from "./lines.ts";
+import { indent, type Line, line, muted, paragraph, type Span, span, spread, strong, type Tone } from "./lines.ts";
 
-const MARKS: Record<Status | "blocked", [string, Tone]> = {
+/** The hosts send their own subagents to the background with it. */
+export const BACKGROUND_KEY = "ctrl+b";
+
+const MARKS: Record<Status, [string, Tone]> = {
   running: ["●", "accent"],
   done: ["✓", "success"],
   blocked: ["?", "warning"],
@@ -27,6 +32,8 @@ export interface Standing {
   cause?: Span;
   /** The last line of the command that is running for it. */
   output?: Span;
+  /** Its work against what came back, in tokens. */
+  spared?: string;
   activity?: "queued" | "working" | "waiting";
   elapsedMs: number;
   usage: Usage;
@@ -37,6 +44,10 @@ export type State = Omit<Standing, "elapsedMs" | "usage">;
 export const QUEUED: State = { mark: muted("○"), state: muted("queued"), activity: "queued" };
 
 export const isRunning = ({ status }: { status: Status }): boolean => status === "running";
+
+export const isPlain = ({ kind }: ForkView): boolean => KINDS[kind].parentHears === true;
+/** Its chat waits for it. */
+export const isAwaited = (fork: ForkView): boolean => isPlain(fork) && isRunning(fork) && !fork.background;
 
 export function stateOf({
   status,
@@ -59,7 +70,13 @@ export function stateOf({
 
 export function standingOfFork(fork: ForkView, now: number): Standing {
   const { elapsedMs, at, queued, usage } = fork;
-  return { ...stateOf(fork), usage, elapsedMs: elapsedMs + (isRunning(fork) && !queued ? Math.max(0, now - at) : 0) };
+  const spared = isPlain(fork) && !isRunning(fork) ? formatSpared(fork) : undefined;
+  return {
+    ...stateOf(fork),
+    spared,
+    usage,
+    elapsedMs: elapsedMs + (isRunning(fork) && !queued ? Math.max(0, now - at) : 0),
+  };
 }
 
 /** Tokens stand in where a model has no price. */
@@ -71,16 +88,21 @@ export const formatFigures = ({ elapsedMs, usage }: Standing): string =>
   `${formatDuration(elapsedMs)} · ${formatShortCost(usage)}`;
 
 export function nameFork({ kind, race, task }: Pick<ForkView, "kind" | "race" | "task">): string {
-  return race?.attempt ? `#${race.attempt} ${task}` : kind === "side" ? `btw: ${task}` : task;
+  if (race?.attempt && race.kind !== "isolated") return `#${race.attempt} ${task}`;
+  return kind === "side" ? `btw: ${task}` : task;
 }
 
 const describe = ({ state, step, cause }: Standing): Span[] => (cause ? [state, muted(": "), cause] : [step ?? state]);
 
-/** Its name; its state, time and cost; and what its tests last printed. */
+/** Its name; its state, time and cost; and what its tests last printed, or what it spared the chat. */
 export function drawStanding(name: string, standing: Standing, width: number): Line[] {
-  const { mark, output } = standing;
+  const { mark, output, spared = "" } = standing;
   const state = spread(line("  ", ...describe(standing)), line(muted(formatFigures(standing))), width);
-  return [line(mark, " ", name), state, ...(output ? [line("  ", output)] : [])];
+  return [
+    line(mark, " ", name),
+    state,
+    ...(output ? [line(output)] : paragraph(spared, width - 2, "muted")).map((row) => indent(row, "  ")),
+  ];
 }
 
 export function drawStandingBriefly(name: string, standing: Standing, width: number): Line {

@@ -1,5 +1,5 @@
 // Screens are laid out as plain data, so that what they say can be tested without a terminal.
-import { clip, wrapLine } from "../panes/viewer/wrap.ts";
+import { clip, wrap } from "../panes/viewer/wrap.ts";
 import { stripControls } from "../util/text.ts";
 
 export type Tone = "text" | "muted" | "accent" | "success" | "warning" | "error";
@@ -63,10 +63,12 @@ export function indent(row: Line, prefix: Span | string): Line {
   return { ...row, spans: line(prefix, ...row.spans).spans };
 }
 
+export const clickable = (rows: Line[], onClick: () => void): Line[] => rows.map((row) => ({ ...row, onClick }));
+export const drawRule = (width: number): Line => line(muted("─".repeat(width)));
+
 /** Wraps at spaces. Past `limit` lines, the last ends in an ellipsis. */
 export function paragraph(text: string, width: number, tone: Tone = "text", limit = Number.POSITIVE_INFINITY): Line[] {
-  const safe = stripControls(text).replaceAll("\t", "  ").replace(/^\n+/, "").trimEnd();
-  const rows = safe ? safe.split("\n").flatMap((row) => wrapLine(row, Math.max(1, width))) : [];
+  const rows = wrap(text, width);
   const shown = rows.slice(0, limit);
   if (rows.length > limit && limit > 0) shown.push(clip(`${shown.pop()} …`, width));
   return shown.map((row) => line(span(row, tone)));
@@ -93,6 +95,14 @@ export function markItem(rows: Line[], selected: boolean, onClick?: () => void):
     highlighted: selected,
     onClick,
   }));
+}
+
+/** In `height` lines, from line `start` on. If that is not all of them, the last says so and names the `keys`. */
+export function scrollLines(rows: Line[], start: number, height: number, keys: string): Line[] {
+  if (rows.length <= height) return rows;
+  const shown = rows.slice(start, start + height - 1);
+  const range = `lines ${start + 1}-${start + shown.length} of ${rows.length}`;
+  return [...shown, line(strong(range, "warning"), muted(`  ${keys} scroll`))];
 }
 
 /** As many whole items around the selected one as fit in `height` lines, and a count of the others. */

@@ -9,8 +9,8 @@ import {
   line,
   markItem,
   muted,
-  paragraph,
   scrollItems,
+  scrollLines,
   spread,
   strong,
 } from "./lines.ts";
@@ -35,6 +35,8 @@ export interface Item {
   /** Stands above it, and is no part of it. */
   heading?: Line;
   lines: Line[];
+  /** More lines, while it is selected. */
+  preview?(): Line[];
   actions: Actions;
 }
 
@@ -43,7 +45,7 @@ export interface Menu {
   body?(width: number): Line[];
   items?(width: number): Item[];
   /** Those that need no item. */
-  actions?: Actions;
+  actions?: Actions | (() => Actions);
   onClose?(): void;
 }
 
@@ -53,7 +55,10 @@ export function listHints(actions: Actions): Hint[] {
   );
 }
 
-const ACTION_KEYS = ["return", "space", ..."abcdefghijklmnopqrstuvwxyz"];
+export const withHeading = (text: string, items: Item[]): Item[] =>
+  items.map((item, index) => (index === 0 ? { ...item, heading: line(muted(text)) } : item));
+
+export const ACTION_KEYS = ["return", "space", ..."abcdefghijklmnopqrstuvwxyz/"];
 
 function renderMenu(terminal: Terminal, menu: Menu): Element {
   const size = useTerminalDimensions();
@@ -67,7 +72,10 @@ function renderMenu(terminal: Terminal, menu: Menu): Element {
       items().findIndex(({ id }) => id === selectedID()),
       0,
     );
-  const actions = (): Actions => ({ ...items()[position()]?.actions, ...menu.actions });
+  const actions = (): Actions => ({
+    ...items()[position()]?.actions,
+    ...(typeof menu.actions === "function" ? menu.actions() : menu.actions),
+  });
   const room = (): number => Math.floor(size().height * 0.75) - 7;
   const bodyRoom = (): number => {
     const listed = items().flatMap(({ lines }) => lines).length;
@@ -80,21 +88,15 @@ function renderMenu(terminal: Terminal, menu: Menu): Element {
     if (!action.stays) terminal.closeDialog();
     action.run();
   }
-  function drawBody(): Line[] {
-    if (body().length <= bodyRoom()) return body();
-    const shown = body().slice(scrolled(), scrolled() + bodyRoom() - 1);
-    const range = `lines ${scrolled() + 1}-${scrolled() + shown.length} of ${body().length}`;
-    return [...shown, line(strong(range, "warning"), muted("  pgup pgdn scroll"))];
-  }
   function draw(): Line[] {
-    const marked = items().map(({ id, heading, lines }, index) => [
+    const marked = items().map(({ id, heading, lines, preview }, index) => [
       ...(heading ? [heading] : []),
-      ...markItem(lines, index === position(), () => {
+      ...markItem([...lines, ...((index === position() && preview?.()) || [])], index === position(), () => {
         select(id);
         act("return");
       }),
     ]);
-    const top = drawBody();
+    const top = scrollLines(body(), scrolled(), bodyRoom(), "pgup pgdn");
     const list = scrollItems(marked, position(), room() - top.length);
     const title = spread(line(strong(menu.title)), line(muted("esc")), width());
     const parts = [top, list, layOutHints(listHints(actions()), width())].filter((part) => part.length > 0);
@@ -117,23 +119,4 @@ export function showMenu(terminal: Terminal, menu: Menu): void {
     () => untrack(() => renderMenu(terminal, menu)),
     () => menu.onClose?.(),
   );
-}
-
-export function confirm(terminal: Terminal, title: string, text: string, action: Action): void {
-  showMenu(terminal, {
-    title,
-    body: (width) => paragraph(text, width),
-    actions: { return: action, n: { label: "cancel", run() {} } },
-  });
-}
-
-/** For what cannot be undone. Enter alone cancels, so keys that were meant for the prompt do no harm. */
-export function confirmLoss(terminal: Terminal, title: string, text: string, action: Action): void {
-  const choices = [{ label: "cancel", run() {} }, action];
-  showMenu(terminal, {
-    title,
-    body: (width) => paragraph(text, width),
-    items: () =>
-      choices.map((choice) => ({ id: choice.label, lines: [line(choice.label)], actions: { return: choice } })),
-  });
 }

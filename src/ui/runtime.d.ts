@@ -7,6 +7,8 @@ declare module "opentui:runtime-module:solid-js" {
   export function createEffect(run: () => void): void;
   export function createRenderEffect(run: () => void): void;
   export function createRoot<Value>(run: (dispose: () => void) => Value): Value;
+  export function getOwner(): object;
+  export function runWithOwner<Value>(owner: object, run: () => Value): Value;
   export function onCleanup(run: () => void): void;
   export function untrack<Value>(read: () => Value): Value;
 }

@@ -13,6 +13,7 @@ export interface Palette extends Record<Tone | "highlight" | "addedBackground" |
 
 export interface Editor {
   readonly plainText: string;
+  clear(): void;
   insertText(text: string): void;
   gotoBufferHome(): void;
   gotoBufferEnd(): void;
@@ -46,7 +47,7 @@ export interface Views {
 
 export type Screen = { type: "session"; id: string } | { type: "home" | "page" | "other" };
 
-/** `palette`, `screen`, `hasDialog`, `titleOf`, `activityOf` and `askOf` are reactive. */
+/** The readers from `palette` to `undoneFrom` are reactive. */
 export interface Terminal {
   readonly renderer: Renderer;
   /** Asks the server half. Rejects with its refusal. */
@@ -60,9 +61,14 @@ export interface Terminal {
   activityOf(sessionID: string): "idle" | "working" | "waiting";
   /** The first permission ask that a session has open. */
   askOf(sessionID: string): { permission: string; metadata?: Record<string, unknown> } | undefined;
+  /** When the user last sent it a message of their own. */
+  lastTypedAt(sessionID: string): number | undefined;
+  /** The first message that the host's undo has taken back. */
+  undoneFrom(sessionID: string): string | undefined;
 
   mount(views: Views): void;
-  openSession(id: string): void;
+  /** With no id, the home screen. */
+  openSession(id?: string): void;
   openPage(): void;
   /** `onClose` runs however the dialog goes: closed, dismissed or replaced. */
   showDialog(render: () => Element, onClose: () => void): void;

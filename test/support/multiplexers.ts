@@ -158,6 +158,11 @@ export async function startTerminal(name: MultiplexerName, options: TerminalOpti
   const listTmux = async (format: string) => (await tmux("list-panes", "-F", format)).split("\n").filter(Boolean);
 
   async function capture() {
+    // One process while there is one pane, since tests look many times a second.
+    const [count, ...screen] = (
+      await tmux("display-message", "-p", "#{window_panes}", ";", "capture-pane", "-p")
+    ).split("\n");
+    if (count === "1") return screen.join("\n");
     const ids = await listTmux("#{pane_id}");
     // A pane may close between the two calls.
     return (await Promise.all(ids.map((id) => tmux("capture-pane", "-p", "-t", id).catch(() => "")))).join("\n");

@@ -3,11 +3,12 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { newAttempt, WHOLE } from "../../src/race/record.ts";
 import { textOf, widthOf } from "../../src/ui/lines.ts";
-import { drawSidebar, drawStrip } from "../../src/ui/progress-lines.ts";
-import { drawDetails } from "../../src/ui/review/details.ts";
-import { drawOverview } from "../../src/ui/review/overview.ts";
-import { listRows } from "../../src/ui/review/rows.ts";
-import { listTicks, listWays, select } from "../../src/ui/review/ticks.ts";
+import { drawSidebar, drawStrip, listGroups } from "../../src/ui/progress-lines.ts";
+import { drawDetails } from "../../src/ui/race/details.ts";
+import { drawReady, toGroup } from "../../src/ui/race/lines.ts";
+import { drawOverview } from "../../src/ui/race/overview.ts";
+import { listRows } from "../../src/ui/race/rows.ts";
+import { chooseFiles, listTicks, listWays } from "../../src/ui/race/ticks.ts";
 
 const NOW = 1_000_000;
 const usage = (cost: number) => ({ cost, tokens: 10 });
@@ -56,10 +57,11 @@ const forkOf = (id: string, more = {}) => ({
 });
 
 const text = (rows) => rows.map(textOf).join("\n");
-const board = (races, forks = [], more = {}) => ({ races, forks, ready: [], now: NOW, width: 36, ...more }) as never;
+const groupsOf = (race, forks) => listGroups(forks, [toGroup({ race, forks, now: NOW }, null, null)], NOW, null);
+const sidebar = (race, forks = [], lead = []) => text(drawSidebar(forks, groupsOf(race, forks), lead, 36));
 const overview = (race, { forks = [], width = 96, height = 40, row = 0 } = {}) =>
   drawOverview({ race, forks, now: NOW }, listRows(race)[row], { width, height }, () => {});
-const everywhere = (race, forks = []) => [text(overview(race, { forks })), text(drawSidebar(board([race], forks)))];
+const everywhere = (race, forks = []) => [text(overview(race, { forks })), sidebar(race, forks)];
 
 test.each([
   ["failed", run("failed"), "tests fail"],
@@ -78,7 +80,7 @@ test.each([
 test("running tests show a timer and their last line, for the base too", () => {
   const testing = (who, lastLine) => ({ who, stage: "testing", startedAt: NOW - 42_000, lastLine });
   const race = raceOf([done(1)], { running: true, live: [testing(1, "ok 17 - parser"), testing("base", "ok 3")] });
-  for (const screen of [...everywhere(race), text(drawStrip(board([race], [], { width: 76 })))]) {
+  for (const screen of [...everywhere(race), text(drawStrip(groupsOf(race, []), 76))]) {
     expect(screen).toMatch(/testing 42s[\s\S]*ok 17 - parser/);
     expect(screen).toContain("base: testing 42s: ok 3");
     expect(screen).not.toContain("✓");
@@ -97,7 +99,7 @@ test("the sidebar has no row for a judge, a still clock for a queued fork, and n
     forkOf("Judge", { kind: "judge", race: { id: "race_1" } }),
     forkOf("Waits", { queued: true, at: 0, elapsedMs: 0 }),
   ];
-  const screen = text(drawSidebar(board([race], forks, { ready: [race] })));
+  const screen = sidebar(race, forks, drawReady([race], 36, null));
   expect(screen).toMatch(/Ready to review: Speed it up *\n○ Waits\n +queued +0\.0s/);
   expect(screen).not.toContain("Judge");
 });
@@ -107,7 +109,7 @@ test("the sidebar counts a split's parts, with what they have cost so far", () =
   const live = [4, 5].map((who) => ({ who, stage: "queued", startedAt: 0 }));
   const race = raceOf(parts, { running: true, live, split: { merged: [], leftOut: [], unticked: [] } });
   const forks = [forkOf("three", { usage: usage(0.5), race: { id: "race_1", attempt: 3 } })];
-  const screen = text(drawSidebar(board([race], forks))).replace(/\s+/g, " ");
+  const screen = sidebar(race, forks).replace(/\s+/g, " ");
   expect(screen).toContain("Split: Speed it up $2.50 1 done, 1 not done, 1 at work, 2 queued ● #3");
   expect(screen).not.toContain("#4");
 });
@@ -190,7 +192,7 @@ test("the user's work is lost only by a tick of their own, and every such file i
   const attempt = done(1, { change: change({ fileCount: 2, takesAway: ["both.ts", "draft.txt"] }) });
   const files = ["a.ts", "both.ts", "draft.txt"].map((path) => ({ path })) as never;
   const choose = (choices = {}) =>
-    select(listTicks(raceOf([attempt]), attempt, files, new Map(Object.entries(choices))));
+    chooseFiles(listTicks(raceOf([attempt]), attempt, files, new Map(Object.entries(choices))));
   expect(choose()).toEqual({ paths: ["a.ts", "both.ts"], isWhole: true, lost: [] });
   expect(choose({ "a.ts": false })).toEqual({ paths: ["both.ts"], isWhole: false, lost: [] });
   expect(choose({ "draft.txt": true })).toMatchObject({ isWhole: false, lost: ["both.ts", "draft.txt"] });

@@ -1,7 +1,7 @@
 import type { Activity } from "../../host/activity.ts";
 import { formatDuration, formatUsd, oneLine } from "../../util/text.ts";
 import type { Frame } from "../protocol.ts";
-import { clip, wrapEnd } from "./wrap.ts";
+import { clip, wrap } from "./wrap.ts";
 
 export const SPINNER_INTERVAL_MS = 250;
 const SPINNER = "⠋⠙⠸⠴⠦⠇";
@@ -17,8 +17,8 @@ const cyan = style(36);
 const TOOL_MARKS = { running: cyan("●"), done: green("✓"), failed: red("✗") };
 
 function renderEntry(entry: Activity, width: number, height: number): string[] {
-  if (entry.kind === "text") return wrapEnd(entry.delta, width, height);
-  if (entry.kind === "note") return wrapEnd(`! ${entry.text}`, width, height).map(yellow);
+  if (entry.kind === "text") return wrap(entry.delta, width).slice(-height);
+  if (entry.kind === "note") return wrap(`! ${entry.text}`, width).map(yellow);
   const name = clip(oneLine(entry.name), width - 2);
   const detail = clip(oneLine(entry.detail, width), width - 3 - Bun.stringWidth(name));
   return [`${TOOL_MARKS[entry.state]} ${bold(name)}${detail && ` ${dim(detail)}`}`];

@@ -1,25 +1,30 @@
-// An attempt's diff, one file and one screenful at a time.
-import { createEffect, createMemo, createSignal, onCleanup, untrack } from "opentui:runtime-module:solid-js";
-import { messageOf } from "../../util/errors.ts";
+// A change's diff, one file and one screenful at a time.
+import { createMemo, createSignal, untrack } from "opentui:runtime-module:solid-js";
 import type { FileChange, Patch } from "../../workspace/types.ts";
 import { box, diffBlock, type Element, textBlock } from "../elements.ts";
-import { type Line, line, muted, span, spread, strong } from "../lines.ts";
+import { type Line, line, muted, type Span, span, spread, strong } from "../lines.ts";
+import { follow } from "../state.ts";
 import type { Terminal } from "../terminal.ts";
-import { drawFileName } from "./files.ts";
 import { countFitting, type DiffView, parseRows, toPatches, type Viewport } from "./patch-window.ts";
 import { createSyntax } from "./syntax.ts";
-import type { Tick } from "./ticks.ts";
 
 const WHEEL_ROWS = 3;
 const ROOMY_LINES = 12;
 
-export interface DiffTarget {
-  sessionID: string;
-  id: string;
-  attempt: number;
-  against?: number;
-  /** Changes when a follow-up adds to the attempt. */
-  commit: string;
+export interface DiffSource {
+  /** Changes when the diff does. */
+  key: string;
+  listFiles(): Promise<FileChange[]>;
+  readPatch(file: FileChange): Promise<Patch>;
+}
+
+/** Whether an apply or an undo takes a file. */
+export interface Tick {
+  path: string;
+  ticked: boolean;
+  /** It could lose work of the user's, so it is only ever ticked by itself. */
+  isRisky: boolean;
+  notes: (Span | false | undefined)[];
 }
 
 export interface Diff {
@@ -32,21 +37,15 @@ export interface Diff {
   scrollPage(direction: 1 | -1): void;
 }
 
-/** Follows `request`, and drops an answer that a newer request has overtaken. */
-function load<Value>(request: () => Promise<Value> | undefined): () => { value?: Value; error?: string } {
-  const [result, setResult] = createSignal<{ value?: Value; error?: string }>({});
-  createEffect(() => {
-    let current = true;
-    onCleanup(() => {
-      current = false;
-    });
-    setResult({});
-    request()?.then(
-      (value) => current && setResult({ value }),
-      (error: unknown) => current && setResult({ error: messageOf(error) }),
-    );
-  });
-  return result;
+export function drawFileName({ path, oldPath, status, added, removed, binary }: FileChange, tick?: Tick): Line {
+  const size = binary ? [muted(" binary")] : [span(` +${added}`, "success"), span(` -${removed}`, "error")];
+  return line(
+    tick && span(tick.ticked ? "[x] " : "[ ] ", "accent"),
+    strong(oldPath ? `${oldPath} → ${path}` : path),
+    ...(tick?.notes ?? []),
+    status !== "modified" && muted(` ${status}`),
+    ...size,
+  );
 }
 
 function explainNoLines(file: FileChange, { text }: Patch): string {
@@ -56,15 +55,12 @@ function explainNoLines(file: FileChange, { text }: Patch): string {
 
 export function createDiff(
   terminal: Terminal,
-  target: () => DiffTarget | undefined,
+  source: () => DiffSource | undefined,
   viewport: () => Viewport,
   ticksOf: (files: FileChange[]) => Tick[],
 ): Diff {
-  const targetKey = createMemo(() => JSON.stringify(target()));
-  const listing = load(() => {
-    const wanted = targetKey() && untrack(target);
-    return wanted ? untrack(() => terminal.call("changedFiles", wanted)) : undefined;
-  });
+  const key = createMemo(() => source()?.key);
+  const listing = follow(() => (key() ? untrack(source)?.listFiles() : undefined));
   const files = (): FileChange[] => listing().value ?? [];
   // By path, so that the same file stays open from one attempt to the next.
   const [path, setPath] = createSignal<string | undefined>(undefined);
@@ -75,10 +71,10 @@ export function createDiff(
     );
   const file = createMemo(() => files()[index()]);
   const [start, setStart] = createSignal<number | undefined>(undefined);
-  const patch = load(() => {
-    const [shown, wanted] = [file(), untrack(target)];
+  const patch = follow(() => {
+    const shown = file();
     setStart(undefined);
-    return shown && wanted && untrack(() => terminal.call("patch", { ...wanted, file: shown }));
+    return shown && untrack(source)?.readPatch(shown);
   });
   const view = createMemo<DiffView>(() => viewport().view);
   const rows = createMemo(() => parseRows(patch().value?.text ?? "", view()));
@@ -100,7 +96,7 @@ export function createDiff(
     const [shown, { value, error }] = [file(), patch()];
     const failure = listing().error ?? error;
     if (failure) return [line(span(failure, "error"))];
-    if (!shown) return target() ? [line(muted(listing().value ? "No differences." : "Loading…"))] : [];
+    if (!shown) return key() ? [line(muted(listing().value ? "No differences." : "Loading…"))] : [];
     const range =
       count() < rows().length && body().height > 0 ? `rows ${top() + 1}-${top() + count()} of ${rows().length} · ` : "";
     const cut = value?.cut && strong("too large, only its start is shown · ", "warning");

@@ -1,57 +1,55 @@
 // Runs the review's actions one at a time, and keeps what the last one had to say.
-import { createEffect, createMemo, createSignal, onCleanup } from "opentui:runtime-module:solid-js";
-import type { Race } from "../../race/record.ts";
+import { createSignal, onCleanup } from "opentui:runtime-module:solid-js";
 import { messageOf } from "../../util/errors.ts";
 import { showText } from "../dialogs.ts";
 import { paragraph, type Tone } from "../lines.ts";
 import type { Ui } from "../state.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
-import type { Reviewing } from "./reviewing.ts";
-import { toReader } from "./rows.ts";
 
 export const NOTICE_LINES = 4;
 
-interface Notice {
+export interface Reply {
   text: string;
   tone: Tone;
 }
 
+/** A plain string tells of a success. */
+type Work = () => Promise<Reply | string | undefined> | Promise<void>;
+
+/** Shows `doing` while it runs, then its reply or failure. */
+export type Perform = (doing: string, work: Work) => void;
+
 export function createPerformer(
-  { terminal, guard, loadRace }: Ui,
-  race: () => Race,
-): { notice(): Notice | undefined; perform: Reviewing["perform"] } {
-  const [notice, setNotice] = createSignal<Notice | undefined>(undefined);
+  { terminal, guard }: Ui,
+  reload: () => Promise<void>,
+): { notice(): Reply | undefined; perform: Perform; clearNotice(): void } {
+  const [notice, setNotice] = createSignal<Reply | undefined>(undefined);
   const { isBusy, start } = oneAtATime(run);
   let isShown = true;
   onCleanup(() => {
     isShown = false;
   });
-  // Such as "Checking…", which is over when the race is at rest again.
-  const running = createMemo(() => race().running);
-  createEffect(() => running() || isBusy() || setNotice(undefined));
   /** Resolves to whether a key that was pressed meanwhile still means what it did. */
-  async function run(doing: string, work: () => Promise<unknown>): Promise<boolean> {
+  async function run(doing: string, work: Work): Promise<boolean> {
     setNotice({ text: doing, tone: "muted" });
     try {
-      const said = await work();
-      const reload = (): Promise<void> => guard(() => loadRace(race().id));
+      const reply = await work();
       // Work with nothing to say may have opened a dialog, and a key pressed there or after it must not be dropped.
-      if (said) await reload();
-      else if (doing) void reload();
-      const text = typeof said === "string" ? said : "";
-      show({ text, tone: /^warning: /m.test(text) ? "warning" : "success" });
+      if (reply) await guard(reload);
+      else if (doing) void guard(reload);
+      show(typeof reply === "object" ? reply : { text: reply ?? "", tone: "success" });
       return isShown && !terminal.hasDialog();
     } catch (error) {
       show({ text: messageOf(error), tone: "error" });
       // After a lost reply it may have been done all the same.
-      loadRace(race().id).catch(() => {});
+      reload().catch(() => {});
       return false;
     }
   }
-  function show({ text, tone }: Notice): void {
-    setNotice({ text: toReader(text), tone });
-    const isCut = paragraph(text, terminal.renderer.width - 4).length > NOTICE_LINES;
-    if (isCut && !terminal.hasDialog()) showText(terminal, tone === "error" ? "Not done" : "Done", toReader(text));
+  function show(reply: Reply): void {
+    setNotice(reply);
+    const isCut = paragraph(reply.text, terminal.renderer.width - 4).length > NOTICE_LINES;
+    if (isCut && !terminal.hasDialog()) showText(terminal, reply.tone === "error" ? "Not done" : "Done", reply.text);
   }
-  return { notice, perform: start };
+  return { notice, perform: start, clearNotice: () => isBusy() || setNotice(undefined) };
 }

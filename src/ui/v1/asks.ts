@@ -7,7 +7,7 @@ import { box, textBlock, useTerminalDimensions } from "../elements.ts";
 import { nameFork } from "../fork-lines.ts";
 import { type Line, line, muted, strong } from "../lines.ts";
 import { isUserBusy } from "../prompt-box.ts";
-import type { Place, Ui } from "../state.ts";
+import type { ShownSession, Ui } from "../state.ts";
 import { askPermission, askQuestion } from "./ask-dialogs.ts";
 
 const IDLE_POLL_MS = 200;
@@ -21,7 +21,7 @@ interface Ask {
   directory: string;
 }
 
-function belongsHere({ lineage: { fork, depth } }: Ask, here: Place, { isOurs }: Ui): boolean {
+function belongsHere({ lineage: { fork, depth } }: Ask, here: ShownSession, { isOurs }: Ui): boolean {
   if (here.role !== "main") return fork?.id === here.lineage.fork?.id;
   // The forks of a chat that this one carries on from are no children of it.
   return fork !== undefined && isOurs(fork.source) && (depth > 1 || fork.source !== here.sessionID);
@@ -89,26 +89,26 @@ async function answer({ client }: TuiPluginApi, { terminal, forks }: Ui, ask: As
 }
 
 export function showHiddenAsks(api: TuiPluginApi, ui: Ui): void {
-  const { terminal, place } = ui;
+  const { terminal, shown } = ui;
   const asks = trackAsks(api, ui);
   const waiting = createMemo(() => {
-    const here = place();
+    const here = shown();
     return here ? asks().filter((ask) => belongsHere(ask, here, ui)) : [];
   });
   const offered = new WeakSet<Ask>();
-  let shown: Ask | undefined;
+  let answering: Ask | undefined;
 
   async function show(ask: Ask | undefined): Promise<void> {
-    if (!ask || shown) return;
-    shown = ask;
+    if (!ask || answering) return;
+    answering = ask;
     offered.add(ask);
     await ui.guard(() => answer(api, ui, ask));
-    shown = undefined;
+    answering = undefined;
   }
   createEffect(() => {
     const all = waiting();
     // It was answered elsewhere, or its fork was stopped.
-    if (shown && !all.includes(shown)) untrack(terminal.closeDialog);
+    if (answering && !all.includes(answering)) untrack(terminal.closeDialog);
     if (all.length === 0) return;
     // An Enter meant for the prompt must not grant a permission, so the dialog waits for a pause.
     const timer = setInterval(() => isUserBusy(terminal) || show(all.find((ask) => !offered.has(ask))), IDLE_POLL_MS);

@@ -13,9 +13,9 @@ function renderPrompt(api: TuiPluginApi, sessionID: string): Element {
   return api.ui.Prompt({ sessionID, visible: true });
 }
 
-export function mountSidePrompt(api: TuiPluginApi, { terminal, place }: Ui): void {
+export function mountSidePrompt(api: TuiPluginApi, { terminal, shown }: Ui): void {
   const side = createMemo(() =>
-    terminal.screen().type === "session" && place()?.role === "side" ? place()?.sessionID : undefined,
+    terminal.screen().type === "session" && shown()?.role === "side" ? shown()?.sessionID : undefined,
   );
   const app_bottom = (): Element =>
     box({ paddingLeft: 2, paddingRight: 2 }, () => {

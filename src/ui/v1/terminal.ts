@@ -1,5 +1,6 @@
 import { onCleanup } from "opentui:runtime-module:solid-js";
 import type { TuiPluginApi } from "@opencode-ai/plugin/tui";
+import type { Part } from "@opencode-ai/sdk/v2/client";
 import { stripControls } from "../../util/text.ts";
 import { box } from "../elements.ts";
 import type { Screen, Terminal } from "../terminal.ts";
@@ -14,6 +15,8 @@ function readScreen({ route: { current } }: TuiPluginApi): Screen {
     return { type: "session", id: String(current.params?.sessionID) };
   return { type: current.name === "home" ? "home" : current.name === PAGE ? "page" : "other" };
 }
+
+const isTyped = (part: Part): boolean => part.type === "text" && !part.synthetic && !part.ignored;
 
 export function createTerminal(api: TuiPluginApi): Terminal {
   const { dialog } = api.ui;
@@ -55,12 +58,17 @@ export function createTerminal(api: TuiPluginApi): Terminal {
       return (session.status(id)?.type ?? "idle") === "idle" ? "idle" : "working";
     },
     askOf: (id) => session.permission(id)[0],
+    // A result comes as a message of the user's too, with no part that both they and the model see.
+    lastTypedAt: (id) =>
+      session.messages(id).findLast(({ id, role }) => role === "user" && api.state.part(id).some(isTyped))?.time
+        .created,
+    undoneFrom: (id) => session.get(id)?.revert?.messageID,
     mount({ sidebar, strip, page }) {
       api.route.register([{ name: PAGE, render: page }]);
       const app_bottom = (): unknown => box({ paddingLeft: 2, paddingRight: 2 }, strip());
       api.slots.register({ order: 150, slots: { sidebar_content: sidebar, app_bottom } });
     },
-    openSession: (sessionID) => api.route.navigate("session", { sessionID }),
+    openSession: (sessionID) => api.route.navigate(sessionID ? "session" : "home", { sessionID }),
     openPage: () => api.route.navigate(PAGE),
     showDialog(render, onClose) {
       dialog.replace(render, onClose);

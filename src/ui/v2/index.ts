@@ -1,11 +1,11 @@
 import { createSignal, untrack } from "opentui:runtime-module:solid-js";
 import type { Context } from "@opencode/plugin/tui/context";
 import { box, type Element } from "../elements.ts";
-import { startUi } from "../start.ts";
+import { showReply, startUi } from "../start.ts";
 import type { Views } from "../terminal.ts";
-import { showNotices } from "./notices.ts";
+import { findDirectory, listen } from "./link.ts";
+import { crossOutFailedForks, unlockSidePrompt } from "./overrides.ts";
 import { showPanes } from "./panes.ts";
-import { unlockSidePrompt } from "./side-prompt.ts";
 import { createTerminal, PAGE } from "./terminal.ts";
 
 export function connectV2(context: Context, report: (error: unknown) => void): void {
@@ -20,9 +20,14 @@ export function connectV2(context: Context, report: (error: unknown) => void): v
   function start(): null {
     try {
       const { ui, options } = startUi(createTerminal(context, mount));
-      showNotices(context, ui);
+      // The server half cannot show a toast, so it sends its notices here. Every terminal of the service gets them.
+      listen(context, "notice", ({ notice, sessionID }, directory) => {
+        if (sessionID) void showReply(ui, notice, sessionID);
+        else if (directory === findDirectory(context, ui.shown()?.chat)) ui.terminal.toast(notice);
+      });
       showPanes(ui, options);
       unlockSidePrompt(context, ui);
+      crossOutFailedForks(context);
     } catch (error) {
       report(error);
     }

@@ -6,7 +6,7 @@ import { showInPanes } from "../../panes/observer.ts";
 import type { UiEvent } from "../../plugin/service.ts";
 import { handOffTo } from "../../side/external.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { showToCopy } from "../copy.ts";
+import { showToCopy } from "../dialogs.ts";
 import { isRunning } from "../fork-lines.ts";
 import { findUserIn } from "../start.ts";
 import type { Ui } from "../state.ts";
@@ -20,7 +20,7 @@ async function handOff(ui: Ui, mode: Options["panes"], event: Extract<UiEvent, {
     env,
     openPane: (pane) => openCommandPane({ mode, env, ...pane }),
   }).catch((error: unknown) => {
-    throw new Refusal(`${messageOf(error)} The handoff is kept in ${event.messageFile}`);
+    throw new Refusal(`${messageOf(error)} The handoff is kept in ${event.messageFile}`, "failed");
   });
   if (result.status === "opened")
     return ui.terminal.toast({ level: "success", message: `Handed off to ${result.label}, in a new pane.` });
@@ -32,7 +32,7 @@ async function openShell(ui: Ui, mode: Options["panes"], event: Extract<UiEvent,
   const { source, argv, env: variables, directory, title } = event;
   if (!(await findUserIn(ui, source))) return;
   const pane = await openCommandPane({ mode, env, argv, variables, directory, title });
-  if (pane.status === "failed") throw new Refusal(`No shell opened in ${directory}: ${pane.cause}`);
+  if (pane.status === "failed") throw new Refusal(`No shell opened in ${directory}: ${pane.cause}`, "failed");
 }
 
 export function showPanes(ui: Ui, options: () => Options | undefined): void {
@@ -48,7 +48,7 @@ export function showPanes(ui: Ui, options: () => Options | undefined): void {
 
   // From the list, not from `started`, so that coming to a chat whose forks are running opens their panes too.
   createEffect(() => {
-    if (!options() || ui.place()?.role === "fork") return;
+    if (!options() || ui.shown()?.role === "fork") return;
     for (const fork of ui.forks().filter((one) => isRunning(one) && !one.queued && !followed.has(one.id))) {
       followed.add(fork.id);
       showInPanes(panes(), { type: "started", fork });

@@ -47,7 +47,9 @@ export function createTerminal(context: Context, mount: Terminal["mount"]): Term
       const [first] = session.permission.list(id) ?? [];
       return first && { permission: first.action, metadata: first.metadata };
     },
-    openSession: (sessionID) => ui.router.navigate({ type: "session", sessionID }),
+    lastTypedAt: (id) => session.message.list(id).findLast(({ type }) => type === "user")?.time.created,
+    undoneFrom: (id) => session.get(id)?.revert?.messageID,
+    openSession: (sessionID) => ui.router.navigate(sessionID ? { type: "session", sessionID } : { type: "home" }),
     openPage: () => ui.router.navigate({ type: "plugin", name: PAGE }),
     showDialog(render, onClose) {
       ui.dialog.show(render, onClose);

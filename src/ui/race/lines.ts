@@ -1,10 +1,22 @@
 // Races and their attempts in words, for the sidebar, the lists and the review.
-import { type ForkView, NO_USAGE, sumUsage } from "../fork/view.ts";
-import type { Usage } from "../host/types.ts";
-import { type Attempt, hasChanges, hasWork, type Live, type Race, WHOLE } from "../race/record.ts";
-import { formatDuration } from "../util/text.ts";
-import { isRunning, QUEUED, type Standing, type State, standingOfFork, stateOf } from "./fork-lines.ts";
-import { muted, span, strong, type Tone } from "./lines.ts";
+import { type ForkView, sumUsage } from "../../fork/view.ts";
+import type { Usage } from "../../host/types.ts";
+import { type Attempt, hasChanges, hasWork, type Live, nameAttempt, type Race, WHOLE } from "../../race/record.ts";
+import { formatDuration } from "../../util/text.ts";
+import {
+  formatShortCost,
+  isRunning,
+  QUEUED,
+  type Standing,
+  type State,
+  standingOfFork,
+  stateOf,
+} from "../fork-lines.ts";
+import { clickable, type Line, line, muted, paragraph, span, spread, strong, type Tone } from "../lines.ts";
+import { type Group, type Row, waitingFirst } from "../progress-lines.ts";
+
+const SPLIT_ROWS = 3;
+const READY_LINES = 3;
 
 /** A race, and what is known of its forks at one moment. */
 export interface Scene {
@@ -18,6 +30,9 @@ export const labelAttempt = (number: number): string => (number === WHOLE ? "who
 
 /** An isolated fork that nothing has been added to. */
 export const isSingle = ({ isolated, attempts }: Race): boolean => isolated && attempts.length === 1;
+
+export const nameChange = (race: Race, number: number): string =>
+  isSingle(race) ? "the fork's change" : nameAttempt(race, number);
 
 export function titleAttempt(race: Race, { number, approach, model }: Attempt): string {
   if (isSingle(race)) return race.task;
@@ -85,9 +100,10 @@ export function standingOfAttempt(scene: Scene, attempt: Attempt): Standing {
 }
 
 /** While the tests run on the user's own tree. */
-export function standingOfBase({ race, now }: Scene): Standing | undefined {
+export function drawBase({ race, now }: Scene): Line[] {
   const live = findLive(race, "base");
-  return live && { ...describeStage(live, now), elapsedMs: now - live.startedAt, usage: NO_USAGE };
+  const { state, output } = live ? describeStage(live, now) : {};
+  return state ? [line(muted("base: "), state, output && muted(": "), output)] : [];
 }
 
 /** With what its running attempts have spent so far. */
@@ -108,4 +124,47 @@ export function countProgress(scene: Scene): string {
     groups.has(name) ? [`${groups.get(name)?.length} ${name}`] : [],
   );
   return [counts.join(", ") || "starting", running && phase].filter(Boolean).join("; ");
+}
+
+type OpenReview = (id: string, attempt?: number) => void;
+
+function drawGroupHeading(scene: Scene, width: number, isBrief: boolean): Line[] {
+  const { race } = scene;
+  const title = line(strong(`${nameKind(race)}: `, "accent"), race.task);
+  const cost = line(muted(formatShortCost(usageOf(scene))));
+  if (isSingle(race)) return [];
+  if (isBrief)
+    return [
+      spread(line(...spread(title, line(), Math.floor(width * 0.4)).spans, muted(countProgress(scene))), cost, width),
+    ];
+  return [
+    spread(title, cost, width),
+    ...paragraph(race.running || race.split ? countProgress(scene) : "", width, "muted", 2),
+  ];
+}
+
+/** Of a split's many parts, only a few that are at work get a row. */
+export function toGroup(scene: Scene, openSession: (id: string) => void, openReview: OpenReview): Group {
+  const { race } = scene;
+  const { id, task: name, running, split } = race;
+  const toRow = (attempt: Attempt): Row => ({
+    name: titleAttempt(race, attempt),
+    standing: standingOfAttempt(scene, attempt),
+    open: () => (attempt.sessionID ? openSession(attempt.sessionID) : openReview(id, attempt.number)),
+  });
+  const attempts = race.attempts.map(toRow);
+  const atWork = attempts.filter(({ standing: { activity } }) => activity && activity !== "queued").sort(waitingFirst);
+  const rows = split ? [...(split.whole ? [toRow(split.whole)] : []), ...atWork.slice(0, SPLIT_ROWS)] : attempts;
+  const drawHeading = (width: number, isBrief: boolean): Line[] =>
+    clickable([...drawGroupHeading(scene, width, isBrief), ...drawBase(scene)], () => openReview(id));
+  return { id, name, running, rows, drawHeading };
+}
+
+export function drawReady(ready: Race[], width: number, openReview: OpenReview): Line[] {
+  const rest = ready.length - READY_LINES;
+  const rows = ready.slice(0, READY_LINES).map(({ id, task }) => ({
+    ...spread(line(strong("Ready to review: ", "success"), task), line(width > 60 && muted("/forks")), width),
+    onClick: () => openReview(id),
+  }));
+  return [...rows, ...(rest > 0 ? [line(span(`and ${rest} more to review`, "success"))] : [])];
 }

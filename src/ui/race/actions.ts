@@ -1,29 +1,30 @@
 // What the user can do to a race from its review screen.
-import { hasChanges, hasWork, nameAttempt, WHOLE } from "../../race/record.ts";
-import { Refusal } from "../../util/errors.ts";
+import { hasChanges, hasWork, type Race, WHOLE } from "../../race/record.ts";
+import { readSeconds } from "../../util/seconds.ts";
 import { stripControls } from "../../util/text.ts";
-import { askDiscard, askFollowUp, showResult } from "../dialogs.ts";
+import { askFollowUp, CANCEL, confirmLoss, showNotice } from "../dialogs.ts";
 import { isRunning } from "../fork-lines.ts";
 import { BLANK, line, muted, paragraph } from "../lines.ts";
 import { type Actions, showMenu } from "../menu.ts";
-import { labelAttempt } from "../race-lines.ts";
+import type { Terminal } from "../terminal.ts";
 import { askApply } from "./apply.ts";
 import { drawDetails } from "./details.ts";
-import type { Reviewing } from "./reviewing.ts";
+import { isSingle, labelAttempt, nameChange, titleAttempt } from "./lines.ts";
+import type { Reviewing } from "./review.ts";
 
 async function refine({ ui: { terminal }, race, attempt, one }: Reviewing): Promise<string | undefined> {
-  const title = `Refine ${nameAttempt(race, attempt.number)} with one more attempt`;
+  const title = `Refine ${nameChange(race, attempt.number)} in one more ${isSingle(race) ? "fork" : "attempt"}`;
   const words = await terminal.askText({ title, placeholder: "What should change? It may be left empty." });
   return words === undefined ? undefined : terminal.call("refine", { ...one, prompt: words.trim() || undefined });
 }
 
 async function branch({ ui: { terminal }, race, attempt, one }: Reviewing): Promise<string | undefined> {
-  const title = `Make a branch from ${nameAttempt(race, attempt.number)}`;
+  const title = `Make a branch from ${nameChange(race, attempt.number)}`;
   const name = await terminal.askText({ title, placeholder: "Its name. Left empty, it is named after the task." });
   return name === undefined ? undefined : terminal.call("branch", { ...one, name: name.trim() || undefined });
 }
 
-async function checkOut({ ui: { terminal }, one }: Reviewing): Promise<void> {
+async function checkOut({ ui: { terminal }, one }: Reviewing): Promise<undefined> {
   const message = await terminal.call("checkout", one);
   const folder = /^folder: (.*)$/m.exec(message)?.[1];
   const copy = (): void => {
@@ -54,16 +55,13 @@ function askCheck(reviewing: Reviewing, terms: Terms = {}): void {
       const text = (await terminal.askText({ title }))?.trim();
       askCheck(reviewing, { ...terms, ...(text && read(text)) });
     });
-  const readSeconds = (text: string): Terms => {
-    if (!(Number(text) > 0)) throw new Refusal(`The time limit must be a number of seconds, not "${text}".`);
-    return { testTimeoutSeconds: Number(text) };
-  };
+  const readLimit = (text: string): Terms => ({ testTimeoutSeconds: readSeconds(text, "The time limit") });
   const isPart = race.split && attempt.number !== WHOLE;
-  const what = race.split ? nameAttempt(race, attempt.number) : "every attempt";
+  const what = race.split || isSingle(race) ? nameChange(race, attempt.number) : "every attempt";
   showMenu(terminal, {
     title: `Check ${what} again?`,
     body: (width) => [
-      ...paragraph("The tests run on top of your files as they are now. No attempt's model runs.", width),
+      ...paragraph("The tests run on top of your files as they are now. No fork's model runs.", width),
       BLANK,
       ...paragraph(`Command: ${terms.typedTestCommand ?? race.testCommand ?? "none yet"}`, width, "accent"),
       line(muted(`Time limit: ${seconds ? `${seconds} s` : "as in your options"}`)),
@@ -74,40 +72,54 @@ function askCheck(reviewing: Reviewing, terms: Terms = {}): void {
         run: () => perform("Starting…", () => terminal.call("check", { ...(isPart ? one : all), ...terms })),
       },
       c: { label: "another command", run: ask("The test command", (typedTestCommand) => ({ typedTestCommand })) },
-      t: { label: "another time limit", run: ask("The time limit, in seconds", readSeconds) },
-      n: { label: "cancel", run() {} },
+      t: { label: "another time limit", run: ask("The time limit, in seconds", readLimit) },
+      n: CANCEL,
     },
+  });
+}
+
+/** Of a damaged race only the id is known. */
+export function askDiscard(terminal: Terminal, race: Race | Pick<Race, "id">, run: () => void): void {
+  const whole = "task" in race ? race : undefined;
+  const isOne = whole && isSingle(whole);
+  const files = whole?.applies.length
+    ? "The applied change stays, and can no longer be undone."
+    : "Your files do not change.";
+  const text = `${whole?.task ?? race.id}\n\n${isOne ? "It" : "They"} can no longer be reviewed or applied. ${files}`;
+  confirmLoss(terminal, isOne ? "Discard this fork's change?" : "Discard every attempt?", text, {
+    label: "discard",
+    run,
   });
 }
 
 /** By key, in the order of their hints. */
 export function listActions(reviewing: Reviewing): Actions {
-  const { ui, race, attempt, all, one, hasOwnTicks, perform, leave } = reviewing;
+  const { ui, race, attempt, all, one, choices, perform, leave } = reviewing;
   const { terminal } = ui;
   const { number, sessionID: id } = attempt;
-  const name = nameAttempt(race, number);
+  const name = nameChange(race, number);
   const isSaved = number in race.commits && !isRunning(attempt);
   const isApplied = !race.split && race.applies.some((applied) => applied.attempt === number && !applied.files);
   const startRefine = (): void => perform("", () => refine(reviewing));
-  const discard = async (): Promise<void> => {
+  const discard = async (): Promise<undefined> => {
     const message = await terminal.call("discard", all);
     leave();
-    showResult(terminal, "Discard", message);
+    showNotice(terminal, { title: "Discard", level: "info", message });
   };
   const explain = (): void =>
     showMenu(terminal, { title: `Details of ${name}`, body: (width) => drawDetails(race, attempt, width) });
   return {
     a: isSaved &&
-      (hasOwnTicks || (hasChanges(attempt) && !isApplied)) && {
+      (choices !== undefined || (hasChanges(attempt) && !isApplied)) && {
         label: "apply",
         run: () => perform("", () => askApply(reviewing, startRefine)),
       },
     u: race.applied !== undefined && {
-      label: `undo ${labelAttempt(race.applied)}`,
+      label: isSingle(race) ? "undo" : `undo ${labelAttempt(race.applied)}`,
       run: () => perform("Undoing…", () => terminal.call("undo", all)),
     },
     s: race.running && {
-      label: isRunning(attempt) ? "stop it" : "stop all",
+      label: isRunning(attempt) || isSingle(race) ? "stop it" : "stop all",
       run: () => perform("Stopping…", () => terminal.call("stop", isRunning(attempt) ? one : all)),
     },
     x: isSaved &&
@@ -119,7 +131,8 @@ export function listActions(reviewing: Reviewing): Actions {
     o: id !== undefined && { label: "open chat", run: () => terminal.openSession(id) },
     f: id !== undefined && {
       label: isRunning(attempt) ? "steer" : "follow up",
-      run: () => perform("", () => askFollowUp(terminal, { sessionID: all.sessionID, id }, name)),
+      run: () =>
+        perform("", () => askFollowUp(terminal, { sessionID: all.sessionID, id }, titleAttempt(race, attempt))),
     },
     d: !race.running && {
       label: "discard",

@@ -1,14 +1,23 @@
 // What the review screen says about a race, above the diff.
 import { formatUsage } from "../../fork/view.ts";
+import { joinFacts } from "../../format/people/fork.ts";
 import { listDoubts } from "../../race/doubts.ts";
 import { countAttempts, describeChangeSize, describeTest, nameChangedFiles, orderAttempts } from "../../race/format.ts";
 import { type Attempt, hasChanges, hasWork, type Race, type TestRun, WHOLE } from "../../race/record.ts";
 import { formatDuration, oneLine, plural } from "../../util/text.ts";
 import { formatFigures, isRunning } from "../fork-lines.ts";
 import { indent, type Line, line, muted, pad, paragraph, type Span, span, spread, strong } from "../lines.ts";
-import { drawBase } from "../progress-lines.ts";
-import { countProgress, labelAttempt, nameKind, type Scene, standingOfAttempt, usageOf } from "../race-lines.ts";
 import { drawMeasure } from "./evidence.ts";
+import {
+  countProgress,
+  drawBase,
+  isSingle,
+  labelAttempt,
+  nameKind,
+  type Scene,
+  standingOfAttempt,
+  usageOf,
+} from "./lines.ts";
 
 const NAMED_FILES = 4;
 const EXCERPT_LINES = 8;
@@ -33,15 +42,14 @@ export function drawHeading(scene: Scene, width: number): Line[] {
   const { race } = scene;
   const { running, baseTest, goal } = race;
   const title = line(strong(`${nameKind(race)}  `, "accent"), strong(race.task));
-  const progress = running
-    ? countProgress(scene)
-    : `${countAttempts(race).replaceAll("_", " ")} · ${formatDuration(race.elapsedMs)}`;
-  const base = baseTest ? ` · tests on the base: ${describeTest(baseTest)}` : "";
+  const counts = running ? countProgress(scene) : countAttempts(race).replaceAll("_", " ");
+  const progress = joinFacts([!isSingle(race) && counts, !running && formatDuration(race.elapsedMs)]);
+  const base = baseTest && `tests on the base: ${describeTest(baseTest)}`;
   const tone = baseTest && baseTest.result !== "passed" ? "warning" : "muted";
   const measured = goal ? [line(muted(`Measure, ${goal.better} is better: `), goal.command)] : [];
   return [
     spread(title, line(muted(race.id)), width),
-    ...paragraph(`${progress} · ${formatUsage(usageOf(scene))}${base}`, width, tone, 2),
+    ...paragraph(joinFacts([progress, formatUsage(usageOf(scene)), base]), width, tone, 2),
     ...drawBase(scene),
     ...measured,
     ...drawMeasure(race, race.baseMeasure, width - 2 - INSET.length).map((row) => indent(row, muted("base  "))),
@@ -64,7 +72,9 @@ function drawFigures(scene: Scene, width: number): Line[] {
     const about =
       number === WHOLE ? plural(race.split?.merged.length ?? 0, "part") : race.split ? (approach ?? "") : model;
     const cells = [
-      strong(label(race, attempt), race.decision?.recommended === number ? "accent" : "text"),
+      ...(isSingle(race)
+        ? []
+        : [strong(label(race, attempt), race.decision?.recommended === number ? "accent" : "text")]),
       ...(isCramped && !race.split
         ? []
         : [span(oneLine(about, Math.min(MODEL_COLUMNS, Math.floor(width / (race.split ? 3.5 : 5)))))]),
@@ -143,7 +153,13 @@ export function drawVerdict(race: Race, width: number): Line[] {
   return [
     ...(parts ? [line(total, muted(`  ${parts.join(" · ")}`))] : []),
     ...(noneGood && isOpen
-      ? [line(strong("No attempt is good. ", "warning"), strong("r"), " refines the selected one.")]
+      ? [
+          line(
+            strong(isSingle(race) ? "Its change is not good. " : "No attempt is good. ", "warning"),
+            strong("r"),
+            " refines the selected one.",
+          ),
+        ]
       : []),
     ...(doubt && isOpen && !noneGood ? paragraph(`Your call: ${toReader(doubt)}`, width, "warning", 2) : []),
     ...race.notes.slice(-2).map((note) => line(span(toReader(note), "warning"))),

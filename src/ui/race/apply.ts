@@ -1,13 +1,14 @@
 // An apply from the review: its confirmation, and what is offered when it conflicts.
 import { describeApplies, describeChangeSize } from "../../race/format.ts";
-import { nameAttempt } from "../../race/record.ts";
 import { Refusal } from "../../util/errors.ts";
 import { listSome, plural } from "../../util/text.ts";
+import { CANCEL } from "../dialogs.ts";
 import { BLANK, type Line, line, paragraph, strong } from "../lines.ts";
 import { type Action, showMenu } from "../menu.ts";
-import type { Reviewing } from "./reviewing.ts";
+import { nameChange } from "./lines.ts";
+import type { Reviewing } from "./review.ts";
 import { toReader } from "./rows.ts";
-import { listWays, type Selection, select, type Way } from "./ticks.ts";
+import { type ChosenFiles, chooseFiles, listTicks, listWays, type Way } from "./ticks.ts";
 
 const NAMED_FILES = 12;
 const MARKER = /^(?:<{7}|={7}|\|{7}|>{7})/;
@@ -29,14 +30,14 @@ function showConflict(
       ...paragraph(message, width),
       ...conflicts.flatMap(({ path, text }) => [BLANK, line(strong(path)), ...drawHunks(text, width)]),
     ],
-    actions: { r: { label: "refine: a new attempt merges the two", run: refine }, n: { label: "leave it", run() {} } },
+    actions: { r: { label: "refine: a new fork merges the two", run: refine }, n: { label: "leave it", run() {} } },
   });
 }
 
 async function apply(
   reviewing: Reviewing,
   way: Way,
-  { paths, isWhole, lost }: Selection,
+  { paths, isWhole, lost }: ChosenFiles,
   refine: () => void,
 ): Promise<string> {
   const { ui, one } = reviewing;
@@ -47,10 +48,10 @@ async function apply(
     return message;
   }
   showConflict(reviewing, message, conflicts, refine);
-  throw new Refusal("Nothing was applied: it conflicts with your files.");
+  throw new Refusal("Nothing was applied: it conflicts with your files.", "conflict");
 }
 
-function describeWay({ race, attempt }: Reviewing, way: Way, { paths, isWhole }: Selection): string {
+function describeWay({ race, attempt }: Reviewing, way: Way, { paths, isWhole }: ChosenFiles): string {
   const what = `${isWhole ? describeChangeSize(attempt) : plural(paths.length, "ticked file")}: ${listSome(paths, NAMED_FILES)}`;
   if (way === "apply") return what;
   const unless = attempt.refines === undefined ? "" : " unless it was built on that";
@@ -61,11 +62,15 @@ function describeWay({ race, attempt }: Reviewing, way: Way, { paths, isWhole }:
 
 export async function askApply(reviewing: Reviewing, refine: () => void): Promise<void> {
   const { ui, race, attempt, one, perform } = reviewing;
-  const [ticks, { warnings }] = await Promise.all([reviewing.loadTicks(), ui.terminal.call("previewApply", one)]);
-  const selectFor = (way: Way): Selection => select(ticks(way === "swap"));
+  const [files, { warnings }] = await Promise.all([
+    ui.terminal.call("changedFiles", one),
+    ui.terminal.call("previewApply", one),
+  ]);
+  const selectFor = (way: Way): ChosenFiles =>
+    chooseFiles(listTicks(race, attempt, files, reviewing.choices, way === "swap"));
   const ways = listWays(race, attempt, selectFor("add")).filter((way) => selectFor(way).paths.length > 0);
   const [first, second] = ways;
-  if (!first) throw new Refusal("No file is ticked. Space ticks the one on screen.");
+  if (!first) throw new Refusal("No file is ticked. Space ticks the one on screen.", "invalid");
   const lost = [...new Set(ways.flatMap((way) => selectFor(way).lost))];
   const isMixed = attempt.test && (!selectFor(first).isWhole || first === "add");
   // That such work is kept is no longer so.
@@ -74,7 +79,7 @@ export async function askApply(reviewing: Reviewing, refine: () => void): Promis
     ...doubts.map(toReader),
     ...(isMixed ? ["its tests ran on its own whole change, not on this choice of files"] : []),
   ];
-  const name = nameAttempt(race, attempt.number);
+  const name = nameChange(race, attempt.number);
   const toAction = (way: Way): Action => ({
     label: way,
     run: () => perform("Applying…", () => apply(reviewing, way, selectFor(way), refine)),
@@ -96,7 +101,7 @@ export async function askApply(reviewing: Reviewing, refine: () => void): Promis
       // Enter is too easily pressed for what takes the user's work away.
       [lost.length > 0 ? "y" : "return"]: toAction(first),
       ...(second && { [second === "swap" ? "s" : "a"]: toAction(second) }),
-      n: { label: "cancel", run() {} },
+      n: CANCEL,
     },
   });
 }

@@ -1,15 +1,13 @@
 // The upper part of the review screen, fitted into the room that there is.
 import { type Attempt, hasWork } from "../../race/record.ts";
-import { BLANK, type Line, line, markItem, muted, scrollItems } from "../lines.ts";
-import type { Scene } from "../race-lines.ts";
+import { BLANK, drawRule, type Line, markItem, scrollItems } from "../lines.ts";
 import { drawRivals, drawRivalsOf } from "./evidence.ts";
+import type { Scene } from "./lines.ts";
 import { drawGlance, drawHeading, drawRows, drawVerdict, hasFailed, listRows } from "./rows.ts";
 
 /** Kept for the start of the diff, or for why the tests failed. */
 const PREVIEW_LINES = 4;
 const FEWEST_LIST_LINES = 3;
-
-export const drawRule = (width: number): Line => line(muted("─".repeat(width)));
 
 export function drawOverview(
   scene: Scene,

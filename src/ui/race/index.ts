@@ -1,0 +1,85 @@
+// What races add to the terminal half. It loads when the first one is met.
+import { createEffect, createMemo, createSignal, untrack } from "opentui:runtime-module:solid-js";
+import type { UiEvent } from "../../plugin/service.ts";
+import { attemptOf, type Race } from "../../race/record.ts";
+import { oneLine } from "../../util/text.ts";
+import type { Actions } from "../menu.ts";
+import { isUserBusy } from "../prompt-box.ts";
+import type { Review } from "../review/open.ts";
+import type { RaceScreens } from "../screens.ts";
+import type { Ui } from "../state.ts";
+import { drawReady, type Scene, standingOfAttempt, toGroup } from "./lines.ts";
+import { listRaces } from "./menu.ts";
+import { reviewRace } from "./review.ts";
+import { createRaceStore } from "./store.ts";
+
+/** Call it under a Solid owner. */
+export function startRaces(ui: Ui, review: Review): RaceScreens {
+  const { terminal, shown } = ui;
+  const store = createRaceStore(ui);
+  const { find } = store;
+  const sceneOf = (race: Race): Scene => ({ race, forks: ui.forks(), now: ui.now() });
+  /** Oldest first, with how many applies each had when it ended. */
+  const [unseen, setUnseen] = createSignal<{ id: string; applies: number }[]>([]);
+  const forget = (id: string): void => setUnseen(unseen().filter((other) => other.id !== id));
+  const ready = createMemo(() =>
+    unseen().flatMap(({ id }) => store.own().filter((race) => race.id === id && !race.running)),
+  );
+
+  function next(): Actions[string] {
+    const [race] = ready();
+    return race && { label: `next: ${oneLine(race.task, 24)}`, run: () => open(race.id) };
+  }
+  function open(id: string, first?: number): void {
+    forget(id);
+    const opened = find(id);
+    if (!opened?.attempts.length) return;
+    review.open(id, (page) => {
+      // The screen still reads a discarded race while it is being taken down.
+      const race = createMemo(() => find(id) ?? opened);
+      createEffect(() => find(id) || untrack(page.leave));
+      return reviewRace(ui, page, { race, first, next, reload: () => store.load(id) });
+    });
+  }
+  async function announce({ source, raceId: id, reviewable }: Extract<UiEvent, { type: "race-ended" }>): Promise<void> {
+    const isHere = ui.isOurs(source);
+    if (isHere) await store.load(id);
+    if (review.isOpenOn(id)) return review.hideToast();
+    if (!reviewable) return;
+    const isWatching = isHere && terminal.screen().type === "session" && shown()?.role === "main";
+    if (isWatching && !isUserBusy(terminal) && terminal.activityOf(shown()?.chat ?? source) !== "waiting")
+      return open(id);
+    forget(id);
+    setUnseen([...unseen(), { id, applies: find(id)?.applies.length ?? 0 }]);
+  }
+
+  // For good, so that an undo does not bring the line back.
+  createEffect(() => {
+    const applied = unseen().find(({ id, applies }) => (find(id)?.applies.length ?? 0) > applies);
+    if (applied) forget(applied.id);
+  });
+  const nextID = createMemo(() => ready()[0]?.id);
+  createEffect(() => {
+    const id = nextID();
+    if (id) terminal.addCommands([{ name: "review", title: "Review the next that is ready", run: () => open(id) }]);
+  });
+  ui.tickWhile(() => store.survey().races.some(({ running }) => running));
+
+  return {
+    groups: () => store.own().map((race) => toGroup(sceneOf(race), terminal.openSession, open)),
+    drawReady: (width) => drawReady(ready(), width, open),
+    list: () => listRaces({ ui, store, sceneOf, ready, open }),
+    standingOf({ race: link }) {
+      const race = find(link?.id);
+      const attempt = race && link?.attempt ? attemptOf(race, link.attempt) : undefined;
+      return race && attempt && standingOfAttempt(sceneOf(race), attempt);
+    },
+    async hear(event) {
+      if (event.type === "race-live" || event.type === "race-changed" || event.type === "race-ended") store.hear(event);
+      if (event.type === "race-ended") await announce(event);
+      if (event.type !== "show" || event.view !== "review") return;
+      await store.load(event.raceId);
+      open(event.raceId, event.attempt);
+    },
+  };
+}

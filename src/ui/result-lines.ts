@@ -1,0 +1,87 @@
+// What a fork came back with: by the prompt, in the list, and on the review screen.
+import type { ForkResult } from "../fork/finish/report.ts";
+import type { ForkView } from "../fork/view.ts";
+import { formatSpared } from "../format/people/fork.ts";
+import { listSome } from "../util/text.ts";
+import { formatFigures, standingOfFork } from "./fork-lines.ts";
+import { clickable, indent, type Line, line, muted, paragraph, span, spread, strong, textOf } from "./lines.ts";
+
+export const REVIEW_KEY = "ctrl+y";
+/** A title, one line of the summary, and the files. */
+const FEWEST_LINES = 3;
+const FILE_LINES = 2;
+
+/** Neither, while it loads. */
+export interface Loaded {
+  value?: ForkResult;
+  error?: string;
+}
+
+export function drawTitle(fork: ForkView, now: number, width: number): Line {
+  const standing = standingOfFork(fork, now);
+  const { mark, state } = standing;
+  return spread(
+    line(mark, strong(` Fork ${state.text}: `, mark.tone), fork.task),
+    line(muted(formatFigures(standing))),
+    width,
+  );
+}
+
+/** As many names as fit, and a count of the others. */
+function drawFiles(changed: string[], count: number, width: number, limit: number): Line[] {
+  const draw = (shown: number): Line[] => {
+    const rest = count > shown ? ` and ${count - shown} more` : "";
+    return paragraph(`Changed: ${listSome(changed.slice(0, shown), shown)}${rest}`, width, "accent");
+  };
+  let shown = 1;
+  while (shown < changed.length && draw(shown + 1).length <= limit) shown++;
+  return changed.length > 0 ? draw(shown).slice(0, limit) : [];
+}
+
+/** In `height` lines. A summary that is too long loses its middle, as its end holds the conclusion or the question. */
+export function drawResult(fork: ForkView, { value, error }: Loaded, width: number, height: number): Line[] {
+  if (!value) return paragraph(error ?? "", width, "error", height);
+  const { summary, changed } = value;
+  const files = drawFiles(changed, fork.changedCount ?? changed.length, width, height > FEWEST_LINES ? FILE_LINES : 1);
+  const said = paragraph(summary, width).filter((row) => textOf(row).trim());
+  const room = Math.max(1, height - files.length);
+  if (said.length <= room) return [...said, ...files];
+  if (room < FEWEST_LINES) return [...paragraph(said.map(textOf).join("\n"), width, "text", room), ...files];
+  const end = Math.floor((room - 1) / 2);
+  const cut = line(muted(`⋯ ${said.length - room + 1} more lines`));
+  return [...said.slice(0, room - 1 - end), cut, ...said.slice(-end), ...files];
+}
+
+export interface Arrival {
+  fork: ForkView;
+  result: Loaded;
+  open(): void;
+}
+
+/** Results that the user has yet to move on from, newest first. They share `height` lines. */
+export function drawArrivals(arrivals: Arrival[], width: number, height: number): Line[] {
+  const shown = arrivals.slice(0, Math.max(1, Math.floor((height - 1) / FEWEST_LINES)));
+  const [first] = shown;
+  if (!first) return [];
+  const share = Math.floor((height - 1) / shown.length);
+  const cards = shown.flatMap(({ fork, result, open }) => {
+    const cause = paragraph(
+      fork.cause ?? "",
+      width - 2,
+      standingOfFork(fork, 0).mark.tone,
+      share > FEWEST_LINES ? 2 : 1,
+    );
+    const body = [...cause, ...drawResult(fork, result, width - 2, share - 1 - cause.length)];
+    return clickable([drawTitle(fork, 0, width), ...body.map((row) => indent(row, "  "))], open);
+  });
+  const rest = arrivals.length - shown.length;
+  const note = rest > 0 ? span(`and ${rest} more: /forks`, "accent") : muted(formatSparedByAll(shown));
+  const hint = line("  ", strong(REVIEW_KEY), muted(first.fork.changedCount ? " diff, undo" : " read"));
+  return [...cards, { ...spread(hint, line(note), width), onClick: first.open }];
+}
+
+function formatSparedByAll(arrivals: Arrival[]): string {
+  const sum = (side: "work" | "returned"): number =>
+    arrivals.reduce((total, { fork }) => total + (fork.spared?.[side] ?? 0), 0);
+  return formatSpared({ spared: { work: sum("work"), returned: sum("returned") } }) ?? "";
+}
