@@ -13,16 +13,18 @@ import { findCurrentChat } from "./successor.ts";
 
 const say = loadPhrases(forkText);
 
-async function redact(text: string): Promise<string> {
-  return (await import("../../context/redact/index.ts")).redact(text);
+async function redactValue<T>(value: T): Promise<T> {
+  return (await import("../../context/redact/index.ts")).redactValue(value);
 }
 
 /** To a chat that took over from the one that it was meant for, and may be on another provider. */
 export async function deliverOnward(host: Host, chatID: string, delivery: Delivery): Promise<void> {
+  const { text, line, details } = await redactValue({
+    text: delivery.text,
+    line: delivery.line,
+    details: delivery.details,
+  });
   const note = say("delivery-onward");
-  const text = await redact(delivery.text);
-  const line = delivery.line && (await redact(delivery.line));
-  const details = await (await import("../../context/redact/index.ts")).redactValue(delivery.details);
   await host.deliver(chatID, { ...delivery, line, details, text: text.endsWith(note) ? text : `${text}\n\n${note}` });
 }
 
@@ -119,16 +121,21 @@ export function deliverLater(app: App, to: Recipient, result: Posting): void {
  * The parent's model reads what the user did by hand with its next turn. No turn is started.
  * If they `started` a fork, the note stands for its turn: undoing the note undoes the fork.
  */
-export function tellParent(app: App, sessionID: string, text: string, started?: Fork): void {
+export function tellParent(app: App, sessionID: string, text: string, started: Fork | Fork[] = []): void {
   const { host } = app;
+  const forks = [started].flat();
+  const reports = forks.map(({ session, record }) => ({
+    id: session.id,
+    task: record.task,
+    facts: ["status: running"],
+  }));
   const tell = async (): Promise<void> => {
     const chatID = await findCurrentChat(host, sessionID);
-    const actions = escapeTags(chatID === sessionID ? text : await redact(text));
-    const details = started && {
-      reports: [{ id: started.session.id, task: started.record.task, facts: ["status: running"] }],
-    };
-    await host.deliver(chatID, { key: randomUUID(), text: say("user-actions", { actions }), details, wake: false });
-    if (started) await amendOrigin(app, started, { chat: chatID, time: Date.now() });
+    const note = { actions: text, details: forks.length > 0 ? { reports } : undefined };
+    const { actions, details } = chatID === sessionID ? note : await redactValue(note);
+    const message = say("user-actions", { actions: escapeTags(actions) });
+    await host.deliver(chatID, { key: randomUUID(), text: message, details, wake: false });
+    await Promise.all(forks.map((fork) => amendOrigin(app, fork, { chat: chatID, time: Date.now() })));
   };
   tell().catch((error: unknown) =>
     host.notify({ level: "warning", message: `The chat's model was not told what you did: ${messageOf(error)}` }),

@@ -3,7 +3,7 @@ import type { SessionInfo } from "../../host/types.ts";
 import type { App } from "../app.ts";
 import type { ForkRecord } from "./record.ts";
 
-export type Ancestor = Pick<ForkRecord, "kind" | "source" | "worktree"> & { id: string };
+export type Ancestor = Pick<ForkRecord, "kind" | "source" | "worktree" | "readOnly"> & { id: string };
 
 /** The facts about a session that never change. They come from stored data, so they hold after a restart. */
 export interface Lineage {
@@ -28,7 +28,13 @@ export async function lineageOf(app: App | Host, sessionID: string, inHand?: Ses
   const above = parentID ? await lineageOf(app, parentID) : undefined;
   const records = session.stored ? await import("./record.ts") : undefined;
   const record = records?.readRecord(session);
-  const origin = record && { id: sessionID, kind: record.kind, source: record.source, worktree: record.worktree };
+  const origin = record && {
+    id: sessionID,
+    kind: record.kind,
+    source: record.source,
+    worktree: record.worktree,
+    readOnly: record.readOnly,
+  };
   const lineage: Lineage = {
     depth: above ? above.depth + 1 : 0,
     parentID,

@@ -97,6 +97,8 @@ const recordSchema = z.object({
     .optional(),
   /** An attempt's folder, and the user's tree that it stands for. */
   worktree: z.object({ root: z.string(), userRoot: z.string() }).optional(),
+  /** A second opinion: its shell commands may only read. */
+  readOnly: z.boolean().optional(),
   /** Side chats: put away by the user. */
   closed: z.boolean().optional(),
   /** Side chats: the newest message of the main chat that it has seen. */
