@@ -1,0 +1,84 @@
+// What a tool call can write, told from its arguments. The less that is, the less is compared, and the surer the author.
+import path from "node:path";
+import type { ToolStart } from "../../host/extension.ts";
+import { parseShell, type SimpleCommand } from "../../util/parse-shell.ts";
+
+export interface Targets {
+  /** The files and folders that it names as such. Absolute. */
+  named: string[];
+  /** It runs a program that may write others too. */
+  isOpen: boolean;
+}
+
+const list = (words: string): Set<string> => new Set(words.split(/\s+/));
+
+/** No argument makes these write a file. */
+const READERS = list(`: [ basename cat cd cmp comm cut date df diff dirname du echo egrep exit false fgrep grep head
+  jq ls md5sum nl od printf ps pwd readlink realpath seq sha256sum shasum sleep stat tac tail test tr true type uname
+  wait wc which whoami`);
+const GIT_READERS = list("blame describe diff grep log ls-files ls-tree rev-list rev-parse shortlog show status");
+/** These only read, unless an argument matches. */
+const MOSTLY_READERS = new Map([
+  ["find", /^-(delete|exec|ok|fls|fprint)/],
+  ["rg", /^--(pre|hostname-bin)/],
+  ["sort", /^(-\w*o|--o|--co)/],
+]);
+const EDITORS = list("chmod cp ln mkdir mv rm rmdir tee touch truncate unlink");
+/** Scripts that print lines or substitute, and so cannot use sed's own commands that write or run. */
+const PLAIN_SED = /^([\d,$]+[pd]|s([/|#,])(?:\\.|(?!\2)[^\\\n])*\2(?:\\.|(?!\2)[^\\\n])*\2[gip\d]*)$/;
+
+/** The operands that the program may write. Undefined if there is no telling. */
+function findWritten({ words: [program, ...args], dynamic }: SimpleCommand): string[] | undefined {
+  if (program === undefined || READERS.has(program)) return [];
+  const operands = args.filter((word) => !word.startsWith("-"));
+  const flags = args.filter((word) => word.startsWith("-"));
+  const writingFlag = MOSTLY_READERS.get(program);
+  if (writingFlag) return flags.some((flag) => writingFlag.test(flag)) ? undefined : [];
+  if (program === "git")
+    return GIT_READERS.has(args[0] ?? "") && !flags.some((flag) => /^(--o(ut|pen)|-O)/.test(flag)) ? [] : undefined;
+  if (dynamic) return undefined;
+  if (program === "sed") {
+    const [script = "", ...files] = operands.filter(Boolean);
+    if (!PLAIN_SED.test(script) || !flags.every((flag) => /^-[nEr]*i?$/.test(flag))) return undefined;
+    return flags.some((flag) => flag.endsWith("i")) ? files : [];
+  }
+  // A flag may hold a name, make a backup, or make the next word something else.
+  const hasPlainFlags = flags.every((flag) => /^-[afnprRsvx]+$/.test(flag));
+  return EDITORS.has(program) && hasPlainFlags ? operands : undefined;
+}
+
+function findShellTargets(line: string, cwd: string): Targets {
+  const { commands, unparsed } = parseShell(line);
+  const named: string[] = [];
+  // A `cd` may fail, or be in a subshell, so a name may be meant in any folder so far.
+  const folders = new Set([cwd]);
+  let isOpen = unparsed;
+  let isLost = false;
+  for (const command of commands) {
+    const [program, folder = "-"] = command.words;
+    if (program === "cd") {
+      isLost ||= command.dynamic || folder.startsWith("-") || folders.size > 8;
+      if (!isLost) for (const from of [...folders]) folders.add(path.resolve(from, folder));
+    }
+    const written = findWritten(command);
+    const redirected = command.redirects.flatMap(({ target, writes }) =>
+      writes && !target.startsWith("/dev/") ? target : [],
+    );
+    const names = [...(written ?? []), ...redirected];
+    isOpen ||= !written || (isLost && names.length > 0) || redirected.some((name) => /[$`*?[{~]/.test(name));
+    named.push(...names.flatMap((name) => [...folders].map((from) => path.resolve(from, name))));
+  }
+  return { named: [...new Set(named)], isOpen };
+}
+
+export function findTargets({
+  effect,
+  writes,
+  command,
+  cwd,
+}: Pick<ToolStart, "effect" | "writes" | "command" | "cwd">): Targets {
+  if (effect !== "shell") return { named: writes, isOpen: effect === "unknown" };
+  // PowerShell has commands of the same names that take other arguments.
+  if (command === undefined || cwd === undefined || process.platform === "win32") return { named: [], isOpen: true };
+  return findShellTargets(command, cwd);
+}
