@@ -1,19 +1,18 @@
-import commandText from "../../prompts/commands.md" with { type: "text" };
+import raceText from "../../prompts/race.md" with { type: "text" };
 import type { App } from "../fork/app.ts";
 import { assertModelExists } from "../fork/start/admit.ts";
 import type { CommandInput, CommandTurn } from "../host/extension.ts";
 import { RACES_OFF } from "../options.ts";
-import { decideCount } from "../tools/fork-race.ts";
 import type { TypedFlags } from "../tools/typed.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
 import type { FlagSpec, ParsedCommand } from "./flags.ts";
-import { assertInRepo, parseTask, prepareFolders, readSeconds, SHARED_FLAGS } from "./task.ts";
+import { assertInRepo, parseTask, prepareFolders, readContext, readSeconds, SHARED_FLAGS } from "./task.ts";
 
-const say = loadPhrases(commandText);
+const say = loadPhrases(raceText);
 const USAGE =
-  '/race [-n 3] [--models a/x,b/y] [--test "command"] [--timeout seconds] [--minimize "command" | --maximize "command"] [--refine] [--bg] [--full] <task>';
+  '/race [-n 3] [--models a/x,b/y] [--test "command"] [--timeout seconds] [--minimize "command" | --maximize "command"] [--refine] [--bg] [--full | --fresh] <task>';
 
 const FLAGS: FlagSpec = {
   ...SHARED_FLAGS,
@@ -26,14 +25,26 @@ const FLAGS: FlagSpec = {
   refine: { names: ["--refine"] },
 };
 
+/** With no number given, there is one attempt for each approach, or at least one for each model. */
+export function decideCount(
+  { options: { race } }: App,
+  wish: { count?: number; approaches?: string[]; models?: string[] },
+): number {
+  const { approaches = [], models = [] } = wish;
+  const usual = Math.max(Math.min(race.count, race.maxAttempts), models.length);
+  const count = wish.count ?? (approaches.length > 1 ? approaches.length : usual);
+  if (Number.isInteger(count) && count >= 2 && count <= race.maxAttempts) return count;
+  throw new Refusal(`A race takes from 2 to ${race.maxAttempts} attempts, not ${count}.`, "over-limit");
+}
+
 function readFlags({ flags, rest }: ParsedCommand): TypedFlags {
-  const { count, models, test, timeout, minimize, maximize, full, background, refine } = flags;
+  const { count, models, test, timeout, minimize, maximize, background, refine } = flags;
   if (typeof count === "string" && !/^\d+$/.test(count))
-    throw new Refusal(`-n needs a number, not "${oneLine(count, 40)}".\nUsage: ${USAGE}`);
+    throw new Refusal(`-n needs a number, not "${oneLine(count, 40)}".\nUsage: ${USAGE}`, "invalid");
   if (typeof models === "string" && models.endsWith(","))
-    throw new Refusal("Write --models with no spaces after the commas, or put the list in quotes.");
+    throw new Refusal("Write --models with no spaces after the commas, or put the list in quotes.", "invalid");
   if (minimize && maximize)
-    throw new Refusal("A race has one figure to go by: give --minimize or --maximize, not both.");
+    throw new Refusal("A race has one figure to go by: give --minimize or --maximize, not both.", "invalid");
   const measure = minimize ?? maximize;
   return {
     title: oneLine(rest),
@@ -42,7 +53,7 @@ function readFlags({ flags, rest }: ParsedCommand): TypedFlags {
     ...(typeof test === "string" && { typedTestCommand: test }),
     ...(timeout && { testTimeoutSeconds: readSeconds(timeout) }),
     ...(typeof measure === "string" && { goal: { command: measure, better: minimize ? "lower" : "higher" } }),
-    ...(full && { context: "full" }),
+    ...readContext(flags),
     ...(background && { background: true }),
     ...(refine && { refine: true }),
   };
@@ -50,14 +61,15 @@ function readFlags({ flags, rest }: ParsedCommand): TypedFlags {
 
 export async function raceCommand(app: App, input: CommandInput): Promise<CommandTurn> {
   const { enabled, judgeModel, select } = app.options.race;
-  if (!enabled) throw new Refusal(RACES_OFF);
   const values = readFlags(await parseTask(app, input, USAGE, FLAGS));
+  if (app.racesBlocked) throw new Refusal(app.racesBlocked, "invalid");
+  if (!enabled) throw new Refusal(RACES_OFF, "unsupported");
   const count = decideCount(app, values);
   const models = [...(values.models ?? []), ...(judgeModel && select !== "manual" ? [judgeModel] : [])];
   await Promise.all([assertInRepo(app), ...models.map((name) => assertModelExists(app, name))]);
   prepareFolders(app, input.sessionID, count, values.typedTestCommand);
   return {
     text: `/race ${input.text.trim()}`,
-    flags: { command: "race", values, instruction: say("race", { count }) },
+    flags: { command: "race", values, instruction: say("command", { count }) },
   };
 }

@@ -1,166 +1,188 @@
 // Races as the core calls them: each action by name, and its outcome as text.
 import type { CommandEvent } from "../commands/events.ts";
 import { USAGE } from "../commands/forks.ts";
+import { announceEnd, answerCall, beginRace, formatFor, reportLater, toActor } from "../commands/race-result.ts";
 import { readRequest } from "../commands/race-words.ts";
+import { redact } from "../context/redact/index.ts";
 import type { App } from "../fork/app.ts";
-import { type Races, refuseUnused } from "../fork/races.ts";
-import type { Invocation } from "../fork/start/admit.ts";
-import { type ApplyRequest, applyPick, undoPick } from "../race/actions/apply.ts";
-import { branchAttempt } from "../race/actions/branch.ts";
+import { tellParent } from "../fork/finish/deliver.ts";
+import { type ActionRequest, type Answer, type Races, refuseUnused } from "../fork/races.ts";
+import { type Invocation, isByHand } from "../fork/start/admit.ts";
+import type { ForkView } from "../fork/view.ts";
+import { formatFact } from "../format/model/fork.ts";
+import { formatEvidence, formatOutcome } from "../format/model/race.ts";
+import { describeOutcome, describeRatings, describeRow } from "../format/people/race-outcome.ts";
+import { type ApplyRequest, applyWork, undoWork } from "../race/actions/apply.ts";
+import { branchWork } from "../race/actions/branch.ts";
 import { checkOutAttempt } from "../race/actions/checkout.ts";
-import { showDiff } from "../race/actions/diff.ts";
-import { cleanUp, discard } from "../race/actions/discard.ts";
-import { listRaces } from "../race/actions/list.ts";
-import { isByHand, reportAction } from "../race/actions/outcome.ts";
+import { diffWork } from "../race/actions/diff.ts";
+import { cleanUp, discard, measureDisk } from "../race/actions/discard.ts";
+import type { RaceOutcome } from "../race/actions/outcome.ts";
 import { stop } from "../race/actions/stop.ts";
-import { announceEnd, answerCall, awaitResult, formatFor, reportLater } from "../race/announce.ts";
-import { type CheckRequest, checkRace } from "../race/check.ts";
-import { type Located, locate, type Target } from "../race/find.ts";
-import { followUpAttempt, locateFollowUp } from "../race/follow-up.ts";
-import { readRatings } from "../race/outcomes.ts";
+import type { Actor } from "../race/actor.ts";
+import { publishChange } from "../race/events.ts";
+import { type Located, locate, surveyWorkspace, type Target } from "../race/find.ts";
+import { type CheckRequest, checkRace, followUpAttempt, locateFollowUp } from "../race/later-rounds.ts";
+import { readRatings } from "../race/ratings.ts";
+import { type Race, type WorkID, workInSlot } from "../race/record.ts";
 import { type RefineRequest, refineRace } from "../race/refine.ts";
-import { formatEvidence } from "../race/result.ts";
-import type { StartedRace } from "../race/round.ts";
-import { startRace } from "../race/start.ts";
 import { Refusal } from "../util/errors.ts";
-import { oneLine } from "../util/text.ts";
+import { formatBytes, plural } from "../util/text.ts";
+import { openRepo, readRace } from "../workspace/index.ts";
 
-export interface ActionRequest extends Target, ApplyRequest, CheckRequest, RefineRequest {
-  against?: number;
+const LISTED = 50;
+
+export interface RaceRequest extends Target, ApplyRequest, CheckRequest, RefineRequest {
+  against?: WorkID;
   name?: string;
 }
 
-interface Call {
-  app: App;
-  invocation: Invocation;
-  request: ActionRequest;
-  sessionID: string;
-  find(): Promise<Located>;
-}
-
-interface Action {
-  /** What it reads of a request, besides `id`. */
-  takes: (keyof ActionRequest)[];
-  run(call: Call): Promise<string>;
-}
-
-async function list({ invocation, sessionID, find }: Call): Promise<string> {
-  const { race } = await find();
-  return isByHand(invocation) ? formatEvidence(race) : formatFor(sessionID, race);
-}
+type Run = (app: App, actor: Actor, located: Located, request: RaceRequest) => Promise<RaceOutcome>;
 
 /** A round that the user starts by hand leaves the chat at rest. Its model reads the result with its next turn. */
-async function seeThrough({ app, invocation, sessionID }: Call, started: StartedRace, doing: string): Promise<string> {
-  if (!isByHand(invocation)) return awaitResult(app, invocation.caller, started);
-  if (!started.background) {
-    const evidence = formatEvidence(await announceEnd(app, sessionID, started));
-    return reportAction(app, invocation, started.id, evidence.split("\n"));
-  }
-  reportLater(app, invocation.caller, started, false);
-  return `${doing} ${started.id}.`;
+function playing(round: "check" | "refine"): Run {
+  return async (app, actor, located, request) => {
+    const started = await (round === "check" ? checkRace : refineRace)(app, actor, located, request);
+    if (!started.background) return { action: "show", race: await announceEnd(app, actor.caller.session.id, started) };
+    reportLater(app, actor.caller, started, false);
+    return { action: "started", race: started.race, round };
+  };
 }
 
-async function undo({ app, invocation, request, find }: Call): Promise<string> {
-  const located = await find();
-  const { applied } = located.race;
-  if (request.attempt !== undefined && applied !== undefined && request.attempt !== applied)
-    throw new Refusal(`An undo takes back the latest apply, which is of attempt ${applied}, not ${request.attempt}.`);
-  return undoPick(app, invocation, located);
+/** What each reads of a request, besides `id`. */
+const TAKES = {
+  list: [],
+  stop: ["attempt"],
+  discard: ["attempt"],
+  undo: ["attempt"],
+  diff: ["attempt", "against", "files"],
+  apply: ["attempt", "files", "keepUserWork", "swap", "confirmed"],
+  checkout: ["attempt"],
+  branch: ["attempt", "name"],
+  check: ["attempt", "typedTestCommand", "testTimeoutSeconds", "background"],
+  refine: ["attempt", "prompt", "background"],
+} satisfies Record<string, (keyof RaceRequest)[]>;
+
+export type ActionName = keyof typeof TAKES;
+
+/** A discard finds its own race, which may be damaged. */
+const RUNS: Record<Exclude<ActionName, "discard">, Run> = {
+  list: async (_app, _actor, { race }) => ({ action: "show", race }),
+  stop,
+  undo: (app, actor, located, { attempt }) => undoWork(app, actor, located, attempt),
+  diff: (app, { caller }, located, request) => diffWork(app, caller, located, request),
+  apply: applyWork,
+  checkout: checkOutAttempt,
+  branch: (app, actor, located, { name }) => branchWork(app, actor, located, name),
+  check: playing("check"),
+  refine: playing("refine"),
+};
+
+const isAction = (name: string): name is ActionName => Object.hasOwn(TAKES, name);
+
+function hasChangedSomething(name: ActionName, outcome: RaceOutcome): boolean {
+  if (outcome.action === "stop") return outcome.found === "running";
+  return name !== "list" && !["diff", "conflict", "switched", "started"].includes(outcome.action);
 }
 
-const ACTIONS = {
-  list: { takes: [], run: list },
-  stop: { takes: ["attempt"], run: ({ app, invocation, request }) => stop(app, invocation, request) },
-  discard: { takes: ["attempt"], run: ({ app, invocation, request }) => discard(app, invocation, request) },
-  undo: { takes: ["attempt"], run: undo },
-  diff: {
-    takes: ["attempt", "against", "files"],
-    run: async ({ app, invocation, request, find }) => showDiff(app, invocation.caller, await find(), request),
-  },
-  apply: {
-    takes: ["attempt", "files", "keepUserWork", "swap", "confirmed"],
-    run: async ({ app, invocation, request, find }) => applyPick(app, invocation, await find(), request),
-  },
-  checkout: {
-    takes: ["attempt"],
-    run: async ({ app, invocation, find }) => checkOutAttempt(app, invocation, await find()),
-  },
-  branch: {
-    takes: ["attempt", "name"],
-    run: async ({ app, invocation, request, find }) => branchAttempt(app, invocation, await find(), request.name),
-  },
-  check: {
-    takes: ["attempt", "typedTestCommand", "testTimeoutSeconds", "background"],
-    run: async (call) =>
-      seeThrough(call, await checkRace(call.app, call.invocation, await call.find(), call.request), "Checking"),
-  },
-  refine: {
-    takes: ["attempt", "prompt", "background"],
-    run: async (call) =>
-      seeThrough(call, await refineRace(call.app, call.invocation, await call.find(), call.request), "Refining"),
-  },
-} satisfies Record<string, Action>;
-
-export type ActionName = keyof typeof ACTIONS;
-
-function isAction(name: string): name is ActionName {
-  return Object.hasOwn(ACTIONS, name);
+/** Runs under the calling chat's permissions. Screens are brought up to date, and so is a model that did not act itself. */
+export async function act(
+  app: App,
+  invocation: Invocation,
+  name: ActionName,
+  request: RaceRequest,
+): Promise<RaceOutcome> {
+  refuseUnused(name, request, TAKES[name]);
+  const actor = toActor(invocation);
+  const chatID = actor.caller.session.id;
+  const outcome =
+    name === "discard"
+      ? await discard(app, actor, request)
+      : await RUNS[name](app, actor, await locate(app, chatID, request), request);
+  if (!hasChangedSomething(name, outcome)) return outcome;
+  publishChange(app, chatID, "race" in outcome ? outcome.race : { id: "id" in outcome ? outcome.id : "" });
+  if (isByHand(actor)) tellParent(app, chatID, formatOutcome(outcome, true).content);
+  return outcome;
 }
 
-/** Runs under the calling chat's permissions. An argument that the action does not use is refused, not dropped. */
-export async function act(app: App, invocation: Invocation, name: ActionName, request: ActionRequest): Promise<string> {
-  const { takes, run }: Action = ACTIONS[name];
-  refuseUnused(name, request, takes);
-  const sessionID = invocation.caller.session.id;
-  const find = (): Promise<Located> => locate(app, sessionID, request);
-  return run({ app, invocation, request, sessionID, find });
+/** In a tool's arguments and in typed words, 0 stands for a split's whole. */
+function readNumbers<Request extends ActionRequest>({ attempt, against, ...rest }: Request): RaceRequest {
+  const read = (number: number | undefined): WorkID | undefined => (number === undefined ? number : workInSlot(number));
+  return { ...rest, attempt: read(attempt), against: read(against) };
 }
 
-async function listRatings(): Promise<string> {
-  const lines = (await readRatings()).map(
-    ({ model, rating, wins, losses }) => `${Math.round(rating)} ${oneLine(model)} (${wins} won, ${losses} lost)`,
-  );
-  return lines.join("\n") || "No ratings yet. They come from your picks in races run with --models.";
+async function answer(app: App, invocation: Invocation, name: ActionName, request: RaceRequest): Promise<Answer> {
+  const outcome = await act(app, invocation, name, request);
+  if (outcome.action === "show" && !isByHand(invocation)) return formatFor(invocation.caller.session.id, outcome.race);
+  const said = formatOutcome(outcome, isByHand(invocation));
+  if (describeOutcome(outcome).level === "error") throw new Refusal(said.content, "conflict");
+  return said;
 }
 
 async function command(app: App, source: string, word: string, text: string): Promise<string | undefined> {
   const { host } = app;
-  if (!text && word === "ratings") return listRatings();
-  if (!text && word === "clean") return cleanUp(app);
+  if (!text && word === "ratings") return describeRatings(await readRatings());
+  if (!text && word === "clean") return describeOutcome(await cleanUp(app)).text;
   if (!isAction(word) && word !== "review" && word !== "open") throw new Refusal(`Usage: ${USAGE}`, "invalid");
-  const request: ActionRequest = readRequest(word, text);
+  const request = readNumbers(readRequest(word, text));
   if (word === "review" || word === "open") {
     const { race, attempt } = await locate(app, source, request);
     if (!(await host.ui.isPresent())) return formatEvidence(race);
-    return void host.ui.emit({ type: "show", view: "review", source, raceId: race.id, attempt } satisfies CommandEvent);
+    const row = attempt === "whole" ? undefined : attempt;
+    return void host.ui.emit({
+      type: "show",
+      view: "review",
+      source,
+      raceId: race.id,
+      attempt: row,
+    } satisfies CommandEvent);
   }
   // With no screen to follow it on, the reply waits for the result.
   if (word === "check" || word === "refine") request.background = await host.ui.isPresent();
-  return act(app, { caller: await host.caller(source) }, word, request);
+  return (await answer(app, { caller: await host.caller(source) }, word, request)).content;
 }
 
-async function answer(
-  app: App,
-  { caller }: Invocation,
-  started: StartedRace,
-  single: boolean,
-): ReturnType<Races["start"]> {
-  const content = await answerCall(app, caller, started, single);
-  const id = single && started.background ? (await started.started)?.session.id : undefined;
-  return { content, running: started.background && (id || !single) ? { raceId: started.id, id } : undefined };
+/** Each attempt goes beneath its race, whose record alone says how it ended. */
+async function list(app: App, invocation: Invocation, forks: ForkView[]): ReturnType<Races["list"]> {
+  const chatID = invocation.caller.session.id;
+  const [{ races, damaged, expired = [] }, disk] = await Promise.all([
+    surveyWorkspace(app, chatID),
+    isByHand(invocation) ? measureDisk(app) : undefined,
+  ]);
+  const listAttempts = ({ attempts }: Race): string[] =>
+    attempts.flatMap(({ sessionID, status, cause, elapsedMs }) => {
+      const fork = forks.find(({ id }) => id === sessionID);
+      const ending = status === "running" ? {} : { status, cause, elapsedMs };
+      return fork ? `  ${formatFact(app.format.row({ ...fork, ...ending }))}` : [];
+    });
+  const frees = disk?.freeable ? `; /forks clean frees ${formatBytes(disk.freeable)}` : "";
+  const lines = [
+    ...races.slice(0, LISTED).flatMap((race) => [formatFact(describeRow(race)), ...listAttempts(race)]),
+    ...(races.length > LISTED ? [`(${plural(races.length - LISTED, "earlier race")} not listed)`] : []),
+    ...damaged.map(({ id, reason }) => formatFact(`${id} · damaged, and can only be discarded · ${reason}`)),
+    ...expired.slice(-LISTED).map(formatFact),
+    ...(disk?.bytes ? [`disk: ${formatBytes(disk.bytes)}${frees}`] : []),
+  ];
+  // The races of a chat that this one carries on from were described for another provider.
+  const isForeign = !isByHand(invocation) && forks.some(({ source }) => source !== chatID);
+  return {
+    lines: isForeign ? await Promise.all(lines.map((line) => redact(line))) : lines,
+    hasOwn: races.some(({ own }) => own),
+  };
 }
 
 export const races: Races = {
   async start(app, invocation, wish) {
     const { parts } = wish;
-    const form = parts ? "split" : "isolated";
-    const started = await startRace(app, invocation, { ...wish, form, count: parts?.length ?? 1, approaches: parts });
-    return answer(app, invocation, started, !parts);
+    const request = { ...wish, count: parts?.length ?? 1, approaches: parts };
+    const started = await beginRace(app, invocation, { ...request, kind: parts ? "split" : "isolated" });
+    return answerCall(app, invocation.caller, started, !parts);
   },
   followUp: async (app, invocation, fork, wish) =>
-    answer(app, invocation, await followUpAttempt(app, invocation, fork, wish), true),
+    answerCall(app, invocation.caller, await followUpAttempt(app, toActor(invocation), fork, wish), true),
   checkFollowUp: locateFollowUp,
-  act: async (app, invocation, name, request) => ({ content: await act(app, invocation, name, request) }),
+  act: (app, invocation, name, request) => answer(app, invocation, name, readNumbers(request)),
   command,
-  list: listRaces,
+  list,
+  exists: async (app, _chatID, id) => (await readRace(await openRepo(app.host.directory), id)) !== undefined,
 };

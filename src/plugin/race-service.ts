@@ -1,63 +1,41 @@
 // What the terminal half may ask about races, and what it is told of them.
 import { z } from "zod";
 import type { App } from "../fork/app.ts";
-import { ApplyConflict, previewApply, tickParts } from "../race/actions/apply.ts";
+import { listCautions, tickParts } from "../race/actions/apply.ts";
 import type { ShellEvent } from "../race/actions/checkout.ts";
-import { listReviewFiles } from "../race/actions/diff.ts";
+import { listReviewFiles, readReviewPatch } from "../race/actions/diff.ts";
 import { cleanUp, measureDisk } from "../race/actions/discard.ts";
+import type { RaceOutcome } from "../race/actions/outcome.ts";
 import type { RaceEvent } from "../race/events.ts";
 import { type Located, locate, pickSaved, surveyWorkspace } from "../race/find.ts";
-import { readRatings } from "../race/outcomes.ts";
-import { readPatch } from "../workspace/index.ts";
+import { readRatings } from "../race/ratings.ts";
 import { byHand, chat, method, oneFork } from "./methods.ts";
-import { type ActionName, type ActionRequest, act } from "./race-actions.ts";
+import { type ActionName, act, type RaceRequest } from "./race-actions.ts";
 
 export type RaceUiEvent = RaceEvent | ShellEvent;
 
-const PATCH_BYTES = 2_000_000;
-
-const target = oneFork.extend({ attempt: z.int().optional() });
-const comparison = target.extend({ against: z.int().optional() });
-type Chat = z.infer<typeof chat>;
+const work = z.union([z.int().positive(), z.literal("whole")]).optional();
+const target = oneFork.extend({ attempt: work });
+const comparison = target.extend({ against: work });
 
 const find = (app: App, input: z.infer<typeof target>): Promise<Located> => locate(app, input.sessionID, input);
 
 const action =
-  (name: ActionName, more: ActionRequest = {}) =>
-  async (app: App, { sessionID, ...request }: Chat & ActionRequest): Promise<string> =>
+  (name: ActionName, more: RaceRequest = {}) =>
+  async (app: App, { sessionID, ...request }: z.infer<typeof chat> & RaceRequest): Promise<RaceOutcome> =>
     act(app, await byHand(app, sessionID), name, { ...request, ...more });
-
-/** A conflict is an answer, to be shown with its hunks. */
-async function apply(
-  app: App,
-  input: Chat & ActionRequest,
-): Promise<{ message: string; conflicts?: ApplyConflict["hunks"] }> {
-  try {
-    return { message: await action("apply", { confirmed: true })(app, input) };
-  } catch (error) {
-    if (error instanceof ApplyConflict) return { message: error.reason, conflicts: error.hunks };
-    throw error;
-  }
-}
 
 export const raceMethods = {
   /** Every race of the workspace. */
-  survey: method(chat, (app, { sessionID }) => surveyWorkspace(app, sessionID)),
+  survey: method(chat.partial(), (app, { sessionID }) => surveyWorkspace(app, sessionID)),
   race: method(target, async (app, input) => (await find(app, input)).race),
   ratings: method(z.unknown(), readRatings),
   disk: method(z.unknown(), measureDisk),
   clean: method(z.unknown(), cleanUp),
-  changedFiles: method(comparison, async (app, input) =>
-    (await listReviewFiles(await find(app, input), input.against)).files.map(({ to: _, ...file }) => file),
-  ),
+  changedFiles: method(comparison, async (app, input) => listReviewFiles(await find(app, input), input.against)),
   patch: method(
     comparison.extend({ file: z.object({ path: z.string(), oldPath: z.string().optional() }) }),
-    async (app, input) => {
-      const located = await find(app, input);
-      const { from, files } = await listReviewFiles(located, input.against);
-      const to = files.find(({ path }) => path === input.file.path)?.to ?? from;
-      return readPatch(located.repo, from, to, { file: input.file, maxBytes: PATCH_BYTES });
-    },
+    async (app, input) => readReviewPatch(await find(app, input), input.against, input.file),
   ),
   /** Merges a split's whole again, from these parts. */
   tickParts: method(target.extend({ parts: z.array(z.int()) }), async (app, input) =>
@@ -65,7 +43,7 @@ export const raceMethods = {
   ),
   previewApply: method(target, async (app, input) => {
     const { repo, race, attempt } = await find(app, input);
-    return previewApply(repo, race, pickSaved(race, attempt));
+    return listCautions(repo, race, pickSaved(race, attempt));
   }),
   apply: method(
     target.extend({
@@ -73,7 +51,7 @@ export const raceMethods = {
       keepUserWork: z.boolean().optional(),
       swap: z.boolean().optional(),
     }),
-    apply,
+    action("apply", { confirmed: true }),
   ),
   undo: method(target, action("undo")),
   discard: method(target, action("discard")),

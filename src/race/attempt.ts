@@ -1,5 +1,5 @@
 import { redact } from "../context/redact/index.ts";
-import { listFacts } from "../fork/finish/report.ts";
+import type { ForkReport } from "../fork/finish/report.ts";
 import { launch, type Opening } from "../fork/start/launch.ts";
 import { spawnFork } from "../fork/start/spawn.ts";
 import type { Brief } from "../fork/start/start.ts";
@@ -11,9 +11,8 @@ import { findMarkers } from "../workspace/index.ts";
 import type { Slot, SlotRequest } from "../workspace/pool/types.ts";
 import { fitTurn } from "./briefing.ts";
 import { describeChange } from "./change.ts";
-import { titleAttempt } from "./find.ts";
 import { type Folder, withFolder } from "./folder.ts";
-import { type Attempt, STORED_SUMMARY_BYTES } from "./record.ts";
+import { type Attempt, isSingle, newAttempt, STORED_SUMMARY_BYTES, titleWork } from "./record.ts";
 import type { RunningRace } from "./running.ts";
 import { putAttempt } from "./store.ts";
 
@@ -31,15 +30,19 @@ export function openNew(number: number, brief: Brief, task: string, text: string
     const fork = await spawnFork(app, caller, {
       ...brief.plan,
       kind: "attempt",
-      title: titleAttempt(race, number),
+      title: isSingle(race) ? "Isolated fork" : titleWork(race, number),
       task,
       ceiling: caller.rules,
       directory,
-      extra: { race: { id, attempt: number }, worktree: { root, userRoot: repo.root }, background },
+      extra: { race: { id, attempt: number, kind: race.kind }, worktree: { root, userRoot: repo.root }, background },
     });
     return { fork, turn: { ...brief.turn, text } };
   };
 }
+
+/** In case of a crash. It is stored again at the end, and a failure then is reported. */
+const storeEarly = (running: RunningRace, attempt: Attempt): Promise<void> =>
+  running.update((record) => putAttempt(record, attempt)).catch(() => {});
 
 /** Fills in `attempt` as it goes, so that a failure leaves what is known. */
 async function converse(running: RunningRace, attempt: Attempt, plan: AttemptPlan, folder: Folder): Promise<void> {
@@ -63,34 +66,36 @@ async function converse(running: RunningRace, attempt: Attempt, plan: AttemptPla
   attempt.sessionID = fork.session.id;
   running.progress.set(number, run.watch.queued ? "queued" : "working");
   running.noteStarted(fork);
-  // It is stored again at the end, and a failure then is reported.
-  const storing = running.update((record) => putAttempt(record, { ...attempt })).catch(() => {});
-  const [report] = await Promise.all([run.finished, storing]);
+  const [report] = await Promise.all([run.finished, storeEarly(running, { ...attempt })]);
   const { status, cause, model, providerFailed } = report;
   const usage = sumUsage([attempt.usage, report.usage]);
   Object.assign(attempt, { status, model, providerFailed, usage, elapsedMs: fork.record.elapsedMs });
   attempt.cause = cause && (await redact(cause));
   attempt.summary = headBytes(await redact(report.text), STORED_SUMMARY_BYTES);
-  attempt.notes.push(...(await Promise.all(listFacts(report).map(redact))));
+  const listFacts = (part: Partial<ForkReport>): Promise<string[]> =>
+    Promise.all(running.app.format.facts({ ...report, ...part }).map(redact));
+  attempt.notes.push(...(await listFacts({ failedCommands: [] })));
+  [attempt.failedCommands] = await listFacts({ changes: undefined, refusals: [], userWords: [], notes: [] });
 }
 
-async function save(
-  { repo, race, progress }: RunningRace,
-  attempt: Attempt,
-  { slot, environment }: Folder,
-): Promise<void> {
+async function save(running: RunningRace, attempt: Attempt, { slot, environment }: Folder): Promise<void> {
+  const { repo, race, progress } = running;
   const { number, toSettle = [] } = attempt;
   progress.set(number, "saving");
-  // A watcher that it left running must not write into the change.
-  await environment.stopProcesses();
   attempt.change = undefined;
+  // After a follow-up, a commit that is found after a crash could be the earlier run's.
+  attempt.awaitsSave = (attempt.status === "done" && !(number in race.commits)) || undefined;
+  const unsaved = { ...attempt, status: attempt.status === "done" ? "running" : attempt.status };
+  // A watcher that it left running must not write into the change.
+  await Promise.all([environment.stopProcesses(), storeEarly(running, unsaved)]);
   const saved = await slot.save();
   attempt.change = await describeChange(repo, { ...race, commits: { [number]: saved.commit } }, number);
   attempt.ignored = saved.ignored;
   attempt.notes.push(...saved.warnings.map((warning) => `warning: ${warning}`));
-  if (saved.incomplete) throw new Refusal(saved.incomplete);
+  if (saved.incomplete) throw new Refusal(saved.incomplete, "failed");
+  attempt.awaitsSave = undefined;
   const unsettled = toSettle.length > 0 ? await findMarkers(repo, saved.commit, toSettle) : [];
-  if (unsettled.length > 0) throw new Refusal(`it left conflict markers in ${listSome(unsettled, 10)}`);
+  if (unsettled.length > 0) throw new Refusal(`it left conflict markers in ${listSome(unsettled, 10)}`, "conflict");
 }
 
 /**
@@ -102,22 +107,14 @@ export async function runAttempt(
   earlier: Attempt,
   plan: AttemptPlan,
 ): Promise<{ attempt: Attempt; began: boolean }> {
-  const {
-    test: _test,
-    score: _score,
-    reason: _reason,
-    unseen: _unseen,
-    measure: _measure,
-    cause: _cause,
-    ...kept
-  } = earlier;
-  const attempt: Attempt = { ...kept, status: "running", notes: [] };
-  const { number } = attempt;
+  const { number, model, approach, refines, wish, toSettle, sessionID, usage, elapsedMs, change, conflicts } = earlier;
+  const origin = { approach, refines, wish, toSettle };
+  const attempt = newAttempt(number, model, { ...origin, sessionID, usage, elapsedMs, change, conflicts });
   let began = false;
   const mayGoOn = (): boolean => {
-    const hindrance = running.hindrance(running.signalFor(number));
-    if (hindrance) Object.assign(attempt, hindrance, { cause: `never started: ${hindrance.cause}` });
-    return !hindrance;
+    const ending = running.whyStop(running.signalFor(number));
+    if (ending) Object.assign(attempt, ending, { cause: `never started: ${ending.cause}` });
+    return !ending;
   };
   const work = async (folder: Folder): Promise<void> => {
     attempt.notes.push(...folder.slot.warnings.map((warning) => `warning: ${warning}`));

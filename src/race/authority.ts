@@ -32,8 +32,6 @@ export interface Commands {
 
 type Asker = Pick<Invocation, "caller" | "ask">;
 
-export { authorizeEdits, mayReadIn } from "../fork/change/permissions.ts";
-
 /** The host asks nothing for these. What they run through a substitution is a command of its own. */
 const DECLARATION = /^(export|declare|typeset|readonly|local|unset)$/;
 
@@ -43,7 +41,7 @@ function isJudged({ words: [program, ...args], dynamic }: SimpleCommand): boolea
 }
 
 /** The host judges each command of a line by itself, so `npm test && rm -r x` gets the answer for `rm`. */
-export function splitCommand(line: string): string[] {
+function splitCommand(line: string): string[] {
   const { commands, unparsed, bashOnly } = parseShell(line);
   const texts = commands.filter(isJudged).map(({ text }) => text);
   // We run lines with `sh`. Where that may read one otherwise than the parser did, every possible cut is judged too.
@@ -111,7 +109,7 @@ export async function authorizeCommands(
   app: App,
   repo: Repo,
   invocation: Invocation,
-  race: Pick<RaceRecord, "testCommand" | "testTimeoutSeconds" | "goal">,
+  race: Pick<RaceRecord, "testCommand" | "testTimeoutSeconds"> & { goal?: Goal },
   typed: (string | undefined)[] = [],
 ): Promise<{ commands: Commands; notes: string[] }> {
   assertRacesRunHere();

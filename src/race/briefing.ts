@@ -34,7 +34,11 @@ function describeSurroundings({ repo, race, setup }: RunningRace, { slot, enviro
     say("worktree", { directory: slot.directory, userRoot: repo.root }),
     environment.sandbox && say(environment.sandbox, { userRoot: repo.root }),
     say("ports", { first: port, last: port + PORT_COUNT - 1 }),
-    test && say(race.split ? "graded-together" : "graded", { command: test, limit: formatDuration(testTimeoutMs) }),
+    test &&
+      say(race.kind === "split" ? "graded-together" : "graded", {
+        command: test,
+        limit: formatDuration(testTimeoutMs),
+      }),
     goal && say("measured", goal),
     slot.leftOut.length > 0 && say("left-out", { files: oneLine(listSome(slot.leftOut, 20), 1000) }),
     ...slot.warnings.map((warning) => oneLine(warning, 600)),

@@ -1,26 +1,27 @@
 // Races belong to the workspace: any of its chats may list them and act on them.
 import type { App } from "../fork/app.ts";
 import { chatsBehind } from "../fork/finish/successor.ts";
+import { isRaceID } from "../fork/races.ts";
 import { findOwnFork } from "../fork/store/family.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { openRepo, type Repo, readRace, surveyRaces } from "../workspace/index.ts";
 import { hasUnsavedWork } from "../workspace/pool/sweep.ts";
 import { listExpired } from "./expired.ts";
-import { type Attempt, attemptOf, nameAttempt, type Race, WHOLE } from "./record.ts";
+import { type Race, titleWork, type Work, type WorkID, workOf } from "./record.ts";
 import { settle, tidyUp } from "./recover.ts";
 import { RunningRace } from "./running.ts";
 
 export interface Target {
   /** A race_id, or an attempt's task_id. */
   id?: string;
-  attempt?: number;
+  attempt?: WorkID;
 }
 
 export interface Located {
   repo: Repo;
   race: Race;
-  attempt?: number;
+  attempt?: WorkID;
 }
 
 export interface Survey {
@@ -30,8 +31,6 @@ export interface Survey {
   /** Sentences about work that was lately removed for its age. */
   expired?: string[];
 }
-
-export const isRaceID = (id: string): boolean => id.startsWith("race_");
 
 function withLive({ registry }: App, race: Race): Race {
   const running = registry.races.get(race.id);
@@ -46,16 +45,20 @@ async function saveWhatIsLeft(app: App, repo: Repo): Promise<void> {
 export async function loadRace(app: App, repo: Repo, id: string): Promise<Race> {
   await saveWhatIsLeft(app, repo);
   const stored = /^[\w-]+$/.test(id) ? await readRace(repo, id) : undefined;
-  if (!stored) throw new Refusal(`"${oneLine(id, 60)}" is not a race of this workspace, or it was discarded.`);
+  if (!stored)
+    throw new Refusal(`"${oneLine(id, 60)}" is not a race of this workspace, or it was discarded.`, "not-found");
   return withLive(app, await settle(app, repo, stored));
 }
 
 /** Outside a git repository there are none. */
-export async function surveyWorkspace(app: App, sessionID: string): Promise<Survey> {
+export async function surveyWorkspace(app: App, sessionID?: string): Promise<Survey> {
   const repo = await openRepo(app.host.directory).catch(() => undefined);
   if (!repo) return { races: [], damaged: [] };
   await saveWhatIsLeft(app, repo);
-  const [{ races: stored, damaged }, chats] = await Promise.all([surveyRaces(repo), chatsBehind(app.host, sessionID)]);
+  const [{ races: stored, damaged }, chats] = await Promise.all([
+    surveyRaces(repo),
+    sessionID ? chatsBehind(app.host, sessionID) : ([] as string[]),
+  ]);
   const races: Survey["races"] = [];
   for (const one of stored) {
     await settle(app, repo, one).then(
@@ -73,7 +76,10 @@ async function findByTask(app: App, sessionID: string, id: string): Promise<Requ
   }
   const { race } = (await findOwnFork(app, sessionID, id)).record;
   if (race) return race;
-  throw new Refusal(`${id} worked in the user's own tree, so it has no separate change to show, apply or drop.`);
+  throw new Refusal(
+    `${id} worked in the user's own tree, so it has no separate change to show, apply or drop.`,
+    "invalid",
+  );
 }
 
 /** With no id, the chat's only race. */
@@ -86,33 +92,30 @@ export async function locate(app: App, sessionID: string, { id, attempt }: Targe
   const { races } = await surveyWorkspace(app, sessionID);
   const [race, ...others] = races.filter(({ own }) => own);
   if (race && others.length === 0) return { repo, race, attempt };
-  if (race) throw new Refusal("This chat has several races. Give the race_id of one.");
+  if (race) throw new Refusal("This chat has several races. Give the race_id of one.", "invalid");
   const elsewhere = races.length > 0 ? " Other chats have: list them, and give the race_id of one." : "";
-  throw new Refusal(`This chat has no races or isolated forks.${elsewhere}`);
+  throw new Refusal(`This chat has no races or isolated forks.${elsewhere}`, "not-found");
 }
 
-/** With no number: a split's whole, or the only attempt. */
-export function pickAttempt(race: Race, given: number | undefined): Attempt {
-  const count = race.attempts.length;
-  const number = given ?? (race.split ? WHOLE : count === 1 ? 1 : -1);
-  const attempt = attemptOf(race, number);
-  if (attempt) return attempt;
-  if (race.split && number === WHOLE) throw new Refusal(`The parts of ${race.id} have not been merged yet.`);
-  throw new Refusal(`Say which ${race.split ? "part" : "attempt"} of ${race.id}: a number from 1 to ${count}.`);
+/** With none given: a split's whole, or the only attempt. */
+export function pickWork(race: Race, given: WorkID | undefined): Work {
+  const { kind, id, attempts } = race;
+  const wanted = given ?? (kind === "split" ? "whole" : attempts.length === 1 ? 1 : undefined);
+  const work = wanted && workOf(race, wanted);
+  if (work) return work;
+  if (kind === "split" && wanted === "whole") throw new Refusal(`The parts of ${id} have not been merged yet.`, "busy");
+  const noun = kind === "split" ? "part" : "attempt";
+  throw new Refusal(`Say which ${noun} of ${id}: a number from 1 to ${attempts.length}.`, "invalid");
 }
 
-export function pickSaved(race: Race, given: number | undefined): Attempt {
-  const attempt = pickAttempt(race, given);
-  if (attempt.number in race.commits) return attempt;
-  const why = attempt.status === "running" ? "it is still running" : (attempt.cause ?? attempt.status);
-  throw new Refusal(`${titleAttempt(race, attempt.number)} has no saved work: ${why}`);
+export function pickSaved(race: Race, given: WorkID | undefined): Work {
+  const work = pickWork(race, given);
+  if (work.number === "whole" || work.number in race.commits) return work;
+  const why = work.status === "running" ? "it is still running" : (work.cause ?? work.status);
+  throw new Refusal(`${titleWork(race, work.number)} has no saved work: ${why}`, "not-found");
 }
 
-export function titleAttempt(race: Race, number: number): string {
-  return nameAttempt(race, number).replace(/^./, (first) => first.toUpperCase());
-}
-
-export function assertAtRest({ registry }: App, race: Race, what: string): void {
-  if (race.running || registry.races.has(race.id))
-    throw new Refusal(`Race ${race.id} is still running. ${what} when it has ended.`);
+export function assertAtRest({ registry }: App, { id, running }: Race, what: string): void {
+  if (running || registry.races.has(id))
+    throw new Refusal(`${id} is still running. ${what} when it has ended.`, "busy");
 }

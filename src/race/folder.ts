@@ -5,9 +5,9 @@ import { oneLine } from "../util/text.ts";
 import { acquireSlot } from "../workspace/pool/acquire.ts";
 import type { Slot, SlotRequest } from "../workspace/pool/types.ts";
 import { type CommandResult, type Environment, openEnvironment } from "./environment/index.ts";
+import { turnsIn } from "./environment/turns.ts";
 import { holdInstance, releaseFolder, releaseWhenIdle } from "./instances.ts";
-import { neighboursIn } from "./neighbours.ts";
-import type { Live } from "./record.ts";
+import { type Live, slotOf } from "./record.ts";
 import type { RunningRace } from "./running.ts";
 
 const DAY_MS = 86_400_000;
@@ -57,17 +57,19 @@ export async function withFolder<T>(
 ): Promise<T> {
   const { app, repo, id: raceId, progress } = running;
   const { commands, withheld } = running.setup;
-  const { attempt } = request;
+  const { attempt: who } = request;
+  const attempt = who === "base" ? who : slotOf(who);
   const beforeDelete = (root: string): Promise<void> => releaseFolder(app, repo, root);
   const slot = await acquireSlot(repo, {
     ...request,
+    attempt,
     raceId,
     withheld,
     beforeDelete,
-    signal: running.signalFor(attempt),
+    signal: running.signalFor(who),
   });
   const { root, directory } = slot;
-  const controls = { signal: running.signalFor(attempt), onLine: (line: string) => progress.hear(attempt, line) };
+  const controls = { signal: running.signalFor(who), onLine: (line: string) => progress.hear(who, line) };
   holdInstance(app, directory);
   try {
     if (slot.configChanged) await releaseFolder(app, repo, root);
@@ -81,7 +83,7 @@ export async function withFolder<T>(
       protectedPaths,
       teardownCommand,
     });
-    const { wasDisturbed, leave } = neighboursIn(repo.root).arrive(() => environment.hasRun());
+    const { wasDisturbed, leave } = turnsIn(app, repo).enter(() => environment.hasRun());
     const setUp = async (): Promise<void> => (setup ? runSetup(app, environment, setup, controls) : undefined);
     const run: Folder["run"] = (command, timeoutMs) => environment.run(command, { ...controls, timeoutMs });
     try {

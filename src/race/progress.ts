@@ -1,12 +1,10 @@
 import { formatDuration, oneLine } from "../util/text.ts";
-import { type Live, type Stage, WHOLE } from "./record.ts";
+import type { Live, Stage } from "./record.ts";
 
 const INTERVAL_MS = 200;
 const TICK_MS = 1000;
 /** With more attempts than this, the line counts them. */
 const MOST_NAMED = 6;
-
-const label = (who: Live["who"]): string => (who === "base" ? who : who === WHOLE ? "whole" : `#${who}`);
 
 /** What each attempt of a running race is doing, for the call's progress line and the terminal half. */
 export class Progress {
@@ -48,7 +46,9 @@ export class Progress {
     this.changed();
   }
 
-  describe(): string[] {
+  /** A `single` fork goes by no number. */
+  describe(single: boolean): string[] {
+    const label = (who: Live["who"]): string => (typeof who === "string" ? who : single ? "fork" : `#${who}`);
     const states = new Map(this.endings);
     for (const { who, stage, startedAt } of this.live.values())
       states.set(who, stage === "testing" ? `testing ${formatDuration(Date.now() - startedAt)}` : stage);

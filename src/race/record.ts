@@ -1,12 +1,10 @@
 import { z } from "zod";
 import { statusSchema, usageSchema } from "../fork/store/record.ts";
-import { NO_USAGE } from "../fork/view.ts";
+import { NO_USAGE, sumUsage } from "../fork/view.ts";
+import type { Usage } from "../host/types.ts";
 import { attemptVerdictShape, goalSchema, raceVerdictShape } from "./verdict/record.ts";
 
-/** Version 2 only adds optional fields, so a version 1 record is read as it is, and written back as 2. */
-export const RACE_VERSION = 2;
-/** The attempt number of a split's merged whole. */
-export const WHOLE = 0;
+export const RACE_VERSION = 3;
 export const STORED_SUMMARY_BYTES = 24_000;
 
 const testSchema = z.object({
@@ -36,89 +34,124 @@ const changeSchema = z.object({
   removed: z.number(),
   /** Tests of the base that it deleted, or changed or removed lines of. */
   touchedTests: z.array(z.string()),
-  /** Files in which it took away the user's uncommitted work. That is no part of the change. */
+  /** Every file in which it took away the user's uncommitted work. That is no part of the change. */
   takesAway: z.array(z.string()).optional(),
 });
 
-const attemptSchema = z.object({
-  number: z.number(),
-  model: z.string(),
-  /** In a split, its part. */
-  approach: z.string().optional(),
-  /** The attempt that it started from. */
-  refines: z.number().optional(),
-  sessionID: z.string().optional(),
+/** What an attempt and a split's merged whole both have. */
+const workShape = {
   status: statusSchema,
-  cause: z.string().optional(),
-  providerFailed: z.boolean().optional(),
-  summary: z.string(),
   notes: z.array(z.string()),
-  usage: usageSchema,
-  elapsedMs: z.number(),
   /** Absent when its work was not, or could not be, saved. */
   change: changeSchema.optional(),
   /** Files that it wrote and git ignores, and where they are kept. */
   ignored: z.object({ paths: z.array(z.string()), folder: z.string() }).optional(),
-  /** It started with conflict markers in these files. */
-  toSettle: z.array(z.string()).optional(),
   /** Where it conflicts with the user's tree, as that was at the last check or refine. */
   conflicts: z.array(z.string()).optional(),
   test: testSchema.optional(),
+};
+
+const attemptSchema = z.object({
+  number: z.number(),
+  ...workShape,
+  model: z.string(),
+  /** In a split, its part. */
+  approach: z.string().optional(),
+  /** What it started from, and what was asked of it then. */
+  refines: z.union([z.number(), z.literal("whole")]).optional(),
+  wish: z.string().optional(),
+  sessionID: z.string().optional(),
+  cause: z.string().optional(),
+  providerFailed: z.boolean().optional(),
+  /** Its fork has finished, so it is done as soon as its work is saved. */
+  awaitsSave: z.boolean().optional(),
+  summary: z.string(),
+  /** Apart from `notes`, since a split has no room for it. */
+  failedCommands: z.string().optional(),
+  usage: usageSchema,
+  elapsedMs: z.number(),
+  /** It started with conflict markers in these files. */
+  toSettle: z.array(z.string()).optional(),
   ...attemptVerdictShape,
 });
 
-const splitSchema = z.object({
-  /** Absent until the parts have been merged. */
-  whole: attemptSchema.optional(),
-  merged: z.array(z.number()),
-  leftOut: z.array(z.object({ part: z.number(), why: z.string() })),
-  /** Left out by the user. */
-  unticked: z.array(z.number()),
-  /** Which part or pair makes the whole fail its tests, in words. */
-  culprit: z.string().optional(),
+/** Why a part is not in the whole. `rival` is the part that it conflicts with. */
+const omissionSchema = z.object({
+  part: z.number(),
+  reason: z.enum(["unticked", "unfinished", "conflicts-with-tree", "conflicts-with-parts"]),
+  rival: z.number().optional(),
+  files: z.array(z.string()).optional(),
 });
 
-/** Stored in git beside the race's refs. See docs/storage.md before changing it. */
-export const raceSchema = z.object({
-  version: z.literal([1, RACE_VERSION]),
+const wholeSchema = z.object({
+  number: z.literal("whole"),
+  ...workShape,
+  merged: z.array(z.number()),
+  leftOut: z.array(omissionSchema),
+  /** The fewest parts that fail the tests together. */
+  culprits: z.array(z.number()).optional(),
+});
+
+/** What changed in the user's tree while a round ran. `earlier` is a folder with those files as they were. */
+const treeChangeSchema = z.object({
+  files: z.array(z.string()),
+  count: z.number(),
+  sandboxed: z.boolean(),
+  earlier: z.string().optional(),
+});
+
+const commonSchema = z.object({
+  version: z.literal(RACE_VERSION),
   source: z.string(),
   /** One line. */
   task: z.string(),
   /** The whole task, redacted, and the files named with it. */
   prompt: z.string().optional(),
   files: z.array(z.string()).optional(),
-  /** `/fork --isolate`: a race of one, with no judge. */
-  isolated: z.boolean(),
-  /** `/fork --split`: the attempts are merged, not ranked. */
-  split: splitSchema.optional(),
   testCommand: z.string().optional(),
   /** From the user's `--timeout`. */
   testTimeoutSeconds: z.number().optional(),
-  goal: goalSchema.optional(),
-  /** Uncommitted files that `read` rules protect. They are in the folders, and in no commit. */
+  /** Uncommitted files that `read` rules protect. They are in the worktrees, and in no commit. */
   withheld: z.array(z.string()).optional(),
   attempts: z.array(attemptSchema),
   baseTest: testSchema.optional(),
   /** The tree that `baseTest` ran on, once that is no longer the race's base. */
   checkedOn: z.string().optional(),
-  ...raceVerdictShape,
-  judgeUsage: usageSchema,
+  treeChanges: z.array(treeChangeSchema).optional(),
   elapsedMs: z.number(),
   notes: z.array(z.string()),
 });
 
+const rankedShape = { goal: goalSchema.optional(), judgeUsage: usageSchema, ...raceVerdictShape };
+
+/** See docs/storage.md before changing it. `upgrade.ts` reads the earlier versions. */
+export const raceSchema = z.discriminatedUnion("kind", [
+  commonSchema.extend({ kind: z.literal("race"), ...rankedShape }),
+  // It is ranked only once a refine has given it a rival.
+  commonSchema.extend({ kind: z.literal("isolated"), ...rankedShape }),
+  // Its whole is absent until the parts have been merged.
+  commonSchema.extend({ kind: z.literal("split"), whole: wholeSchema.optional() }),
+]);
+
 export type RaceRecord = z.infer<typeof raceSchema>;
+export type SplitRecord = Extract<RaceRecord, { kind: "split" }>;
+export type RankedRecord = Exclude<RaceRecord, SplitRecord>;
 export type Attempt = z.infer<typeof attemptSchema>;
-export type Split = z.infer<typeof splitSchema>;
+export type Whole = z.infer<typeof wholeSchema>;
+export type Omission = z.infer<typeof omissionSchema>;
 export type TestRun = z.infer<typeof testSchema>;
 export type Change = z.infer<typeof changeSchema>;
+
+/** Whatever can be shown, tested and applied. */
+export type Work = Attempt | Whole;
+export type WorkID = Work["number"];
 
 export type Stage =
   "queued" | "preparing" | "setting up" | "working" | "saving" | "waiting to test" | "testing" | "measuring";
 
 /** What is going on for an attempt, the base or a split's whole. It is not stored. */
 export interface Live {
-  who: number | "base";
+  who: WorkID | "base";
   stage: Stage;
   /** Which run of the tests this is, if not the graded one. */
   detail?: string;
@@ -126,51 +159,86 @@ export interface Live {
   lastLine?: string;
 }
 
-/** A race as tools and the review screen see it. */
-export interface Race extends RaceRecord {
+export interface Apply {
+  work: WorkID;
+  /** Absent if all of it was applied. */
+  files?: string[];
+}
+
+/** A race as tools and the review screen see it: its record, and what the store knows. */
+export type Race<Stored extends RaceRecord = RaceRecord> = Stored & {
   id: string;
   base: string;
-  /** For attempts that started from another commit than `base`. */
+  /** By slot. `bases` has those that started from another commit than `base`. */
   bases: Record<number, string>;
   commits: Record<number, string>;
   running: boolean;
-  /** The attempt of the latest of `applies`. */
-  applied?: number;
   /** Oldest first. */
-  applies: { attempt: number; files?: string[] }[];
+  applies: Apply[];
   createdAt: number;
   /** Only while this process runs it. `phase` is such as "judging". */
   live?: Live[];
   phase?: string;
-}
+};
+
+/** The store and the pool file each change under a number, and keep one aside for a split's whole. */
+export const slotOf = (id: WorkID): number => (id === "whole" ? 0 : id);
+export const workInSlot = (slot: number): WorkID => slot || "whole";
 
 export function newAttempt(number: number, model: string, more: Partial<Attempt> = {}): Attempt {
   return { number, model, status: "running", summary: "", notes: [], usage: NO_USAGE, elapsedMs: 0, ...more };
 }
 
-export function attemptOf(race: RaceRecord, number: number): Attempt | undefined {
-  return number === WHOLE ? race.split?.whole : race.attempts[number - 1];
+export function wholeOf(race: RaceRecord): Whole | undefined {
+  return race.kind === "split" ? race.whole : undefined;
 }
 
-export function hasChanges(attempt: Attempt): boolean {
-  return (attempt.change?.fileCount ?? 0) > 0;
+export function workOf(race: RaceRecord, id: WorkID): Work | undefined {
+  return id === "whole" ? wholeOf(race) : race.attempts[id - 1];
+}
+
+/** An isolated fork that nothing has been added to. */
+export function isSingle({ kind, attempts }: RaceRecord): boolean {
+  return kind === "isolated" && attempts.length === 1;
+}
+
+export function hasChanges({ change }: Work): boolean {
+  return (change?.fileCount ?? 0) > 0;
 }
 
 /** There is something to look at or get, even if an apply would bring nothing. */
-export function hasWork(attempt: Attempt): boolean {
-  return hasChanges(attempt) || attempt.ignored !== undefined || (attempt.change?.takesAway?.length ?? 0) > 0;
+export function hasWork(work: Work): boolean {
+  return hasChanges(work) || work.ignored !== undefined || work.change?.takesAway !== undefined;
 }
 
-export function isFinished(attempt: Attempt): boolean {
-  return attempt.status === "done" && hasChanges(attempt);
+export function isFinished(work: Work): boolean {
+  return work.status === "done" && hasChanges(work);
+}
+
+/** Whether applying `applied` brings the change of `id` too. */
+export function contains(race: RaceRecord, applied: WorkID, id: WorkID): boolean {
+  return applied === id || (applied === "whole" && wholeOf(race)?.merged.some((part) => part === id) === true);
+}
+
+export function listUnticked(race: RaceRecord): number[] {
+  return wholeOf(race)?.leftOut.flatMap(({ part, reason }) => (reason === "unticked" ? part : [])) ?? [];
 }
 
 /** The ignored files that it wrote, apart from build output. An apply does not bring them. */
-export function listStranded({ ignored, test }: Pick<Attempt, "ignored" | "test">): string[] {
+export function listIgnored({ ignored, test }: Pick<Work, "ignored" | "test">): string[] {
   return (ignored?.paths ?? []).filter((file) => !test?.rebuilt?.includes(file));
 }
 
-/** "attempt 2", "part 2" or "the whole". */
-export function nameAttempt({ split }: Pick<RaceRecord, "split">, number: number): string {
-  return number === WHOLE ? "the whole" : `${split ? "part" : "attempt"} ${number}`;
+export function totalUsage(race: RaceRecord): Usage {
+  return sumUsage([race.kind === "split" ? NO_USAGE : race.judgeUsage, ...race.attempts.map(({ usage }) => usage)]);
+}
+
+/** "attempt 2", "part 2", "the whole" or "the fork's change". */
+export function nameWork(race: RaceRecord, id: WorkID): string {
+  if (id === "whole") return "the whole";
+  return isSingle(race) ? "the fork's change" : `${race.kind === "split" ? "part" : "attempt"} ${id}`;
+}
+
+export function titleWork(race: RaceRecord, id: WorkID): string {
+  return nameWork(race, id).replace(/^./, (first) => first.toUpperCase());
 }

@@ -1,19 +1,33 @@
 // What a killed OpenCode, or a full disk, left of races.
+import { readdirSync } from "node:fs";
+import path from "node:path";
 import type { App } from "../fork/app.ts";
+import { elapsedUntilCrash } from "../fork/finish/recover.ts";
+import { INTERRUPTED_CAUSE, readRecord } from "../fork/store/record.ts";
 import { messageOf } from "../util/errors.ts";
-import { SharedJobs } from "../util/queue.ts";
+import { toPosix } from "../util/paths.ts";
 import { listSome, oneLine } from "../util/text.ts";
-import { type Repo, readRace, type StoredRace, salvageAndSweep, setRaceRunning } from "../workspace/index.ts";
+import { statIfPresent } from "../workspace/files.ts";
+import {
+  findMarkers,
+  type Repo,
+  readRace,
+  type StoredRace,
+  salvageAndSweep,
+  setRaceRunning,
+} from "../workspace/index.ts";
+import { locateKept } from "../workspace/pool/ignored.ts";
+import { listAllSlots } from "../workspace/pool/owner.ts";
+import { isReusable, readState, type SlotState } from "../workspace/pool/state.ts";
+import { describeChange } from "./change.ts";
 import { noteExpiry } from "./expired.ts";
 import { releaseFolder } from "./instances.ts";
-import { listUnsaved, mendAttempt } from "./mend.ts";
-import { type Attempt, hasChanges, type Race, type RaceRecord } from "./record.ts";
-import { mergeWhole } from "./split/merge.ts";
+import { type Attempt, isFinished, type Race, type RaceRecord } from "./record.ts";
+import { storeWhole } from "./split/merge.ts";
+import { RaceState } from "./state.ts";
 import { changeRace, putAttempt, toRace } from "./store.ts";
 
 const NOTICE_MS = 30_000;
-const settling = new SharedJobs<Race>();
-const sweeping = new SharedJobs<void>();
 
 async function sweep(app: App, repo: Repo): Promise<void> {
   const report = await salvageAndSweep(repo, (root) => releaseFolder(app, repo, root));
@@ -33,7 +47,7 @@ async function sweep(app: App, repo: Repo): Promise<void> {
 
 /** Saves what was left in worktrees, rolls back a half-done apply, and drops races past their age. */
 export function tidyUp(app: App, repo: Repo): Promise<void> {
-  return sweeping.run(repo.root, () => sweep(app, repo));
+  return app.registry.part(RaceState).sweeping.run(repo.root, () => sweep(app, repo));
 }
 
 /** Work that could not be saved when its attempt ended may have been saved since. */
@@ -42,30 +56,72 @@ function listUnsettled({ attempts, commits }: Race): Attempt[] {
 }
 
 /** Whether a split has a finished part that no merge has met. */
-function lacksMerge({ split, attempts }: Race): boolean {
-  if (!split?.whole) return split !== undefined;
-  const met = [...split.merged, ...split.leftOut.map(({ part }) => part), ...attempts.map(({ refines }) => refines)];
-  return attempts.some((part) => part.status === "done" && hasChanges(part) && !met.includes(part.number));
+function lacksMerge(race: Race): boolean {
+  if (race.kind !== "split") return false;
+  const { whole, attempts } = race;
+  if (!whole) return true;
+  const met = [...whole.merged, ...whole.leftOut.map(({ part }) => part), ...attempts.map(({ refines }) => refines)];
+  return attempts.some((part) => isFinished(part) && !met.includes(part.number));
 }
 
-async function store(repo: Repo, id: string, change: (record: RaceRecord) => void): Promise<Race> {
-  const race = await changeRace(repo, id, change);
-  if (race.split) await changeRace(repo, id, await mergeWhole(repo, race));
-  return toRace(await setRaceRunning(repo, id, false));
+/** The worktrees that hold more of a race's work than its commits do. */
+function listUnsaved(raceId: string): SlotState[] {
+  const states = listAllSlots().map(readState);
+  return states.filter((state) => state.job?.raceId === raceId && !state.scratch && !isReusable(state));
 }
 
-async function mend(app: App, repo: Repo, stored: StoredRace): Promise<Race> {
+function findIgnored(raceId: string, attempt: number): Attempt["ignored"] {
+  const folder = locateKept({ raceId, attempt });
+  if (!statIfPresent(folder)) return undefined;
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => !entry.isDirectory());
+  const paths = files.map(({ parentPath, name }) => toPosix(path.relative(folder, path.join(parentPath, name))));
+  return { paths: paths.sort(), folder };
+}
+
+/** What a fork that was cut short had spent, which counts against the race's budget. */
+async function readSpending({ host }: App, { source }: Race, sessionID: string): Promise<Partial<Attempt>> {
+  // Asking the parent leaves the worktree's instance asleep. But that chat may be gone, or another started the attempt.
+  const children = await host.children(source).catch(() => []);
+  const session = children.find(({ id }) => id === sessionID) ?? (await host.session(sessionID));
+  const record = session && readRecord(session);
+  if (!session || !record) return {};
+  const usage = record.status === "running" ? session.usage : record.usage;
+  return { usage, elapsedMs: await elapsedUntilCrash(host, { session, record }) };
+}
+
+/** An attempt with the work that was salvaged for it. Only the race's record says how it ended. */
+async function withSalvage(app: App, repo: Repo, race: Race, attempt: Attempt): Promise<Attempt> {
+  const { number, status, sessionID, awaitsSave, toSettle = [] } = attempt;
+  const commit = race.commits[number];
+  const change = commit ? await describeChange(repo, race, number) : undefined;
+  const salvaged = { ...attempt, change, ignored: findIgnored(race.id, number) };
+  const isSaved = commit && !listUnsaved(race.id).some(({ job }) => job?.attempt === number);
+  if (awaitsSave && isSaved && (await findMarkers(repo, commit, toSettle)).length === 0)
+    return { ...salvaged, status: "done", cause: undefined, awaitsSave: undefined };
+  if (status !== "running") return salvaged;
+  if (!sessionID) return { ...salvaged, status: "interrupted", cause: "never started: OpenCode ended first" };
+  const spending = await readSpending(app, race, sessionID).catch(() => ({}));
+  return { ...salvaged, ...spending, status: "interrupted", cause: INTERRUPTED_CAUSE };
+}
+
+async function store(repo: Repo, before: Race, change: (record: RaceRecord) => void): Promise<Race> {
+  const race = await changeRace(repo, before, change);
+  if (race.kind === "split") await storeWhole(repo, race);
+  return toRace(await setRaceRunning(repo, race.id, false));
+}
+
+async function recover(app: App, repo: Repo, stored: StoredRace): Promise<Race> {
   await tidyUp(app, repo);
   const found = (await readRace(repo, stored.id)) ?? stored;
   const race = toRace(found);
   if (race.running) return race;
-  const mended: Attempt[] = [];
-  for (const attempt of listUnsettled(race)) mended.push(await mendAttempt(app.host, repo, race, attempt));
+  const settled: Attempt[] = [];
+  for (const attempt of listUnsettled(race)) settled.push(await withSalvage(app, repo, race, attempt));
   const change = (record: RaceRecord): void => {
-    for (const attempt of mended) putAttempt(record, attempt);
+    for (const attempt of settled) putAttempt(record, attempt);
     record.elapsedMs = Math.max(record.elapsedMs, ...record.attempts.map(({ elapsedMs }) => elapsedMs));
-    if (found.state !== "abandoned" || record.isolated || record.split) return;
-    record.decision = { order: record.decision?.order ?? [], doubt: "OpenCode ended before the verdict" };
+    if (found.state === "abandoned" && record.kind === "race")
+      record.decision = { order: record.decision?.order ?? [], reasons: [{ kind: "interrupted" }] };
   };
   // Such a race is not damaged, and must not be offered for discarding. The next look tries again.
   const showUnstored = (warning: string): Race => {
@@ -74,7 +130,7 @@ async function mend(app: App, repo: Repo, stored: StoredRace): Promise<Race> {
   };
   if (listUnsaved(race.id).some(({ phase }) => phase === "working"))
     return showUnstored("some of its work is still only in its folder. It is saved once the disk has room.");
-  return store(repo, race.id, change).catch((error: unknown) =>
+  return store(repo, race, change).catch((error: unknown) =>
     showUnstored(`its record could not be brought up to date: ${messageOf(error)}`),
   );
 }
@@ -83,5 +139,5 @@ async function mend(app: App, repo: Repo, stored: StoredRace): Promise<Race> {
 export async function settle(app: App, repo: Repo, stored: StoredRace): Promise<Race> {
   const race = toRace(stored);
   if (race.running || (stored.state === "ended" && listUnsettled(race).length === 0 && !lacksMerge(race))) return race;
-  return settling.run(stored.id, () => mend(app, repo, stored));
+  return app.registry.part(RaceState).settling.run(stored.id, () => recover(app, repo, stored));
 }

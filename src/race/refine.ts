@@ -2,31 +2,39 @@
 import raceText from "../../prompts/race.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
 import type { App } from "../fork/app.ts";
-import { type Invocation, permit } from "../fork/start/admit.ts";
+import { permit } from "../fork/start/admit.ts";
 import { prepareBriefs } from "../fork/start/start.ts";
 import { modelName } from "../host/models.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import { findMarkers, type Snapshot, setAttemptBase } from "../workspace/index.ts";
-import { admitLaterRound } from "./again.ts";
+import type { Actor } from "./actor.ts";
 import { type AttemptPlan, openNew } from "./attempt.ts";
 import { placeOn, rangeOf } from "./change.ts";
-import { type Located, pickAttempt } from "./find.ts";
-import { totalUsage } from "./format.ts";
-import { hasMoved, moveOnto, snapshotFor } from "./ground.ts";
-import { type Attempt, hasChanges, nameAttempt, newAttempt, type Race, WHOLE } from "./record.ts";
-import { formatEvidence } from "./result.ts";
-import { conduct, playRound, type StartedRace } from "./round.ts";
+import { type Located, pickWork } from "./find.ts";
+import { admitLaterRound } from "./later-rounds.ts";
+import {
+  contains,
+  hasChanges,
+  nameWork,
+  newAttempt,
+  type Race,
+  slotOf,
+  totalUsage,
+  type Work,
+  type WorkID,
+} from "./record.ts";
+import { hasMoved, moveOnto, playRound, type StartedRace, startRound } from "./round.ts";
 import { describeOverspending, type RunningRace } from "./running.ts";
-import { describePartAgain } from "./split/briefing.ts";
 import { mergeWhole } from "./split/merge.ts";
 import { putAttempt } from "./store.ts";
-import { recallTask } from "./task.ts";
+import { recallTask } from "./upgrade.ts";
+import { snapshotFor } from "./user-tree.ts";
 
 const say = loadPhrases(raceText);
 /** Labels for the judge run out soon after, and so does the room in a result. */
-const MOST_ATTEMPTS = { race: 20, split: 90 };
+const MOST_ATTEMPTS = { race: 20, isolated: 20, split: 90 };
 
 export interface RefineRequest {
   prompt?: string;
@@ -34,14 +42,18 @@ export interface RefineRequest {
 }
 
 /** With none given: a split's parts that were left out, or else its whole; a race's recommended attempt, or else its best. */
-function chooseOrigins(race: Race, given: number | undefined): Attempt[] {
-  if (given !== undefined) return [pickAttempt(race, given)];
-  const { split, decision, attempts } = race;
-  const missing = split?.leftOut.filter(({ part }) => !split.unticked.includes(part)) ?? [];
-  if (split)
-    return (missing.length > 0 ? missing.map(({ part }) => part) : [WHOLE]).map((number) => pickAttempt(race, number));
-  return [pickAttempt(race, decision?.recommended ?? decision?.order[0] ?? attempts.findLast(hasChanges)?.number ?? 1)];
+function chooseOrigins(race: Race, given: WorkID | undefined): Work[] {
+  if (given !== undefined) return [pickWork(race, given)];
+  if (race.kind === "split") {
+    const missing = race.whole?.leftOut.filter(({ reason }) => reason !== "unticked") ?? [];
+    return missing.length > 0 ? missing.map(({ part }) => pickWork(race, part)) : [pickWork(race, "whole")];
+  }
+  const { decision, attempts } = race;
+  return [pickWork(race, decision?.recommended ?? decision?.order[0] ?? attempts.findLast(hasChanges)?.number ?? 1)];
 }
+
+const partOf = (race: Race, origin: Work): string | undefined =>
+  race.kind === "split" && origin.number !== "whole" ? origin.approach : undefined;
 
 async function listRevisions({ repo, race }: RunningRace): Promise<Record<string, string>> {
   const saved = race.attempts.filter(({ number }) => number in race.commits);
@@ -54,47 +66,56 @@ async function listRevisions({ repo, race }: RunningRace): Promise<Record<string
 /** `base` is what its change is counted from: the user's tree, with a split's merged parts on top. */
 async function findStart(
   running: RunningRace,
-  origin: Attempt,
+  origin: Work,
 ): Promise<{ base: string; commit: string; conflicts: string[] }> {
   const { repo, race, setup } = running;
-  const base = (race.split && race.commits[WHOLE]) || setup.ground;
-  const isInBase = origin.number === WHOLE || race.split?.merged.includes(origin.number);
-  const isSaved = origin.number in race.commits;
-  if (!isSaved && origin.refines !== undefined) return findStart(running, pickAttempt(race, origin.refines));
-  if (isInBase || !isSaved) return { base, commit: base, conflicts: [] };
+  const base = race.commits[slotOf("whole")] ?? setup.snapshot;
+  const fresh = { base, commit: base, conflicts: [] };
+  if (origin.number === "whole" || contains(race, "whole", origin.number)) return fresh;
+  if (!(origin.number in race.commits))
+    return origin.refines ? findStart(running, pickWork(race, origin.refines)) : fresh;
   const { commit, conflicts } = await placeOn(repo, race, origin.number, base);
   // An earlier refine may have left markers of its own.
   const inherited = origin.toSettle ? await findMarkers(repo, commit, origin.toSettle) : [];
   return { base, commit, conflicts: [...new Set([...conflicts, ...inherited])] };
 }
 
-function describeRefinement(race: Race, origin: Attempt, conflicts: string[], prompt?: string): string[] {
-  const start = race.split
-    ? describePartAgain(race, origin)
-    : say(hasChanges(origin) ? "refine" : "refine-afresh", { number: origin.number });
+function describeRefinement(race: Race, origin: Work, conflicts: string[], prompt?: string): string[] {
+  const { number } = origin;
+  const isSplit = race.kind === "split";
+  const ofPart = contains(race, "whole", number) ? "refine-merged-part" : "refine-part";
+  const ofAttempt = hasChanges(origin) ? "refine" : "refine-afresh";
   return [
-    start,
+    say(number === "whole" ? "refine-whole" : isSplit ? ofPart : ofAttempt, {
+      number,
+      part: partOf(race, origin) ?? "",
+    }),
     conflicts.length > 0 ? say("refine-conflicts", { files: oneLine(listSome(conflicts, 30), 2000) }) : "",
-    prompt ? say("refine-prompt", { prompt }) : say(race.split ? "refine-part-goal" : "refine-goal"),
+    prompt ? say("refine-prompt", { prompt }) : say(isSplit ? "refine-part-goal" : "refine-goal"),
   ];
 }
 
-async function planRefinements(running: RunningRace, origins: Attempt[], prompt?: string): Promise<AttemptPlan[]> {
+async function planRefinements(running: RunningRace, origins: Work[], prompt?: string): Promise<AttemptPlan[]> {
   const { app, repo, caller, race, id, signal } = running;
   const [task, revisions] = await Promise.all([recallTask(app, race), listRevisions(running)]);
   // The files are not preloaded: the user's copies are not what this attempt starts from.
   const brief = await (await prepareBriefs(app, caller, { prompt: "", context: "compact" }, signal))(caller.model);
-  const evidence = say("refine-evidence", { evidence: await redact(formatEvidence(race)) });
+  const evidence = say("refine-evidence", { evidence: await redact(running.text.evidence(race)) });
   const turn = { ...brief.turn, hidden: [...(brief.turn.hidden ?? []), evidence] };
   const plans: AttemptPlan[] = [];
   for (const origin of origins) {
     const number = running.race.attempts.length + 1;
     const { base, commit, conflicts } = await findStart(running, origin);
-    const isPart = race.split && origin.number !== WHOLE;
-    const wish = isPart ? origin.approach : `refine ${nameAttempt(race, origin.number)}${prompt ? `: ${prompt}` : ""}`;
-    const approach = await redact(wish ?? "");
+    const wish = prompt && (await redact(prompt));
+    const name = origin.number === "whole" ? "the whole" : `attempt ${origin.number}`;
+    const approach = partOf(race, origin) ?? `refine ${name}${wish ? `: ${wish}` : ""}`;
     const toSettle = conflicts.length > 0 ? conflicts : undefined;
-    const attempt = newAttempt(number, modelName(brief.plan.model), { approach, refines: origin.number, toSettle });
+    const attempt = newAttempt(number, modelName(brief.plan.model), {
+      approach,
+      refines: origin.number,
+      wish,
+      toSettle,
+    });
     await setAttemptBase(repo, id, number, base);
     await running.update((record) => putAttempt(record, attempt));
     const text = [task, ...describeRefinement(race, origin, conflicts, prompt)].filter(Boolean).join("\n\n");
@@ -106,52 +127,52 @@ async function planRefinements(running: RunningRace, origins: Attempt[], prompt?
 async function playRefinement(
   running: RunningRace,
   now: Snapshot,
-  given: number | undefined,
+  given: WorkID | undefined,
   prompt?: string,
 ): Promise<void> {
-  const testBase = await hasMoved(running.repo, running.race, now);
+  const testBase = await hasMoved(running, now);
   await moveOnto(running, now);
-  if (running.race.split) await running.update(await mergeWhole(running.repo, running.race, now.commit));
+  if (running.isSplit()) await running.set({ whole: await mergeWhole(running.repo, running.race, now.commit) });
   const plans = await planRefinements(running, chooseOrigins(running.race, given), prompt);
   await playRound(running, { plans, testBase, userTree: now.commit });
 }
 
 /** For `/race --refine`, inside the race's first run. */
 export async function refineAfterVerdict(running: RunningRace): Promise<void> {
-  const hindrance = running.hindrance();
-  if (hindrance)
-    return void (await running.update((record) => void record.notes.push(`not refined: ${hindrance.cause}`)));
+  const ending = running.whyStop();
+  if (ending) return running.update((record) => record.notes.push(`not refined: ${ending.cause}`));
   const now = await snapshotFor(running.app, running.repo, running.caller);
-  Object.assign(running.setup, { ground: now.commit, withheld: now.withheld });
+  Object.assign(running.setup, { snapshot: now.commit, withheld: now.withheld });
   await playRefinement(running, now, undefined);
 }
 
 export async function refineRace(
   app: App,
-  invocation: Invocation,
+  actor: Actor,
   located: Located,
   request: RefineRequest,
 ): Promise<StartedRace> {
   const { race, attempt } = located;
   const { prompt, background } = request;
   const origins = chooseOrigins(race, attempt);
-  const most = MOST_ATTEMPTS[race.split ? "split" : "race"];
+  const most = MOST_ATTEMPTS[race.kind];
   if (race.attempts.length + origins.length > most)
-    throw new Refusal(`${race.id} would have more than ${most} attempts. Apply the best so far, and start a new race.`);
+    throw new Refusal(
+      `${race.id} would have more than ${most} attempts. Apply the best so far, and start a new race.`,
+      "over-limit",
+    );
   const spent = describeOverspending(app, totalUsage(race).cost);
-  if (spent) throw new Refusal(`Nothing was started: ${spent}.`);
+  if (spent) throw new Refusal(`Nothing was started: ${spent}.`, "over-limit");
   // It spends from a budget that was agreed to, so only a denial stands in its way.
-  if (!race.isolated) await permit({ caller: invocation.caller }, "fork_race");
+  if (race.kind !== "isolated") await permit({ caller: actor.caller }, "fork_race");
+  const names = origins.map(({ number }) => nameWork(race, number));
   const { judgeModel, select } = app.options.race;
-  const { setup, now } = await admitLaterRound(app, invocation, located, {
+  const { setup, now } = await admitLaterRound(app, actor, located, {
     permission: origins.length > 1 ? "fork_race" : "fork_session",
-    task: `refine ${listSome(
-      origins.map(({ number }) => nameAttempt(race, number)),
-      5,
-    )} of ${race.id}`,
-    models: race.split || select === "manual" ? [] : [judgeModel],
+    task: `refine ${listSome(names, 5)} of ${race.id}`,
+    models: race.kind === "split" || select === "manual" ? [] : [judgeModel],
     retry: "Refine it",
     background,
   });
-  return conduct(app, setup, (running) => playRefinement(running, now, attempt, prompt));
+  return startRound(app, setup, (running) => playRefinement(running, now, attempt, prompt));
 }

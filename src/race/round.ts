@@ -4,31 +4,36 @@ import pLimit from "p-limit";
 import type { App } from "../fork/app.ts";
 import type { Fork } from "../fork/store/record.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
-import { listSome } from "../util/text.ts";
-import { listChangesSince, setRaceRunning } from "../workspace/index.ts";
+import { type Snapshot, setRaceRunning, treeOf } from "../workspace/index.ts";
 import { type AttemptPlan, runAttempt } from "./attempt.ts";
+import { placeOn } from "./change.ts";
 import { gradeAttempt, gradeBase, regradeInQuiet } from "./evidence/grade.ts";
 import { checkReach } from "./evidence/reach.ts";
-import { loadRace, titleAttempt } from "./find.ts";
-import { protectionFor, TREE_CHANGED } from "./ground.ts";
-import { type Attempt, attemptOf, isFinished, type Race } from "./record.ts";
+import { loadRace } from "./find.ts";
+import { type Attempt, isFinished, isSingle, type Race, titleWork } from "./record.ts";
 import { type RaceSetup, RunningRace } from "./running.ts";
 import { testTogether } from "./split/together.ts";
 import { putAttempt } from "./store.ts";
+import { watchUserTree } from "./user-tree.ts";
 import { weighEvidence } from "./verdict/weigh.ts";
+
+const FILES_NAMED = 30;
 
 export interface Round {
   plans: AttemptPlan[];
-  /** Attempts at rest that are tested again. By default: all, if the base is, since evidence must share one ground. */
+  /** Attempts at rest that are tested again. By default: all, if the base is, since evidence must share one snapshot. */
   retest?: number[];
   testBase: boolean;
   /** A snapshot of the user's tree as the round begins. */
   userTree: string;
+  /** Nothing is learnt that could change what the judge said. */
+  keepScores?: boolean;
 }
 
 export interface StartedRace {
   id: string;
-  task: string;
+  /** As the round found it. */
+  race: Race;
   background: boolean;
   /** The round began the race. */
   isFirst: boolean;
@@ -43,11 +48,11 @@ const isUnchanged = (before: Attempt, after: Attempt): boolean =>
 
 /** False if it left the attempt's change as it was, so that its tests and verdict stand. */
 async function work(running: RunningRace, plan: AttemptPlan): Promise<boolean> {
-  const earlier = attemptOf(running.race, plan.number) as Attempt;
+  const earlier = running.race.attempts[plan.number - 1] as Attempt;
   const { attempt, began } = await runAttempt(running, earlier, plan);
   // The earlier result still stands.
   if (earlier.sessionID && !began)
-    throw new Refusal(`${titleAttempt(running.race, plan.number)} was not continued: ${attempt.cause}`);
+    throw new Refusal(`${titleWork(running.race, plan.number)} was not continued: ${attempt.cause}`, "failed");
   const unchanged = isUnchanged(earlier, attempt);
   await running
     .update((record) => putAttempt(record, unchanged ? { ...earlier, ...attempt } : attempt))
@@ -58,27 +63,38 @@ async function work(running: RunningRace, plan: AttemptPlan): Promise<boolean> {
   return !unchanged;
 }
 
-async function noteOutsideChanges(running: RunningRace, since: string): Promise<void> {
-  const { app, repo, caller } = running;
-  const changed = await listChangesSince(repo, since, protectionFor(app, repo, caller));
-  if (changed.length === 0) return;
-  const how = running.setup.commands.sandbox ? "" : ", by their hand or by an attempt's shell command";
+async function conclude(running: RunningRace, { keepScores }: Round): Promise<void> {
+  if (running.isSplit()) return testTogether(running);
+  await regradeInQuiet(running);
+  if (isSingle(running.race)) await checkReach(running, 1);
+  else if (running.isRanked()) await weighEvidence(running, keepScores);
+}
+
+/** Whether `now` is another tree than the one that the race's evidence was gathered on. */
+export async function hasMoved({ repo, race }: RunningRace, now: Snapshot): Promise<boolean> {
+  return now.tree !== (race.checkedOn ?? (await treeOf(repo, race.base)));
+}
+
+/** Makes `now` the tree that the race stands on, and notes which attempts no longer fit it. */
+export async function moveOnto(running: RunningRace, now: Snapshot): Promise<void> {
+  const { repo, race } = running;
+  const conflicts = new Map<number, string[]>();
+  for (const { number } of race.kind === "split" ? [] : race.attempts.filter(isFinished)) {
+    const files = (await placeOn(repo, race, number, now.commit)).conflicts;
+    if (files.length > 0) conflicts.set(number, files);
+  }
   await running.update((record) => {
-    record.notes.push(`${TREE_CHANGED}${how}: ${listSome(changed, 10)}`);
+    record.checkedOn = now.tree;
+    // The evidence is no longer stale, but the way back to overwritten text must stay in sight.
+    record.treeChanges = record.treeChanges?.filter(({ earlier }) => earlier);
+    for (const attempt of record.attempts) attempt.conflicts = conflicts.get(attempt.number);
   });
 }
 
-async function conclude(running: RunningRace): Promise<void> {
-  const { split, attempts } = running.race;
-  if (split) return testTogether(running);
-  await regradeInQuiet(running);
-  return running.race.isolated && attempts.length === 1 ? checkReach(running, 1) : weighEvidence(running);
-}
-
-export async function playRound(running: RunningRace, round: Round): Promise<void> {
-  const { plans, testBase, userTree } = round;
-  const { split, attempts } = running.race;
-  const atRest = attempts
+async function play(running: RunningRace, round: Round): Promise<void> {
+  const { plans, testBase } = round;
+  const split = running.race.kind === "split";
+  const atRest = running.race.attempts
     .filter(isFinished)
     .map(({ number }) => number)
     .filter((number) => !plans.some((plan) => plan.number === number));
@@ -99,12 +115,23 @@ export async function playRound(running: RunningRace, round: Round): Promise<voi
   // Everything must be at rest before a failure is reported.
   await Promise.allSettled(jobs);
   const changes = await Promise.all(jobs);
-  if (plans.length > 0) await noteOutsideChanges(running, userTree);
-  if (plans.length === 0 || changes.includes(true)) await conclude(running);
+  if (plans.length === 0 || changes.includes(true)) await conclude(running, round);
 }
 
-/** Holds the race for the length of `play`, against this process and others. */
-export function conduct(app: App, setup: RaceSetup, play: (running: RunningRace) => Promise<void>): StartedRace {
+export async function playRound(running: RunningRace, round: Round): Promise<void> {
+  const findChange = await watchUserTree(running, round.userTree);
+  const noteChange = async (): Promise<void> => {
+    const found = await findChange();
+    if (!found) return;
+    const change = { ...found, files: found.files.slice(0, FILES_NAMED), count: found.files.length };
+    await running.set({ treeChanges: [...(running.race.treeChanges ?? []), change] });
+  };
+  // The first failure is the one to report.
+  await play(running, round).then(noteChange, (error: unknown) => noteChange().finally(() => Promise.reject(error)));
+}
+
+/** Holds the race for the length of `rounds`, against this process and others. */
+export function startRound(app: App, setup: RaceSetup, rounds: (running: RunningRace) => Promise<void>): StartedRace {
   const running = new RunningRace(app, setup);
   const { id, repo } = running;
   const startedAt = Date.now();
@@ -113,7 +140,7 @@ export function conduct(app: App, setup: RaceSetup, play: (running: RunningRace)
   const finish = async (): Promise<Race> => {
     try {
       if (!isFirst) await setRaceRunning(repo, id, true);
-      await play(running).catch(async (error: unknown) => {
+      await rounds(running).catch(async (error: unknown) => {
         // The first failure is the one to report. A race that is not let go of here is settled when it is next read.
         await setRaceRunning(repo, id, false).catch(() => {});
         throw error;
@@ -124,7 +151,7 @@ export function conduct(app: App, setup: RaceSetup, play: (running: RunningRace)
       await setRaceRunning(repo, id, false);
     } catch (error) {
       if (error instanceof Refusal && !isFirst) throw error;
-      throw new Refusal(`Race ${id} broke off: ${messageOf(error)}. What was saved can be reviewed with /forks.`);
+      throw new Refusal(`${id} broke off: ${messageOf(error)}. What was saved can be reviewed with /forks.`, "failed");
     } finally {
       running.end();
     }
@@ -132,5 +159,5 @@ export function conduct(app: App, setup: RaceSetup, play: (running: RunningRace)
   };
   const { background, race } = setup;
   const wasStopped = (): boolean => running.signal.aborted;
-  return { id, task: race.task, background, isFirst, wasStopped, started: running.started, finished: finish() };
+  return { id, race, background, isFirst, wasStopped, started: running.started, finished: finish() };
 }

@@ -2,7 +2,7 @@ import type { App } from "../fork/app.ts";
 import type { RaceHandle } from "../fork/registry.ts";
 import { stopEnding } from "../fork/run/run.ts";
 import type { Ending } from "../fork/run/watch.ts";
-import type { Admission, Invocation } from "../fork/start/admit.ts";
+import type { Admission } from "../fork/start/admit.ts";
 import type { Launch } from "../fork/start/launch.ts";
 import type { Fork } from "../fork/store/record.ts";
 import type { Caller } from "../host/types.ts";
@@ -10,45 +10,57 @@ import { Refusal } from "../util/errors.ts";
 import { KeyedQueue } from "../util/queue.ts";
 import { formatUsd } from "../util/text.ts";
 import type { Repo } from "../workspace/index.ts";
+import type { Actor, RaceText } from "./actor.ts";
 import type { Commands } from "./authority.ts";
 import { publishChange, publishRace } from "./events.ts";
-import { totalUsage } from "./format.ts";
 import { Progress } from "./progress.ts";
-import { type Attempt, attemptOf, type Race, type RaceRecord } from "./record.ts";
+import {
+  isSingle,
+  type Live,
+  type Race,
+  type RaceRecord,
+  type RankedRecord,
+  type SplitRecord,
+  totalUsage,
+  type Work,
+  type WorkID,
+  workOf,
+} from "./record.ts";
 import { changeRace } from "./store.ts";
 
 export interface RaceSetup {
   repo: Repo;
   race: Race;
-  invocation: Invocation;
+  actor: Actor;
   admission: Admission;
   commands: Commands;
   /** The commit that the base's tests run on, and that each change is put on top of to be tested. */
-  ground: string;
+  snapshot: string;
   withheld: string[];
   /** It outlives the call that started it. */
   background: boolean;
 }
 
 /** A race while it runs: what its attempts share, what they have spent, and the means to stop them. */
-export class RunningRace implements RaceHandle {
+export class RunningRace<Stored extends RaceRecord = RaceRecord> implements RaceHandle {
   readonly id: string;
   readonly repo: Repo;
   readonly caller: Caller;
+  readonly text: RaceText;
   readonly source: string;
   readonly request?: { time: number };
   readonly background: boolean;
   readonly signal: AbortSignal;
   readonly progress = new Progress(() => this.show());
   /** As last stored. */
-  race: Race;
+  race: Race<Stored>;
   /** Resolves with the first attempt's fork, or with undefined if the race ends with none. */
   readonly started: Promise<Fork | undefined>;
   readonly ended: Promise<void>;
   private readonly starting = Promise.withResolvers<Fork | undefined>();
   private readonly ending = Promise.withResolvers<void>();
   private readonly controller = new AbortController();
-  private readonly attemptControllers = new Map<number, AbortController>();
+  private readonly attemptControllers = new Map<WorkID, AbortController>();
   private readonly writes = new KeyedQueue();
   private readonly spentBefore: number;
   private readonly costs = new Map<string, number>();
@@ -57,39 +69,48 @@ export class RunningRace implements RaceHandle {
     readonly app: App,
     readonly setup: RaceSetup,
   ) {
-    const { repo, race, invocation, background } = setup;
-    if (app.registry.races.has(race.id)) throw new Refusal(`Race ${race.id} is still running. Wait for it to end.`);
+    const { repo, race, actor, background } = setup;
+    if (app.registry.races.has(race.id)) throw new Refusal(`${race.id} is still running. Wait for it to end.`, "busy");
     this.id = race.id;
     this.repo = repo;
-    this.race = race;
-    this.caller = invocation.caller;
+    this.race = race as Race<Stored>;
+    this.text = actor.text;
+    this.caller = actor.caller;
     this.source = this.caller.session.id;
     this.request = this.caller.request ?? { time: Date.now() };
     this.background = background;
-    this.signal = AbortSignal.any([
-      this.controller.signal,
-      ...(invocation.signal && !background ? [invocation.signal] : []),
-    ]);
+    this.signal = AbortSignal.any([this.controller.signal, ...(actor.signal && !background ? [actor.signal] : [])]);
     this.started = this.starting.promise;
     this.ended = this.ending.promise;
     this.spentBefore = totalUsage(race).cost;
     app.registry.races.set(this.id, this);
   }
 
+  isSplit(): this is RunningSplit {
+    return this.race.kind === "split";
+  }
+
+  isRanked(): this is RankedRace {
+    return this.race.kind !== "split";
+  }
+
   /** Writes take turns, so that `race` never goes back in time. */
-  update(change: (record: RaceRecord) => void): Promise<Race> {
+  update(change: (record: Stored) => void): Promise<void> {
     return this.writes.run(this.id, async () => {
-      this.race = await changeRace(this.repo, this.id, change);
+      this.race = await changeRace(this.repo, this.race, change);
       publishChange(this.app, this.source, this);
-      return this.race;
     });
   }
 
-  updateAttempt(number: number, fields: Partial<Attempt>): Promise<Race> {
-    return this.update((record) => void Object.assign(attemptOf(record, number) ?? {}, fields));
+  set(fields: Partial<Stored>): Promise<void> {
+    return this.update((record) => Object.assign(record, fields));
   }
 
-  signalFor(attempt: number | "base"): AbortSignal {
+  setOn(id: WorkID, fields: Partial<Work>): Promise<void> {
+    return this.update((record) => Object.assign(workOf(record, id) ?? {}, fields));
+  }
+
+  signalFor(attempt: Live["who"]): AbortSignal {
     return attempt === "base" ? this.signal : AbortSignal.any([this.signal, this.controllerOf(attempt).signal]);
   }
 
@@ -98,7 +119,7 @@ export class RunningRace implements RaceHandle {
   }
 
   /** Why nothing more should start, if anything. */
-  hindrance(signal = this.signal): Ending | undefined {
+  whyStop(signal = this.signal): Ending | undefined {
     if (signal.aborted) return stopEnding(signal.reason);
     const cause = this.overTotal() ?? this.setup.admission.spending();
     return cause ? { status: "over_budget", cause } : undefined;
@@ -134,10 +155,10 @@ export class RunningRace implements RaceHandle {
     const { progress, source, id: raceId } = this;
     publishRace(this.app, { type: "race-live", source, raceId, ...progress.now() });
     if (!this.background)
-      this.setup.invocation.progress?.([...progress.describe(), formatUsd(this.spent())].join(" · "));
+      this.setup.actor.progress?.([...progress.describe(isSingle(this.race)), formatUsd(this.spent())].join(" · "));
   }
 
-  private controllerOf(attempt: number): AbortController {
+  private controllerOf(attempt: WorkID): AbortController {
     const controller = this.attemptControllers.get(attempt) ?? new AbortController();
     this.attemptControllers.set(attempt, controller);
     return controller;
@@ -151,6 +172,9 @@ export class RunningRace implements RaceHandle {
     return describeOverspending(this.app, this.spent());
   }
 }
+
+export type RankedRace = RunningRace<RankedRecord>;
+export type RunningSplit = RunningRace<SplitRecord>;
 
 export function describeOverspending({ options }: App, spent: number): string | undefined {
   const limit = options.race.totalBudgetUsd;

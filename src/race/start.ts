@@ -2,27 +2,31 @@ import { randomBytes } from "node:crypto";
 import raceText from "../../prompts/race.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
 import type { App } from "../fork/app.ts";
-import { type Application, admit, type Invocation, permit, pickModel } from "../fork/start/admit.ts";
+import { type Application, admit, permit, pickModel } from "../fork/start/admit.ts";
 import { type Brief, type ForkRequest, prepareBriefs } from "../fork/start/start.ts";
 import { NO_USAGE } from "../fork/view.ts";
 import { modelName } from "../host/models.ts";
+import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { elide, oneLine } from "../util/text.ts";
 import { createRace, openRepo } from "../workspace/index.ts";
-import { applyUnasked } from "./actions/auto-apply.ts";
+import { applyUnasked } from "./actions/apply.ts";
+import type { Actor } from "./actor.ts";
 import { type AttemptPlan, openNew } from "./attempt.ts";
 import { authorizeCommands } from "./authority.ts";
-import { snapshotFor } from "./ground.ts";
-import { recordOutcome } from "./outcomes.ts";
+import { assertRacesRunHere } from "./environment/platform.ts";
+import { findTestCommand } from "./evidence/usual-tests.ts";
+import { recordRace } from "./ratings.ts";
 import { newAttempt, RACE_VERSION, type Race, type RaceRecord } from "./record.ts";
 import { refineAfterVerdict } from "./refine.ts";
-import { conduct, playRound, type StartedRace } from "./round.ts";
-import { describePart, describeParts } from "./split/briefing.ts";
+import { playRound, type StartedRace, startRound } from "./round.ts";
 import { toRace } from "./store.ts";
+import { snapshotFor } from "./user-tree.ts";
 import type { Goal } from "./verdict/record.ts";
 
 const say = loadPhrases(raceText);
 const STORED_PROMPT_BYTES = 40_000;
+const OTHER_PART_CHARACTERS = 300;
 
 /** What only the user can ask for, by typing it. A model never supplies a command. */
 export interface TypedOptions {
@@ -33,35 +37,33 @@ export interface TypedOptions {
 }
 
 export interface RaceRequest extends ForkRequest, TypedOptions {
-  form: "race" | "isolated" | "split";
+  kind: RaceRecord["kind"];
   count: number;
   /** One for each attempt: in a split, the parts. */
   approaches?: string[];
   models?: string[];
 }
 
-function applyFor({ options }: App, { form, count, prompt, model, models = [] }: RaceRequest): Application {
+function applyFor({ options }: App, { kind, count, prompt, model, models = [] }: RaceRequest): Application {
   const named = models.length > 0 ? models : [model];
-  if (form === "isolated") return { permission: "fork_session", task: prompt, models: named };
-  if (form === "split") return { permission: "fork_race", task: `${count} parts: ${prompt}`, models: named };
+  if (kind === "isolated") return { permission: "fork_session", task: prompt, models: named };
+  if (kind === "split") return { permission: "fork_race", task: `${count} parts: ${prompt}`, models: named };
   const judge = options.race.select === "manual" ? [] : [options.race.judgeModel];
   return { permission: "fork_race", task: `${count} attempts: ${prompt}`, models: [...named, ...judge] };
 }
 
-function planAttempt(
-  { form, prompt, title, approaches = [] }: RaceRequest,
-  base: string,
-  number: number,
-  brief: Brief,
-): AttemptPlan {
+function planAttempt(request: RaceRequest, base: string, number: number, brief: Brief): AttemptPlan {
+  const { kind, prompt, title, approaches = [] } = request;
   const approach = approaches[number - 1];
-  const own = form === "split" ? describePart(approaches, number) : approach && say("approach", { approach });
+  const own = approach && say(kind === "split" ? "part" : "approach", { number, approach });
+  const turn = { ...brief.turn };
+  if (kind === "split") {
+    // All the parts are told this alike, so it belongs to the prefix that they share.
+    const list = approaches.map((part, index) => `${index + 1}. ${oneLine(part, OTHER_PART_CHARACTERS)}`).join("\n");
+    const { hidden = [], reads = [] } = turn.shared ?? {};
+    turn.shared = { hidden: [...hidden, say("parts", { count: approaches.length, list })], reads };
+  }
   const text = own ? `${prompt}\n\n${own}` : prompt;
-  const { hidden = [], reads = [] } = brief.turn.shared ?? {};
-  const turn =
-    form === "split"
-      ? { ...brief.turn, shared: { hidden: [...hidden, describeParts(approaches)], reads } }
-      : brief.turn;
   return {
     number,
     from: { commit: base },
@@ -69,38 +71,41 @@ function planAttempt(
   };
 }
 
-async function describeRequest(request: RaceRequest, briefs: Brief[]): Promise<Omit<RaceRecord, "source" | "notes">> {
-  const { form, files, testTimeoutSeconds, goal } = request;
-  const [prompt, title, ...approaches] = await Promise.all(
-    [request.prompt, request.title ?? "", ...(request.approaches ?? [])].map(redact),
-  );
+async function makeRecord(
+  request: RaceRequest,
+  briefs: Brief[],
+  found: Pick<RaceRecord, "source" | "testCommand" | "withheld" | "notes">,
+): Promise<RaceRecord> {
+  const { kind, files, testTimeoutSeconds, goal } = request;
+  const texts = [request.prompt, request.title ?? "", ...(request.approaches ?? [])];
+  const [prompt = "", title, ...approaches] = await Promise.all(texts.map(redact));
   return {
     version: RACE_VERSION,
-    task: oneLine(title || (prompt ?? "")),
-    prompt: elide(prompt ?? "", STORED_PROMPT_BYTES),
+    ...(kind === "split" ? { kind } : { kind, goal, judgeUsage: NO_USAGE }),
+    ...found,
+    task: oneLine(title || prompt),
+    prompt: elide(prompt, STORED_PROMPT_BYTES),
     files,
-    isolated: form === "isolated",
-    split: form === "split" ? { merged: [], leftOut: [], unticked: [] } : undefined,
     testTimeoutSeconds,
-    goal,
     attempts: briefs.map(({ plan }, index) =>
       newAttempt(index + 1, modelName(plan.model), { approach: approaches[index] }),
     ),
-    judgeUsage: NO_USAGE,
     elapsedMs: 0,
   };
 }
 
 /** Checks everything, snapshots the user's tree, and starts the attempts. */
-export async function startRace(app: App, invocation: Invocation, request: RaceRequest): Promise<StartedRace> {
-  const { caller, signal } = invocation;
-  const { form, count, models = [], typedTestCommand, goal, background = false } = request;
+export async function startRace(app: App, actor: Actor, request: RaceRequest): Promise<StartedRace> {
+  const { caller, signal } = actor;
+  const { kind, count, models = [], typedTestCommand, goal, background = false } = request;
+  assertRacesRunHere();
+  if (app.racesBlocked) throw new Refusal(app.racesBlocked, "invalid");
   const repo = await openRepo(app.host.directory);
-  if (form === "split") await permit({ caller }, "fork_session");
-  const admission = await admit(app, invocation, applyFor(app, request));
-  const testCommand = typedTestCommand ?? app.options.race.testCommand;
-  const typed = invocation.typed ? [typedTestCommand, goal?.command] : [];
-  const { commands, notes } = await authorizeCommands(app, repo, invocation, { ...request, testCommand }, typed);
+  if (kind === "split") await permit({ caller }, "fork_session");
+  const admission = await admit(app, actor, applyFor(app, request));
+  const testCommand = typedTestCommand ?? findTestCommand(app, repo);
+  const typed = actor.typed ? [typedTestCommand, goal?.command] : [];
+  const { commands, notes } = await authorizeCommands(app, repo, actor, { ...request, testCommand }, typed);
   const [base, briefFor] = await Promise.all([
     snapshotFor(app, repo, caller),
     prepareBriefs(app, caller, request, signal),
@@ -113,23 +118,22 @@ export async function startRace(app: App, invocation: Invocation, request: RaceR
 
   const { withheld } = base;
   const warnings = base.warnings.map((warning) => `warning: ${warning}`);
-  const record: RaceRecord = {
-    ...(await describeRequest(request, briefs)),
+  const record = await makeRecord(request, briefs, {
     source: caller.session.id,
     testCommand,
     withheld,
     notes: [...new Set(briefs.flatMap((brief) => brief.notes)), ...warnings, ...notes, ...admission.notes],
-  };
+  });
   const race = toRace(await createRace(repo, `race_${randomBytes(5).toString("hex")}`, base.commit, record));
   const plans = briefs.map((brief, index) => planAttempt(request, base.commit, index + 1, brief));
-  const setup = { repo, race, invocation, admission, commands, ground: base.commit, withheld, background };
-  const { finished, ...started } = conduct(app, setup, async (running) => {
+  const setup = { repo, race, actor, admission, commands, snapshot: base.commit, withheld, background };
+  const { finished, ...started } = startRound(app, setup, async (running) => {
     await playRound(running, { plans, testBase: true, userTree: base.commit });
     if (request.refine) await refineAfterVerdict(running);
   });
   const conclude = async (judged: Race): Promise<Race> => {
-    await recordOutcome(app, judged);
-    return started.wasStopped() || form !== "race" ? judged : applyUnasked(app, repo, judged, invocation, background);
+    await recordRace(app, judged);
+    return started.wasStopped() || judged.kind !== "race" ? judged : applyUnasked(app, repo, judged, actor, background);
   };
   return { ...started, finished: finished.then(conclude) };
 }

@@ -1,41 +1,39 @@
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { type Repo, type StoredRace, updateRace } from "../workspace/index.ts";
-import { type Attempt, RACE_VERSION, type Race, type RaceRecord, raceSchema, WHOLE } from "./record.ts";
+import { type Attempt, RACE_VERSION, type Race, type RaceRecord, raceSchema, workInSlot } from "./record.ts";
+import { upgrade } from "./upgrade.ts";
 
 function parseRecord(id: string, record: unknown): RaceRecord {
-  const { data, error } = raceSchema.safeParse(record);
+  const { data, error } = raceSchema.safeParse(upgrade(record));
   if (data) return data;
   const [{ path = [], message = "" } = {}] = error.issues;
-  const why = path[0] === "version" ? "a newer release wrote it. Update the plugin" : `${path.join(".")}: ${message}`;
-  throw new Refusal(`The record of race ${id} cannot be read: ${oneLine(why)}.`);
+  const isNewer =
+    typeof record === "object" && record !== null && "version" in record && Number(record.version) > RACE_VERSION;
+  const why = isNewer ? "a newer release wrote it. Update the plugin" : `${path.join(".")}: ${message}`;
+  throw new Refusal(`The record of race ${id} cannot be read: ${oneLine(why)}.`, "unreadable");
 }
 
-export function toRace(stored: StoredRace): Race {
-  const { id, base, bases, attempts: commits, applied, applies, state, createdAt, record } = stored;
-  return {
-    ...parseRecord(id, record),
-    id,
-    base,
-    bases,
-    commits,
-    applied,
-    applies,
-    createdAt,
-    running: state === "running",
-  };
+export function toRace({ id, base, bases, attempts: commits, state, createdAt, ...stored }: StoredRace): Race {
+  const applies = stored.applies.map(({ attempt, files }) => ({ work: workInSlot(attempt), files }));
+  const running = state === "running";
+  return { ...parseRecord(id, stored.record), id, base, bases, commits, applies, createdAt, running };
 }
 
-export async function changeRace(repo: Repo, id: string, change: (record: RaceRecord) => void): Promise<Race> {
+/** Changes the record as it is stored now. A race never changes its kind. */
+export async function changeRace<Stored extends RaceRecord>(
+  repo: Repo,
+  { id }: Race<Stored>,
+  change: (record: Stored) => void,
+): Promise<Race<Stored>> {
   const stored = await updateRace(repo, id, (current) => {
-    const record = parseRecord(id, current);
+    const record = parseRecord(id, current) as Stored;
     change(record);
-    return { ...record, version: RACE_VERSION };
+    return record;
   });
-  return toRace(stored);
+  return toRace(stored) as Race<Stored>;
 }
 
 export function putAttempt(record: RaceRecord, attempt: Attempt): void {
-  if (attempt.number !== WHOLE) record.attempts[attempt.number - 1] = attempt;
-  else if (record.split) record.split.whole = attempt;
+  record.attempts[attempt.number - 1] = attempt;
 }

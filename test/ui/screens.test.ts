@@ -1,7 +1,7 @@
 // What the screens say, from records made by hand.
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { newAttempt, WHOLE } from "../../src/race/record.ts";
+import { newAttempt } from "../../src/race/record.ts";
 import { textOf, widthOf } from "../../src/ui/lines.ts";
 import { drawSidebar, drawStrip, listGroups } from "../../src/ui/progress-lines.ts";
 import { drawDetails } from "../../src/ui/race/details.ts";
@@ -34,6 +34,8 @@ const done = (number: number, more = {}) =>
 const raceOf = (attempts: object[], more = {}) =>
   ({
     id: "race_1",
+    kind: "race",
+    testCommand: "make test",
     task: "Speed it up",
     attempts,
     applies: [],
@@ -107,7 +109,7 @@ test("the sidebar has no row for a judge, a still clock for a queued fork, and n
 test("the sidebar counts a split's parts, with what they have cost so far", () => {
   const parts = [done(1), done(2, { status: "failed" }), ...[3, 4, 5].map((number) => newAttempt(number, "m"))];
   const live = [4, 5].map((who) => ({ who, stage: "queued", startedAt: 0 }));
-  const race = raceOf(parts, { running: true, live, split: { merged: [], leftOut: [], unticked: [] } });
+  const race = raceOf(parts, { running: true, live, kind: "split" });
   const forks = [forkOf("three", { usage: usage(0.5), race: { id: "race_1", attempt: 3 } })];
   const screen = sidebar(race, forks).replace(/\s+/g, " ");
   expect(screen).toContain("Split: Speed it up $2.50 1 done, 1 not done, 1 at work, 2 queued ● #3");
@@ -115,11 +117,10 @@ test("the sidebar counts a split's parts, with what they have cost so far", () =
 });
 
 test("a split's whole comes first and names the pair that breaks it, and a part says why it is left out", () => {
-  const whole = done(WHOLE, { approach: undefined, test: run("failed") });
-  const leftOut = [{ part: 3, why: "conflicts with part 1 in a.ts" }];
-  const split = { whole, merged: [1, 2], leftOut, unticked: [], culprit: "parts 1 and 2 fail together" };
-  expect(text(overview(raceOf([done(1), done(2), done(3)], { split })))).toMatch(
-    /› whole +2 parts +✗ tests fail[\s\S]*! parts 1 and 2 fail together\n +\[x\] #1[\s\S]*#3 .*! left out.*\n +conflicts with part 1 in a\.ts/,
+  const leftOut = [{ part: 3, reason: "conflicts-with-parts", rival: 1, files: ["a.ts"] }];
+  const whole = { ...done(0), number: "whole", test: run("failed"), merged: [1, 2], leftOut, culprits: [1, 2] };
+  expect(text(overview(raceOf([done(1), done(2), done(3)], { kind: "split", whole })))).toMatch(
+    /› whole +2 parts +✗ tests fail[\s\S]*! part 1 and part 2 break them together\n +\[x\] #1[\s\S]*#3 .*! left out.*\n +conflicts with part 1 in a\.ts/,
   );
 });
 
@@ -142,7 +143,7 @@ const weighed = raceOf(
       { candidate: 1, author: 2, result: "passed" },
       { candidate: 2, author: 1, result: "failed" },
     ],
-    decision: { order: [1, 2, 3], recommended: 1 },
+    decision: { order: [1, 2, 3], recommended: 1, reasons: [] },
   },
 );
 
@@ -164,7 +165,7 @@ test("a row has its doubts, a failure its hint and excerpt, and a race with no g
   const screen = text(overview(weighed, { row: 2 }));
   expect(screen).toContain("! edits or deletes existing tests: a.test.ts");
   expect(screen).toContain("hint: copy .env\n  FAIL adds\n    got 3");
-  const poor = raceOf([done(1), done(2)], { decision: { order: [1, 2], noneGood: true } });
+  const poor = raceOf([done(1), done(2)], { decision: { order: [1, 2], noneGood: true, reasons: [] } });
   expect(text(overview(poor))).toContain("No attempt is good. r refines");
 });
 
@@ -189,8 +190,12 @@ test("in any terminal the overview fits, and shows the selected attempt's state 
 });
 
 test("the user's work is lost only by a tick of their own, and every such file is named", () => {
-  const attempt = done(1, { change: change({ fileCount: 2, takesAway: ["both.ts", "draft.txt"] }) });
-  const files = ["a.ts", "both.ts", "draft.txt"].map((path) => ({ path })) as never;
+  const attempt = done(1);
+  const files = [
+    { path: "a.ts" },
+    { path: "both.ts", takesAway: "part" },
+    { path: "draft.txt", takesAway: "only" },
+  ] as never;
   const choose = (choices = {}) =>
     chooseFiles(listTicks(raceOf([attempt]), attempt, files, new Map(Object.entries(choices))));
   expect(choose()).toEqual({ paths: ["a.ts", "both.ts"], isWhole: true, lost: [] });
@@ -199,12 +204,12 @@ test("the user's work is lost only by a tick of their own, and every such file i
 });
 
 test("an attempt is added to some files of another, and swapped for the whole of one", () => {
-  const ways = (applies: object[], isWhole: boolean, split?: object) =>
-    listWays(raceOf([], { applies, split }), done(2), { isWhole } as never);
+  const ways = (applies: object[], isWhole: boolean, kind = "race") =>
+    listWays(raceOf([], { applies, kind }), done(2), { isWhole } as never);
   expect(ways([], true)).toEqual(["apply"]);
-  expect(ways([{ attempt: 1, files: ["a.ts"] }], true)).toEqual(["add", "swap"]);
-  expect(ways([{ attempt: 1 }], true)).toEqual(["swap"]);
-  expect(ways([{ attempt: 1 }], false)).toEqual(["swap", "add"]);
+  expect(ways([{ work: 1, files: ["a.ts"] }], true)).toEqual(["add", "swap"]);
+  expect(ways([{ work: 1 }], true)).toEqual(["swap"]);
+  expect(ways([{ work: 1 }], false)).toEqual(["swap", "add"]);
   // A split's parts are no rivals.
-  expect(ways([{ attempt: 1 }], true, {})).toEqual(["add", "swap"]);
+  expect(ways([{ work: 1 }], true, "split")).toEqual(["add", "swap"]);
 });

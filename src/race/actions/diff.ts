@@ -1,81 +1,63 @@
 import type { App } from "../../fork/app.ts";
-import { joinPatches, readFilePatches } from "../../fork/change/patches.ts";
-import { covers, toRepoPaths } from "../../fork/change/paths.ts";
+import { readDiff } from "../../fork/change/diff.ts";
 import type { Caller } from "../../host/types.ts";
-import { Refusal } from "../../util/errors.ts";
-import { escapeTags } from "../../util/tags.ts";
-import { listSome, oneLine, plural } from "../../util/text.ts";
-import { type FileChange, summarizeDiff } from "../../workspace/index.ts";
-import { mayReadIn } from "../authority.ts";
+import { type FileChange, type Patch, readPatch, summarizeDiff } from "../../workspace/index.ts";
 import { rangeOf } from "../change.ts";
 import { type Located, pickSaved } from "../find.ts";
-import { describeIgnored } from "../format.ts";
-import { nameAttempt } from "../record.ts";
+import { titleWork, type WorkID } from "../record.ts";
+import type { RaceOutcome } from "./outcome.ts";
 
-const DIFF_BYTES = 32_000;
-const DIFF_LINES = 1500;
-const LISTED = 100;
+const REVIEW_BYTES = 2_000_000;
+
+/** `takesAway` says that its `only` change, or `part` of it, takes away the user's uncommitted work. */
+export type ReviewFile = FileChange & { takesAway?: "only" | "part" };
 
 /** The commits that a diff runs between. `saved` also has what the attempt took away of the user's work. */
-async function findRange(
-  { repo, race, attempt }: Located,
-  against?: number,
-): Promise<{ from: string; to: string; saved: string; title: string }> {
-  const { number } = pickSaved(race, attempt);
-  const range = await rangeOf(repo, race, number);
-  const name = `${nameAttempt(race, number)} of ${race.id}`;
-  if (against === undefined) return { ...range, title: `${name} against the base` };
+async function findRange({ repo, race, attempt }: Located, against?: WorkID): ReturnType<typeof rangeOf> {
+  const range = await rangeOf(repo, race, pickSaved(race, attempt).number);
+  if (against === undefined) return range;
   const { to: from } = await rangeOf(repo, race, pickSaved(race, against).number);
-  return { from, to: range.to, saved: range.to, title: `${name} against ${nameAttempt(race, against)}` };
+  return { from, to: range.to, saved: range.to, takesAway: [] };
 }
 
-/** What an apply brings, and then the files that only take the user's work away. `to` is where each is read from. */
-export async function listReviewFiles(
+/** What an apply brings, and then the files that only take the user's work away. */
+export async function listReviewFiles(located: Located, against?: WorkID): Promise<ReviewFile[]> {
+  const { from, to, saved, takesAway } = await findRange(located, against);
+  const [brought, all] = await Promise.all([
+    summarizeDiff(located.repo, from, to),
+    saved === to ? [] : summarizeDiff(located.repo, from, saved),
+  ]);
+  const [paths, lost] = [new Set(brought.map(({ path }) => path)), new Set(takesAway)];
+  const losesWork = ({ path, oldPath = path }: FileChange): boolean => lost.has(path) || lost.has(oldPath);
+  return [
+    ...brought.map((file): ReviewFile => (losesWork(file) ? { ...file, takesAway: "part" } : file)),
+    ...all.filter(({ path }) => !paths.has(path)).map((file): ReviewFile => ({ ...file, takesAway: "only" })),
+  ];
+}
+
+/** The patch of one of those files. */
+export async function readReviewPatch(
   located: Located,
-  against?: number,
-): Promise<{ from: string; files: (FileChange & { to: string })[] }> {
+  against: WorkID | undefined,
+  file: Pick<FileChange, "path" | "oldPath">,
+): Promise<Patch> {
   const { from, to, saved } = await findRange(located, against);
-  const list = async (commit: string): Promise<(FileChange & { to: string })[]> =>
-    (await summarizeDiff(located.repo, from, commit)).map((file) => ({ ...file, to: commit }));
-  const [brought, all] = await Promise.all([list(to), saved === to ? [] : list(saved)]);
-  const paths = new Set(brought.map(({ path }) => path));
-  return { from, files: [...brought, ...all.filter(({ path }) => !paths.has(path))] };
+  const read = (commit: string): Promise<Patch> =>
+    readPatch(located.repo, from, commit, { file, maxBytes: REVIEW_BYTES });
+  const patch = await read(to);
+  return patch.text || saved === to ? patch : read(saved);
 }
 
-function describeFile({ path, oldPath, status, added, removed, binary }: FileChange): string {
-  return oneLine(
-    `${status} ${oldPath ? `${oldPath} -> ` : ""}${path} (${binary ? "binary" : `+${added} -${removed}`})`,
-    140,
-  );
-}
-
-export async function showDiff(
+export async function diffWork(
   app: App,
   { rules }: Caller,
   located: Located,
-  request: { against?: number; files?: string[] },
-): Promise<string> {
+  { against, files }: { against?: WorkID; files?: string[] },
+): Promise<RaceOutcome> {
   const { repo, race } = located;
-  const { from, to, saved, title } = await findRange(located, request.against);
+  const work = pickSaved(race, located.attempt).number;
+  const { from, to, saved } = await findRange(located, against);
   // A file that is named is shown as an apply of that file would bring it.
-  const target = request.files ? saved : to;
-  const changed = await summarizeDiff(repo, from, target);
-  const names = request.files && toRepoPaths(repo, request.files, changed);
-  const unknown = names?.filter((name) => !changed.some((file) => covers(name, file))) ?? [];
-  if (unknown.length > 0) {
-    const known =
-      listSome(
-        changed.map(({ path }) => path),
-        20,
-      ) || "nothing";
-    throw new Refusal(oneLine(`${title} does not change ${listSome(unknown, 10)}. It changes ${known}.`, 3000));
-  }
-  const files = changed.filter((file) => names?.some((name) => covers(name, file)) ?? true);
-  const ignored = describeIgnored(pickSaved(race, located.attempt));
-  if (files.length === 0) return [`${title}: no changes`, ...ignored].join("\n");
-  const found = await readFilePatches(repo, [from, target], files, DIFF_BYTES, mayReadIn(app, repo, rules));
-  const summary = files.slice(0, LISTED).map(describeFile);
-  if (files.length > LISTED) summary.push(`and ${files.length - LISTED} more`);
-  const patches = joinPatches(found, DIFF_BYTES, DIFF_LINES);
-  return escapeTags([`${title}: ${plural(files.length, "file")}`, ...summary, ...ignored, "", patches].join("\n"));
+  const request = { from, to: files ? saved : to, files, title: `${titleWork(race, work)} of ${race.id}` };
+  return { action: "diff", race, work, against, diff: await readDiff(app, repo, rules, request) };
 }

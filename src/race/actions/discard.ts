@@ -1,41 +1,68 @@
 // Giving room back: one race, or every folder that holds no work.
 import type { App } from "../../fork/app.ts";
+import { askToApply, assertMayApply } from "../../fork/change/permissions.ts";
 import { Refusal } from "../../util/errors.ts";
-import { formatBytes, oneLine } from "../../util/text.ts";
-import { discardRace, measureRaceBytes, openRepo, type Repo } from "../../workspace/index.ts";
+import { discardRace, measureRaceBytes, openRepo } from "../../workspace/index.ts";
 import { cleanFolders, measureFolders } from "../../workspace/pool/disk.ts";
+import type { Actor } from "../actor.ts";
 import { locate, surveyWorkspace, type Target } from "../find.ts";
 import { releaseFolder } from "../instances.ts";
-import { hasChanges } from "../record.ts";
-import { type Actor, reportAction } from "./outcome.ts";
+import { type Attempt, contains, hasChanges, listIgnored, type Race } from "../record.ts";
+import type { RaceOutcome } from "./outcome.ts";
 
-async function drop(app: App, repo: Repo, id: string, isWork: (number: number) => boolean): Promise<string> {
-  const commits = await discardRace(repo, id, (root) => releaseFolder(app, repo, root));
-  const named = Object.entries(commits).flatMap(([number, commit]) =>
-    isWork(Number(number)) ? [`attempt ${number} ${commit.slice(0, 12)}`] : [],
-  );
-  return `Discarded ${id}.${named.length > 0 ? ` Until git prunes them, these commits still hold its work: ${named.join(", ")}.` : ""}`;
+/** The attempts of which something is in the race alone. */
+function listUnapplied(race: Race): Attempt[] {
+  const isBrought = ({ number, change }: Attempt): boolean => {
+    const applies = race.applies.filter(({ work }) => contains(race, work, number));
+    const brought = new Set(applies.flatMap(({ files }) => files ?? []));
+    const isEachNamed = change?.firstFiles.filter((file) => brought.has(file)).length === change?.fileCount;
+    return applies.some(({ files }) => !files) || (applies.length > 0 && isEachNamed);
+  };
+  const trees = new Set(race.attempts.filter(isBrought).map(({ change }) => change?.tree));
+  return race.attempts.filter((attempt) => {
+    const isUnsaved = attempt.sessionID !== undefined && !attempt.change;
+    return isUnsaved || listIgnored(attempt).length > 0 || (hasChanges(attempt) && !trees.has(attempt.change?.tree));
+  });
 }
 
-export async function discard(app: App, actor: Actor, target: Target): Promise<string> {
-  const { id } = target;
-  const { session } = actor.caller;
-  if (!id) throw new Refusal("Give the race_id to discard.");
-  const located = await locate(app, session.id, target).catch(async (error: unknown) => {
-    const { damaged } = await surveyWorkspace(app, session.id);
-    if (!damaged.some((race) => race.id === id)) throw error;
+/** Undefined for a race that is too damaged to read. */
+async function findDiscardable(app: App, { caller }: Actor, target: Target): Promise<Race | undefined> {
+  const located = await locate(app, caller.session.id, target).catch(async (error: unknown) => {
+    if (!(await surveyWorkspace(app)).damaged.some(({ id }) => id === target.id)) throw error;
   });
-  if (!located)
-    return reportAction(app, actor, id, [await drop(app, await openRepo(app.host.directory), id, () => true)]);
-  const { repo, race, attempt } = located;
-  if (attempt !== undefined && race.attempts.length > 1)
-    throw new Refusal(`Discarding drops every attempt of ${race.id}, not one. To do that, give its race_id alone.`);
-  const dropped = await drop(app, repo, race.id, (number) =>
-    race.attempts.some((one) => one.number === number && hasChanges(one)),
-  );
-  const applied =
-    race.applies.length > 0 ? " The applied change stays in your files, and can no longer be undone from here." : "";
-  return reportAction(app, actor, race.id, [dropped + applied]);
+  if (!located) return undefined;
+  const { id, running, attempts } = located.race;
+  if (located.attempt !== undefined && attempts.length > 1)
+    throw new Refusal(
+      `Discarding drops every attempt of ${id}, not one. To do that, give its race_id alone.`,
+      "invalid",
+    );
+  if (running) throw new Refusal(`${id} is still running. Stop it first.`, "busy");
+  return located.race;
+}
+
+/** An agent asks before it drops work that is nowhere else, whichever chat the race is from. */
+export async function discard(app: App, actor: Actor, target: Target): Promise<RaceOutcome> {
+  if (!target.id) throw new Refusal("Give the race_id to discard.", "invalid");
+  const race = await findDiscardable(app, actor, target);
+  const id = race?.id ?? target.id;
+  const lost = race
+    ? listUnapplied(race).map((attempt) => actor.text.work(race, attempt))
+    : ["whatever it still holds"];
+  if (actor.ask && lost.length > 0) {
+    assertMayApply(actor, id);
+    await askToApply(actor, {
+      id,
+      action: "discard the unapplied work",
+      paths: lost,
+      warnings: ["this cannot be undone"],
+    });
+    if (JSON.stringify((await findDiscardable(app, actor, target))?.commits) !== JSON.stringify(race?.commits))
+      throw new Refusal(`Nothing was discarded: ${id} has new work since the user was asked.`, "conflict");
+  }
+  const repo = await openRepo(app.host.directory);
+  await discardRace(repo, id, (root) => releaseFolder(app, repo, root));
+  return { action: "discard", id, lost, wasApplied: (race?.applies.length ?? 0) > 0 };
 }
 
 /** Undefined outside a git repository. */
@@ -46,9 +73,7 @@ export async function measureDisk({ host }: App): Promise<{ bytes: number; freea
   return { bytes: bytes + stored, freeable: idleBytes };
 }
 
-export async function cleanUp(app: App): Promise<string> {
+export async function cleanUp(app: App): Promise<RaceOutcome> {
   const repo = await openRepo(app.host.directory);
-  const { freedBytes, kept } = await cleanFolders(repo, (root) => releaseFolder(app, repo, root));
-  const lines = kept.slice(0, 10).map(({ root, reason }) => oneLine(`Kept ${root}: ${reason}`, 400));
-  return [`Freed ${formatBytes(freedBytes)}. Every race can still be reviewed and applied.`, ...lines].join("\n");
+  return { action: "clean", ...(await cleanFolders(repo, (root) => releaseFolder(app, repo, root))) };
 }

@@ -1,18 +1,47 @@
-import type { App } from "../../fork/app.ts";
-import { tellParent } from "../../fork/finish/deliver.ts";
-import type { Invocation } from "../../fork/start/admit.ts";
-import { oneLine } from "../../util/text.ts";
-import { publishChange } from "../events.ts";
+// What each action on a race comes to. It is plain JSON, so the terminal half gets it as it is.
+import type { FilePatches } from "../../fork/change/patches.ts";
+import type { Race, WorkID } from "../record.ts";
+import type { Doubt } from "../verdict/record.ts";
 
-export type Actor = Pick<Invocation, "caller" | "ask">;
-
-export const isByHand = ({ ask }: Actor): boolean => ask === undefined;
-
-/** Joins the lines of what an action did. Screens are brought up to date, and so is a model that did not do it itself. */
-export function reportAction(app: App, actor: Actor, id: string, lines: string[]): string {
-  const message = lines.map((line) => oneLine(line, 3000)).join("\n");
-  const { session } = actor.caller;
-  publishChange(app, session.id, { id });
-  if (isByHand(actor)) tellParent(app, session.id, message);
-  return message;
+interface OnWork {
+  race: Race;
+  work: WorkID;
 }
+
+interface Moved extends OnWork {
+  /** Written or deleted. */
+  paths: string[];
+  warnings: string[];
+}
+
+export interface CheckoutOutcome extends OnWork {
+  action: "checkout";
+  directory: string;
+  reused: boolean;
+  /** The file that gives a shell its variables and ports. */
+  activate: string;
+  warnings: string[];
+}
+
+export type RaceOutcome =
+  | { action: "show"; race: Race }
+  | { action: "started"; race: Race; round: "check" | "refine" }
+  | (OnWork & { action: "diff"; against?: WorkID; diff: FilePatches })
+  /** In the `spared` files the change took uncommitted work away, and the apply did not. */
+  | (Moved & { action: "apply"; doubts: Doubt[]; spared: string[] })
+  /** After these two nothing was applied. The hunks are those that the chat may read. */
+  | (OnWork & { action: "conflict"; message: string; hunks: { path: string; text: string }[] })
+  | (OnWork & { action: "switched"; message: string })
+  | (Moved & { action: "undo"; stillApplied?: WorkID })
+  | (OnWork & {
+      action: "branch";
+      name: string;
+      commit: string;
+      dependsOn: string[];
+      leftOut: string[];
+      doubts: Doubt[];
+    })
+  | CheckoutOutcome
+  | { action: "stop"; race: Race; work?: number; found: "running" | "elsewhere" | "at rest" }
+  | { action: "discard"; id: string; lost: string[]; wasApplied: boolean }
+  | { action: "clean"; freedBytes: number; kept: { root: string; reason: string }[] };

@@ -6,7 +6,9 @@ import type { EnvironmentRequest } from "./open.ts";
 import { reservePorts } from "./ports.ts";
 import { makeTemporary, writeVariables } from "./scripts.ts";
 
-export interface CheckoutShell {
+export type Checkout = Pick<EnvironmentRequest, "repo" | "root" | "directory" | "attempt">;
+
+interface CheckoutShell {
   argv: string[];
   /** To set on top of the terminal's own variables. */
   env: Record<string, string>;
@@ -36,9 +38,7 @@ function hookShell(shell: string, folder: string, activate: string): Pick<Checko
 }
 
 /** A shell for a folder that the user works in by hand: an attempt's variables and ports, no sandbox, no clean-up. */
-export async function prepareCheckoutShell(
-  request: Pick<EnvironmentRequest, "repo" | "root" | "directory" | "attempt">,
-): Promise<CheckoutShell> {
+export async function prepareCheckoutShell(request: Checkout): Promise<CheckoutShell> {
   const { repo, root, directory, attempt } = request;
   // There it is no part of the checkout's files, and goes when they do.
   const folder = path.join(root, ".git", "boomerang");

@@ -3,7 +3,7 @@ import path from "node:path";
 import { escapeRegExp, formatDuration, listSome, oneLine } from "../../util/text.ts";
 import type { Commands } from "../authority.ts";
 import { type SandboxKind, sandboxKind } from "../environment/sandbox.ts";
-import { type Attempt, listStranded, type TestRun } from "../record.ts";
+import { listIgnored, type TestRun, type Work } from "../record.ts";
 
 const MANIFEST = /(^|\/)(package\.json|pyproject\.toml|requirements[^/]*\.txt|setup\.(py|cfg))$/;
 const MISSING_PACKAGE = /Cannot find (module|package) '[^./]|No module named|Failed to resolve import "[^./]/;
@@ -64,7 +64,7 @@ export interface Circumstances {
   /** Whether the copy has a file, now that the tests have run. */
   isThere(file: string): boolean;
   /** Absent for the base. */
-  attempt?: Attempt;
+  attempt?: Work;
   platform?: string;
 }
 
@@ -79,12 +79,12 @@ export function listHints(test: TestRun, circumstances: Circumstances): string[]
   const lacksPackage = attempt !== undefined && MISSING_PACKAGE.test(text);
   const declares = attempt?.change?.firstFiles.some((file) => MANIFEST.test(file));
   const findHint = (known: [RegExp, string][]): string | undefined => known.find(([said]) => said.test(text))?.[1];
-  const stranded = listStranded({ ignored: attempt?.ignored, test });
+  const ignored = listIgnored({ ignored: attempt?.ignored, test });
   const hints = [
     result === "timed_out" &&
       `the tests were stopped at the time limit of ${formatDuration(commands.testTimeoutMs)}, and a copy builds from nothing. Allow more with --timeout <seconds> on /race or /forks check, or with race.testTimeoutSeconds`,
-    stranded.length > 0 &&
-      `the tests ran without ${name(stranded)}, which it wrote but git ignores. If they belong to the change, take them out of .gitignore`,
+    ignored.length > 0 &&
+      `the tests ran without ${name(ignored)}, which it wrote but git ignores. If they belong to the change, take them out of .gitignore`,
     suspects.length > 0 &&
       `the copy lacks these git-ignored files: ${name(suspects)}. If the tests need one, list it in .worktreeinclude, or make it in race.setupCommand`,
     lacksPackage &&

@@ -1,10 +1,10 @@
 // Tests that still pass with a change spoiled were not testing it: they ran another tree, a stale build, or nothing.
 import { rmSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { parseShell } from "../../util/parse-shell.ts";
 import { type FileChange, overlayFiles, summarizeDiff } from "../../workspace/index.ts";
-import { splitCommand } from "../authority.ts";
 import { isTestFile, placeOn } from "../change.ts";
-import { attemptOf } from "../record.ts";
+import { type WorkID, workOf } from "../record.ts";
 import type { RunningRace } from "../running.ts";
 import { testCommit } from "./test-run.ts";
 
@@ -16,8 +16,8 @@ const BUILD_FILE =
 const PROSE = /\.(md|rst|adoc)$/i;
 
 /** The file that a command runs, as opposed to those that it only looks at. */
-function findScript(command: string): string | undefined {
-  const [program = "", script] = command.split(/\s+/).filter((word) => !/^-|^\w+=/.test(word));
+function findScript({ words }: { words: string[] }): string | undefined {
+  const [program = "", script] = words.filter((word) => !word.startsWith("-"));
   return (INTERPRETER.test(path.basename(program)) ? script : program)?.replace(/^\.\//, "");
 }
 
@@ -26,7 +26,7 @@ function findScript(command: string): string | undefined {
  * A deleted file can only be spoiled by bringing it back.
  */
 export function chooseVictims(files: FileChange[], command: string): FileChange[] {
-  const runs = splitCommand(command).map(findScript);
+  const runs = parseShell(command).commands.map(findScript);
   const isHarness = ({ path: file }: FileChange): boolean =>
     isTestFile(file) || BUILD_FILE.test(file) || runs.includes(file);
   const code = files.filter((file) => !isHarness(file) && !PROSE.test(file.path));
@@ -45,18 +45,18 @@ function spoil(root: string, files: string[]): void {
 }
 
 /** Notes on a passing attempt whether its tests reach it. Does nothing if that is known. */
-export async function checkReach(running: RunningRace, number: number): Promise<void> {
+export async function checkReach(running: RunningRace, number: WorkID): Promise<void> {
   const { repo, race } = running;
-  const { ground, commands } = running.setup;
-  const test = attemptOf(race, number)?.test;
+  const { snapshot, commands } = running.setup;
+  const test = workOf(race, number)?.test;
   if (!commands.test || test?.result !== "passed" || test.reaches !== undefined) return;
-  const placed = await placeOn(repo, race, number, ground);
-  const victims = chooseVictims(await summarizeDiff(repo, ground, placed.commit), commands.test);
+  const placed = await placeOn(repo, race, number, snapshot);
+  const victims = chooseVictims(await summarizeDiff(repo, snapshot, placed.commit), commands.test);
   if (victims.length === 0 || placed.conflicts.length > 0) return;
   const paths = victims.map((file) => file.path);
   const commit =
     victims[0]?.status === "deleted"
-      ? await overlayFiles(repo, { onto: placed.commit, from: ground, paths })
+      ? await overlayFiles(repo, { onto: placed.commit, from: snapshot, paths })
       : placed.commit;
   const tamper = (root: string): void => spoil(root, paths);
   const spoiled = await testCommit(running, {
@@ -69,7 +69,7 @@ export async function checkReach(running: RunningRace, number: number): Promise<
   // A run that never began shows nothing. One that ends in "not found" has met a spoiled script.
   if (!spoiled || (spoiled.result === "not_run" && spoiled.exitCode === null)) {
     const note = `warning: whether the tests reach this change is not known: ${spoiled?.output}`;
-    return void (await running.update((record) => void attemptOf(record, number)?.notes.push(note)));
+    return void (await running.update((record) => void workOf(record, number)?.notes.push(note)));
   }
-  await running.updateAttempt(number, { test: { ...test, reaches: spoiled.result !== "passed" } });
+  await running.setOn(number, { test: { ...test, reaches: spoiled.result !== "passed" } });
 }

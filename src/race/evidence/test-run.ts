@@ -4,15 +4,13 @@ import path from "node:path";
 import { redact } from "../../context/redact/index.ts";
 import { messageOf } from "../../util/errors.ts";
 import { tailBytes } from "../../util/text.ts";
+import { turnsIn } from "../environment/turns.ts";
 import { type Folder, SetupFailure, withFolder } from "../folder.ts";
-import { neighboursIn } from "../neighbours.ts";
-import { attemptOf, type Live, type TestRun } from "../record.ts";
+import { type Live, type TestRun, workOf } from "../record.ts";
 import type { RunningRace } from "../running.ts";
 import { listHints } from "./hints.ts";
 
 const OUTPUT_BYTES = 3000;
-/** Another race's attempts may work for an hour. */
-const QUIET_PATIENCE_MS = 15_000;
 
 export interface Trial {
   who: Live["who"];
@@ -33,10 +31,10 @@ export async function withTrialFolder<T>(
 ): Promise<T | undefined> {
   const { app, repo, progress } = running;
   const signal = running.signalFor(who);
-  const neighbours = neighboursIn(repo.root);
+  const turns = turnsIn(app, repo);
   progress.set(who, "waiting to test", detail);
-  if (quiet) await neighbours.untilQuiet(AbortSignal.any([signal, AbortSignal.timeout(QUIET_PATIENCE_MS)]));
-  const leave = await neighbours.turns.take(quiet ? 1 : app.options.race.testConcurrency, signal);
+  if (quiet) await turns.untilQuiet(signal);
+  const leave = await turns.take(quiet ? 1 : app.options.race.testConcurrency, signal);
   try {
     if (!leave) return undefined;
     progress.set(who, "preparing", detail);
@@ -58,7 +56,7 @@ async function runTests(running: RunningRace, trial: TestTrial, command: string,
   const { commands } = running.setup;
   const { who, detail, timeoutMs = commands.testTimeoutMs } = trial;
   const { root, leftOut } = folder.slot;
-  const attempt = who === "base" ? undefined : attemptOf(running.race, who);
+  const attempt = who === "base" ? undefined : workOf(running.race, who);
   const isThere = (file: string): boolean => existsSync(path.join(root, file));
   const missing = attempt?.ignored?.paths.filter((file) => !isThere(file));
   const finish = (run: TestRun): TestRun => {

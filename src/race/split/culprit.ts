@@ -35,9 +35,3 @@ export async function findCulprits(parts: number[], run: Fails): Promise<number[
     throw error;
   }
 }
-
-export function describeCulprits(culprits: number[]): string {
-  const names = culprits.map((part) => `part ${part}`);
-  if (names.length === 1) return `${names[0]} breaks them`;
-  return `${names.slice(0, -1).join(", ")} and ${names.at(-1)} break them together`;
-}

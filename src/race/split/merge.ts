@@ -1,94 +1,79 @@
-// A split's finished parts, merged in order. This touches git's objects alone.
-import { listSome, oneLine } from "../../util/text.ts";
+// A split's finished parts, merged in order. This touches the store alone.
 import { mergeChange, type Repo, setAttemptBase, setAttemptCommit } from "../../workspace/index.ts";
 import { describeChange, placeOn, rangeOf } from "../change.ts";
-import { type Attempt, hasChanges, newAttempt, type Race, type RaceRecord, type Split, WHOLE } from "../record.ts";
+import { isFinished, listUnticked, type Omission, type Race, type SplitRecord, slotOf, type Whole } from "../record.ts";
+import { changeRace } from "../store.ts";
 
-export interface Merged extends Pick<Split, "merged" | "leftOut"> {
-  commit: string;
-}
+type Split = Race<SplitRecord>;
+type Merged = Pick<Whole, "merged" | "leftOut"> & { commit: string };
 
-const nameFiles = (files: string[]): string => oneLine(listSome(files, 3), 200);
+const SLOT = slotOf("whole");
 
-async function describeConflict(
+async function explainConflict(
   repo: Repo,
-  race: Race,
-  ground: string,
-  part: number,
+  split: Split,
+  onto: string,
+  conflict: Omission,
   merged: number[],
-  files: string[],
-): Promise<string> {
-  const alone = await placeOn(repo, race, part, ground);
-  const isRefined = race.attempts[part - 1]?.refines !== undefined;
-  if (alone.conflicts.length > 0 && !isRefined) return `conflicts with later edits in ${nameFiles(alone.conflicts)}`;
-  const { from, to } = await rangeOf(repo, race, part);
-  for (const other of merged) {
-    const onto = (await placeOn(repo, race, other, ground)).commit;
-    const { conflicts } = await mergeChange(repo, { onto, from, to });
-    if (conflicts.length > 0) return `conflicts with part ${other} in ${nameFiles(conflicts)}`;
+): Promise<Omission> {
+  const { part } = conflict;
+  const alone = await placeOn(repo, split, part, onto);
+  if (alone.conflicts.length > 0 && split.attempts[part - 1]?.refines === undefined)
+    return { part, reason: "conflicts-with-tree", files: alone.conflicts };
+  const { from, to } = await rangeOf(repo, split, part);
+  for (const rival of merged) {
+    const { commit } = await placeOn(repo, split, rival, onto);
+    const { conflicts } = await mergeChange(repo, { onto: commit, from, to });
+    if (conflicts.length > 0) return { ...conflict, rival, files: conflicts };
   }
-  return `conflicts with the parts before it in ${nameFiles(files)}`;
+  return conflict;
 }
 
-/** Puts `parts` on `ground` one after another. One that conflicts is left out, and the rest still land. */
-export async function mergeParts(repo: Repo, race: Race, ground: string, parts: number[]): Promise<Merged> {
-  const result: Merged = { commit: ground, merged: [], leftOut: [] };
+/** Puts `parts` on a commit one after another. One that conflicts is left out, and the rest still land. */
+export async function mergeParts(repo: Repo, split: Split, onto: string, parts: number[]): Promise<Merged> {
+  const result: Merged = { commit: onto, merged: [], leftOut: [] };
   for (const part of parts) {
-    const { commit, conflicts } = await placeOn(repo, race, part, result.commit);
-    if (conflicts.length > 0) {
-      result.leftOut.push({ part, why: await describeConflict(repo, race, ground, part, result.merged, conflicts) });
-      continue;
-    }
-    result.commit = commit;
-    result.merged.push(part);
+    const { commit, conflicts: files } = await placeOn(repo, split, part, result.commit);
+    const conflict: Omission = { part, reason: "conflicts-with-parts", files };
+    if (files.length > 0) result.leftOut.push(await explainConflict(repo, split, onto, conflict, result.merged));
+    else Object.assign(result, { commit, merged: [...result.merged, part] });
   }
   return result;
 }
 
-function describeEnding({ status, cause }: Attempt): string {
-  return cause?.startsWith("never started") ? "never started" : status.replace("_", " ");
-}
-
-/** A part is spoken for once a later attempt has taken it up, whether or not that one got in. */
-const isTakenUp = ({ attempts }: Race, part: number): boolean => attempts.some(({ refines }) => refines === part);
-
-/** Stores the merged whole under its ref, and returns the change to make to the record. */
+/** Stores the merged commit, and returns the whole for the record. */
 export async function mergeWhole(
   repo: Repo,
-  race: Race,
-  ground = race.bases[WHOLE] ?? race.base,
-  unticked = race.split?.unticked ?? [],
-): Promise<(record: RaceRecord) => void> {
-  const { id, attempts, split } = race;
-  const wasMerged = (part: number): boolean =>
-    !isTakenUp(race, part) || !!split?.merged.includes(part) || !!split?.unticked.includes(part);
-  const wanted = attempts.filter(
-    (part) => part.status === "done" && !unticked.includes(part.number) && wasMerged(part.number),
-  );
-  const numbers = wanted.filter(hasChanges).map(({ number }) => number);
-  const { commit, merged, leftOut: conflicting } = await mergeParts(repo, race, ground, numbers);
-  const leftOut = attempts.flatMap((attempt): Split["leftOut"] => {
-    const { number: part } = attempt;
-    if (unticked.includes(part)) return [{ part, why: "unticked" }];
-    if (isTakenUp(race, part)) return [];
-    return attempt.status === "done"
-      ? conflicting.filter((one) => one.part === part)
-      : [{ part, why: describeEnding(attempt) }];
+  split: Split,
+  onto = split.bases[SLOT] ?? split.base,
+  unticked = listUnticked(split),
+): Promise<Whole> {
+  const { id, attempts, whole: before } = split;
+  // A part that a later attempt has taken up is spoken for, whether or not that one got in.
+  const isTakenUp = (part: number): boolean => attempts.some(({ refines }) => refines === part);
+  const wasIn = [...(before?.merged ?? []), ...listUnticked(split)];
+  const finished = attempts.filter(isFinished).map(({ number }) => number);
+  const wanted = finished.filter((part) => !unticked.includes(part) && (!isTakenUp(part) || wasIn.includes(part)));
+  const { commit, merged, leftOut: conflicting } = await mergeParts(repo, split, onto, wanted);
+  const leftOut = attempts.flatMap(({ number: part, status }): Omission[] => {
+    if (unticked.includes(part)) return [{ part, reason: "unticked" }];
+    if (isTakenUp(part)) return [];
+    return status === "done" ? conflicting.filter((one) => one.part === part) : [{ part, reason: "unfinished" }];
   });
-  await setAttemptBase(repo, id, WHOLE, ground);
-  await setAttemptCommit(repo, id, WHOLE, commit);
+  await setAttemptBase(repo, id, SLOT, onto);
+  await setAttemptCommit(repo, id, SLOT, commit);
   const change = await describeChange(
     repo,
-    { ...race, bases: { [WHOLE]: ground }, commits: { [WHOLE]: commit } },
-    WHOLE,
+    { ...split, bases: { [SLOT]: onto }, commits: { [SLOT]: commit } },
+    "whole",
   );
-  const isSame = split?.whole?.change?.tree === change.tree;
-  const whole = newAttempt(WHOLE, attempts[0]?.model ?? "", {
-    status: "done",
-    change,
-    test: isSame ? split.whole?.test : undefined,
-  });
-  return (record) => {
-    record.split = { whole, merged, leftOut, unticked, culprit: isSame ? split.culprit : undefined };
-  };
+  const same = before?.change?.tree === change.tree ? before : undefined;
+  const known = { test: same?.test, culprits: same?.culprits };
+  return { number: "whole", status: "done", notes: [], change, merged, leftOut, ...known };
+}
+
+/** For a split at rest. */
+export async function storeWhole(repo: Repo, split: Split, unticked?: number[]): Promise<Split> {
+  const whole = await mergeWhole(repo, split, undefined, unticked);
+  return changeRace(repo, split, (record: SplitRecord) => Object.assign(record, { whole }));
 }

@@ -5,12 +5,10 @@ import { collectUserWords } from "../../context/user-words.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { escapeTags } from "../../util/tags.ts";
 import { elide, oneLine } from "../../util/text.ts";
-import { describeTest } from "../format.ts";
-import type { Race, TestRun } from "../record.ts";
-import type { RunningRace } from "../running.ts";
-import { recallTask } from "../task.ts";
-import { attemptsOf, DIFF_BYTES, type Entry, isInTheRunning, testOf } from "./entries.ts";
-import { describeMeasure, RIVAL_RESULTS } from "./format.ts";
+import type { TestRun } from "../record.ts";
+import type { RankedRace } from "../running.ts";
+import { recallTask } from "../upgrade.ts";
+import { attemptsOf, type Candidate, DIFF_BYTES, isInTheRunning, testOf } from "./candidates.ts";
 import type { RivalRun } from "./record.ts";
 import { keyOf, splitShared } from "./shared-output.ts";
 import { showDiffs } from "./shown-diff.ts";
@@ -20,9 +18,9 @@ const say = loadPhrases(judgeText);
 const BYTES = { task: 16_000, userWords: 8000, laterWishes: 2000, output: 1500, rivalOutput: 4000 };
 
 export interface Case {
-  /** For each entry, what the judge is not shown of it. */
+  /** For each candidate, what the judge is not shown of it. */
   unseen: (string | undefined)[];
-  /** `order` holds the entries' indexes. */
+  /** `order` holds the candidates' indexes. */
   write(order: number[]): string;
 }
 
@@ -37,15 +35,12 @@ const joinFilled = (parts: (string | false | undefined)[], gap: string): string 
 const outputOf = (test: TestRun | undefined): string =>
   test?.result === "failed" || test?.result === "timed_out" ? test.excerpt || test.output : "";
 
-async function describeWishes({ app, race }: RunningRace): Promise<string> {
+async function describeWishes({ app, race }: RankedRace): Promise<string> {
   const { host } = app;
   const words = (await host.session(race.source))
     ? await collectUserWords(host.transcript(race.source), BYTES.userWords)
     : "";
-  // A refine's approach is "refine attempt 2: what was asked".
-  const later = race.attempts.flatMap(({ refines, approach }) =>
-    refines === undefined ? [] : (/^[^:]*: (.+)/s.exec(approach ?? "")?.[1] ?? []),
-  );
+  const later = race.attempts.flatMap(({ wish }) => wish ?? []);
   return joinFilled(
     [
       say("task", { task: escapeTags(elide(await recallTask(app, race), BYTES.task)) }),
@@ -56,22 +51,22 @@ async function describeWishes({ app, race }: RunningRace): Promise<string> {
   );
 }
 
-async function describeGoal({ goal, baseMeasure }: Race): Promise<string | undefined> {
+async function describeGoal({ race: { goal, baseMeasure }, text }: RankedRace): Promise<string | undefined> {
   if (!goal || !baseMeasure) return undefined;
   const command = oneLine(await redact(goal.command), 500);
-  return escapeTags(say("goal", { command, better: goal.better, base: describeMeasure(baseMeasure) }));
+  return escapeTags(say("goal", { command, better: goal.better, base: text.measure(baseMeasure) }));
 }
 
-function describeEntry(race: Race, entry: Entry, output: string, diff: string): string {
-  const [attempt] = attemptsOf(race, entry);
-  const test = testOf(race, entry);
+function describeCandidate({ race, text }: RankedRace, candidate: Candidate, output: string, diff: string): string {
+  const [attempt] = attemptsOf(race, candidate);
+  const test = testOf(race, candidate);
   const facts = [
     say("candidate", {
-      support: entry.attempts.length,
+      support: candidate.attempts.length,
       touched: attempt?.change?.touchedTests.join(", ") || "none",
-      tests: test ? describeTest(test, race.baseTest) : "none were run",
+      tests: test ? text.test(test, race.baseTest) : "none were run",
     }),
-    attempt?.measure && say("candidate-measure", { measure: describeMeasure(attempt.measure, race) }),
+    attempt?.measure && say("candidate-measure", { measure: text.measure(attempt.measure, race) }),
     attempt?.editsMeasure && say("candidate-edits-measure", { files: attempt.editsMeasure.join(", ") }),
   ];
   const head = joinFilled([escapeTags(joinFilled(facts, "\n")), output && quote(output, BYTES.output)], "\n");
@@ -82,7 +77,7 @@ function describeEntry(race: Race, entry: Entry, output: string, diff: string): 
 function describeRivals(runs: RivalRun[], numbers: number[]): string | undefined {
   const label = (number: number): string => labelAt(numbers.indexOf(number));
   const describe = ({ candidate, author, result }: RivalRun): string =>
-    `${label(candidate)} ${RIVAL_RESULTS[result]} the tests of ${label(author)}`;
+    say(`rival-${result}`, { candidate: label(candidate), author: label(author) });
   const ran = runs.filter(({ result }) => result !== "skipped");
   if (ran.length === 0) return undefined;
   let room = BYTES.rivalOutput;
@@ -96,24 +91,24 @@ function describeRivals(runs: RivalRun[], numbers: number[]): string | undefined
   return say("rivals", { table: rows.sort().join("\n") });
 }
 
-export async function prepareCase(running: RunningRace, entries: Entry[]): Promise<Case> {
-  const { race } = running;
+export async function prepareCase(running: RankedRace, candidates: Candidate[]): Promise<Case> {
+  const { race, text } = running;
   const [wishes, goal, diffs] = await Promise.all([
     describeWishes(running),
-    describeGoal(race),
+    describeGoal(running),
     showDiffs(
-      entries.map((entry) => ({ patches: entry.patches, canWin: isInTheRunning(race, entry) })),
+      candidates.map((candidate) => ({ patches: candidate.patches, canWin: isInTheRunning(race, candidate) })),
       DIFF_BYTES,
     ),
   ]);
-  const failing = entries.filter((entry) => outputOf(testOf(race, entry)));
-  const { shared, own } = splitShared(failing.map((entry) => outputOf(testOf(race, entry))));
-  const bodies = entries.map((entry, index) =>
-    describeEntry(race, entry, own[failing.indexOf(entry)] ?? "", diffs[index]?.text ?? ""),
+  const failing = candidates.filter((candidate) => outputOf(testOf(race, candidate)));
+  const { shared, own } = splitShared(failing.map((candidate) => outputOf(testOf(race, candidate))));
+  const bodies = candidates.map((candidate, index) =>
+    describeCandidate(running, candidate, own[failing.indexOf(candidate)] ?? "", diffs[index]?.text ?? ""),
   );
-  const base = say("base", { tests: race.baseTest ? escapeTags(describeTest(race.baseTest)) : "none were run" });
+  const base = say("base", { tests: race.baseTest ? escapeTags(text.test(race.baseTest)) : "none were run" });
   const write = (order: number[]): string => {
-    const numbers = order.map((index) => entries[index]?.number ?? 0);
+    const numbers = order.map((index) => candidates[index]?.number ?? 0);
     const parts = [
       say("judge"),
       wishes,

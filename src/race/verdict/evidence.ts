@@ -1,10 +1,10 @@
 // What the choice of a winner rests on. Nothing else goes into it.
 import type { TestRun } from "../record.ts";
 import { isClearlyBetter } from "./figures.ts";
-import type { Goal, Measure, RivalRun } from "./record.ts";
+import type { Doubt, Goal, Measure, Reason, RivalRun } from "./record.ts";
 
 /** One distinct change. */
-export interface Candidate {
+export interface CandidateFacts {
   /** Every attempt that made exactly this change. The first speaks for all. */
   attempts: number[];
   /** Absent when the race has no test command. */
@@ -13,16 +13,18 @@ export interface Candidate {
   reaches?: boolean;
   measure?: Measure;
   /** What stops an automatic apply of it, however it ranks. */
-  doubts: string[];
+  doubts: Doubt[];
   patch: string;
 }
 
 export interface Evidence {
-  candidates: Candidate[];
+  candidates: CandidateFacts[];
   /** For each pass of the judge, a score from 0 to 10 for each candidate. Empty when there is no verdict. */
   passes: number[][];
+  /** For each pass, the place in which it showed each candidate. */
+  places?: number[][];
   /** Why there is no verdict. */
-  judgeProblem?: string;
+  judgeProblem?: Reason;
   minScore: number;
   goal?: { better: Goal["better"]; base?: Measure };
   rivals?: RivalRun[];
@@ -31,17 +33,18 @@ export interface Evidence {
 /** Worse as it grows. Tests that do not reach a change count as no tests. */
 export const TIERS = { passed: 0, untested: 1, failed: 2 };
 
-export interface Standing extends Candidate {
+export interface Standing extends CandidateFacts {
   number: number;
   tier: number;
   scores: number[];
+  places: number[];
   /** The median of `scores`. */
   score: number;
   likeness: number;
 }
 
 /** Any figure beats none. */
-export function hasBetterFigure({ goal }: Evidence, one: Candidate, other: Candidate): boolean {
+export function hasBetterFigure({ goal }: Evidence, one: CandidateFacts, other: CandidateFacts): boolean {
   if (!goal || !one.measure?.figures.length) return false;
   return !other.measure?.figures.length || isClearlyBetter(one.measure, other.measure, goal.better);
 }

@@ -6,23 +6,28 @@ import { sumUsage } from "../../fork/view.ts";
 import { DENY_ALL } from "../../host/rules.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { oneLine } from "../../util/text.ts";
-import type { RunningRace } from "../running.ts";
+import type { RankedRace } from "../running.ts";
+import { type Candidate, noteOn } from "./candidates.ts";
 import { type Case, labelAt, prepareCase } from "./case.ts";
-import { type Entry, noteOn } from "./entries.ts";
-import type { Evidence } from "./evidence.ts";
 import { median } from "./figures.ts";
 import { parseVerdict, type Score } from "./parse.ts";
+import type { Reason } from "./record.ts";
 
 const PASSES = { manual: 0, confirm: 2, auto: 2, vote: 3 };
 
 /** Models favour a position, so each pass sees another order, under labels that follow the order. */
-function orderFor(pass: number, count: number): number[] {
+export function orderFor(pass: number, count: number): number[] {
   const indexes = [...Array(count).keys()];
-  return pass === 1 ? indexes.reverse() : pass === 2 ? [...indexes.slice(1), 0] : indexes;
+  if (pass !== 1) return pass === 0 ? indexes : [...indexes.slice(1), 0];
+  // Reversing alone would leave a middle one in its place.
+  const middle = count >> 1;
+  return count % 2 === 0 || count === 1
+    ? indexes.reverse()
+    : indexes.reverse().toSpliced(middle, 2, middle - 1, middle);
 }
 
-/** One score for each of the `count` entries, in their own order. */
-async function runPass(running: RunningRace, { write }: Case, count: number, pass: number): Promise<Score[]> {
+/** One score for each of the `count` candidates, in their own order. */
+async function runPass(running: RankedRace, { write }: Case, count: number, pass: number): Promise<Score[]> {
   const { app, caller, id } = running;
   const order = orderFor(pass, count);
   const model = pickModel(caller.model, app.options.race.judgeModel);
@@ -46,43 +51,45 @@ async function runPass(running: RunningRace, { write }: Case, count: number, pas
   await running.update((record) => {
     record.judgeUsage = sumUsage([record.judgeUsage, report.usage]);
   });
-  if (report.status !== "done") throw new Refusal(`the judge ended as ${report.status}: ${report.cause}`);
+  if (report.status !== "done") throw new Refusal(`the judge ended as ${report.status}: ${report.cause}`, "failed");
   const places = [...order.keys()];
   const scores = parseVerdict(report.text, places.map(labelAt));
   return places.flatMap((index) => scores[order.indexOf(index)] ?? []);
 }
 
-async function hearPasses(running: RunningRace, entries: Entry[], count: number): Promise<number[][]> {
-  const presented = await prepareCase(running, entries);
-  const jobs = [...Array(count).keys()].map((pass) => runPass(running, presented, entries.length, pass));
+async function hearPasses(running: RankedRace, candidates: Candidate[], count: number): Promise<void> {
+  const presented = await prepareCase(running, candidates);
+  const jobs = [...Array(count).keys()].map((pass) => runPass(running, presented, candidates.length, pass));
   // Every pass must be at rest before a failure is reported.
   await Promise.allSettled(jobs);
   const passes = await Promise.all(jobs);
   await running.update((record) => {
-    for (const [index, entry] of entries.entries()) {
+    for (const [index, candidate] of candidates.entries()) {
       const scores = passes.flatMap((pass) => pass[index] ?? []);
       const score = median(scores.map((one) => one.score));
       const [nearest] = scores.toSorted((a, b) => Math.abs(a.score - score) - Math.abs(b.score - score));
-      noteOn(record, entry, { score, reason: oneLine(nearest?.reason ?? "", 300), unseen: presented.unseen[index] });
+      noteOn(record, candidate, {
+        score,
+        passes: scores.map((one, pass) => ({
+          score: one.score,
+          place: orderFor(pass, candidates.length).indexOf(index),
+        })),
+        reason: oneLine(nearest?.reason ?? "", 300),
+        unseen: presented.unseen[index],
+      });
     }
   });
-  return passes.map((pass) => pass.map(({ score }) => score));
 }
 
-/** Stores each entry's score. A judge that fails leaves the other evidence to decide. */
-export async function askJudge(
-  running: RunningRace,
-  entries: Entry[],
-): Promise<Pick<Evidence, "passes" | "judgeProblem">> {
+/** Stores each candidate's score, or returns why there is none. The other evidence then decides. */
+export async function askJudge(running: RankedRace, candidates: Candidate[]): Promise<Reason | undefined> {
   const count = PASSES[running.app.options.race.select];
-  const hindrance = running.hindrance();
-  if (count === 0) return { passes: [], judgeProblem: 'no judge ran, as race.select is "manual"' };
-  if (hindrance) return { passes: [], judgeProblem: `no judge ran: ${hindrance.cause}` };
-  if (entries.length === 0) return { passes: [] };
+  if (count === 0 || candidates.length === 0) return { kind: "no-judge" };
+  const ending = running.whyStop();
+  if (ending) return { kind: "failure", message: `no judge ran: ${ending.cause}` };
   running.progress.setPhase("judging");
-  try {
-    return { passes: await hearPasses(running, entries, count) };
-  } catch (error) {
-    return { passes: [], judgeProblem: oneLine(messageOf(error), 400) };
-  }
+  return hearPasses(running, candidates, count).then(
+    () => undefined,
+    (error: unknown) => ({ kind: "failure", message: oneLine(messageOf(error), 400) }),
+  );
 }

@@ -4,11 +4,11 @@ import { redact } from "../../context/redact/index.ts";
 import { messageOf } from "../../util/errors.ts";
 import { formatDuration, oneLine } from "../../util/text.ts";
 import type { CommandResult } from "../environment/index.ts";
+import { turnsIn } from "../environment/turns.ts";
 import { type Folder, withFolder } from "../folder.ts";
-import { neighboursIn } from "../neighbours.ts";
 import type { Live, Stage } from "../record.ts";
-import { RunningRace } from "../running.ts";
-import { type Entry, noteOn } from "./entries.ts";
+import { type RankedRace, RunningRace } from "../running.ts";
+import { type Candidate, noteOn } from "./candidates.ts";
 import { spreadOf } from "./figures.ts";
 import { readLastNumber } from "./last-number.ts";
 import { listMeasuringEdits } from "./measuring-files.ts";
@@ -151,18 +151,18 @@ class Measuring {
   }
 }
 
-/** Stores the base's figures and those of `entries`, and notes which of them edit what measures them. */
-export async function measureEntries(running: RunningRace, entries: Entry[]): Promise<void> {
+/** Stores the base's figures and those of `candidates`, and notes which of them edit what measures them. */
+export async function measureCandidates(running: RankedRace, candidates: Candidate[]): Promise<void> {
   const { repo, setup, signal } = running;
-  const { goal } = setup.commands;
-  if (!goal || entries.length === 0) return;
-  const subjects = [{ number: "base" as const, commit: setup.ground }, ...entries].map(
+  const { goal } = running.race;
+  if (!goal || candidates.length === 0) return;
+  const subjects = [{ number: "base" as const, commit: setup.snapshot }, ...candidates].map(
     ({ number, commit }): Subject => ({ who: number, commit, readings: [] }),
   );
   const measuring = new Measuring(running, goal, subjects);
   await waitForRest(running);
   // One turn for all of it, so that no test run comes between two rounds.
-  const leave = await neighboursIn(repo.root).turns.take(1, signal);
+  const leave = await turnsIn(running.app, repo).take(1, signal);
   try {
     await measuring.playRounds();
   } finally {
@@ -172,12 +172,12 @@ export async function measureEntries(running: RunningRace, entries: Entry[]): Pr
   // A figure that every round agrees on, such as a size, owes nothing to the load.
   const disturbed = (measuring.disturbed && measures.some((one) => one.timed || spreadOf(one) > 0)) || undefined;
   const edits: string[][] = [];
-  for (const { commit } of entries) edits.push(await listMeasuringEdits(repo, goal.command, setup.ground, commit));
+  for (const { commit } of candidates) edits.push(await listMeasuringEdits(repo, goal.command, setup.snapshot, commit));
   await running.update((record) => {
     record.baseMeasure = baseMeasure;
-    for (const [index, entry] of entries.entries()) {
+    for (const [index, candidate] of candidates.entries()) {
       const [measure, files] = [measures[index], edits[index]];
-      noteOn(record, entry, {
+      noteOn(record, candidate, {
         measure: measure && { ...measure, disturbed },
         editsMeasure: files?.length ? files : undefined,
       });

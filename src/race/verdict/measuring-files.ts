@@ -1,11 +1,11 @@
 // Whether a change edits what measures it: a file that the command runs, or a benchmark. It goes by names alone.
 import path from "node:path";
 import { matches } from "../../host/wildcards.ts";
+import { parseShell } from "../../util/parse-shell.ts";
 import { oneLine } from "../../util/text.ts";
 import { toRaw } from "../../workspace/files.ts";
 import { type Repo, summarizeDiff } from "../../workspace/index.ts";
 import { readEntries, readTexts } from "../../workspace/objects.ts";
-import { splitCommand } from "../authority.ts";
 import { followScripts, SCRIPT_FILES } from "./scripts.ts";
 
 const SCRIPT_FILE_BYTES = 1_000_000;
@@ -19,8 +19,8 @@ const READERS = new Set(
 );
 
 function listWords(line: string): string[] {
-  return splitCommand(line).flatMap((command) => {
-    const words = command.split(/[\s"'=<>,]+/).filter(Boolean);
+  return parseShell(line).commands.flatMap(({ text }) => {
+    const words = text.split(/[\s"'=<>,]+/).filter(Boolean);
     return READERS.has(path.posix.basename(words[0] ?? "")) ? [] : words;
   });
 }

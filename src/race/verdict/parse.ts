@@ -22,17 +22,15 @@ function findJson(reply: string): unknown {
     : undefined;
 }
 
+const unreadable = (why: string): Refusal => new Refusal(`the judge's verdict is unreadable: ${why}`, "unreadable");
+
 /** One score for each of `labels`, in their order. */
 export function parseVerdict(reply: string, labels: string[]): Score[] {
   const json = findJson(reply);
-  if (json === undefined)
-    throw new Refusal("the judge's verdict is unreadable: it is not JSON, bare or in one code fence");
+  if (json === undefined) throw unreadable("it is not JSON, bare or in one code fence");
   const { data, error } = verdictSchema.safeParse(json);
-  if (!data) {
-    const [issue] = error.issues;
-    throw new Refusal(`the judge's verdict is unreadable: ${issue?.path.join(".")}: ${issue?.message}`);
-  }
+  if (!data) throw unreadable(`${error.issues[0]?.path.join(".")}: ${error.issues[0]?.message}`);
   const scores = labels.flatMap((label) => data.scores.find((score) => score.label === label) ?? []);
   if (scores.length === labels.length && data.scores.length === labels.length) return scores;
-  throw new Refusal(`the judge's verdict is unreadable: it must score ${labels.join(", ")} once each`);
+  throw unreadable(`it must score ${labels.join(", ")} once each`);
 }

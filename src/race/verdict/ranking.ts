@@ -1,5 +1,5 @@
 // The choice of a winner, as a pure function of the evidence. docs/judging.md explains the order.
-import { type Candidate, type Evidence, listContenders, outdoes, type Standing, TIERS } from "./evidence.ts";
+import { type CandidateFacts, type Evidence, listContenders, outdoes, type Standing, TIERS } from "./evidence.ts";
 import { figureOf, median } from "./figures.ts";
 import { assessWinner } from "./gate.ts";
 import type { Decision } from "./record.ts";
@@ -10,7 +10,7 @@ function changedWords(patch: string): Set<string> {
 }
 
 /** How much each candidate has in common with all the other attempts. An identical attempt counts 1. */
-function likeness(candidates: Candidate[]): number[] {
+function likeness(candidates: CandidateFacts[]): number[] {
   const words = candidates.map(({ patch }) => changedWords(patch));
   return words.map((own, index) =>
     words.reduce((sum, other, otherIndex) => {
@@ -22,7 +22,7 @@ function likeness(candidates: Candidate[]): number[] {
   );
 }
 
-function tierOf({ test, reaches }: Candidate): number {
+function tierOf({ test, reaches }: CandidateFacts): number {
   if (test !== undefined && test !== "passed") return TIERS.failed;
   return test === undefined || reaches === false ? TIERS.untested : TIERS.passed;
 }
@@ -44,10 +44,11 @@ function orderCandidates(evidence: Evidence): Standing[] {
   const alike = likeness(evidence.candidates);
   let left = evidence.candidates.map((candidate, index): Standing => {
     const scores = evidence.passes.map((pass) => pass[index] ?? 0);
+    const places = evidence.places?.map((pass) => pass[index] ?? 0) ?? [];
     const [number = 0] = candidate.attempts;
     // Rounded, so that the order of a sum's terms decides nothing.
     const likeness = Math.round((alike[index] ?? 0) * 1e6);
-    return { ...candidate, number, tier: tierOf(candidate), scores, score: median(scores), likeness };
+    return { ...candidate, number, tier: tierOf(candidate), scores, places, score: median(scores), likeness };
   });
   const order: Standing[] = [];
   for (let best = pickBest(evidence, left); best; best = pickBest(evidence, left)) {
@@ -61,15 +62,15 @@ export function rankCandidates(evidence: Evidence): Decision {
   const standings = orderCandidates(evidence);
   const order = standings.flatMap(({ attempts }) => attempts);
   const [winner, ...others] = standings;
-  if (!winner) return { order, doubt: "no attempt finished with a change that fits the tree", noneGood: true };
+  if (!winner) return { order, reasons: [{ kind: "none-finished" }], noneGood: true };
   if (winner.tier === TIERS.failed) {
     // Of a change whose tests could not run, nothing bad is known.
     const isUnknown = standings.some(({ test }) => test === "not_run");
     return isUnknown
-      ? { order, doubt: "the tests could not run" }
-      : { order, doubt: "no attempt passes the tests", noneGood: true };
+      ? { order, reasons: [{ kind: "none-tested" }] }
+      : { order, reasons: [{ kind: "none-passes" }], noneGood: true };
   }
   const isGood = ({ tier, score }: Standing): boolean => tier !== TIERS.failed && score >= evidence.minScore;
   const noneGood = (evidence.passes.length > 0 && !standings.some(isGood)) || undefined;
-  return { order, recommended: winner.number, ...assessWinner(evidence, [winner, ...others]), noneGood };
+  return { order, recommended: winner.number, ...assessWinner(evidence, winner, others), noneGood };
 }

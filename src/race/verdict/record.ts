@@ -32,12 +32,39 @@ const rivalRunSchema = z.object({
 export const attemptVerdictShape = {
   score: z.number().optional(),
   reason: z.string().optional(),
+  /** Each pass's score, and the place in which that pass showed it. */
+  passes: z.array(z.object({ score: z.number(), place: z.number() })).optional(),
   /** What the judge did not see of the change. */
   unseen: z.string().optional(),
   measure: measureSchema.optional(),
   /** Files that it changed, and that the measuring command runs. */
   editsMeasure: z.array(z.string()).optional(),
 };
+
+/** What is wrong with one change, or unknown about it. `part` says that it is about that part of a split's whole. */
+const doubtSchema = z.intersection(
+  z.object({ part: z.number().optional() }),
+  z.union([
+    z.object({ kind: z.enum(["untested", "unreached", "disturbed", "measure-disturbed", "tests-fail", "leaves-out"]) }),
+    z.object({
+      kind: z.enum(["conflicts", "takes-away", "ignored", "weakens-tests", "edits-measure"]),
+      files: z.array(z.string()),
+    }),
+    z.object({ kind: z.enum(["unfinished", "unseen", "switched"]), detail: z.string() }),
+  ]),
+);
+
+/** Why a recommendation is missing, or not sure enough to be applied unasked. */
+const reasonSchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.enum(["none-finished", "none-passes", "none-tested", "some-untested", "reach-unknown"]) }),
+  z.object({ kind: z.enum(["tie", "passes-disagree", "by-position", "no-judge", "interrupted"]) }),
+  z.object({ kind: z.enum(["no-figure", "no-base-figure", "no-better"]) }),
+  z.object({ kind: z.enum(["low-confidence", "low-score"]), value: z.number(), least: z.number() }),
+  z.object({ kind: z.enum(["outdone", "unreached-rival"]), rival: z.number() }),
+  z.object({ kind: z.literal("doubt"), doubt: doubtSchema }),
+  // The judge or the apply failed.
+  z.object({ kind: z.literal("failure"), message: z.string() }),
+]);
 
 const decisionSchema = z.object({
   /** Attempt numbers, best first. */
@@ -51,8 +78,9 @@ const decisionSchema = z.object({
       internalConsistency: z.number(),
     })
     .optional(),
-  /** Why the recommendation is not sure enough to be applied unasked. Absent when it is. */
-  doubt: z.string().optional(),
+  reasons: z.array(reasonSchema),
+  /** `race.select` at the time. */
+  select: z.enum(["manual", "confirm", "auto", "vote"]).optional(),
   /** No candidate passes the tests with a score of `race.minScore`. */
   noneGood: z.boolean().optional(),
 });
@@ -65,6 +93,8 @@ export const raceVerdictShape = {
 };
 
 export type Goal = z.infer<typeof goalSchema>;
+export type Doubt = z.infer<typeof doubtSchema>;
+export type Reason = z.infer<typeof reasonSchema>;
 export type Decision = z.infer<typeof decisionSchema>;
 export type Measure = z.infer<typeof measureSchema>;
 export type RivalRun = z.infer<typeof rivalRunSchema>;

@@ -1,13 +1,13 @@
 // Runs each passing candidate with the test files of the others, while the time allows.
 
+import { couldNotLoad } from "../../util/excerpt.ts";
 import { elide, formatDuration, oneLine } from "../../util/text.ts";
 import { overlayFiles, treeOf } from "../../workspace/index.ts";
 import { isTestFile } from "../change.ts";
-import { couldNotLoad } from "../environment/index.ts";
 import { testCommit } from "../evidence/test-run.ts";
 import type { TestRun } from "../record.ts";
-import type { RunningRace } from "../running.ts";
-import { type Entry, isInTheRunning, readEvidence, testOf } from "./entries.ts";
+import type { RankedRace } from "../running.ts";
+import { type Candidate, isInTheRunning, readEvidence, testOf } from "./candidates.ts";
 import { rankCandidates } from "./ranking.ts";
 import type { RivalRun } from "./record.ts";
 
@@ -20,13 +20,13 @@ const HANG = { leastMs: 30_000, timesUsual: 4 };
 type Outcome = Pick<RivalRun, "result" | "detail">;
 
 interface Pair {
-  candidate: Entry;
-  author: Entry;
+  candidate: Candidate;
+  author: Candidate;
 }
 
 const skipped = (detail: string): Outcome => ({ result: "skipped", detail });
 
-const explainCutOff = ({ app, signal }: RunningRace): Outcome =>
+const explainCutOff = ({ app, signal }: RankedRace): Outcome =>
   skipped(
     signal.aborted
       ? "the race was stopped"
@@ -34,7 +34,7 @@ const explainCutOff = ({ app, signal }: RunningRace): Outcome =>
   );
 
 /** Binary files go along as fixtures, but alone they are no tests: a rebuilt test program, say. */
-function listTestFiles({ files }: Entry): string[] {
+function listTestFiles({ files }: Candidate): string[] {
   const found = files.filter(({ path, status }) => status !== "deleted" && isTestFile(path));
   return found.every(({ binary }) => binary) ? [] : found.map(({ path }) => path);
 }
@@ -49,9 +49,9 @@ function orderPairs<T>(likeliestFirst: T[]): { candidate: T; author: T }[] {
   );
 }
 
-function planPairs(running: RunningRace, entries: Entry[]): Pair[] {
-  const { order } = rankCandidates(readEvidence(running, entries));
-  return orderPairs(entries.toSorted((a, b) => order.indexOf(a.number) - order.indexOf(b.number))).filter(
+function planPairs(running: RankedRace, candidates: Candidate[]): Pair[] {
+  const { order } = rankCandidates(readEvidence(running, candidates));
+  return orderPairs(candidates.toSorted((a, b) => order.indexOf(a.number) - order.indexOf(b.number))).filter(
     ({ candidate, author }) => isInTheRunning(running.race, candidate) && listTestFiles(author).length > 0,
   );
 }
@@ -66,10 +66,10 @@ function readOutcome({ result, output, excerpt, disturbed }: TestRun, limitMs: n
   return { result: couldNotLoad(said) ? "not_loaded" : "failed", detail };
 }
 
-async function runPair(running: RunningRace, pair: Pair, commit: string, deadline: number): Promise<Outcome> {
+async function runPair(running: RankedRace, pair: Pair, commit: string, deadline: number): Promise<Outcome> {
   const { race, setup, signal } = running;
   const { candidate, author } = pair;
-  const usualMs = Math.max(...[candidate, author].map((entry) => testOf(race, entry)?.durationMs ?? 0));
+  const usualMs = Math.max(...[candidate, author].map((candidate) => testOf(race, candidate)?.durationMs ?? 0));
   const limitMs = Math.min(setup.commands.testTimeoutMs || Infinity, Math.max(HANG.leastMs, HANG.timesUsual * usualMs));
   const leftMs = deadline - Date.now();
   if (leftMs <= (testOf(race, candidate)?.durationMs ?? 0)) return explainCutOff(running);
@@ -81,14 +81,14 @@ async function runPair(running: RunningRace, pair: Pair, commit: string, deadlin
 }
 
 /** Stores each result as it comes, so that a review that is open shows it. */
-export async function runRivalTests(running: RunningRace, entries: Entry[]): Promise<void> {
+export async function runRivalTests(running: RankedRace, candidates: Candidate[]): Promise<void> {
   const { repo, race, app, setup, signal } = running;
-  const pairs = setup.commands.test ? planPairs(running, entries) : [];
+  const pairs = setup.commands.test ? planPairs(running, candidates) : [];
   if (pairs.length === 0) return;
   const deadline = Date.now() + app.options.race.extraTestSeconds * 1000;
   // A tree is tested once: attempts often write the same tests, or the same code.
   const known = new Map<string, Outcome>(
-    entries.filter((entry) => isInTheRunning(race, entry)).map(({ tree }) => [tree, { result: "passed" }]),
+    candidates.filter((candidate) => isInTheRunning(race, candidate)).map(({ tree }) => [tree, { result: "passed" }]),
   );
   const findOutcome = async (pair: Pair): Promise<Outcome> => {
     const { candidate, author } = pair;
@@ -101,11 +101,10 @@ export async function runRivalTests(running: RunningRace, entries: Entry[]): Pro
     return outcome;
   };
   const rivals: RivalRun[] = [];
-  const store = (): Promise<unknown> => running.update((record) => void Object.assign(record, { rivals: [...rivals] }));
   for (const pair of pairs) {
     running.progress.setPhase(`running rivals' tests, ${rivals.length + 1} of ${pairs.length}`);
     const outcome = await findOutcome(pair);
     rivals.push({ candidate: pair.candidate.number, author: pair.author.number, ...outcome });
-    if (outcome.result !== "skipped" || rivals.length === pairs.length) await store();
+    if (outcome.result !== "skipped" || rivals.length === pairs.length) await running.set({ rivals: [...rivals] });
   }
 }

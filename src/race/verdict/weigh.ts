@@ -1,65 +1,66 @@
 // From graded attempts to a decision: measure, run rivals' tests, ask the judge, rank, and check the winner's tests.
 import { checkReach } from "../evidence/reach.ts";
-import { attemptOf, type RaceRecord } from "../record.ts";
-import type { RunningRace } from "../running.ts";
-import { attemptsOf, type Entry, gatherEntries, isInTheRunning, readEvidence } from "./entries.ts";
-import type { Evidence } from "./evidence.ts";
+import type { RankedRecord } from "../record.ts";
+import type { RankedRace } from "../running.ts";
+import { attemptsOf, type Candidate, gatherCandidates, isInTheRunning, readEvidence } from "./candidates.ts";
 import { askJudge } from "./judge.ts";
-import { measureEntries } from "./measure.ts";
+import { measureCandidates } from "./measure.ts";
 import { rankCandidates } from "./ranking.ts";
-import { attemptVerdictShape, type Decision, raceVerdictShape } from "./record.ts";
+import { attemptVerdictShape, type Decision, type Reason, raceVerdictShape } from "./record.ts";
 import { runRivalTests } from "./rivals.ts";
 
 /** Every figure and score is relative to the other candidates and to the tree, so none outlives its round. */
-function forgetVerdict(record: RaceRecord): void {
+function forgetVerdict(record: RankedRecord, keepScores: boolean): void {
   const blank = (shape: object): object => Object.fromEntries(Object.keys(shape).map((key) => [key, undefined]));
   Object.assign(record, blank(raceVerdictShape));
   for (const attempt of record.attempts) {
+    const { score, reason, passes, unseen, conflicts } = attempt;
     // One that conflicts is not judged again, and a refine that merges it needs to know what was said of it.
-    const { score, reason, conflicts } = attempt;
-    Object.assign(attempt, blank(attemptVerdictShape), conflicts && { score, reason });
+    const kept = keepScores ? { score, reason, passes, unseen } : conflicts && { score, reason };
+    Object.assign(attempt, blank(attemptVerdictShape), kept);
   }
 }
 
 /** What is found holds for its twins too. */
-async function checkEntry(running: RunningRace, entry: Entry): Promise<void> {
+async function checkCandidate(running: RankedRace, candidate: Candidate): Promise<void> {
   running.progress.setPhase("checking that the tests reach the change");
-  await checkReach(running, entry.number);
-  const reaches = attemptOf(running.race, entry.number)?.test?.reaches;
-  if (reaches === undefined || entry.attempts.length === 1) return;
+  await checkReach(running, candidate.number);
+  const reaches = running.race.attempts[candidate.number - 1]?.test?.reaches;
+  if (reaches === undefined || candidate.attempts.length === 1) return;
   await running.update((record) => {
-    for (const { test } of attemptsOf(record, entry)) if (test) test.reaches = reaches;
+    for (const { test } of attemptsOf(record, candidate)) if (test) test.reaches = reaches;
   });
 }
 
 /** A recommendation that the tests do not reach drops behind the others, and the next one is checked in turn. */
-async function decide(
-  running: RunningRace,
-  entries: Entry[],
-  verdict: Pick<Evidence, "passes" | "judgeProblem">,
-): Promise<Decision> {
-  const unchecked = new Set(entries);
+async function decide(running: RankedRace, candidates: Candidate[], judgeProblem?: Reason): Promise<Decision> {
+  const unchecked = new Set(candidates);
   for (;;) {
-    const decision = rankCandidates({ ...readEvidence(running, entries), ...verdict });
+    const decision = rankCandidates({ ...readEvidence(running, candidates), judgeProblem });
     const winner = [...unchecked].find(({ number }) => number === decision.recommended);
     if (!winner || running.signal.aborted) return decision;
     unchecked.delete(winner);
-    await checkEntry(running, winner);
+    await checkCandidate(running, winner);
   }
 }
 
-/** With every attempt at rest and graded: gathers the rest of the evidence, and stores the decision. Applies nothing. */
-export async function weighEvidence(running: RunningRace): Promise<void> {
-  await running.update(forgetVerdict);
-  const entries = await gatherEntries(running);
-  const passing = entries.filter((entry) => isInTheRunning(running.race, entry));
-  await measureEntries(running, passing);
-  await runRivalTests(running, entries);
-  const decision = await decide(running, entries, await askJudge(running, entries));
-  const test = decision.recommended ? attemptOf(running.race, decision.recommended)?.test : undefined;
-  if (test && test.reaches === undefined) decision.doubt ??= "whether the tests reach the change is not known";
+/**
+ * With every attempt at rest and graded: gathers the rest of the evidence, and stores the decision. Applies nothing.
+ * With `keepScores` the judge is asked only if it has not scored every candidate.
+ */
+export async function weighEvidence(running: RankedRace, keepScores = false): Promise<void> {
+  await running.update((record) => forgetVerdict(record, keepScores));
+  const candidates = await gatherCandidates(running);
+  const passing = candidates.filter((candidate) => isInTheRunning(running.race, candidate));
+  await measureCandidates(running, passing);
+  await runRivalTests(running, candidates);
+  const isScored = readEvidence(running, candidates).passes.length > 0;
+  const decision = await decide(running, candidates, isScored ? undefined : await askJudge(running, candidates));
+  const test = running.race.attempts.find(({ number }) => number === decision.recommended)?.test;
+  if (test && test.reaches === undefined && decision.reasons.length === 0)
+    decision.reasons.push({ kind: "reach-unknown" });
   // Attempts that were cut short say nothing about what they could have done.
   if (running.signal.aborted) decision.noneGood = undefined;
-  await running.update((record) => void Object.assign(record, { decision }));
+  await running.set({ decision: { ...decision, select: running.app.options.race.select } });
   running.progress.setPhase("");
 }

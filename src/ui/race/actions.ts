@@ -1,32 +1,44 @@
 // What the user can do to a race from its review screen.
-import { hasChanges, hasWork, type Race, WHOLE } from "../../race/record.ts";
+import { describeOutcome } from "../../format/people/race-outcome.ts";
+import type { RaceOutcome } from "../../race/actions/outcome.ts";
+import { hasChanges, hasWork, isSingle, nameWork, type Race, slotOf } from "../../race/record.ts";
 import { readSeconds } from "../../util/seconds.ts";
 import { stripControls } from "../../util/text.ts";
 import { askFollowUp, CANCEL, confirmLoss, showNotice } from "../dialogs.ts";
 import { isRunning } from "../fork-lines.ts";
 import { BLANK, line, muted, paragraph } from "../lines.ts";
 import { type Actions, showMenu } from "../menu.ts";
+import type { Reply } from "../review/perform.ts";
 import type { Terminal } from "../terminal.ts";
 import { askApply } from "./apply.ts";
 import { drawDetails } from "./details.ts";
-import { isSingle, labelAttempt, nameChange, titleAttempt } from "./lines.ts";
+import { asAttempt, labelWork, titleRow } from "./lines.ts";
 import type { Reviewing } from "./review.ts";
 
-async function refine({ ui: { terminal }, race, attempt, one }: Reviewing): Promise<string | undefined> {
-  const title = `Refine ${nameChange(race, attempt.number)} in one more ${isSingle(race) ? "fork" : "attempt"}`;
-  const words = await terminal.askText({ title, placeholder: "What should change? It may be left empty." });
-  return words === undefined ? undefined : terminal.call("refine", { ...one, prompt: words.trim() || undefined });
+export function showOutcome(terminal: Terminal, title: string, outcome: RaceOutcome): void {
+  const { text: message, level } = describeOutcome(outcome);
+  showNotice(terminal, { title, level, message });
 }
 
-async function branch({ ui: { terminal }, race, attempt, one }: Reviewing): Promise<string | undefined> {
-  const title = `Make a branch from ${nameChange(race, attempt.number)}`;
+async function refine({ ui: { terminal }, race, attempt, one }: Reviewing): Promise<Reply | undefined> {
+  const title = `Refine ${nameWork(race, attempt.number)} in one more ${isSingle(race) ? "fork" : "attempt"}`;
+  const words = await terminal.askText({ title, placeholder: "What should change? It may be left empty." });
+  return words === undefined
+    ? undefined
+    : terminal.call("refine", { ...one, prompt: words.trim() || undefined }).then(describeOutcome);
+}
+
+async function branch({ ui: { terminal }, race, attempt, one }: Reviewing): Promise<Reply | undefined> {
+  const title = `Make a branch from ${nameWork(race, attempt.number)}`;
   const name = await terminal.askText({ title, placeholder: "Its name. Left empty, it is named after the task." });
-  return name === undefined ? undefined : terminal.call("branch", { ...one, name: name.trim() || undefined });
+  return name === undefined
+    ? undefined
+    : terminal.call("branch", { ...one, name: name.trim() || undefined }).then(describeOutcome);
 }
 
 async function checkOut({ ui: { terminal }, one }: Reviewing): Promise<undefined> {
-  const message = await terminal.call("checkout", one);
-  const folder = /^folder: (.*)$/m.exec(message)?.[1];
+  const outcome = await terminal.call("checkout", one);
+  const folder = outcome.action === "checkout" ? outcome.directory : undefined;
   const copy = (): void => {
     const isSent = terminal.renderer.copyToClipboardOSC52(stripControls(folder ?? ""));
     terminal.toast({
@@ -36,7 +48,7 @@ async function checkOut({ ui: { terminal }, one }: Reviewing): Promise<undefined
   };
   showMenu(terminal, {
     title: "Checkout",
-    body: (width) => paragraph(message, width),
+    body: (width) => paragraph(describeOutcome(outcome).text, width),
     actions: { return: { label: "close", run() {} }, c: folder !== undefined && { label: "copy the path", run: copy } },
   });
 }
@@ -56,8 +68,8 @@ function askCheck(reviewing: Reviewing, terms: Terms = {}): void {
       askCheck(reviewing, { ...terms, ...(text && read(text)) });
     });
   const readLimit = (text: string): Terms => ({ testTimeoutSeconds: readSeconds(text, "The time limit") });
-  const isPart = race.split && attempt.number !== WHOLE;
-  const what = race.split || isSingle(race) ? nameChange(race, attempt.number) : "every attempt";
+  const isPart = race.kind === "split" && attempt.number !== "whole";
+  const what = race.kind === "split" || isSingle(race) ? nameWork(race, attempt.number) : "every attempt";
   showMenu(terminal, {
     title: `Check ${what} again?`,
     body: (width) => [
@@ -69,7 +81,10 @@ function askCheck(reviewing: Reviewing, terms: Terms = {}): void {
     actions: {
       return: {
         label: "check",
-        run: () => perform("Starting…", () => terminal.call("check", { ...(isPart ? one : all), ...terms })),
+        run: () =>
+          perform("Starting…", () =>
+            terminal.call("check", { ...(isPart ? one : all), ...terms }).then(describeOutcome),
+          ),
       },
       c: { label: "another command", run: ask("The test command", (typedTestCommand) => ({ typedTestCommand })) },
       t: { label: "another time limit", run: ask("The time limit, in seconds", readLimit) },
@@ -94,17 +109,19 @@ export function askDiscard(terminal: Terminal, race: Race | Pick<Race, "id">, ru
 
 /** By key, in the order of their hints. */
 export function listActions(reviewing: Reviewing): Actions {
-  const { ui, race, attempt, all, one, choices, perform, leave } = reviewing;
+  const { ui, race, attempt, all, choices, perform, leave } = reviewing;
   const { terminal } = ui;
-  const { number, sessionID: id } = attempt;
-  const name = nameChange(race, number);
-  const isSaved = number in race.commits && !isRunning(attempt);
-  const isApplied = !race.split && race.applies.some((applied) => applied.attempt === number && !applied.files);
+  const { number } = attempt;
+  const id = asAttempt(attempt)?.sessionID;
+  const latest = race.applies.at(-1);
+  const name = nameWork(race, number);
+  const isSaved = slotOf(number) in race.commits && !isRunning(attempt);
+  const isApplied = race.kind !== "split" && race.applies.some((applied) => applied.work === number && !applied.files);
   const startRefine = (): void => perform("", () => refine(reviewing));
   const discard = async (): Promise<undefined> => {
-    const message = await terminal.call("discard", all);
+    const outcome = await terminal.call("discard", all);
     leave();
-    showNotice(terminal, { title: "Discard", level: "info", message });
+    showOutcome(terminal, "Discard", outcome);
   };
   const explain = (): void =>
     showMenu(terminal, { title: `Details of ${name}`, body: (width) => drawDetails(race, attempt, width) });
@@ -114,13 +131,16 @@ export function listActions(reviewing: Reviewing): Actions {
         label: "apply",
         run: () => perform("", () => askApply(reviewing, startRefine)),
       },
-    u: race.applied !== undefined && {
-      label: isSingle(race) ? "undo" : `undo ${labelAttempt(race.applied)}`,
-      run: () => perform("Undoing…", () => terminal.call("undo", all)),
+    u: latest !== undefined && {
+      label: isSingle(race) ? "undo" : `undo ${labelWork(latest.work)}`,
+      run: () => perform("Undoing…", () => terminal.call("undo", all).then(describeOutcome)),
     },
     s: race.running && {
       label: isRunning(attempt) || isSingle(race) ? "stop it" : "stop all",
-      run: () => perform("Stopping…", () => terminal.call("stop", isRunning(attempt) ? one : all)),
+      run: () =>
+        perform("Stopping…", () =>
+          terminal.call("stop", isRunning(attempt) && number !== "whole" ? { ...all, attempt: number } : all),
+        ),
     },
     x: isSaved &&
       hasWork(attempt) && { label: "checkout", run: () => perform("Filling its folder…", () => checkOut(reviewing)) },
@@ -131,8 +151,7 @@ export function listActions(reviewing: Reviewing): Actions {
     o: id !== undefined && { label: "open chat", run: () => terminal.openSession(id) },
     f: id !== undefined && {
       label: isRunning(attempt) ? "steer" : "follow up",
-      run: () =>
-        perform("", () => askFollowUp(terminal, { sessionID: all.sessionID, id }, titleAttempt(race, attempt))),
+      run: () => perform("", () => askFollowUp(terminal, { sessionID: all.sessionID, id }, titleRow(race, attempt))),
     },
     d: !race.running && {
       label: "discard",

@@ -1,13 +1,15 @@
 // An apply from the review: its confirmation, and what is offered when it conflicts.
-import { describeApplies, describeChangeSize } from "../../race/format.ts";
+import { describeApplies, describeChangeSize, describeDoubt } from "../../format/people/race.ts";
+import { describeOutcome } from "../../format/people/race-outcome.ts";
+import { nameWork } from "../../race/record.ts";
 import { Refusal } from "../../util/errors.ts";
 import { listSome, plural } from "../../util/text.ts";
 import { CANCEL } from "../dialogs.ts";
 import { BLANK, type Line, line, paragraph, strong } from "../lines.ts";
 import { type Action, showMenu } from "../menu.ts";
-import { nameChange } from "./lines.ts";
+import type { Reply } from "../review/perform.ts";
+import { asAttempt } from "./lines.ts";
 import type { Reviewing } from "./review.ts";
-import { toReader } from "./rows.ts";
 import { type ChosenFiles, chooseFiles, listTicks, listWays, type Way } from "./ticks.ts";
 
 const NAMED_FILES = 12;
@@ -39,30 +41,28 @@ async function apply(
   way: Way,
   { paths, isWhole, lost }: ChosenFiles,
   refine: () => void,
-): Promise<string> {
+): Promise<Reply> {
   const { ui, one } = reviewing;
   const some = isWhole ? {} : { files: paths, keepUserWork: lost.length === 0 };
-  const { message, conflicts } = await ui.terminal.call("apply", { ...one, ...some, swap: way === "swap" });
-  if (!conflicts) {
-    reviewing.resetTicks();
-    return message;
-  }
-  showConflict(reviewing, message, conflicts, refine);
-  throw new Refusal("Nothing was applied: it conflicts with your files.", "conflict");
+  const outcome = await ui.terminal.call("apply", { ...one, ...some, swap: way === "swap" });
+  if (outcome.action === "apply") reviewing.resetTicks();
+  if (outcome.action !== "conflict") return describeOutcome(outcome);
+  showConflict(reviewing, outcome.message, outcome.hunks, refine);
+  return { text: "Nothing was applied: it conflicts with your files.", level: "error" };
 }
 
 function describeWay({ race, attempt }: Reviewing, way: Way, { paths, isWhole }: ChosenFiles): string {
   const what = `${isWhole ? describeChangeSize(attempt) : plural(paths.length, "ticked file")}: ${listSome(paths, NAMED_FILES)}`;
   if (way === "apply") return what;
-  const unless = attempt.refines === undefined ? "" : " unless it was built on that";
+  const unless = asAttempt(attempt)?.refines === undefined ? "" : " unless it was built on that";
   return way === "swap"
     ? `Swap: takes back ${describeApplies(race)}${unless}, and brings ${what}`
     : `Add: keeps ${describeApplies(race)}, and brings ${what}`;
 }
 
-export async function askApply(reviewing: Reviewing, refine: () => void): Promise<void> {
+export async function askApply(reviewing: Reviewing, refine: () => void): Promise<undefined> {
   const { ui, race, attempt, one, perform } = reviewing;
-  const [files, { warnings }] = await Promise.all([
+  const [files, warnings] = await Promise.all([
     ui.terminal.call("changedFiles", one),
     ui.terminal.call("previewApply", one),
   ]);
@@ -74,12 +74,12 @@ export async function askApply(reviewing: Reviewing, refine: () => void): Promis
   const lost = [...new Set(ways.flatMap((way) => selectFor(way).lost))];
   const isMixed = attempt.test && (!selectFor(first).isWhole || first === "add");
   // That such work is kept is no longer so.
-  const doubts = warnings.filter((warning) => lost.length === 0 || !warning.startsWith("it took away"));
+  const doubts = warnings.filter(({ kind }) => lost.length === 0 || kind !== "takes-away");
   const cautions = [
-    ...doubts.map(toReader),
+    ...doubts.map((doubt) => describeDoubt(race, attempt, doubt)),
     ...(isMixed ? ["its tests ran on its own whole change, not on this choice of files"] : []),
   ];
-  const name = nameChange(race, attempt.number);
+  const name = nameWork(race, attempt.number);
   const toAction = (way: Way): Action => ({
     label: way,
     run: () => perform("Applying…", () => apply(reviewing, way, selectFor(way), refine)),

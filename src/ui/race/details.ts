@@ -1,41 +1,57 @@
 // Everything about an attempt that its row may have cut.
+import {
+  describeCulprits,
+  describeDoubt,
+  describeIgnored,
+  describeNoTests,
+  describeOmission,
+  describeTest,
+  listTreeChanges,
+} from "../../format/people/race.ts";
+import { describeReasons } from "../../format/people/race-verdict.ts";
 import { listDoubts } from "../../race/doubts.ts";
-import { describeIgnored, describeTest } from "../../race/format.ts";
-import { type Attempt, type Race, type TestRun, WHOLE } from "../../race/record.ts";
+import type { Race, TestRun, Work } from "../../race/record.ts";
 import { BLANK, type Line, paragraph } from "../lines.ts";
-import { drawRivals } from "./evidence.ts";
-import { hasFailed, toReader } from "./rows.ts";
+import { drawRivals, rivalsOf } from "./evidence.ts";
+import { asAttempt } from "./lines.ts";
+import { hasFailed } from "./rows.ts";
 
 function describeRun(title: string, test: TestRun, base?: TestRun): string {
   const { hints = [], excerpt, output } = test;
   const isInOutput = !excerpt || output.includes(excerpt);
   const printed = isInOutput ? [output] : [excerpt, "\nThe end of the output:", output];
-  return [`${title}: ${describeTest(test, base)}`, ...hints.map((hint) => `hint: ${toReader(hint)}`), ...printed].join(
-    "\n",
-  );
+  return [`${title}: ${describeTest(test, base)}`, ...hints.map((hint) => `hint: ${hint}`), ...printed].join("\n");
 }
 
-export function drawDetails(race: Race, attempt: Attempt, width: number): Line[] {
-  const { testCommand = "Tests", baseTest, notes, decision, split } = race;
-  const { number, model, approach, cause, reason, score, summary, test, measure } = attempt;
+export function drawDetails(race: Race, work: Work, width: number): Line[] {
+  const { testCommand = "Tests", baseTest, kind } = race;
+  const { number, test } = work;
+  const { model, approach, cause, reason, score, summary = "", measure, failedCommands } = asAttempt(work) ?? {};
   const ofWhole =
-    number === WHOLE && split
-      ? [split.culprit, ...split.leftOut.map(({ part, why }) => `Left out: part ${part} (${why})`)]
+    work.number === "whole"
+      ? [
+          describeCulprits(work),
+          ...work.leftOut.map((one) => `Left out: part ${one.part} (${describeOmission(race, one)})`),
+        ]
       : [];
-  const runs = race.rivals?.filter(({ candidate, detail }) => candidate === number && detail) ?? [];
+  const runs = rivalsOf(race).filter(({ candidate, detail }) => candidate === number && detail);
+  const reasons = race.kind !== "split" && describeReasons(race);
   const facts = [
-    `Model: ${model}`,
-    approach && `${split ? "Part" : "Approach"}: ${approach}`,
+    model && `Model: ${model}`,
+    approach && `${kind === "split" ? "Part" : "Approach"}: ${approach}`,
     cause && `Cause: ${cause}`,
     reason && `Judge, ${score}/10: ${reason}`,
     measure && `Measured: ${measure.problem ?? measure.figures.join(", ")}`,
-    decision?.doubt && `Your call: ${toReader(decision.doubt)}`,
-    ...listDoubts(race, attempt).map((doubt) => `Careful: ${toReader(doubt)}`),
+    reasons && `Your call: ${reasons}`,
+    ...listDoubts(race, work).map((doubt) => `Careful: ${describeDoubt(race, work, doubt)}`),
     ...runs.map(({ author, detail }) => `With the tests of attempt ${author}: ${detail}`),
     ...ofWhole,
-    ...describeIgnored(attempt),
-    ...attempt.notes,
-    ...notes,
+    ...describeIgnored(work),
+    failedCommands,
+    ...work.notes,
+    !race.testCommand && describeNoTests(race),
+    ...listTreeChanges(race),
+    ...race.notes,
   ];
   const sections = [
     paragraph(facts.filter(Boolean).join("\n"), width),

@@ -1,13 +1,13 @@
 // Measurements as bars, and the table of rivals' tests.
-import type { Attempt, Race } from "../../race/record.ts";
+import type { Race, RankedRecord, Work } from "../../race/record.ts";
 import { changeFromBase, figureOf, formatChange, formatFigure, isClearlyBetter } from "../../race/verdict/figures.ts";
-import type { Measure } from "../../race/verdict/record.ts";
+import type { Measure, RivalRun } from "../../race/verdict/record.ts";
 import { type Line, line, muted, pad, type Span, span, strong } from "../lines.ts";
 
 const BAR_COLUMNS = 20;
 
 /** Coloured only where the difference is more than noise. */
-function drawChange({ goal, baseMeasure }: Race, measure: Measure): Span | undefined {
+function drawChange({ goal, baseMeasure }: RankedRecord, measure: Measure): Span | undefined {
   const share = changeFromBase(measure, baseMeasure);
   if (share === undefined || !goal || measure === baseMeasure) return undefined;
   if (share === 0) return muted("  as the base");
@@ -18,7 +18,7 @@ function drawChange({ goal, baseMeasure }: Race, measure: Measure): Span | undef
 
 /** A bar on the scale of the whole race, then the median, the spread, and the change from the base. */
 export function drawMeasure(race: Race, measure: Measure | undefined, width: number): Line[] {
-  if (!measure) return [];
+  if (!measure || race.kind === "split") return [];
   const { figures, timed, unit = timed ? "s" : "", problem } = measure;
   const median = figureOf(measure);
   if (median === undefined) return [line(span(`not measured: ${problem ?? "no figure"}`, "warning"))];
@@ -37,7 +37,7 @@ export function drawMeasure(race: Race, measure: Measure | undefined, width: num
   ];
 }
 
-const CELLS: Record<NonNullable<Race["rivals"]>[number]["result"], Span> = {
+const CELLS: Record<RivalRun["result"], Span> = {
   passed: span("✓ passes", "success"),
   failed: span("✗ fails", "error"),
   not_loaded: muted("? no load"),
@@ -46,10 +46,12 @@ const CELLS: Record<NonNullable<Race["rivals"]>[number]["result"], Span> = {
 const CELL_COLUMNS = 11;
 const LABEL_COLUMNS = 15;
 
+export const rivalsOf = (race: Race): RivalRun[] => (race.kind === "split" ? [] : (race.rivals ?? []));
 const distinct = (numbers: number[]): number[] => [...new Set(numbers)].sort((a, b) => a - b);
 
 /** A row for each candidate, and a column for each attempt whose tests were run on the others. */
-export function drawRivals({ rivals = [] }: Race, width: number): Line[] {
+export function drawRivals(race: Race, width: number): Line[] {
+  const rivals = rivalsOf(race);
   const perTable = Math.max(1, Math.floor((width - LABEL_COLUMNS) / CELL_COLUMNS));
   const tables = Map.groupBy(distinct(rivals.map(({ author }) => author)), (_, index) => Math.floor(index / perTable));
   return [...tables.values()].flatMap((authors) => {
@@ -70,8 +72,8 @@ export function drawRivals({ rivals = [] }: Race, width: number): Line[] {
 }
 
 /** One attempt's row of that table, for where the whole has no room. */
-export function drawRivalsOf({ rivals = [] }: Race, { number }: Attempt): Line[] {
-  const cells = rivals
+export function drawRivalsOf(race: Race, { number }: Work): Line[] {
+  const cells = rivalsOf(race)
     .filter(({ candidate }) => candidate === number)
     .flatMap(({ author, result }) => [muted(`  of #${author} `), CELLS[result]]);
   return cells.length > 0 ? [line(strong("Rivals' tests"), ...cells, muted("  (i shows the table)"))] : [];

@@ -1,14 +1,14 @@
 // What races add to the terminal half. It loads when the first one is met.
 import { createEffect, createMemo, createSignal, untrack } from "opentui:runtime-module:solid-js";
 import type { UiEvent } from "../../plugin/service.ts";
-import { attemptOf, type Race } from "../../race/record.ts";
+import { type Race, type WorkID, workOf } from "../../race/record.ts";
 import { oneLine } from "../../util/text.ts";
 import type { Actions } from "../menu.ts";
 import { isUserBusy } from "../prompt-box.ts";
 import type { Review } from "../review/open.ts";
 import type { RaceScreens } from "../screens.ts";
 import type { Ui } from "../state.ts";
-import { drawReady, type Scene, standingOfAttempt, toGroup } from "./lines.ts";
+import { drawReady, type Scene, standingOfWork, toGroup } from "./lines.ts";
 import { listRaces } from "./menu.ts";
 import { reviewRace } from "./review.ts";
 import { createRaceStore } from "./store.ts";
@@ -30,7 +30,7 @@ export function startRaces(ui: Ui, review: Review): RaceScreens {
     const [race] = ready();
     return race && { label: `next: ${oneLine(race.task, 24)}`, run: () => open(race.id) };
   }
-  function open(id: string, first?: number): void {
+  function open(id: string, first?: WorkID): void {
     forget(id);
     const opened = find(id);
     if (!opened?.attempts.length) return;
@@ -71,8 +71,8 @@ export function startRaces(ui: Ui, review: Review): RaceScreens {
     list: () => listRaces({ ui, store, sceneOf, ready, open }),
     standingOf({ race: link }) {
       const race = find(link?.id);
-      const attempt = race && link?.attempt ? attemptOf(race, link.attempt) : undefined;
-      return race && attempt && standingOfAttempt(sceneOf(race), attempt);
+      const attempt = race && link?.attempt ? workOf(race, link.attempt) : undefined;
+      return race && attempt && standingOfWork(sceneOf(race), attempt);
     },
     async hear(event) {
       if (event.type === "race-live" || event.type === "race-changed" || event.type === "race-ended") store.hear(event);

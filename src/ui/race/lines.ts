@@ -1,7 +1,18 @@
 // Races and their attempts in words, for the sidebar, the lists and the review.
-import { type ForkView, sumUsage } from "../../fork/view.ts";
+import { type ForkView, NO_USAGE, sumUsage } from "../../fork/view.ts";
+import { describeOmission, KIND_TITLES } from "../../format/people/race.ts";
 import type { Usage } from "../../host/types.ts";
-import { type Attempt, hasChanges, hasWork, type Live, nameAttempt, type Race, WHOLE } from "../../race/record.ts";
+import {
+  type Attempt,
+  hasChanges,
+  hasWork,
+  isSingle,
+  type Live,
+  type Race,
+  type Work,
+  type WorkID,
+  wholeOf,
+} from "../../race/record.ts";
 import { formatDuration } from "../../util/text.ts";
 import {
   formatShortCost,
@@ -25,22 +36,13 @@ export interface Scene {
   now: number;
 }
 
-export const nameKind = ({ split, isolated }: Race): string => (split ? "Split" : isolated ? "Isolated fork" : "Race");
-export const labelAttempt = (number: number): string => (number === WHOLE ? "whole" : `#${number}`);
+export const labelWork = (id: WorkID): string => (id === "whole" ? id : `#${id}`);
+/** Undefined for a split's whole. */
+export const asAttempt = (work: Work): Attempt | undefined => (work.number === "whole" ? undefined : work);
 
-/** An isolated fork that nothing has been added to. */
-export const isSingle = ({ isolated, attempts }: Race): boolean => isolated && attempts.length === 1;
-
-export const nameChange = (race: Race, number: number): string =>
-  isSingle(race) ? "the fork's change" : nameAttempt(race, number);
-
-export function titleAttempt(race: Race, { number, approach, model }: Attempt): string {
+export function titleRow(race: Race, work: Work): string {
   if (isSingle(race)) return race.task;
-  return number === WHOLE ? "The whole" : `#${number} ${approach || model}`;
-}
-
-function findForkOf({ race, forks }: Pick<Scene, "race" | "forks">, { number }: Attempt): ForkView | undefined {
-  return forks.findLast((fork) => fork.race?.id === race.id && fork.race.attempt === number);
+  return work.number === "whole" ? "The whole" : `#${work.number} ${work.approach || work.model}`;
 }
 
 const findLive = ({ running, live }: Race, who: Live["who"]): Live | undefined =>
@@ -61,16 +63,20 @@ const marked = (mark: string, words: string, tone: Tone): State => ({
 });
 
 /** Only tests that passed, and reach the change, earn a tick. */
-function describeOutcome(race: Race, attempt: Attempt): State {
-  const { test, number, conflicts } = attempt;
-  if (!hasWork(attempt))
-    return marked("·", attempt.change ? "no changes" : "not saved", attempt.change ? "muted" : "error");
-  const leftOut = race.split?.leftOut.find(({ part }) => part === number);
-  if (race.split?.unticked.includes(number)) return marked("·", "unticked", "muted");
-  if (leftOut) return { ...marked("!", "left out", "warning"), cause: span(leftOut.why, "warning") };
+function describeEnding(race: Race, work: Work): State {
+  const { test, number, conflicts, change } = work;
+  if (!hasWork(work)) return marked("·", change ? "no changes" : "not saved", change ? "muted" : "error");
+  const omission = wholeOf(race)?.leftOut.find(({ part }) => part === number);
+  if (omission?.reason === "unticked") return marked("·", "unticked", "muted");
+  if (omission)
+    return { ...marked("!", "left out", "warning"), cause: span(describeOmission(race, omission), "warning") };
   if (!test && conflicts) return marked("!", "conflicts", "warning");
   if (!test)
-    return marked("·", hasChanges(attempt) && (!race.split || number === WHOLE) ? "not tested" : "done", "muted");
+    return marked(
+      "·",
+      hasChanges(work) && (race.kind !== "split" || number === "whole") ? "not tested" : "done",
+      "muted",
+    );
   if (test.result === "not_run") return marked("!", "tests did not run", "warning");
   if (test.result !== "passed")
     return marked("✗", test.result === "failed" ? "tests fail" : "tests timed out", "error");
@@ -79,23 +85,15 @@ function describeOutcome(race: Race, attempt: Attempt): State {
     : marked("✓", "tests pass", "success");
 }
 
-export function standingOfAttempt(scene: Scene, attempt: Attempt): Standing {
-  const { race, now } = scene;
-  const fork = findForkOf(scene, attempt);
+export function standingOfWork(scene: Scene, work: Work): Standing {
+  const { race, forks, now } = scene;
+  const fork = forks.findLast(({ race: link }) => link?.id === race.id && link.attempt === work.number);
   if (fork && isRunning(fork) && race.running) return standingOfFork(fork, now);
   // The record gets an attempt's figures only once its work is saved.
   const { elapsedMs, usage } =
-    attempt.number === WHOLE
-      ? { elapsedMs: race.elapsedMs, usage: usageOf(scene) }
-      : isRunning(attempt)
-        ? (fork ?? attempt)
-        : attempt;
-  const live = findLive(race, attempt.number);
-  const state = live
-    ? describeStage(live, now)
-    : attempt.status === "done"
-      ? describeOutcome(race, attempt)
-      : stateOf(attempt);
+    work.number === "whole" ? { elapsedMs: race.elapsedMs, usage: usageOf(scene) } : (isRunning(work) && fork) || work;
+  const live = findLive(race, work.number);
+  const state = live ? describeStage(live, now) : work.status === "done" ? describeEnding(race, work) : stateOf(work);
   return { ...state, elapsedMs, usage };
 }
 
@@ -108,15 +106,18 @@ export function drawBase({ race, now }: Scene): Line[] {
 
 /** With what its running attempts have spent so far. */
 export function usageOf(scene: Scene): Usage {
-  const { judgeUsage, attempts } = scene.race;
-  return sumUsage([judgeUsage, ...attempts.map((attempt) => standingOfAttempt(scene, attempt).usage)]);
+  const { race } = scene;
+  return sumUsage([
+    race.kind === "split" ? NO_USAGE : race.judgeUsage,
+    ...race.attempts.map((attempt) => standingOfWork(scene, attempt).usage),
+  ]);
 }
 
 /** Such as "2 done, 3 at work, 7 queued". */
 export function countProgress(scene: Scene): string {
   const { attempts, running, phase } = scene.race;
   const groupOf = (attempt: Attempt): string => {
-    const { activity } = standingOfAttempt(scene, attempt);
+    const { activity } = standingOfWork(scene, attempt);
     return activity === "queued" ? "queued" : activity ? "at work" : attempt.status === "done" ? "done" : "not done";
   };
   const groups = Map.groupBy(attempts, groupOf);
@@ -126,11 +127,11 @@ export function countProgress(scene: Scene): string {
   return [counts.join(", ") || "starting", running && phase].filter(Boolean).join("; ");
 }
 
-type OpenReview = (id: string, attempt?: number) => void;
+type OpenReview = (id: string, work?: WorkID) => void;
 
 function drawGroupHeading(scene: Scene, width: number, isBrief: boolean): Line[] {
   const { race } = scene;
-  const title = line(strong(`${nameKind(race)}: `, "accent"), race.task);
+  const title = line(strong(`${KIND_TITLES[race.kind]}: `, "accent"), race.task);
   const cost = line(muted(formatShortCost(usageOf(scene))));
   if (isSingle(race)) return [];
   if (isBrief)
@@ -139,22 +140,23 @@ function drawGroupHeading(scene: Scene, width: number, isBrief: boolean): Line[]
     ];
   return [
     spread(title, cost, width),
-    ...paragraph(race.running || race.split ? countProgress(scene) : "", width, "muted", 2),
+    ...paragraph(race.running || race.kind === "split" ? countProgress(scene) : "", width, "muted", 2),
   ];
 }
 
 /** Of a split's many parts, only a few that are at work get a row. */
 export function toGroup(scene: Scene, openSession: (id: string) => void, openReview: OpenReview): Group {
   const { race } = scene;
-  const { id, task: name, running, split } = race;
-  const toRow = (attempt: Attempt): Row => ({
-    name: titleAttempt(race, attempt),
-    standing: standingOfAttempt(scene, attempt),
-    open: () => (attempt.sessionID ? openSession(attempt.sessionID) : openReview(id, attempt.number)),
-  });
+  const { id, task: name, running } = race;
+  const whole = wholeOf(race);
+  const toRow = (work: Work): Row => {
+    const session = asAttempt(work)?.sessionID;
+    const open = (): void => (session ? openSession(session) : openReview(id, work.number));
+    return { name: titleRow(race, work), standing: standingOfWork(scene, work), open };
+  };
   const attempts = race.attempts.map(toRow);
   const atWork = attempts.filter(({ standing: { activity } }) => activity && activity !== "queued").sort(waitingFirst);
-  const rows = split ? [...(split.whole ? [toRow(split.whole)] : []), ...atWork.slice(0, SPLIT_ROWS)] : attempts;
+  const rows = race.kind === "split" ? [...(whole ? [toRow(whole)] : []), ...atWork.slice(0, SPLIT_ROWS)] : attempts;
   const drawHeading = (width: number, isBrief: boolean): Line[] =>
     clickable([...drawGroupHeading(scene, width, isBrief), ...drawBase(scene)], () => openReview(id));
   return { id, name, running, rows, drawHeading };

@@ -1,27 +1,17 @@
 // Races in the list that /forks opens.
 import { createSignal } from "opentui:runtime-module:solid-js";
+import { countAttempts, KIND_TITLES } from "../../format/people/race.ts";
 import type { MethodOutput } from "../../plugin/service.ts";
-import { countAttempts } from "../../race/format.ts";
-import type { Attempt, Race } from "../../race/record.ts";
+import { type Attempt, isSingle, type Race } from "../../race/record.ts";
 import { formatBytes } from "../../util/text.ts";
-import { showNotice } from "../dialogs.ts";
 import { drawStanding, drawStandingBriefly, formatShortCost, isRunning } from "../fork-lines.ts";
 import { listForkActions } from "../forks-menu.ts";
 import { indent, type Line, line, muted, paragraph, span, spread, strong } from "../lines.ts";
 import { type Action, type Item, showMenu, withHeading } from "../menu.ts";
 import type { RaceListing } from "../screens.ts";
 import type { Ui } from "../state.ts";
-import { askDiscard } from "./actions.ts";
-import {
-  countProgress,
-  isSingle,
-  labelAttempt,
-  nameKind,
-  type Scene,
-  standingOfAttempt,
-  titleAttempt,
-  usageOf,
-} from "./lines.ts";
+import { askDiscard, showOutcome } from "./actions.ts";
+import { countProgress, labelWork, type Scene, standingOfWork, titleRow, usageOf } from "./lines.ts";
 import type { RaceStore } from "./store.ts";
 
 interface Races {
@@ -38,11 +28,11 @@ const actingChat = ({ shown }: Ui, race: Race | Pick<Race, "id">): string =>
 
 function toAttemptItem({ ui, sceneOf, open }: Races, race: Race, attempt: Attempt, width: number): Item {
   const { sessionID: id, number } = attempt;
-  const name = titleAttempt(race, attempt);
+  const name = titleRow(race, attempt);
   const review = { label: "review", run: () => open(race.id, number) };
   return {
     id: `${race.id} ${number}`,
-    lines: [indent(drawStandingBriefly(name, standingOfAttempt(sceneOf(race), attempt), width - 2), "  ")],
+    lines: [indent(drawStandingBriefly(name, standingOfWork(sceneOf(race), attempt), width - 2), "  ")],
     actions: id
       ? {
           return: { label: "open", run: () => ui.terminal.openSession(id) },
@@ -56,8 +46,7 @@ function toAttemptItem({ ui, sceneOf, open }: Races, race: Race, attempt: Attemp
 function discardAction({ ui, store }: Races, race: Race | Pick<Race, "id">): Action {
   const { terminal, guard } = ui;
   async function discard(): Promise<void> {
-    const message = await terminal.call("discard", { sessionID: actingChat(ui, race), id: race.id });
-    showNotice(terminal, { title: "Discard", level: "info", message });
+    showOutcome(terminal, "Discard", await terminal.call("discard", { sessionID: actingChat(ui, race), id: race.id }));
     await store.load();
   }
   return { label: "discard", run: () => askDiscard(terminal, race, () => guard(discard)) };
@@ -66,13 +55,13 @@ function discardAction({ ui, store }: Races, race: Race | Pick<Race, "id">): Act
 function drawRace({ sceneOf, ready }: Races, race: Race, width: number): Line[] {
   const scene = sceneOf(race);
   const [only] = isSingle(race) ? race.attempts : [];
-  const applied = only ? "" : `${[...new Set(race.applies.map(({ attempt }) => labelAttempt(attempt)))].join(", ")} `;
+  const applied = only ? "" : `${[...new Set(race.applies.map(({ work }) => labelWork(work)))].join(", ")} `;
   const outcome = ready().some(({ id }) => id === race.id)
     ? span("ready to review", "success")
     : muted(race.applies.length > 0 ? `${applied}applied` : "nothing applied");
-  const title = spread(line(strong(`◆ ${nameKind(race)}: `, "accent"), race.task), line(muted(race.id)), width);
+  const title = spread(line(strong(`◆ ${KIND_TITLES[race.kind]}: `, "accent"), race.task), line(muted(race.id)), width);
   if (only) {
-    const { state, ...standing } = standingOfAttempt(scene, only);
+    const { state, ...standing } = standingOfWork(scene, only);
     const both = race.running ? state : span(`${state.text} · ${outcome.text}`, state.tone);
     return [title, ...drawStanding("", { ...standing, state: both }, width).slice(1)];
   }
@@ -135,8 +124,7 @@ export async function listRaces(races: Races): Promise<RaceListing> {
   // Measuring walks every folder, so the list does not wait for it.
   const [disk, setDisk] = createSignal<MethodOutput<"disk">>(undefined);
   void guard(async () => setDisk(await terminal.call("disk", inChat)));
-  const clean = async (): Promise<void> =>
-    showNotice(terminal, { title: "Clean", level: "info", message: await terminal.call("clean", inChat) });
+  const clean = async (): Promise<void> => showOutcome(terminal, "Clean", await terminal.call("clean", inChat));
   const showRatings = (): void =>
     showMenu(terminal, { title: "Model ratings", body: (width) => drawRatings(ratings, width) });
   return {

@@ -1,5 +1,5 @@
 // The upper part of the review screen, fitted into the room that there is.
-import { type Attempt, hasWork } from "../../race/record.ts";
+import { hasWork, type Work, type WorkID } from "../../race/record.ts";
 import { BLANK, drawRule, type Line, markItem, scrollItems } from "../lines.ts";
 import { drawRivals, drawRivalsOf } from "./evidence.ts";
 import type { Scene } from "./lines.ts";
@@ -11,9 +11,9 @@ const FEWEST_LIST_LINES = 3;
 
 export function drawOverview(
   scene: Scene,
-  selected: Attempt,
+  selected: Work,
   { width, height }: { width: number; height: number },
-  choose: (number: number) => void,
+  choose: (id: WorkID) => void,
 ): Line[] {
   const { race } = scene;
   const rows = listRows(race);

@@ -1,6 +1,16 @@
 // A race on the review screen: which attempt is selected, what it is compared with, and its ticks.
 import { createEffect, createMemo, createSignal, untrack } from "opentui:runtime-module:solid-js";
-import { type Attempt, hasChanges, hasWork, type Race } from "../../race/record.ts";
+import {
+  hasChanges,
+  hasWork,
+  nameWork,
+  type Race,
+  slotOf,
+  titleWork,
+  type Work,
+  type WorkID,
+  wholeOf,
+} from "../../race/record.ts";
 import { pickOne } from "../dialogs.ts";
 import { isRunning } from "../fork-lines.ts";
 import { drawRule, type Line, line, strong } from "../lines.ts";
@@ -9,7 +19,7 @@ import type { DiffSource } from "../review/diff.ts";
 import type { Page, Subject } from "../review/screen.ts";
 import { repeatWhile, type Ui } from "../state.ts";
 import { listActions } from "./actions.ts";
-import { nameChange, type Scene } from "./lines.ts";
+import type { Scene } from "./lines.ts";
 import { drawOverview } from "./overview.ts";
 import { drawRows, isPartTicked, listRows } from "./rows.ts";
 import { type Choices, listTicks } from "./ticks.ts";
@@ -21,10 +31,10 @@ export interface Reviewing extends Page {
   ui: Ui;
   race: Race;
   /** The selected one. */
-  attempt: Attempt;
+  attempt: Work;
   /** The race and the attempt, as the server half takes them. */
   all: { sessionID: string; id: string };
-  one: { sessionID: string; id: string; attempt: number };
+  one: { sessionID: string; id: string; attempt: WorkID };
   choices?: Choices;
   resetTicks(): void;
 }
@@ -32,7 +42,7 @@ export interface Reviewing extends Page {
 interface Opening {
   race(): Race;
   reload(): Promise<void>;
-  first?: number;
+  first?: WorkID;
   /** Opens the next race that is ready to review, if there is one. */
   next(): Actions[string];
 }
@@ -45,15 +55,15 @@ export function reviewRace(ui: Ui, page: Page, { race, reload, first, next }: Op
   const scene = (): Scene => ({ race: race(), forks: ui.forks(), now: ui.now() });
   const rows = createMemo(() => listRows(race()));
   const [chosen, choose] = createSignal(first);
-  const [against, setAgainst] = createSignal<number | undefined>(undefined);
-  const [choices, setChoices] = createSignal<Record<number, Choices | undefined>>({});
-  const attempt = createMemo(() => rows().find(({ number }) => number === chosen()) ?? (rows()[0] as Attempt));
-  const drawRow = (one: Attempt, width: number): Line[] =>
+  const [against, setAgainst] = createSignal<WorkID | undefined>(undefined);
+  const [choices, setChoices] = createSignal<Record<string, Choices | undefined>>({});
+  const attempt = createMemo(() => rows().find(({ number }) => number === chosen()) ?? (rows()[0] as Work));
+  const drawRow = (one: Work, width: number): Line[] =>
     drawRows(scene(), width)[rows().findIndex(({ number }) => number === one.number)]?.slice(0, 2) ?? [];
 
   function source(): DiffSource | undefined {
     const target = { ...all, attempt: attempt().number, against: against() };
-    const commit = hasWork(attempt()) && race().commits[target.attempt];
+    const commit = hasWork(attempt()) && race().commits[slotOf(target.attempt)];
     if (!commit) return undefined;
     return {
       key: JSON.stringify([target, commit]),
@@ -63,12 +73,13 @@ export function reviewRace(ui: Ui, page: Page, { race, reload, first, next }: Op
   }
   function tickPart(): void {
     const { number } = attempt();
-    const merged = race().split?.merged ?? [];
+    if (number === "whole") return;
+    const merged = wholeOf(race())?.merged ?? [];
     const parts = merged.includes(number) ? merged.filter((part) => part !== number) : [...merged, number];
     perform("Merging the parts…", async () => void (await terminal.call("tickParts", { ...all, parts })));
   }
-  function compare(rivals: Attempt[]): void {
-    const pick = ({ number }: Attempt): void => {
+  function compare(rivals: Work[]): void {
+    const pick = ({ number }: Work): void => {
       page.expand(true);
       setAgainst(number);
     };
@@ -91,7 +102,7 @@ export function reviewRace(ui: Ui, page: Page, { race, reload, first, next }: Op
       resetTicks,
     };
     const { a, u, s, ...rest } = listActions(reviewing);
-    const rivals = race().split ? [] : rows().filter((other) => other !== attempt() && hasChanges(other));
+    const rivals = race().kind === "split" ? [] : rows().filter((other) => other !== attempt() && hasChanges(other));
     const c = hasChanges(attempt()) && rivals.length > 0 && { label: "compare", run: () => compare(rivals) };
     const shared = { a: against() === undefined && a, u, s, c };
     if (expanded()) return shared;
@@ -101,8 +112,8 @@ export function reviewRace(ui: Ui, page: Page, { race, reload, first, next }: Op
   function drawTop(width: number, height: number): Line[] {
     if (!expanded()) return drawOverview(scene(), attempt(), { width, height }, choose);
     const other = against();
-    const name = nameChange(race(), attempt().number).replace(/^./, (letter) => letter.toUpperCase());
-    const versus = `${name} (+) against ${other === undefined ? "the base" : nameChange(race(), other)} (-)`;
+    const name = titleWork(race(), attempt().number);
+    const versus = `${name} (+) against ${other === undefined ? "the base" : nameWork(race(), other)} (-)`;
     return [line(strong(versus, "accent")), ...drawRow(attempt(), width), drawRule(width)];
   }
 
@@ -124,7 +135,7 @@ export function reviewRace(ui: Ui, page: Page, { race, reload, first, next }: Op
     actions,
     reload,
     isRunning: () => race().running,
-    rowName: () => (rows().length === 1 ? undefined : race().split ? "part" : "attempt"),
+    rowName: () => (rows().length === 1 ? undefined : race().kind === "split" ? "part" : "attempt"),
     move(step) {
       setAgainst(undefined);
       choose(rows().at((rows().indexOf(attempt()) + step) % rows().length)?.number);

@@ -1,47 +1,63 @@
 // What the review screen says about a race, above the diff.
 import { formatUsage } from "../../fork/view.ts";
 import { joinFacts } from "../../format/people/fork.ts";
+import {
+  countAttempts,
+  describeChangeSize,
+  describeCulprits,
+  describeDoubt,
+  describeNoTests,
+  describeTest,
+  KIND_TITLES,
+  listTreeChanges,
+  nameChangedFiles,
+  orderAttempts,
+} from "../../format/people/race.ts";
+import { describeReasons } from "../../format/people/race-verdict.ts";
 import { listDoubts } from "../../race/doubts.ts";
-import { countAttempts, describeChangeSize, describeTest, nameChangedFiles, orderAttempts } from "../../race/format.ts";
-import { type Attempt, hasChanges, hasWork, type Race, type TestRun, WHOLE } from "../../race/record.ts";
+import {
+  hasChanges,
+  hasWork,
+  isSingle,
+  listUnticked,
+  type Race,
+  type RankedRecord,
+  type TestRun,
+  type Work,
+  type WorkID,
+  wholeOf,
+} from "../../race/record.ts";
 import { formatDuration, oneLine, plural } from "../../util/text.ts";
 import { formatFigures, isRunning } from "../fork-lines.ts";
 import { indent, type Line, line, muted, pad, paragraph, type Span, span, spread, strong } from "../lines.ts";
 import { drawMeasure } from "./evidence.ts";
-import {
-  countProgress,
-  drawBase,
-  isSingle,
-  labelAttempt,
-  nameKind,
-  type Scene,
-  standingOfAttempt,
-  usageOf,
-} from "./lines.ts";
+import { asAttempt, countProgress, drawBase, labelWork, type Scene, standingOfWork, usageOf } from "./lines.ts";
 
 const NAMED_FILES = 4;
 const EXCERPT_LINES = 8;
 const MODEL_COLUMNS = 28;
 const INSET = "    ";
 
-/** Doubts are worded for a model too, which knows the reader as "the user". */
-export const toReader = (text: string): string =>
-  text.replaceAll("the user's", "your").replace("a file is named", "a file is ticked");
+/** A split has none. */
+const verdictOf = (race: Race): Partial<RankedRecord> => (race.kind === "split" ? {} : race);
 
 /** A race's best first. A split's whole, then its parts. */
-export function listRows(race: Race): Attempt[] {
-  return race.split ? [...(race.split.whole ? [race.split.whole] : []), ...race.attempts] : orderAttempts(race);
+export function listRows(race: Race): Work[] {
+  const whole = wholeOf(race);
+  return whole ? [whole, ...race.attempts] : orderAttempts(race);
 }
 
 /** Only a part that is in the whole, or was taken out by the user, can be ticked. */
-export function isPartTicked({ split }: Race, { number }: Attempt): boolean | undefined {
-  return split?.merged.includes(number) ? true : split?.unticked.includes(number) ? false : undefined;
+export function isPartTicked(race: Race, { number }: Work): boolean | undefined {
+  if (number === "whole") return undefined;
+  return wholeOf(race)?.merged.includes(number) ? true : listUnticked(race).includes(number) ? false : undefined;
 }
 
 export function drawHeading(scene: Scene, width: number): Line[] {
   const { race } = scene;
-  const { running, baseTest, goal } = race;
-  const title = line(strong(`${nameKind(race)}  `, "accent"), strong(race.task));
+  const { running, baseTest } = race;
+  const { goal, baseMeasure } = verdictOf(race);
+  const title = line(strong(`${KIND_TITLES[race.kind]}  `, "accent"), strong(race.task));
   const counts = running ? countProgress(scene) : countAttempts(race).replaceAll("_", " ");
   const progress = joinFacts([!isSingle(race) && counts, !running && formatDuration(race.elapsedMs)]);
   const base = baseTest && `tests on the base: ${describeTest(baseTest)}`;
@@ -52,32 +68,34 @@ export function drawHeading(scene: Scene, width: number): Line[] {
     ...paragraph(joinFacts([progress, formatUsage(usageOf(scene)), base]), width, tone, 2),
     ...drawBase(scene),
     ...measured,
-    ...drawMeasure(race, race.baseMeasure, width - 2 - INSET.length).map((row) => indent(row, muted("base  "))),
+    ...drawMeasure(race, baseMeasure, width - 2 - INSET.length).map((row) => indent(row, muted("base  "))),
   ];
 }
 
-function label(race: Race, attempt: Attempt): string {
+function label(race: Race, attempt: Work): string {
   const ticked = isPartTicked(race, attempt);
-  const box = !race.split || attempt.number === WHOLE ? "" : ticked === undefined ? "    " : ticked ? "[x] " : "[ ] ";
-  return box + labelAttempt(attempt.number);
+  const box =
+    race.kind !== "split" || attempt.number === "whole" ? "" : ticked === undefined ? "    " : ticked ? "[x] " : "[ ] ";
+  return box + labelWork(attempt.number);
 }
 
 /** The first line of each of `listRows`, in columns. */
 function drawFigures(scene: Scene, width: number): Line[] {
   const { race } = scene;
+  const isSplit = race.kind === "split";
   const isCramped = width < 70;
   const rows = listRows(race).map((attempt) => {
-    const standing = standingOfAttempt(scene, attempt);
-    const { number, model, approach, score } = attempt;
-    const about =
-      number === WHOLE ? plural(race.split?.merged.length ?? 0, "part") : race.split ? (approach ?? "") : model;
+    const standing = standingOfWork(scene, attempt);
+    const { number } = attempt;
+    const { model = "", approach = "", score } = asAttempt(attempt) ?? {};
+    const about = attempt.number === "whole" ? plural(attempt.merged.length, "part") : isSplit ? approach : model;
     const cells = [
       ...(isSingle(race)
         ? []
-        : [strong(label(race, attempt), race.decision?.recommended === number ? "accent" : "text")]),
-      ...(isCramped && !race.split
+        : [strong(label(race, attempt), verdictOf(race).decision?.recommended === number ? "accent" : "text")]),
+      ...(isCramped && !isSplit
         ? []
-        : [span(oneLine(about, Math.min(MODEL_COLUMNS, Math.floor(width / (race.split ? 3.5 : 5)))))]),
+        : [span(oneLine(about, Math.min(MODEL_COLUMNS, Math.floor(width / (isSplit ? 3.5 : 5)))))]),
       span(`${standing.mark.text} ${standing.state.text}`, standing.mark.tone),
     ];
     const size = !isRunning(attempt) && hasChanges(attempt) && describeChangeSize(attempt);
@@ -96,42 +114,49 @@ function drawFigures(scene: Scene, width: number): Line[] {
   });
 }
 
-function listBadges({ decision, applies, attempts, split }: Race, attempt: Attempt): Span[] {
+function listBadges(race: Race, attempt: Work): Span[] {
+  const { applies, attempts, kind } = race;
   const { number, change } = attempt;
   const twins = attempts.filter(
-    (one) => !split && one !== attempt && hasChanges(one) && one.change?.tree === change?.tree,
+    (one) => kind !== "split" && one !== attempt && hasChanges(one) && one.change?.tree === change?.tree,
   );
-  const own = applies.filter((applied) => applied.attempt === number);
+  const own = applies.filter((applied) => applied.work === number);
   const some = own.every(({ files }) => files) && new Set(own.flatMap(({ files }) => files ?? [])).size;
   return [
     own.length > 0 && strong(some ? `✓ ${plural(some, "file")} applied  ` : "✓ applied  ", "success"),
-    decision?.recommended === number && strong("★ recommended  ", "accent"),
+    verdictOf(race).decision?.recommended === number && strong("★ recommended  ", "accent"),
     twins.length > 0 && muted(`same as ${twins.map((twin) => `#${twin.number}`).join(", ")}  `),
   ].filter((badge) => badge !== false);
 }
 
-function drawBeneath(scene: Scene, attempt: Attempt, width: number, isSelected: boolean, isTight: boolean): Line[] {
+function drawBeneath(scene: Scene, attempt: Work, width: number, isSelected: boolean, isTight: boolean): Line[] {
   const { race } = scene;
-  const { number, approach, reason, measure } = attempt;
-  const { step, cause, output, activity } = standingOfAttempt(scene, attempt);
+  const { approach, reason, measure } = asAttempt(attempt) ?? {};
+  const { step, cause, output, activity } = standingOfWork(scene, attempt);
   const badges = listBadges(race, attempt);
-  const isTerse = !isSelected && (isTight || (race.split && number !== WHOLE));
-  const culprit = number === WHOLE && race.split?.culprit;
-  const doubts = activity || !hasWork(attempt) ? [] : [...(culprit ? [culprit] : []), ...listDoubts(race, attempt)];
+  const isTerse = !isSelected && (isTight || (race.kind === "split" && attempt.number !== "whole"));
+  const culprit = attempt.number === "whole" && describeCulprits(attempt);
+  const doubts =
+    activity || !hasWork(attempt)
+      ? []
+      : [
+          ...(culprit ? [culprit] : []),
+          ...listDoubts(race, attempt).map((doubt) => describeDoubt(race, attempt, doubt)),
+        ];
   const rows = [
     isTerse
       ? line(...badges)
       : line(...badges, approach && `${oneLine(approach, 60)}  `, muted(nameChangedFiles(attempt, NAMED_FILES))),
     line(step ?? cause ?? output),
     ...drawMeasure(race, measure, width),
-    ...doubts.flatMap((doubt) => paragraph(`! ${toReader(doubt)}`, width, "warning", isSelected ? 2 : 1)),
+    ...doubts.flatMap((doubt) => paragraph(`! ${doubt}`, width, "warning", isSelected ? 2 : 1)),
     isTerse ? line() : line(reason && muted("judge: "), reason),
   ];
   return rows.filter(({ spans }) => spans.some(({ text }) => text));
 }
 
 /** The lines of each of `listRows`. Where room is tight, and of a split's many parts, only the selected one says all. */
-export function drawRows(scene: Scene, width: number, selected?: number, isTight = false): Line[][] {
+export function drawRows(scene: Scene, width: number, selected?: WorkID, isTight = false): Line[][] {
   const figures = drawFigures(scene, width);
   return listRows(scene.race).map((attempt, index) => [
     ...figures.slice(index, index + 1),
@@ -142,10 +167,11 @@ export function drawRows(scene: Scene, width: number, selected?: number, isTight
 }
 
 export function drawVerdict(race: Race, width: number): Line[] {
-  const { confidence, doubt, noneGood } = race.decision ?? {};
+  const { confidence, noneGood } = verdictOf(race).decision ?? {};
+  const doubt = race.kind !== "split" && describeReasons(race);
   const parts = confidence && [
     `judge's lead ${confidence.qualitySpread.toFixed(2)}`,
-    `tests ${confidence.testPassRatio.toFixed(2)}`,
+    confidence.testPassRatio === 1 ? "tests 1.00" : "no test evidence",
     `judge's agreement ${confidence.internalConsistency.toFixed(2)}`,
   ];
   const total = confidence && strong(`Confidence ${confidence.total.toFixed(2)}`, doubt ? "warning" : "success");
@@ -161,15 +187,21 @@ export function drawVerdict(race: Race, width: number): Line[] {
           ),
         ]
       : []),
-    ...(doubt && isOpen && !noneGood ? paragraph(`Your call: ${toReader(doubt)}`, width, "warning", 2) : []),
-    ...race.notes.slice(-2).map((note) => line(span(toReader(note), "warning"))),
+    ...(doubt && isOpen && !noneGood ? paragraph(`Your call: ${doubt}`, width, "warning", 2) : []),
+    ...paragraph(race.testCommand || race.running ? "" : describeNoTests(race), width, "muted", 2),
+    ...listTreeChanges(race)
+      .slice(-2)
+      .flatMap((change) => paragraph(change, width, "warning", 3)),
+    ...race.notes.slice(-2).map((note) => line(span(note, "warning"))),
   ];
 }
 
 export const hasFailed = (test: TestRun | undefined): test is TestRun => test !== undefined && test.result !== "passed";
 
 /** What the user can do about a failure, what failed, and the start of its own account. The end is cut first. */
-export function drawGlance({ baseTest }: Race, { test, summary }: Attempt, width: number): Line[] {
+export function drawGlance({ baseTest }: Race, work: Work, width: number): Line[] {
+  const { test } = work;
+  const summary = asAttempt(work)?.summary ?? "";
   const hints = [...new Set([...(test?.hints ?? []), ...(baseTest?.hints ?? [])])];
   const said = paragraph(test?.excerpt ?? test?.output ?? "", width - 2, "muted");
   const excerpt = (test?.excerpt ? said.slice(0, EXCERPT_LINES) : said.slice(-EXCERPT_LINES)).map((row) =>
@@ -177,7 +209,7 @@ export function drawGlance({ baseTest }: Race, { test, summary }: Attempt, width
   );
   return [
     ...(hasFailed(test) ? [line(span(`Tests ${describeTest(test, baseTest)}`, "error"))] : []),
-    ...hints.flatMap((hint) => paragraph(`hint: ${toReader(hint)}`, width, "accent", 3)),
+    ...hints.flatMap((hint) => paragraph(`hint: ${hint}`, width, "accent", 3)),
     ...(hasFailed(test) ? excerpt : []),
     ...paragraph(summary && `Its summary: ${oneLine(summary, 600)}`, width, "muted", 2),
   ];

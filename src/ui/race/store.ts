@@ -42,7 +42,7 @@ export function createRaceStore({ terminal, shown, forks, isOurs, guard }: Ui): 
     // If it cannot be read, it was discarded or is damaged, and the survey says which.
     const race = known && (await terminal.call("race", { sessionID: sessionID ?? known.source, id }).catch(() => {}));
     if (race) return replace(id, () => race);
-    const found = await terminal.call("survey", { sessionID: sessionID ?? "" });
+    const found = await terminal.call("survey", { sessionID });
     if (sessionID === chat()) setSurvey(found);
   }
   // One at a time, so that an older answer cannot undo a newer one.

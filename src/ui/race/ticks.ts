@@ -1,43 +1,34 @@
 // Which of an attempt's files an apply brings.
-import { type Attempt, type Race, WHOLE } from "../../race/record.ts";
-import type { FileChange } from "../../workspace/types.ts";
+import type { Race, Work } from "../../race/record.ts";
 import { span } from "../lines.ts";
 import type { Tick } from "../review/diff.ts";
-import { labelAttempt } from "./lines.ts";
+import { asAttempt, labelWork } from "./lines.ts";
 
 const LOSSES = { only: " ! takes away your uncommitted work", part: " ! your uncommitted work in it is kept" };
 
 /** The user's own ticks, by path. */
 export type Choices = ReadonlyMap<string, boolean>;
 
-interface ApplyTick extends Tick {
+export interface ReviewedFile {
+  path: string;
   /** Its `only` change, or `part` of it, takes away the user's uncommitted work. */
   takesAway?: "only" | "part";
 }
 
-/** `files` are as the server half lists them: the change's own, then those that only take work away. */
-export function listTicks(
-  { applies, split }: Race,
-  { change, number, refines }: Attempt,
-  files: FileChange[],
-  choices: Choices | undefined,
-  swap = false,
-): ApplyTick[] {
+type ApplyTick = Tick & ReviewedFile;
+
+export function listTicks(race: Race, work: Work, files: ReviewedFile[], choices?: Choices, swap = false): ApplyTick[] {
   // A split's parts, and a refinement of what was applied, may well change the same file again.
-  const standing = swap ? [] : applies.filter(({ attempt }) => attempt === number || (!split && refines === undefined));
-  return files.map(({ path }, index) => {
-    const isOnlyLoss = index >= (change?.fileCount ?? 0);
-    const takesAway = isOnlyLoss ? "only" : change?.takesAway?.includes(path) ? "part" : undefined;
-    const appliedFrom = standing.findLast((applied) => applied.files?.includes(path))?.attempt;
-    const ticked = choices?.get(path) ?? (!isOnlyLoss && appliedFrom === undefined);
-    const applied = appliedFrom !== undefined && span(` applied from ${labelAttempt(appliedFrom)}`, "success");
-    return {
-      path,
-      ticked,
-      takesAway,
-      isRisky: isOnlyLoss,
-      notes: [takesAway && span(LOSSES[takesAway], "warning"), applied],
-    };
+  const isRival = race.kind !== "split" && asAttempt(work)?.refines === undefined;
+  const standing = swap ? [] : race.applies.filter((applied) => isRival || applied.work === work.number);
+  return files.map(({ path, takesAway }) => {
+    const isRisky = takesAway === "only";
+    const from = standing.findLast((applied) => applied.files?.includes(path))?.work;
+    const notes = [
+      takesAway && span(LOSSES[takesAway], "warning"),
+      from !== undefined && span(` applied from ${labelWork(from)}`, "success"),
+    ];
+    return { path, takesAway, isRisky, notes, ticked: choices?.get(path) ?? (!isRisky && from === undefined) };
   });
 }
 
@@ -63,10 +54,10 @@ export function chooseFiles(ticks: ApplyTick[]): ChosenFiles {
 export type Way = "apply" | "add" | "swap";
 
 /** How an attempt can go in beside what is applied already. The likeliest comes first. */
-export function listWays({ applies, split }: Race, { number }: Attempt, { isWhole }: ChosenFiles): Way[] {
+export function listWays({ applies, kind }: Race, { number }: Work, { isWhole }: ChosenFiles): Way[] {
   if (applies.length === 0) return ["apply"];
-  const isNextPart = split && number !== WHOLE && applies.every(({ attempt }) => attempt !== WHOLE);
+  const isNextPart = kind === "split" && number !== "whole" && applies.every(({ work }) => work !== "whole");
   if (isNextPart || applies.every(({ files }) => files)) return ["add", "swap"];
   if (isWhole) return ["swap"];
-  return split ? ["add", "swap"] : ["swap", "add"];
+  return kind === "split" ? ["add", "swap"] : ["swap", "add"];
 }

@@ -10,11 +10,11 @@ export const NOTICE_LINES = 4;
 
 export interface Reply {
   text: string;
-  tone: Tone;
+  level: Tone;
 }
 
 /** A plain string tells of a success. */
-type Work = () => Promise<Reply | string | undefined> | Promise<void>;
+type Work = () => Promise<Reply | string | undefined>;
 
 /** Shows `doing` while it runs, then its reply or failure. */
 export type Perform = (doing: string, work: Work) => void;
@@ -31,16 +31,16 @@ export function createPerformer(
   });
   /** Resolves to whether a key that was pressed meanwhile still means what it did. */
   async function run(doing: string, work: Work): Promise<boolean> {
-    setNotice({ text: doing, tone: "muted" });
+    setNotice({ text: doing, level: "muted" });
     try {
       const reply = await work();
       // Work with nothing to say may have opened a dialog, and a key pressed there or after it must not be dropped.
       if (reply) await guard(reload);
       else if (doing) void guard(reload);
-      show(typeof reply === "object" ? reply : { text: reply ?? "", tone: "success" });
-      return isShown && !terminal.hasDialog();
+      show(typeof reply === "object" ? reply : { text: reply ?? "", level: "success" });
+      return isShown && !terminal.hasDialog() && notice()?.level !== "error";
     } catch (error) {
-      show({ text: messageOf(error), tone: "error" });
+      show({ text: messageOf(error), level: "error" });
       // After a lost reply it may have been done all the same.
       reload().catch(() => {});
       return false;
@@ -49,7 +49,7 @@ export function createPerformer(
   function show(reply: Reply): void {
     setNotice(reply);
     const isCut = paragraph(reply.text, terminal.renderer.width - 4).length > NOTICE_LINES;
-    if (isCut && !terminal.hasDialog()) showText(terminal, reply.tone === "error" ? "Not done" : "Done", reply.text);
+    if (isCut && !terminal.hasDialog()) showText(terminal, reply.level === "error" ? "Not done" : "Done", reply.text);
   }
   return { notice, perform: start, clearNotice: () => isBusy() || setNotice(undefined) };
 }

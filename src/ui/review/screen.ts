@@ -97,7 +97,7 @@ export function renderReview(ui: Ui, create: (page: Page) => Subject, leave: () 
     const isAsking = (chat && terminal.activityOf(chat) === "waiting") || ui.forks().some(({ waiting }) => waiting);
     return [
       BLANK,
-      ...paragraph(notice()?.text ?? "", width(), notice()?.tone, NOTICE_LINES),
+      ...paragraph(notice()?.text ?? "", width(), notice()?.level, NOTICE_LINES),
       ...(isAsking ? [line(strong("The chat is waiting for your answer.", "warning"))] : []),
       ...layOutHints([...moves, ...listHints(listKeys()), ["esc", "back"]], width()),
     ];

@@ -1,12 +1,21 @@
-// The verdict in words, for tool results and the review screen alike. It imports nothing heavy.
+// The verdict in words, for the review screen and for results alike.
+
+import type { Attempt, RankedRecord } from "../../race/record.ts";
+import {
+  changeFromBase,
+  figureOf,
+  formatChange,
+  formatFigure,
+  isClearlyBetter,
+  spreadOf,
+} from "../../race/verdict/figures.ts";
+import type { Decision, Measure, Reason, RivalRun } from "../../race/verdict/record.ts";
 import { listSome, oneLine, plural } from "../../util/text.ts";
-import type { Attempt, RaceRecord } from "../record.ts";
-import { changeFromBase, figureOf, formatChange, formatFigure, isClearlyBetter, spreadOf } from "./figures.ts";
-import type { Decision, Measure, RivalRun } from "./record.ts";
+import { describeDoubt } from "./race.ts";
 
-type Measured = Pick<RaceRecord, "goal" | "baseMeasure">;
+type Measured = Pick<RankedRecord, "goal" | "baseMeasure">;
 
-export const RIVAL_RESULTS: Record<RivalRun["result"], string> = {
+const RIVAL_RESULTS: Record<RivalRun["result"], string> = {
   passed: "passes",
   failed: "fails",
   not_loaded: "cannot load",
@@ -18,7 +27,9 @@ function describeConfidence(confidence: NonNullable<Decision["confidence"]>): st
   const [sum, spread, tests, consistency] = [total, qualitySpread, testPassRatio, internalConsistency].map((part) =>
     part.toFixed(2),
   );
-  return `${sum} (quality_spread ${spread}, test_pass_ratio ${tests}, internal_consistency ${consistency})`;
+  // Without tests that part is a half, which is no share of anything.
+  const evidence = testPassRatio === 1 ? `test_pass_ratio ${tests}` : "no test evidence";
+  return `${sum} (quality_spread ${spread}, ${evidence}, internal_consistency ${consistency})`;
 }
 
 function compareWithBase(measure: Measure, { goal, baseMeasure }: Measured): string {
@@ -46,7 +57,7 @@ export function describeMeasure(measure: Measure, race?: Measured): string {
 }
 
 /** One row of the rivals' table, such as "passes the tests of attempt 2, 4; fails the tests of attempt 3". */
-function describeRivalRow({ rivals = [] }: Pick<RaceRecord, "rivals">, candidate: number): string | undefined {
+function describeRivalRow({ rivals = [] }: Pick<RankedRecord, "rivals">, candidate: number): string | undefined {
   const cells = Object.entries(RIVAL_RESULTS).flatMap(([result, verb]) => {
     const runs = rivals.filter((run) => run.candidate === candidate && run.result === result);
     const authors = runs.map(({ author }) => author).sort((a, b) => a - b);
@@ -56,7 +67,7 @@ function describeRivalRow({ rivals = [] }: Pick<RaceRecord, "rivals">, candidate
 }
 
 /** Such as "2 of 6 runs: they did not fit in race.extraTestSeconds (180)". */
-function describeSkippedRivals({ rivals = [] }: Pick<RaceRecord, "rivals">): string | undefined {
+function describeSkippedRivals({ rivals = [] }: Pick<RankedRecord, "rivals">): string | undefined {
   const skipped = rivals.filter(({ result }) => result === "skipped");
   const reasons = [...new Set(skipped.flatMap(({ detail }) => detail ?? []))];
   return skipped.length > 0
@@ -64,16 +75,50 @@ function describeSkippedRivals({ rivals = [] }: Pick<RaceRecord, "rivals">): str
     : undefined;
 }
 
-/** What makes an attempt's figure doubtful. */
-export function listMeasureDoubts({ editsMeasure, measure }: Attempt): string[] {
-  return [
-    ...(editsMeasure ? [`it edits what measures it: ${oneLine(listSome(editsMeasure, 5), 400)}`] : []),
-    ...(measure?.disturbed ? ["it was measured while another race was at work"] : []),
-  ];
+function describeReason(race: RankedRecord, reason: Reason): string {
+  const winner = `attempt ${race.decision?.recommended}`;
+  const rival = "rival" in reason ? `attempt ${reason.rival}` : "";
+  const { value = 0, least = 0 } = "value" in reason ? reason : {};
+  if (reason.kind === "failure") return reason.message;
+  if (reason.kind === "doubt") return `${winner} is in doubt: ${describeDoubt(race, undefined, reason.doubt)}`;
+  return {
+    "none-finished": "no attempt finished with a change that fits the tree",
+    "none-passes": "no attempt passes the tests",
+    "none-tested": "the tests could not run",
+    "some-untested": "the tests could not run for every candidate",
+    "reach-unknown": "whether the tests reach the change is not known",
+    tie: "the judge's scores are a tie",
+    "passes-disagree": "the judge's passes disagree on the winner",
+    "by-position": "the judge's scores followed the position in which candidates were shown",
+    "no-judge": "no judge ran",
+    interrupted: "OpenCode ended before the verdict",
+    "no-figure": `${winner} has no figure`,
+    "no-base-figure": "the base has no figure to compare with",
+    "no-better": `${winner} measures no better than the base`,
+    "low-confidence": `low confidence: ${value.toFixed(2)}, under ${least}`,
+    "low-score": `${winner} scores only ${value} of 10, under race.minScore (${least})`,
+    outdone: `${winner} fails the tests of ${rival}, which passes the tests of ${winner}`,
+    "unreached-rival": `${rival} may be as good, but the tests do not reach its change`,
+  }[reason.kind];
+}
+
+/** What speaks against the recommendation, or why there is none. Empty if nothing does. */
+export function describeReasons(race: RankedRecord): string {
+  return race.decision?.reasons.map((reason) => describeReason(race, reason)).join("; ") ?? "";
+}
+
+/** Doubts are the reason only where the winner would otherwise have been applied. */
+export function listWhyNotApplied(race: RankedRecord | undefined): string[] {
+  const { select, recommended } = race?.decision ?? {};
+  const reasons = race ? describeReasons(race) : "";
+  if (!recommended || select === "auto" || select === "vote")
+    return [`applied: nothing${reasons && `, because ${reasons}`}`];
+  const why = select ? `, because race.select is "${select}", which leaves the choice to the user` : "";
+  return [...(reasons ? [`doubts: ${reasons}`] : []), `applied: nothing${why}`];
 }
 
 /** Result lines for an attempt's block. */
-export function listAttemptVerdict(race: RaceRecord, { number, score, reason, measure }: Attempt): string[] {
+export function listAttemptVerdict(race: RankedRecord, { number, score, reason, measure }: Attempt): string[] {
   const row = describeRivalRow(race, number);
   return [
     ...(measure ? [`measure: ${describeMeasure(measure, race)}`] : []),
@@ -83,7 +128,7 @@ export function listAttemptVerdict(race: RaceRecord, { number, score, reason, me
 }
 
 /** Result lines for the race as a whole. */
-export function listRaceVerdict(race: RaceRecord): string[] {
+export function listRaceVerdict(race: RankedRecord): string[] {
   const { decision, goal, baseMeasure } = race;
   const skipped = describeSkippedRivals(race);
   const lines = [

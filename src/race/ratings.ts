@@ -3,8 +3,7 @@ import { z } from "zod";
 import type { App } from "../fork/app.ts";
 import { appendHistory, readHistory } from "../fork/store/history.ts";
 import { messageOf } from "../util/errors.ts";
-import { totalUsage } from "./format.ts";
-import type { Attempt, Race } from "./record.ts";
+import { type Attempt, type Race, totalUsage } from "./record.ts";
 
 const START_RATING = 1200;
 const K = 32;
@@ -13,12 +12,18 @@ const choiceSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("pick"),
     race: z.string(),
+    attempt: z.number().optional(),
     by: z.string(),
     winner: z.string(),
     losers: z.array(z.string()),
   }),
-  // `restores` says that the undo took back a mix, and left the whole attempt that was under it.
-  z.object({ type: z.literal("undo"), race: z.string(), restores: z.boolean().optional() }),
+  // `restores` says that one whole attempt is now all that is applied: `attempt`, or else the one last picked.
+  z.object({
+    type: z.literal("undo"),
+    race: z.string(),
+    restores: z.boolean().optional(),
+    attempt: z.number().optional(),
+  }),
 ]);
 
 export type Choice = z.infer<typeof choiceSchema>;
@@ -36,8 +41,8 @@ async function append({ host }: App, entry: Parameters<typeof appendHistory>[0])
   );
 }
 
-export function recordOutcome(app: App, race: Race): Promise<void> {
-  const { id, task, testCommand, baseTest, decision } = race;
+export function recordRace(app: App, race: Race): Promise<void> {
+  const { id, task, testCommand, baseTest } = race;
   const attempts = race.attempts.map(({ summary: _summary, notes: _notes, test, ...attempt }) => ({
     ...attempt,
     test: test?.result,
@@ -50,7 +55,7 @@ export function recordOutcome(app: App, race: Race): Promise<void> {
     testCommand,
     baseTest: baseTest?.result,
     attempts,
-    decision,
+    decision: race.kind === "split" ? undefined : race.decision,
     select,
     ...totalUsage(race),
   });
@@ -74,26 +79,27 @@ export function recordPick(app: App, race: Race, attempt: Attempt, by: string): 
   return append(app, { type: "pick", race: race.id, attempt: attempt.number, by, winner: attempt.model, losers });
 }
 
-/** `race` is as it was before the undo. */
-export function recordUndo(app: App, { id, applies }: Race): Promise<void> {
-  const restores = (applies.length === 2 && !applies[0]?.files) || undefined;
-  return append(app, { type: "undo", race: id, restores });
+/** After an undo, ours or the host's. `applies` are those that stand now. */
+export function recordUndo(app: App, id: string, [first, ...others]: Race["applies"]): Promise<void> {
+  const attempt = first && !first.files && others.length === 0 && first.work !== "whole" ? first.work : undefined;
+  return append(app, { type: "undo", race: id, restores: attempt ? true : undefined, attempt });
 }
 
-/** Each race's latest pick of a whole attempt, while that is all that is applied of the race. Oldest first. */
+/** For each race, the pick of a whole attempt, while that is all that is applied of the race. Oldest first. */
 function listStandingPicks(choices: Choice[]): Choice[] {
-  const latest = new Map<string, Choice>();
-  const withdrawn = new Set<string>();
+  const picks: Choice[] = [];
+  const standing = new Map<string, Choice | undefined>();
   for (const choice of choices) {
-    const isWhole = choice.type === "pick" && choice.by !== "mix";
-    if (isWhole) {
-      latest.delete(choice.race);
-      latest.set(choice.race, choice);
+    const { race, attempt } = choice;
+    const isRestored = (pick: Choice): boolean => pick.race === race && (!attempt || pick.attempt === attempt);
+    if (choice.type === "undo") standing.set(race, choice.restores ? picks.findLast(isRestored) : undefined);
+    else if (choice.by === "mix") standing.delete(race);
+    else {
+      picks.push(choice);
+      standing.set(race, choice);
     }
-    if (isWhole || (choice.type === "undo" && choice.restores)) withdrawn.delete(choice.race);
-    else withdrawn.add(choice.race);
   }
-  return [...latest.values()].filter(({ race }) => !withdrawn.has(race));
+  return picks.filter((pick) => standing.get(pick.race) === pick);
 }
 
 /** Elo, best first, from the standing picks that the user made. */

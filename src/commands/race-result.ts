@@ -1,0 +1,87 @@
+// How the end of a round reaches the user and the parent.
+import { randomUUID } from "node:crypto";
+import { redact } from "../context/redact/index.ts";
+import type { App } from "../fork/app.ts";
+import { deliverLater, expectResult } from "../fork/finish/deliver.ts";
+import type { Answer, RaceAnswer } from "../fork/races.ts";
+import type { Invocation } from "../fork/start/admit.ts";
+import { formatFact, formatRunning } from "../format/model/fork.ts";
+import { formatRace, RACE_TEXT, say } from "../format/model/race.ts";
+import { describeTotal, KIND_TITLES } from "../format/people/race.ts";
+import type { Caller } from "../host/types.ts";
+import type { Actor } from "../race/actor.ts";
+import { publishRace } from "../race/events.ts";
+import { hasWork, type Race, workOf } from "../race/record.ts";
+import type { StartedRace } from "../race/round.ts";
+import { type RaceRequest, startRace } from "../race/start.ts";
+import { messageOf } from "../util/errors.ts";
+import { escapeTags } from "../util/tags.ts";
+import { oneLine } from "../util/text.ts";
+
+export const toActor = (invocation: Invocation): Actor => ({ ...invocation, text: RACE_TEXT });
+
+export function beginRace(app: App, invocation: Invocation, request: RaceRequest): Promise<StartedRace> {
+  return startRace(app, toActor(invocation), request);
+}
+
+/** Another chat's race may go to another provider. Version 1 stored some of its text as it was. */
+export async function formatFor(sessionID: string, race: Race): Promise<Answer> {
+  const answer = formatRace(race);
+  return race.source === sessionID ? answer : { ...answer, content: await redact(answer.content) };
+}
+
+/** Resolves with the race once it has ended, and the user has been told. */
+export async function announceEnd(app: App, source: string, { id: raceId, finished }: StartedRace): Promise<Race> {
+  const race = await finished.catch((error: unknown) => {
+    publishRace(app, { type: "race-changed", source, raceId });
+    throw error;
+  });
+  const reviewable = race.attempts.some(hasWork);
+  const isGood = reviewable && (race.kind === "split" || !race.decision?.noneGood);
+  app.host.notify({
+    title: KIND_TITLES[race.kind],
+    level: isGood ? "success" : "warning",
+    message: describeTotal(race),
+  });
+  publishRace(app, { type: "race-ended", source, raceId, reviewable });
+  return race;
+}
+
+/** The result reaches the chat once, also after a crash. With `wake` the chat's model answers it. */
+export function reportLater(app: App, caller: Caller, started: StartedRace, wake: boolean): void {
+  const { id, task, kind } = started.race;
+  const origin = { source: caller.session.id, request: caller.request };
+  const key = `${id}:${randomUUID()}`;
+  const lead = say("delivery", { kind: KIND_TITLES[kind].toLowerCase(), task: escapeTags(task) });
+  const deliver = async (race: Race): Promise<void> => {
+    const { content, details } = await formatFor(origin.source, race);
+    const line = `${KIND_TITLES[kind]} ended: ${oneLine(task, 60)} (${describeTotal(race)})`;
+    // An undo of the turn that started it will not take back what it applied between turns.
+    const applied = started.isFirst && race.applies[0] ? workOf(race, race.applies[0].work) : undefined;
+    const recipient = { ...origin, fork: await started.started, changed: applied?.change?.firstFiles };
+    const text = `${lead}\n\n${content}`;
+    deliverLater(app, recipient, { key, text, details, line, wake: wake && !started.wasStopped() });
+  };
+  const fail = (error: unknown): void => {
+    const message = messageOf(error);
+    app.host.notify({ level: "error", message, durationMs: 20_000 });
+    const text = `${lead}\n\nrace_id: ${id}\nstatus: failed\n${formatFact(`cause: ${message}`)}`;
+    deliverLater(app, origin, { key, text, line: oneLine(`${id} failed: ${message}`), wake });
+  };
+  expectResult(app, origin, { key, raceId: id, task });
+  announceEnd(app, origin.source, started).then(deliver).catch(fail);
+}
+
+/** What the call that started a round returns. One with a `single` fork names it, so that it can be steered. */
+export async function answerCall(app: App, caller: Caller, started: StartedRace, single: boolean): Promise<RaceAnswer> {
+  const { id: raceId, task } = started.race;
+  const id = started.background && single ? (await started.started)?.session.id : undefined;
+  if (!started.background || (single && !id))
+    return formatFor(caller.session.id, await announceEnd(app, caller.session.id, started));
+  reportLater(app, caller, started, true);
+  return {
+    content: `race_id: ${raceId}\n${id ? formatRunning(id, say("running")) : `status: running\n\n${say("running")}`}`,
+    details: { reports: [{ id: raceId, task, facts: ["status: running"] }] },
+    running: { raceId, id },
+  };
+}

@@ -1,0 +1,210 @@
+// A race, and what an action on it did, as the chat's model reads them.
+import resultText from "../../../prompts/race-results.md" with { type: "text" };
+import type { Answer } from "../../fork/races.ts";
+import { formatCost } from "../../fork/view.ts";
+import type { RaceOutcome } from "../../race/actions/outcome.ts";
+import type { RaceText } from "../../race/actor.ts";
+import { listDoubts } from "../../race/doubts.ts";
+import {
+  type Attempt,
+  hasChanges,
+  hasWork,
+  isSingle,
+  type Race,
+  type RankedRecord,
+  type SplitRecord,
+  type TestRun,
+  type Work,
+} from "../../race/record.ts";
+import { loadPhrases } from "../../util/prompts.ts";
+import { escapeTags } from "../../util/tags.ts";
+import { elide, formatDuration, headBytes, oneLine } from "../../util/text.ts";
+import * as words from "../people/race.ts";
+import { describeOutcome, listIgnoredOf } from "../people/race-outcome.ts";
+import { describeMeasure, listAttemptVerdict, listRaceVerdict, listWhyNotApplied } from "../people/race-verdict.ts";
+import { formatDiff } from "./diff.ts";
+import { formatFact, formatSummary } from "./fork.ts";
+
+export const say = loadPhrases(resultText);
+
+/** The room for all attempts together. */
+const BYTES = { summaries: 12_000, partSummaries: 6000, notes: 8000, excerpts: 6000 };
+
+type Line = string | false | undefined;
+
+const formatFacts = (lines: Line[]): string[] => lines.flatMap((line) => (line ? formatFact(line) : []));
+
+const listWarnings = (race: Race, work: Work): string[] =>
+  listDoubts(race, work).map((doubt) => `warning: ${words.describeDoubt(race, work, doubt)}`);
+
+/** What failed, in whole lines. They are indented, so that none can pass for a line of ours. */
+function formatExcerpt(text: string, bytes: number): string {
+  const head = headBytes(text, bytes);
+  const whole = head === text || !head.includes("\n") ? head : head.slice(0, head.lastIndexOf("\n"));
+  return `<test_output>\n${escapeTags(whole).replace(/^/gm, "  ")}\n</test_output>`;
+}
+
+/** The lines that follow a `tests:` line. A hint that the base has is given once, there. */
+function listTestDetails(test: TestRun | undefined, bytes: number, base?: TestRun): string[] {
+  const hints = formatFacts((test?.hints ?? []).map((hint) => !base?.hints?.includes(hint) && `hint: ${hint}`));
+  if ((test?.result !== "failed" && test?.result !== "timed_out") || !test.output) return hints;
+  const { output, excerpt = output } = test;
+  const ending = formatFact(`test output ends: ${oneLine(output.slice(output.lastIndexOf("\n") + 1))}`);
+  const saysMore = excerpt.includes("\n") && test.excerpt !== base?.excerpt;
+  return [ending, ...(saysMore ? [formatExcerpt(excerpt, bytes)] : []), ...hints];
+}
+
+function formatAttempt(race: Race<RankedRecord>, attempt: Attempt): string {
+  const { sessionID: id, status, cause, summary: text, number, change, test, approach } = attempt;
+  const count = race.attempts.length;
+  const twins = race.attempts.filter((other) => other !== attempt && other.change?.tree === change?.tree);
+  const notes = [...(attempt.failedCommands ? [attempt.failedCommands] : []), ...attempt.notes];
+  return [
+    ...formatFacts([
+      !isSingle(race) && `attempt ${number}${race.decision?.recommended === number ? " (recommended)" : ""}`,
+      id && `task_id: ${id}`,
+      `status: ${status}`,
+      cause && `cause: ${oneLine(cause, 600)}`,
+    ]),
+    ...(id && status !== "running" ? [formatSummary({ id, status, text }, BYTES.summaries / count)] : []),
+    ...formatFacts([
+      approach && `approach: ${oneLine(approach)}`,
+      `changes: ${words.describeChange(attempt, 5)}`,
+      ...words.describeIgnored(attempt),
+      hasChanges(attempt) && twins.length > 0 && `identical to attempt ${twins.map((twin) => twin.number).join(", ")}`,
+      ...listWarnings(race, attempt),
+      test && `tests: ${words.describeTest(test, race.baseTest)}`,
+    ]),
+    ...listTestDetails(test, BYTES.excerpts / count, race.baseTest),
+    ...formatFacts([
+      ...listAttemptVerdict(race, attempt),
+      ...notes.map((note) => headBytes(note, BYTES.notes / count / notes.length)),
+      `model: ${attempt.model}`,
+      `time: ${formatDuration(attempt.elapsedMs)}`,
+      `cost: ${formatCost(attempt.usage)}`,
+    ]),
+  ].join("\n");
+}
+
+function formatPart(race: Race, part: Attempt): string {
+  const { number, status, cause, refines, test, summary, sessionID } = part;
+  const facts = [
+    `part ${number}${typeof refines === "number" ? ` (refines part ${refines})` : ""}: ${status}`,
+    part.change && words.describeChange(part, 3),
+    test && `alone, tests ${words.describeTest(test)}`,
+    ...words.describeIgnored(part),
+    ...(status === "done" ? listWarnings(race, part) : []),
+    sessionID,
+  ];
+  const room = Math.min(400, Math.floor(BYTES.partSummaries / race.attempts.length));
+  const said = oneLine(cause ? `cause: ${cause}` : summary && `it says: ${summary}`, room);
+  return formatFacts([oneLine(facts.filter(Boolean).join("; "), 600), said]).join("\n  ");
+}
+
+function listWholeLines(split: Race<SplitRecord>): string[] {
+  const { whole, baseTest, testCommand, attempts } = split;
+  if (!whole) return ["together: not merged yet"];
+  const untested = testCommand && hasChanges(whole) ? "tests not run" : "no tests";
+  const tests = whole.test ? `tests ${words.describeTest(whole.test, baseTest)}` : untested;
+  const together = [words.describeChangeSize(whole), tests, words.describeCulprits(whole)].filter(Boolean);
+  const missing = whole.leftOut.map((one) => `part ${one.part} (${words.describeOmission(split, one)})`).join(", ");
+  const shared = [...new Set(attempts.flatMap(({ notes }) => notes))].slice(0, 10).map((note) => oneLine(note, 400));
+  return [
+    ...formatFacts([`together: ${together.join("; ")}`, missing && `left out: ${missing}`]),
+    ...listTestDetails(whole.test, BYTES.excerpts / 3, baseTest),
+    ...formatFacts([...listWarnings(split, whole), ...whole.notes, ...shared]),
+  ];
+}
+
+function listClosingLines(race: Race): string[] {
+  const { baseTest, testCommand, applies, notes } = race;
+  const ranked = race.kind === "split" ? undefined : race;
+  const applied = applies.length > 0 ? [`applied: ${words.describeApplies(race)}`] : listWhyNotApplied(ranked);
+  return [
+    ...(race.kind === "split" ? listWholeLines(race) : []),
+    ...formatFacts([
+      testCommand ? `test command: ${oneLine(testCommand)}` : `untested: ${words.describeNoTests(race)}`,
+      baseTest && `tests on the base: ${words.describeTest(baseTest)}`,
+    ]),
+    ...listTestDetails(baseTest, BYTES.excerpts / 4),
+    ...formatFacts([
+      ...(ranked ? listRaceVerdict(ranked) : []),
+      ...applied,
+      ...words.listTreeChanges(race),
+      ...notes.slice(-20),
+      `total: ${words.describeTotal(race)}`,
+    ]),
+  ];
+}
+
+/** All that is known of a race, with nothing addressed to a model. */
+export function formatEvidence(race: Race): string {
+  const blocks =
+    race.kind === "split"
+      ? [race.attempts.map((part) => formatPart(race, part)).join("\n")]
+      : words.orderAttempts(race).map((attempt) => formatAttempt(race, attempt));
+  return [`race_id: ${race.id}`, ...blocks, listClosingLines(race).join("\n")].join("\n\n");
+}
+
+/** The short form, which a later fork's briefing quotes. */
+function listReportFacts(race: Race): string[] {
+  const describe = (attempt: Attempt): string =>
+    [words.describeWork(race, attempt), attempt.status, attempt.test && `tests: ${words.describeTest(attempt.test)}`]
+      .filter(Boolean)
+      .join("; ");
+  const verdict = race.kind === "split" ? listWholeLines(race).slice(0, 1) : listRaceVerdict(race);
+  return [
+    ...words.orderAttempts(race).map(describe),
+    ...verdict,
+    `applied: ${words.describeApplies(race) || "nothing"}`,
+  ];
+}
+
+export function formatRace(race: Race): Answer {
+  const { id, task, applies, attempts, running } = race;
+  const steps = [
+    applies.length > 0 ? "applied" : attempts.some(hasWork) && "next",
+    race.kind === "split"
+      ? race.whole?.leftOut[0] && "left-out"
+      : race.decision?.noneGood && !applies[0] && "none-good",
+  ];
+  const advice = running ? [] : steps.flatMap((step) => (step ? say(step, { id }) : []));
+  const [best] = race.kind === "split" ? [] : words.orderAttempts(race);
+  const isLost = !running && attempts.every(({ status }) => status !== "done" && status !== "blocked");
+  return {
+    content: [formatEvidence(race), ...advice].join("\n"),
+    details: {
+      reports: [{ id, task, facts: listReportFacts(race), summary: best && elide(best.summary, BYTES.summaries) }],
+    },
+    failed: isLost ? words.countAttempts(race) : undefined,
+  };
+}
+
+/** Any outcome as text. For the user, `byHand`, it has no advice that is meant for a model. */
+export function formatOutcome(outcome: RaceOutcome, byHand: boolean): Answer {
+  if (outcome.action === "show") return byHand ? { content: formatEvidence(outcome.race) } : formatRace(outcome.race);
+  const { text } = describeOutcome(outcome);
+  if (outcome.action === "diff") return { content: formatDiff(text, outcome.diff, listIgnoredOf(outcome)) };
+  if (outcome.action === "switched") return { content: byHand ? text : say("switched", { warning: outcome.message }) };
+  if (outcome.action === "conflict") {
+    const { race, work, message } = outcome;
+    const hunks = outcome.hunks.map((hunk) => escapeTags(`${oneLine(hunk.path)}:\n${hunk.text}`));
+    const advice = say("conflict", {
+      id: race.id,
+      which: work === "whole" || isSingle(race) ? "" : `, attempt ${work},`,
+    });
+    return { content: (byHand ? [text, ...hunks] : [message, ...hunks, advice]).join("\n") };
+  }
+  if (outcome.action === "clean") return { content: text };
+  const id = outcome.action === "discard" ? outcome.id : outcome.race.id;
+  return { content: text, details: { reports: [{ id, facts: text.split("\n") }] } };
+}
+
+export const RACE_TEXT: RaceText = {
+  evidence: formatEvidence,
+  test: words.describeTest,
+  measure: describeMeasure,
+  doubt: words.describeDoubt,
+  work: words.describeWork,
+  baseWarning: words.describeBaseWarning,
+};

@@ -1,2 +1,0 @@
-/** @deprecated */
-export { act } from "../../plugin/race-actions.ts";
