@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { isClearlyBetter } from "../../src/race/verdict/figures.ts";
-import { describeMeasure } from "../../src/race/verdict/format.ts";
+import { describeMeasure } from "../../src/format/people/race-verdict.ts";
 import { readLastNumber } from "../../src/race/verdict/last-number.ts";
 import { findMeasuringEdits } from "../../src/race/verdict/measuring-files.ts";
 import { toMeasures } from "../../src/race/verdict/readings.ts";
@@ -13,7 +13,24 @@ test.each<[string, number | undefined]>([
   ["ran 1000 items in 12ms.\r\n", 12],
   ["1,234,567.5 ops/sec", 1234567.5],
   ["1_000", 1000],
-  ["10,20,30", 30],
+  ["1:05.20", 65.2],
+  ["0:59.00", 59],
+  ["Elapsed (wall clock) time (h:mm:ss or m:ss): 1:02:03", 3723],
+  ["100 items in 00:01:05.5", 65.5],
+  ["1h2m3s", 3723],
+  ["took 2 min 3 s", 123],
+  ["real 0m1,250s", 1.25],
+  ["1s 500ms", 1.5],
+  ["3 s 5 s", 5],
+  ["Time (mean ± σ): 12.3 ms ± 0.4 ms", 12.3],
+  ["1,5 s", 1.5],
+  ["0,125", 0.125],
+  ["1.234,5", 1234.5],
+  ["1.234.567", 1234567],
+  ["12,34,567", 1234567],
+  ["1'234'567", 1234567],
+  ["1\u202f234", 1234],
+  ["[12:30:45] 7, done at 12:30:46, 1:05 PM", 7],
   ["1.5e3", 1500],
   ["2E-3", 0.002],
   ["loss=-3", -3],
@@ -57,6 +74,27 @@ test("figures are brought to the base's unit", () => {
   const [base, other] = toMeasures([series("1.2 s"), series("900ms")]);
   expect([base.figures, other.figures, other.unit]).toEqual([[1.2], [0.9], "s"]);
   expect(toMeasures([series("900K\tdist"), series("1.2M\tdist")])[1].figures).toEqual([1200]);
+});
+
+test.each([
+  ["2 hours", "30 minutes", 0.5],
+  ["59 s", "1m", 60],
+  ["59s", "1:05", 65],
+  ["900 kb", "1.2 mb", 1200],
+  ["900 ops/s", "1.2k ops/s", 1200],
+  ["60 ops/min", "2 ops/s", 120],
+  ["500 ns/op", "1 µs/op", 1000],
+  ["2 errors", "1 error", 1],
+  ["900 Mbps", "1.2 Gbps", 'its figure has "Gbps", and cannot be compared with "Mbps"'],
+  ["2 it/s", "3 s/it", 'its figure has "s/it", and cannot be compared with "it/s"'],
+  ["900", "1.2 s", 'its figure has "s", and cannot be compared with no unit'],
+  ["5 ms", "5 MB", 'its figure has "MB", and cannot be compared with "ms"'],
+  ["1", "10,20,30", expect.stringContaining('"10,20,30" could be one number or several')],
+  ["1", "1,5", expect.stringContaining('"1,5" could be')],
+  ["1", "1 234 567", expect.stringContaining('"1 234 567" could be')],
+])("beside %j, %j is %j", (base, printed, expected) => {
+  const { figures, problem } = toMeasures([series(base), series(printed)])[1];
+  expect(problem ?? figures[0]).toEqual(expected);
 });
 
 test("a time is never compared with a printed number", () => {

@@ -1,58 +1,74 @@
 // The figure in what a measuring command printed.
 import { stripControls } from "../../util/text.ts";
+import { convert, isKnownUnit } from "./units.ts";
 
 export interface Printed {
   /** Not finite if it printed NaN or Infinity. */
   value: number;
+  /** The word after it, known or not. */
   unit?: string;
+  /** What it printed, if that could be read in two ways. */
+  unclear?: string;
 }
-
-/** Each group's units, as multiples of one of them. Tools such as `du -h` pick the unit to suit the figure. */
-const UNITS: Record<string, number>[] = [
-  {
-    ns: 1,
-    nsec: 1,
-    us: 1e3,
-    µs: 1e3,
-    μs: 1e3,
-    usec: 1e3,
-    ms: 1e6,
-    msec: 1e6,
-    s: 1e9,
-    sec: 1e9,
-    seconds: 1e9,
-    min: 6e10,
-  },
-  { B: 1, bytes: 1, kB: 1e3, KB: 1e3, MB: 1e6, GB: 1e9, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 },
-  { "": 1, k: 1e3, K: 1e3, M: 1e6, G: 1e9 },
-];
 
 const BANNERS = /^> .+\n> .+$|^yarn run v.*\n\$ .*$|^Done in [\d.]+m?s\.$|^g?make(\[\d+\])?: .*$/gm;
 const CHATTER = /^.*(warn|deprecat|notice).*$|^(\$|go:) .*$|^ +(Compiling|Finished|Running|Download\w+|Locking) .*$/gim;
-const VERSIONS_AND_DATES =
-  /(?<![\d.])\d+(\.\d+){2,}([-+][\w.]+)?|\bversion:? [\d.]+|\b\d{4}-\d\d-\d\d(T[\d:.]+(Z|[-+][\d:]+)?)?|\b\d\d?:\d\d:\d\d(\.\d+)?/gi;
-const MINUTES_AND_SECONDS = /\b(\d+)m ?(\d+(?:\.\d+)?)s\b/g;
-/** Not the digits in a name, such as `p95`, `v20.1` or `utf-8`. */
+const VERSIONS = /(?<![\d.])(?!\d{1,3}(\.\d{3}){2,}\b)\d+(\.\d+){2,}([-+][\w.]+)?|\bversion:? [\d.]+/gi;
+/** A time of day has two digits for its hour, and a date, "at" or a bracket before it, or a zone after it. */
+const DATES =
+  /(\b\d{4}-\d\d-\d\d[T ]|\bat |\[)\d\d:\d\d(:[\d.]+)?(Z|[-+][\d:]+)?(, \d\d:\d\d:\d\d)?|\b\d{4}-\d\d-\d\d|\b\d\d?:\d\d(:\d\d)? ?([AP]M|UTC|GMT)\b/gi;
+const DEVIATION = / ?(±|\+\/-) *[\d.,]+ ?(%|\p{L}+(\/\p{L}+)?)?/gu;
+/** Such as `1:05.20` and `1:02:03`. */
+const CLOCK = /(?<![\w.:])\d+(:[0-5]\d){1,2}([.,]\d+)?(?![\d:])/g;
+const TIME_PART = String.raw`(\d+(?:[.,]\d+)?) ?(d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|ms)(?![a-z/])`;
+/** Such as `1m30.5s` and `1 h 5 min`. */
+const TIME_IN_PARTS = new RegExp(String.raw`(?<![\w.,])${TIME_PART}(?: ?${TIME_PART}){1,4}`, "g");
+/** Digits, with whatever may group them. Not those in a name, such as `p95`, `v20.1` or `utf-8`. */
 const NUMBER =
-  /(?<![\w@]|\w\.|[A-Za-z]-)([-−]?(?:(?:\d{1,3}(?:[,_]\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<!\.)\.\d+)(?:[eE][-+]?\d+)?|(?:NaN|nan|-?Infinity|-?inf)\b)/g;
+  /(?<![\w@]|\w\.|[A-Za-z]-)([-−]?(?:\d{1,3}(?: \d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,_'’\u00a0\u202f\u2009]\d+)*|(?<!\.)\.\d+)(?:[eE][-+]?\d+)?|(?:NaN|nan|-?Infinity|-?inf)\b)/g;
 /** The rest of a hash or of a file's name. */
 const REST_OF_NAME = /^([A-Za-z]+\d|\.[A-Za-z])/;
 
-const factorsOf = (unit: string): Record<string, number> | undefined =>
-  UNITS.find((group) => Object.hasOwn(group, unit));
-/** "MB" of "MB/s". */
-const stemOf = (unit = ""): string => unit.split("/")[0] ?? "";
+const readDecimal = (text: string): number => Number(text.replace(",", "."));
+
+function readClock(text: string): string {
+  return `${text.split(":").reduce((seconds, part) => seconds * 60 + readDecimal(part), 0)} s`;
+}
+
+function readParts(text: string): string {
+  let [seconds, size] = [0, Infinity];
+  for (const [, digits = "", unit] of text.matchAll(new RegExp(TIME_PART, "g"))) {
+    const next = convert({ value: 1, unit }, "s") ?? 0;
+    // Only ever smaller units make one time. Anything else is a list of times.
+    if (next >= size) return text;
+    [seconds, size] = [seconds + readDecimal(digits) * next, next];
+  }
+  return `${seconds} s`;
+}
+
+/** Undefined where a space or a comma could as well part two numbers. */
+function readDigits(text: string, hasUnit: boolean): number | undefined {
+  const plain = text.replace("−", "-").replace(/[_'’\u00a0\u202f\u2009]/g, "");
+  if (/^-?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?([eE].*)?$/.test(plain)) return Number(plain.replaceAll(",", ""));
+  if (/^-?\d{1,3}(\.\d{3})+(,\d+|\.\d{3})$/.test(plain)) return readDecimal(plain.replaceAll(".", ""));
+  // With a unit after it, or a zero before it, one comma is a decimal comma.
+  if (/^-?\d+,\d+$/.test(plain) && (hasUnit || /^-?0,/.test(plain))) return readDecimal(plain);
+  return /[ ,]|\..*\./.test(plain) ? undefined : Number(plain);
+}
 
 function findLast(output: string): Printed | undefined {
   const text = output
-    .replace(VERSIONS_AND_DATES, " ")
-    .replace(MINUTES_AND_SECONDS, (_, minutes, seconds) => `${Number(minutes) * 60 + Number(seconds)}s`);
+    .replace(DATES, " ")
+    .replace(VERSIONS, " ")
+    .replace(DEVIATION, "")
+    .replace(CLOCK, readClock)
+    .replace(TIME_IN_PARTS, readParts);
   for (const { 0: digits, index } of [...text.matchAll(NUMBER)].reverse()) {
     const after = text.slice(index + digits.length, index + digits.length + 40);
     if (REST_OF_NAME.test(after)) continue;
-    const unit = /^ ?(\p{L}+(?:\/\p{L}+)?)/u.exec(after)?.[1];
-    const value = Number(digits.replace(/[,_]/g, "").replace("−", "-"));
-    return { value, unit: unit && factorsOf(stemOf(unit)) ? unit : undefined };
+    const unit = /^[ \u00a0\u202f]?(%|\p{L}+(?:\/\p{L}+)?)/u.exec(after)?.[1];
+    const value = readDigits(digits, isKnownUnit(unit));
+    return value === undefined ? { value: Number.NaN, unclear: digits } : { value, unit };
   }
   return undefined;
 }
@@ -62,11 +78,4 @@ export function readLastNumber({ stdout, stderr }: { stdout: string; stderr: str
   // A progress line is redrawn after a carriage return.
   const clean = (text: string): string => stripControls(text.replace(/\r\n?/g, "\n")).replace(BANNERS, "");
   return findLast(clean(stdout)) ?? findLast(clean(stderr).replace(CHATTER, ""));
-}
-
-/** Its value in another unit, so that 900 ms is less than 1.2 s. Units of different kinds are left alone. */
-export function convert({ value, unit }: Printed, wanted: string | undefined): number {
-  const factors = factorsOf(stemOf(unit));
-  const [from, to] = [factors?.[stemOf(unit)], factors?.[stemOf(wanted)]];
-  return from && to && from !== to ? (value * from) / to : value;
 }
