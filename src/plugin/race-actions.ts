@@ -8,10 +8,11 @@ import type { App } from "../fork/app.ts";
 import { tellParent } from "../fork/finish/deliver.ts";
 import { type ActionRequest, type Answer, type Races, refuseUnused } from "../fork/races.ts";
 import { type Invocation, isByHand } from "../fork/start/admit.ts";
+import type { Span } from "../fork/store/chat-notes.ts";
 import type { ForkView } from "../fork/view.ts";
 import { formatFact } from "../format/model/fork.ts";
 import { formatEvidence, formatOutcome } from "../format/model/race.ts";
-import { describeOutcome, describeRatings, describeRow } from "../format/people/race-outcome.ts";
+import { describeLasting, describeOutcome, describeRatings, describeRow } from "../format/people/race-outcome.ts";
 import { type ApplyRequest, applyWork, undoWork } from "../race/actions/apply.ts";
 import { branchWork } from "../race/actions/branch.ts";
 import { checkOutAttempt } from "../race/actions/checkout.ts";
@@ -26,11 +27,13 @@ import { type CheckRequest, checkRace, followUpAttempt, locateFollowUp } from ".
 import { readRatings } from "../race/ratings.ts";
 import { type Race, type WorkID, workInSlot } from "../race/record.ts";
 import { type RefineRequest, refineRace } from "../race/refine.ts";
+import { RaceState } from "../race/state.ts";
 import { Refusal } from "../util/errors.ts";
 import { formatBytes, plural } from "../util/text.ts";
 import { openRepo, readRace } from "../workspace/index.ts";
 
 const LISTED = 50;
+const READING_TIME_MS = 30_000;
 
 export interface RaceRequest extends Target, ApplyRequest, CheckRequest, RefineRequest {
   against?: WorkID;
@@ -101,8 +104,19 @@ export async function act(
       : await RUNS[name](app, actor, await locate(app, chatID, request), request);
   if (!hasChangedSomething(name, outcome)) return outcome;
   publishChange(app, chatID, "race" in outcome ? outcome.race : { id: "id" in outcome ? outcome.id : "" });
+  const { lasting } = app.registry.part(RaceState);
+  const text = describeLasting(outcome);
   if (isByHand(actor)) tellParent(app, chatID, formatOutcome(outcome, true).content);
+  else if (text) lasting.set(chatID, [...(lasting.get(chatID) ?? []), { time: Date.now(), text }].slice(-LISTED));
   return outcome;
+}
+
+/** Reading the races brings their records into line with the files. What no file shows is said. */
+async function followUndo(app: App, chatID: string, span: Span | undefined): Promise<void> {
+  await surveyWorkspace(app);
+  const undone = app.registry.part(RaceState).lasting.get(chatID)?.filter(({ time }) => span && span.from <= time && time <= span.to);
+  const message = undone?.map(({ text }) => text).join("\n");
+  if (message) app.host.notify({ title: "Undo", level: "warning", message, durationMs: READING_TIME_MS });
 }
 
 /** In a tool's arguments and in typed words, 0 stands for a split's whole. */
@@ -184,5 +198,6 @@ export const races: Races = {
   act: (app, invocation, name, request) => answer(app, invocation, name, readNumbers(request)),
   command,
   list,
-  exists: async (app, _chatID, id) => (await readRace(await openRepo(app.host.directory), id)) !== undefined,
+  followUndo,
+  exists: async (app, _chatID, id) => (await readRace(await openRepo(app.host.directory, app.registry), id)) !== undefined,
 };

@@ -10,8 +10,11 @@ import type { Host } from "../host/host.ts";
 import { forkRaceTool } from "../tools/fork-race.ts";
 import { dataDirectory } from "../util/paths.ts";
 
-export function raceLoader(_host: Host): RaceLoader {
-  return { load: async () => (await import("./race-actions.ts")).races, areStored: async () => true };
+export function raceLoader({ directory }: Host): RaceLoader {
+  return {
+    load: async () => (await import("./race-actions.ts")).races,
+    areStored: async () => (await import("../workspace/presence.ts")).mayHoldRaces(directory),
+  };
 }
 
 export function raceTools(app: App): ToolSpec[] {
@@ -27,7 +30,7 @@ export const raceCommand: Command = {
 export async function recoverRaces(app: App): Promise<void> {
   if (!existsSync(path.join(dataDirectory(), "worktrees"))) return;
   const [{ openRepo }, { tidyUp }] = await Promise.all([import("../workspace/repo.ts"), import("../race/recover.ts")]);
-  const repo = await openRepo(app.host.directory).catch(() => undefined);
+  const repo = await openRepo(app.host.directory, app.registry).catch(() => undefined);
   if (repo) await tidyUp(app, repo);
 }
 

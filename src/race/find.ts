@@ -7,6 +7,7 @@ import { messageOf, Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { openRepo, type Repo, readRace, surveyRaces } from "../workspace/index.ts";
 import { hasUnsavedWork } from "../workspace/pool/sweep.ts";
+import { followApplies } from "./applied.ts";
 import { listExpired } from "./expired.ts";
 import { type Race, titleWork, type Work, type WorkID, workOf } from "./record.ts";
 import { settle, tidyUp } from "./recover.ts";
@@ -47,12 +48,12 @@ export async function loadRace(app: App, repo: Repo, id: string): Promise<Race> 
   const stored = /^[\w-]+$/.test(id) ? await readRace(repo, id) : undefined;
   if (!stored)
     throw new Refusal(`"${oneLine(id, 60)}" is not a race of this workspace, or it was discarded.`, "not-found");
-  return withLive(app, await settle(app, repo, stored));
+  return withLive(app, await settle(app, repo, await followApplies(app, repo, stored)));
 }
 
 /** Outside a git repository there are none. */
 export async function surveyWorkspace(app: App, sessionID?: string): Promise<Survey> {
-  const repo = await openRepo(app.host.directory).catch(() => undefined);
+  const repo = await openRepo(app.host.directory, app.registry).catch(() => undefined);
   if (!repo) return { races: [], damaged: [] };
   await saveWhatIsLeft(app, repo);
   const [{ races: stored, damaged }, chats] = await Promise.all([
@@ -61,7 +62,7 @@ export async function surveyWorkspace(app: App, sessionID?: string): Promise<Sur
   ]);
   const races: Survey["races"] = [];
   for (const one of stored) {
-    await settle(app, repo, one).then(
+    await settle(app, repo, await followApplies(app, repo, one)).then(
       (race) => races.push({ ...withLive(app, race), own: chats.includes(race.source) }),
       (error: unknown) => damaged.push({ id: one.id, reason: messageOf(error) }),
     );
@@ -84,7 +85,7 @@ async function findByTask(app: App, sessionID: string, id: string): Promise<Requ
 
 /** With no id, the chat's only race. */
 export async function locate(app: App, sessionID: string, { id, attempt }: Target): Promise<Located> {
-  const repo = await openRepo(app.host.directory);
+  const repo = await openRepo(app.host.directory, app.registry);
   if (id) {
     const link = isRaceID(id) ? { id, attempt } : await findByTask(app, sessionID, id);
     return { repo, race: await loadRace(app, repo, link.id), attempt: attempt ?? link.attempt };

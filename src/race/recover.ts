@@ -20,7 +20,7 @@ import { locateKept } from "../workspace/pool/ignored.ts";
 import { listAllSlots } from "../workspace/pool/owner.ts";
 import { isReusable, readState, type SlotState } from "../workspace/pool/state.ts";
 import { describeChange } from "./change.ts";
-import { noteExpiry } from "./expired.ts";
+import { listExpired } from "./expired.ts";
 import { releaseFolder } from "./instances.ts";
 import { type Attempt, isFinished, type Race, type RaceRecord } from "./record.ts";
 import { storeWhole } from "./split/merge.ts";
@@ -39,7 +39,7 @@ async function sweep(app: App, repo: Repo): Promise<void> {
       const except = leftAlone.length > 0 ? `, except files edited since: ${listSome(leftAlone, 10)}` : "";
       return `A half-done ${action} of ${raceId} was rolled back${except}.`;
     }),
-    ...report.expired.flatMap(({ id, commits }) => noteExpiry(repo, id, commits)),
+    ...listExpired(repo, report.expired.map(({ id }) => id)),
     ...report.warnings,
   ];
   if (messages.length > 0) app.host.notify({ level: "warning", message: messages.join("\n"), durationMs: NOTICE_MS });

@@ -100,7 +100,7 @@ export async function startRace(app: App, actor: Actor, request: RaceRequest): P
   const { kind, count, models = [], typedTestCommand, goal, background = false } = request;
   assertRacesRunHere();
   if (app.racesBlocked) throw new Refusal(app.racesBlocked, "invalid");
-  const repo = await openRepo(app.host.directory);
+  const repo = await openRepo(app.host.directory, app.registry);
   if (kind === "split") await permit({ caller }, "fork_session");
   const admission = await admit(app, actor, applyFor(app, request));
   const testCommand = typedTestCommand ?? findTestCommand(app, repo);

@@ -99,6 +99,13 @@ export function describeOutcome(outcome: RaceOutcome): { text: string; level: "s
   return { text, level: warnings.length > 0 ? "warning" : "success" };
 }
 
+/** What stays of an action when the host's undo takes back its turn. */
+export function describeLasting(outcome: RaceOutcome): string | undefined {
+  if (outcome.action === "branch") return `The branch ${oneLine(outcome.name)} stays: undo does not delete it.`;
+  if (outcome.action === "checkout") return `The checkout in ${outcome.directory} stays: undo does not delete it.`;
+  return outcome.action === "discard" ? `${outcome.id} stays discarded: undo cannot bring it back.` : undefined;
+}
+
 /** A race in a list. */
 export function describeRow(race: Survey["races"][number]): string {
   const state = race.running ? "running" : `${describeApplies(race) || "nothing"} applied`;

@@ -60,20 +60,20 @@ export async function discard(app: App, actor: Actor, target: Target): Promise<R
     if (JSON.stringify((await findDiscardable(app, actor, target))?.commits) !== JSON.stringify(race?.commits))
       throw new Refusal(`Nothing was discarded: ${id} has new work since the user was asked.`, "conflict");
   }
-  const repo = await openRepo(app.host.directory);
+  const repo = await openRepo(app.host.directory, app.registry);
   await discardRace(repo, id, (root) => releaseFolder(app, repo, root));
   return { action: "discard", id, lost, wasApplied: (race?.applies.length ?? 0) > 0 };
 }
 
 /** Undefined outside a git repository. */
-export async function measureDisk({ host }: App): Promise<{ bytes: number; freeable: number } | undefined> {
-  const repo = await openRepo(host.directory).catch(() => undefined);
+export async function measureDisk({ host, registry }: App): Promise<{ bytes: number; freeable: number } | undefined> {
+  const repo = await openRepo(host.directory, registry).catch(() => undefined);
   if (!repo) return undefined;
   const [{ bytes, idleBytes }, stored] = await Promise.all([measureFolders(repo), measureRaceBytes(repo)]);
   return { bytes: bytes + stored, freeable: idleBytes };
 }
 
 export async function cleanUp(app: App): Promise<RaceOutcome> {
-  const repo = await openRepo(app.host.directory);
+  const repo = await openRepo(app.host.directory, app.registry);
   return { action: "clean", ...(await cleanFolders(repo, (root) => releaseFolder(app, repo, root))) };
 }

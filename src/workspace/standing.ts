@@ -1,0 +1,71 @@
+// Which of a race's applies stand, going by the user's files. The host's /undo and /redo change those behind our back.
+import { Refusal } from "../util/errors.ts";
+import { listEntryChanges } from "./diff.ts";
+import type { RawPath } from "./files.ts";
+import { type Applied, nameWorktree, readApplies, withTreeLock } from "./journal.ts";
+import { planMove } from "./plan.ts";
+import { type RaceRefs, raceRef, readRaceRefs, updateRefs } from "./refs.ts";
+import type { Repo } from "./types.ts";
+
+/** Oldest first. */
+type Stack = Applied[];
+
+/** How many files it would write to take back `undone` and then bring `brought`. Undefined if that would be refused. */
+async function countWrites(repo: Repo, undone: Stack, brought?: Applied): Promise<number | undefined> {
+  try {
+    const change = brought && { from: brought.before, to: brought.commit };
+    return (await planMove(repo, undone.toReversed(), change)).changes.length;
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
+
+const isThere = async (repo: Repo, applied: Applied): Promise<boolean> => (await countWrites(repo, [], applied)) === 0;
+
+/** Without the applies that are gone. One that has been edited since, or is on another branch, is not gone. */
+async function dropGone(repo: Repo, stack: Stack): Promise<Stack> {
+  let kept = stack;
+  for (const [at, applied] of [...stack.entries()].reverse()) {
+    if (await isThere(repo, applied)) break;
+    if ((await countWrites(repo, [applied])) === 0) kept = stack.slice(0, at);
+  }
+  return kept;
+}
+
+/** Whether the files have `former`, and the move from there to `stack` is still to be made. */
+async function isBack(repo: Repo, former: Stack, stack: Stack): Promise<boolean> {
+  const top = former.at(-1);
+  const shared = former.findIndex(({ commit }, at) => commit !== stack[at]?.commit);
+  if (!top || shared < 0 || !(await isThere(repo, top))) return false;
+  return ((await countWrites(repo, former.slice(shared), stack[shared])) ?? 0) > 0;
+}
+
+/** Every stack that the race has had before, newest first. */
+function listFormer(repo: Repo, id: string, refs: RaceRefs): Promise<Stack[]> {
+  const heads = [...refs].flatMap(([name, ref]) => (name.startsWith("former-") ? ref : []));
+  heads.sort((a, b) => b.committedAt - a.committedAt);
+  return Promise.all(heads.map((head) => readApplies(repo, id, new Map([["applied", head]]))));
+}
+
+/** Brings the record into line with the files. `paths` are those that decide it. */
+export function followFiles(repo: Repo, id: string): Promise<{ changed: boolean; paths: RawPath[] }> {
+  return withTreeLock(repo, async () => {
+    const refs = await readRaceRefs(repo, id);
+    const [recorded, former] = await Promise.all([readApplies(repo, id, refs), listFormer(repo, id, refs)]);
+    const all = [recorded, ...former].flat();
+    const changes = await Promise.all(all.map(({ before, commit }) => listEntryChanges(repo, before, commit)));
+    const paths = [...new Set(changes.flat().map(({ path }) => path))];
+    const isHere = (stack: Stack): boolean => stack.every(({ worktree }) => worktree === nameWorktree(repo));
+    if (refs.has("pending") || !isHere(recorded)) return { changed: false, paths };
+    let stack = await dropGone(repo, recorded);
+    for (const other of former.filter(isHere)) if (await isBack(repo, other, stack)) stack = other;
+    const [was, now] = [recorded.at(-1)?.commit, stack.at(-1)?.commit];
+    if (was === now) return { changed: false, paths };
+    await updateRefs(repo, [
+      now ? `update ${raceRef(id, "applied")} ${now}` : `delete ${raceRef(id, "applied")}`,
+      ...(was ? [`update ${raceRef(id, `former-${was}`)} ${was}`] : []),
+    ]);
+    return { changed: true, paths };
+  });
+}
