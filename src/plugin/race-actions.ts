@@ -114,7 +114,10 @@ export async function act(
 /** Reading the races brings their records into line with the files. What no file shows is said. */
 async function followUndo(app: App, chatID: string, span: Span | undefined): Promise<void> {
   await surveyWorkspace(app);
-  const undone = app.registry.part(RaceState).lasting.get(chatID)?.filter(({ time }) => span && span.from <= time && time <= span.to);
+  const undone = app.registry
+    .part(RaceState)
+    .lasting.get(chatID)
+    ?.filter(({ time }) => span && span.from <= time && time <= span.to);
   const message = undone?.map(({ text }) => text).join("\n");
   if (message) app.host.notify({ title: "Undo", level: "warning", message, durationMs: READING_TIME_MS });
 }
@@ -199,5 +202,6 @@ export const races: Races = {
   command,
   list,
   followUndo,
-  exists: async (app, _chatID, id) => (await readRace(await openRepo(app.host.directory, app.registry), id)) !== undefined,
+  exists: async (app, _chatID, id) =>
+    (await readRace(await openRepo(app.host.directory, app.registry), id)) !== undefined,
 };

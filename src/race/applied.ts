@@ -15,7 +15,7 @@ export async function followApplies(app: App, repo: Repo, stored: StoredRace): P
   const stamp = ({ applies }: StoredRace, paths: RawPath[]): string =>
     JSON.stringify([applies, paths.map(makeInspector(repo.root)).map(stampOf)]);
   const last = agreed.get(id);
-  if (!stored.wasApplied || (last && last.stamp === stamp(stored, last.paths))) return stored;
+  if (last && last.stamp === stamp(stored, last.paths)) return stored;
   try {
     const { changed, paths } = await followFiles(repo, id);
     const now = (changed && (await readRace(repo, id))) || stored;

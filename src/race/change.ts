@@ -11,8 +11,8 @@ const TEST_NAMES = [
   /_(test\.(go|py|rb|rs|exs|dart|c|cc|cpp|sh|lua|clj|zig)|spec\.(rb|lua))$/,
   /[a-z]Tests?\.(java|kt|scala|groovy|cs|swift|php)$/,
 ];
-/** Names such as `test.js` and `api-test.ts`, which in a folder of sources are as likely to be a feature's. */
-const LOOSE_TEST_NAME = /(^|[/_-])tests?([_-][^/]*)?\.([cm]?[jt]sx?|py|rb|sh|c|cc|cpp)$/;
+/** Names such as `test.js` and `test-api.js`, which in a folder of sources are as likely to be a feature's. */
+const LOOSE_TEST_NAME = /(^|\/)(tests?([_-][^/]*)?|[^/]*_test)\.([cm]?[jt]sx?|py|rb|sh|c|cc|cpp)$/;
 const SOURCE_FOLDER = /(^|\/)(src|lib|app|components|pages|utils?)\//;
 const FILES_NAMED = 20;
 

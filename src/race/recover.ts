@@ -39,7 +39,10 @@ async function sweep(app: App, repo: Repo): Promise<void> {
       const except = leftAlone.length > 0 ? `, except files edited since: ${listSome(leftAlone, 10)}` : "";
       return `A half-done ${action} of ${raceId} was rolled back${except}.`;
     }),
-    ...listExpired(repo, report.expired.map(({ id }) => id)),
+    ...listExpired(
+      repo,
+      report.expired.map(({ id }) => id),
+    ),
     ...report.warnings,
   ];
   if (messages.length > 0) app.host.notify({ level: "warning", message: messages.join("\n"), durationMs: NOTICE_MS });

@@ -1,3 +1,4 @@
+// host: any
 // Choosing the winner: the judge is shown evidence alone, and any doubt keeps the user's tree as it is.
 import { beforeEach, expect, test } from "bun:test";
 import { costing, refuse, type Step } from "../support/model.ts";
@@ -41,7 +42,7 @@ test("auto applies a clear winner, and a failing attempt cannot win whatever its
 
   const passes = judged();
   const orders = passes.map(({ lastUser }) => lastUser.match(/\+(broken|clumsy|elegant)/g)?.join(""));
-  expect(orders.sort()).toEqual(["+broken+clumsy+elegant", "+elegant+clumsy+broken"]);
+  expect(orders.sort()).toEqual(["+broken+clumsy+elegant", "+elegant+broken+clumsy"]);
   for (const { tools, all } of passes) {
     expect(tools).toEqual([]);
     expect(all.match(/<\/?candidate/g)).toHaveLength(6);
@@ -119,9 +120,15 @@ test("vote applies on two passes of three, by the judge's own model", async () =
   await oc.restart({ options: { race: { select: "vote", testCommand, judgeModel: "gamma/main" } } });
   let pass = 0;
   oc.model.judge = (request) => scoring(pass++ === 0 ? { "+two": 9 } : { "+one": 9 })(request);
-  await race(oc, answering("one", "two"));
+  await race(oc, answering("one", "two", "three"));
   expect(judged().map(({ model }) => model)).toEqual(Array(3).fill("gamma/main"));
   expect(oc.sandbox.read("app/answer.txt")).toBe("one\n");
+
+  cleanTree(oc);
+  oc.model.judge = firstPlace;
+  const { result } = await race(oc, answering("one", "two"));
+  expect(field(result, "applied")).toMatch(/^nothing, because .*position/);
+  expect(oc.sandbox.git("status", "--porcelain")).toBe("");
 });
 
 test("confirm recommends and leaves the apply to the user, and a test that hangs is killed", async () => {

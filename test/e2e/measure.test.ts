@@ -1,3 +1,4 @@
+// host: any
 // Evidence that real commands give: figures, and the attempts' tests run on each other.
 import { beforeEach, expect, test } from "bun:test";
 import { readFileSync, rmSync } from "node:fs";

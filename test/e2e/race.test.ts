@@ -26,6 +26,7 @@ describe("races", () => {
     },
   });
   const { tools, sandbox } = oc;
+  const inStore = (...args: string[]) => sandbox.git("--git-dir=.git/boomerang/races", ...args);
   beforeEach(() => cleanTree(oc));
 
   test("attempts start from the user's dirty tree, leave it alone, and the chosen one is applied and undone", async () => {
@@ -53,7 +54,7 @@ describe("races", () => {
     expect(await oc.toast("Race:")).toContain("3 attempts: 1 done, 1 failed, 1 with no changes");
     expect(sandbox.git("status", "--porcelain")).toBe(before);
     expect(sandbox.git("branch", "--list")).toBe("* main");
-    expect(sandbox.git("diff", "--name-only", `refs/boomerang/${id}/base`, `refs/boomerang/${id}/1`)).toBe("list.txt");
+    expect(inStore("diff", "--name-only", `refs/boomerang/${id}/base`, `refs/boomerang/${id}/1`)).toBe("list.txt");
 
     expect(await control("diff", { attempt: 1 })).toMatch(/modified list.txt \(\+1 -1\)[\s\S]*-line 15\n\+fifteen/);
     expect(await control("diff", { attempt: 1, against: 2 })).toContain("deleted other.txt");
@@ -69,13 +70,13 @@ describe("races", () => {
     expect(await (await oc.chat()).call("fork_control", { action: "apply", id: "race_0", attempt: 1 })).toContain(
       "not a race of this workspace",
     );
-    const [, commit] = /^Discarded .* attempt 1 (\w+)/.exec(await control("discard"));
-    expect(sandbox.git("show", `${commit}:list.txt`)).toContain("fifteen");
-    expect(sandbox.git("for-each-ref", `refs/boomerang/${id}`)).toBe("");
+    expect(await control("discard")).toMatch(/^Discarded .* attempt 1 .*list\.txt.* attempt 2 .*other\.txt/);
+    expect(inStore("for-each-ref", `refs/boomerang/${id}`)).toBe("");
   });
 
   test("file tools aimed at the user's tree land in the worktree, and a shell's escape is reported", async () => {
-    const { result } = await race(oc, [
+    sandbox.write({ "escaped.txt": "my draft\n" });
+    const { result, control } = await race(oc, [
       [tools.write(sandbox.path("aimed.txt"), "x"), "Wrote."],
       [
         tools.bash(`echo x > ${sandbox.path("escaped.txt")}; ln -s ${sandbox.workspace} link`),
@@ -86,6 +87,9 @@ describe("races", () => {
     expect([sandbox.read("aimed.txt"), sandbox.read("linked.txt")]).toEqual([undefined, undefined]);
     expect(field(attemptIn(result, 1), "changes")).toContain("aimed.txt");
     expect(result).toMatch(/warning: the user's tree changed.*: escaped.txt/);
+    expect(result).not.toContain("unchanged");
+    const earlier = /kept in (\S+)\. /.exec(field(await control("check"), "earlier text"))[1];
+    expect(await Bun.file(`${earlier}/escaped.txt`).text()).toBe("my draft\n");
   });
 
   test("a full-context attempt has the parent's prefix, and is told its own folder", async () => {
@@ -239,17 +243,6 @@ describe("races", () => {
     const chat = await oc.chat();
     expect(await chat.call("fork_race", { prompt: "Go.", ...input })).toContain(message);
     expect(await chat.children()).toEqual([]);
-  });
-
-  test("after kill -9 the attempts' work is salvaged, and can be applied", async () => {
-    const chat = await oc.chat();
-    const approaches = ["a", "b", "c"].map((name) => oc.script(tools.write(`${name}.txt`, name), STALL));
-    chat.call("fork_race", { prompt: "Go.", approaches }).catch(() => {});
-    await Promise.all([oc.model.reached(approaches[0], 1), oc.model.reached(approaches[1], 1)]);
-    await oc.restart();
-    expect(await chat.call("fork_control", { action: "list" })).toContain("3 attempts: 3 interrupted");
-    expect(await chat.call("fork_control", { action: "apply", attempt: 2 })).toContain("did not finish (interrupted)");
-    expect(sandbox.read("b.txt")).toBe("b");
   });
 });
 

@@ -1,3 +1,4 @@
+// host: any
 import { beforeEach, describe, expect, test } from "bun:test";
 import { call, costing, refuse } from "../support/model.ts";
 import { field } from "../support/opencode.ts";

@@ -1,3 +1,4 @@
+// host: any
 // What can be done with a race once it has ended.
 import { beforeEach, describe, expect, test } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";

@@ -1,3 +1,4 @@
+// host: any
 // Each stage of a race fails in turn, while OpenCode lives on.
 import { beforeEach, expect, test } from "bun:test";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";

@@ -1,13 +1,19 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import type { Candidate, Evidence } from "../../src/race/verdict/evidence.ts";
+import { describeReasons } from "../../src/format/people/race-verdict.ts";
+import type { CandidateFacts, Evidence } from "../../src/race/verdict/evidence.ts";
 import { isClearlyBetter } from "../../src/race/verdict/figures.ts";
+import { orderFor } from "../../src/race/verdict/judge.ts";
 import { rankCandidates } from "../../src/race/verdict/ranking.ts";
 
-const rank = (evidence: Omit<Evidence, "minScore">, minScore = 8) => rankCandidates({ ...evidence, minScore });
+/** The decision, with its reasons in words. */
+function rank(evidence: Omit<Evidence, "minScore">, minScore = 8) {
+  const { reasons, ...rest } = rankCandidates({ ...evidence, minScore });
+  return { ...rest, doubt: describeReasons({ decision: { ...rest, reasons } }) || undefined };
+}
 const twice = (...scores: number[]) => [scores, scores];
 
-const candidate = (number: number, more: Partial<Candidate> = {}): Candidate => ({
+const candidate = (number: number, more: Partial<CandidateFacts> = {}): CandidateFacts => ({
   attempts: [number],
   test: "passed",
   doubts: [],
@@ -59,7 +65,7 @@ test("among equals the attempt most like the others comes first, not the smalles
 
 test.each([
   [{ candidates: [], passes: [] }, "no attempt finished"],
-  [{ candidates: pair, passes: [], judgeProblem: "it broke" }, "it broke"],
+  [{ candidates: pair, passes: [], judgeProblem: { kind: "failure", message: "it broke" } }, "it broke"],
   [
     {
       candidates: pair,
@@ -82,7 +88,7 @@ test.each([
   ],
   [
     {
-      candidates: [candidate(1, { doubts: ["edits existing tests"] }), candidate(2)],
+      candidates: [candidate(1, { doubts: [{ kind: "weakens-tests", files: ["a"] }] }), candidate(2)],
       passes: [
         [10, 0],
         [10, 0],
@@ -185,12 +191,45 @@ test("passing a rival's tests while it fails one's own wins a tie, and stops the
   expect(rank({ candidates: [...pair, candidate(3)], rivals, passes: twice(10, 3, 3) }).doubt).toContain("fails the");
 });
 
+const placesIn = (passes: number, count: number) =>
+  Array.from({ length: passes }, (_, pass) => [...Array(count).keys()].map((at) => orderFor(pass, count).indexOf(at)));
+
+test("a judge that goes by position alone picks nothing, whichever it prefers", () => {
+  const seats = fc.array(fc.tuple(fc.constantFrom(0, 2, 6, 9, 10), fc.boolean()), { minLength: 2, maxLength: 6 });
+  fc.assert(
+    fc.property(seats, fc.constantFrom(2, 3), (drawn, count) => {
+      const candidates = drawn.map(([, fails], at) => candidate(at + 1, fails && at > 1 ? { test: "failed" } : {}));
+      const places = placesIn(count, drawn.length);
+      const passes = places.map((shown) => shown.map((place) => drawn[place][0]));
+      expect(rank({ candidates, passes, places }).doubt).toBeDefined();
+    }),
+    { seed: 8, numRuns: 1000 },
+  );
+  const wavering = [
+    [9, 2],
+    [1, 10],
+    [3, 9],
+  ];
+  expect(rank({ candidates: pair, passes: wavering, places: placesIn(3, 2) }).doubt).toContain("position");
+});
+
+test("a judge that goes by content picks its favourite, wherever that stands", () => {
+  for (const count of [2, 3, 4, 5])
+    for (let best = 0; best < count; best++)
+      for (const passes of [2, 3]) {
+        const scores = Array.from({ length: count }, (_, at) => (at === best ? 9 : 3));
+        const candidates = scores.map((_, at) => candidate(at + 1));
+        const decision = rank({ candidates, passes: Array(passes).fill(scores), places: placesIn(passes, count) });
+        expect(decision).toMatchObject({ recommended: best + 1, doubt: undefined });
+      }
+});
+
 const entry = fc.record({
   test: fc.constantFrom("passed", "passed", "passed", "failed", "timed_out", "not_run"),
   reaches: fc.constantFrom(undefined, true, true, false),
   scores: fc.tuple(fc.integer({ min: 5, max: 10 }), fc.integer({ min: 5, max: 10 })),
   figures: fc.tuple(fc.nat(20), fc.array(fc.nat(4), { maxLength: 5 })).map(([at, noise]) => noise.map((n) => at + n)),
-  doubts: fc.constantFrom([], [], [], ["something"]),
+  doubts: fc.constantFrom([], [], [], [{ kind: "disturbed" }]),
   patch: fc.constantFrom("+a", "+a b", "+b c", "+c d e"),
   results: fc.array(fc.constantFrom("passed", "failed", "not_loaded", "skipped"), { minLength: 7, maxLength: 7 }),
 });

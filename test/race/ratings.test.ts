@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { type Choice, computeRatings, listLosers } from "../../src/race/outcomes.ts";
+import { type Choice, computeRatings, listLosers } from "../../src/race/ratings.ts";
 
 const pick = (race: string, winner: string, losers: string[], by = "user"): Choice => ({
   type: "pick",
@@ -30,6 +30,14 @@ test("a mix rates nobody, and undoing it brings back the whole pick under it", (
   expect([table(mix), table(whole, mix), table(whole, mix, mix, undo())]).toEqual([{}, {}, {}]);
   expect(table(whole, mix, undo(true))).toEqual({ a: 1216, b: 1184 });
   expect(table(whole, mix, undo(true), undo())).toEqual({});
+});
+
+test("when the host's undo brings back an earlier pick, that one counts", () => {
+  const picks = [
+    { ...pick("1", "a", ["b"]), attempt: 1 },
+    { ...pick("1", "b", ["a"]), attempt: 2 },
+  ];
+  expect(table(...picks, { type: "undo", race: "1", restores: true, attempt: 1 })).toEqual({ a: 1216, b: 1184 });
 });
 
 test("an outage, a stop, a place in the queue and an identical change are no loss, and a refine does not play", () => {

@@ -1,11 +1,13 @@
 // A running race on the fake host and real git, for orders of events that the real host rarely produces.
 import { afterEach, expect, test } from "bun:test";
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { act } from "../../src/race/actions/index.ts";
-import { dispatchFork } from "../../src/race/dispatch.ts";
+import { beginRace } from "../../src/commands/race-result.ts";
+import { dispatchFork } from "../../src/fork/actions/dispatch.ts";
+import { act, races } from "../../src/plugin/race-actions.ts";
+import { listReviewFiles } from "../../src/race/actions/diff.ts";
 import { listDoubts } from "../../src/race/doubts.ts";
-import { startRace } from "../../src/race/start.ts";
+import { locate } from "../../src/race/find.ts";
 import { local } from "../../src/workspace/pool/claim.ts";
 import { useFakeHost } from "../support/fake-host.ts";
 import { Sandbox } from "../support/sandbox.ts";
@@ -22,7 +24,7 @@ function setUp(race: object = {}, options: object = {}) {
   sandboxes.push(sandbox);
   const fake = makeHost({ ...options, race: { select: "manual", sandbox: "off", ...race } }, sandbox.workspace);
   const start = (count: number, more = {}) =>
-    startRace(fake.app, { caller: fake.caller(), ...more }, { form: "race", prompt: "Go.", count });
+    beginRace(fake.app, { caller: fake.caller(), ...more }, { kind: "race", prompt: "Go.", count });
   return { fake, start };
 }
 
@@ -32,6 +34,27 @@ test("a mistyped judge model is refused before any attempt starts", async () => 
   const { fake, start } = setUp({ select: "confirm", judgeModel: "alpha/mian" });
   await expect(start(2)).rejects.toThrow('Model "alpha/mian" is unknown');
   expect(fake.sessions.size).toBe(1);
+});
+
+test("a misspelt race option starts nothing", async () => {
+  const { fake, start } = setUp({ tsetCommand: "true" });
+  await expect(start(2)).rejects.toThrow("testCommand");
+  expect(fake.sessions.size).toBe(1);
+});
+
+test("every file that takes uncommitted work away is marked, however many there are", async () => {
+  const { fake, start } = setUp();
+  const drafts = Array.from({ length: 25 }, (_, at) => `draft-${at + 10}.txt`);
+  for (const name of drafts) writeFileSync(path.join(fake.host.root, name), `The notes in ${name}\n`);
+  fake.respond = (turn) => {
+    for (const name of drafts) rmSync(path.join(turn.session.directory, name));
+    write(turn, "new");
+    turn.answer();
+  };
+  const { id, attempts } = await (await start(2)).finished;
+  expect(attempts[0].change.takesAway).toEqual(drafts);
+  const files = await listReviewFiles(await locate(fake.app, fake.caller().session.id, { id, attempt: 1 }));
+  expect(files.map(({ takesAway }) => takesAway)).toEqual([undefined, ...drafts.map(() => "only")]);
 });
 
 test("attempts queue behind maxConcurrent, and the judge is not starved", async () => {
@@ -91,12 +114,12 @@ test("a follow-up whose session cannot be readied leaves the earlier result stan
   };
   const { id, attempts } = await (await start(2)).finished;
   const invocation = { caller: fake.caller(), ask: async () => {} };
-  const before = await act(fake.app, invocation, "list", { id });
+  const before = await races.act(fake.app, invocation, "list", { id });
   fake.host.agentRules = async () => undefined;
   await expect(dispatchFork(fake.app, invocation, { prompt: "More.", resume: attempts[0].sessionID })).rejects.toThrow(
     "was not continued",
   );
-  expect(await act(fake.app, invocation, "list", { id })).toBe(before);
+  expect(await races.act(fake.app, invocation, "list", { id })).toEqual(before);
 });
 
 test("ignored files that the tests make again are build output, and cast no doubt", async () => {
@@ -113,6 +136,6 @@ test("ignored files that the tests make again are build output, and cast no doub
   const race = await (await start(2)).finished;
   expect(race.attempts.map((attempt) => listDoubts(race, attempt))).toEqual([
     [],
-    [expect.stringContaining("notes.out")],
+    [{ kind: "ignored", files: ["notes.out"] }],
   ]);
 });

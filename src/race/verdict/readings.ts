@@ -40,10 +40,13 @@ export function toMeasures(all: Series[]): Measure[] {
   const sound = all.filter((series) => !findProblem(series, timed)).map(({ readings }) => readings[0]?.printed);
   const unit = sound[0]?.unit;
   return all.map((series) => {
-    const figures = series.readings.flatMap(({ printed, seconds }) => (printed ? (convert(printed, unit) ?? []) : seconds));
+    const figures = series.readings.flatMap(({ printed, seconds }) =>
+      printed ? (convert(printed, unit) ?? []) : seconds,
+    );
     const odd = series.readings.find(({ printed }) => printed && convert(printed, unit) === undefined)?.printed;
     const [own, wanted] = [odd?.unit, unit].map((one) => (one ? `"${one}"` : "no unit"));
-    const problem = findProblem(series, timed) ?? (odd && `its figure has ${own}, and cannot be compared with ${wanted}`);
+    const problem =
+      findProblem(series, timed) ?? (odd && `its figure has ${own}, and cannot be compared with ${wanted}`);
     if (problem) return { figures: [], timed, problem };
     return { figures, timed, unit: isKnownUnit(unit) ? unit : undefined, warmUp: series.warmUp };
   });
