@@ -23,7 +23,7 @@ export function applyAttempt(
     const change = await readChange(repo, race, attempt);
     chosen ??= change.saved;
     if (chosen !== change.saved)
-      throw new Refusal(`Attempt ${attempt} changed while the apply waited, so nothing was applied.`);
+      throw new Refusal("The saved work changed while the apply waited, so nothing was applied.", "conflict");
     const rivals = applies.slice(await countBuiltOn(repo, race.bases[attempt], attempt, applies));
     const undone = options.swap ? rivals.toReversed() : [];
     const standing = options.swap ? [] : rivals;
@@ -44,7 +44,7 @@ export function undoApply(
 ): Promise<ApplyResult> {
   return moveRace(repo, raceId, options, async (_race, applies) => {
     const latest = applies.at(-1);
-    if (!latest) throw new Refusal(`No attempt of race ${raceId} is applied.`);
+    if (!latest) throw new Refusal(`No attempt of race ${raceId} is applied.`, "not-found");
     return { action: "undo", raceId, attempt: latest.attempt, kept: applies.slice(0, -1), undone: [latest] };
   });
 }
@@ -68,7 +68,8 @@ async function checkNoneIsWhole(repo: Repo, raceId: string, attempt: number, app
     // One attempt may be wanted on two branches.
     const isRepeat = applied.attempt === attempt && applied.branch !== undefined;
     if (isRepeat && applied.branch !== (await readBranch(repo))) continue;
-    throw new Refusal(`Attempt ${applied.attempt} of race ${raceId} is already applied. Undo it first.`);
+    const what = applied.attempt === 0 ? "The whole" : `Attempt ${applied.attempt}`;
+    throw new Refusal(`${what} of race ${raceId} is already applied. Undo it first.`, "conflict");
   }
 }
 
@@ -83,12 +84,15 @@ async function prepareMove(repo: Repo, raceId: string, choose: Choose): Promise<
   const race = describeRace(repo, raceId, refs);
   const pending = findPending(raceId, refs);
   if (pending?.worktree === nameWorktree(repo)) {
-    throw new Refusal(`Race ${raceId} is damaged: its interrupted ${pending.action} cannot be rolled back.`);
+    throw new Refusal(
+      `Race ${raceId} is damaged: its interrupted ${pending.action} cannot be rolled back.`,
+      "unreadable",
+    );
   }
-  if (pending) throw new Refusal(`Race ${raceId} is being applied in another worktree.`);
+  if (pending) throw new Refusal(`Race ${raceId} is being applied in another worktree.`, "busy");
   const move = await choose(race, await readApplies(repo, raceId, refs));
   if (move.undone.some(({ worktree }) => worktree !== nameWorktree(repo))) {
-    throw new Refusal(`Race ${raceId} was applied in another worktree of this repository. Undo it there.`);
+    throw new Refusal(`Race ${raceId} was applied in another worktree of this repository. Undo it there.`, "conflict");
   }
   if (move.stage || move.undone.some(({ staged }) => staged?.length)) checkIndexIsFree(repo);
   return move;

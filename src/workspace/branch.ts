@@ -1,4 +1,5 @@
 // Turns an attempt's change into a commit of the user's own. Touches neither their files nor their index.
+
 import path from "node:path";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { listSome, oneLine } from "../util/text.ts";
@@ -15,6 +16,7 @@ import { readRaceRefs } from "./refs.ts";
 import { readBranch, readHead } from "./repo.ts";
 import { findOrigin } from "./snapshot.ts";
 import type { Change, Repo } from "./types.ts";
+import { findSparseFiles } from "./user-tree.ts";
 
 const IDENTITY = /^GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)$/;
 /** A shorter file name turns up in code by chance. */
@@ -34,14 +36,15 @@ async function checkName(repo: Repo, name: string): Promise<void> {
   const isWellFormed =
     !/^-|^(HEAD|@)$|^refs\/|\0/.test(name) &&
     (await runGit(["check-ref-format", `refs/heads/${name}`], { ...where, allow: [1] })).status === 0;
-  if (!isWellFormed) throw new Refusal(`"${oneLine(name, 100)}" is not a valid branch name.`);
+  if (!isWellFormed) throw new Refusal(`"${oneLine(name, 100)}" is not a valid branch name.`, "invalid");
   const fold = (text: string): string => `${repo.fileSystem.ignoreCase ? text.toLowerCase() : text}/`;
   const listed = await gitText(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"], where);
   // The current branch is not listed before its first commit.
   const branches = [...listed.split("\n"), (await readBranch(repo)) ?? ""].filter(Boolean);
   const other = branches.find((one) => fold(one).startsWith(fold(name)) || fold(name).startsWith(fold(one)));
-  if (other === name) throw new Refusal(`A branch named ${name} already exists. Choose another name.`);
-  if (other) throw new Refusal(`A branch cannot be named ${name} while ${other} exists. Choose another name.`);
+  if (other === name) throw new Refusal(`A branch named ${name} already exists. Choose another name.`, "conflict");
+  if (other)
+    throw new Refusal(`A branch cannot be named ${name} while ${other} exists. Choose another name.`, "conflict");
 }
 
 /** The changes as the user's `git add` would store them. Those that come to nothing are dropped. */
@@ -103,17 +106,31 @@ async function separate(
   const { before: base, after: theirs } = await storeSides(repo, origin.head, changes);
   const { tree, conflicts } = await mergeTrees(repo, { base, ours: head ?? empty, theirs });
   if (conflicts.length > 0) {
-    const tangled = conflicts.filter((file) => builtOn.includes(file));
+    const sparse = [
+      ...(await findSparseFiles(
+        repo,
+        conflicts.filter((file) => !starts.get(file)),
+      )),
+    ];
+    if (sparse.length > 0) {
+      const names = listSome(sparse.map(fromRaw), 20);
+      throw new Refusal(
+        `No branch was made: the change would replace files that your sparse checkout kept from it: ${names}.`,
+        "conflict",
+      );
+    }
+    const tangled = conflicts.filter((file) => builtOn.includes(file) && dirty.has(file));
     throw new Refusal(
       tangled.length > 0
         ? `No branch was made: the change depends on your uncommitted work in ${listSome(tangled.map(fromRaw), 20)}, and cannot be separated from it. Commit that work first, or apply the attempt.`
         : `No branch was made: the change conflicts with your HEAD in ${listSome(conflicts.map(fromRaw), 20)}.`,
+      "conflict",
     );
   }
   if (tree === (head ? await treeOf(repo, head) : empty)) {
     const why =
       builtOn.length > 0 ? ` It changes only your uncommitted work in ${listSome(builtOn.map(fromRaw), 20)}.` : "";
-    throw new Refusal(`No branch was made: the change adds nothing to your HEAD.${why}`);
+    throw new Refusal(`No branch was made: the change adds nothing to your HEAD.${why}`, "conflict");
   }
   const dependsOn = new Set([...builtOn, ...(await findMentioned(repo, change, work))]);
   return { tree, dependsOn: [...dependsOn].map(fromRaw), leftOut: work.map((one) => fromRaw(one.path)) };
@@ -135,6 +152,7 @@ async function commitAsUser(repo: Repo, tree: string, head: string | undefined, 
     if (!(error instanceof GitError) || !/identity unknown|empty ident/.test(messageOf(error))) throw error;
     throw new Refusal(
       "No branch was made: git does not know who you are. Set user.name and user.email with git config.",
+      "unsupported",
     );
   }
 }

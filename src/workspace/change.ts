@@ -6,27 +6,20 @@ import { convertEntry, findConversions } from "./convert.ts";
 import { type Entry, isSameEntry, listAddedLines, listEntryChanges, listRenames } from "./diff.ts";
 import { fromRaw, type RawPath } from "./files.ts";
 import { gitText, runGit } from "./git.ts";
-import {
-  type Hunk,
-  hasMoved,
-  keepsAllLines,
-  measureKept,
-  parseHunks,
-  putBackLines,
-  splitLines,
-  type Versions,
-} from "./lines.ts";
+import { type Hunk, hasText, makeSurplus, parseHunks, putBackLines, splitLines, type Versions } from "./lines.ts";
 import { asUser, checkObjectId, deriveCommit, neutral } from "./neutral.ts";
 import { type Edit, editTree, readTexts, storeBlob } from "./objects.ts";
 import { blameRace } from "./races.ts";
 import { findOrigin } from "./snapshot.ts";
 import type { Change, Repo, StoredRace } from "./types.ts";
+import { findSparseFiles } from "./user-tree.ts";
 
 /** Larger files are compared whole. */
 const MAX_TEXT_BYTES = 2 ** 21;
-/** A renamed file with fewer of the user's lines than this is another file that resembles theirs. */
-const MIN_KEPT_IN_RENAME = 0.8;
-const MAX_REMEMBERED = 1000;
+/** How alike git must find two files to call it a rename. After a reset, the attempt can only have copied the file. */
+const RENAME_PERCENT = { usual: 80, afterReset: 100 };
+/** Shorter text may turn up elsewhere by chance. It is the limit of `git diff --color-moved` too. */
+const MIN_MOVED_CHARACTERS = 20;
 
 /** A file that both the user and the attempt changed. */
 interface Overlap {
@@ -41,13 +34,13 @@ interface Overlap {
 interface Inquiry {
   repo: Repo;
   /** The attempt's history no longer leads through its base. */
-  hasLeft: boolean;
+  wasReset: boolean;
   texts: Map<string, string>;
   addedLines(): Promise<Set<string>>;
 }
 
-/** Pairs of commits that need nothing put back. The others are not kept, because git may prune their `to`. */
-const harmless = new Set<string>();
+/** Pairs of commits that need nothing put back. The others are not kept, because their `to` may be pruned. */
+class HarmlessChanges extends Set<string> {}
 
 export async function readChange(
   repo: Repo,
@@ -55,15 +48,15 @@ export async function readChange(
   attempt: number,
 ): Promise<Change> {
   const saved = race.attempts[attempt];
-  if (!saved) throw new Refusal(`Attempt ${attempt} of race ${race.id} has no saved work.`);
+  if (!saved) throw new Refusal(`Attempt ${attempt} of race ${race.id} has no saved work.`, "not-found");
   const from = checkObjectId(race.bases[attempt] ?? race.base);
   const key = from + checkObjectId(saved);
+  const harmless = repo.registry.part(HarmlessChanges);
   const usual = { from, to: saved, saved, takesAway: [] };
   // A split's whole is merged from changes that have been through this already.
   if (attempt === 0 || from === saved || harmless.has(key)) return usual;
   const { edits, taken } = await findTakenWork(repo, from, saved).catch(blameRace(race.id));
   if (edits.length === 0) {
-    if (harmless.size >= MAX_REMEMBERED) harmless.clear();
     harmless.add(key);
     return usual;
   }
@@ -86,19 +79,20 @@ async function findOverlaps(
   repo: Repo,
   from: string,
   saved: string,
-): Promise<{ overlaps: Overlap[]; hasLeft: boolean }> {
+): Promise<{ overlaps: Overlap[]; wasReset: boolean }> {
   const { snapshot, head } = await findOrigin(repo, from);
   const departure = await findDeparture(repo, from, saved);
-  const hasLeft = departure !== from;
+  const wasReset = departure !== from;
   // Commits that the attempt left behind, as by starting again from another branch, are the user's work too.
-  const floor = (hasLeft ? (departure ?? head) : head) ?? (await editTree(repo, undefined, []));
-  const top = hasLeft ? from : snapshot;
-  if (floor === top) return { overlaps: [], hasLeft };
+  const floor = (wasReset ? (departure ?? head) : head) ?? (await editTree(repo, undefined, []));
+  const top = wasReset ? from : snapshot;
+  if (floor === top) return { overlaps: [], wasReset };
   const [work, changes] = await Promise.all([listEntryChanges(repo, floor, top), listEntryChanges(repo, from, saved)]);
   const changed = new Map(changes.map((change) => [change.path, change]));
   const shared = work.filter(({ path, after }) => changed.has(path) && after?.mode !== GITLINK);
+  const percent = wasReset ? RENAME_PERCENT.afterReset : RENAME_PERCENT.usual;
   const hasDeletions = shared.some(({ path }) => !changed.get(path)?.after);
-  const renames = hasDeletions ? await listRenames(repo, from, saved) : new Map<RawPath, RawPath>();
+  const renames = hasDeletions ? await listRenames(repo, from, saved, percent) : new Map<RawPath, RawPath>();
   const undone = new Map(work.map(({ path, before }) => [path, before]));
   const overlaps = shared.map(({ path: file, before: committed }): Overlap => {
     const renamed = renames.get(file);
@@ -106,30 +100,28 @@ async function findOverlaps(
     const target = renamed === undefined || undone.get(renamed) ? file : renamed;
     return { file, target, committed, users: changed.get(file)?.before, attempts: changed.get(target)?.after };
   });
-  return { overlaps: overlaps.filter(({ users, attempts }) => !isSameEntry(users, attempts)), hasLeft };
+  return { overlaps: overlaps.filter(({ users, attempts }) => !isSameEntry(users, attempts)), wasReset };
 }
 
 async function findTakenWork(repo: Repo, from: string, saved: string): Promise<{ edits: Edit[]; taken: RawPath[] }> {
-  const { overlaps, hasLeft } = await findOverlaps(repo, from, saved);
+  const { overlaps, wasReset } = await findOverlaps(repo, from, saved);
   const ids = overlaps.flatMap(({ committed, users, attempts }) =>
     [committed, users, attempts].flatMap((one) => one?.id ?? []),
   );
   let addedLines: Promise<Set<string>> | undefined;
   const inquiry: Inquiry = {
     repo,
-    hasLeft,
+    wasReset,
     texts: await readTexts(repo, ids, MAX_TEXT_BYTES),
-    addedLines: () => (addedLines ??= listAddedLines(repo, from, saved)),
+    addedLines: () => (addedLines ??= listAddedLines(repo, from, saved, RENAME_PERCENT.usual)),
   };
   const suspects: { overlap: Overlap; entry?: Entry }[] = [];
-  for (const overlap of overlaps.map((one) => doubtRename(inquiry, one))) {
+  for (const overlap of overlaps) {
     const restored = await restore(inquiry, overlap);
     if (restored) suspects.push({ overlap, ...restored });
   }
-  const conversions = await findConversions(
-    repo,
-    suspects.map(({ overlap }) => overlap.file),
-  );
+  const files = suspects.map(({ overlap }) => overlap.file);
+  const [conversions, sparse] = await Promise.all([findConversions(repo, files), findSparseFiles(repo, files)]);
   const edits: Edit[] = [];
   const taken: RawPath[] = [];
   for (const { overlap, entry } of suspects) {
@@ -137,12 +129,13 @@ async function findTakenWork(repo: Repo, from: string, saved: string): Promise<{
     const conversion = conversions.get(file);
     // What differs from the commit only as it does after any checkout is no work of the user's.
     const isCommitted =
-      conversion &&
-      users &&
-      users.mode === committed?.mode &&
-      (conversion.isFiltered
-        ? isSameEntry(await convertEntry(repo, file, users, { conversion, committed }), committed)
-        : differsInLineEndings(inquiry, users, committed));
+      (!users && sparse.has(file)) ||
+      (conversion &&
+        users &&
+        users.mode === committed?.mode &&
+        (conversion.isFiltered
+          ? isSameEntry(await convertEntry(repo, file, users, { conversion, committed }), committed)
+          : differsInLineEndings(inquiry, users, committed)));
     if (!isCommitted) taken.push(target);
     if (!isCommitted || isSameEntry(attempts, committed)) edits.push([target, entry]);
   }
@@ -162,12 +155,13 @@ function readVersions({ texts }: Inquiry, overlap: Overlap): Versions | undefine
   return committed && users && attempts && { committed, users, attempts };
 }
 
-/** Git sees a rename in any two files that are half alike. Unless the user's work came along, theirs was deleted. */
-function doubtRename(inquiry: Inquiry, overlap: Overlap): Overlap {
-  if (overlap.target === overlap.file || overlap.users?.id === overlap.attempts?.id) return overlap;
-  const versions = readVersions(inquiry, overlap);
-  const isRename = versions && measureKept(versions) >= (inquiry.hasLeft ? 1 : MIN_KEPT_IN_RENAME);
-  return isRename ? overlap : { ...overlap, target: overlap.file, attempts: undefined };
+/** Whether the attempt added elsewhere all the lines of the user's own that this file has lost. */
+async function hasMoved({ wasReset, addedLines }: Inquiry, { committed, users, attempts }: Versions): Promise<boolean> {
+  const [added, dropped] = [makeSurplus(users, committed), makeSurplus(users, attempts)];
+  const lost = users.filter((line) => hasText(line) && added(line) > 0 && dropped(line) > 0).map((line) => line.trim());
+  if (wasReset || lost.join("").length < MIN_MOVED_CHARACTERS) return false;
+  const elsewhere = await addedLines();
+  return lost.every((line) => elsewhere.has(line));
 }
 
 async function readHunks(repo: Repo, from: Entry | undefined, to: Entry, lines: string[]): Promise<Hunk[]> {
@@ -178,23 +172,27 @@ async function readHunks(repo: Repo, from: Entry | undefined, to: Entry, lines: 
 
 /** What the file should hold, if the attempt took the user's work out of it. */
 async function restore(inquiry: Inquiry, overlap: Overlap): Promise<{ entry?: Entry } | undefined> {
-  const { repo, hasLeft } = inquiry;
+  const { repo, wasReset } = inquiry;
   const { committed, users, attempts } = overlap;
   const isReverted = isSameEntry(attempts, committed);
   if (!users) return isReverted ? { entry: undefined } : undefined;
   const versions = readVersions(inquiry, overlap);
-  const isMove = async (): Promise<boolean> => !hasLeft && !!versions && hasMoved(versions, await inquiry.addedLines());
-  if (!attempts || isReverted) return (await isMove()) ? undefined : { entry: users };
-  const mode = hasLeft && attempts.mode === committed?.mode ? users.mode : attempts.mode;
-  if (!versions) return hasLeft && users.id !== attempts.id ? { entry: users } : undefined;
+  if (!attempts || isReverted) return versions && (await hasMoved(inquiry, versions)) ? undefined : { entry: users };
+  const mode = wasReset && attempts.mode === committed?.mode ? users.mode : attempts.mode;
+  if (!versions) return wasReset && users.id !== attempts.id ? { entry: users } : undefined;
   const modeOnly = mode === attempts.mode ? undefined : { entry: { mode, id: attempts.id } };
-  if (keepsAllLines(versions)) return modeOnly;
+  const [added, dropped] = [
+    makeSurplus(versions.users, versions.committed),
+    makeSurplus(versions.users, versions.attempts),
+  ];
+  // Most files need no diff: every line that the user added is still there, and none that they removed is back.
+  if ([...versions.users, ...versions.committed].every((line) => added(line) * dropped(line) <= 0)) return modeOnly;
   const [mine, theirs] = await Promise.all([
     readHunks(repo, committed, users, versions.users),
     readHunks(repo, committed, attempts, versions.attempts),
   ]);
-  const lines = putBackLines(versions, mine, theirs, hasLeft);
-  if (!lines || (await isMove())) return modeOnly;
+  const lines = putBackLines(versions, mine, theirs, wasReset);
+  if (!lines || (await hasMoved(inquiry, versions))) return modeOnly;
   const isCrlf = versions.users.length > 0 && versions.users.every((line) => !/(^|[^\r])\n/.test(line));
   const text = isCrlf && versions.users[0]?.endsWith("\n") ? lines.join("").replace(/\r?\n/g, "\r\n") : lines.join("");
   return { entry: { mode, id: await storeBlob(repo, Buffer.from(text, "latin1")) } };

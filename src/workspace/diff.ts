@@ -67,8 +67,13 @@ export async function readPatch(
 }
 
 /** Each renamed file's old path, with its new one. */
-export async function listRenames(repo: Repo, from: string, to: string): Promise<Map<RawPath, RawPath>> {
-  const args = ["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", from, to];
+export async function listRenames(
+  repo: Repo,
+  from: string,
+  to: string,
+  percentAlike = 50,
+): Promise<Map<RawPath, RawPath>> {
+  const args = ["diff-tree", "-r", "-z", `-M${percentAlike}%`, "--diff-filter=R", "--name-status", from, to];
   const fields = await gitFields(args, neutral(repo));
   const renames = new Map<RawPath, RawPath>();
   for (let at = 0; at < fields.length; at += 3) renames.set(fields[at + 1] ?? "", fields[at + 2] ?? "");
@@ -76,8 +81,8 @@ export async function listRenames(repo: Repo, from: string, to: string): Promise
 }
 
 /** The lines that a change adds, trimmed, one character a byte. Those past the first 8 MB of its patch are missing. */
-export async function listAddedLines(repo: Repo, from: string, to: string): Promise<Set<string>> {
-  const args = ["diff-tree", "-r", "-p", "-M", "-U0", "--output-indicator-new=>", from, to];
+export async function listAddedLines(repo: Repo, from: string, to: string, percentAlike = 50): Promise<Set<string>> {
+  const args = ["diff-tree", "-r", "-p", `-M${percentAlike}%`, "-U0", "--output-indicator-new=>", from, to];
   const { stdout } = await runGit(args, { ...neutral(repo), maxBytes: 8 * 2 ** 20 });
   const lines = stdout.toString("latin1").split("\n");
   return new Set(lines.filter((line) => line.startsWith(">")).map((line) => line.slice(1).trim()));

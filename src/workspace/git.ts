@@ -51,7 +51,7 @@ export async function runGit(args: string[], options: GitOptions): Promise<GitRe
     killSignal: "SIGTERM",
   }).catch((error: unknown) => {
     if (codeOf(error) !== "ENOENT") throw error;
-    throw new Refusal(`Could not run git in ${options.cwd}: git or the folder is missing.`);
+    throw new Refusal(`Could not run git in ${options.cwd}: git or the folder is missing.`, "unsupported");
   });
   if (stoppedBy === "maxBytes") return { stdout, status: 0 };
   if (!stoppedBy && typeof status === "number" && (status === 0 || options.allow?.includes(status))) {

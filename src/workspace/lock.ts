@@ -77,7 +77,7 @@ export async function withLock<T>(lock: string, work: () => Promise<T>, options:
   const deadline = Date.now() + PATIENCE_MS;
   let unlock = tryLock(lock, options);
   while (!unlock) {
-    if (Date.now() > deadline) throw new Refusal(`Gave up waiting for ${lock}, which a running process holds.`);
+    if (Date.now() > deadline) throw new Refusal(`Gave up waiting for ${lock}, which a running process holds.`, "busy");
     await setTimeout(5 + Math.random() * 20);
     unlock = tryLock(lock, options);
   }

@@ -73,7 +73,8 @@ export async function mergeTrees(repo: Repo, sides: Sides, theirLabel: string = 
       throw error;
     });
     const [tree, ...conflicted] = splitFields(stdout);
-    if (!tree || (status === 1 && conflicted.length === 0)) throw new Refusal("Git could not merge the change.");
+    if (!tree || (status === 1 && conflicted.length === 0))
+      throw new Refusal("Git could not merge the change.", "failed");
     // Where a file meets a folder, git names the file `path~side`.
     const side = new RegExp(`~(${OURS}|${theirLabel})$`);
     return { tree, conflicts: [...new Set(conflicted.map((file) => file.replace(side, "")))] };

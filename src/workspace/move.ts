@@ -117,11 +117,12 @@ export async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () 
     await cleanUp.catch((second) => {
       throw new Refusal(
         `${failure}, and so did rolling it back (${messageOf(second)}). The next apply or undo retries that.`,
+        "failed",
       );
     });
     if (error instanceof TreeMoved) return false;
     if (isDamage(error) && !started) throw error;
-    throw new Refusal(`${failure}, so the files are as they were.`);
+    throw new Refusal(`${failure}, so the files are as they were.`, "failed");
   }
   try {
     for (const entries of indexMoves) await moveIndexEntries(repo, entries);

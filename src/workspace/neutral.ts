@@ -117,7 +117,8 @@ export function neutral(repo: Repo, tree?: { root: string; index: string }): Git
 }
 
 export function checkObjectId(id: string): string {
-  if (!/^([0-9a-f]{40}|[0-9a-f]{64})$/.test(id)) throw new Refusal(`Expected a full git object id, got "${id}".`);
+  if (!/^([0-9a-f]{40}|[0-9a-f]{64})$/.test(id))
+    throw new Refusal(`Expected a full git object id, got "${id}".`, "invalid");
   return id;
 }
 

@@ -10,7 +10,7 @@ import { neutral, treeOf } from "./neutral.ts";
 import { type Edit, editTree, readEntries } from "./objects.ts";
 import { describeBranch, readBranch } from "./repo.ts";
 import type { Repo } from "./types.ts";
-import { captureFiles, captureUserTree } from "./user-tree.ts";
+import { captureFiles, captureUserTree, findSparseFiles } from "./user-tree.ts";
 import { findObstacles } from "./write.ts";
 
 /** How many of the latest branches are searched for an applied change that is not in the tree. */
@@ -48,7 +48,12 @@ async function captureFor(repo: Repo, anchor: string, steps: Step[]): Promise<st
       else if (after) incoming.set(path, after);
     }
   }
-  const present = await captureFiles(repo, expected, incoming);
+  const [present, sparse] = await Promise.all([
+    captureFiles(repo, expected, incoming),
+    findSparseFiles(repo, [...expected.keys(), ...incoming.keys()]),
+  ]);
+  // What an attempt wrote there lacks the committed lines, which it never saw.
+  if (sparse.size > 0) throw new Conflict("it touches files that your sparse checkout leaves out:", sparse);
   if (steps.some(({ isPartial }) => isPartial) || [...expected.keys()].every((file) => present.has(file))) {
     const edits = [...incoming.keys(), ...expected.keys()].map((file): Edit => [file, present.get(file)]);
     return editTree(repo, anchor, edits);
@@ -109,7 +114,7 @@ async function findHome(repo: Repo, applied: Applied): Promise<{ home?: string; 
 async function takeBack(repo: Repo, tree: string, applied: Applied, warnings: string[]): Promise<string> {
   const [back, branch] = await Promise.all([mergeBack(repo, tree, applied), readBranch(repo)]);
   const hasSwitched = applied.branch !== undefined && applied.branch !== branch;
-  const change = `the change of attempt ${applied.attempt}`;
+  const change = applied.attempt === 0 ? "the change" : `the change of attempt ${applied.attempt}`;
   const places = `was applied on ${describeBranch(applied.branch ?? null)}, and you are on ${describeBranch(branch)}`;
   if (back.conflicts.length > 0) {
     const lead = hasSwitched ? `${change} is not here as it was applied. It ${places}, where it` : "it";
@@ -121,7 +126,10 @@ async function takeBack(repo: Repo, tree: string, applied: Applied, warnings: st
   if (home || (isGone && hasSwitched && hasBranch)) {
     const facts = [hasSwitched && `It ${places}.`, home && `It is ${home}.`].filter(Boolean).join(" ");
     const state = isGone ? "is not here" : "is not here in full";
-    throw new Refusal(`Nothing was changed: ${change} ${state}. ${facts} The undo still works where the change is.`);
+    throw new Refusal(
+      `Nothing was changed: ${change} ${state}. ${facts} The undo still works where the change is.`,
+      "conflict",
+    );
   }
   if (isGone) warnings.push(`Your files no longer had ${change}, so it now counts as not applied.`);
   return back.tree;

@@ -27,18 +27,20 @@ const envelopeSchema = z.object({
 type Envelope = z.infer<typeof envelopeSchema>;
 
 /** Races that this process has ended, though their records could not be made to say so, as on a full disk. */
-const givenUp = new Set<string>();
+class GivenUpRaces extends Set<string> {}
 
 function isAtWork(repo: Repo, id: string, owner: Owner): boolean {
-  return isThisProcess(owner) ? !givenUp.has(sharedPath(repo, id)) : isAlive(owner, sharedPath(repo));
+  return isThisProcess(owner)
+    ? !repo.registry.part(GivenUpRaces).has(sharedPath(repo, id))
+    : isAlive(owner, sharedPath(repo));
 }
 
 function refuseDamaged(id: string, damage: string): never {
-  throw new Refusal(`Race ${id} is damaged: ${damage}.`);
+  throw new Refusal(`Race ${id} is damaged: ${damage}.`, "unreadable");
 }
 
 function readEnvelope(id: string, refs: RaceRefs): Envelope {
-  if (refs.size === 0) throw new Refusal(`There is no race "${id}" in this repository.`);
+  if (refs.size === 0) throw new Refusal(`There is no race "${id}" in this repository.`, "not-found");
   const stored = refs.get("record") ?? refuseDamaged(id, `${raceRef(id, "record")} is missing`);
   if (stored.damage) refuseDamaged(id, stored.damage);
   return parseStored(envelopeSchema, stored.text, `The record of race ${id}`);
@@ -85,6 +87,7 @@ export function describeRace(repo: Repo, id: string, refs: RaceRefs): StoredRace
     attempts: listAttemptCommits(refs),
     applies: applies.map(({ attempt, files }) => (files ? { attempt, files } : { attempt })),
     applied: latest?.attempt,
+    wasApplied: refs.keys().some((name) => /^(applied$|former-)/.test(name)),
     state: owner ? (isAtWork(repo, id, owner) ? "running" : "abandoned") : "ended",
     createdAt,
     updatedAt,
@@ -103,7 +106,7 @@ export async function createRace(repo: Repo, id: string, base: string, record: u
   await updateRefs(repo, [createBase, `create ${raceRef(id, "record")} ${blob}`]);
   // The attempts need not wait for this. Each save does it again, and reports a failure.
   void holdObjects(repo).catch(() => {});
-  return { id, base, bases: {}, attempts: {}, applies: [], state: "running", ...stamps, record };
+  return { id, base, bases: {}, attempts: {}, applies: [], wasApplied: false, state: "running", ...stamps, record };
 }
 
 /** Undefined if there is none. Refuses one that is damaged. */
@@ -163,9 +166,10 @@ export function updateRace(repo: Repo, id: string, change: (record: unknown) => 
 
 /** Ending an abandoned race settles it: it is "ended" from then on. */
 export async function setRaceRunning(repo: Repo, id: string, running: boolean): Promise<StoredRace> {
+  const givenUp = repo.registry.part(GivenUpRaces);
   const change = ({ owner }: Envelope): Partial<Envelope> => {
     if (owner && !isThisProcess(owner) && isAlive(owner, sharedPath(repo))) {
-      throw new Refusal(`Race ${id} is running in another OpenCode (process ${owner.pid} on ${owner.host}).`);
+      throw new Refusal(`Race ${id} is running in another OpenCode (process ${owner.pid} on ${owner.host}).`, "busy");
     }
     givenUp.delete(sharedPath(repo, id));
     return { owner: running ? thisProcess(sharedPath(repo)) : undefined };

@@ -33,7 +33,7 @@ export function isRaceId(id: string): boolean {
 }
 
 export function raceRef(raceId: string, name: string | number): string {
-  if (!isRaceId(raceId)) throw new Refusal(`"${raceId}" is not a race id.`);
+  if (!isRaceId(raceId)) throw new Refusal(`"${raceId}" is not a race id.`, "invalid");
   return `${NAMESPACE}/${raceId}/${name}`;
 }
 

@@ -4,6 +4,7 @@ import { realpath } from "node:fs/promises";
 import path from "node:path";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { dataDirectory } from "../util/paths.ts";
+import { processWide } from "../util/shared.ts";
 import { checkGitVersion, GitError, gitText } from "./git.ts";
 import { migrateRefs } from "./migrate.ts";
 import { asUser } from "./neutral.ts";
@@ -21,8 +22,11 @@ async function readFileSystem(cwd: string): Promise<Repo["fileSystem"]> {
   };
 }
 
+/** Nothing that a plain fork's change does is remembered in the process. */
+const NO_STATE: StateRegistry = { part: (Part) => new Part() };
+
 /** Rejects with a `GitError` outside a repository. */
-async function findRepo(cwd: string, store: "races" | "changes"): Promise<Repo> {
+async function findRepo(cwd: string, store: "races" | "changes", registry: StateRegistry): Promise<Repo> {
   const questions = ["--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format", "--show-prefix"];
   const [answer, fileSystem] = await Promise.all([gitText(["rev-parse", ...questions], { cwd }), readFileSystem(cwd)]);
   const [root = "", gitDirectory = "", common = "", objectFormat = "", prefix = ""] = answer.split("\n");
@@ -37,23 +41,30 @@ async function findRepo(cwd: string, store: "races" | "changes"): Promise<Repo> 
     gitDirectory: await realpath(path.resolve(here, gitDirectory)),
     commonDirectory,
     store: path.join(commonDirectory, "boomerang", store),
+    registry,
     objectFormat,
     fileSystem,
   };
 }
 
+/** For the callers that do not pass theirs yet. */
+function findRegistry(): StateRegistry {
+  const plugins = (globalThis as Record<symbol, StateRegistry>)[Symbol.for("opencode-boomerang:registry")];
+  return plugins ?? { part: (Part) => processWide(Part.name, () => new Part()) };
+}
+
 /** The repository around `cwd`, with the store of its races. */
-export async function openRepo(cwd: string, registry?: StateRegistry): Promise<Repo> {
+export async function openRepo(cwd: string, registry: StateRegistry = findRegistry()): Promise<Repo> {
   const [, repo] = await Promise.all([
     gitText(["version"], { cwd }).then(checkGitVersion),
-    findRepo(cwd, "races").catch((error: unknown) => {
+    findRepo(cwd, "races", registry).catch((error: unknown) => {
       if (!(error instanceof GitError)) throw error;
       const message = `Isolated attempts need a git repository, and ${cwd} is not in one (${messageOf(error)}).`;
       throw new Refusal(message, "unsupported");
     }),
   ]);
   await migrateRefs(repo);
-  return { ...repo, registry };
+  return repo;
 }
 
 /**
@@ -62,7 +73,7 @@ export async function openRepo(cwd: string, registry?: StateRegistry): Promise<R
  */
 export async function openStore(cwd: string): Promise<Repo> {
   try {
-    return await findRepo(cwd, "changes");
+    return await findRepo(cwd, "changes", NO_STATE);
   } catch (error) {
     if (!(error instanceof GitError)) throw error;
   }
@@ -77,6 +88,7 @@ export async function openStore(cwd: string): Promise<Repo> {
     commonDirectory: home,
     store: path.join(home, "boomerang", "changes"),
     isOutsideGit: true,
+    registry: NO_STATE,
     objectFormat: "sha1",
     fileSystem: {
       ignoreCase: process.platform !== "linux",

@@ -50,7 +50,7 @@ function resolveNames(
   names: string[],
   changed: RawPath[],
 ): { exact: Set<string>; named: Set<RawPath> } {
-  if (names.length === 0) throw new Refusal("Nothing was changed: the list of files to apply is empty.");
+  if (names.length === 0) throw new Refusal("Nothing was changed: the list of files to apply is empty.", "invalid");
   const exact = new Set(names.map((name) => name && path.posix.normalize(name).replace(/\/$/, "")));
   const listNames = (file: RawPath): string[] => [".", ...[...listParents(file), file].map(fromRaw)];
   const known = new Set(changed.flatMap(listNames));
@@ -58,7 +58,8 @@ function resolveNames(
   if (unknown.length > 0) {
     const actual = changed.length > 0 ? listSome(changed.map(fromRaw), 20) : "nothing";
     throw new Refusal(
-      `Nothing was changed: attempt ${attempt} did not change ${listSome(unknown, 10)}. It changed ${actual}.`,
+      `Nothing was changed: ${attempt === 0 ? "the whole" : `attempt ${attempt}`} did not change ${listSome(unknown, 10)}. It changed ${actual}.`,
+      "invalid",
     );
   }
   return { exact, named: new Set(changed.filter((file) => listNames(file).some((name) => exact.has(name)))) };
@@ -88,12 +89,12 @@ export async function selectChange(repo: Repo, change: Change, request: Request)
   const safe = new Map(changes.map(({ path: file, after }) => [file, after]));
   // A spared file also keeps out whatever would have taken its place, as a file or as a folder.
   const sparedFolders = new Set([...spared].flatMap(listParents));
-  const edits = original.flatMap(({ path: file, before, after }): Edit[] => {
+  const edits = original.flatMap(({ path: file, after }): Edit[] => {
     if (!chosen.has(file)) return [];
     if (spared.has(file)) return safe.get(file) ? [[file, safe.get(file)]] : [];
     if (after && (isWithinAny(spared, file) || sparedFolders.has(file))) return [];
-    // A file that only lost its checkout's line endings is put back without being named.
-    const isPutBack = !taken.has(file) && !safe.has(file) && before !== undefined;
+    // What only undoes the work of a checkout, such as its line endings, is put back without being named.
+    const isPutBack = !taken.has(file) && !safe.has(file);
     return isPutBack ? [] : [[file, after]];
   });
   const isAll = guarded.size === 0 && to === saved && edits.length === changes.length;

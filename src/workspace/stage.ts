@@ -19,7 +19,7 @@ export type StagedEntry = z.infer<typeof stagedEntrySchema>;
 export function checkIndexIsFree(repo: Repo): void {
   const lock = path.join(repo.gitDirectory, "index.lock");
   if (existsSync(lock))
-    throw new Refusal(`The index is locked, so nothing was changed. If no git is running, delete ${lock}.`);
+    throw new Refusal(`The index is locked, so nothing was changed. If no git is running, delete ${lock}.`, "busy");
 }
 
 async function readIndex(where: GitOptions): Promise<Map<RawPath, string>> {

@@ -18,7 +18,7 @@ export interface Repo {
   /** For a folder in no repository. Its two git directories are then a folder of ours in the data directory. */
   isOutsideGit?: boolean;
   /** Holds what the process shares among all that open a repository. */
-  registry?: StateRegistry;
+  registry: StateRegistry;
   objectFormat: string;
   /** The repository's `core` settings of these names. */
   fileSystem: Record<"ignoreCase" | "symlinks" | "fileMode" | "precomposeUnicode", boolean>;
@@ -63,6 +63,8 @@ export interface StoredRace {
   applies: { attempt: number; files?: string[] }[];
   /** The attempt of the latest of them. */
   applied?: number;
+  /** Whether anything of it has ever been applied, though it may since have been undone. */
+  wasApplied: boolean;
   /** `abandoned`: its process died before `setRaceRunning(…, false)`. */
   state: "running" | "abandoned" | "ended";
   createdAt: number;

@@ -7,6 +7,7 @@ import { Refusal } from "../util/errors.ts";
 import { captureTree, GITLINK, type Listing, listWorkingFiles } from "./capture.ts";
 import type { Entry } from "./diff.ts";
 import { fromRaw, isWithinAny, locate, makeInspector, makePacer, type RawPath } from "./files.ts";
+import { gitFields } from "./git.ts";
 import { asUser, privatePath } from "./neutral.ts";
 import { type Edit, editTree, measureObjects, readEntries } from "./objects.ts";
 import type { Repo, SnapshotOptions } from "./types.ts";
@@ -194,4 +195,12 @@ export async function captureFiles(
   for (const [file, entry] of entries)
     entry.mode = trustMode(repo, entry.mode, (known.get(file) ?? incoming.get(file))?.mode);
   return entries;
+}
+
+/** Those of `files` that git tracks, and that a sparse checkout leaves off the disk. The user has not deleted them. */
+export async function findSparseFiles(repo: Repo, files: RawPath[]): Promise<Set<RawPath>> {
+  const inspect = makeInspector(repo.root);
+  const absent = new Set(files.filter((file) => !inspect(file)));
+  const lines = absent.size > 0 ? await gitFields(["ls-files", "-z", "-t"], asUser(repo)) : [];
+  return new Set(lines.flatMap((line) => (line.startsWith("S") && absent.has(line.slice(2)) ? line.slice(2) : [])));
 }

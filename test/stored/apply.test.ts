@@ -2,15 +2,8 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import path from "node:path";
-import {
-  applyAttempt,
-  createBranch,
-  describeBranchSwitch,
-  openRepo,
-  readRace,
-  undoApply,
-} from "../../src/workspace/index.ts";
-import { makeRepo, readTree, sh, useSandbox } from "../workspace/fixture.ts";
+import { applyAttempt, createBranch, describeBranchSwitch, readRace, undoApply } from "../../src/workspace/index.ts";
+import { makeRepo, openRepo, readTree, sh, useSandbox } from "../workspace/fixture.ts";
 
 useSandbox();
 

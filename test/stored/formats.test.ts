@@ -5,8 +5,9 @@ import path from "node:path";
 import { readRecord } from "../../src/fork/store/record.ts";
 import { formatRace } from "../../src/race/result.ts";
 import { toRace } from "../../src/race/store.ts";
-import { openRepo, readRace } from "../../src/workspace/index.ts";
+import { readRace } from "../../src/workspace/index.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { openRepo } from "../workspace/fixture.ts";
 
 const sample = (name: string, version = "v1") => path.join(import.meta.dir, version, name);
 const parsed = (name: string, version = "v1") => JSON.parse(readFileSync(sample(name, version), "utf8"));

@@ -2,8 +2,8 @@
 import { expect, test } from "bun:test";
 import fs from "node:fs";
 import path from "node:path";
-import { applyAttempt, discardRace, openRepo, surveyRaces, undoApply } from "../../src/workspace/index.ts";
-import { inStore, makeFolder, readTree, setEnv, sh, startProcess, useSandbox } from "../workspace/fixture.ts";
+import { applyAttempt, discardRace, surveyRaces, undoApply } from "../../src/workspace/index.ts";
+import { inStore, makeFolder, openRepo, readTree, setEnv, sh, startProcess, useSandbox } from "../workspace/fixture.ts";
 
 useSandbox();
 

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { createBranch, openRepo } from "../../src/workspace/index.ts";
-import { makeFolder, makeRepo, readTree, sh, startRace, useSandbox } from "./fixture.ts";
+import { createBranch } from "../../src/workspace/index.ts";
+import { makeFolder, makeRepo, openRepo, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 

@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
 import { execFileSync, spawnSync } from "node:child_process";
-import path from "node:path";
 import {
   applyAttempt,
   discardRace,
@@ -10,7 +9,7 @@ import {
   surveyRaces,
   undoApply,
 } from "../../src/workspace/index.ts";
-import { inStore, makeFolder, makeRepo, read, sh, startRace, useSandbox } from "./fixture.ts";
+import { inStore, makeFolder, makeRepo, PREAMBLE, read, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
@@ -88,8 +87,7 @@ test.skipIf(!canMount && !process.env.CI)(
   "on a full disk, a race that cannot record its end can be discarded",
   async () => {
     const [repo, disk] = [await makeRepo(), makeFolder()];
-    const source = `import * as ws from ${JSON.stringify(path.join(import.meta.dir, "../../src/workspace/index.ts"))};
-    import fs from "node:fs";
+    const source = `${PREAMBLE}
     fs.cpSync(".", "${disk}/repo", { recursive: true });
     const repo = await ws.openRepo("${disk}/repo");
     await ws.createRace(repo, "full", (await ws.snapshot(repo)).commit, {});

@@ -3,7 +3,11 @@ import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { acquireSlot, createRace, openRepo, snapshot } from "../../src/workspace/index.ts";
+import { Registry } from "../../src/fork/registry.ts";
+import { acquireSlot, createRace, openRepo as openWith, snapshot } from "../../src/workspace/index.ts";
+
+export const registry = new Registry();
+export const openRepo = (folder) => openWith(folder, registry);
 
 let home = "";
 let counter = 0;
@@ -113,11 +117,16 @@ export function read(root, file) {
   return fs.readFileSync(path.join(root, file), "utf8");
 }
 
+const source = (file) => JSON.stringify(path.join(import.meta.dir, "../../src", file));
+/** Starts the code of another process. Its `ws.openRepo` takes only a folder. */
+export const PREAMBLE = `import * as workspace from ${source("workspace/index.ts")}; import fs from "node:fs";
+  const registry = new (await import(${source("fork/registry.ts")})).Registry();
+  const ws = { ...workspace, openRepo: (folder) => workspace.openRepo(folder, registry) };`;
+
 /** Runs code in another process, with the workspace module as `ws`, `node:fs` as `fs`, and `repo` opened in `cwd`. */
 export function startProcess(cwd, code) {
-  const module = JSON.stringify(path.join(import.meta.dir, "../../src/workspace/index.ts"));
-  const source = `import * as ws from ${module}; import fs from "node:fs"; const repo = await ws.openRepo("."); ${code}`;
-  const child = spawn(process.execPath, ["-e", source], { cwd, env: process.env, stdio: ["pipe", "pipe", "inherit"] });
+  const program = `${PREAMBLE} const repo = await ws.openRepo("."); ${code}`;
+  const child = spawn(process.execPath, ["-e", program], { cwd, env: process.env, stdio: ["pipe", "pipe", "inherit"] });
   const ended = new Promise((resolve) => child.on("exit", (status, signal) => resolve(signal ?? status)));
   const said = new Promise((resolve) => child.stdout.once("data", (data) => resolve(String(data).trim())));
   return { child, ended, said };

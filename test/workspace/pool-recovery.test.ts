@@ -2,9 +2,9 @@ import { expect, test } from "bun:test";
 import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { discardRace, openRepo, salvageAndSweep, setRaceRunning } from "../../src/workspace/index.ts";
+import { discardRace, salvageAndSweep, setRaceRunning } from "../../src/workspace/index.ts";
 import { acquireSlot } from "../../src/workspace/pool/acquire.ts";
-import { inStore, makeFolder, makeRepo, read, sh, startProcess, useSandbox } from "./fixture.ts";
+import { inStore, makeFolder, makeRepo, openRepo, PREAMBLE, read, sh, startProcess, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
@@ -101,8 +101,7 @@ const testOnSmallDisk = test.skipIf(!canMount && !process.env.CI);
 /** Runs code with an 8 MB disk for our data, and for the repository too if `both`. Gives what it passed to `say`. */
 function runOnSmallDisk(repo, code, both = false) {
   const disk = makeFolder();
-  const source = `import * as ws from ${JSON.stringify(path.join(import.meta.dir, "../../src/workspace/index.ts"))};
-    import fs from "node:fs";
+  const source = `${PREAMBLE}
     const say = (value) => console.log(JSON.stringify(value instanceof Error ? value.message : value));
     const fill = () => { try { for (;;) fs.appendFileSync("${disk}/filler", Buffer.alloc(4096)); } catch {} };
     const free = () => fs.rmSync("${disk}/filler");

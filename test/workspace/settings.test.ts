@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fs from "node:fs";
-import { applyAttempt, openRepo, readPatch, summarizeDiff, undoApply } from "../../src/workspace/index.ts";
-import { makeFolder, makeRepo, read, readTree, setEnv, sh, startRace, useSandbox } from "./fixture.ts";
+import { applyAttempt, readPatch, summarizeDiff, undoApply } from "../../src/workspace/index.ts";
+import { makeFolder, makeRepo, openRepo, read, readTree, setEnv, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 

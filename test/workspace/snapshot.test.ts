@@ -4,12 +4,22 @@ import {
   applyAttempt,
   createRace,
   listChangesSince,
-  openRepo,
   setAttemptCommit,
   snapshot,
   undoApply,
 } from "../../src/workspace/index.ts";
-import { inStore, makeFolder, makeRepo, read, readGitState, readTree, sh, startRace, useSandbox } from "./fixture.ts";
+import {
+  inStore,
+  makeFolder,
+  makeRepo,
+  openRepo,
+  read,
+  readGitState,
+  readTree,
+  sh,
+  startRace,
+  useSandbox,
+} from "./fixture.ts";
 
 useSandbox();
 

@@ -6,14 +6,13 @@ import {
   Conflict,
   describeBranchSwitch,
   mergeChange,
-  openRepo,
   readRace,
   setAttemptBase,
   setAttemptCommit,
   snapshot,
   undoApply,
 } from "../../src/workspace/index.ts";
-import { makeRepo, read, readTree, sh, startRace, useSandbox } from "./fixture.ts";
+import { makeRepo, openRepo, read, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 

@@ -6,12 +6,11 @@ import {
   applyAttempt,
   createBranch,
   discardRace,
-  openRepo,
   setRaceRunning,
   undoApply,
 } from "../../src/workspace/index.ts";
 import { mayHoldRaces } from "../../src/workspace/presence.ts";
-import { inStore, makeFolder, makeRepo, read, readTree, sh, startRace, useSandbox } from "./fixture.ts";
+import { inStore, makeFolder, makeRepo, openRepo, read, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 

@@ -31,6 +31,7 @@ test.each([
   ["rm a.txt notes", ["a.txt", "notes"]],
   [": > notes", ["notes"]],
   ["rm notes; echo something else > notes", ["notes"]],
+  ["printf 'call pay\\nbuy home\\nrent milk\\nand more\\n' > notes", ["notes"]],
 ])("the user's work survives `%s`", async (work, takesAway) => {
   const { repo, id, before, change } = await raceWith(`${work}; echo fix > fix`);
   expect(change.takesAway).toEqual(takesAway);
@@ -59,6 +60,7 @@ test("lines that both append are both kept, also without a last line break", asy
 test.each([
   ["an edit of the user's line", "sed -i s/mine/better/ a.txt; sed -i s/milk/bread/ notes"],
   ["an edit beside it", "sed -i 3s/.*/theirs/ a.txt; echo more >> notes"],
+  ["an edit of all but one of the user's lines", "sed -i 's/milk/bread/; /home/d' notes"],
   ["a rename", "mv a.txt c.txt; mkdir d; mv notes d; echo more >> d/notes"],
   ["a move into another file", "cat notes >> b.txt; rm notes"],
   ["an indentation of the user's lines", "sed -i 's/^[a-z]/  &/' a.txt notes"],

@@ -1,11 +1,10 @@
 import { Refusal } from "../../util/errors.ts";
-import { processWide } from "../../util/shared.ts";
 import { checkObjectId } from "../neutral.ts";
 import { raceRef } from "../refs.ts";
 import type { Repo } from "../types.ts";
-import { type Claim, claimAny, claimOne, local } from "./claim.ts";
+import { type Claim, claimAny, claimOne, PoolState } from "./claim.ts";
 import { findExtras } from "./copies/extras.ts";
-import { checkWithheld, type Filled, fillFolder, refuseFolder } from "./fill.ts";
+import { checkWithheld, fillFolder, refuseFolder } from "./fill.ts";
 import { restoreIgnored } from "./ignored.ts";
 import { controlSlot } from "./release.ts";
 import { changeState, type Job, listSlots, openPool, readState } from "./state.ts";
@@ -13,28 +12,26 @@ import type { Slot, SlotRequest } from "./types.ts";
 
 const REVISION_NAME = /^(?!(heads|tags|remotes)(\/|$)|stash$)[\w-]+(\/[\w-]+)*$/;
 
-/** Another process may have used a slot since our own instance of OpenCode started in it. */
-const lastConfig = processWide("slot-configs", () => new Map<string, string>());
-
 /** Whether an instance of OpenCode that has run in the folder had another config. */
-export function isConfigStale(root: string, config: string): boolean {
-  return [readState(root).config, lastConfig.get(root)].some((digest) => digest !== undefined && digest !== config);
+export function isConfigStale(local: PoolState, root: string, config: string): boolean {
+  return [readState(root).config, local.configs.get(root)].some((digest) => digest !== undefined && digest !== config);
 }
 
-export function noteHosted(root: string, config: string): void {
+export function noteHosted(local: PoolState, root: string, config: string): void {
   changeState(root, { config, hostedAt: Date.now() });
-  lastConfig.set(root, config);
+  local.configs.set(root, config);
 }
 
 function checkRequest({ raceId, attempt, commit, revisions = {} }: SlotRequest): void {
   raceRef(raceId, attempt);
   for (const id of [commit, ...Object.values(revisions)]) checkObjectId(id);
   const name = Object.keys(revisions).find((one) => !REVISION_NAME.test(one));
-  if (name !== undefined) throw new Refusal(`Expected a name for a revision such as "attempt/1", got "${name}".`);
+  if (name !== undefined)
+    throw new Refusal(`Expected a name for a revision such as "attempt/1", got "${name}".`, "invalid");
 }
 
 /** Refuses to run one attempt in two folders, where the later save would replace the other's work. */
-async function checkEarlierRuns(pool: string, { raceId, attempt }: Job): Promise<string[]> {
+async function checkEarlierRuns(local: PoolState, pool: string, { raceId, attempt }: Job): Promise<string[]> {
   const isSame = (root: string): boolean => {
     const { job, scratch } = readState(root);
     return !scratch && job?.raceId === raceId && job.attempt === attempt;
@@ -44,7 +41,7 @@ async function checkEarlierRuns(pool: string, { raceId, attempt }: Job): Promise
     await local.releases.get(root);
     const phase = isSame(root) && readState(root).phase;
     if (phase === "working")
-      throw new Refusal(`Attempt ${attempt} of race ${raceId} still has unsaved work in ${root}.`);
+      throw new Refusal(`Attempt ${attempt} of race ${raceId} still has unsaved work in ${root}.`, "conflict");
     if (phase === "kept")
       warnings.push(`An earlier run of this attempt is kept in ${root}. Only its saved work is restored.`);
   }
@@ -55,6 +52,7 @@ async function checkEarlierRuns(pool: string, { raceId, attempt }: Job): Promise
 export async function acquireSlot(repo: Repo, request: SlotRequest): Promise<Slot> {
   checkRequest(request);
   const { raceId, attempt, commit, revisions, beforeDelete } = request;
+  const local = repo.registry.part(PoolState);
   const job: Job = { raceId, attempt, commit };
   const scratch = request.scratch === true || attempt === "base";
   const withheld = checkWithheld(request.withheld);
@@ -66,8 +64,8 @@ export async function acquireSlot(repo: Repo, request: SlotRequest): Promise<Slo
   let earlier: string[];
   try {
     pool = openPool(repo);
-    earlier = scratch ? [] : await checkEarlierRuns(pool, job);
-    claim = await (request.root ? claimOne(repo, request.root, request.signal) : claimAny(pool, scratch));
+    earlier = scratch ? [] : await checkEarlierRuns(local, pool, job);
+    claim = await (request.root ? claimOne(repo, request.root, request.signal) : claimAny(local, pool, scratch));
   } catch (error) {
     throw error instanceof Refusal ? error : refuseFolder(pool || "a folder", error);
   }
@@ -77,24 +75,17 @@ export async function acquireSlot(repo: Repo, request: SlotRequest): Promise<Slo
     const { verified } = readState(root);
     changeState(root, { phase: "free", job, scratch, verified: false });
     const filled = await fillFolder(repo, { root, commit, extras, revisions, verified, prepared, beforeDelete });
-    const configChanged = !scratch && isConfigStale(root, filled.config);
+    const configChanged = !scratch && isConfigStale(local, root, filled.config);
     if (!scratch) {
       await restoreIgnored(root, job, filled.tracked, withheld);
-      noteHosted(root, filled.config);
+      noteHosted(local, root, filled.config);
     }
     changeState(root, { phase: scratch ? "saved" : "working", job, scratch });
     const control = controlSlot({ repo, claim, job, scratch, tracked: filled.tracked, beforeDelete });
-    return { ...describeSlot(root, filled, earlier), configChanged, ...control };
+    const { directory, leftOut, warnings } = filled;
+    return { root, directory, leftOut, warnings: [...warnings, ...earlier], configChanged, ...control };
   } catch (error) {
     claim.unlock();
     throw refuseFolder(root, error);
   }
-}
-
-function describeSlot(
-  root: string,
-  { directory, leftOut, warnings }: Filled,
-  earlier: string[],
-): Pick<Slot, "root" | "directory" | "leftOut" | "warnings"> {
-  return { root, directory, leftOut, warnings: [...warnings, ...earlier] };
 }

@@ -146,7 +146,7 @@ export async function openCheckout(repo: Repo, request: CheckoutRequest): Promis
   const { raceId, attempt } = request;
   raceRef(raceId, attempt);
   checkObjectId(request.commit);
-  if (!/^\w+$/.test(String(attempt))) throw new Refusal(`Expected an attempt's number, got "${attempt}".`);
+  if (!/^\w+$/.test(String(attempt))) throw new Refusal(`Expected an attempt's number, got "${attempt}".`, "invalid");
   const name = `${nameRepo(repo)}-${raceId}-${attempt}`;
   try {
     const stem = path.join(openStore("checkouts"), name);

@@ -2,12 +2,13 @@
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { Refusal } from "../../util/errors.ts";
-import { processWide } from "../../util/shared.ts";
+import { SharedJobs } from "../../util/queue.ts";
 import { tryLock, type Unlock } from "../lock.ts";
 import type { Repo } from "../types.ts";
-import type { Filling } from "./layout.ts";
+import type { Filling, Layout, Tracked } from "./layout.ts";
 import { isOwnerGone } from "./owner.ts";
 import { isReusable, isSlotDirectory, listSlots, locatePool, lockPath, readState } from "./state.ts";
+import type { BeforeDelete } from "./types.ts";
 
 const MAX_SLOTS = 64;
 const POLL_MS = 50;
@@ -28,13 +29,23 @@ export interface Prepared {
   ready: Promise<Claim | undefined>;
 }
 
-export const local = processWide("slots", () => ({
-  /** By root. They never reject. */
-  releases: new Map<string, Promise<void>>(),
-  prepared: new Set<Prepared>(),
-  /** Folders that a request is waiting for, which the others leave to it. */
-  awaited: new Set<string>(),
-}));
+/** What this process is doing with worktrees. The maps are by a worktree's root, unless a comment says otherwise. */
+export class PoolState {
+  /** They never reject. */
+  readonly releases = new Map<string, Promise<void>>();
+  readonly prepared = new Set<Prepared>();
+  /** Those that a request is waiting for, which the others leave to it. */
+  readonly awaited = new Set<string>();
+  /** Another process may have used one since our own instance of the host started in it. */
+  readonly configs = new Map<string, string>();
+  /** One that has no size on record is walked once for each use of it. */
+  readonly sizes = new Map<string, { updatedAt: number; bytes: Promise<number> }>();
+  /** By pool. */
+  readonly trims = new Map<string, { timer: NodeJS.Timeout; beforeDelete?: BeforeDelete }>();
+  /** Worktrees that are filled together share this work. */
+  readonly listings = new SharedJobs<Tracked>();
+  readonly layouts = new WeakMap<object, Map<string, Promise<Layout>>>();
+}
 
 /** For saving and deleting, which a full disk must not prevent. Nobody else can lock the folder then either. */
 export function lockEvenIfFull(root: string): Unlock | undefined {
@@ -61,19 +72,22 @@ function tryClaim(root: string): Claim | undefined {
   return undefined;
 }
 
-async function whileAwaited<T>(root: string, wait: () => Promise<T>): Promise<T> {
+async function whileAwaited<T>(local: PoolState, root: string, wait: () => Promise<T>): Promise<T> {
   local.awaited.add(root);
   return wait().finally(() => local.awaited.delete(root));
 }
 
-function takePrepared(matches: (prepared: Prepared) => boolean): Promise<Claim | undefined> | undefined {
+function takePrepared(
+  local: PoolState,
+  matches: (prepared: Prepared) => boolean,
+): Promise<Claim | undefined> | undefined {
   const prepared = [...local.prepared].find(matches);
   if (prepared) local.prepared.delete(prepared);
   return prepared?.ready;
 }
 
 /** An attempt gets a folder in which OpenCode has run, if it can, and a scratch run leaves those to the attempts. */
-export async function claimIdle(pool: string, scratch: boolean): Promise<Claim> {
+export async function claimIdle(local: PoolState, pool: string, scratch: boolean): Promise<Claim> {
   const slots = listSlots(pool)
     .filter((root) => !local.awaited.has(root))
     .map((root) => ({ root, hostedAt: readState(root).hostedAt ?? 0 }))
@@ -87,38 +101,45 @@ export async function claimIdle(pool: string, scratch: boolean): Promise<Claim> 
     // Waiting for a release is far quicker than starting OpenCode, or filling a new folder.
     const root = group.find((slot) => local.releases.has(slot.root))?.root;
     if (!root) continue;
-    const claim = await whileAwaited(root, async () => {
+    const claim = await whileAwaited(local, root, async () => {
       await local.releases.get(root);
       return tryClaim(root);
     });
-    return claim ?? claimIdle(pool, scratch);
+    return claim ?? claimIdle(local, pool, scratch);
   }
   for (let number = 1; number <= MAX_SLOTS; number++) {
     const root = path.join(pool, String(number));
     const claim = local.awaited.has(root) ? undefined : tryClaim(root);
     if (claim) return claim;
   }
-  throw new Refusal(`All ${MAX_SLOTS} folders in ${pool} are in use or kept. Wait for a race to end, or discard one.`);
+  throw new Refusal(
+    `All ${MAX_SLOTS} folders in ${pool} are in use or kept. Wait for a race to end, or discard one.`,
+    "busy",
+  );
 }
 
-export async function claimAny(pool: string, scratch: boolean): Promise<Claim> {
-  const prepared = takePrepared((one) => one.pool === pool && one.scratch === scratch);
-  return prepared ? ((await prepared) ?? claimAny(pool, scratch)) : claimIdle(pool, scratch);
+export async function claimAny(local: PoolState, pool: string, scratch: boolean): Promise<Claim> {
+  const prepared = takePrepared(local, (one) => one.pool === pool && one.scratch === scratch);
+  return prepared ? ((await prepared) ?? claimAny(local, pool, scratch)) : claimIdle(local, pool, scratch);
 }
 
 /** Waits while the folder is only being filled, tested in or cleared, and refuses while it holds work. */
 export async function claimOne(repo: Repo, root: string, signal?: AbortSignal): Promise<Claim> {
+  const local = repo.registry.part(PoolState);
   const isOurs = path.dirname(root) === locatePool(repo) || (isSlotDirectory(root) && isOwnerGone(root, repo));
-  if (!isOurs) throw new Refusal(`Its folder, ${root}, belongs to another checkout.`);
-  return whileAwaited(root, async () => {
+  if (!isOurs) throw new Refusal(`Its folder, ${root}, belongs to another checkout.`, "conflict");
+  return whileAwaited(local, root, async () => {
     for (;;) {
       await local.releases.get(root);
-      const claim = (await takePrepared((one) => one.root === root)) ?? tryClaim(root);
+      const claim = (await takePrepared(local, (one) => one.root === root)) ?? tryClaim(root);
       if (claim) return claim;
-      if (signal?.aborted) throw new Refusal(`It was stopped while it waited for its folder, ${root}.`);
+      if (signal?.aborted) throw new Refusal(`It was stopped while it waited for its folder, ${root}.`, "failed");
       const { phase, job, scratch } = readState(root);
       if (phase !== "free" && !(phase === "saved" && (scratch || job?.attempt === "base"))) {
-        throw new Refusal(`Its folder, ${root}, holds other work just now. Try again when that race has ended.`);
+        throw new Refusal(
+          `Its folder, ${root}, holds other work just now. Try again when that race has ended.`,
+          "busy",
+        );
       }
       await setTimeout(POLL_MS);
     }

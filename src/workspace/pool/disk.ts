@@ -2,12 +2,11 @@
 import path from "node:path";
 import { messageOf } from "../../util/errors.ts";
 import { isInside } from "../../util/paths.ts";
-import { processWide } from "../../util/shared.ts";
 import { removeTree, statIfPresent } from "../files.ts";
 import { listRaceRefs } from "../refs.ts";
 import type { Repo } from "../types.ts";
 import { listCheckouts, locateCheckoutLock, readCheckout, takeFingerprint } from "./checkout.ts";
-import { local, whileClaimed } from "./claim.ts";
+import { PoolState, whileClaimed } from "./claim.ts";
 import { listPathsInUse } from "./in-use.ts";
 import { isOwnerGone, listAllSlots } from "./owner.ts";
 import { measureTree } from "./space.ts";
@@ -29,9 +28,6 @@ export interface Cleaning {
   kept: { root: string; reason: string }[];
 }
 
-/** A folder that has no size on record is walked once for each use of it. */
-const measured = processWide("slot-sizes", () => new Map<string, { updatedAt: number; bytes: Promise<number> }>());
-
 /** Those of the repository's working trees, and those whose repository is gone. */
 function listOwnSlots(repo: Repo): string[] {
   return listAllSlots().filter((root) => path.dirname(root) === locatePool(repo) || isOwnerGone(root, repo));
@@ -41,12 +37,12 @@ function listOwnCheckouts(repo: Repo): string[] {
   return listCheckouts().filter((root) => isOwnerGone(root, repo) || !statIfPresent(path.join(root, ".git")));
 }
 
-async function measureSlot(root: string): Promise<number> {
+async function measureSlot({ sizes }: PoolState, root: string): Promise<number> {
   const { bytes, updatedAt } = readState(root);
-  if (bytes === undefined && measured.get(root)?.updatedAt !== updatedAt) {
-    measured.set(root, { updatedAt, bytes: measureTree(root).catch(() => 0) });
+  if (bytes === undefined && sizes.get(root)?.updatedAt !== updatedAt) {
+    sizes.set(root, { updatedAt, bytes: measureTree(root).catch(() => 0) });
   }
-  return (bytes ?? (await measured.get(root)?.bytes) ?? 0) + (await measureTree(`${root}.state`));
+  return (bytes ?? (await sizes.get(root)?.bytes) ?? 0) + (await measureTree(`${root}.state`));
 }
 
 async function listOwnIgnored(repo: Repo): Promise<string[]> {
@@ -58,9 +54,10 @@ async function listOwnIgnored(repo: Repo): Promise<string[]> {
 
 /** Mostly from the sizes on record. `idleBytes` is in idle slots, which `cleanFolders` always frees. */
 export async function measureFolders(repo: Repo): Promise<{ bytes: number; idleBytes: number }> {
+  const local = repo.registry.part(PoolState);
   const total = { bytes: 0, idleBytes: 0 };
   for (const root of listOwnSlots(repo)) {
-    const bytes = await measureSlot(root);
+    const bytes = await measureSlot(local, root);
     total.bytes += bytes;
     if (isReusable(readState(root)) && (!isHeld(root) || local.releases.has(root))) total.idleBytes += bytes;
   }
@@ -97,6 +94,7 @@ async function cleanCheckout(root: string, inUse: string[] | undefined): Promise
 
 /** Deletes the idle slots, and the checkouts that are unchanged and unused. It needs no free space. */
 export async function cleanFolders(repo: Repo, beforeDelete?: BeforeDelete): Promise<Cleaning> {
+  const local = repo.registry.part(PoolState);
   await Promise.all(local.releases.values());
   const cleaning: Cleaning = { freedBytes: 0, kept: [] };
   const note = async (root: string, clean: () => Promise<number | string>): Promise<void> => {
@@ -109,7 +107,7 @@ export async function cleanFolders(repo: Repo, beforeDelete?: BeforeDelete): Pro
   }
   for (const root of listOwnSlots(repo)) {
     await note(root, async () => {
-      const bytes = await measureSlot(root);
+      const bytes = await measureSlot(local, root);
       const isIdle = (): boolean => isReusable(readState(root));
       return (await whileClaimed(root, isIdle, () => deleteFolder(root, beforeDelete))) ? bytes : explainSlot(root);
     });

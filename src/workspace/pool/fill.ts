@@ -42,16 +42,16 @@ export interface Filled extends Pick<Extras, "leftOut" | "warnings"> {
 
 export function checkWithheld(withheld: string[] = []): RawPath[] {
   const outside = withheld.find((file) => file.split("/").some((name) => ["", ".", "..", ".git"].includes(name)));
-  if (outside !== undefined) throw new Refusal(`Expected a path inside the repository, got "${outside}".`);
+  if (outside !== undefined) throw new Refusal(`Expected a path inside the repository, got "${outside}".`, "invalid");
   return withheld.map(toRaw);
 }
 
 /** Says why a folder could not be made, without a bare error code for a full disk. */
 export function refuseFolder(root: string, error: unknown): Refusal {
   const advice = "Free some space, run /forks clean, or set XDG_DATA_HOME to a folder on a larger disk.";
-  if (error instanceof NoRoom) return new Refusal(`Could not prepare ${root}: ${error.message}. ${advice}`);
-  if (isDiskFull(error)) return new Refusal(`Could not prepare ${root}: the disk is full. ${advice}`);
-  return new Refusal(`Could not prepare ${root}: ${messageOf(error)}`);
+  if (error instanceof NoRoom) return new Refusal(`Could not prepare ${root}: ${error.message}. ${advice}`, "failed");
+  if (isDiskFull(error)) return new Refusal(`Could not prepare ${root}: the disk is full. ${advice}`, "failed");
+  return new Refusal(`Could not prepare ${root}: ${messageOf(error)}`, "failed");
 }
 
 /** Makes a claimed folder hold the commit, the extras and a new git directory, and nothing else. */

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
-import { SharedJobs } from "../../util/queue.ts";
 import { GITLINK } from "../capture.ts";
 import { isWithinAny, listParents, type RawPath } from "../files.ts";
 import { runGit } from "../git.ts";
 import { neutral, treeOf } from "../neutral.ts";
 import type { Repo } from "../types.ts";
+import { PoolState } from "./claim.ts";
 import type { Extras } from "./copies/extras.ts";
 import { isLoadedByOpenCode } from "./copies/opencode-files.ts";
 import type { Source } from "./copies/sources.ts";
@@ -78,17 +78,15 @@ async function combine(tracked: Tracked, { sources, configured }: Extras): Promi
   return { tracked, wanted, copies, config: createHash("sha256").update(config.sort().join("\0")).digest("hex") };
 }
 
-const listing = new SharedJobs<Tracked>();
-const planned = new WeakMap<Promise<Extras>, Map<string, Promise<Layout>>>();
-
 /** Folders that are filled together share the work. */
 export function planLayout(repo: Repo, commit: string, extras: Promise<Extras>, known?: Tracked): Promise<Layout> {
-  const byCommit = planned.get(extras) ?? new Map<string, Promise<Layout>>();
+  const { listings, layouts } = repo.registry.part(PoolState);
+  const byCommit = layouts.get(extras) ?? new Map<string, Promise<Layout>>();
   const layout =
     byCommit.get(commit) ??
-    Promise.all([listing.run(`${repo.root}:${commit}`, () => listTracked(repo, commit, known)), extras]).then((parts) =>
-      combine(...parts),
+    Promise.all([listings.run(`${repo.root}:${commit}`, () => listTracked(repo, commit, known)), extras]).then(
+      (parts) => combine(...parts),
     );
-  planned.set(extras, byCommit.set(commit, layout));
+  layouts.set(extras, byCommit.set(commit, layout));
   return layout;
 }

@@ -3,7 +3,7 @@ import path from "node:path";
 import { checkObjectId } from "../neutral.ts";
 import type { Repo } from "../types.ts";
 import { isConfigStale, noteHosted } from "./acquire.ts";
-import { type Claim, claimIdle, local, type Prepared } from "./claim.ts";
+import { type Claim, claimIdle, PoolState, type Prepared } from "./claim.ts";
 import { findExtras } from "./copies/extras.ts";
 import { checkWithheld, type FillRequest, fillFolder } from "./fill.ts";
 import { changeState, openPool, readState } from "./state.ts";
@@ -22,13 +22,14 @@ async function fillAhead(
   request: Omit<FillRequest, "root">,
   scratch: boolean,
 ): Promise<Claim> {
+  const local = repo.registry.part(PoolState);
   const { root } = claim;
   try {
     const { verified } = readState(root);
     changeState(root, { phase: "free", job: undefined, verified: false });
     const { config, filling } = await fillFolder(repo, { ...request, root, verified });
     // A stale config stays on record, so that the attempt is still told to restart the folder's instance.
-    if (!scratch && !isConfigStale(root, config)) noteHosted(root, config);
+    if (!scratch && !isConfigStale(local, root, config)) noteHosted(local, root, config);
     changeState(root, { verified: true });
     return { ...claim, prepared: filling };
   } catch (error) {
@@ -48,11 +49,12 @@ export async function prepareSlots(
   withheld?: string[],
   scratchCount = 0,
 ): Promise<PreparedSlots> {
+  const local = repo.registry.part(PoolState);
   const pool = openPool(repo);
   const request = { commit: checkObjectId(commit), extras: findExtras(repo, randomUUID(), checkWithheld(withheld)) };
   const all = Array.from({ length: count + scratchCount }, (_, at) => {
     const scratch = at >= count;
-    const ready = claimIdle(pool, scratch).then((claim) => {
+    const ready = claimIdle(local, pool, scratch).then((claim) => {
       prepared.root = claim.root;
       return fillAhead(repo, claim, request, scratch);
     });
@@ -65,7 +67,7 @@ export async function prepareSlots(
     directories: claims.flatMap((claim) => (claim ? path.join(claim.root, repo.prefix) : [])),
     async release(): Promise<void> {
       for (const prepared of all.filter((one) => local.prepared.delete(one))) (await prepared.ready)?.unlock();
-      trimWhenQuiet(pool);
+      trimWhenQuiet(local, pool);
     },
   };
 }

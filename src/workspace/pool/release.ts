@@ -1,7 +1,7 @@
 import path from "node:path";
 import { Refusal } from "../../util/errors.ts";
 import type { Repo } from "../types.ts";
-import { type Claim, local } from "./claim.ts";
+import { type Claim, PoolState } from "./claim.ts";
 import { Stamps } from "./copies/stamps.ts";
 import { refuseFolder } from "./fill.ts";
 import { markSetUp } from "./ignored.ts";
@@ -32,6 +32,7 @@ async function clearLitter(root: string, tracked: Tracked): Promise<void> {
 
 export function controlSlot(holding: Holding): Pick<Slot, "markSetUp" | "save" | "release" | "keep"> {
   const { repo, claim, job, scratch } = holding;
+  const local = repo.registry.part(PoolState);
   const { root } = claim;
   let saving: Promise<unknown> = Promise.resolve();
   let ending: Promise<void> | undefined;
@@ -58,7 +59,7 @@ export function controlSlot(holding: Holding): Pick<Slot, "markSetUp" | "save" |
     ending = saving.then(finish).finally(() => {
       local.releases.delete(root);
       claim.unlock();
-      trimWhenQuiet(path.dirname(root), holding.beforeDelete);
+      trimWhenQuiet(local, path.dirname(root), holding.beforeDelete);
     });
     local.releases.set(
       root,
@@ -73,8 +74,8 @@ export function controlSlot(holding: Holding): Pick<Slot, "markSetUp" | "save" |
       await markSetUp(repo, root, job).catch((error: unknown) => Promise.reject(refuseFolder(root, error)));
     },
     async save(): Promise<SavedAttempt> {
-      if (ending) throw new Refusal(`Attempt ${job.attempt} no longer holds ${root}.`);
-      if (scratch) throw new Refusal("A folder for tests is never saved.");
+      if (ending) throw new Refusal(`Attempt ${job.attempt} no longer holds ${root}.`, "conflict");
+      if (scratch) throw new Refusal("A folder for tests is never saved.", "invalid");
       const saved = saving.then(save);
       saving = saved.catch(() => {});
       return saved;

@@ -35,17 +35,18 @@ export async function saveSlot(repo: Repo, root: string, job: Job): Promise<Save
   const failed = `Attempt ${job.attempt} of race ${job.raceId} could not be saved`;
   if (!existsSync(root)) {
     markFree(root);
-    throw new Refusal(`${failed}: its folder ${root} was deleted.`);
+    throw new Refusal(`${failed}: its folder ${root} was deleted.`, "failed");
   }
   const saved = await storeWork(repo, root, job).catch((error: unknown) => {
     if (isDiskFull(error, [root, locateObjects(repo.store)])) {
       notePhase(root, "working");
       throw new Refusal(
         `${failed}: the disk is full. Its files are kept in ${root}. Free some space and run /forks, which saves them.`,
+        "failed",
       );
     }
     notePhase(root, "kept");
-    throw new Refusal(`${failed} (${messageOf(error)}). Its files are kept in ${root}.`);
+    throw new Refusal(`${failed} (${messageOf(error)}). Its files are kept in ${root}.`, "failed");
   });
   notePhase(root, saved.incomplete ? "kept" : "saved");
   return saved;

@@ -1,7 +1,6 @@
 // A pool grows with the number of attempts at work, and shrinks again once they have all ended.
 import path from "node:path";
-import { processWide } from "../../util/shared.ts";
-import { whileClaimed } from "./claim.ts";
+import { type PoolState, whileClaimed } from "./claim.ts";
 import { deleteFolder, isHeld, isReusable, listSlots, readState } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
 
@@ -9,11 +8,6 @@ import type { BeforeDelete } from "./types.ts";
 const MAX_IDLE = 4;
 /** Longer than the gap between one part or test run of a race and the next. */
 const QUIET_MS = 10_000;
-
-const timers = processWide(
-  "pool-trims",
-  () => new Map<string, { timer: NodeJS.Timeout; beforeDelete?: BeforeDelete }>(),
-);
 
 /** Goes by rank, not by count, so that every process agrees on which folders stay. */
 function isSurplus(root: string): boolean {
@@ -35,9 +29,9 @@ export async function trimPool(pool: string, beforeDelete?: BeforeDelete): Promi
   }
 }
 
-export function trimWhenQuiet(pool: string, beforeDelete = timers.get(pool)?.beforeDelete): void {
-  clearTimeout(timers.get(pool)?.timer);
+export function trimWhenQuiet({ trims }: PoolState, pool: string, beforeDelete = trims.get(pool)?.beforeDelete): void {
+  clearTimeout(trims.get(pool)?.timer);
   // The next sweep tries again, and reports a failure.
   const trim = (): void => void trimPool(pool, beforeDelete).catch(() => {});
-  timers.set(pool, { timer: setTimeout(trim, QUIET_MS + 100).unref(), beforeDelete });
+  trims.set(pool, { timer: setTimeout(trim, QUIET_MS + 100).unref(), beforeDelete });
 }

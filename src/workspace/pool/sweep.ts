@@ -4,7 +4,7 @@ import { DAY_MS, fromRaw, removeTree } from "../files.ts";
 import { isRaceId } from "../refs.ts";
 import { openRepo } from "../repo.ts";
 import type { Repo } from "../types.ts";
-import { local, lockEvenIfFull, whileClaimed } from "./claim.ts";
+import { lockEvenIfFull, PoolState, whileClaimed } from "./claim.ts";
 import { readContents } from "./contents.ts";
 import { borrowFrom } from "./git-directory.ts";
 import { locateIgnored } from "./ignored.ts";
@@ -48,13 +48,13 @@ export function hasFilesOutsideGit(raceId: string): boolean {
 
 /** Deletes a race's folders and kept ignored files, but not its checkouts. It needs no free space. */
 export async function deleteSlotsOfRace(repo: Repo, raceId: string, beforeDelete?: BeforeDelete): Promise<void> {
-  await Promise.all(local.releases.values());
+  await Promise.all(repo.registry.part(PoolState).releases.values());
   const holdsRace = (root: string): boolean => readState(root).job?.raceId === raceId;
   const roots: string[] = [];
   for (const root of listAllSlots().filter(holdsRace)) if (await holdsRaceOf(repo, root, raceId)) roots.push(root);
   const claims = roots.map(lockEvenIfFull);
   try {
-    if (claims.includes(undefined)) throw new Refusal(`Race ${raceId} is still running. Stop it first.`);
+    if (claims.includes(undefined)) throw new Refusal(`Race ${raceId} is still running. Stop it first.`, "busy");
     for (const root of roots.filter(holdsRace)) await deleteFolder(root, beforeDelete);
     if (isRaceId(raceId)) await removeTree(locateIgnored(raceId));
   } finally {
@@ -67,7 +67,7 @@ async function followRename(repo: Repo, root: string): Promise<void> {
   for (const inner of readContents(root).inner) {
     const folder = fromRaw(inner.path);
     // Without it, the save reports that submodule as changed, and keeps the folder.
-    const opened = await openRepo(path.join(repo.root, folder)).catch(() => undefined);
+    const opened = await openRepo(path.join(repo.root, folder), repo.registry).catch(() => undefined);
     if (opened) borrowFrom(opened, path.join(root, folder));
   }
 }
