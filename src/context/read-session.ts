@@ -1,4 +1,4 @@
-import contextText from "../../prompts/context.md" with { type: "text" };
+import readText from "../../prompts/read-session.md" with { type: "text" };
 import type { Message, Part } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
@@ -7,13 +7,16 @@ import { byteLength, elide, escapeRegExp, headBytes } from "../util/text.ts";
 import { redact, redactValue } from "./redact/index.ts";
 import { flattenInput, speakerOf } from "./render.ts";
 
-const say = loadPhrases(contextText);
+const say = loadPhrases(readText);
 
 // Inside the host's limit of 50 KB and 2,000 lines, past which it would cut off the cursor.
 const PAGE_BYTES = 44_000;
 const PAGE_LINES = 1800;
 const TOOL_PREVIEW_BYTES = 600;
 const AROUND_HIT = 240;
+
+/** Newest first, from the newest message or from a `position`. */
+export type History = (position?: string) => AsyncIterable<Message>;
 
 export interface ReadRequest {
   query?: string;
@@ -59,20 +62,33 @@ async function renderPart(part: Part, pattern?: RegExp): Promise<string[]> {
 async function renderMessage(message: Message, pattern?: RegExp): Promise<string> {
   const error: Part[] = message.error ? [{ type: "text", text: `[error: ${message.error}]`, synthetic: false }] : [];
   const blocks: string[] = [];
-  for (const part of [...message.parts, ...error]) blocks.push((await renderPart(part, pattern)).join("\n"));
+  // A search would find itself, and what earlier ones found.
+  const parts = message.parts.filter((part) => part.type !== "tool" || part.name !== "read_session");
+  for (const part of [...parts, ...error]) blocks.push((await renderPart(part, pattern)).join("\n"));
   return escapeTags(blocks.filter(Boolean).join("\n"));
 }
 
 function parseCursor(cursor?: string): { position?: string; offset: number } {
   if (!cursor) return { offset: 0 };
   const [, offset, position] = /^(\d+):(.+)$/.exec(cursor.trim()) ?? [];
-  if (!position) throw new Refusal("That is not a cursor from read_session. Pass one exactly as it was given.");
+  if (!position) throw new Refusal(say("bad-cursor"), "invalid");
   return { position, offset: Number(offset) };
+}
+
+/** Several histories as one, each older than the one before it. */
+export function chain(histories: History[]): History {
+  return async function* (position = "0/") {
+    const [, first, within] = /^(\d+)\/(.*)$/.exec(position) ?? [];
+    if (!histories[Number(first)]) throw new Refusal(say("bad-cursor"), "invalid");
+    for (const [index, history] of [...histories.entries()].slice(Number(first)))
+      for await (const message of history((index === Number(first) && within) || undefined))
+        yield { ...message, position: `${index}/${message.position}` };
+  };
 }
 
 /** One page of a session, newest first. A message too long for a page goes on in the next. */
 export async function readSession(
-  transcript: (position?: string) => AsyncIterable<Message>,
+  transcript: History,
   { query, limit, cursor }: ReadRequest,
 ): Promise<string> {
   const pattern = query ? new RegExp(escapeRegExp(query), "giu") : undefined;

@@ -1,11 +1,14 @@
 import { randomUUID } from "node:crypto";
+import { createReadStream } from "node:fs";
 import { type FileHandle, lstat, mkdir, open, rename, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
+import { z } from "zod";
 import type { Message, Part } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
 import { byteLength, tailBytes } from "../util/text.ts";
 import { redactValue } from "./redact/index.ts";
 import { outlineMessage } from "./render.ts";
+import { parseLine, readJsonLines } from "./transcripts/lines.ts";
 
 export const READABLE_BYTES = 32 * 1024 * 1024;
 const CHUNK_BYTES = 1024 * 1024;
@@ -51,7 +54,7 @@ class ReversingWriter {
     await rename(`${this.spoolPath}.out`, file);
   }
 
-  async discard(): Promise<void> {
+  async [Symbol.asyncDispose](): Promise<void> {
     await this.spool.close();
     await Promise.all([this.spoolPath, `${this.spoolPath}.out`].map((file) => rm(file, { force: true })));
   }
@@ -70,19 +73,46 @@ export async function prepareFolder(root: string): Promise<string> {
   const folder = path.join(root, ".boomerang");
   await mkdir(folder, { recursive: true, mode: 0o700 });
   if (!(await lstat(folder)).isDirectory())
-    throw new Refusal(`${folder} is a link. Transcripts are written only to a real folder.`);
+    throw new Refusal(`${folder} is a link. Transcripts are written only to a real folder.`, "denied");
   await writePrivately(path.join(folder, ".gitignore"), "*\n");
   return folder;
 }
 
+/** It replaces a link at `file`, where `atomically` would follow it. */
 export async function writePrivately(file: string, text: string): Promise<void> {
   const draft = `${file}.${randomUUID()}.tmp`;
   await writeFile(draft, text, { mode: PRIVATE, flag: "wx" });
   await rename(draft, file);
 }
 
+const withoutOutput = (part: Part): Part => (part.type === "tool" ? { ...part, input: { subject: part.subject }, output: "" } : part);
+
+const none = z.array(z.string()).default([]);
+const entrySchema = z.object({
+  id: z.string(),
+  role: z.enum(["user", "assistant"]),
+  time: z.number(),
+  summary: z.boolean().optional(),
+  error: z.string().optional(),
+  parts: z.array(
+    z.discriminatedUnion("type", [
+      z.object({ type: z.literal("text"), text: z.string(), synthetic: z.boolean() }),
+      z.object({ type: z.literal("file"), mime: z.string(), url: z.string().default(""), filename: z.string().optional() }),
+      z.object({
+        type: z.literal("tool"),
+        name: z.string(),
+        state: z.enum(["running", "done", "failed"]),
+        input: z.unknown().default(undefined),
+        output: z.string(),
+        read: none,
+        changed: none,
+      }),
+    ]),
+  ),
+});
+
 function toLogPart(part: Part): object {
-  if (part.type === "text") return part;
+  if (part.type === "text") return { type: "text", text: part.text, synthetic: part.synthetic };
   if (part.type === "tool")
     return { type: "tool", name: part.name, state: part.state, input: part.input, output: part.output };
   // An image's bytes are of no use to grep.
@@ -94,35 +124,56 @@ export interface TranscriptFiles {
   log: string;
   /** The readable one holds only the most recent part. */
   cut: boolean;
+  /** The log has the output of the most recent calls only. */
+  outputCut: boolean;
 }
 
-/** Both files are redacted, and depend on nothing but the messages. `stem` is their path without an ending. */
+/**
+ * Both files are redacted, and depend on nothing but the messages. `stem` is their path without an ending.
+ * Redacting takes time, so a history of any size can be given `limits.output`, beyond which tool output is left out,
+ * and the log then ends where the readable file does.
+ */
 export async function writeTranscripts(
   newestFirst: AsyncIterable<Message>,
   stem: string,
-  readableBytes = READABLE_BYTES,
+  limits: { readable?: number; output?: number } = {},
 ): Promise<TranscriptFiles> {
-  const files = { transcript: `${stem}.md`, log: `${stem}.jsonl`, cut: false };
-  const readable = await ReversingWriter.create(path.dirname(stem));
-  const log = await ReversingWriter.create(path.dirname(stem));
-  try {
-    let room = readableBytes;
-    for await (const message of newestFirst) {
-      const { id, role, time, summary, error, parts } = message;
-      const entry = await redactValue({ version: 1, id, role, time, summary, error, parts: parts.map(toLogPart) });
-      await log.add(`${JSON.stringify(entry)}\n`);
-      const outline = files.cut ? "" : await outlineMessage(message);
-      if (!outline) continue;
-      const block = `${outline}\n\n`;
-      const size = byteLength(block);
-      files.cut = size > room;
-      await readable.add(files.cut ? tailBytes(block, room) : block);
-      room -= size;
-    }
-    await readable.saveAs(files.transcript);
-    await log.saveAs(files.log);
-    return files;
-  } finally {
-    await Promise.all([readable.discard(), log.discard()]);
+  const files = { transcript: `${stem}.md`, log: `${stem}.jsonl`, cut: false, outputCut: false };
+  await using readable = await ReversingWriter.create(path.dirname(stem));
+  await using log = await ReversingWriter.create(path.dirname(stem));
+  let { readable: room = READABLE_BYTES, output: logRoom = Number.POSITIVE_INFINITY } = limits;
+  for await (const message of newestFirst) {
+    const { id, role, time, summary, error } = message;
+    files.outputCut = logRoom < 0;
+    if (files.cut && files.outputCut) break;
+    const parts = (files.outputCut ? message.parts.map(withoutOutput) : message.parts);
+    const entry = await redactValue({ version: 1, id, role, time, summary, error, parts: parts.map(toLogPart) });
+    const line = `${JSON.stringify(entry)}\n`;
+    logRoom -= line.length;
+    await log.add(line);
+    const outline = files.cut ? "" : await outlineMessage({ ...message, parts });
+    if (!outline) continue;
+    const block = `${outline}\n\n`;
+    const size = byteLength(block);
+    files.cut = size > room;
+    await readable.add(files.cut ? tailBytes(block, room) : block);
+    room -= size;
+  }
+  await readable.saveAs(files.transcript);
+  await log.saveAs(files.log);
+  return files;
+}
+
+/** A log that `writeTranscripts` wrote, newest first. A position is a line's number. */
+export async function* readLog(file: string, position?: string): AsyncGenerator<Message> {
+  await using handle = await open(file).catch(() => {
+    throw new Refusal(`The copy of the earlier chat, ${file}, is gone.`, "not-found");
+  });
+  const lines: { start: number; length: number }[] = [];
+  for await (const { start, length } of readJsonLines(createReadStream(file))) lines.push({ start, length });
+  for (const [number, { start, length }] of [...lines.slice(0, Number(position ?? lines.length) + 1).entries()].reverse()) {
+    const { buffer } = await handle.read(Buffer.alloc(length), 0, length, start);
+    const entry = entrySchema.safeParse(parseLine(buffer)).data;
+    if (entry) yield { ...entry, position: String(number) };
   }
 }

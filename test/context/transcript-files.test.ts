@@ -11,7 +11,7 @@ afterAll(() => rmSync(root, { recursive: true }));
 test("past the limit the readable file holds the most recent part, and the log all of it, in order", async () => {
   const chat = chatOf(Array.from({ length: 300 }, (_, index) => ["user", text(`${"汉 ".repeat(5000)} end-${index}`)]));
   const folder = await prepareFolder(root);
-  const { transcript, log, cut } = await writeTranscripts(chat(), path.join(folder, "chat"), 100_000);
+  const { transcript, log, cut } = await writeTranscripts(chat(), path.join(folder, "chat"), { readable: 100_000 });
   expect(cut).toBe(true);
   expect(readFileSync(transcript).length).toBeLessThanOrEqual(100_000);
   expect(readFileSync(transcript, "utf8").match(/end-\d+|\uFFFD/g)).toEqual([
