@@ -1,0 +1,157 @@
+// What the lines of a Codex rollout mean, in the terms of our own chats.
+import { z } from "zod";
+import { asInput, type Input, type ToolNames, toToolCall } from "../../host/tool-calls.ts";
+import type { Message, Part, ToolCall } from "../../host/types.ts";
+import { quoteShell } from "../../util/shell.ts";
+
+const text = z.string().optional().catch(undefined);
+const blocksSchema = z.array(z.object({ type: text, text })).catch([]);
+
+const payloadSchema = z.object({
+  type: text,
+  role: text,
+  content: blocksSchema,
+  message: text,
+  name: text,
+  call_id: text,
+  arguments: text,
+  input: text,
+  action: z.unknown().optional(),
+  output: z.unknown().optional(),
+  item: z.object({ type: text, content: blocksSchema }).optional().catch(undefined),
+  num_turns: z.number().catch(0),
+  thread_name: text,
+  // These are of `session_meta`.
+  id: text,
+  cwd: text,
+  parent_thread_id: text,
+  source: z.unknown().optional(),
+  history_base: z.object({ thread_id: z.string(), end_byte_offset: z.number() }).optional().catch(undefined),
+});
+type Payload = z.infer<typeof payloadSchema>;
+
+const lineSchema = z.object({ timestamp: text, type: z.string(), payload: payloadSchema });
+export type CodexLine = z.infer<typeof lineSchema>;
+
+const CALLS = /^(?:function|custom_tool|local_shell|web_search)_call$/;
+const OUTPUTS = /^(?:function|custom_tool)_call_output$/;
+const SHELLS = /^(?:shell|shell_command|exec_command|container\.exec|local_shell_call)$/;
+const NAMES: ToolNames = {
+  shell: "bash",
+  patch: "apply_patch",
+  delegate: "spawn_agent",
+  file: "path",
+  resume: "",
+  knowsHome: false,
+};
+/** Codex sends these in the user's name. */
+const NOT_TYPED =
+  /^\s*(?:<\/?(?:[a-z]+_\w+|skill|image)[\s>]|# AGENTS\.md instructions|Warning: (?:apply_patch|The maximum number))/;
+/** An editor puts what it has open before this line. */
+const REQUEST_HEADING = "## My request for Codex:";
+
+/** The first releases wrote items bare, with no `payload` around them. */
+export function parseCodexLine(value: Input | undefined): CodexLine | undefined {
+  const isBare = value && !value.payload && /^(?:message|reasoning|\w+_call(?:_output)?)$/.test(String(value.type));
+  return lineSchema.safeParse(isBare ? { type: "response_item", payload: value } : value).data;
+}
+
+export const isCall = ({ type, payload }: CodexLine): boolean =>
+  type === "response_item" && CALLS.test(payload.type ?? "");
+export const isOutput = ({ type, payload }: CodexLine): boolean =>
+  type === "response_item" && OUTPUTS.test(payload.type ?? "");
+
+function readUserText(whole: string): Part[] {
+  const at = whole.lastIndexOf(REQUEST_HEADING);
+  const words = at < 0 ? whole : whole.slice(at + REQUEST_HEADING.length).trim();
+  return [{ type: "text", text: words, synthetic: at < 0 && NOT_TYPED.test(whole) }];
+}
+
+/** What was said, whether the line is the item that the model got or the event that the screen did. */
+export function readSpeech({ type, payload }: CodexLine): Pick<Message, "role" | "parts" | "summary"> | undefined {
+  const { role, content, message = "", item } = payload;
+  if (type === "compacted")
+    return message
+      ? { role: "assistant", summary: true, parts: [{ type: "text", text: message, synthetic: false }] }
+      : undefined;
+  const kind = type === "event_msg" ? (item?.type ?? payload.type) : payload.type === "message" && role;
+  const speaker = /^(user|assistant|agent)(?:_?message)?$/i.exec(kind || "")?.[1]?.toLowerCase();
+  if (!speaker) return undefined;
+  const parts = (message ? [{ type: "text", text: message }] : (item?.content ?? content)).flatMap((block): Part[] => {
+    if (block.type?.includes("image")) return [{ type: "file", mime: "image", url: "" }];
+    if (!block.text) return [];
+    return speaker === "user" ? readUserText(block.text) : [{ type: "text", text: block.text, synthetic: false }];
+  });
+  return { role: speaker === "user" ? "user" : "assistant", parts };
+}
+
+function parseObject(json = ""): Input {
+  try {
+    return asInput(JSON.parse(json));
+  } catch {
+    return {};
+  }
+}
+
+function readOutput({ output }: Payload): { output: string; exit?: number } {
+  const blocks = blocksSchema.parse(output).map((block) => block.text ?? "");
+  const whole = typeof output === "string" ? output : String(asInput(output).content ?? blocks.join("\n"));
+  const wrapped = whole.startsWith('{"output"') ? parseObject(whole) : {};
+  const stated = /^(?:Exit code:|Process exited with code) (-?\d+)$/m.exec(whole.slice(0, 300))?.[1];
+  const exit = Number(asInput(wrapped.metadata).exit_code ?? stated);
+  return {
+    output: typeof wrapped.output === "string" ? wrapped.output : whole,
+    exit: Number.isNaN(exit) ? undefined : exit,
+  };
+}
+
+function readCommand({ command, cmd = command }: Input): string {
+  if (!Array.isArray(cmd)) return String(cmd ?? "");
+  const words = cmd.map(String);
+  return words.length === 3 && /^-(?:l?c|Command)$/.test(words[1] ?? "")
+    ? (words[2] ?? "")
+    : words.map(quoteShell).join(" ");
+}
+
+/** As the call of OpenCode's own tool that does the same, where there is one. */
+function translate({ type = "", name = type, arguments: json, input: raw, action }: Payload): {
+  name: string;
+  input: Input;
+} {
+  const input = raw === undefined ? (json ? parseObject(json) : asInput(action)) : { input: raw };
+  const patch =
+    name === NAMES.patch
+      ? input.input
+      : Array.isArray(input.command) && input.command[0] === NAMES.patch && input.command[1];
+  if (patch) return { name: NAMES.patch, input: { patchText: patch } };
+  if (SHELLS.test(name)) return { name: NAMES.shell, input: { command: readCommand(input), workdir: input.workdir } };
+  if (name !== "update_plan" || !Array.isArray(input.plan)) return { name, input };
+  const todos = input.plan.map(asInput).map(({ step, status }) => ({ content: step, status }));
+  return { name: "todowrite", input: { todos } };
+}
+
+function readCall(call: Payload, result?: Payload): ToolCall {
+  const { name, input } = translate(call);
+  const { output = "", exit } = result ? readOutput(result) : {};
+  const hasFailed =
+    name === NAMES.patch && (!!exit || /^(?:apply_patch verification failed|patch rejected)/.test(output));
+  const state = result || call.type === "web_search_call" ? (hasFailed ? "failed" : "done") : "running";
+  // A command that is still running in its own terminal has no exit code yet.
+  return toToolCall(NAMES, {
+    name,
+    input,
+    output,
+    state,
+    metadata: exit === undefined ? { status: "running" } : { exit },
+  });
+}
+
+/** The lines of one step, oldest first: a message, or an answer's words and calls with their output. */
+export function toMessage(id: string, lines: CodexLine[]): Message {
+  const results = new Map(lines.filter(isOutput).map(({ payload }) => [payload.call_id, payload]));
+  const parts = lines.flatMap((line) =>
+    isCall(line) ? [readCall(line.payload, results.get(line.payload.call_id))] : (readSpeech(line)?.parts ?? []),
+  );
+  const { role = "assistant", summary } = (lines[0] && readSpeech(lines[0])) ?? {};
+  return { id, role, summary, parts, time: Date.parse(lines[0]?.timestamp ?? "") || 0 };
+}
