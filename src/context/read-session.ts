@@ -87,10 +87,7 @@ export function chain(histories: History[]): History {
 }
 
 /** One page of a session, newest first. A message too long for a page goes on in the next. */
-export async function readSession(
-  transcript: History,
-  { query, limit, cursor }: ReadRequest,
-): Promise<string> {
+export async function readSession(transcript: History, { query, limit, cursor }: ReadRequest): Promise<string> {
   const pattern = query ? new RegExp(escapeRegExp(query), "giu") : undefined;
   let { position, offset } = parseCursor(cursor);
   const blocks: string[] = [];

@@ -85,7 +85,8 @@ export async function writePrivately(file: string, text: string): Promise<void> 
   await rename(draft, file);
 }
 
-const withoutOutput = (part: Part): Part => (part.type === "tool" ? { ...part, input: { subject: part.subject }, output: "" } : part);
+const withoutOutput = (part: Part): Part =>
+  part.type === "tool" ? { ...part, input: { subject: part.subject }, output: "" } : part;
 
 const none = z.array(z.string()).default([]);
 const entrySchema = z.object({
@@ -97,7 +98,12 @@ const entrySchema = z.object({
   parts: z.array(
     z.discriminatedUnion("type", [
       z.object({ type: z.literal("text"), text: z.string(), synthetic: z.boolean() }),
-      z.object({ type: z.literal("file"), mime: z.string(), url: z.string().default(""), filename: z.string().optional() }),
+      z.object({
+        type: z.literal("file"),
+        mime: z.string(),
+        url: z.string().default(""),
+        filename: z.string().optional(),
+      }),
       z.object({
         type: z.literal("tool"),
         name: z.string(),
@@ -146,7 +152,7 @@ export async function writeTranscripts(
     const { id, role, time, summary, error } = message;
     files.outputCut = logRoom < 0;
     if (files.cut && files.outputCut) break;
-    const parts = (files.outputCut ? message.parts.map(withoutOutput) : message.parts);
+    const parts = files.outputCut ? message.parts.map(withoutOutput) : message.parts;
     const entry = await redactValue({ version: 1, id, role, time, summary, error, parts: parts.map(toLogPart) });
     const line = `${JSON.stringify(entry)}\n`;
     logRoom -= line.length;
@@ -171,7 +177,8 @@ export async function* readLog(file: string, position?: string): AsyncGenerator<
   });
   const lines: { start: number; length: number }[] = [];
   for await (const { start, length } of readJsonLines(createReadStream(file))) lines.push({ start, length });
-  for (const [number, { start, length }] of [...lines.slice(0, Number(position ?? lines.length) + 1).entries()].reverse()) {
+  const wanted = lines.slice(0, Number(position ?? lines.length) + 1);
+  for (const [number, { start, length }] of [...wanted.entries()].reverse()) {
     const { buffer } = await handle.read(Buffer.alloc(length), 0, length, start);
     const entry = entrySchema.safeParse(parseLine(buffer)).data;
     if (entry) yield { ...entry, position: String(number) };

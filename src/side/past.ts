@@ -48,12 +48,19 @@ async function chooseSources(app: App, caller: Caller, wanted?: string): Promise
   throw new Refusal(say("stranger", { id: oneLine(wanted) }), "denied");
 }
 
-export async function readPast(app: App, invocation: Invocation, wanted: string | undefined, request: ReadRequest): Promise<string> {
+export async function readPast(
+  app: App,
+  invocation: Invocation,
+  wanted: string | undefined,
+  request: ReadRequest,
+): Promise<string> {
   const { host } = app;
   const sources = await chooseSources(app, invocation.caller, wanted);
   await permit(invocation, "read_session");
-  const open = (source: Source): History => (position) =>
-    typeof source === "string" ? host.transcript(source, position) : readLog(source.log, position);
+  const open =
+    (source: Source): History =>
+    (position) =>
+      typeof source === "string" ? host.transcript(source, position) : readLog(source.log, position);
   const [page, ...gaps] = await Promise.all([
     readSession(chain(sources.map(open)), request),
     ...sources.map((source) => typeof source === "string" && host.transcriptGap(source)),

@@ -1,7 +1,7 @@
 // /fold and /unfold, and what a chat and a fork can still reach after folding or compacting.
 import { expect, test } from "bun:test";
 import { call, gate, type ModelRequest, refuse, type Step, textOf } from "../support/model.ts";
-import { Chat, field, HOST } from "../support/opencode.ts";
+import { type Chat, field, HOST } from "../support/opencode.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 const oc = useOpenCode({ options: { fallback: ["beta/main"] } });
@@ -11,9 +11,14 @@ oc.model.scriptFor("Write the summary.", SUMMARY);
 let serial = 0;
 
 /** A turn whose command prints `NOISE-<name>` and much else. No script's mark is in the user's words. */
-async function noisy(chat: Chat, name: string, { lines = 1500, steps = [] as Step[], model = "alpha/main" } = {}) {
+async function noisy(chat: Chat, name: string, { lines = 150, steps = [] as Step[], model = "alpha/main" } = {}) {
   const words = `Look into <${name}>, case ${++serial}.`;
-  oc.model.scriptFor(words, oc.tools.bash(`echo NOISE-''${name}; seq ${lines}`), ...steps, `Reply to ${name}.`);
+  oc.model.scriptFor(
+    words,
+    oc.tools.bash(`echo NOISE-''${name}; seq -f %040g ${lines}`),
+    ...steps,
+    `Reply to ${name}.`,
+  );
   await chat.say(words, { model });
   return words;
 }
@@ -29,7 +34,7 @@ async function chatWith(...names: string[]) {
 async function run(chat: Chat, name: string, text = "") {
   oc.host.toasts.length = 0;
   await chat.command(name, text);
-  return oc.toast(/[Ff]old|Usage/);
+  return (await oc.toast(/fold/i)).replace(/^\/\w+: /, "");
 }
 
 async function nextRequest(chat: Chat) {
@@ -80,7 +85,9 @@ test("folds follow and contain one another, and come off in turn", async () => {
   expect(noiseIn(await nextRequest(chat))).toEqual(["a"]);
   await noisy(chat, "e");
   // The fourth turn from the end is inside the first fold.
-  expect(await run(chat, "fold", `4 ${oc.script("Outer summary.")}`)).toStartWith('Folded 5 turns, from "Look into <b>');
+  expect(await run(chat, "fold", `4 ${oc.script("Outer summary.")}`)).toStartWith(
+    'Folded 5 turns, from "Look into <b>',
+  );
   const outer = await nextRequest(chat);
   expect(outer.all.match(/Outer summary|stale cache|Look into <\w>/g)).toEqual([
     ...[..."abcde"].map((name) => `Look into <${name}>`),
@@ -114,7 +121,7 @@ test("full forks, side chats, handoffs and fallback see the chat as folded", asy
 
 test.each([
   ["in what it keeps as it is", 0],
-  ["in what it summarises", 9000],
+  ["in what it summarises", 1000],
 ])("the host's compaction sees a fold %s as folded, and read_session still finds all", async (_, lines) => {
   const { chat } = await chatWith("early", "first", "second");
   await run(chat, "fold", "2");
@@ -176,14 +183,21 @@ test("undoing a folded turn leaves no summary of it, and a redo brings the fold 
   const from = oc.model.requests.length;
   await oc.host.compact(chat.id);
   await nextRequest(chat);
-  expect(oc.model.requests.slice(from).map(({ all }) => all).join()).not.toContain(SUMMARY);
+  expect(
+    oc.model.requests
+      .slice(from)
+      .map(({ all }) => all)
+      .join(),
+  ).not.toContain(SUMMARY);
 });
 
 test("a fold keeps the ids that still work, and leaves a result that is unread", async () => {
   const chat = await oc.chat();
   const pause = gate("Found the needle.");
   const edit = call("fork_session", { prompt: oc.script(oc.tools.write("forked.txt", "x"), "Wrote it.") });
-  await noisy(chat, "forks", { steps: [edit, call("fork_session", { prompt: oc.script(pause.step), background: true })] });
+  await noisy(chat, "forks", {
+    steps: [edit, call("fork_session", { prompt: oc.script(pause.step), background: true })],
+  });
   await pause.reached;
   const ids = (await chat.children()).map(({ id }) => id);
   oc.model.otherwise = refuse(400, "Not now");
@@ -204,10 +218,12 @@ test("a fold keeps the ids that still work, and leaves a result that is unread",
 
 test("a fold that would not fit the window once unfolded stays", async () => {
   const { chat } = await chatWith("large");
-  await noisy(chat, "larger", { lines: 9000 });
+  await noisy(chat, "larger", { lines: 1000 });
   await run(chat, "fold", "2");
   await chat.say("On a small model now.", { model: "alpha/tiny" });
-  expect(await run(chat, "unfold")).toMatch(/stays folded: about [\d,]+ tokens would not fit the [\d,]+ that alpha\/tiny/);
+  expect(await run(chat, "unfold")).toMatch(
+    /stays folded: about [\d,]+ tokens would not fit the [\d,]+ that alpha\/tiny/,
+  );
 });
 
 test("read_session reads the chat's own fork with no model call, and no stranger's or side chat", async () => {
@@ -227,11 +243,10 @@ test.each([
 ])("%s that fills its window keeps its task and its follow-up, word for word", async (_, more) => {
   const chat = await oc.chat();
   const [task, followUp] = [`Rename <every> "thing" & no more, ${++serial}.`, `Then also\nthe others, ${serial}.`];
-  const fills = { ...oc.tools.bash("seq 30000"), usage: { input: 999_000, output: 10 } };
+  const fills = { ...oc.tools.bash("seq -f %0200g 200"), usage: { input: 999_000, output: 10 } };
   const afterCompaction = async (text: string, input: object) => {
-    let filled = false;
-    const step = () => (filled ? "Done." : ((filled = true), fills));
-    oc.model.scriptFor(text, step);
+    const replies = [fills];
+    oc.model.scriptFor(text, () => replies.pop() ?? "Done.");
     const from = oc.model.requests.length;
     const result = await chat.call("fork_session", { prompt: text, ...input });
     const request = oc.model.requests.slice(from).findLast(({ all }) => all.includes("Summary of the earlier chat."));
