@@ -1,5 +1,6 @@
 // The actions by name, as `fork_control` and `/forks` call them. What is about a race is passed on.
 import { listForks, readCosts, stopOwnFork } from "../fork/actions/control.ts";
+import { findChanged } from "../fork/actions/search.ts";
 import type { App } from "../fork/app.ts";
 import { type ActionName, type ActionRequest, type Answer, isRaceID, loadRaces, refuseUnused } from "../fork/races.ts";
 import { type Invocation, isByHand } from "../fork/start/admit.ts";
@@ -31,6 +32,11 @@ export async function act(app: App, invocation: Invocation, name: ActionName, re
     refuseUnused(name, request, ["attempt"]);
     if (!id) throw new Refusal("Give the task_id or race_id to stop.", "invalid");
     return { content: formatStopped(await stopOwnFork(app, invocation, id)) };
+  }
+  if ((name === "diff" || name === "undo" || name === "apply") && (id || request.attempt === undefined)) {
+    const forkID = await findChanged(app, invocation, id);
+    const { actOnChange } = await import("./change.ts");
+    if (forkID) return { content: await actOnChange(app, invocation, name, { ...request, id: forkID }) };
   }
   return (await loadRaces(app)).act(app, invocation, name, request);
 }

@@ -1,5 +1,5 @@
 import { sendToBackground } from "../fork/actions/control.ts";
-import { findProjectFork, readResult, searchForks } from "../fork/actions/search.ts";
+import { findChanged, findProjectFork, readResult, searchForks } from "../fork/actions/search.ts";
 import type { App } from "../fork/app.ts";
 import { ACTION_NAMES, type ActionName, isRaceID, loadRaces } from "../fork/races.ts";
 import { toView } from "../fork/view.ts";
@@ -17,15 +17,15 @@ const READING_TIME_MS = 30_000;
 export const USAGE = `/forks [list | cost | ratings | clean]
 /forks [find] <words of a title>
 /forks background [task_id]
-/forks show | open | stop | review | undo <id>
-/forks diff <task_id> [file…]
+/forks show | open | stop | review <id>
+/forks diff | undo | apply [task_id] [file…]
+/forks undo | discard <race_id>
 /forks diff <race_id> <attempt> [against] [file…]
 /forks apply <race_id> <attempt> [file…]
 /forks checkout <race_id> <attempt>
 /forks branch <race_id> <attempt> [name]
 /forks refine <race_id> [attempt] [words]
-/forks check <race_id> [--test "command"] [--timeout seconds]
-/forks discard <race_id>`;
+/forks check <race_id> [--test "command"] [--timeout seconds]`;
 
 /** Returns the reply, unless a screen is the answer. */
 type Reply = Promise<string | undefined>;
@@ -68,7 +68,9 @@ const FORK_WORDS = new Map<string, Word>([
   ["open", open],
   ["background", async (app, chatID, id) => formatMoved(await sendToBackground(app, chatID, id))],
 ]);
-const RACE_WORDS = new Set<string>([...ACTION_NAMES, "open", "review", "ratings", "clean"]);
+const CHANGE_WORDS = ["diff", "undo", "apply", "review"] as const;
+type ChangeWord = (typeof CHANGE_WORDS)[number];
+const RACE_WORDS = new Set<string>([...ACTION_NAMES, "open", "ratings", "clean"]);
 
 async function find(app: App, source: string, words: string): Reply {
   const found = await searchForks(app, words);
@@ -78,12 +80,29 @@ async function find(app: App, source: string, words: string): Reply {
   return `No fork of this project has "${oneLine(words, 60)}" in its title.\nUsage: ${USAGE}`;
 }
 
+/** The first word is an id, an attempt's number, or the first of some files. */
+async function actOnChange(app: App, source: string, word: ChangeWord, text: string): Reply {
+  const [first = "", ...rest] = splitWords(text);
+  const given = /^(?:ses|race)_/.test(first) ? first : undefined;
+  const invocation = { caller: await app.host.caller(source) };
+  const id = /^#?\d+$/.test(first) ? undefined : await findChanged(app, invocation, given);
+  if (!id) return (await loadRaces(app)).command(app, source, word, text);
+  const names = given || !first ? rest : [first, ...rest];
+  const files = names.length > 0 ? names : undefined;
+  const name = word === "review" ? "diff" : word;
+  if (name === "diff" && !files && (await showScreen(app, { type: "show", view: "fork", source, id })))
+    return undefined;
+  return (await act(app, invocation, name, { id, files })).content;
+}
+
 async function carryOut(app: App, source: string, line: string): Reply {
   if (!line && (await showScreen(app, { type: "show", view: "forks", source }))) return undefined;
   const [typed = ""] = line.split(/\s/, 1);
   const [word, text] = [typed.toLowerCase() || "list", line.slice(typed.length).trim()];
   answerHelp(USAGE, text || line);
   if (word === "help" && !text) throw new UsageRequest(`Usage: ${USAGE}`);
+  const changeWord = CHANGE_WORDS.find((one) => one === word);
+  if (changeWord) return actOnChange(app, source, changeWord, text);
   const run = FORK_WORDS.get(word);
   if (!run && !RACE_WORDS.has(word)) return find(app, source, unwrapQuotes(word === "find" ? text : line));
   // With no id, `open` means the chat's only race.

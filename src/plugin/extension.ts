@@ -3,6 +3,7 @@ import path from "node:path";
 import agentText from "../../prompts/agents.md" with { type: "text" };
 import { createCommands } from "../commands/index.ts";
 import type { App } from "../fork/app.ts";
+import { beginCall, endCall, noteAnswer } from "../fork/change/calls.ts";
 import { guardPrompt, guardStep, guardTool } from "../fork/guard/guards.ts";
 import { JUDGE_AGENT, KINDS } from "../fork/kinds.ts";
 import { Registry } from "../fork/registry.ts";
@@ -72,6 +73,7 @@ export function createExtension(host: Host, given: unknown, shared: SharedState)
 
   function onEvent(event: HostEvent): void {
     registry.route(event);
+    if (event.type === "answered") noteAnswer(app, event);
     if (event.type === "reverted" || event.type === "restored") onUndo(app, event).catch(report("Following the undo"));
     if ((event.type !== "retry" && event.type !== "failed") || app.options.fallback.length === 0) return;
     import("../side/main-fallback.ts")
@@ -94,7 +96,8 @@ export function createExtension(host: Host, given: unknown, shared: SharedState)
       return beforePrompt(app, prompt);
     },
     beforeStep: (sessionID) => guardStep(app, sessionID),
-    beforeTool: (call) => guardTool(app, call),
+    beforeTool: (call) => guardTool(app, call).then(() => beginCall(app, call)),
+    afterTool: (call) => endCall(app, call),
     redact: async (value) => (await import("../context/redact/index.ts")).redactValue(value),
     serve: async (method, input) => (await import("./service.ts")).serve(app, method, input),
     start() {

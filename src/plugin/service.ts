@@ -16,6 +16,7 @@ import { openSideChat, setSideChatClosed } from "../side/chat.ts";
 import { validate } from "../tools/define.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { elide, oneLine } from "../util/text.ts";
+import type { changeMethods } from "./change-service.ts";
 import { byHand, chat, type Method, method, oneFork } from "./methods.ts";
 import type { RaceUiEvent, raceMethods } from "./race-service.ts";
 
@@ -76,17 +77,24 @@ const methods = {
   }),
 };
 
-type Methods = typeof methods & typeof raceMethods;
+type Methods = typeof methods & typeof changeMethods & typeof raceMethods;
 export type MethodName = keyof Methods;
 export type MethodInput<Name extends MethodName> = z.input<Methods[Name]["schema"]>;
 export type MethodOutput<Name extends MethodName> = Awaited<ReturnType<Methods[Name]["run"]>>;
 
+/** In the order in which they are looked through, so that each loads only when it is needed. */
+const TABLES: (() => Promise<Record<string, Method>>)[] = [
+  async () => methods,
+  async () => (await import("./change-service.ts")).changeMethods,
+  async () => (await import("./race-service.ts")).raceMethods,
+];
+
 export async function serve(app: App, name: string, input: unknown): Promise<unknown> {
-  const table: Record<string, Method> = Object.hasOwn(methods, name)
-    ? methods
-    : (await import("./race-service.ts")).raceMethods;
-  const found = Object.hasOwn(table, name) && table[name];
-  if (found) return found.run(app, validate(found.schema, input, `input for ${name}`));
+  for (const load of TABLES) {
+    const table = await load();
+    const found = Object.hasOwn(table, name) && table[name];
+    if (found) return found.run(app, validate(found.schema, input, `input for ${name}`));
+  }
   const message = `The plugin's server half has no "${oneLine(name, 40)}". Are both halves the same version?`;
   throw new Refusal(message, "unsupported");
 }

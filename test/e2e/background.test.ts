@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { call, costing, gate, refuse, STALL, type Step } from "../support/model.ts";
-import { type Chat, field } from "../support/opencode.ts";
+import { Chat, field } from "../support/opencode.ts";
 import { IMAGE } from "../support/samples.ts";
 import { useOpenCode } from "../support/suite.ts";
 
@@ -121,6 +121,41 @@ test("/forks works by hand, with no model turn", async () => {
   expect(await oc.toast(`task_id: ${id}`)).toContain("stopped by the user");
 });
 
+test("/forks background ends the waiting call, and the result comes later, once", async () => {
+  const chat = await oc.chat();
+  const pause = gate("Moved, and finished.");
+  const running = chat.call("fork_session", { prompt: oc.script(pause.step) });
+  await pause.reached;
+  await chat.command("forks", "background");
+  expect(await running).toMatch(/^task_id: \w+\nstatus: running\n\nThe user has sent it to the background/);
+  pause.open();
+  expect(await chat.received("Moved, and finished.")).toContain("status: done");
+  expect(await countOf(chat, "Moved, and finished.")).toBe(1);
+});
+
+test("a clone can follow up the forks in its history, and no others", async () => {
+  const { chat, result } = await oc.fork(["Before the clone."]);
+  const clone = new Chat(oc, await oc.host.clone(chat.id));
+  const later = field(await chat.call("fork_session", { prompt: oc.script("After it.") }), "task_id");
+  await clone.say(`task_id: ${later}\nstatus: done`);
+  expect(await clone.call("fork_session", { prompt: "x", resume: later })).toContain("not a fork of this chat");
+  const resume = field(result, "task_id");
+  expect(await clone.call("fork_control", { action: "list" })).toStartWith(`${resume} · done`);
+  await clone.call("fork_session", { prompt: oc.script("For the clone."), resume, background: true });
+  await clone.received("For the clone.");
+  expect(await countOf(chat, "For the clone.")).toBe(0);
+});
+
+test.each([
+  ["--help", "/forks [find] <words of a title>"],
+  ["cost", "This chat has no forks.\ntotal: $0.00"],
+  ["background", "not waiting for a fork"],
+  ["zebra crossing", 'No fork of this project has "zebra crossing"'],
+])("/forks %s, with nothing to show, says so", async (text, answer) => {
+  await (await oc.chat()).command("forks", text);
+  await oc.toast(answer);
+});
+
 test("of twelve forks two queue visibly, and those that end together wake the chat once or twice", async () => {
   const chat = await oc.chat();
   const pause = gate("One of many.");
@@ -152,12 +187,16 @@ test("deleting the parent stops its forks", async () => {
   await oc.host.until(() => !oc.host.isBusy(id));
 });
 
-test("after kill -9, a fork is interrupted and can be resumed, and a finished result is delivered once", async () => {
+test("after kill -9, a fork is interrupted and can be resumed, a finished result is delivered once, and an older one can be found and read", async () => {
   const [cutShort, busy] = [await oc.chat(), await oc.chat()];
   const task = oc.script({ ...oc.tools.write("kept.txt", "x"), ...costing(0.25) }, STALL);
   cutShort.call("fork_session", { prompt: task }).catch(() => {});
   await oc.model.reached(task, 1);
   const [{ id }] = await cutShort.children();
+
+  const older = await (await oc.chat()).call("fork_session", {
+    prompt: `Repaint the Café sign ${oc.script(oc.tools.write("sign.txt", "x"), "It is teal now.")}`,
+  });
 
   const pause = gate("Finished before the crash.");
   await startInBackground(busy, pause.step);
@@ -186,6 +225,11 @@ test("after kill -9, a fork is interrupted and can be resumed, and a finished re
       .filter((line) => line.id === id)
       .map(({ status }) => status),
   ).toEqual(["interrupted", "done"]);
+
+  await busy.command("forks", "sign cafe");
+  expect(await oc.toast("/forks show | open")).toContain(`${field(older, "task_id")} · done`);
+  await busy.command("forks", `show ${field(older, "task_id")}`);
+  await oc.toast("It is teal now.\nChanged: sign.txt");
 
   await oc.restart();
   await busy.say("Anything new?");

@@ -3,7 +3,8 @@ import { describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
-import { stopOwnFork } from "../../src/fork/actions/control.ts";
+import { sendToBackground, stopOwnFork } from "../../src/fork/actions/control.ts";
+import { awaitFork } from "../../src/fork/actions/dispatch.ts";
 import { noteSuccessor } from "../../src/fork/finish/successor.ts";
 import { guardStep, guardTool } from "../../src/fork/guard/guards.ts";
 import { readSpend } from "../../src/fork/run/spend.ts";
@@ -90,6 +91,48 @@ describe("the queue", () => {
     await expect(resume(fake, queued.watch.id)).rejects.toThrow("ended before it was told its task");
     (await fake.nextTurn()).answer();
     expect((await fake.nextTurn()).session.id).toBe(last.watch.id);
+  });
+});
+
+test.each([
+  [{ budgetUsd: "5" }, 'Option "budgetUsd"'],
+  [{ agent: "nobody" }, 'Agent "nobody" does not exist'],
+])("with the options %j no fork starts", async (options, reason) => {
+  const fake = makeHost(options);
+  fake.host.agentRules = async () => undefined;
+  await expect(start(fake)).rejects.toThrow(reason);
+  expect(await fake.host.children(fake.chat.id)).toEqual([]);
+});
+
+describe("a fork that is sent to the background", () => {
+  test("outlives its call and its turn, shows no more progress, and is delivered once", async () => {
+    const fake = makeHost();
+    const [turnEnd, lines] = [new AbortController(), []];
+    const run = await start(fake, {}, { signal: turnEnd.signal, progress: (line) => lines.push(line) });
+    const [waiting, turn] = [awaitFork(run), await fake.nextTurn()];
+    const shown = lines.length;
+    expect(await sendToBackground(fake.app, fake.chat.id)).toMatchObject([{ id: run.watch.id, background: true }]);
+    expect(await waiting).toMatchObject({ type: "running", how: "moved" });
+    expect(await sendToBackground(fake.app, fake.chat.id)).toEqual([]);
+    turnEnd.abort();
+    turn.answer("Later.", 1);
+    await fake.until(() => turn.session.stored.deliveredAt);
+    expect(fake.delivered).toMatchObject([{ wake: true, details: { reports: [{ summary: "Later." }] } }]);
+    expect(lines).toHaveLength(shown);
+  });
+
+  test("as it ends gives its result to the call or to the chat, and never to both or neither", async () => {
+    for (let ticks = 0; ticks < 12; ticks++) {
+      const fake = makeHost();
+      const run = await start(fake);
+      const waiting = awaitFork(run);
+      (await fake.nextTurn()).answer();
+      for (let tick = 0; tick < ticks; tick++) await undefined;
+      await sendToBackground(fake.app, fake.chat.id);
+      await run.finished;
+      const { undelivered, deliveredAt } = fake.sessions.get(run.watch.id).stored;
+      expect(Boolean(undelivered ?? deliveredAt)).toBe((await waiting).type === "running");
+    }
   });
 });
 

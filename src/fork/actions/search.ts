@@ -1,11 +1,13 @@
 // The user's way to any fork of the project, whichever chat it belongs to. A model is held to `findOwnFork`.
 import { Refusal } from "../../util/errors.ts";
 import { isInside } from "../../util/paths.ts";
-import { elide, oneLine } from "../../util/text.ts";
+import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
-import type { ForkResult } from "../finish/report.ts";
-import { readSteps, SUMMARY_BYTES, summarize } from "../finish/summary.ts";
-import { currentView, findOwnFork, toFork } from "../store/family.ts";
+import { type ForkResult, toResult } from "../finish/report.ts";
+import { readSteps, summarize } from "../finish/summary.ts";
+import { isRaceID } from "../races.ts";
+import { type Invocation, isByHand } from "../start/admit.ts";
+import { currentView, findOwnFork, forksOf, toFork } from "../store/family.ts";
 import type { Fork } from "../store/record.ts";
 import type { ForkView } from "../view.ts";
 
@@ -31,10 +33,35 @@ export async function findProjectFork(app: App, chatID: string, id: string): Pro
   return fork || findOwnFork(app, chatID, id);
 }
 
+export function findForkFor(app: App, invocation: Invocation, id: string): Promise<Fork> {
+  return (isByHand(invocation) ? findProjectFork : findOwnFork)(app, invocation.caller.session.id, id);
+}
+
+/**
+ * The plain fork whose change is meant: the one with that id, or else the chat's latest to have changed files.
+ * Undefined if a race is meant.
+ */
+export async function findChanged(app: App, invocation: Invocation, id?: string): Promise<string | undefined> {
+  if (id && isRaceID(id)) return undefined;
+  try {
+    if (id) return (await findForkFor(app, invocation, id)).record.race ? undefined : id;
+    const forks = await forksOf(app, invocation.caller.session.id);
+    if (forks.some(({ record }) => record.race)) return undefined;
+    const changed = forks.filter(({ record }) => record.hasChanged);
+    const [latest] = changed.sort((a, b) => (b.record.endedAt ?? 0) - (a.record.endedAt ?? 0));
+    if (latest) return latest.session.id;
+    throw new Refusal("No fork of this chat has changed files, and it has no races or isolated forks.", "not-found");
+  } catch (error) {
+    // Any chat may act on the workspace's races, also by an attempt's id.
+    if (error instanceof Refusal && error.code === "not-found" && (await app.races?.areStored())) return undefined;
+    throw error;
+  }
+}
+
 /** Of its latest run. It is read from the fork's own session, so it outlasts a restart. */
 export async function readResult({ host }: App, { session, record }: Fork): Promise<ForkResult> {
   if (record.status === "running")
     throw new Refusal(`"${oneLine(record.task, 60)}" is still running, and has no result yet.`, "busy");
   const { text } = summarize(await readSteps(host, session.id, record.startedAt ?? 0));
-  return { summary: elide(text, SUMMARY_BYTES), changed: record.changed ?? record.origins?.at(-1)?.changed ?? [] };
+  return toResult(record, text);
 }

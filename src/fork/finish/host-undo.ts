@@ -18,7 +18,7 @@ function stopRaces({ registry }: App, chatID: string, span: Span): string[] {
     ([, { background, source, request }]) => background && source === chatID && holds(span, request?.time),
   );
   for (const [, race] of undone) race.stop(UNDONE);
-  return undone.map(([id]) => `Stopped ${id}. It worked in copies, and its work so far is kept.`);
+  return undone.map(([id]) => `Stopped ${id}. It worked in worktrees, and its work so far is kept.`);
 }
 
 /** Stops the fork if it is running for an undone turn. Returns what the user should know of it. */
@@ -39,10 +39,14 @@ async function undoFork(app: App, stored: Fork, chatID: string, span: Span): Pro
   }
   const name = `"${oneLine(task, 60)}"`;
   const files = [...new Set(undone.flatMap(({ changed = [] }) => changed))].map((file) => oneLine(file));
-  if (files.length > 0) return [`${stops ? `Stopped ${name}. It` : name} had changed: ${listSome(files, 20)}`];
+  const wayBack = KINDS[kind].tracksChanges ? `\nTo take that back: /forks undo ${stored.session.id}` : "";
+  if (files.length > 0)
+    return [`${stops ? `Stopped ${name}. It` : name} had changed: ${listSome(files, 20)}${wayBack}`];
   if (stops) return [`Stopped ${name}. It had changed no files.`];
   const isUnknown = record.status === "interrupted" && record.background && KINDS[kind].tracksChanges;
-  return isUnknown && latest && !latest.changed && undone.includes(latest) ? [`${name} may have changed files.`] : [];
+  return isUnknown && latest && !latest.changed && undone.includes(latest)
+    ? [`${name} may have changed files.${wayBack}`]
+    : [];
 }
 
 /** After an undo or a redo. `span` is what is newly undone. */

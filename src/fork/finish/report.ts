@@ -1,5 +1,8 @@
 import type { Usage } from "../../host/types.ts";
-import type { Status } from "../store/record.ts";
+import { elide } from "../../util/text.ts";
+import type { OwnChanges } from "../change/finish.ts";
+import type { ForkRecord, Status } from "../store/record.ts";
+import { SUMMARY_BYTES } from "./summary.ts";
 
 /** @deprecated Import them from `format/model/fork.ts`, or use `app.format`. */
 export { formatFact, formatRunning, formatSummary, listFacts } from "../../format/model/fork.ts";
@@ -27,6 +30,13 @@ export interface UserWords {
 export interface ForkResult {
   summary: string;
   changed: string[];
+  /** Files that changed while it worked, and whose author cannot be known. */
+  unknown?: string[];
+}
+
+export function toResult({ changed, unknown, origins }: ForkRecord, summary: string): ForkResult {
+  // Earlier releases kept the files of a background run alone.
+  return { summary: elide(summary, SUMMARY_BYTES), changed: changed ?? origins?.at(-1)?.changed ?? [], unknown };
 }
 
 /** How one run of a fork ended, and what the plugin saw of it. */
@@ -38,7 +48,7 @@ export interface ForkReport {
   /** Its summary, or for an ending without one the last thing it said. */
   text: string;
   providerFailed: boolean;
-  changes?: { paths: string[]; incomplete?: string };
+  changes?: OwnChanges;
   failedCommands: FailedCommand[];
   refusals: RefusedCall[];
   userWords: UserWords[];

@@ -43,6 +43,8 @@ export class Bookkeeper {
       endedAt: Date.now(),
       changed: changes?.paths.slice(0, MOST_CHANGED_FILES),
       changedCount: changes?.paths.length,
+      unknown: changes && (changes.unknown ?? []).slice(0, MOST_CHANGED_FILES),
+      hasChanged: changes && (record.hasChanged || changes.paths.length > 0),
       usage: sumUsage([record.usage, usage]),
       elapsedMs: record.elapsedMs + Math.max(1, report.elapsedMs),
     };

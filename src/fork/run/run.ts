@@ -3,12 +3,11 @@ import { modelName } from "../../host/models.ts";
 import type { Outcome } from "../../host/types.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { Leave } from "../../util/places.ts";
-import { byteLength, elide, oneLine } from "../../util/text.ts";
-import { trackChanges } from "../../workspace/track.ts";
-import type { ChangeTracker } from "../../workspace/types.ts";
+import { byteLength, oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
+import { finishChanges } from "../change/finish.ts";
 import { deliverResult } from "../finish/deliver.ts";
-import { type ForkReport, redactReport } from "../finish/report.ts";
+import { type ForkReport, redactReport, toResult } from "../finish/report.ts";
 import { readSteps, SUMMARY_BYTES, type Summary, summarize } from "../finish/summary.ts";
 import { KINDS } from "../kinds.ts";
 import { findPrefix, Prefixes } from "../start/prefixes.ts";
@@ -30,7 +29,6 @@ export interface Assignment {
 export interface RunOptions extends WatchOptions, Assignment {
   /** Aborting it stops the fork. */
   signal?: AbortSignal;
-  tracker?: ChangeTracker;
   /** More lines for the result. */
   warnings: string[];
   /** Makes the task again after a wait in the queue, during which its files may have changed. */
@@ -46,7 +44,6 @@ export class Run {
   readonly beganInBackground: boolean;
   private readonly books: Bookkeeper;
   private assignment: Assignment;
-  private tracker?: ChangeTracker;
   private leave?: Leave;
   /** Ends the wait of the call that started it. */
   private stopWaiting?: () => void;
@@ -57,7 +54,6 @@ export class Run {
     private readonly options: RunOptions,
   ) {
     this.assignment = options;
-    this.tracker = options.tracker;
     this.beganInBackground = fork.record.background === true;
     this.books = new Bookkeeper(app, fork, [...options.warnings]);
     this.watch = new Watch(app, fork, options);
@@ -126,19 +122,8 @@ export class Run {
     if (queues) this.leave = await places.take(maxConcurrent, watch.signal);
     const cause = watch.reachedLimit();
     if (cause) watch.stop({ status: "over_budget", cause: `never started: ${cause}` });
-    if (watch.queued) await this.catchUp();
+    if (watch.queued && !watch.halted) this.assignment = (await this.options.refresh?.()) ?? this.assignment;
     if (!watch.halted) watch.begin();
-  }
-
-  /** What others changed while it waited is not its work, and is in the files that it is given. */
-  private async catchUp(): Promise<void> {
-    const { tracker, refresh } = this.options;
-    this.tracker = undefined;
-    if (this.watch.halted) return;
-    [this.tracker, this.assignment] = await Promise.all([
-      tracker && trackChanges(this.app.host.root),
-      refresh?.() ?? this.assignment,
-    ]);
   }
 
   private async followPrefix(): Promise<void> {
@@ -151,14 +136,14 @@ export class Run {
   }
 
   private async conclude(outcome: Outcome): Promise<ForkReport> {
-    const { app, fork, watch, books, tracker } = this;
+    const { app, fork, watch, books } = this;
     const { record, session } = fork;
     watch.finish();
-    // The cleanup abort also ends whatever its subagents still have running.
+    const { parentHears = false, tracksChanges } = KINDS[record.kind];
+    // This abort also ends whatever its subagents still have running, so that no write comes after the list.
     const [changes, summary] = await Promise.all([
-      tracker && books.warnOnFailure("the files that it changed are unknown", () => tracker.changed()),
+      watch.interrupt().then(() => tracksChanges && finishChanges(app, session.id)),
       this.readSummary(outcome),
-      watch.interrupt(),
     ]);
     const ending = decideEnding(outcome, watch, summary);
     const overspent = outcome.kind === "answered" && !watch.halted && watch.reachedLimit();
@@ -180,7 +165,6 @@ export class Run {
       elapsedMs: Date.now() - watch.startedAt,
       usage: watch.usage,
     };
-    const { parentHears = false } = KINDS[record.kind];
     // A turn that the user typed into the fork has nobody waiting for it.
     if (parentHears && this.options.turn)
       record.returnedTokens = (record.returnedTokens ?? 0) + this.countReturned(summary);
@@ -189,8 +173,7 @@ export class Run {
     watch.release();
     app.registry.runs.delete(session.id);
     this.leave?.();
-    const result = { summary: elide(report.text, SUMMARY_BYTES), changed: record.changed ?? [] };
-    app.publish({ type: "ended", fork: toView(fork), result });
+    app.publish({ type: "ended", fork: toView(fork), result: toResult(record, report.text) });
     if (!record.undelivered) clearMarker({ sessionID: session.id });
     else if (reports) void deliverResult(app, fork);
     return askerOf(record) === record.source ? report : redactReport(report);

@@ -1,6 +1,5 @@
 import { Refusal } from "../../util/errors.ts";
 import { formatUsd } from "../../util/text.ts";
-import { trackChanges } from "../../workspace/track.ts";
 import type { App } from "../app.ts";
 import { type ForkKind, KINDS } from "../kinds.ts";
 import { type Assignment, Run, type RunOptions } from "../run/run.ts";
@@ -37,20 +36,15 @@ export function assertWithinBudget({ options }: App, { session, record }: Fork):
 
 async function start(app: App, request: Launch, admission: Admission): Promise<Run> {
   const { kind, invocation, within, onChange } = request;
-  const traits = KINDS[kind];
-  const [{ fork, turn, notes, refresh }, tracker] = await Promise.all([
-    request.open(),
-    traits.tracksChanges ? trackChanges(app.host.root) : undefined,
-  ]);
+  const { fork, turn, notes, refresh } = await request.open();
   assertWithinBudget(app, fork);
   return new Run(app, fork, {
     turn,
     notes,
     refresh,
-    tracker,
     onChange,
     signal: invocation.signal,
-    budgetUsd: traits.budget?.(app.options),
+    budgetUsd: KINDS[kind].budget?.(app.options),
     limits: within ? [within.limit, admission.spending] : [admission.spending],
     warnings: within ? [] : admission.notes,
   });

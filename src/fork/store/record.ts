@@ -84,6 +84,10 @@ const recordSchema = z.object({
   /** The first of the files that its latest run changed, and how many there were. */
   changed: z.array(z.string()).optional(),
   changedCount: z.number().optional(),
+  /** Files that changed during that run, and whose author cannot be known. */
+  unknown: z.array(z.string()).optional(),
+  /** Some run of it changed files. */
+  hasChanged: z.boolean().optional(),
   background: z.boolean().optional(),
   /** A result that the parent has yet to get. */
   undelivered: postingSchema.nullish(),

@@ -8,6 +8,7 @@ import { type ForkView, formatCost } from "../../fork/view.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { escapeTags } from "../../util/tags.ts";
 import { byteLength, elide, formatDuration, headBytes, listSome, oneLine, tailBytes } from "../../util/text.ts";
+import { listChangeFacts } from "./change.ts";
 
 const say = loadPhrases(resultText);
 
@@ -60,14 +61,13 @@ function formatWords({ kind, about = "", text }: UserWords): string {
 export function listFacts({ id, changes, failedCommands, refusals, userWords, notes }: ForkReport): string[] {
   const labelled = (label: string, items: string[], shown: number): string =>
     items.length > 0 ? `${label}: ${listSome(items, shown)}` : "";
-  const changed = changes && (labelled("files changed", changes.paths, 50) || "files changed: none");
   const failed = failedCommands.map(
     ({ command, exitCode }) => `${oneLine(command)} (${exitCode === null ? "killed" : `exit ${exitCode}`})`,
   );
   const refused = refusals.map(({ description, by }) => `${oneLine(description)} (${REFUSED_BY[by]})`);
   const earlier = userWords.length - LISTED_WORDS;
   return [
-    changed && changes.incomplete ? `${changed} (may be incomplete: ${changes.incomplete})` : (changed ?? ""),
+    ...(changes ? listChangeFacts(changes) : []),
     labelled("failed commands", failed, 10),
     labelled("refused", refused, 10),
     earlier > 0 ? say("user-earlier", { id, count: earlier }) : "",

@@ -2,7 +2,9 @@
 import type { ForkReport, ForkResult } from "../../fork/finish/report.ts";
 import { KINDS } from "../../fork/kinds.ts";
 import { type ForkView, formatUsage } from "../../fork/view.ts";
-import { elide, formatDuration, listSome, oneLine, plural, stripControls } from "../../util/text.ts";
+import { elide, formatDuration, oneLine, plural, stripControls } from "../../util/text.ts";
+
+const FILES_IN_BRIEF = 8;
 
 export const joinFacts = (facts: (string | false | undefined)[]): string => facts.filter(Boolean).join(" · ");
 
@@ -40,20 +42,23 @@ export function formatEndingLine(report: ForkReport): string {
   return joinFacts([formatTitle(report), changed, formatDuration(report.elapsedMs), formatUsage(report.usage)]);
 }
 
-/** What goes below `formatTitle`. A summary of over `limit` bytes loses its middle. */
-export function formatResult(fork: ForkView, { summary, changed }: ForkResult, limit = Infinity): string {
+/** What goes below `formatTitle`. With a `limit`, a summary of more bytes loses its middle, and few files are named. */
+export function formatResult(fork: ForkView, { summary, changed, unknown = [] }: ForkResult, limit?: number): string {
   const { id, cause, elapsedMs, usage, changedCount = changed.length } = fork;
   const text = stripControls(summary).trim();
-  const shown = elide(text, limit);
-  const files = changed.slice(0, shown === text && limit === Infinity ? undefined : 8).map((file) => oneLine(file));
-  const more = changedCount > files.length ? ` and ${changedCount - files.length} more` : "";
+  const shown = limit ? elide(text, limit) : text;
+  const list = (files: string[], count: number): string => {
+    const named = files.slice(0, limit && FILES_IN_BRIEF).map((file) => oneLine(file));
+    return named.join(", ") + (count > named.length ? ` and ${count - named.length} more` : "");
+  };
   return [
     cause && `Cause: ${oneLine(cause, 300)}`,
     shown || "It left no message.",
-    files.length > 0 && `Changed: ${listSome(files, files.length)}${more}`,
+    changed.length > 0 && `Changed: ${list(changed, changedCount)}`,
+    unknown.length > 0 && `Author unknown: ${list(unknown, unknown.length)}`,
     joinFacts([formatDuration(elapsedMs), formatUsage(usage), formatSpared(fork)]),
     shown !== text && `All of it: /forks show ${id}`,
-    files.length > 0 && `/forks diff | undo ${id}`,
+    changed.length > 0 && `/forks diff | undo ${id}`,
   ]
     .filter(Boolean)
     .join("\n");
