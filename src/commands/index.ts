@@ -19,6 +19,11 @@ const COMMANDS: Record<string, Command> = {
     load: async () => (await import("./fork.ts")).forkCommand,
     usesSelection: true,
   },
+  fold: {
+    description: "fold finished turns into a summary",
+    load: async () => (await import("./fold.ts")).foldCommand,
+  },
+  unfold: { description: "take back the latest fold", load: async () => (await import("./fold.ts")).unfoldCommand },
   btw: { ...btw, description: "ask a side question, leaving this chat alone" },
   side: { ...btw, description: "ask a side question (same as /btw)" },
   handoff: {

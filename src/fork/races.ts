@@ -54,9 +54,9 @@ export interface Races {
   /** `/forks <word> <text>`. Returns the reply, unless a screen is the answer. */
   command(app: App, chatID: string, word: string, text: string): Promise<string | undefined>;
   /** False once it is discarded or has expired. */
-  exists?(app: App, chatID: string, raceId: string): Promise<boolean>;
+  exists(app: App, chatID: string, raceId: string): Promise<boolean>;
   /** After the host's undo or redo in a chat. `span` is what is newly undone. */
-  followUndo?(app: App, chatID: string, span: Span | undefined): Promise<void>;
+  followUndo(app: App, chatID: string, span: Span | undefined): Promise<void>;
   /** The workspace's races, each with its attempts among `forks`. `hasOwn` says that one is this chat's. */
   list(app: App, invocation: Invocation, forks: ForkView[]): Promise<{ lines: string[]; hasOwn: boolean }>;
 }

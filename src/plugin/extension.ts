@@ -55,7 +55,7 @@ async function onUndo(app: App, event: Extract<HostEvent, { type: "reverted" | "
   const turns = undone.known.get(event.sessionID) ?? (await undone.load(app.host, event.sessionID));
   const span = event.type === "reverted" ? turns.revert(event.at) : void turns.restore();
   await (await import("../fork/finish/host-undo.ts")).followUndo(app, event.sessionID, span);
-  if (await app.races?.areStored()) await (await app.races?.load())?.followUndo?.(app, event.sessionID, span);
+  if (await app.races?.areStored()) await (await app.races?.load())?.followUndo(app, event.sessionID, span);
 }
 
 async function recoverForks(app: App): Promise<void> {

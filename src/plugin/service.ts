@@ -13,6 +13,7 @@ import { viewsOf } from "../fork/store/family.ts";
 import { lineageOf } from "../fork/store/lineage.ts";
 import { toView } from "../fork/view.ts";
 import { openSideChat, setSideChatClosed } from "../side/chat.ts";
+import type { ChatEvent } from "../side/events.ts";
 import { validate } from "../tools/define.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { elide, oneLine } from "../util/text.ts";
@@ -21,7 +22,7 @@ import { byHand, chat, type Method, method, oneFork } from "./methods.ts";
 import type { RaceUiEvent, raceMethods } from "./race-service.ts";
 
 /** A fork's `activity` is sent only where the terminal half opens the panes. */
-export type UiEvent = ForkEvent | CommandEvent | RaceUiEvent;
+export type UiEvent = ForkEvent | CommandEvent | ChatEvent | RaceUiEvent;
 
 const PROJECT_FORKS = 500;
 const RECENT_TURNS = 30;
@@ -46,6 +47,7 @@ const methods = {
     const command = createCommands(app, {}).find(({ name }) => name === input.name);
     await command?.execute({ sessionID: input.sessionID, text: input.text, attachments: [] });
   }),
+  folds: method(chat, async (app, { sessionID }) => (await import("../fold/fold.ts")).listFolds(app, sessionID)),
   spend: method(z.unknown(), readSpend),
   /** A fork, a race or one attempt. */
   stop: method(oneFork.extend({ attempt: z.int().optional() }), async (app, { sessionID, ...request }) => {

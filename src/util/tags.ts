@@ -2,7 +2,6 @@
 const WORDS = ["candidate", "background", "handoff"];
 const NAMES = [
   "fork_summary",
-  "fork_task",
   "folded_turns",
   "race_task",
   "test_output",
