@@ -50,12 +50,19 @@ export function cutChat({ messages, root }: RealChat): Cut[] {
   const starts = messages.flatMap((message, at) => (startsTurn(message) ? [at] : []));
   const turns = starts
     .map((at, index) => ({ at, turn: messages.slice(at, starts[index + 1]) }))
-    .filter(({ at, turn }) => texts.slice(0, at).reduce((sum, { length }) => sum + length, 0) > SHORTEST_CHAT && callsIn(turn).length > 0);
+    .filter(
+      ({ at, turn }) =>
+        texts.slice(0, at).reduce((sum, { length }) => sum + length, 0) > SHORTEST_CHAT && callsIn(turn).length > 0,
+    );
   const step = Math.max(1, turns.length / CUTS_A_CHAT);
   return turns
     .filter((_, index) => Math.floor(index / step) !== Math.floor((index - 1) / step))
     .map(({ at, turn }) => {
-      const [before, earlier, task] = [messages.slice(0, at), texts.slice(0, at).join("\n"), spokenText(turn[0] as Message)];
+      const [before, earlier, task] = [
+        messages.slice(0, at),
+        texts.slice(0, at).join("\n"),
+        spokenText(turn[0] as Message),
+      ];
       const needs = findNeeds(before, earlier, task, turn, root);
       return { root, history: before.reverse(), task, tail: earlier.slice(-TAIL), needs };
     });
@@ -77,7 +84,8 @@ export async function measureBriefings(folder: string): Promise<string> {
       }
     }
   }
-  if (sizes.length === 0) throw new Error(`No transcript under ${folder} has a turn after ${SHORTEST_CHAT} characters.`);
+  if (sizes.length === 0)
+    throw new Error(`No transcript under ${folder} has a turn after ${SHORTEST_CHAT} characters.`);
   const share = (found: number, all: number) => (all > 0 ? `${((100 * found) / all).toFixed(1)}%` : "none");
   return [
     `| ${path.basename(folder)}, ${sizes.length} cuts | Briefing | The last ${TAIL} characters |`,

@@ -3,10 +3,10 @@
 import type { App } from "../fork/app.ts";
 import { assertMayFork } from "../fork/start/admit.ts";
 import type { CommandInput } from "../host/extension.ts";
-import type { TypedFlags } from "../tools/typed.ts";
 import { Refusal } from "../util/errors.ts";
 import * as seconds from "../util/seconds.ts";
 import { type FlagSpec, type ParsedCommand, parseOrExplain } from "./flags.ts";
+import type { TypedFlags } from "./typed-flags.ts";
 
 export const SHARED_FLAGS: FlagSpec = {
   full: { names: ["--full"] },
@@ -31,8 +31,10 @@ export function readSeconds(value: string | true | undefined): number | undefine
   return typeof value === "string" ? seconds.readSeconds(value, "--timeout") : undefined;
 }
 
-export async function assertInRepo({ host }: App): Promise<void> {
-  await (await import("../workspace/repo.ts")).openRepo(host.directory);
+export async function assertInRepo({ host, racesBlocked, registry }: App): Promise<void> {
+  if (racesBlocked) throw new Refusal(racesBlocked, "invalid");
+  (await import("../race/environment/platform.ts")).assertRacesRunHere();
+  await (await import("../workspace/repo.ts")).openRepo(host.directory, registry);
 }
 
 /** Loads the code for races and readies `count` folders, while the agent writes its call. */
@@ -42,7 +44,7 @@ export function prepareFolders(
   count: number,
   testCommand = app.options.race.testCommand,
 ): void {
-  Promise.all([import("../race/prepare.ts"), import("../race/start.ts"), import("../race/announce.ts")])
+  Promise.all([import("../race/prepare.ts"), import("../race/start.ts")])
     .then(([{ prepareAhead }]) => prepareAhead(app, sessionID, count, testCommand !== undefined))
     // Whatever fails here fails again, and is reported, when the call comes.
     .catch(() => {});

@@ -1,12 +1,15 @@
 import { z } from "zod";
 import resultText from "../../prompts/results.md" with { type: "text" };
 import toolText from "../../prompts/tools.md" with { type: "text" };
+import { MAX_PROMPT_LENGTH } from "../commands/typed-flags.ts";
+import type { ForkWish } from "../fork/actions/dispatch.ts";
 import type { App } from "../fork/app.ts";
-import type { ToolSpec } from "../host/extension.ts";
+import type { Invocation } from "../fork/start/admit.ts";
+import type { ToolResult, ToolSpec } from "../host/extension.ts";
 import { MAX_PARTS, RACES_OFF } from "../options.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
-import { defineTool, MAX_PROMPT_LENGTH } from "./define.ts";
+import { defineTool } from "./define.ts";
 import { readTyped, withConsent } from "./typed.ts";
 
 const describe = loadPhrases(toolText);
@@ -23,7 +26,7 @@ export const taskShape = {
     )
     .describe(describe("prompt")),
   files: z.array(z.string()).optional().describe(describe("files")),
-  context: z.enum(["compact", "full"]).optional().describe(describe("context")),
+  context: z.enum(["compact", "full", "fresh"]).optional().describe(describe("context")),
 };
 
 const MAX_PIECE_LENGTH = 4000;
@@ -36,6 +39,7 @@ export const pieceSchema = z
 const schema = z.object({
   ...taskShape,
   model: z.string().optional().describe(describe("model")),
+  agent: z.string().optional().describe(describe("agent")),
   background: z.boolean().optional().describe(describe("background")),
   isolate: z.boolean().optional().describe(describe("isolate")),
   parts: z
@@ -52,9 +56,23 @@ export async function listCallNotes(
   background?: boolean,
   more: string[] = [],
 ): Promise<string[]> {
-  const { formatFact } = await import("../fork/finish/report.ts");
+  const { formatFact } = await import("../format/model/fork.ts");
   const warnings = [...more, ...problems].map((problem) => formatFact(`warning: ${problem}`));
   return [...(background && host.oneShot ? [say("foreground-instead")] : []), ...warnings];
+}
+
+async function start(app: App, invocation: Invocation, wish: ForkWish): Promise<ToolResult> {
+  const { askForOpinions, readModels } = await import("../fork/start/opinions.ts");
+  const models = await readModels(app, wish);
+  if (models.length > 1) {
+    const { formatOpinions } = await import("../format/model/opinions.ts");
+    return formatOpinions(await askForOpinions(app, invocation, wish, models));
+  }
+  const [{ dispatchFork }, { formatDispatched }] = await Promise.all([
+    import("../fork/actions/dispatch.ts"),
+    import("../format/model/fork.ts"),
+  ]);
+  return formatDispatched(await dispatchFork(app, invocation, wish));
 }
 
 export function forkSessionTool(app: App): ToolSpec {
@@ -62,15 +80,20 @@ export function forkSessionTool(app: App): ToolSpec {
     const typed = readTyped(context, "fork");
     const { split = false, title, ...flags } = typed ?? {};
     const input = { ...given, ...flags };
-    if (split && !input.parts && !input.resume) throw new Refusal(say("parts-missing", { most: MAX_PARTS }));
-    if (input.parts && !app.options.race.enabled) throw new Refusal(RACES_OFF);
-    const { dispatchFork } = await import("../race/dispatch.ts");
+    if (split && !input.parts && !input.resume) throw new Refusal(say("parts-missing", { most: MAX_PARTS }), "invalid");
+    if (input.parts && !app.options.race.enabled) throw new Refusal(RACES_OFF, "unsupported");
     const background = input.background && !app.host.oneShot;
     const attachments = typed && context.caller.attachments;
     // A plain /fork is no consent to thirty of them.
-    const output = await withConsent(context, typed !== undefined && (split || !input.parts), (invocation) =>
-      dispatchFork(app, invocation, { ...input, background, attachments, title: invocation.typed ? title : undefined }),
+    const isCovered =
+      typed !== undefined && (split || !input.parts) && (typed.model !== undefined || !input.model?.includes(","));
+    const answer = await withConsent(
+      context,
+      isCovered,
+      (invocation) =>
+        start(app, invocation, { ...input, background, attachments, title: invocation.typed ? title : undefined }),
+      app,
     );
-    return [output, ...(await listCallNotes(app, input.background))].join("\n");
+    return { ...answer, content: [answer.content, ...(await listCallNotes(app, input.background))].join("\n") };
   });
 }

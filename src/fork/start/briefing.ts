@@ -1,17 +1,23 @@
-import forkText from "../../../prompts/fork.md" with { type: "text" };
-import { buildDigest } from "../../context/digest.ts";
+import { statSync } from "node:fs";
+import path from "node:path";
+import contextText from "../../../prompts/context.md" with { type: "text" };
+import { type Chat, readChat, writeBriefing } from "../../context/briefing/index.ts";
+import { nameFile } from "../../context/briefing/items.ts";
 import { describeSkips, type FileRead, loadFiles } from "../../context/files/index.ts";
 import { accepts, modelName } from "../../host/models.ts";
 import { evaluate, type Rule } from "../../host/rules.ts";
-import type { Attachment, Caller, LiveContext, ModelInfo, ModelRef } from "../../host/types.ts";
+import type { Attachment, Caller, LiveContext, ModelRef } from "../../host/types.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { escapeTags } from "../../util/tags.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
-import { findOriginal, movePaths } from "../guard/worktree-rules.ts";
 import type { Fork } from "../store/record.ts";
+import { findOriginal, pointAtWorktree } from "../worktree.ts";
 
-const say = loadPhrases(forkText);
+const say = loadPhrases(contextText);
+/** In bytes. */
+const SHORT_FILE = 10_000;
+const LONGEST_READ = 50 * 1024;
 
 export interface Task {
   prompt: string;
@@ -39,9 +45,10 @@ export async function preloadFiles(
   const { reads, skips } = await loadFiles({
     root: worktree?.root ?? host.root,
     directory: worktree ? fork.session.directory : host.directory,
-    files: files.map((file) => movePaths(file, worktree)),
-    prompt: movePaths(prompt, worktree),
+    files: files.map((file) => pointAtWorktree(file, worktree)),
+    prompt: pointAtWorktree(prompt, worktree),
     mayRead: (file) => evaluate(rules, "read", host.permissionPath(findOriginal(file, worktree))) === "allow",
+    instructionFiles: host.instructionFiles,
     signal,
   });
   const skipped = describeSkips(skips);
@@ -73,45 +80,74 @@ export async function fitAttachments(
   };
 }
 
-export type Context = { mode: "full"; live: LiveContext } | { mode: "compact"; digest: string; note?: string };
-
-/** What a parent's forks are told of it. Each form is built at most once, however many forks or attempts use it. */
-export class ContextSource {
-  private static readonly sources = new WeakMap<Caller, ContextSource>();
-  private digest?: Promise<string>;
-  private live?: Promise<LiveContext>;
-
-  static of(app: App, caller: Caller): ContextSource {
-    const source = ContextSource.sources.get(caller) ?? new ContextSource(app, caller);
-    ContextSource.sources.set(caller, source);
-    return source;
-  }
-
-  private constructor(
-    private readonly app: App,
-    private readonly caller: Caller,
-  ) {}
-
-  /** `extraTokens` is what the fork's own first message adds. */
-  async choose(wanted: "compact" | "full", model: ModelRef, extraTokens: number): Promise<Context> {
-    if (wanted === "compact") return this.compact();
-    if (model.providerID !== this.caller.model.providerID) return this.compact("it runs on another provider");
-    this.live ??= this.caller.liveContext();
-    const [live, models] = await Promise.all([this.live, this.app.host.models()]);
-    const room = models.find((one: ModelInfo) => modelName(one) === modelName(model))?.usableTokens;
-    const needed = live.tokens + extraTokens;
-    if (!room || needed < room) return { mode: "full", live };
-    return this.compact(`about ${needed} tokens would not fit the ${room} that ${modelName(model)} can take`);
-  }
-
-  private async compact(reason?: string): Promise<Context> {
-    const { id } = this.caller.session;
-    this.digest ??= buildDigest({
-      history: this.caller.history(),
-      todos: this.caller.todos(),
-      root: this.app.host.root,
-    });
-    const digest = say("digest", { id, digest: await this.digest });
-    return { mode: "compact", digest, note: reason && `context: compact, not full, because ${reason}` };
-  }
+/** The chat's live context, or why a fork on `model` cannot have it. `extraTokens` is what its first message adds. */
+export async function fitLiveContext(
+  { host }: App,
+  caller: Pick<Caller, "model" | "liveContext">,
+  model: ModelRef,
+  extraTokens: number,
+): Promise<{ live?: LiveContext; reason?: string }> {
+  if (model.providerID !== caller.model.providerID) return { reason: "it runs on another provider" };
+  const [live, models] = await Promise.all([caller.liveContext(), host.models()]);
+  const room = models.find((one) => modelName(one) === modelName(model))?.usableTokens;
+  const needed = live.tokens + extraTokens;
+  if (!room || needed < room) return { live };
+  return { reason: `about ${needed} tokens would not fit the ${room} that ${modelName(model)} can take` };
 }
+
+/** Reads the caller's chat for a session that will have `rules`. */
+export function readChatFor({ host }: App, caller: Caller, rules: Rule[]): Promise<Chat> {
+  const access = { rules, directory: host.directory, permissionPath: (file: string) => host.permissionPath(file) };
+  return readChat({ history: caller.history(), todos: caller.todos(), root: host.root, access });
+}
+
+/** `shared` is the same for every fork of the chat at this point. `own` follows it. */
+export async function briefOn(
+  { host }: App,
+  { session }: Caller,
+  chat: Chat,
+  task: string,
+  reads: FileRead[] = [],
+): Promise<{ shared: string[]; own: string[] }> {
+  const preloaded = reads.map(({ input }) => nameFile(input.filePath, host.root));
+  const { common, matched } = await writeBriefing(chat, task, preloaded);
+  return {
+    shared: [say("background", { id: session.id, text: common })],
+    own: matched ? [say("more-background", { text: matched })] : [],
+  };
+}
+
+/** A fork must not be larger than its chat. So of a file that outweighs the chat, it gets the ranges that the chat read. */
+export function narrowFiles({ host }: App, chat: Chat, files: string[]): { files: string[]; notes: string[] } {
+  const narrow = (given: string): string[] => {
+    const file = path.resolve(host.directory, given);
+    const uses = chat.items.filter(
+      (item) => item.label === "read" && path.resolve(host.root, item.file ?? "") === file,
+    );
+    if (uses.length === 0 || !uses.every(({ call }) => call?.range)) return [given];
+    const size = Math.min(statSync(file, { throwIfNoEntry: false })?.size ?? 0, LONGEST_READ);
+    return size > Math.max(chat.characters, SHORT_FILE) ? [...new Set(uses.flatMap(({ facts }) => facts))] : [given];
+  };
+  const narrowed = files.flatMap(narrow);
+  const parts = narrowed.filter((file) => !files.includes(file));
+  return { files: narrowed, notes: parts.length > 0 ? [say("narrowed", { files: parts.join(", ") })] : [] };
+}
+
+export const ContextSource = {
+  of: (app: App, caller: Caller) => ({
+    async choose(
+      _: "full",
+      model: ModelRef,
+      extraTokens: number,
+    ): Promise<{ mode: "full"; live: LiveContext } | { mode: "compact"; digest: string; note?: string }> {
+      const { live, reason } = await fitLiveContext(app, caller, model, extraTokens);
+      if (live) return { mode: "full", live };
+      const { shared, own } = await briefOn(app, caller, await readChatFor(app, caller, caller.rules), "");
+      return {
+        mode: "compact",
+        digest: [...shared, ...own].join("\n\n"),
+        note: `context: compact, not full, because ${reason}`,
+      };
+    },
+  }),
+};

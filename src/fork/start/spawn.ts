@@ -1,23 +1,18 @@
 import type { SpawnRequest } from "../../host/host.ts";
 import { modelName } from "../../host/models.ts";
-import { complete, type Rule, stricter } from "../../host/rules.ts";
+import { complete } from "../../host/rules.ts";
 import type { Caller } from "../../host/types.ts";
-import { Refusal } from "../../util/errors.ts";
 import { thisProcess } from "../../util/owner.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
-import { fitToWorktree } from "../guard/worktree-rules.ts";
 import { KINDS } from "../kinds.ts";
 import { lineageOf } from "../store/lineage.ts";
 import { type Fork, type ForkRecord, type Origin, RECORD_VERSION, readRecord } from "../store/record.ts";
 import { NO_USAGE } from "../view.ts";
+import { fitToWorktree } from "../worktree.ts";
+import { rulesUnder, withoutUnusableTools } from "./rules.ts";
 
-/** What a session may do when it runs as `agent` under `ceiling`. */
-export async function rulesUnder({ host }: App, ceiling: Rule[], agent: string): Promise<Rule[]> {
-  const own = await host.agentRules(agent);
-  if (!own) throw new Refusal(`Agent "${agent}" does not exist. Define it, or set the plugin's "agent" option.`);
-  return stricter(ceiling, own);
-}
+export { rulesUnder };
 
 export interface ForkPlan extends Pick<ForkRecord, "kind" | "agent" | "model" | "context" | "ceiling"> {
   task: string;
@@ -66,7 +61,7 @@ export function newRecord(caller: Caller, plan: ForkPlan): ForkRecord {
 
 export async function spawnFork(app: App, caller: Caller, plan: ForkPlan): Promise<Fork> {
   const { agent, model, inherit, cacheGroup, directory = caller.session.directory } = plan;
-  const record = newRecord(caller, plan);
+  const record = newRecord(caller, { ...plan, ceiling: withoutUnusableTools(plan.ceiling, plan.context) });
   // The ceiling already holds the parent agent's rules, along with what its session added to them.
   const own = agent === caller.agent ? record.ceiling : await rulesUnder(app, record.ceiling, agent);
   const rules = await fitToWorktree(app.host, own, record.worktree);
@@ -83,6 +78,6 @@ export async function spawnFork(app: App, caller: Caller, plan: ForkPlan): Promi
     rules,
     stored: record,
   });
-  await lineageOf(app.host, session.id, session);
+  await lineageOf(app, session.id, session);
   return { record, session, cache: describeCache(caller, plan) };
 }

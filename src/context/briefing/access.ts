@@ -1,0 +1,97 @@
+// A briefing must not hand a fork what its own rules would keep from it.
+import { existsSync } from "node:fs";
+import path from "node:path";
+import { type Action, makeEvaluator, type Rule, strictest } from "../../host/rules.ts";
+import type { ToolCall } from "../../host/types.ts";
+import { matches } from "../../host/wildcards.ts";
+import { isInside, resolveLinks, toPosix } from "../../util/paths.ts";
+
+export interface Access {
+  rules: Rule[];
+  /** The top of the workspace, and the folder that relative names start from. */
+  root: string;
+  directory: string;
+  permissionPath(file: string): string;
+}
+
+export interface CallFilter {
+  /** Whether the call may be named at all. */
+  allowsCall(call: ToolCall): boolean;
+  /** Whether its output and its edits may be quoted too. */
+  allowsText(call: ToolCall): boolean;
+  allowsFile(file: string): boolean;
+  allowsSkill(name: string): boolean;
+}
+
+/** How searches, diffs and `head` name the file that they are about to quote. */
+const QUOTED_FILE =
+  /^(?:(?:\+\+\+|---) [ab]\/(.{1,300})$|==> (.{1,300}) <==$|([^\s:][^\n:]{0,300}):(?=\d+[:-]|\r?$)|([^\s:]{1,300}):)/gm;
+
+const MOST_FOLDERS = 4;
+
+function memoize<T>(compute: (key: string) => T): (key: string) => T {
+  const known = new Map<string, T>();
+  return (key) => known.get(key) ?? (known.set(key, compute(key)).get(key) as T);
+}
+
+export async function makeCallFilter({ rules, root, directory, permissionPath }: Access): Promise<CallFilter> {
+  const evaluator = memoize((permission) => makeEvaluator(rules, permission));
+  const deniesCommands = rules.some(({ permission, action }) => action === "deny" && matches(permission, "bash"));
+  const shell = deniesCommands ? await import("../../util/parse-shell.ts") : undefined;
+  const [realRoot, asksForAll] = [resolveLinks(root), evaluator("read")("*") === "ask"];
+
+  const readAction = (file: string): Action => {
+    const isOutside = !isInside(root, file) && !isInside(realRoot, file);
+    if (isOutside && evaluator("external_directory")(`${toPosix(path.dirname(file))}/*`) === "deny") return "deny";
+    return evaluator("read")(permissionPath(file));
+  };
+  const fileAction = memoize((name) => {
+    const file = path.resolve(directory, name);
+    const real = resolveLinks(file);
+    return strictest([
+      readAction(file),
+      readAction(isInside(realRoot, real) ? path.join(root, path.relative(realRoot, real)) : real),
+    ]);
+  });
+  /** A word is taken for a file only if it looks like one or is one. An ask that covers every file singles out none. */
+  const isGuarded = (from: string, name: string): boolean => {
+    const file = path.resolve(from, name);
+    const action = existsSync(file)
+      ? fileAction(file)
+      : /[./]/.test(name)
+        ? evaluator("read")(permissionPath(file))
+        : "allow";
+    return action === "deny" || (action === "ask" && !asksForAll);
+  };
+
+  function allowsCommand(line: string): boolean {
+    if (!shell) return true;
+    const { commands, unparsed } = shell.parseShell(line);
+    return !unparsed && commands.every(({ text }) => evaluator("bash")(text) !== "deny");
+  }
+
+  return {
+    allowsFile: (file) => fileAction(file) === "allow",
+    allowsSkill: (name) => evaluator("skill")(name) !== "deny",
+    allowsCall({ name, permission = name, subject = "*", changed }) {
+      if (permission === "bash") return allowsCommand(subject);
+      // What an edit wrote is in a file, and goes by the rules for reading that.
+      if (permission === "read" || permission === "edit")
+        return (changed.length > 0 ? changed : [subject]).every((file) => fileAction(file) !== "deny");
+      return evaluator(permission)(subject) !== "deny";
+    },
+    allowsText({ name, permission = name, subject = "", folder = "", read, changed, output }) {
+      if ([...read, ...changed].some((file) => fileAction(file) !== "allow")) return false;
+      if (permission !== "bash" && permission !== "grep") return true;
+      const words = permission === "bash" ? subject.split(/[\s"'`;|&<>()=:]+/) : [];
+      const quoted = [...output.matchAll(QUOTED_FILE)].map((match) => match.slice(1).join(""));
+      const entered = words.flatMap((word, at) => (words[at - 1] === "cd" ? [word] : []));
+      const folders = ["", ...entered.slice(0, MOST_FOLDERS)].map((one) => path.resolve(directory, folder, one));
+      const names = [...new Set([...words, ...quoted])].filter(Boolean);
+      return (
+        !(folder && isGuarded(directory, folder)) &&
+        !folders.some((from) => names.some((file) => isGuarded(from, file)))
+      );
+    },
+  };
+}

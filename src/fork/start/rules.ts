@@ -1,0 +1,74 @@
+// What a fork may do: never more than its parent, and less where its own agent or its job says so.
+import { ALLOW_ALL, DENY_ALL, evaluate, type Rule, stricter } from "../../host/rules.ts";
+import type { AgentInfo } from "../../host/types.ts";
+import { matches } from "../../host/wildcards.ts";
+import { Refusal } from "../../util/errors.ts";
+import { listSome, oneLine } from "../../util/text.ts";
+import type { App } from "../app.ts";
+import type { ForkRecord } from "../store/record.ts";
+
+const FORK_TOOLS = ["fork_session", "fork_race", "fork_control"];
+/** Any other tool, such as one of an MCP server's, might write. Subagents are held to the same rules. */
+const READING_PERMISSIONS = [
+  ...["read", "grep", "glob", "list", "lsp", "external_directory", "webfetch", "websearch", "codesearch"],
+  ...["read_session", "skill", "task", "todowrite", "question", "doom_loop"],
+];
+/** Where plan mode may write its plan. */
+const PLAN_FILES = /\bplans?\//;
+
+const ruleFor =
+  (action: Rule["action"]) =>
+  (permission: string): Rule => ({ permission, pattern: "*", action });
+const keyOf = ({ permission, pattern, action }: Rule): string => `${action} ${permission} ${pattern}`;
+
+export async function findAgent({ host, options }: App, name: string): Promise<{ agent: AgentInfo; all: AgentInfo[] }> {
+  const all = await host.agents();
+  const agent = all.find((one) => one.name === name);
+  if (agent) return { agent, all };
+  const known = listSome(
+    all
+      .filter(({ hidden }) => !hidden)
+      .map((one) => one.name)
+      .sort(),
+    30,
+  );
+  const advice = name === options.agent ? ` Define it, or set the plugin's "agent" option.` : "";
+  throw new Refusal(`Agent "${oneLine(name, 80)}" does not exist.${advice} Known agents: ${known}.`, "not-found");
+}
+
+/**
+ * Without the rules that every agent has, which are the host's defaults and the user's global ones.
+ * The parent's rules hold those already, along with any exception that its agent was given.
+ */
+function listOwnRules(agent: AgentInfo, all: AgentInfo[]): Rule[] {
+  const lists = all.map(({ rules }) => Map.groupBy(rules, keyOf));
+  const seen = new Map<string, number>();
+  return agent.rules.filter((rule) => {
+    const key = keyOf(rule);
+    const count = (seen.get(key) ?? 0) + 1;
+    seen.set(key, count);
+    // A global rule that the agent repeats is its own too.
+    return lists.some((list) => (list.get(key)?.length ?? 0) < count);
+  });
+}
+
+/** What a session may do when it runs as `name` under `ceiling`. */
+export async function rulesUnder(app: App, ceiling: Rule[], name: string): Promise<Rule[]> {
+  const { agent, all } = await findAgent(app, name);
+  return stricter(ceiling, [ALLOW_ALL, ...listOwnRules(agent, all)]);
+}
+
+/** A denied tool is not sent. A full fork keeps its parent's list of tools, which the cached prefix begins with. */
+export function withoutUnusableTools(rules: Rule[], context: ForkRecord["context"]): Rule[] {
+  return context === "full" ? rules : [...rules, ...FORK_TOOLS.map(ruleFor("deny"))];
+}
+
+export function makeReadOnly(rules: Rule[]): Rule[] {
+  return stricter(rules, [DENY_ALL, ...READING_PERMISSIONS.map(ruleFor("allow"))]);
+}
+
+/** Whether they let no file of the project be edited, as in plan mode. */
+export function isReadOnly(rules: Rule[]): boolean {
+  const patterns = rules.filter(({ permission }) => matches(permission, "edit")).map(({ pattern }) => pattern);
+  return ["*", ...patterns].every((pattern) => PLAN_FILES.test(pattern) || evaluate(rules, "edit", pattern) === "deny");
+}
