@@ -5,10 +5,10 @@ import { readChangePatch, reviewChange } from "../fork/change/actions.ts";
 import { byHand, method, oneFork } from "./methods.ts";
 
 export const changeMethods = {
-  forkChange: method(oneFork, (app, { sessionID, id }) => reviewChange(app, sessionID, id)),
+  forkChange: method(oneFork, async (app, { sessionID, id }) => reviewChange(app, await byHand(app, sessionID), id)),
   forkPatch: method(
     oneFork.extend({ file: z.object({ path: z.string(), oldPath: z.string().optional() }) }),
-    (app, { sessionID, id, file }) => readChangePatch(app, sessionID, id, file),
+    async (app, { sessionID, id, file }) => readChangePatch(app, await byHand(app, sessionID), id, file),
   ),
   /** `apply` takes an undo back. */
   mergeFork: method(

@@ -21,5 +21,4 @@ export {
 export { openRepo } from "./repo.ts";
 export { listChangesSince, snapshot } from "./snapshot.ts";
 export { discardRace, salvageAndSweep } from "./sweep.ts";
-export { trackChanges } from "./track.ts";
 export type * from "./types.ts";

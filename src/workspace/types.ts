@@ -47,11 +47,6 @@ export interface Change {
   takesAway: string[];
 }
 
-export interface ChangeTracker {
-  /** Sorted paths relative to the tracked directory. `incomplete` says why some may be missing. Never rejects. */
-  changed(): Promise<{ paths: string[]; incomplete?: string }>;
-}
-
 export interface StoredRace {
   id: string;
   base: string;

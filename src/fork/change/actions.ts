@@ -7,10 +7,10 @@ import { mergeSavedChange } from "../../workspace/changes/merge.ts";
 import type { SavedChange } from "../../workspace/changes/saved.ts";
 import { readPatch, summarizeDiff } from "../../workspace/diff.ts";
 import type { FileChange, Patch, Repo } from "../../workspace/types.ts";
+import { findForkFor } from "../actions/search.ts";
 import type { App } from "../app.ts";
 import { KINDS } from "../kinds.ts";
 import type { Invocation } from "../start/admit.ts";
-import { findOwnFork } from "../store/family.ts";
 import { type Fork, withTrueStatus } from "../store/record.ts";
 import { statOf } from "./compare.ts";
 import { readDiff } from "./diff.ts";
@@ -29,8 +29,8 @@ interface Found {
   saved?: SavedChange & ChangeRecord;
 }
 
-async function findChange(app: App, chatID: string, id: string): Promise<Found> {
-  const [fork, store] = await Promise.all([findOwnFork(app, chatID, id), storeOf(app)]);
+async function findChange(app: App, invocation: Invocation, id: string): Promise<Found> {
+  const [fork, store] = await Promise.all([findForkFor(app, invocation, id), storeOf(app)]);
   if (!KINDS[fork.record.kind].tracksChanges)
     throw new Refusal(`${id} is not a fork that keeps its change.`, "invalid");
   const isRunning = app.registry.runs.has(id) || withTrueStatus(fork.record).status === "running";
@@ -61,11 +61,11 @@ export interface ChangeDiff extends LeftOut {
   diff: FilePatches;
 }
 
-export async function diffChange(app: App, { caller }: Invocation, id: string, files?: string[]): Promise<ChangeDiff> {
-  const found = await findChange(app, caller.session.id, id);
+export async function diffChange(app: App, invocation: Invocation, id: string, files?: string[]): Promise<ChangeDiff> {
+  const found = await findChange(app, invocation, id);
   const { store, saved, isRunning } = found;
   const diff = saved
-    ? await readDiff(app, store, caller.rules, { from: saved.from, to: saved.to, title: id, files })
+    ? await readDiff(app, store, invocation.caller.rules, { from: saved.from, to: saved.to, title: id, files })
     : { files: [], patches: [], unreadable: [], cut: [] };
   return { id, isRunning, diff, ...leftOutOf(found) };
 }
@@ -96,7 +96,7 @@ export async function mergeChange(
   { id, action, files }: { id: string; action: Merged["action"]; files?: string[] },
 ): Promise<Merged> {
   assertMayApply(invocation, id);
-  const found = await findChange(app, invocation.caller.session.id, id);
+  const found = await findChange(app, invocation, id);
   const { fork, store, saved } = found;
   if (found.isRunning) throw new Refusal(`Nothing was changed: ${id} is still running. Stop it first.`, "busy");
   const { unknown, unkept } = leftOutOf(found);
@@ -129,8 +129,8 @@ export interface ChangeReview {
 }
 
 /** For the review screen. Undefined if the fork changed nothing. */
-export async function reviewChange(app: App, chatID: string, id: string): Promise<ChangeReview | undefined> {
-  const found = await findChange(app, chatID, id);
+export async function reviewChange(app: App, invocation: Invocation, id: string): Promise<ChangeReview | undefined> {
+  const found = await findChange(app, invocation, id);
   const { store, saved } = found;
   if (!saved) return undefined;
   const { unknown, unkept } = leftOutOf(found);
@@ -152,10 +152,10 @@ export async function reviewChange(app: App, chatID: string, id: string): Promis
 
 export async function readChangePatch(
   app: App,
-  chatID: string,
+  invocation: Invocation,
   id: string,
   file: Pick<FileChange, "path" | "oldPath">,
 ): Promise<Patch> {
-  const { store, saved } = await findChange(app, chatID, id);
+  const { store, saved } = await findChange(app, invocation, id);
   return saved ? readPatch(store, saved.from, saved.to, { file, maxBytes: PATCH_BYTES }) : { text: "", cut: false };
 }
