@@ -3,8 +3,6 @@ import type { ToolContext, ToolSpec } from "../host/extension.ts";
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 
-export const MAX_PROMPT_LENGTH = 200_000;
-
 export function validate<Schema extends z.ZodType>(schema: Schema, input: unknown, what: string): z.infer<Schema> {
   const { data, error } = schema.safeParse(input);
   if (!error) return data;

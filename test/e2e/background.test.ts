@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { call, costing, gate, refuse, STALL, type Step } from "../support/model.ts";
+import { waitUntil } from "../support/multiplexers.ts";
 import { Chat, field } from "../support/opencode.ts";
 import { IMAGE } from "../support/samples.ts";
 import { useOpenCode } from "../support/suite.ts";
@@ -199,7 +200,7 @@ test("after kill -9, a fork is interrupted and can be resumed, a finished result
   });
 
   const pause = gate("Finished before the crash.");
-  await startInBackground(busy, pause.step);
+  const finished = await startInBackground(busy, pause.step);
   const occupied = oc.script(STALL);
   busy.say(occupied).catch(() => {});
   await oc.model.reached(occupied);
@@ -216,9 +217,8 @@ test("after kill -9, a fork is interrupted and can be resumed, a finished result
   await busy.received("Finished before the crash.");
   expect(await cutShort.received("status: interrupted")).toContain(`task_id: ${id}`);
   expect(await cutShort.call("fork_control", { action: "list" })).toMatch(/interrupted.*\$0.25/);
-  expect(field(await cutShort.call("fork_session", { prompt: oc.script("Finished."), resume: id }), "status")).toBe(
-    "done",
-  );
+  const resumed = await cutShort.call("fork_session", { prompt: oc.script("Finished."), resume: id });
+  expect([field(resumed, "status"), field(resumed, "files changed")]).toEqual(["done", "kept.txt"]);
   expect(
     oc.sandbox
       .history()
@@ -231,7 +231,7 @@ test("after kill -9, a fork is interrupted and can be resumed, a finished result
   await busy.command("forks", `show ${field(older, "task_id")}`);
   await oc.toast("It is teal now.\nChanged: sign.txt");
 
-  await oc.restart();
-  await busy.say("Anything new?");
+  // With no marker left, a later start has nothing to deliver.
+  await waitUntil(() => readdirSync(markers).every((name) => !name.startsWith(finished)));
   expect(await countOf(busy, "Finished before the crash.")).toBe(1);
 });

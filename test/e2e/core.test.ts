@@ -62,7 +62,7 @@ test("a full fork starts with the parent's last request, byte for byte", async (
 });
 
 test("a fork cannot fork", async () => {
-  const { task, chat } = await oc.fork([call("fork_session", { prompt: "deeper" })]);
+  const { task, chat } = await oc.fork([call("fork_session", { prompt: "deeper" })], { context: "full" });
   expect((await oc.model.reached(task, 1)).results[0]).toContain("Finish your task here and summarise");
   expect(await oc.host.children((await chat.children())[0].id)).toEqual([]);
 });

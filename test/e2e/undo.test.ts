@@ -1,5 +1,5 @@
 // Forks, side chats and handoffs in a chat whose turns the user undoes, or that they leave for a new one.
-import { beforeEach, describe, expect, test } from "bun:test";
+import { beforeAll, beforeEach, describe, expect, test } from "bun:test";
 import { call, gate, STALL, type Step } from "../support/model.ts";
 import { Chat, field, HOST } from "../support/opencode.ts";
 import { useOpenCode } from "../support/suite.ts";
@@ -70,18 +70,6 @@ describe("undo", () => {
     expect(await nextRequest(chat)).toContain("The undone turn.");
   });
 
-  test("a fork stops with its turn, its edits are named, and the chat never hears of it, also after a restart", async () => {
-    const chat = await newChat();
-    const fork = await startInBackground(chat, oc.tools.write("half.txt", "x"), STALL);
-    fork.go();
-    await oc.model.reached(fork.task, 1);
-    await chat.undo();
-    expect(await oc.toast("had changed")).toMatch(/Stopped .*It had changed: half\.txt/);
-    expect([oc.host.isBusy(fork.id), await oc.host.isUndone(chat.id)]).toEqual([false, true]);
-    await oc.restart();
-    expect(await receiveAnother(chat)).not.toContain(fork.id);
-  });
-
   test("a background race stops with its turn, and reports nothing", async () => {
     const chat = await newChat();
     const id = await raceInBackground(chat);
@@ -150,15 +138,6 @@ describe("undo", () => {
     await next.undo();
     expect((await nextRequest(next)).split("<handoff>")).toHaveLength(2);
   });
-
-  test("a handoff whose first message was undone before a restart goes out again, once", async () => {
-    const next = await handOff(await newChat());
-    await next.say("A false start.");
-    await next.undo();
-    await oc.restart();
-    expect((await nextRequest(next)).split("<handoff>")).toHaveLength(2);
-    expect((await nextRequest(next)).split("<handoff>")).toHaveLength(2);
-  });
 });
 
 describe("a handoff", () => {
@@ -185,14 +164,50 @@ describe("a handoff", () => {
     expect(JSON.stringify(await next.messages())).not.toContain("hunter2pw");
     expect(JSON.stringify(await chat.messages())).not.toContain("<fork_summary>\\nSaw");
   });
+});
 
-  test("is remembered across a crash, of which the new chat hears once for a fork and once for a race", async () => {
-    const chat = await newChat();
-    const { id } = await startInBackground(chat, STALL);
-    const raceId = await raceInBackground(chat);
-    const next = await handOff(chat);
-    expect(await nextRequest(next)).toContain(`race_id: ${raceId}`);
+describe("after kill -9", () => {
+  let undone: { chat: Chat; id: string; notice: string; states: boolean[] };
+  let falseStart: Chat;
+  let handedOff: { chat: Chat; next: Chat; id: string; raceId: string; told: string };
+
+  beforeAll(async () => {
+    oc.host.toasts.length = 0;
+    const [chat, busy] = [await newChat(), await newChat()];
+    const fork = await startInBackground(chat, oc.tools.write("half.txt", "x"), STALL);
+    fork.go();
+    await oc.model.reached(fork.task, 1);
+    await chat.undo();
+    const notice = await oc.toast("had changed");
+    undone = { chat, id: fork.id, notice, states: [oc.host.isBusy(fork.id), await oc.host.isUndone(chat.id)] };
+
+    falseStart = await handOff(await newChat());
+    await falseStart.say("A false start.");
+    await falseStart.undo();
+
+    oc.host.toasts.length = 0;
+    const { id } = await startInBackground(busy, STALL);
+    const raceId = await raceInBackground(busy);
+    const next = await handOff(busy);
+    handedOff = { chat: busy, next, id, raceId, told: await nextRequest(next) };
     await oc.restart();
+  }, 120_000);
+
+  test("the chat never hears of a fork that stopped with its turn, and whose edits and way back were named", async () => {
+    const { chat, id, notice, states } = undone;
+    expect(notice).toMatch(new RegExp(`Stopped .*It had changed: half\\.txt\\n.*/forks undo ${id}`));
+    expect(states).toEqual([false, true]);
+    expect(await receiveAnother(chat)).not.toContain(id);
+  });
+
+  test("a handoff whose first message was undone goes out again, once", async () => {
+    expect((await nextRequest(falseStart)).split("<handoff>")).toHaveLength(2);
+    expect((await nextRequest(falseStart)).split("<handoff>")).toHaveLength(2);
+  });
+
+  test("a handoff is remembered, and the new chat hears of the crash once for a fork and once for a race", async () => {
+    const { chat, next, id, raceId, told } = handedOff;
+    expect(told).toContain(`race_id: ${raceId}`);
     await next.received(`task_id: ${id}\nstatus: interrupted`);
     await next.received(`race_id: ${raceId}\nstatus: interrupted`);
     expect(JSON.stringify(await next.messages()).split("status: interrupted")).toHaveLength(3);

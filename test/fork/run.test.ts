@@ -1,6 +1,6 @@
 // Orders of events that the real host rarely produces.
 import { describe, expect, test } from "bun:test";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { sendToBackground, stopOwnFork } from "../../src/fork/actions/control.ts";
@@ -11,6 +11,7 @@ import { readSpend } from "../../src/fork/run/spend.ts";
 import { followUpFork } from "../../src/fork/start/follow-up.ts";
 import { startFork } from "../../src/fork/start/start.ts";
 import { findOwnFork, viewsOf } from "../../src/fork/store/family.ts";
+import { historyFile } from "../../src/fork/store/history.ts";
 import { type FakeHost, useFakeHost } from "../support/fake-host.ts";
 
 const makeHost = useFakeHost();
@@ -96,12 +97,25 @@ describe("the queue", () => {
 
 test.each([
   [{ budgetUsd: "5" }, 'Option "budgetUsd"'],
+  [{ colour: true }, 'Unknown option "colour"'],
   [{ agent: "nobody" }, 'Agent "nobody" does not exist'],
 ])("with the options %j no fork starts", async (options, reason) => {
   const fake = makeHost(options);
   fake.host.agentRules = async () => undefined;
   await expect(start(fake)).rejects.toThrow(reason);
   expect(await fake.host.children(fake.chat.id)).toEqual([]);
+});
+
+test("the daily budget warns at 80%, stops a fork at 100%, and then refuses", async () => {
+  const fake = makeHost({ dailyBudgetUsd: 1 });
+  fake.respond = (turn) => (turn === fake.turns[0] ? turn.answer("Dear.", 0.85) : turn.spend(0.2));
+  await (await start(fake)).finished;
+  expect(await (await start(fake)).finished).toMatchObject({ status: "over_budget" });
+  expect(fake.notices).toMatchObject([{ message: expect.stringMatching(/\$0\.85.* daily budget/) }]);
+  await expect(start(fake)).rejects.toThrow("Nothing was started: $1.05 of the daily budget of $1.00");
+  expect(await fake.host.children(fake.chat.id)).toHaveLength(2);
+  const last = JSON.parse(readFileSync(historyFile(), "utf8").trim().split("\n").at(-1));
+  expect(last).toMatchObject({ version: 1, type: "fork", status: "over_budget", cost: 0.2 });
 });
 
 describe("a fork that is sent to the background", () => {

@@ -3,6 +3,7 @@ import { modelName } from "../../host/models.ts";
 import type { SessionInfo, Usage } from "../../host/types.ts";
 import { isAlive } from "../../util/owner.ts";
 import type { App } from "../app.ts";
+import { readJournal } from "../change/journal.ts";
 import { KINDS } from "../kinds.ts";
 import { appendHistory } from "../store/history.ts";
 import { claimAbandoned, clearMarker } from "../store/markers.ts";
@@ -48,7 +49,14 @@ async function markInterrupted({ host, format }: App, fork: Fork): Promise<void>
   const ending = { status: "interrupted", cause: INTERRUPTED_CAUSE, usage, elapsedMs } as const;
   const key = `${session.id}:interrupted:${record.owner.pid}:${elapsedMs}`;
   const notice = { ...format.interruption({ ...toView(fork), ...ending }), key, wake: false };
-  const fields = { ...ending, undelivered: KINDS[kind].parentHears ? notice : null };
+  // What this run changed is in its journal, and is listed when it is resumed.
+  const changes = {
+    changed: [],
+    changedCount: 0,
+    unknown: [],
+    hasChanged: record.hasChanged || readJournal(session.id).length > 0,
+  };
+  const fields = { ...ending, ...changes, endedAt: Date.now(), undelivered: KINDS[kind].parentHears ? notice : null };
   Object.assign(record, fields);
   await host.store(session.id, fields);
 }

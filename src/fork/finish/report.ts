@@ -4,9 +4,6 @@ import type { OwnChanges } from "../change/finish.ts";
 import type { ForkRecord, Status } from "../store/record.ts";
 import { SUMMARY_BYTES } from "./summary.ts";
 
-/** @deprecated Import them from `format/model/fork.ts`, or use `app.format`. */
-export { formatFact, formatRunning, formatSummary, listFacts } from "../../format/model/fork.ts";
-
 /** A call that did not run. It was refused `by` a rule or the user, or for want of anyone to ask. */
 export interface RefusedCall {
   description: string;

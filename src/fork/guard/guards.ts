@@ -51,6 +51,7 @@ export async function guardTool(app: App, call: ToolStart): Promise<void> {
   if (depth >= limit) throw new Refusal(say("depth-limit", { limit }), "denied");
   if (!fork) return;
   if (KINDS[fork.kind].refusesTools) throw new Refusal(say("no-tools"), "denied");
+  if (fork.readOnly && call.command !== undefined) (await import("./read-only.ts")).assertOnlyReads(call.command);
   if (escapes) throw new Refusal(say("no-escape"), "denied");
   if (delegation?.resumes) {
     const target = await lineageOf(app, delegation.resumes);

@@ -17,9 +17,10 @@ import type { Fork } from "../store/record.ts";
 import { fitToWorktree, pointAtWorktree } from "../worktree.ts";
 import { type Invocation, pickModel } from "./admit.ts";
 import { fitAttachments, preloadFiles } from "./briefing.ts";
-import { assertWithinBudget, launch, type Opening } from "./launch.ts";
-import { originOf, rulesUnder } from "./spawn.ts";
-import { controlsOf, type ForkRequest } from "./start.ts";
+import { assertWithinBudget, controlsOf, launch, type Opening } from "./launch.ts";
+import { rulesUnder } from "./rules.ts";
+import { originOf } from "./spawn.ts";
+import type { ForkRequest } from "./start.ts";
 
 const say = loadPhrases(forkText);
 const MOST_ORIGINS = 20;
@@ -125,7 +126,7 @@ export async function followUpFork(
     return steered !== undefined;
   };
   const run = await launch(app, {
-    ...controlsOf(invocation, request),
+    ...controlsOf(app, invocation, request),
     kind: record.kind,
     task: request.title || request.prompt,
     model: request.model,

@@ -25,6 +25,16 @@ export interface Launch extends Pick<RunOptions, "onChange"> {
   open(): Promise<Opening>;
 }
 
+/** A fork in the background outlives its call: it is not stopped with it, and shows no progress on it. */
+export function controlsOf(
+  app: App,
+  invocation: Invocation,
+  { background }: { background?: boolean },
+): Pick<Launch, "invocation" | "onChange"> {
+  if (background) return { invocation: { ...invocation, signal: undefined } };
+  return { invocation, onChange: (view) => invocation.progress?.(app.format.progress(view)) };
+}
+
 export function assertWithinBudget({ options }: App, { session, record }: Fork): void {
   const budget = KINDS[record.kind].budget?.(options);
   if (budget === undefined || record.usage.cost < budget) return;

@@ -58,6 +58,7 @@ export function formatResult(fork: ForkView, { summary, changed, unknown = [] }:
     unknown.length > 0 && `Author unknown: ${list(unknown, unknown.length)}`,
     joinFacts([formatDuration(elapsedMs), formatUsage(usage), formatSpared(fork)]),
     shown !== text && `All of it: /forks show ${id}`,
+    fork.status === "interrupted" && changed.length === 0 && `It may have changed files: /forks diff ${id}`,
     changed.length > 0 && `/forks diff | undo ${id}`,
   ]
     .filter(Boolean)
