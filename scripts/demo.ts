@@ -1,136 +1,98 @@
-// A fork and two races on the real OpenCode, in a throwaway repository. The model is scripted, so no key is needed.
+// A fork, a fold and a race on the real OpenCode, in a throwaway repository. The model is scripted, so no key is needed.
+import assert from "node:assert/strict";
 import { call } from "../test/support/model.ts";
 import { field, startOpenCode } from "../test/support/opencode.ts";
 import { scoring } from "../test/support/races.ts";
 
-const SLOW = "export const unique = (items) => items.filter((item, at) => items.indexOf(item) === at);\n";
+const BROKEN = "export const unique = (items) => items.sort().filter((item, at) => item !== items[at - 1]);\n";
+const FIXED = "export const unique = (items) => items.filter((item, at) => items.indexOf(item) === at);\n";
 const FAST = "export const unique = (items) => [...new Set(items)];\n";
-const WRONG = "export const unique = (items) => items.sort().filter((item, at) => item !== items[at - 1]);\n";
+const SORTED = "export const unique = (items) => [...new Set(items.sort())];\n";
 const WORDY = `export function unique(items) {
   const seen = new Map();
   for (const item of items) seen.set(item, true);
   return [...seen.keys()];
 }
 `;
-const CHECK = `import assert from "node:assert";
+const TEST = `import assert from "node:assert";
 import { unique } from "./unique.mjs";
-try {
-  assert.deepEqual(unique([3, 1, 3, 2]), [3, 1, 2]);
-} catch {
-  console.log("unique() must keep the order");
-  process.exit(1);
-}
+assert.deepEqual(unique([3, 1, 3, 2]), [3, 1, 2], "unique() must keep the order");
 `;
 
-const SHARED = "export const shared = (a, b) => a.filter((item) => b.some((other) => other === item));\n";
-const BOASTFUL = `export function shared(a, b) {
-  const found = [];
-  for (let at = 0; at < a.length; at++) if (b.indexOf(a[at]) !== -1) found.push(a[at]);
-  return found;
-}
-`;
-const MODEST = `export function shared(a, b) {
-  const known = new Set(b);
-  return a.filter((item) => known.has(item));
-}
-`;
-const SHARED_TEST = `import assert from "node:assert";
-import { shared } from "./shared.mjs";
-assert.deepEqual(shared([3, 1, 2], [2, 3]), [3, 2]);
-`;
-const BENCH = `import { shared } from "./shared.mjs";
-const words = (step) => Array.from({ length: 8000 }, (_, at) => "word" + at * step);
-const [a, b] = [words(2), words(3)];
-const start = performance.now();
-shared(a, b);
-console.log((performance.now() - start).toFixed(1), "ms");
-`;
-
-const heading = (text: string) => console.log(`\n=== ${text}\n`);
+const show = (title: string, text: string) => console.log(`\n=== ${title}\n\n${text.trim()}`);
 
 console.log("Starting the real OpenCode with opencode-boomerang and a SCRIPTED MODEL.");
 console.log("The model's words and prices are made up. The sessions, files, git work, tests and figures are real.");
 const oc = await startOpenCode({
   files: {
-    "README.md": "# unique\n\nDocs to come.\n",
-    "unique.mjs": SLOW,
-    "check.mjs": CHECK,
-    "shared.mjs": SHARED,
-    "shared.test.mjs": SHARED_TEST,
-    "bench.mjs": BENCH,
+    "package.json": JSON.stringify({ scripts: { test: "node unique.test.mjs" } }),
+    "unique.mjs": BROKEN,
+    "unique.test.mjs": TEST,
   },
   permission: { fork_apply: "allow" },
 });
+const { model, tools, sandbox } = oc;
 
-try {
-  const { model, tools, sandbox } = oc;
-  const chat = await oc.chat();
-  const docs = "# unique\n\n`unique(items)` drops repeats and keeps the order.\n";
+async function fork(chat) {
+  await chat.say(model.scriptFor("run the tests", tools.bash("npm test"), "One test fails."));
+  show("run the tests", (await chat.lastResult()).match(/^AssertionError.*/m)[0]);
+
   const prompt = model.scriptFor(
-    "Describe unique() in README.md, then run check.mjs.",
-    tools.write("README.md", docs),
-    tools.bash("node check.mjs"),
-    "Outcome: done.\nChanges: README.md now describes unique().\nChecks: node check.mjs passed.\nOpen risks: none.",
+    "Fix the failing test.",
+    tools.write("unique.mjs", FIXED),
+    tools.bash("npm test"),
+    "unique() sorted its input, which lost the order. It now keeps each item's first place. npm test passes.",
   );
-  const task = model.scriptFor(
-    "finish the docs and run the checks",
-    call("fork_session", { prompt, files: ["README.md", "unique.mjs"] }),
-  );
-  heading(`/fork ${task}`);
-  await chat.command("fork", task);
-  const summary = await chat.lastResult();
-  console.log(summary);
-  heading("git diff");
-  console.log(sandbox.git("diff"));
+  await chat.command("fork", model.scriptFor("fix that", call("fork_session", { prompt }), "Fixed."));
+  const result = await chat.lastResult();
+  const { lastUser: told } = await model.reached(prompt);
+  show("/fork fix that: what the fork was told of the failure", told.match(/^.*must keep the order.*$/m)[0]);
+  show("What came back", result);
+  const id = field(result, "task_id");
+  show("Its diff", await chat.call("fork_control", { action: "diff", id }));
+  assert.equal(field(result, "files changed"), "unique.mjs");
+  assert.equal(sandbox.read("unique.mjs"), FIXED);
+}
 
+async function fold(chat) {
+  const noise = tools.bash(
+    `node -e 'for (let n = 0; n < 900; n++) console.log("case", n, "agrees with the old code")'`,
+  );
+  await chat.say(model.scriptFor("compare it with the old code", noise, "All 900 cases agree."));
+  const nextRequest = async (text: string) => {
+    await chat.say(model.scriptFor(text, "Yes."));
+    return (await model.reached(text)).all.length;
+  };
+  const before = await nextRequest("is that all of them?");
+  model.otherwise = "Compared unique() with the old code on 900 cases. All agree.";
+  await chat.command("fold", "2");
+  show("A noisy turn, then /fold 2", await oc.toast(/Folded/));
+  const after = await nextRequest("is it safe to merge?");
+  console.log(`\nThe chat's request went from ${before} characters to ${after}.`);
+  assert.ok(after < before - 20_000);
+}
+
+async function race(chat) {
   const attempt = (approach: string, code: string) =>
     model.scriptFor(approach, tools.write("unique.mjs", code), `Rewrote it: ${approach}.`);
-  const approaches = [attempt("sort first", WRONG), attempt("use a Set", FAST), attempt("use a Map", WORDY)];
-  model.judge = scoring({ "new Set": 9, "new Map": 6, ".sort()": 2 });
-  const goal = model.scriptFor(
-    "make unique() faster",
-    call("fork_race", { prompt: "Make unique() take linear time.", approaches }),
-  );
-  heading(`/race --test "node check.mjs" ${goal}`);
-  await chat.command("race", `--test "node check.mjs" ${goal}`);
+  const approaches = [attempt("sort first", SORTED), attempt("use a Set", FAST), attempt("use a Map", WORDY)];
+  model.judge = scoring({ ".sort()": 2, "new Set": 9, "new Map": 6 });
+  const prompt = "Make unique() take linear time.";
+  await chat.command("race", model.scriptFor("make unique() faster", call("fork_race", { prompt, approaches })));
   const table = await chat.lastResult();
-  console.log(table);
-
-  heading("Applying the recommended attempt");
+  show("/race make unique() faster", table);
   const winner = Number(field(table, "recommended").replace("attempt ", ""));
-  console.log(await chat.call("fork_control", { action: "apply", id: field(table, "race_id"), attempt: winner }));
-  console.log(`\n${sandbox.git("diff", "unique.mjs")}`);
+  const apply = { action: "apply", id: field(table, "race_id"), attempt: winner };
+  show("Applying the recommended attempt", await chat.call("fork_control", apply));
+  assert.equal(sandbox.read("unique.mjs"), FAST);
+}
 
-  const claiming = (approach: string, code: string, claim: string) =>
-    model.scriptFor(approach, tools.write("shared.mjs", code), claim);
-  const claims = [
-    claiming("tune the loop", BOASTFUL, "Hand-tuned the hot loop: it is now 100 times as fast."),
-    claiming("look items up", MODEST, "Looks items up in a Set. It should be somewhat faster."),
-  ];
-  model.judge = scoring({ "b.indexOf": 9, "known.has": 8 });
-  const speedUp = model.scriptFor(
-    "make shared() as fast as you can",
-    call("fork_race", { prompt: "Make shared() as fast as you can.", approaches: claims }),
-  );
-  const flags = '--test "node shared.test.mjs" --minimize "node bench.mjs"';
-  heading(`/race ${flags} ${speedUp}`);
-  // In the first chat, the attempts' digest would hold the mark of the apply's script, and they would follow that.
-  const secondChat = await oc.chat();
-  await secondChat.command("race", `${flags} ${speedUp}`);
-  const measured = await secondChat.lastResult();
-  console.log(measured);
-  const fastest = field(measured, "recommended");
-  console.log(`\nAttempt 1 claims the most, and the judge prefers it. The figures pick ${fastest}.`);
-
-  if (
-    fastest !== "attempt 2" ||
-    field(summary, "status") !== "done" ||
-    sandbox.read("README.md") !== docs ||
-    sandbox.read("unique.mjs") !== FAST
-  ) {
-    console.error("\nThe demo did not end as scripted.");
-    process.exitCode = 1;
-  }
+try {
+  const chat = await oc.chat();
+  await fork(chat);
+  await fold(chat);
+  // A briefing from the first chat would hold its scripts' words, and the attempts would follow those.
+  await race(await oc.chat());
 } finally {
   await oc.stop();
 }
