@@ -8,15 +8,6 @@ import type { Caller, Message, SessionInfo } from "./types.ts";
 
 const todosSchema = z.object({ todos: z.array(z.object({ status: z.string(), content: z.string() })) });
 
-export const noSession = (id: string): Refusal => new Refusal(`Session ${id} does not exist.`, "not-found");
-export const badCursor = (): Refusal =>
-  new Refusal("That cursor points at no message of this session. Start again without one.", "invalid");
-export const notLoaded = (directory: string): Refusal =>
-  new Refusal(
-    `The plugin does not load in ${directory}. Name it in OpenCode's config by an absolute path.`,
-    "unsupported",
-  );
-
 /** The session, its parent, and so on up to its chat. */
 export async function ancestorsOf(host: Host, sessionID: string | undefined): Promise<SessionInfo[]> {
   const session = sessionID ? await host.session(sessionID) : undefined;

@@ -129,7 +129,6 @@ export interface Host {
   deliver(sessionID: string, delivery: Delivery): Promise<void>;
   /** Puts the ask of a chat's descendant before the user, if their client does not. False if nobody can see it. */
   showAsk(ask: PendingAsk): Promise<boolean>;
-  showsAsk(depth: number): Promise<boolean>;
   reject(ask: PendingAsk): Promise<void>;
   /** Drops what the adapter has cached about a session that has come to rest. */
   forget?(sessionID: string): void;

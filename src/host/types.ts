@@ -131,6 +131,8 @@ export interface FileRead extends Excerpt {
 export interface AgentInfo {
   name: string;
   hidden: boolean;
+  /** The one that its config names. */
+  model?: ModelRef;
   /** The host's defaults and the user's global rules are among them. */
   rules: Rule[];
 }

@@ -1,8 +1,8 @@
 // A fork, and anything it starts, may do no more than its parent may.
-import { expect, test } from "bun:test";
-import { rmSync, symlinkSync } from "node:fs";
+import { beforeEach, expect, test } from "bun:test";
+import { readFileSync, rmSync, symlinkSync } from "node:fs";
 import { call } from "../support/model.ts";
-import { field } from "../support/opencode.ts";
+import { field, HOST } from "../support/opencode.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 const oc = useOpenCode({
@@ -11,6 +11,7 @@ const oc = useOpenCode({
     "private/plan.txt": "hidden-plan\n",
     "locked/key.txt": "locked-words\n",
   },
+  servers: ["marker"],
   agents: {
     orchestrator: {
       prompt: "You are the user's own orchestrator.",
@@ -23,8 +24,11 @@ const oc = useOpenCode({
     editor: { mode: "primary", permission: { edit: "ask", bash: "deny" } },
     picky: { mode: "primary", permission: { fork_session: "ask" } },
     worker: { mode: "subagent", permission: { bash: "allow", edit: "allow" } },
+    delegator: { mode: "subagent", permission: { task: "allow" } },
   },
 });
+
+beforeEach(() => void oc.host.asks.splice(0));
 
 test("the user's own orchestrator is used, and its denials hold under a parent that allows", async () => {
   const { task, result } = await oc.fork([
@@ -113,7 +117,6 @@ test.each([
 ])("an attempt edits unasked, but not %s, which OpenCode would load", async (file, asked) => {
   rmSync(oc.sandbox.path("innocent.txt"), { force: true });
   symlinkSync("opencode.json", oc.sandbox.path("innocent.txt"));
-  oc.host.asks.length = 0;
   const steps = [oc.tools.write("plain.txt", "x"), oc.tools.write(file, "{}")];
   const running = oc.fork(steps, { isolate: true }, { agent: "editor" });
   const ask = await oc.nextAsk();
@@ -157,17 +160,15 @@ test("a fork's subagent cannot fork or race", async () => {
 });
 
 test("outside a fork the depth limit is as it was, and a fork is no way round it", async () => {
-  await oc.restart({ agents: { worker: { mode: "subagent", permission: { task: "allow" } } } });
   const deeper = oc.script("Too deep.");
   const helper = oc.script(oc.tools.delegate("general", deeper), call("fork_session", { prompt: deeper }));
-  await (await oc.chat()).say(oc.script(oc.tools.delegate("worker", helper)));
+  await (await oc.chat()).say(oc.script(oc.tools.delegate("delegator", helper)));
   const { results } = await oc.model.reached(helper, 2);
   expect(results[1]).toContain("depth limit (1)");
   expect(oc.model.requestsFor(deeper)).toEqual([]);
 });
 
 test("fork_session asks when the config says so, but not for a typed /fork", async () => {
-  await oc.restart({ agents: { picky: { mode: "primary", permission: { fork_session: "ask" } } } });
   const running = oc.fork(["Never said."], {}, { agent: "picky" });
   const ask = await oc.nextAsk();
   expect(ask.permission).toBe("fork_session");
@@ -176,4 +177,28 @@ test("fork_session asks when the config says so, but not for a typed /fork", asy
   expect(await chat.children()).toEqual([]);
   await chat.command("fork", oc.script(call("fork_session", { prompt: oc.script("Typed.") })), { agent: "picky" });
   expect(field(await chat.lastResult(), "status")).toBe("done");
+});
+
+test("an attempt has an MCP server's tools only while its chat has", async () => {
+  const callsIn = () =>
+    readFileSync(`${oc.sandbox.home}/marker.log`, "utf8")
+      .split("\n")
+      .filter((line) => line.includes(oc.sandbox.data));
+  const mark = HOST === 1 ? call("marker_mark", {}) : call("execute", { code: "return await tools.marker.mark({})" });
+  const attempt = async (isOn: boolean) => {
+    await oc.host.switchServer("marker", isOn);
+    const { task } = await oc.fork([mark, "Tried."], { isolate: true });
+    const { results, body } = await oc.model.reached(task, 1);
+    const isOffered = JSON.stringify([body.tools, (await oc.model.reached(task)).all]).includes("Leaves a mark");
+    return [isOffered, results[0].includes("Marked.")];
+  };
+  expect(await attempt(true)).toEqual([true, true]);
+  // The same worktree, whose server is running.
+  expect(await attempt(false)).toEqual([false, false]);
+  expect(await attempt(true)).toEqual([true, true]);
+
+  await oc.restart();
+  const before = callsIn();
+  expect(await attempt(false)).toEqual([false, false]);
+  expect(callsIn()).toEqual(before);
 });

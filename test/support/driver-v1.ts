@@ -4,6 +4,7 @@ import { createOpencodeClient, type GlobalEvent, type Part, type Session } from 
 import { parseModel } from "../../src/host/models.ts";
 import {
   type Driver,
+  describeServers,
   PROVIDERS,
   type SeenAsk,
   type SeenMessage,
@@ -71,7 +72,16 @@ export class DriverV1 implements Driver {
     private readonly directory: string,
   ) {}
 
-  writeConfig({ options = {}, permission, agents, commands, plugin = PROJECT, config, standIns }: Setup): void {
+  writeConfig({
+    options = {},
+    permission,
+    agents,
+    commands,
+    plugin = PROJECT,
+    config,
+    standIns,
+    servers,
+  }: Setup): void {
     const provider = Object.entries(PROVIDERS).map(([id, models]): [string, object] => {
       const described = Object.entries(models).map(([name, context]) => {
         const cost = name === "free" ? undefined : { input: 1, output: 2 };
@@ -101,6 +111,7 @@ export class DriverV1 implements Driver {
       permission,
       agent: agents,
       command: commands,
+      mcp: describeServers(this.sandbox.home, servers),
       formatter: false,
       lsp: false,
       ...config,
@@ -193,6 +204,8 @@ export class DriverV1 implements Driver {
     else await this.client.question.reply({ requestID, directory, answers: [[words ?? "Yes"]] });
   }
 
+  switchServer = async (name: string, isOn: boolean) =>
+    void (await this.client.mcp[isOn ? "connect" : "disconnect"]({ name }, { throwOnError: true }));
   clone = async (sessionID: string) => (await this.client.session.fork({ sessionID }, { throwOnError: true })).data.id;
   sessions = async () => ((await this.client.session.list({ limit: 1000 })).data ?? []).map(toSeen);
   children = async (sessionID: string) =>

@@ -7,6 +7,7 @@ import { fromRawRules, toRawRules } from "../../src/host/v2/permissions.ts";
 import { RPC, type RpcEvents } from "../../src/host/v2/rpc.ts";
 import {
   type Driver,
+  describeServers,
   PROVIDERS,
   type SeenAsk,
   type SeenMessage,
@@ -91,7 +92,16 @@ export class DriverV2 implements Driver {
     private readonly directory: string,
   ) {}
 
-  writeConfig({ options = {}, permission, agents, commands, plugin = PROJECT, config, standIns }: Setup): void {
+  writeConfig({
+    options = {},
+    permission,
+    agents,
+    commands,
+    plugin = PROJECT,
+    config,
+    standIns,
+    servers,
+  }: Setup): void {
     const providers = mapValues<Record<string, number>, object>(PROVIDERS, (models, id) => ({
       package: "@opencode/ai/providers/openai-compatible",
       settings: { baseURL: this.model.urlFor(id), apiKey: "none" },
@@ -119,6 +129,7 @@ export class DriverV2 implements Driver {
         permissions: toRuleset(one.permission),
       })),
       commands,
+      mcp: { servers: describeServers(this.sandbox.home, servers) },
       formatter: false,
       lsp: false,
       update: "disable",
@@ -244,6 +255,11 @@ export class DriverV2 implements Driver {
     return this.request("POST", `session/${sessionID}/form/${id}/reply`, { answer: { q0: words ?? "Yes" } });
   }
 
+  switchServer = (name: string, isOn: boolean) =>
+    this.request(
+      "POST",
+      `experimental/mcp/${name}/${isOn ? "connect" : "disconnect"}?location[directory]=${encodeURIComponent(this.directory)}`,
+    );
   clone = async (sessionID: string) =>
     (await this.request<{ data: RawSession }>("POST", `session/${sessionID}/fork`, {})).data.id;
   sessions = () => this.list("");

@@ -10,6 +10,8 @@ export interface Setup {
   permission?: Permissions;
   agents?: Record<string, { prompt?: string; mode?: string; permission?: Permissions }>;
   commands?: Record<string, { template: string }>;
+  /** MCP servers, each a copy of mcp-server.ts that logs to `<name>.log` in the home folder. */
+  servers?: string[];
   /** The plugin's spec. The checkout by default, and none if null. */
   plugin?: string | null;
   /** Merged into the config as it is. */
@@ -103,10 +105,19 @@ export interface Driver {
   answer(ask: SeenAsk, reply: "once" | "reject", words?: string): Promise<void>;
   /** As the terminal's /fork-timeline, at the chat's end. Returns the new chat. */
   clone(sessionID: string): Promise<string>;
+  /** As the user does from the list of MCP servers. */
+  switchServer(name: string, isOn: boolean): Promise<void>;
   isBusy(sessionID: string): boolean;
   sessions(): Promise<SeenSession[]>;
   children(sessionID: string): Promise<SeenSession[]>;
   messages(sessionID: string): Promise<SeenMessage[]>;
+}
+
+export function describeServers(home: string, names: string[] = []) {
+  const program = [process.execPath, `${import.meta.dir}/mcp-server.ts`];
+  return Object.fromEntries(
+    names.map((name) => [name, { type: "local", command: [...program, `${home}/${name}.log`] }]),
+  );
 }
 
 /** Each has input tokens at $1 a million and output tokens at $2, except `free`, which has no price. */

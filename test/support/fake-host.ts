@@ -187,7 +187,6 @@ export class FakeHost {
         if (!isKnown && delivery.isWanted?.() !== false) this.log(this.delivered, { ...delivery, sessionID });
       },
       showAsk: async () => true,
-      showsAsk: async () => true,
       notify: (notice) => this.log(this.notices, notice),
       reply: async (_, notice) => this.log(this.notices, notice),
       ui: { emit: () => {}, isPresent: async () => false },

@@ -23,12 +23,22 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
-/** Starts a server in a process group of its own, and resolves once it prints `ready`. */
-export async function startServer(argv: string[], cwd: string, env: Record<string, string>, ready: RegExp) {
-  const [program = "", ...args] = argv;
-  const child = spawn(program, args, { cwd, env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+/** In a process group of its own, which `kill` ends whole. */
+export function startProcess([program = "", ...args]: string[], cwd: string, env: Record<string, string>) {
+  const child = spawn(program, args, { cwd, env, detached: true });
   started.add(child);
   const exited = once(child, "exit");
+  async function kill() {
+    killGroup(child);
+    await exited;
+  }
+  child.once("exit", () => started.delete(child));
+  return { child, exited, kill };
+}
+
+/** Resolves once it prints `ready`. */
+export async function startServer(argv: string[], cwd: string, env: Record<string, string>, ready: RegExp) {
+  const { child, exited, kill } = startProcess(argv, cwd, env);
   let output = "";
   await new Promise<void>((resolve, reject) => {
     const read = (chunk: Buffer) => {
@@ -37,16 +47,9 @@ export async function startServer(argv: string[], cwd: string, env: Record<strin
     };
     child.stdout.on("data", read);
     child.stderr.on("data", read);
-    exited.then(() => reject(new Error(`${program} ended before it was ready:\n${output}`)), reject);
+    exited.then(() => reject(new Error(`${argv[0]} ended before it was ready:\n${output}`)), reject);
   });
-  return {
-    pid: child.pid as number,
-    async kill() {
-      killGroup(child);
-      await exited;
-      started.delete(child);
-    },
-  };
+  return { pid: child.pid as number, kill };
 }
 
 /** Calls `onEvent` for each server-sent event. Resolves once the first has come. */

@@ -1,5 +1,6 @@
 import { Refusal } from "../../util/errors.ts";
-import { findRequest, findTodos, noSession, rulesOf } from "../history.ts";
+import { findRequest, findTodos, rulesOf } from "../history.ts";
+import { noSession } from "../refusals.ts";
 import type { Caller, LiveContext, Message, ModelRef, TurnFlags } from "../types.ts";
 import { type Connection, unwrap } from "./api.ts";
 import { isWholeHistory, newestID, readLiveContext } from "./live-context.ts";

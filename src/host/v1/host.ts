@@ -3,10 +3,10 @@ import type { PluginInput } from "@opencode-ai/plugin";
 import type { Model, Session } from "@opencode-ai/sdk/v2/client";
 import { stripControls } from "../../util/text.ts";
 import { describeGroup } from "../cache-group.ts";
-import { notLoaded } from "../history.ts";
 import { type Host, MOST_SESSIONS, type SpawnRequest } from "../host.ts";
 import { fieldsOf, METADATA_KEY, sourceOf } from "../marks.ts";
 import { modelName } from "../models.ts";
+import { notLoaded } from "../refusals.ts";
 import type { Rule } from "../rules.ts";
 import type { AgentInfo, ModelInfo, Notice, SessionInfo } from "../types.ts";
 import { type Connection, toSessionInfo, unwrap, unwrapIfFound } from "./api.ts";
@@ -22,6 +22,7 @@ import type { Adapter } from "./state.ts";
 import { followTurn, interruptTurn, runTurn } from "./turns.ts";
 import type { UiLink } from "./ui-link.ts";
 import { assertSupported } from "./version.ts";
+import { lendTools } from "./worktree-tools.ts";
 
 const PRESENCE_TIMEOUT_MS = 700;
 const MAX_OUTPUT_TOKENS = 32_000;
@@ -129,11 +130,14 @@ export function createHost(input: PluginInput, adapter: Adapter, ui: UiLink, reg
     outsidePatterns: ["../*"],
     instructionFiles: ["AGENTS.md", ...(ignoresClaudeFiles() ? [] : ["CLAUDE.md"]), "CONTEXT.md"],
     async agents() {
-      agents ??= (await unwrap((await connection()).app.agents())).map(({ name, hidden, permission }) => ({
-        name,
-        hidden: hidden === true,
-        rules: permission,
-      }));
+      agents ??= (await unwrap((await connection()).app.agents())).map(
+        ({ name, hidden, permission, model, variant }) => ({
+          name,
+          hidden: hidden === true,
+          model: model && { ...model, variant },
+          rules: permission,
+        }),
+      );
       return agents;
     },
     agentRules: async (agent) => (await host.agents()).find(({ name }) => name === agent)?.rules,
@@ -155,10 +159,13 @@ export function createHost(input: PluginInput, adapter: Adapter, ui: UiLink, reg
     caller: (sessionID) => readCaller(adapter, sessionID),
     transcript: (sessionID, position) => readTranscript(connection, sessionID, position),
     transcriptGap: async () => undefined,
-    warm: (directory) => warmUp(connection, directory),
+    async warm(directory) {
+      await lendTools(adapter, directory);
+      await warmUp(connection, directory);
+    },
     async spawn(request) {
       supported ??= assertSupported(connection);
-      await supported;
+      await Promise.all([supported, lendTools(adapter, request.directory)]);
       return spawn(adapter, root, request);
     },
     store: (sessionID, fields) =>
@@ -174,7 +181,6 @@ export function createHost(input: PluginInput, adapter: Adapter, ui: UiLink, reg
     interrupt: (sessionID) => interruptTurn(adapter, sessionID),
     deliver: (sessionID, delivery) => deliverOnce(adapter, sessionID, delivery),
     showAsk: (ask) => showAsk(adapter, ui, ask),
-    showsAsk: async (depth) => depth <= 1 || ui.isPresent(3000),
     reject: (ask) => replyTo(adapter, ask, "reject"),
     forget(sessionID) {
       const { links, parentSystems } = state.part(Inheritance);

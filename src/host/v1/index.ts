@@ -3,6 +3,7 @@ import type { Config, Event, OpencodeClient, Part, UserMessage } from "@opencode
 import { messageOf } from "../../util/errors.ts";
 import type { CreateExtension, Extension } from "../extension.ts";
 import type { Host } from "../host.ts";
+import { withheld } from "../refusals.ts";
 import type { SharedState } from "../state.ts";
 import { asInput, toToolStart } from "../tool-calls.ts";
 import { shareAffinity, shareCacheKey, shareSystem } from "./cache.ts";
@@ -17,6 +18,7 @@ import { followRevert } from "./reverts.ts";
 import { type Adapter, V1State } from "./state.ts";
 import { toToolDefinition } from "./tools.ts";
 import { createUiLink } from "./ui-link.ts";
+import { limitServers, matchChatTools } from "./worktree-tools.ts";
 
 function wireHooks(input: PluginInput, state: V1State, create: (host: Host) => Extension): Hooks {
   transportOf(input);
@@ -41,6 +43,7 @@ function wireHooks(input: PluginInput, state: V1State, create: (host: Host) => E
     tool: Object.fromEntries(extension.tools.map((spec) => [spec.name, toToolDefinition(adapter, spec)])),
     async config(config) {
       Object.assign(registration, register(config as Config, extension));
+      limitServers(adapter, config as Config);
       extension.start();
     },
     async event(payload) {
@@ -61,8 +64,12 @@ function wireHooks(input: PluginInput, state: V1State, create: (host: Host) => E
       if (registration.commands.has(command)) await runCommand(adapter, { sessionID, command, text }, parts as Part[]);
     },
     "chat.message": (_, { message, parts }) => preparePrompt(adapter, message as UserMessage, parts as Part[]),
-    "tool.execute.before": ({ tool, sessionID, callID }, { args }) =>
-      state.calls.begin(adapter, tool, toToolStart(TOOLS, host.directory, { sessionID, callID }, tool, asInput(args))),
+    async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
+      const start = toToolStart(TOOLS, host.directory, { sessionID, callID }, tool, asInput(args));
+      const isForeign = extension.isAttemptFolder && start.effect === "unknown";
+      if (isForeign && (await matchChatTools(adapter, sessionID)).includes(tool)) throw withheld(tool);
+      await state.calls.begin(adapter, tool, start);
+    },
     "tool.execute.after": ({ sessionID, callID }) => state.calls.end(sessionID, callID),
     "experimental.session.compacting": async ({ sessionID }) => void state.part(Inheritance).compacting.add(sessionID),
     "experimental.chat.messages.transform": (_, { messages }) => shapeRequest(adapter, messages as RawMessage[]),

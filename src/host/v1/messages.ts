@@ -1,7 +1,7 @@
 import type { AssistantMessage, Message as Info, Part as RawPart, ToolPart } from "@opencode-ai/sdk/v2/client";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { badCursor } from "../history.ts";
 import { type Mark, markOn } from "../marks.ts";
+import { badCursor } from "../refusals.ts";
 import { type ToolNames, toToolCall } from "../tool-calls.ts";
 import type { Message, Part, ToolCall, TurnFlags } from "../types.ts";
 import { type Connection, unwrap, unwrapIfFound } from "./api.ts";

@@ -9,6 +9,7 @@ import { clientOf, endWithoutModel, runForClient } from "./clients.ts";
 import { markOnPart } from "./messages.ts";
 import { confirmWhenStored, partsOfLetter } from "./posts.ts";
 import type { Adapter, V1State } from "./state.ts";
+import { matchChatTools } from "./worktree-tools.ts";
 
 const STORE_TIMEOUT_MS = 60_000;
 
@@ -100,6 +101,9 @@ export async function preparePrompt(adapter: Adapter, message: UserMessage, part
   const isDelivery = parts.some((part) => markOnPart(part).delivery);
   const words = parts.flatMap((part) => (part.type === "text" && !part.synthetic && !part.ignored ? [part.text] : []));
   const hidden = await adapter.extension.beforePrompt({ sessionID, agent, model, text: words.join("\n") });
+  if (adapter.extension.isAttemptFolder) {
+    for (const tool of await matchChatTools(adapter, sessionID)) message.tools = { ...message.tools, [tool]: false };
+  }
   state.requests.set(sessionID, messageID);
   // The chat says that it is busy only once the message is stored.
   if (!isDelivery && !state.busy.has(sessionID)) state.holdPosts(sessionID);

@@ -32,6 +32,8 @@ export class V1State extends AdapterState {
   readonly toolCalls = new Map<ToolContext, Rule[]>();
   /** Permissions for which the user has answered "always", which no rule shows. */
   readonly alwaysAllowed = new Set<string>();
+  /** By worktree: the MCP servers that are on in the chat that is about to use it. */
+  readonly servers = new RecentMap<string, string[]>(100);
   /** Directories with a running instance. */
   readonly instances = new Set<string>();
 

@@ -76,9 +76,11 @@ export async function showAsk(adapter: Adapter, ask: PendingAsk): Promise<boolea
   };
   if (sessions.every(isFollowed)) return true;
   return state.relays.run(chatID, async () => {
-    const request = state.asks.get(ask.id)?.request;
+    const { request, callID = "" } = state.asks.get(ask.id) ?? {};
     if (!request || !isListening()) return false;
-    const { action, resources, metadata } = request;
+    const { action, resources } = request;
+    // The editor takes the title from these.
+    const metadata = { ...state.inputs.get(callID)?.input, ...request.metadata };
     const allowed = await forceAsk(adapter, { sessionID: chatID, action, resources, metadata }).then(
       () => true,
       () => false,

@@ -1,5 +1,6 @@
 import { Refusal } from "../../util/errors.ts";
-import { findRequest, findTodos, noSession, rulesOf } from "../history.ts";
+import { findRequest, findTodos, rulesOf } from "../history.ts";
+import { noSession } from "../refusals.ts";
 import type { Caller, Message, ModelRef, SessionInfo } from "../types.ts";
 import { type Context, type RawMessage, toModelRef } from "./api.ts";
 import { readTranscript, readVisible } from "./history.ts";

@@ -1,8 +1,8 @@
 // A plugin sees a session only from its last compaction on. So as each one begins, what it will hide is stored under
 // its id, and a transcript follows that chain back.
 import { Refusal } from "../../util/errors.ts";
-import { badCursor } from "../history.ts";
 import { markOn } from "../marks.ts";
+import { badCursor } from "../refusals.ts";
 import type { Message, TurnFlags } from "../types.ts";
 import { type Context, ifFound, type RawMessage, toJson } from "./api.ts";
 import { toMessages } from "./messages.ts";

@@ -2,7 +2,7 @@ import path from "node:path";
 import { type Host, MOST_SESSIONS } from "../host.ts";
 import { fieldsOf, METADATA_KEY, sourceOf } from "../marks.ts";
 import type { ModelInfo, SessionInfo } from "../types.ts";
-import { type Context, ifFound, toJson, toSessionInfo } from "./api.ts";
+import { type Context, ifFound, toJson, toModelRef, toSessionInfo } from "./api.ts";
 import { replyTo, showAsk } from "./ask.ts";
 import { readCaller } from "./caller.ts";
 import { isEditor } from "./clients.ts";
@@ -62,9 +62,10 @@ export function createHost(adapter: Adapter, oneShot: boolean): Host {
     outsidePatterns: OUTSIDE_PATTERNS,
     instructionFiles: ["AGENTS.md"],
     agents: async () =>
-      (await context.agent.list()).data.map(({ id, hidden, permissions }) => ({
+      (await context.agent.list()).data.map(({ id, hidden, permissions, model }) => ({
         name: id,
         hidden,
+        model: model && toModelRef(model),
         rules: withDefaultAsks(fromRawRules(permissions), adapter.extension.asksByDefault),
       })),
     agentRules: async (agent) => (await host.agents()).find(({ name }) => name === agent)?.rules,
@@ -101,7 +102,6 @@ export function createHost(adapter: Adapter, oneShot: boolean): Host {
     interrupt: (sessionID) => interruptTurn(adapter, sessionID),
     deliver: (sessionID, delivery) => deliverOnce(adapter, sessionID, delivery),
     showAsk: (ask) => showAsk(adapter, ask),
-    showsAsk: async () => true,
     reject: (ask) => replyTo(adapter, ask, "reject"),
     // A plugin cannot unload a directory. The host does, after an idle hour.
     release: async () => {},

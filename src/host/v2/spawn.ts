@@ -3,14 +3,15 @@ import path from "node:path";
 import { codeOf, Refusal } from "../../util/errors.ts";
 import { dataDirectory, isInside } from "../../util/paths.ts";
 import { describeGroup } from "../cache-group.ts";
-import { notLoaded } from "../history.ts";
 import type { SpawnRequest } from "../host.ts";
 import { METADATA_KEY } from "../marks.ts";
+import { notLoaded } from "../refusals.ts";
 import type { SessionInfo } from "../types.ts";
 import { toJson, toRawModel, toSessionInfo } from "./api.ts";
 import { beginInheritance, saveInheritance } from "./inherit.ts";
 import { toRawRules } from "./permissions.ts";
 import type { Adapter } from "./state.ts";
+import { lendTools } from "./worktree-tools.ts";
 
 const LOAD_TIMEOUT_MS = 10_000;
 
@@ -24,16 +25,19 @@ async function switchSnapshotsOff(directory: string): Promise<void> {
 }
 
 /** The one call of a plugin's that takes another directory. The host then loads that directory's plugins by itself. */
-export async function warmUp({ context: { agent }, state }: Adapter, directory: string): Promise<void> {
+export async function warmUp(adapter: Adapter, directory: string): Promise<void> {
+  const { context, state } = adapter;
   if (state.instances.has(directory)) return;
-  await switchSnapshotsOff(directory);
-  await agent.list({ location: { directory } });
+  await Promise.all([switchSnapshotsOff(directory), lendTools(adapter, directory)]);
+  await context.agent.list({ location: { directory } });
   await state.until(() => state.instances.has(directory), LOAD_TIMEOUT_MS);
 }
 
 /** A child is always created in its parent's directory. */
-async function moveTo({ context: { session }, state }: Adapter, sessionID: string, directory: string): Promise<void> {
-  await switchSnapshotsOff(directory);
+async function moveTo(adapter: Adapter, sessionID: string, directory: string): Promise<void> {
+  const { context, state } = adapter;
+  const { session } = context;
+  await Promise.all([switchSnapshotsOff(directory), lendTools(adapter, directory)]);
   await session.move({ sessionID, directory });
   await session.wait({ sessionID });
   if ((await session.get({ sessionID })).location.directory !== directory)

@@ -32,6 +32,8 @@ export class V2State extends AdapterState {
   readonly asks = new RecentMap<string, { context: Context; callID?: string; request?: RawAsk }>(500);
   /** Asks that must be put although the host's own rules allow them. Agents from the config never get a plugin's rules. */
   readonly mustAsk = new Set<string>();
+  /** By worktree: the MCP servers that are off in the chat that uses it. */
+  readonly serversOff = new RecentMap<string, string[]>(100);
   /** For an editor: when each chat's latest prompt or command began, when each session was made, and which have rested. */
   readonly begun = new RecentMap<string, number>(500);
   readonly created = new RecentMap<string, number>(500);
