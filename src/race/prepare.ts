@@ -16,7 +16,7 @@ type Release = () => Promise<void>;
 async function prepare(app: App, sessionID: string, count: number, tested: boolean): Promise<Release> {
   const { host, options } = app;
   const [repo, caller] = await Promise.all([
-    openRepo(host.directory),
+    openRepo(host.directory, app.registry),
     host.caller(sessionID),
     chooseSandbox(app.registry.part(EnvironmentState), options.race.sandbox),
   ]);

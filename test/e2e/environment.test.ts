@@ -1,41 +1,21 @@
 import { beforeEach, describe, expect, test } from "bun:test";
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { CARGO_BIN, cargoProblem, isRunning, PYTHON, pythonProblem, sandboxProblem } from "../environment/fixture.ts";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { isRunning, PYTHON, pythonProblem, sandboxProblem } from "../environment/fixture.ts";
+import { FAILED, files, options, PASSED, permission, testsOf, useLog } from "../environment/races.ts";
 import { describeUnless } from "../support/describe.ts";
-import { gate, STALL } from "../support/model.ts";
-import { waitUntil } from "../support/multiplexers.ts";
+import { gate } from "../support/model.ts";
 import { field } from "../support/opencode.ts";
 import { attemptIn, cleanTree, race } from "../support/races.ts";
 import { useOpenCode } from "../support/suite.ts";
 
-const permission = { fork_race: "allow", fork_apply: "allow" };
-const commands = { setupCommand: "sh setup.sh", testCommand: "sh test.sh", teardownCommand: "sh teardown.sh" };
-const options = (sandbox) => ({ race: { ...commands, select: "manual", extraTestSeconds: 0, sandbox } });
-const files = {
-  "setup.sh": "",
-  "test.sh": "",
-  "teardown.sh": "",
-  "value.txt": "6\n",
-  ".gitignore": "CLAUDE.md\n*.pid\nCargo.lock\n__pycache__\n",
-};
-const testsOf = (result, ...numbers) => numbers.map((number) => field(attemptIn(result, number), "tests"));
-const [PASSED, FAILED] = [expect.stringMatching(/^passed(?!, but)/), expect.stringMatching(/^failed/)];
-
 describe("without a sandbox", () => {
   const oc = useOpenCode({ files, permission, options: options("off") });
   const { tools, sandbox } = oc;
-  const [log, venv, target] = ["log", "venv", "target"].map((name) => `${sandbox.base}/${name}`);
-  Object.assign(sandbox.env, { CARGO_TARGET_DIR: target, PATH: `${sandbox.env.PATH}:${CARGO_BIN}` });
+  const [log, venv] = ["log", "venv"].map((name) => `${sandbox.base}/${name}`);
+  sandbox.env.COMPOSE_PROJECT_NAME = "shop";
   delete sandbox.env.OPENCODE_DISABLE_CLAUDE_CODE;
-  const logged = (kind) =>
-    [...readFileSync(log, "utf8").matchAll(new RegExp(`^${kind} (.*)`, "gm"))].map(([, rest]) => rest);
-  const SERVER = {
-    "setup.sh": `sleep 300 & echo $! > server.pid; echo server $! >> ${log}; echo up $BOOMERANG_ATTEMPT $BOOMERANG_PORT >> ${log}`,
-    "teardown.sh": `kill -0 $(cat server.pid) && echo down $BOOMERANG_ATTEMPT $BOOMERANG_PORT >> ${log}`,
-  };
-  const WATCHER = `nohup env -i setsid sh -c 'echo watcher $$ >> ${log}; while sleep 0.1; do date > watched.txt; done' >/dev/null 2>&1 &
-    until [ -s watched.txt ]; do sleep 0.1; done`;
+  const { logged, SERVER, WATCHER } = useLog(log);
   beforeEach(() => {
     cleanTree(oc);
     writeFileSync(log, "");
@@ -77,20 +57,23 @@ describe("without a sandbox", () => {
     expect([await isTold(inChat), await isTold(approaches[0])]).toEqual(Array(2).fill(oc.host.version === 1));
   });
 
-  describeUnless(cargoProblem, "with CARGO_TARGET_DIR set", () => {
-    test("an attempt that does not compile fails, though it ends last", async () => {
-      sandbox.write({
-        "Cargo.toml": '[package]\nname = "cart"\nversion = "0.1.0"\nedition = "2021"\n',
-        "src/lib.rs": "#[test] fn total() {}\n",
-        "test.sh": `cargo test --offline --lib && echo built $BOOMERANG_ATTEMPT >> ${log}`,
-      });
-      const afterRival = async () => (await waitUntil(() => logged("built").includes("1"), Boolean, 80_000)) && "Done.";
-      const { result } = await race(oc, [
-        [tools.bash("echo '#[test] fn more() {}' >> src/lib.rs; sh test.sh")],
-        [tools.bash("echo 'not rust' >> src/lib.rs"), afterRival],
-      ]);
-      expect([testsOf(result, 1, 2), existsSync(target)]).toEqual([[PASSED, FAILED], false]);
-    });
+  test("what an attempt writes over at the user's own path is named, and can be had back after a discard", async () => {
+    const { workspace, base } = sandbox;
+    const mine = { "value.txt": "mine\n", "my notes/é.md": "draft\n", "secret.pid": "ignored\n" };
+    mkdirSync(`${base}/shared`, { recursive: true });
+    writeFileSync(`${base}/shared/data`, "");
+    sandbox.write({ ...mine, "test.sh": `test -f ../shared/data && echo compose $COMPOSE_PROJECT_NAME >> ${log}` });
+    const work = `cd ${workspace}; echo lost | tee value.txt > secret.pid; rm -r 'my notes'; cd -; echo 7 > value.txt`;
+    const { result, control } = await race(oc, [[tools.bash(work)], ["Nothing."]]);
+    expect(result).not.toContain("files are unchanged");
+    for (const file of Object.keys(mine)) expect(result).toContain(file);
+    expect(testsOf(result, 1)).toEqual([PASSED]);
+    expect(new Set(["shop", ...logged("compose")]).size).toBe(logged("compose").length + 1);
+    await control("discard");
+    const [earlier] = /\/[^\s'`]+\/earlier\/race_\w+-\w+/.exec(result);
+    execFileSync("cp", ["-R", `${earlier}/.`, workspace]);
+    expect(Object.keys(mine).map((file) => sandbox.read(file))).toEqual(Object.values(mine));
+    rmSync(sandbox.path("secret.pid"));
   });
 
   describeUnless(pythonProblem, "with an editable install", () => {
@@ -109,21 +92,6 @@ describe("without a sandbox", () => {
       expect(testsOf(result, 1, 2)).toEqual([PASSED, FAILED]);
       expect((await oc.model.reached(approaches[1], 1)).results[0]).toContain("AssertionError");
     });
-  });
-
-  test("after kill -9 the teardown runs and nothing is left, with no restart", async () => {
-    sandbox.write(SERVER);
-    const approaches = [oc.script(tools.bash(WATCHER), STALL), oc.script(STALL)];
-    (await oc.chat()).call("fork_race", { prompt: "Go.", approaches }).catch(() => {});
-    await Promise.all([oc.model.reached(approaches[0], 1), oc.model.reached(approaches[1], 0)]);
-    expect(logged("watcher").map(isRunning)).toEqual([true]);
-    await oc.host.kill();
-    try {
-      await waitUntil(() => ![...logged("server"), ...logged("watcher")].some(isRunning));
-      expect(logged("down").map((line) => line.split(" ")[0])).toEqual(expect.arrayContaining(["1", "2"]));
-    } finally {
-      await oc.host.start();
-    }
   });
 });
 
@@ -156,24 +124,5 @@ describeUnless(sandboxProblem, "in the sandbox", () => {
     expect(testsOf(result, 1)).toEqual([PASSED]);
     expect([sandbox.git("status", "--porcelain"), sandbox.git("branch", "--list")]).toEqual([before, "* main"]);
     expect(existsSync(`${home}/cache`)).toBe(true);
-  });
-});
-
-describeUnless(process.platform !== "linux" && "it is about bubblewrap", "where the sandbox does not work", () => {
-  const oc = useOpenCode({ files, permission, options: options("auto") });
-  writeFileSync(`${oc.sandbox.bin}/bwrap`, "#!/bin/sh\necho 'No permissions to create a new namespace' >&2; exit 1", {
-    mode: 0o755,
-  });
-
-  test("auto goes on and says so once, and required refuses", async () => {
-    const isolate = () => oc.fork([oc.tools.bash("echo 7 > value.txt")], { isolate: true });
-    for (const _ of [1, 2]) expect((await isolate()).result).toContain("value.txt");
-    expect(await oc.toast("without a sandbox")).toMatch(/No permissions.*user namespaces/);
-    expect(oc.host.toasts.filter((toast) => toast.includes("without a sandbox"))).toHaveLength(1);
-
-    await oc.restart({ options: options("required") });
-    const { result, chat } = await isolate();
-    expect(result).toMatch(/race.sandbox is "required".*user namespaces/);
-    expect(await chat.children()).toEqual([]);
   });
 });

@@ -117,6 +117,19 @@ describeUnless(pythonProblem, "Python", () => {
   });
 });
 
+test("conda is kept from changing the user's environments, and says what to do", async () => {
+  const bin = makeFolder(`printf '#!/bin/sh\\necho ran "$@"' > conda; chmod +x conda`);
+  setVariables({ PATH: `${bin}:${process.env.PATH}` });
+  const attempt = await open(await makeRepo());
+  for (const words of ["install -y extra", "remove -n mine extra", "env update -f environment.yml"])
+    expect(await attempt.run(`conda ${words}`)).toMatchObject({
+      exitCode: 1,
+      output: expect.stringContaining("--prefix"),
+    });
+  for (const words of ["run -n mine pip install .", "install --prefix=env extra", "env update -p env", "list"])
+    expect(await attempt.its(`conda ${words}`)).toBe(`ran ${words}`);
+});
+
 async function checkInstall(repo, command, usersFolder) {
   const before = listAll(usersFolder);
   const [attempt, rival] = [await open(repo), await open(repo, { attempt: 2 })];

@@ -1,7 +1,7 @@
-// Full disks. OpenCode runs with small ones in place of our data folder, git's objects and one folder of the tree.
+// host: any
+// Full disks. OpenCode runs with small ones in place of our data folder, our store's objects and one folder of the tree.
 import { beforeEach, describe, expect, test } from "bun:test";
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import path from "node:path";
 import { gate } from "../support/model.ts";
 import { field } from "../support/opencode.ts";
 import { race } from "../support/races.ts";
@@ -11,14 +11,15 @@ const DISK_BYTES = 32 * 2 ** 20;
 
 describe.skipIf(LACKS_BWRAP)("a full disk", () => {
   const oc = useHarness({ files: { ".gitignore": "filler\n.keep\nreport.txt\n", "small/.keep": "" } }, () => {
-    const history = path.join(sandbox.base, "objects");
-    mkdirSync(disks.data, { recursive: true });
-    const mounts = Object.values(disks).flatMap((folder) => ["--size", String(DISK_BYTES), "--tmpfs", folder]);
-    const borrow = `mkdir ${disks.repository}/info; echo ${history} > ${disks.repository}/info/alternates`;
-    oc.confine(["--ro-bind", disks.repository, history, ...mounts], borrow);
+    for (const disk of Object.values(disks)) mkdirSync(disk, { recursive: true });
+    oc.confine(Object.values(disks).flatMap((folder) => ["--size", String(DISK_BYTES), "--tmpfs", folder]));
   });
   const { sandbox, writes } = oc;
-  const disks = { data: sandbox.data, repository: sandbox.path(".git/objects"), tree: sandbox.path("small") };
+  const disks = {
+    data: sandbox.data,
+    repository: sandbox.path(".git/boomerang/races/objects"),
+    tree: sandbox.path("small"),
+  };
 
   function fill(disk: string): void {
     expect(() => {

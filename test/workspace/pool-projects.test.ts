@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import fs from "node:fs";
 import { openRepo } from "../../src/workspace/index.ts";
 import { acquireSlot } from "../../src/workspace/pool/acquire.ts";
-import { makeFolder, makeRepo, read, readTree, setEnv, sh, startRace, useSandbox } from "./fixture.ts";
+import { inStore, makeFolder, makeRepo, read, readTree, setEnv, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
@@ -181,7 +181,7 @@ test("in a partial clone an attempt can read history and build on an old branch,
   expect([sh(slot.root, "git show HEAD~:a"), slot.warnings]).toEqual(["first", []]);
   expect(readTree(`${repo.gitDirectory}/objects/pack`)).toEqual(before);
   sh(slot.root, "git push $(git remote) HEAD:refs/heads/pushed && exit 1; git merge -q origin/side");
-  expect(sh(repo.root, `git show ${(await slot.save()).commit}:s`)).toBe("later");
+  expect(inStore(repo, `git show ${(await slot.save()).commit}:s`)).toBe("later");
   await slot.release();
 
   sh(repo.root, "git config --unset remote.origin.url");

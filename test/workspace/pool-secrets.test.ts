@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import fs from "node:fs";
 import { createRace } from "../../src/workspace/index.ts";
 import { acquireSlot } from "../../src/workspace/pool/acquire.ts";
-import { makeRepo, read, sh, useSandbox } from "./fixture.ts";
+import { inStore, makeRepo, read, sh, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
@@ -36,10 +36,9 @@ test("withheld files are there for the tests, and in nothing that git shows or s
   expect(readAll(slot.root)).toEqual(Array(4).fill("SECRET\n"));
   expect(sh(slot.root, "git status --porcelain -uall")).toBe("");
   const saved = await slot.save();
-  expect([sh(repo.root, `git diff --name-only ${commit} ${saved.commit}`), saved.ignored]).toEqual(["b", undefined]);
-  for (const root of [slot.root, repo.root]) {
-    expect(sh(root, "git cat-file --batch-all-objects --batch")).not.toContain("SECRET");
-  }
+  expect([inStore(repo, `git diff --name-only ${commit} ${saved.commit}`), saved.ignored]).toEqual(["b", undefined]);
+  const all = "git cat-file --batch-all-objects --batch";
+  expect([sh(slot.root, all), sh(repo.root, all), inStore(repo, all)].join()).not.toContain("SECRET");
   await slot.release();
 });
 
@@ -49,7 +48,7 @@ test("a change to one is kept aside, and reaches a follow-up but no test run", a
   sh(slot.root, "echo CHANGED | tee .env tracked.key");
   const saved = await slot.save();
   await slot.release();
-  expect(sh(repo.root, `git diff ${commit} ${saved.commit}`)).toBe("");
+  expect(inStore(repo, `git diff ${commit} ${saved.commit}`)).toBe("");
   expect(saved.ignored.paths).toEqual([".env", "tracked.key"]);
   expect(read(repo.root, ".env")).toBe("SECRET\n");
 

@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { isInside, resolveLinks } from "../../util/paths.ts";
+import { quoteShell } from "../../util/shell.ts";
 import { homeDirectory, type Layout, listNames, ownFolders, readOrEmpty } from "./layout.ts";
 
 function findNpmPrefix(env: NodeJS.ProcessEnv): string | undefined {
@@ -30,6 +31,26 @@ export function prepareNpm(layout: Layout): void {
     const inWorktree = path.join(layout.root, path.relative(layout.userRoot, real));
     fs.mkdirSync(path.dirname(link), { recursive: true });
     fs.symlinkSync(isInside(layout.userRoot, real) && fs.existsSync(inWorktree) ? inWorktree : real, link);
+  }
+}
+
+/** conda has no layers, so a stand-in on PATH refuses to change an environment that the command gives no path for. */
+export function guardConda(layout: Layout): void {
+  const why =
+    "opencode-boomerang: that would change the user's own conda environment. " +
+    "Install with pip, or make an environment in this folder with --prefix.";
+  for (const name of ["conda", "mamba", "micromamba"]) {
+    const real = Bun.which(name, { PATH: process.env.PATH ?? "" });
+    if (!real) continue;
+    const script = `#!/bin/sh
+case " $* " in *" -p "* | *" --prefix"[=\\ ]* | *" --dry-run "*) ;; *)
+  case "$1 $2" in install\\ * | update\\ * | upgrade\\ * | remove\\ * | uninstall\\ * | "env update" | "env remove")
+    echo ${quoteShell(why)} >&2; exit 1
+  esac
+esac
+exec ${quoteShell(real)} "$@"
+`;
+    fs.writeFileSync(path.join(ownFolders(layout).bin, name), script, { mode: 0o700 });
   }
 }
 

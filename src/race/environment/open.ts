@@ -19,6 +19,7 @@ import {
   writeRecord,
 } from "./clean-up.ts";
 import { type CommandResult, notStarted, type Runner, type RunOptions, runCommand } from "./command.ts";
+import { guardConda } from "./installs.ts";
 import { type Layout, openFolderOf, ownFolders } from "./layout.ts";
 import { planMounts, readOnly } from "./mounts.ts";
 import { reservePorts } from "./ports.ts";
@@ -85,6 +86,7 @@ function startWatchdog(folder: string, mark: string): ChildProcess {
 function writeFiles(request: EnvironmentRequest, layout: Layout, record: EnvironmentRecord): void {
   const { repo, root, sandbox, protectedPaths = [] } = request;
   const { changes, toolchains, layered } = writeVariables(layout);
+  guardConda(layout);
   const siblings = linkSiblings(layout);
   const wrapper: string[] = [];
   if (sandbox) {

@@ -83,6 +83,9 @@ class InstallerWatch(object):
             sys.prefix = sys.exec_prefix = self.layer
             sysconfig.get_config_vars().update(base=self.layer, platbase=self.layer)
         sysconfig.get_config_vars().update(userbase=USER_LAYER)
+        # They lead to BIN, which is on PATH. pip would warn that they are not.
+        for layer in filter(None, (USER_LAYER, self.layer)):
+            os.environ["PATH"] = os.environ.get("PATH", "") + os.pathsep + os.path.join(layer, "bin")
         return None
 
 

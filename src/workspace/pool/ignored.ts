@@ -4,6 +4,7 @@ import { copyFile } from "node:fs/promises";
 import path from "node:path";
 import { codeOf } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
+import { listExcluded } from "../capture.ts";
 import {
   fromRaw,
   isMissing,
@@ -21,7 +22,7 @@ import { isRaceId } from "../refs.ts";
 import type { Repo } from "../types.ts";
 import { isMachineCode } from "./compiled.ts";
 import { type Contents, readContents, writeContents } from "./contents.ts";
-import { dropSlash, listExcluded } from "./copies/extras.ts";
+import { dropSlash } from "./copies/extras.ts";
 import { isLitter } from "./copies/litter.ts";
 import { findMarkedVenv, VENV_MARKER } from "./copies/python.ts";
 import { inside } from "./git-directory.ts";

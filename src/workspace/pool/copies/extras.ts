@@ -5,9 +5,8 @@ import { AGENT_WORKTREES, isLoadedByOpenCode } from "../../../host/project-files
 import { messageOf } from "../../../util/errors.ts";
 import { SharedJobs } from "../../../util/queue.ts";
 import { listSome } from "../../../util/text.ts";
-import { listWorkingFiles } from "../../capture.ts";
-import { fromRaw, isWithinAny, listParents, type RawPath, toRaw } from "../../files.ts";
-import { type GitOptions, gitFields } from "../../git.ts";
+import { listExcluded, listWorkingFiles } from "../../capture.ts";
+import { fromRaw, isWithinAny, type RawPath, toRaw } from "../../files.ts";
 import { ignoreFlags } from "../../neutral.ts";
 import { openRepo, readHead } from "../../repo.ts";
 import type { Repo } from "../../types.ts";
@@ -46,14 +45,6 @@ interface Found {
   ignored: RawPath[];
   inner: Inner[];
   warnings: string[];
-}
-
-/** The outermost untracked entries that `flags` exclude. A folder's name ends in a slash. */
-export async function listExcluded(where: GitOptions, flags: string[]): Promise<RawPath[]> {
-  const entries = await gitFields(["ls-files", "-z", "--others", "--ignored", "--directory", ...flags], where);
-  // A folder that merely holds nothing but matches is listed along with them.
-  const parents = new Set(entries.map(dropSlash).flatMap(listParents));
-  return entries.filter((entry) => !parents.has(dropSlash(entry)));
 }
 
 export function dropSlash(entry: RawPath): RawPath {
@@ -104,7 +95,7 @@ async function collect(repo: Repo, owner: Repo, prefix: RawPath, found: Found): 
     const root = path.join(owner.root, fromRaw(folder));
     found.inner.push(inner);
     try {
-      const opened = existsSync(path.join(root, ".git")) ? await openRepo(root) : undefined;
+      const opened = existsSync(path.join(root, ".git")) ? await openRepo(root, repo.registry) : undefined;
       if (opened?.root !== root) throw new Error("it is not checked out");
       [inner.head, inner.template] = await Promise.all([readHead(root), readTemplate(opened)]);
       await collect(repo, opened, `${inner.path}/`, found);
