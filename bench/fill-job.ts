@@ -3,10 +3,11 @@ import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { Registry } from "../src/fork/registry.ts";
 
 const [source = "", root = "", rounds = "1"] = process.argv.slice(2);
 const workspace = await import(path.join(source, "workspace", "index.ts"));
-const repo = await workspace.openRepo(root);
+const repo = await workspace.openRepo(root, new Registry());
 const readPeakMb = (): number => process.resourceUsage().maxRSS / 1024;
 
 async function race(): Promise<{ acquireMs: number; heldMs: number; peakMb: number }> {

@@ -4,7 +4,8 @@ import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { acquireSlot } from "../workspace/pool/acquire.ts";
 import type { Slot, SlotRequest } from "../workspace/pool/types.ts";
-import { type CommandResult, type Environment, openEnvironment } from "./environment/index.ts";
+import type { CommandResult } from "./environment/command.ts";
+import { type Environment, openEnvironment } from "./environment/open.ts";
 import { turnsIn } from "./environment/turns.ts";
 import { holdInstance, releaseFolder, releaseWhenIdle } from "./instances.ts";
 import { type Live, slotOf } from "./record.ts";
@@ -26,7 +27,7 @@ export interface Folder {
   environment: Environment;
   /** Whether another attempt's commands may have run since it was opened. */
   wasDisturbed(): boolean;
-  /** Runs `race.setupCommand`, whose processes live until the folder is closed. */
+  /** Runs `race.setupCommand`, whose processes live until the worktree is given back. */
   setUp(): Promise<void>;
   /** Runs a command of the user's, and shows its last line. */
   run(command: string, timeoutMs: number): Promise<CommandResult>;
@@ -49,7 +50,7 @@ export async function runSetup(
   throw new SetupFailure(`race.setupCommand ${ending}: ${oneLine(await redact(excerpt), 400)}`, exitCode);
 }
 
-/** A private folder and environment for the length of `work`. Nothing that was started in it is left afterwards. */
+/** A worktree and an environment for the length of `work`. Nothing that was started in it is left afterwards. */
 export async function withFolder<T>(
   running: RunningRace,
   request: Pick<SlotRequest, "commit" | "root" | "scratch" | "revisions"> & { attempt: Live["who"] },

@@ -40,10 +40,16 @@ function unlessMissing(read: () => string): string | undefined {
   }
 }
 
-function readProcess(pid: number): { state?: string; started?: string } {
-  const stat = unlessMissing(() => readFileSync(`/proc/${pid}/stat`, "utf8")) ?? "";
+/** From /proc. Undefined where there is none, or no such process. `started` is in clock ticks since boot. */
+export function readProcess(
+  pid: number,
+): { isDead: boolean; parent: number; group: number; started: string } | undefined {
+  const stat = unlessMissing(() => readFileSync(`/proc/${pid}/stat`, "latin1"));
+  if (!stat) return undefined;
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  return { state: fields[0], started: fields[19] };
+  // A process whose first thread has ended shows as a zombie while the others run.
+  const isDead = /[ZX]/.test(fields[0] ?? "") && Number(fields[17]) <= 1;
+  return { isDead, parent: Number(fields[1]), group: Number(fields[2]), started: fields[19] ?? "" };
 }
 
 let identity: (Omit<Owner, "host"> & { beacon: string }) | undefined;
@@ -51,7 +57,7 @@ let identity: (Omit<Owner, "host"> & { beacon: string }) | undefined;
 function identify(): NonNullable<typeof identity> {
   identity ??= {
     pid: process.pid,
-    started: readProcess(process.pid).started,
+    started: readProcess(process.pid)?.started,
     boot:
       unlessMissing(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8")) ??
       String(Math.round(Date.now() / 1000 - uptime())),
@@ -89,9 +95,8 @@ function isRunningHere(owner: Owner): boolean {
   } catch (error) {
     if (codeOf(error) === "ESRCH") return false;
   }
-  const { state, started } = readProcess(owner.pid);
-  if (state === "Z") return false;
-  return !owner.started || !started || owner.started === started;
+  const { isDead, started } = readProcess(owner.pid) ?? {};
+  return !isDead && (!owner.started || !started || owner.started === started);
 }
 
 export function isAlive(owner: Owner, folder: string = dataDirectory()): boolean {

@@ -63,7 +63,7 @@ describe("without a sandbox", () => {
     mkdirSync(`${base}/shared`, { recursive: true });
     writeFileSync(`${base}/shared/data`, "");
     sandbox.write({ ...mine, "test.sh": `test -f ../shared/data && echo compose $COMPOSE_PROJECT_NAME >> ${log}` });
-    const work = `cd ${workspace}; echo lost | tee value.txt > secret.pid; rm -r 'my notes'; cd -; echo 7 > value.txt`;
+    const work = `sh -c "cd ${workspace}; echo lost | tee value.txt > secret.pid; rm -r 'my notes'"; echo 7 > value.txt`;
     const { result, control } = await race(oc, [[tools.bash(work)], ["Nothing."]]);
     expect(result).not.toContain("files are unchanged");
     for (const file of Object.keys(mine)) expect(result).toContain(file);

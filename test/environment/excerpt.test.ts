@@ -2,8 +2,8 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
-import { couldNotLoad } from "../../src/race/environment/index.ts";
 import { Output } from "../../src/race/environment/output.ts";
+import { couldNotLoad } from "../../src/util/excerpt.ts";
 
 const SAMPLES = {
   "node-tap": ["not ok 1 - adds the tax", "+   total: 5", "a.test.js:3:22"],

@@ -1,7 +1,7 @@
 import { afterEach, describe } from "bun:test";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { openEnvironment } from "../../src/race/environment/index.ts";
+import { openEnvironment } from "../../src/race/environment/open.ts";
 import { chooseSandbox } from "../../src/race/environment/sandbox.ts";
 import { wrapShell } from "../../src/race/environment/shell.ts";
 import { describeUnless } from "../support/describe.ts";

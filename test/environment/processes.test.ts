@@ -37,7 +37,7 @@ const [ALL, NONE] = [WAYS.map(() => true), WAYS.map(() => false)];
 
 /** Opens an environment in another process, runs `setup` in it, and waits to be killed. */
 async function openElsewhere(request, setup) {
-  const code = `import { openEnvironment } from ${JSON.stringify(path.join(import.meta.dir, "../../src/race/environment/index.ts"))};
+  const code = `import { openEnvironment } from ${JSON.stringify(path.join(import.meta.dir, "../../src/race/environment/open.ts"))};
     const environment = await openEnvironment(${JSON.stringify(request)});
     console.log((await environment.run(${JSON.stringify(setup)}, { timeoutMs: 0, keep: true })).output);
     setInterval(() => {}, 1000);`;

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { couldNotLoad } from "../../src/race/environment/index.ts";
+import { couldNotLoad } from "../../src/util/excerpt.ts";
 import { describeUnless } from "../support/describe.ts";
 import {
   CARGO_BIN,

@@ -3,8 +3,8 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { dataDirectory } from "../../src/util/paths.ts";
-import { openRepo } from "../../src/workspace/index.ts";
 import { describeUnless } from "../support/describe.ts";
+import { openRepo } from "../workspace/fixture.ts";
 import { makeFolder, makeRepo, open, read, sandboxProblem, setVariables, sh, useEnvironments } from "./fixture.ts";
 
 useEnvironments();

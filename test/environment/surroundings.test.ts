@@ -4,8 +4,8 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import { redirect } from "../../src/fork/guard/worktree-rules.ts";
 import { findNamedSiblings } from "../../src/race/environment/siblings.ts";
-import { openRepo } from "../../src/workspace/index.ts";
 import { describeUnless } from "../support/describe.ts";
+import { openRepo } from "../workspace/fixture.ts";
 import {
   describeBothWays,
   lacks,

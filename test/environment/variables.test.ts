@@ -3,12 +3,12 @@ import { spawnSync } from "node:child_process";
 import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
-import { prepareCheckoutShell } from "../../src/race/environment/index.ts";
+import { prepareCheckoutShell } from "../../src/race/environment/checkout.ts";
 import { PathMover } from "../../src/race/environment/path-mover.ts";
 import { wrapShell } from "../../src/race/environment/shell.ts";
 import { quoteShell } from "../../src/util/shell.ts";
-import { openRepo } from "../../src/workspace/index.ts";
 import { describeUnless } from "../support/describe.ts";
+import { openRepo } from "../workspace/fixture.ts";
 import {
   afterTest,
   describeBothWays,

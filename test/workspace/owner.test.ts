@@ -5,7 +5,7 @@ import { isAlive, isThisProcess, ownerSchema, thisProcess } from "../../src/util
 import { dataDirectory } from "../../src/util/paths.ts";
 import { applyAttempt, readRace, setRaceRunning } from "../../src/workspace/index.ts";
 import { tryLock } from "../../src/workspace/lock.ts";
-import { makeRepo, sh, startProcess, startRace, useSandbox } from "./fixture.ts";
+import { inStore, makeRepo, startProcess, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
 
@@ -58,8 +58,8 @@ test("a race and a lock of another container are left alone while it lives, and 
     (await import(${source("workspace/lock.ts")})).tryLock(".git/boomerang/tree.lock", { beacons: ".git/boomerang" })`;
   await withOther(repo, code, async (_, kill) => {
     const disguise = `sed 's/"host":"[^"]*"/"host":"box"/; s/"pid":[0-9]*/"pid":1/; s/"started":"[0-9]*",//; s/pid:\\[/box:[/'`;
-    sh(
-      repo.root,
+    inStore(
+      repo,
       `R=refs/boomerang/theirs/record; git update-ref $R $(git show $R | ${disguise} | git hash-object -w --stdin)
        ${disguise} -i .git/boomerang/tree.lock/*`,
     );

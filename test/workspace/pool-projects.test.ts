@@ -1,8 +1,18 @@
 import { expect, test } from "bun:test";
 import fs from "node:fs";
-import { openRepo } from "../../src/workspace/index.ts";
 import { acquireSlot } from "../../src/workspace/pool/acquire.ts";
-import { inStore, makeFolder, makeRepo, read, readTree, setEnv, sh, startRace, useSandbox } from "./fixture.ts";
+import {
+  inStore,
+  makeFolder,
+  makeRepo,
+  openRepo,
+  read,
+  readTree,
+  setEnv,
+  sh,
+  startRace,
+  useSandbox,
+} from "./fixture.ts";
 
 useSandbox();
 
@@ -156,7 +166,7 @@ test("ignored instructions and skills come along, and a change to them is notice
 });
 
 test("the attempt's git has the user's settings for the file system, and no others", async () => {
-  const settings = { ignoreCase: "true", fileMode: "false", precomposeUnicode: "false", longpaths: "true" };
+  const settings = { ignoreCase: "true", fileMode: "false", precomposeUnicode: "false" };
   const set = Object.entries(settings).map(([name, value]) => `git config core.${name} ${value}`);
   const repo = await makeRepo(
     undefined,

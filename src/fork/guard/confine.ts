@@ -3,7 +3,7 @@ import type { PromptStart, ToolStart } from "../../host/extension.ts";
 import { stricter } from "../../host/rules.ts";
 import { Refusal } from "../../util/errors.ts";
 import type { App } from "../app.ts";
-import { rulesUnder } from "../start/spawn.ts";
+import { rulesUnder } from "../start/rules.ts";
 import type { Lineage } from "../store/lineage.ts";
 import type { Fork } from "../store/record.ts";
 import { fitToWorktree, type Worktree } from "../worktree.ts";

@@ -3,9 +3,8 @@ import path from "node:path";
 import type { Host } from "../../host/host.ts";
 import { ALLOW_ALL, type Rule, stricter } from "../../host/rules.ts";
 import { covers, intersect, matches } from "../../host/wildcards.ts";
-import { movePaths as move } from "../../util/move-paths.ts";
+import { movePaths } from "../../util/move-paths.ts";
 import { isInside, resolveLinks } from "../../util/paths.ts";
-import type { ForkRecord } from "../store/record.ts";
 import type { Worktree } from "../worktree.ts";
 
 /** As macOS and Windows compare names. */
@@ -46,7 +45,7 @@ export async function confineRules(host: Host, rules: Rule[], worktree: Worktree
   const { root, userRoot } = worktree;
   const moved = rules.flatMap((rule) => {
     // A `*` may stand for nothing, so a path may begin right after one.
-    const pattern = rule.pattern.replace(/[^*]+/g, (piece) => move(piece, userRoot, root));
+    const pattern = rule.pattern.replace(/[^*]+/g, (piece) => movePaths(piece, userRoot, root));
     return pattern === rule.pattern ? [rule] : [rule, { ...rule, pattern }];
   });
   const loaded = moved.some(asksToEdit) ? await findLoadedPatterns(host, worktree) : [];
@@ -79,19 +78,4 @@ export function nameLoadedFile(host: Host, file: string, { root }: Worktree, loa
   const folded = ignoresCase ? [path.join(root, foldCase(path.relative(root, target)))] : [];
   const isLoaded = (name: string): boolean => loaded.some((pattern) => matches(pattern, host.permissionPath(name)));
   return isLoaded(given) ? file : ([target, ...folded].find(isLoaded) ?? file);
-}
-
-/** Points the paths in `text` that are in the user's tree at the worktree. */
-export function movePaths(text: string, worktree: ForkRecord["worktree"]): string {
-  return worktree ? move(text, worktree.userRoot, worktree.root) : text;
-}
-
-export async function fitToWorktree(host: Host, rules: Rule[], worktree: Worktree | undefined): Promise<Rule[]> {
-  return worktree ? confineRules(host, rules, worktree) : rules;
-}
-
-/** The file of the user's that one in the worktree stands for, which is how the parent's rules know it. */
-export function findOriginal(file: string, worktree: ForkRecord["worktree"]): string {
-  if (!worktree || !isInside(worktree.root, file)) return file;
-  return path.join(worktree.userRoot, path.relative(worktree.root, file));
 }

@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { setImmediate } from "node:timers/promises";
+import { readProcess } from "../../util/owner.ts";
 import { readProgram } from "../../util/program.ts";
 
 export interface ProcessEntry {
@@ -13,21 +14,9 @@ export interface ProcessEntry {
 
 const BATCH = 100;
 
-/** Undefined for a process that has ended. `started` is in clock ticks since boot. */
-function readStat(pid: number): { parent: number; group: number; started: number } | undefined {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    const isDead = /[ZX]/.test(fields[0] ?? "") && Number(fields[17]) <= 1;
-    return isDead ? undefined : { parent: Number(fields[1]), group: Number(fields[2]), started: Number(fields[19]) };
-  } catch {
-    return undefined;
-  }
-}
-
 /** A value for `since`: when this process started, or 0 where that is not known. */
 export function startOf(pid: number | undefined): number {
-  return (pid && readStat(pid)?.started) || 0;
+  return Number(pid && readProcess(pid)?.started) || 0;
 }
 
 async function readMarks(pid: number): Promise<string[]> {
@@ -42,8 +31,10 @@ async function listFromProc(since: number): Promise<ProcessEntry[]> {
   const entries: ProcessEntry[] = [];
   for (let at = 0; at < pids.length; at += BATCH) {
     const batch = pids.slice(at, at + BATCH).flatMap((pid) => {
-      const stat = readStat(pid);
-      return stat && stat.started >= since ? readMarks(pid).then((marks) => ({ ...stat, pid, marks })) : [];
+      const stat = readProcess(pid);
+      return stat && !stat.isDead && Number(stat.started) >= since
+        ? readMarks(pid).then((marks) => ({ ...stat, pid, marks }))
+        : [];
     });
     entries.push(...(await Promise.all(batch)));
     await setImmediate();

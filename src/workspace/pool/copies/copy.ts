@@ -62,7 +62,10 @@ export async function copySources(job: CopyJob, sources: Source[], stamps: Stamp
   let owed = sources.reduce((sum, source) => sum + costOf(source), 0);
   const room = Math.max(0, measureRoom(job.root) - promised.bytes);
   if (owed > room && !(await canClone(job, sources))) {
-    throw new NoRoom(`its copies need ${formatMegabytes(owed)}, and the disk has room for ${formatMegabytes(room)}`);
+    throw new NoRoom(
+      `its copies need ${formatMegabytes(owed)}, and the disk has room for ${formatMegabytes(room)}`,
+      "over-limit",
+    );
   }
   promised.bytes += owed;
   const failures: string[] = [];

@@ -22,6 +22,12 @@ const MAX_LEFT_OUT = 20;
 const OTHER_PACKAGES = /(^|\/)(vendor(\/bundle)?$|\.yarn(\/|$)|\.pnp\.[^/]+$)/;
 const UNLIKELY_TO_MATTER = /(^|\/)(\.idea|\.vscode|target|coverage|tmp|logs?)\/$|\.(log|swp|tmp|bak|orig|d)$|~$/;
 
+export class CopyState {
+  readonly scans = new SharedJobs<Extras>();
+  /** What the copies under way have yet to write. */
+  promisedBytes = 0;
+}
+
 /** A submodule, or an untracked repository inside the user's. */
 export interface Inner {
   path: RawPath;
@@ -137,11 +143,10 @@ async function gather(repo: Repo, withheld: RawPath[]): Promise<Extras> {
   return { ...scan, template, inner: found.inner, withheld, configured, leftOut: listLeftOut(found), warnings };
 }
 
-const underWay = new SharedJobs<Extras>();
-
-/** Folders of one `group`, such as a race, that are filled together share one look at the user's tree. */
+/** Worktrees of one `group`, such as a race, that are filled together share one look at the user's tree. */
 export function findExtras(repo: Repo, group: string, withheld: RawPath[]): Promise<Extras> {
-  const extras = underWay.run(JSON.stringify([repo.root, repo.prefix, group, withheld]), () => gather(repo, withheld));
+  const { scans } = repo.registry.part(CopyState);
+  const extras = scans.run(JSON.stringify([repo.root, repo.prefix, group, withheld]), () => gather(repo, withheld));
   // The caller awaits it later, and it may fail before then.
   extras.catch(() => {});
   return extras;
