@@ -1,6 +1,8 @@
 // OpenCode's permission patterns: `*` is any run of characters, `?` is one, and a final " *" may also match nothing.
 
-const normalise = (text: string): string => text.replaceAll("\\", "/");
+/** On Windows the host matches without case. */
+const foldCase = (text: string): string => (process.platform === "win32" ? text.toLowerCase() : text);
+const normalise = (text: string): string => foldCase(text).replaceAll("\\", "/");
 
 /** The plain globs that together mean what `pattern` does. */
 function expand(pattern: string): string[] {
@@ -38,7 +40,8 @@ export function makeMatcher(pattern: string): (text: string) => boolean {
     glob,
     plain: glob.split(/[*?/]/).reduce((longest, part) => (part.length > longest.length ? part : longest)),
   }));
-  return (text) => globs.some(({ glob, plain }) => text.includes(plain) && matchGlob(glob, normalise(text), false));
+  return (text) =>
+    globs.some(({ glob, plain }) => foldCase(text).includes(plain) && matchGlob(glob, normalise(text), false));
 }
 
 export function matches(pattern: string, text: string): boolean {

@@ -66,3 +66,18 @@ test("staysWithin sees a ceiling that takes something away", () => {
   const plan = [ALLOW_ALL, rule("edit", "*", "deny"), rule("edit", "plans/*", "allow")];
   expect([staysWithin([ALLOW_ALL], plan), staysWithin(plan, [ALLOW_ALL])]).toEqual([false, true]);
 });
+
+test.each([
+  ["win32", "deny"],
+  ["linux", "allow"],
+])("on %s, a denial of Secrets/* and a request for SECRETS\\key give %s", (platform, action) => {
+  const real = process.platform;
+  Object.defineProperty(process, "platform", { value: platform });
+  try {
+    const ceiling = [ALLOW_ALL, rule("read", "Secrets/*", "deny")];
+    const combined = stricter(ceiling, [rule("read", "*", "ask"), rule("read", "SECRETS/*", "allow")]);
+    for (const list of [ceiling, combined]) expect(evaluate(list, "read", "SECRETS\\key")).toBe(action);
+  } finally {
+    Object.defineProperty(process, "platform", { value: real });
+  }
+});

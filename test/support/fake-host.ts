@@ -153,7 +153,12 @@ export class FakeHost {
       instructionFiles: ["AGENTS.md"],
       depthLimit: async () => 1,
       permissionPath: (file) => path.relative(root, file),
-      agents: async () => [{ name: "build", hidden: false, rules: [ALLOW_ALL] }],
+      agents: async () =>
+        ["build", "orchestrator", "boomerang-judge"].map((name) => ({
+          name,
+          hidden: name !== "build",
+          rules: [ALLOW_ALL],
+        })),
       agentRules: async () => [ALLOW_ALL],
       models: async () => models,
       session: async (id) => structuredClone(this.sessions.get(id)),
