@@ -32,8 +32,8 @@ export class Registry extends SharedState {
   /** Readings and entries of spending take turns. */
   readonly accounts = new KeyedQueue();
   readonly lineages = new RecentMap<string, Lineage>(1000);
-  /** By chat, the forks that its history tells of. See `readInherited`. */
-  readonly inherited = new RecentMap<string, string[]>(100);
+  /** By chat, the forks and races that its history tells of. See `readInherited`. */
+  readonly inherited = new RecentMap<string, Set<string>>(100);
   readonly undone = new UndoneChats();
   /** For `maxConcurrent`. */
   readonly places = new Places();

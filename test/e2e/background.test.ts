@@ -136,6 +136,10 @@ test("/forks background ends the waiting call, and the result comes later, once"
 
 test("a clone can follow up the forks in its history, and no others", async () => {
   const { chat, result } = await oc.fork(["Before the clone."]);
+  const isolated = await chat.call("fork_session", {
+    prompt: oc.script(oc.tools.write("own.txt", "x")),
+    isolate: true,
+  });
   const clone = new Chat(oc, await oc.host.clone(chat.id));
   const later = field(await chat.call("fork_session", { prompt: oc.script("After it.") }), "task_id");
   await clone.say(`task_id: ${later}\nstatus: done`);
@@ -145,6 +149,8 @@ test("a clone can follow up the forks in its history, and no others", async () =
   await clone.call("fork_session", { prompt: oc.script("For the clone."), resume, background: true });
   await clone.received("For the clone.");
   expect(await countOf(chat, "For the clone.")).toBe(0);
+  const more = { prompt: oc.script("In its worktree."), resume: field(isolated, "task_id") };
+  expect(await clone.call("fork_session", more)).toContain("In its worktree.");
 });
 
 test.each([

@@ -85,7 +85,8 @@ export interface Recipient {
   changed?: string[];
 }
 
-function owe({ host }: App, { source, request, fork }: Recipient, result: Posting): Marked {
+/** Unless `deliverLater` follows with the same key, the next start delivers this. */
+export function owe({ host }: App, { source, request, fork }: Recipient, result: Posting): Marked {
   const origin = request ? { chat: source, time: request.time } : fork?.record.origins?.at(-1);
   const marked = { sessionID: source, owed: { result, origin } };
   try {
@@ -102,7 +103,7 @@ export async function deliverOwed(app: App, { sessionID, owed }: Marked, repeat 
   }
 }
 
-/** As a background race starts. Unless `deliverLater` follows with this key, the next start reports it interrupted. */
+/** @deprecated Use `owe`. */
 export function expectResult(app: App, to: Recipient, race: { key: string; raceId: string; task: string }): void {
   const { key, raceId: id } = race;
   const task = oneLine(race.task);

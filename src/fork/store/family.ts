@@ -5,6 +5,7 @@ import { isThisProcess } from "../../util/owner.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import { chatsBehind } from "../finish/successor.ts";
+import { isRaceID } from "../races.ts";
 import { type ForkView, toView } from "../view.ts";
 import { detailsSchema, type Fork, findUnreadable, readRecord, withTrueStatus } from "./record.ts";
 
@@ -13,21 +14,37 @@ export function toFork(session: SessionInfo): Fork | undefined {
   return record && { session, record: withTrueStatus(record) };
 }
 
-/** The forks that this gives the result or the start of. An id that is merely mentioned does not count. */
+/** The forks and races that this gives the result or the start of. An id that is merely mentioned does not count. */
 function listStarted(part: Part): string[] {
-  if (part.type === "file" || (part.type === "tool" && part.name !== "fork_session")) return [];
-  const reports = detailsSchema.safeParse(part.details).data?.reports;
-  if (reports) return reports.map(({ id }) => id).filter((id) => id.startsWith("ses_"));
+  if (part.type === "file") return [];
+  const ids = detailsSchema.safeParse(part.details).data?.reports.map(({ id }) => id);
+  // A chat also hears of another's race, if its user acts on that.
+  if (part.type === "text") return ids?.filter((id) => !isRaceID(id)) ?? [];
+  if (part.name !== "fork_session" && part.name !== "fork_race") return [];
   // Earlier releases stored only the text.
-  return part.type === "tool" ? (/^task_id: (\w+)\n/.exec(part.output)?.slice(1) ?? []) : [];
+  return ids ?? /^(?:task|race)_id: (\w+)\n/.exec(part.output)?.slice(1) ?? [];
 }
 
 /** Hosts do not say that a chat is a clone. So its history is read, once, and only when a fork is looked for. */
-export async function readInherited({ host, registry }: App, chatID: string): Promise<void> {
-  if (registry.inherited.has(chatID)) return;
+export async function readInherited({ host, registry }: App, chatID: string): Promise<Set<string>> {
+  const known = registry.inherited.get(chatID);
+  if (known) return known;
   const ids = new Set<string>();
   for await (const { parts } of host.transcript(chatID)) for (const id of parts.flatMap(listStarted)) ids.add(id);
-  registry.inherited.set(chatID, [...ids]);
+  registry.inherited.set(chatID, ids);
+  return ids;
+}
+
+async function findInherited(app: App, chatID: string, id: string): Promise<SessionInfo | undefined> {
+  const session = /^ses_\w+$/.test(id) ? await app.host.session(id) : undefined;
+  if (!session) return undefined;
+  const raceID = readRecord(session)?.race?.id;
+  for (const chat of await chatsBehind(app.host, chatID)) {
+    const ids = await readInherited(app, chat);
+    if (raceID && ids.has(raceID)) ids.add(id);
+    if (ids.has(id)) return session;
+  }
+  return undefined;
 }
 
 /** Asking the parent leaves an attempt's idle worktree asleep. */
@@ -35,8 +52,10 @@ async function sessionsOf({ host, registry }: App, chatID: string): Promise<Sess
   const chats = await chatsBehind(host, chatID);
   const children = (await Promise.all(chats.map((id) => host.children(id)))).flat();
   const known = new Set(children.map(({ id }) => id));
-  const inherited = chats.flatMap((id) => registry.inherited.get(id) ?? []).filter((id) => !known.has(id));
-  const others = await Promise.all([...new Set(inherited)].map((id) => host.session(id)));
+  const inherited = new Set(chats.flatMap((id) => [...(registry.inherited.get(id) ?? [])]));
+  const others = await Promise.all(
+    [...inherited].flatMap((id) => (known.has(id) || isRaceID(id) ? [] : host.session(id))),
+  );
   return [...children, ...others.filter((session) => session !== undefined)];
 }
 
@@ -62,9 +81,8 @@ export async function viewsOf(app: App, chatID: string): Promise<ForkView[]> {
 }
 
 export async function findOwnFork(app: App, chatID: string, id: string): Promise<Fork> {
-  const find = async (): Promise<SessionInfo | undefined> =>
-    (await sessionsOf(app, chatID)).find((one) => one.id === id);
-  const session = (await find()) ?? (await readInherited(app, chatID).then(find));
+  const session =
+    (await sessionsOf(app, chatID)).find((one) => one.id === id) ?? (await findInherited(app, chatID, id));
   const fork = session && toFork(session);
   if (fork) return fork;
   const unreadable = session && findUnreadable(session);
