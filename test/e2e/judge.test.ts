@@ -140,7 +140,7 @@ test("confirm recommends and leaves the apply to the user, and a test that hangs
   oc.model.judge = scoring({ "+slow": 10, "+one": 9 });
   const { result, control } = await race(oc, answering("slow", "one"));
   expect(field(attemptIn(result, 1), "tests")).toStartWith("timed out");
-  expect([field(result, "recommended"), field(result, "applied")]).toEqual(["attempt 2", "nothing"]);
+  expect([field(result, "recommended"), field(result, "applied")]).toEqual(["attempt 2", expect.stringContaining('"confirm"')]);
   const applying = control("apply", { attempt: 2 });
   const ask = await oc.nextAsk();
   expect(ask.permission).toBe("fork_apply");

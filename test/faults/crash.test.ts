@@ -185,7 +185,8 @@ const CRASHES: Record<string, Record<string, Stage>> = {
         last.open();
         await held;
       },
-      check: afterWork("done").check,
+      // Only the race's record says how an attempt ended, and it never heard.
+      check: afterWork("interrupted").check,
     },
   },
 

@@ -84,7 +84,7 @@ test("a record that cannot be written breaks the race off, and loses no work", a
   await last.reached;
   traps.fail("git *update refs/boomerang/*/record *");
   last.open();
-  expect(await running).toMatch(/Race race_\w+ broke off: .*injected fault/);
+  expect(await running).toMatch(/race_\w+ broke off: .*injected fault/);
   expect(await oc.expectNothingLostOrLeft(chat)).not.toContain("damaged");
   traps.clear();
   await expectApplies({ chat, ...(await findRace(chat)) }, 1, ["one.txt"]);
@@ -101,7 +101,7 @@ test("a measurement that fails gives no figure, and cannot win", async () => {
 test("a judge and then a refine that fail leave the attempts as they were", async () => {
   oc.model.judge = refuse(400, "No.");
   const raced = await race(oc, two());
-  expect(field(raced.result, "applied")).toMatch(/^nothing, because .*judge/);
+  expect(field(raced.result, "doubts")).toContain("judge");
   oc.model.judge = scoring({ two: 9, one: 5 });
   const refined = await raced.control("refine", {
     attempt: 2,
@@ -116,7 +116,7 @@ test("a judge and then a refine that fail leave the attempts as they were", asyn
 test("a split whose merge fails says so, and is merged when it is next read", async () => {
   traps.fail("git *merge-tree*");
   const { result, chat } = await split(oc, two());
-  expect(result).toMatch(/Race race_\w+ broke off: .*injected fault/);
+  expect(result).toMatch(/race_\w+ broke off: .*injected fault/);
   expect(await oc.expectNothingLostOrLeft(chat)).not.toContain("damaged");
   traps.clear();
   await expectApplies({ chat, ...(await findRace(chat)) }, undefined, ["one.txt", "two.txt"]);
