@@ -3,12 +3,12 @@ import type { App } from "../fork/app.ts";
 import { assertModelExists } from "../fork/start/admit.ts";
 import type { CommandInput, CommandTurn } from "../host/extension.ts";
 import { RACES_OFF } from "../options.ts";
-import type { TypedFlags } from "../tools/typed.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
 import type { FlagSpec, ParsedCommand } from "./flags.ts";
 import { assertInRepo, parseTask, prepareFolders, readContext, readSeconds, SHARED_FLAGS } from "./task.ts";
+import type { TypedFlags } from "./typed-flags.ts";
 
 const say = loadPhrases(raceText);
 const USAGE =
@@ -16,7 +16,7 @@ const USAGE =
 
 const FLAGS: FlagSpec = {
   ...SHARED_FLAGS,
-  count: { names: ["-n", "--count"], takesValue: true },
+  count: { names: ["-n", "--count"], takesValue: true, looksLike: /^\d+$/ },
   models: { names: ["--models", "--model"], takesValue: true },
   test: { names: ["--test"], takesValue: true },
   timeout: { names: ["--timeout"], takesValue: true },
@@ -62,11 +62,11 @@ function readFlags({ flags, rest }: ParsedCommand): TypedFlags {
 export async function raceCommand(app: App, input: CommandInput): Promise<CommandTurn> {
   const { enabled, judgeModel, select } = app.options.race;
   const values = readFlags(await parseTask(app, input, USAGE, FLAGS));
-  if (app.racesBlocked) throw new Refusal(app.racesBlocked, "invalid");
   if (!enabled) throw new Refusal(RACES_OFF, "unsupported");
+  await assertInRepo(app);
   const count = decideCount(app, values);
   const models = [...(values.models ?? []), ...(judgeModel && select !== "manual" ? [judgeModel] : [])];
-  await Promise.all([assertInRepo(app), ...models.map((name) => assertModelExists(app, name))]);
+  await Promise.all(models.map((name) => assertModelExists(app, name)));
   prepareFolders(app, input.sessionID, count, values.typedTestCommand);
   return {
     text: `/race ${input.text.trim()}`,

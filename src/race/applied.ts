@@ -1,32 +1,32 @@
 // What counts as applied goes by the user's files, whoever changed them: the host's undo and redo, git, or the user.
 import type { App } from "../fork/app.ts";
-import { makeInspector, type RawPath, stampOf } from "../workspace/files.ts";
 import { type Repo, readRace, type StoredRace } from "../workspace/index.ts";
-import { followFiles } from "../workspace/standing.ts";
+import { followFiles, stampFiles } from "../workspace/standing.ts";
 import { publishChange } from "./events.ts";
 import { recordUndo } from "./ratings.ts";
 import { RaceState } from "./state.ts";
 import { toRace } from "./store.ts";
 
-/** It costs a few merges, so it is done only when the files or the applies have changed. */
-export async function followApplies(app: App, repo: Repo, stored: StoredRace): Promise<StoredRace> {
-  const { agreed } = app.registry.part(RaceState);
-  const { id } = stored;
-  const stamp = ({ applies }: StoredRace, paths: RawPath[]): string =>
-    JSON.stringify([applies, paths.map(makeInspector(repo.root)).map(stampOf)]);
-  const last = agreed.get(id);
-  if (last && last.stamp === stamp(stored, last.paths)) return stored;
-  try {
-    const { changed, paths } = await followFiles(repo, id);
-    const now = (changed && (await readRace(repo, id))) || stored;
-    agreed.set(id, { paths, stamp: stamp(now, paths) });
-    if (!changed) return now;
-    const race = toRace(now);
+async function follow(app: App, repo: Repo, id: string): Promise<StoredRace | undefined> {
+  const { changed, ...seen } = await followFiles(repo, id);
+  const stored = await readRace(repo, id);
+  if (!stored) return undefined;
+  const race = toRace(stored);
+  if (changed) {
     await recordUndo(app, id, race.applies);
     publishChange(app, race.source, race);
-    return now;
-  } catch {
-    // As on a full disk. The record stands until the next look, and an apply or undo goes by the files in any case.
-    return stored;
   }
+  app.registry.part(RaceState).agreed.set(id, { ...seen, applies: JSON.stringify(stored.applies) });
+  return stored;
+}
+
+/** It costs a few merges, so it is done only when the files or the applies have changed. */
+export async function followApplies(app: App, repo: Repo, stored: StoredRace): Promise<StoredRace> {
+  const { agreed, following } = app.registry.part(RaceState);
+  const { id, wasApplied, applies } = stored;
+  const last = agreed.get(id);
+  if (!wasApplied || (last?.applies === JSON.stringify(applies) && last.stamp === stampFiles(repo, last.paths)))
+    return stored;
+  // If it fails, as on a full disk, the record stands until the next look. An apply or undo reads the files itself.
+  return (await following.run(id, () => follow(app, repo, id)).catch(() => undefined)) ?? stored;
 }

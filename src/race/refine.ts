@@ -99,7 +99,9 @@ async function planRefinements(running: RunningRace, origins: Work[], prompt?: s
   const { app, repo, caller, race, id, signal } = running;
   const [task, revisions] = await Promise.all([recallTask(app, race), listRevisions(running)]);
   // The files are not preloaded: the user's copies are not what this attempt starts from.
-  const brief = await (await prepareBriefs(app, caller, { prompt: "", context: "compact" }, signal))(caller.model);
+  const brief = await (await prepareBriefs(app, caller, { prompt: "", title: race.task, context: "compact" }, signal))(
+    caller.model,
+  );
   const evidence = say("refine-evidence", { evidence: await redact(running.text.evidence(race)) });
   const turn = { ...brief.turn, hidden: [...(brief.turn.hidden ?? []), evidence] };
   const plans: AttemptPlan[] = [];

@@ -1,6 +1,6 @@
-import { SharedJobs } from "../util/queue.ts";
+import { KeyedQueue, SharedJobs } from "../util/queue.ts";
 import { RecentMap } from "../util/recent.ts";
-import type { RawPath } from "../workspace/files.ts";
+import type { SeenFiles } from "../workspace/standing.ts";
 import type { Race } from "./record.ts";
 
 export class RaceState {
@@ -8,7 +8,8 @@ export class RaceState {
   readonly settling = new SharedJobs<Race>();
   readonly sweeping = new SharedJobs<void>();
   /** By race: what was applied, and how its files looked, when those two last agreed. */
-  readonly agreed = new RecentMap<string, { paths: RawPath[]; stamp: string }>(500);
+  readonly agreed = new RecentMap<string, SeenFiles & { applies: string }>(500);
+  readonly following = new KeyedQueue();
   /** By chat: what its turns did that the host's undo does not take back. */
   readonly lasting = new RecentMap<string, { time: number; text: string }[]>(100);
   /** Applies that were refused once, to say that the branch has changed. */

@@ -36,8 +36,11 @@ export function forkRaceTool(app: App): ToolSpec {
     const count = decideCount(app, { ...input, count: wish });
     const background = input.background && !app.host.oneShot;
     const attachments = typed && caller.attachments;
-    const started = await withConsent(context, typed !== undefined, (invocation) =>
-      beginRace(app, invocation, { ...input, kind: "race", count, background, attachments }),
+    const started = await withConsent(
+      context,
+      typed !== undefined,
+      (invocation) => beginRace(app, invocation, { ...input, kind: "race", count, background, attachments }),
+      app,
     );
     const unused = [...(input.approaches ?? []).slice(count), ...(input.models ?? []).slice(count)];
     const skipped =

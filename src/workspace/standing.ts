@@ -1,7 +1,7 @@
 // Which of a race's applies stand, going by the user's files. The host's /undo and /redo change those behind our back.
 import { Refusal } from "../util/errors.ts";
 import { listEntryChanges } from "./diff.ts";
-import type { RawPath } from "./files.ts";
+import { makeInspector, type RawPath, stampOf } from "./files.ts";
 import { type Applied, nameWorktree, readApplies, withTreeLock } from "./journal.ts";
 import { planMove } from "./plan.ts";
 import { type RaceRefs, raceRef, readRaceRefs, updateRefs } from "./refs.ts";
@@ -48,24 +48,35 @@ function listFormer(repo: Repo, id: string, refs: RaceRefs): Promise<Stack[]> {
   return Promise.all(heads.map((head) => readApplies(repo, id, new Map([["applied", head]]))));
 }
 
-/** Brings the record into line with the files. `paths` are those that decide it. */
-export function followFiles(repo: Repo, id: string): Promise<{ changed: boolean; paths: RawPath[] }> {
+/** The files that decide what stands, and how they looked. */
+export interface SeenFiles {
+  paths: RawPath[];
+  stamp: string;
+}
+
+export function stampFiles({ root }: Repo, paths: RawPath[]): string {
+  return paths.map(makeInspector(root)).map(stampOf).join();
+}
+
+/** Brings the record into line with the files. */
+export function followFiles(repo: Repo, id: string): Promise<SeenFiles & { changed: boolean }> {
   return withTreeLock(repo, async () => {
     const refs = await readRaceRefs(repo, id);
     const [recorded, former] = await Promise.all([readApplies(repo, id, refs), listFormer(repo, id, refs)]);
     const all = [recorded, ...former].flat();
     const changes = await Promise.all(all.map(({ before, commit }) => listEntryChanges(repo, before, commit)));
     const paths = [...new Set(changes.flat().map(({ path }) => path))];
+    const seen = { paths, stamp: stampFiles(repo, paths) };
     const isHere = (stack: Stack): boolean => stack.every(({ worktree }) => worktree === nameWorktree(repo));
-    if (refs.has("pending") || !isHere(recorded)) return { changed: false, paths };
+    if (refs.has("pending") || !isHere(recorded)) return { ...seen, changed: false };
     let stack = await dropGone(repo, recorded);
     for (const other of former.filter(isHere)) if (await isBack(repo, other, stack)) stack = other;
     const [was, now] = [recorded.at(-1)?.commit, stack.at(-1)?.commit];
-    if (was === now) return { changed: false, paths };
+    if (was === now) return { ...seen, changed: false };
     await updateRefs(repo, [
       now ? `update ${raceRef(id, "applied")} ${now}` : `delete ${raceRef(id, "applied")}`,
       ...(was ? [`update ${raceRef(id, `former-${was}`)} ${was}`] : []),
     ]);
-    return { changed: true, paths };
+    return { ...seen, changed: true };
   });
 }

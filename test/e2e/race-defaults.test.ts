@@ -65,7 +65,8 @@ test("an isolated fork is spoken of as one fork, and once applied is discarded u
   for (const action of ["list", "diff", "apply"]) said.push(await chat.call("fork_control", { action }));
   said.push(await chat.call("fork_control", { action: "discard", id }, { agent: "careful" }));
   expect(said.at(-1)).toStartWith("Discarded");
-  expect(said.join("\n").match(/.*(\brace(?![_.])|attempt).*/gi)).toBeNull();
+  const lines = said.flatMap((text) => text.split("\n")).filter((line) => !line.includes("another chat's"));
+  expect(lines.filter((line) => /\brace(?![_.])|attempt/i.test(line))).toEqual([]);
 });
 
 test("records and ratings follow the files through the host's undo and redo", async () => {

@@ -8,12 +8,13 @@ import { act, races } from "../../src/plugin/race-actions.ts";
 import { listReviewFiles } from "../../src/race/actions/diff.ts";
 import { listDoubts } from "../../src/race/doubts.ts";
 import { locate } from "../../src/race/find.ts";
-import { local } from "../../src/workspace/pool/claim.ts";
+import { PoolState } from "../../src/workspace/pool/claim.ts";
 import { useFakeHost } from "../support/fake-host.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
 const sandboxes: Sandbox[] = [];
-afterEach(() => Promise.all(local.releases.values()));
+const pools: PoolState[] = [];
+afterEach(() => Promise.all(pools.splice(0).flatMap(({ releases }) => [...releases.values()])));
 const makeHost = useFakeHost();
 afterEach(() => {
   for (const sandbox of sandboxes.splice(0)) sandbox.remove();
@@ -23,6 +24,7 @@ function setUp(race: object = {}, options: object = {}) {
   const sandbox = new Sandbox();
   sandboxes.push(sandbox);
   const fake = makeHost({ ...options, race: { select: "manual", sandbox: "off", ...race } }, sandbox.workspace);
+  pools.push(fake.app.registry.part(PoolState));
   const start = (count: number, more = {}) =>
     beginRace(fake.app, { caller: fake.caller(), ...more }, { kind: "race", prompt: "Go.", count });
   return { fake, start };
