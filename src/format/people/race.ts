@@ -153,10 +153,7 @@ export function listTreeChanges({ treeChanges = [] }: RaceRecord): string[] {
     const more = count > files.length ? ` and ${count - files.length} more` : "";
     const warning = `warning: the user's tree changed meanwhile${how}: ${files.join(", ")}${more}`;
     if (!earlier) return warning;
-    const command = `cp ${quoteShell(`${earlier}/`)}<file> <file>`;
-    return [
-      warning,
-      `earlier text: kept in ${earlier}. To have a file back, run this at the top of the repository: ${command}`,
-    ];
+    const all = `all of them, over any later edits, with this at the top of the repository: cp -R ${quoteShell(`${earlier}/.`)} .`;
+    return [warning, `earlier text: kept in ${earlier}. Copy a file back from there, or ${all}`];
   });
 }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { redact } from "../../context/redact/index.ts";
 import { messageOf } from "../../util/errors.ts";
 import { formatDuration, oneLine } from "../../util/text.ts";
-import type { CommandResult } from "../environment/index.ts";
+import type { CommandResult } from "../environment/command.ts";
 import { turnsIn } from "../environment/turns.ts";
 import { type Folder, withFolder } from "../folder.ts";
 import type { Live, Stage } from "../record.ts";
