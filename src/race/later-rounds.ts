@@ -27,7 +27,7 @@ export interface CheckRequest extends Pick<TypedOptions, "typedTestCommand" | "t
 interface LaterRound extends Application, CheckRequest {
   /** Completes "… when it has ended". */
   retry: string;
-  /** For a race that has no test command yet. */
+  /** For a race that has none yet. Only a check may bring one, since it tests every attempt. */
   newTestCommand?: string;
 }
 
@@ -38,7 +38,7 @@ export async function admitLaterRound(
   { repo, race: asked }: Located,
   round: LaterRound,
 ): Promise<{ setup: RaceSetup; now: Snapshot }> {
-  const { typedTestCommand, newTestCommand = app.options.race.testCommand, retry, background = false } = round;
+  const { typedTestCommand, newTestCommand, retry, background = false } = round;
   if (app.racesBlocked) throw new Refusal(app.racesBlocked, "invalid");
   assertAtRest(app, asked, retry);
   const admission = await admit(app, actor, round);

@@ -33,8 +33,8 @@ async function sweep(app: App, repo: Repo): Promise<void> {
   const report = await salvageAndSweep(repo, (root) => releaseFolder(app, repo, root));
   const saved = [...new Set(report.salvaged.map(({ raceId }) => raceId))];
   const messages = [
-    ...saved.map((id) => `The work of a race that was cut short has been saved. Review it with /forks review ${id}.`),
-    ...report.kept.map(({ root, reason }) => `An interrupted attempt is kept in ${root}: ${reason}`),
+    ...saved.map((id) => `Work that was cut short has been saved. Review it with /forks review ${id}.`),
+    ...report.kept.map(({ root, reason }) => `Interrupted work is kept in ${root}: ${reason}`),
     ...report.recovered.map(({ action, raceId, leftAlone }) => {
       const except = leftAlone.length > 0 ? `, except files edited since: ${listSome(leftAlone, 10)}` : "";
       return `A half-done ${action} of ${raceId} was rolled back${except}.`;

@@ -14,17 +14,7 @@ import { type AttemptPlan, openNew } from "./attempt.ts";
 import { placeOn, rangeOf } from "./change.ts";
 import { type Located, pickWork } from "./find.ts";
 import { admitLaterRound } from "./later-rounds.ts";
-import {
-  contains,
-  hasChanges,
-  nameWork,
-  newAttempt,
-  type Race,
-  slotOf,
-  totalUsage,
-  type Work,
-  type WorkID,
-} from "./record.ts";
+import { contains, hasChanges, nameWork, newAttempt, type Race, slotOf, type Work, type WorkID } from "./record.ts";
 import { hasMoved, moveOnto, playRound, type StartedRace, startRound } from "./round.ts";
 import { describeOverspending, type RunningRace } from "./running.ts";
 import { mergeWhole } from "./split/merge.ts";
@@ -163,7 +153,7 @@ export async function refineRace(
       `${race.id} would have more than ${most} attempts. Apply the best so far, and start a new race.`,
       "over-limit",
     );
-  const spent = describeOverspending(app, totalUsage(race).cost);
+  const spent = describeOverspending(app, race);
   if (spent) throw new Refusal(`Nothing was started: ${spent}.`, "over-limit");
   // It spends from a budget that was agreed to, so only a denial stands in its way.
   if (race.kind !== "isolated") await permit({ caller: actor.caller }, "fork_race");

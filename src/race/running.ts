@@ -169,15 +169,15 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
   }
 
   private overTotal(): string | undefined {
-    return describeOverspending(this.app, this.spent());
+    return describeOverspending(this.app, this.race, this.spent());
   }
 }
 
 export type RankedRace = RunningRace<RankedRecord>;
 export type RunningSplit = RunningRace<SplitRecord>;
 
-export function describeOverspending({ options }: App, spent: number): string | undefined {
+export function describeOverspending({ options }: App, race: Race, spent = totalUsage(race).cost): string | undefined {
   const limit = options.race.totalBudgetUsd;
   if (spent < limit) return undefined;
-  return `the race spent ${formatUsd(spent)} of its budget of ${formatUsd(limit)} (race.totalBudgetUsd)`;
+  return `${isSingle(race) ? "it" : "the race"} spent ${formatUsd(spent)} of its budget of ${formatUsd(limit)} (race.totalBudgetUsd)`;
 }

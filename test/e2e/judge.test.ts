@@ -115,36 +115,3 @@ test("an attempt that deletes a test is flagged, and a denied fork_apply holds u
   expect(field(result, "applied")).toContain("fork_apply permission is denied");
   expect(oc.sandbox.git("status", "--porcelain")).toBe("");
 });
-
-test("vote applies on two passes of three, by the judge's own model", async () => {
-  await oc.restart({ options: { race: { select: "vote", testCommand, judgeModel: "gamma/main" } } });
-  let pass = 0;
-  oc.model.judge = (request) => scoring(pass++ === 0 ? { "+two": 9 } : { "+one": 9 })(request);
-  await race(oc, answering("one", "two", "three"));
-  expect(judged().map(({ model }) => model)).toEqual(Array(3).fill("gamma/main"));
-  expect(oc.sandbox.read("app/answer.txt")).toBe("one\n");
-
-  cleanTree(oc);
-  oc.model.judge = firstPlace;
-  const { result } = await race(oc, answering("one", "two"));
-  expect(field(result, "applied")).toMatch(/^nothing, because .*position/);
-  expect(oc.sandbox.git("status", "--porcelain")).toBe("");
-});
-
-test("confirm recommends and leaves the apply to the user, and a test that hangs is killed", async () => {
-  await oc.restart({
-    options: {
-      race: { testCommand: `! grep -q slow answer.txt || sleep 600; ${testCommand}`, testTimeoutSeconds: 1.5 },
-    },
-  });
-  oc.model.judge = scoring({ "+slow": 10, "+one": 9 });
-  const { result, control } = await race(oc, answering("slow", "one"));
-  expect(field(attemptIn(result, 1), "tests")).toStartWith("timed out");
-  expect([field(result, "recommended"), field(result, "applied")]).toEqual(["attempt 2", expect.stringContaining('"confirm"')]);
-  const applying = control("apply", { attempt: 2 });
-  const ask = await oc.nextAsk();
-  expect(ask.permission).toBe("fork_apply");
-  await oc.host.answer(ask, "reject");
-  await applying;
-  expect(oc.sandbox.git("status", "--porcelain")).toBe("");
-});

@@ -141,12 +141,3 @@ test("a binary file in the test folder is not taken for an attempt's tests", asy
   expect(field(attemptIn(result, 1), "rivals' tests")).toBe("fails the tests of attempt 2");
   expect(attemptIn(result, 2)).toMatch(/^attempt 2(?![\s\S]*the tests of attempt 1)/);
 });
-
-test("with a setup each round has a fresh folder, and with no time the rivals' tests are named as skipped", async () => {
-  const setupCommand = "test ! -f set-up && touch set-up";
-  await oc.restart({ options: { race: { select: "manual", extraTestSeconds: 0, setupCommand } } });
-  const { result } = await typeRace(`${RUN_TESTS} --minimize "cat set-up lib.js | wc -c"`, [careless(), careful()]);
-  expect(field(attemptIn(result, 2), "measure")).toStartWith("25 (spread 0 over 3 rounds; base 25, no change");
-  expect(field(result, "rivals' tests skipped")).toBe("2 of 2 runs: they did not fit in race.extraTestSeconds (0)");
-  expect(field(result, "recommended")).toBe("attempt 2");
-});

@@ -249,7 +249,7 @@ describe("races", () => {
 describe("outside git", () => {
   const oc = useOpenCode({ git: false });
 
-  test("a fork works and names its files, and a race says why it cannot", async () => {
+  test("a fork works and names its files; a race says why it cannot, and once it can, asks by default", async () => {
     const { result, chat } = await oc.fork([oc.tools.bash("echo x > made.txt")], { files: ["README.md"] });
     expect(field(result, "files changed")).toBe("made.txt");
     expect(await chat.call("fork_session", { prompt: "x", isolate: true })).toContain("git repository");
@@ -257,22 +257,12 @@ describe("outside git", () => {
     await chat.command("race", "go");
     await oc.toast("git repository");
     expect(await chat.children()).toHaveLength(1);
-  });
 
-  test("fork_race asks unless the config says otherwise", async () => {
     oc.sandbox.git("init", "-q");
     const running = (await oc.chat()).call("fork_race", { prompt: "x" });
     const ask = await oc.nextAsk();
     expect(ask.permission).toBe("fork_race");
     await oc.host.answer(ask, "reject");
     await running;
-  });
-
-  test("with race.enabled off the tool is absent, and the command says why", async () => {
-    await oc.restart({ options: { race: { enabled: false } } });
-    const { task, chat } = await oc.fork(["Fine."]);
-    expect((await oc.model.reached(task)).tools).not.toContain("fork_race");
-    await chat.command("race", "go");
-    await oc.toast("race.enabled");
   });
 });

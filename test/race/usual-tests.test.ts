@@ -51,7 +51,7 @@ test("the nearest project counts, and the user's own command comes before any", 
     "web/package.json": scripted("jest")["package.json"],
   };
   expect([find(files, "web"), find(files, "web/src")]).toEqual(["pnpm test", "cd ../ && pnpm test"]);
-  expect(find(files, "", { testCommand: "just test" })).toBe("just test");
+  expect(["just test", ""].map((testCommand) => find(files, "", { testCommand }))).toEqual(["just test", undefined]);
 });
 
 test("a test file is told from a source file by its language's own convention", () => {

@@ -1,15 +1,20 @@
 // A running race on the fake host and real git, for orders of events that the real host rarely produces.
 import { afterEach, expect, test } from "bun:test";
-import { rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { raceCommand } from "../../src/commands/race.ts";
 import { beginRace } from "../../src/commands/race-result.ts";
 import { dispatchFork } from "../../src/fork/actions/dispatch.ts";
+import { formatEvidence } from "../../src/format/model/race.ts";
+import { raceTools } from "../../src/plugin/race.ts";
 import { act, races } from "../../src/plugin/race-actions.ts";
 import { listReviewFiles } from "../../src/race/actions/diff.ts";
 import { listDoubts } from "../../src/race/doubts.ts";
 import { locate } from "../../src/race/find.ts";
 import { PoolState } from "../../src/workspace/pool/claim.ts";
 import { useFakeHost } from "../support/fake-host.ts";
+import { field } from "../support/opencode.ts";
+import { attemptIn, scoring } from "../support/races.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
 const sandboxes: Sandbox[] = [];
@@ -25,8 +30,8 @@ function setUp(race: object = {}, options: object = {}) {
   sandboxes.push(sandbox);
   const fake = makeHost({ ...options, race: { select: "manual", sandbox: "off", ...race } }, sandbox.workspace);
   pools.push(fake.app.registry.part(PoolState));
-  const start = (count: number, more = {}) =>
-    beginRace(fake.app, { caller: fake.caller(), ...more }, { kind: "race", prompt: "Go.", count });
+  const start = (count: number, more = {}, request = {}) =>
+    beginRace(fake.app, { caller: fake.caller(), ...more }, { kind: "race", prompt: "Go.", count, ...request });
   return { fake, start };
 }
 
@@ -140,4 +145,78 @@ test("ignored files that the tests make again are build output, and cast no doub
     [],
     [{ kind: "ignored", files: ["notes.out"] }],
   ]);
+});
+
+test("with race.enabled off the tool is absent, and the command says why", async () => {
+  const { fake } = setUp({ enabled: false });
+  expect(raceTools(fake.app)).toEqual([]);
+  const typed = raceCommand(fake.app, { sessionID: fake.caller().session.id, text: "go", attachments: [] });
+  await expect(typed).rejects.toThrow("race.enabled");
+});
+
+/** A race in which each attempt writes its own files, with a judge that is given the text of its case. */
+async function judgedRace(race: object, files: Record<string, string>[], judge, request = {}) {
+  const { fake, start } = setUp(race);
+  writeFileSync(path.join(fake.host.root, ".gitignore"), "set-up\n");
+  const judges: string[] = [];
+  fake.respond = (turn) => {
+    const number = /^Attempt (\d)/.exec(turn.session.title)?.[1];
+    for (const [name, text] of Object.entries(files[Number(number) - 1] ?? {}))
+      writeFileSync(path.join(turn.session.directory, name), text);
+    if (!number) judges.push(turn.messages[0].model.providerID);
+    turn.answer(number ? "Done." : judge({ lastUser: turn.messages[0].text }));
+  };
+  const ended = await (await start(files.length, {}, request)).finished;
+  const file = path.join(fake.host.root, "work.txt");
+  const applied = () => (existsSync(file) ? readFileSync(file, "utf8") : undefined);
+  return { fake, id: ended.id, result: formatEvidence(ended), judges, applied };
+}
+
+const writing = (...words: string[]) => words.map((word) => ({ "work.txt": word }));
+
+test("vote applies on two passes of three, by the judge's own model", async () => {
+  let pass = 0;
+  const judge = (request) => scoring(pass++ === 0 ? { "+two": 9 } : { "+one": 9 })(request);
+  const options = { select: "vote", judgeModel: "gamma/main" };
+  const { judges, applied } = await judgedRace(options, writing("one", "two", "three"), judge);
+  expect([judges, applied()]).toEqual([Array(3).fill("gamma"), "one"]);
+});
+
+test("vote applies nothing for a judge that prefers the first shown", async () => {
+  const first = () =>
+    JSON.stringify({ scores: ["A", "B"].map((label, at) => ({ label, score: 10 - 8 * at, reason: "" })) });
+  const { result, applied } = await judgedRace({ select: "vote" }, writing("one", "two"), first);
+  expect([field(result, "applied"), applied()]).toEqual([
+    expect.stringMatching(/^nothing, because .*position/),
+    undefined,
+  ]);
+});
+
+test("confirm recommends and leaves the apply to the user, and a test that hangs is killed", async () => {
+  const testCommand = "! grep -qs slow work.txt || sleep 600; grep -q one work.txt";
+  const options = { select: "confirm", testCommand, testTimeoutSeconds: 1.5 };
+  const { fake, id, result, applied } = await judgedRace(
+    options,
+    writing("slow", "one"),
+    scoring({ "+slow": 10, "+one": 9 }),
+  );
+  expect(field(attemptIn(result, 1), "tests")).toStartWith("timed out");
+  expect([field(result, "recommended"), field(result, "applied")]).toEqual([
+    "attempt 2",
+    expect.stringContaining('"confirm"'),
+  ]);
+  const ask = ({ permission }) => Promise.reject(new Error(`Rejected ${permission}`));
+  const caller = { ...fake.caller(), rules: [{ permission: "*", pattern: "*", action: "ask" }] };
+  await expect(act(fake.app, { caller, ask }, "apply", { id, attempt: 2 })).rejects.toThrow("Rejected fork_apply");
+  expect(applied()).toBeUndefined();
+});
+
+test("with a setup each round has a fresh folder, and with no time the rivals' tests are named as skipped", async () => {
+  const options = { extraTestSeconds: 0, setupCommand: "test ! -f set-up && touch set-up", testCommand: "true" };
+  const files = ["long", "a"].map((word) => ({ "work.txt": word, [`${word}.test.js`]: "" }));
+  const goal = { command: "cat set-up work.txt 2> /dev/null | wc -c", better: "lower" };
+  const { result } = await judgedRace(options, files, undefined, { goal });
+  expect(field(attemptIn(result, 2), "measure")).toStartWith("1 (spread 0 over 3 rounds; base 0");
+  expect(field(result, "rivals' tests skipped")).toBe("2 of 2 runs: they did not fit in race.extraTestSeconds (0)");
+  expect(field(result, "recommended")).toBe("attempt 2");
 });

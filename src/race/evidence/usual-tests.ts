@@ -68,12 +68,12 @@ function findMakeCommand(folder: string): string | undefined {
   return target && `make ${target}`;
 }
 
-/** The user's `race.testCommand`, or else that of the nearest project at or above the opened folder. */
+/** The user's `race.testCommand`, where "" means none, or else that of the nearest project at or above the opened folder. */
 export function findTestCommand(
   { options }: Pick<App, "options">,
   repo: Pick<Repo, "root" | "prefix">,
 ): string | undefined {
-  if (options.race.testCommand) return options.race.testCommand;
+  if (options.race.testCommand !== undefined) return options.race.testCommand || undefined;
   const steps = repo.prefix.split("/").filter(Boolean);
   const ups = Array.from({ length: steps.length + 1 }, (_, count) => "../".repeat(count));
   const folders = ups.map((up) => path.join(repo.root, repo.prefix, up));
