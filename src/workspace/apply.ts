@@ -1,8 +1,8 @@
 import { Refusal } from "../util/errors.ts";
-import { carryOut } from "./carry-out.ts";
 import { readChange } from "./change.ts";
 import { type Applied, findPending, nameWorktree, readApplies } from "./journal.ts";
 import type { Move } from "./move.ts";
+import { carryOut } from "./move.ts";
 import { lacksApply } from "./plan.ts";
 import { blameRace, describeRace } from "./races.ts";
 import { readRaceRefs } from "./refs.ts";

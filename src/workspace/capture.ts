@@ -1,7 +1,9 @@
 import { copyFile, rename, rm, stat, utimes } from "node:fs/promises";
-import { isMissing, listParents, makeInspector, makePacer, type RawPath } from "./files.ts";
+import type { Entry } from "./diff.ts";
+import { isDue, isMissing, listParents, makeInspector, type RawPath, rest } from "./files.ts";
 import { GitError, type GitOptions, gitFields, gitText, joinFields, runGit } from "./git.ts";
 import { ignoreFlags, neutral, scratchPath } from "./neutral.ts";
+import { type Edit, editIndex } from "./objects.ts";
 import { spellAsOnDisk } from "./spelling.ts";
 import type { Repo } from "./types.ts";
 
@@ -50,16 +52,6 @@ export async function listExcluded(where: GitOptions, flags: string[]): Promise<
   return entries.filter((entry) => !parents.has(entry.replace(/\/$/, "")));
 }
 
-/** Each path of a tree, with its "mode type id". */
-export async function listTree(repo: Repo, tree: string): Promise<Map<RawPath, string>> {
-  const entries = new Map<RawPath, string>();
-  for (const line of await gitFields(["ls-tree", "-r", "-z", tree], neutral(repo))) {
-    const tab = line.indexOf("\t");
-    entries.set(line.slice(tab + 1), line.slice(0, tab));
-  }
-  return entries;
-}
-
 /** Git distrusts entries as new as the index itself, so a copy must not look newer than its original. */
 export async function copyIndex(from: string, to: string): Promise<void> {
   try {
@@ -75,8 +67,8 @@ export interface CaptureRequest extends Pick<Listing, "files" | "gitlinks"> {
   root: string;
   /** An index of our own that spares hashing unchanged files. The user's describes converted content. */
   cache?: string;
-  /** Entries, as `listTree` gives them, to store in place of what is on disk. */
-  pinned?: Map<RawPath, string>;
+  /** What to store in place of what is on disk. */
+  pinned?: Map<RawPath, Entry>;
   isTooLarge?: (file: RawPath, bytes: number) => boolean;
 }
 
@@ -111,8 +103,7 @@ async function fillIndex(repo: Repo, request: CaptureRequest, index: string): Pr
     gitFields(["diff-files", "-z", "--name-only", "--ignore-submodules"], where).then((files) => new Set(files)),
   ]);
   const inspect = makeInspector(request.root);
-  const pace = makePacer();
-  const { pinned = new Map<RawPath, string>() } = request;
+  const { pinned = new Map<RawPath, Entry>() } = request;
   const spelled = repo.fileSystem.ignoreCase ? await spellAsOnDisk(request.root, request.files) : request.files;
   const files = pinned.size > 0 ? new Set([...spelled].filter((file) => !pinned.has(file))) : spelled;
   const dropped = [...cached].filter((file) => !files.has(file));
@@ -125,22 +116,16 @@ async function fillIndex(repo: Repo, request: CaptureRequest, index: string): Pr
     if (cached.has(file)) dropped.push(file);
     if (stats?.isFile() && request.isTooLarge?.(file, stats.size)) tooLarge.push(file);
     else if (stats?.isFile() || stats?.isSymbolicLink()) added.push(file);
-    await pace();
+    if (isDue()) await rest();
   }
-  const entries = [
-    ...dropped.map((file) => `0 ${nullId(repo)}\t${file}`),
-    ...[...request.gitlinks].map(([file, commit]) => `${GITLINK} ${commit}\t${file}`),
-    ...[...pinned].map(([file, entry]) => `${entry}\t${file}`),
-  ];
-  if (entries.length > 0)
-    await runGit(["update-index", "-z", "--index-info"], { ...where, input: joinFields(entries) });
+  await editIndex(repo, where, [
+    ...dropped.map((file): Edit => [file, undefined]),
+    ...[...request.gitlinks].map(([file, id]): Edit => [file, { mode: GITLINK, id }]),
+    ...pinned,
+  ]);
   if (added.length > 0) {
     const flags = ["--add", "--remove", "--replace", "-z", "--stdin"];
     await runGit(["update-index", ...flags], { ...where, input: joinFields(added) });
   }
   return { tree: await gitText(["write-tree"], where), tooLarge };
-}
-
-export function nullId(repo: Repo): string {
-  return "0".repeat(repo.objectFormat === "sha256" ? 64 : 40);
 }

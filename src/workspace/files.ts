@@ -88,6 +88,23 @@ export function makePacer(): (files?: number) => Promise<void> | undefined {
   };
 }
 
+const SLICE_MS = 5;
+/** Reading the clock can cost as much as a step. */
+const STEPS_PER_LOOK = 16;
+let restedAt = 0;
+let steps = 0;
+
+/** Synchronous calls walk a tree several times faster. When this is true, await `rest`, so that the host can answer. */
+export function isDue(): boolean {
+  steps = (steps + 1) % STEPS_PER_LOOK;
+  return steps === 0 && performance.now() - restedAt > SLICE_MS;
+}
+
+export async function rest(): Promise<void> {
+  await setImmediate();
+  restedAt = performance.now();
+}
+
 export function readIfPresent(file: string): string | undefined {
   try {
     return readFileSync(file, "utf8");

@@ -3,9 +3,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { codeOf } from "../util/errors.ts";
-import { isMissing, listNames, makePacer, readIfPresent, statIfPresent, writeAtomically } from "./files.ts";
+import { isDue, isMissing, listNames, readIfPresent, rest, statIfPresent, writeAtomically } from "./files.ts";
 import { gitText } from "./git.ts";
-import { withLock } from "./lock.ts";
+import { tryLock } from "./lock.ts";
 import { ensureStore, locateObjects, neutral, scratchPath, sharedPath } from "./neutral.ts";
 import type { Repo } from "./types.ts";
 
@@ -48,12 +48,11 @@ async function linkObjects(repo: Repo, triesLeft = 3): Promise<Set<string>> {
   const [from, to] = [locateObjects(repo.commonDirectory), locateObjects(ensureStore(repo))];
   const [users, held] = [listObjectFiles(repo.commonDirectory), new Set(listObjectFiles(repo.store))];
   const wanted = users.filter((file) => !held.has(file));
-  const pace = makePacer();
   try {
     for (const folder of new Set(wanted.map(path.dirname))) fs.mkdirSync(path.join(to, folder), { recursive: true });
     for (const file of wanted) {
       await linkOrCopy(repo, `${from}/${file}`, `${to}/${file}`);
-      await pace(10);
+      if (isDue()) await rest();
     }
   } catch (error) {
     // The user's git has just packed that file.
@@ -65,13 +64,20 @@ async function linkObjects(repo: Repo, triesLeft = 3): Promise<Set<string>> {
   return new Set(users);
 }
 
-function withObjectsLock<T>(repo: Repo, work: () => Promise<T>): Promise<T> {
-  return withLock(path.join(ensureStore(repo), "objects.lock"), work, { beacons: sharedPath(repo) });
+/** Keeps `compactStore` away for a while: new work may rely on an old object that no ref reaches yet. */
+export function noteUse(repo: Repo): void {
+  const now = new Date();
+  fs.utimesSync(path.join(ensureStore(repo), "HEAD"), now, now);
+}
+
+export function isInUse(repo: Repo): boolean {
+  return Date.now() - (statIfPresent(path.join(repo.store, "HEAD"))?.mtimeMs ?? 0) < GRACE_MS;
 }
 
 /** Call it after storing anything: git does not write an object that the user has already. */
 export async function holdObjects(repo: Repo): Promise<void> {
-  await withObjectsLock(repo, () => linkObjects(repo));
+  noteUse(repo);
+  await linkObjects(repo);
 }
 
 /** Packs what `roots` reach and the user's history lacks. Gives the pack's name, without an extension. */
@@ -83,26 +89,27 @@ async function packOwnObjects(repo: Repo, roots: string): Promise<string> {
   return `pack/pack-${await gitText(["pack-objects", ...flags, "objects/pack/pack"], { ...neutral(repo), input })}`;
 }
 
+async function compact(repo: Repo): Promise<void> {
+  const roots = await gitText(["for-each-ref", "--format=%(objectname)"], neutral(repo));
+  const pack = roots && (await packOwnObjects(repo, roots));
+  const kept = roots ? (await linkObjects(repo)).add(`${pack}.pack`).add(`${pack}.idx`) : new Set();
+  for (const name of listObjectFiles(repo.store).reverse()) {
+    const file = path.join(locateObjects(repo.store), name);
+    if (isInUse(repo)) return;
+    if (kept.has(name) || Date.now() - (statIfPresent(file)?.mtimeMs ?? 0) < GRACE_MS) continue;
+    for (const one of [file, file.replace(/idx$/, "rev")]) fs.rmSync(one, { force: true });
+    if (isDue()) await rest();
+  }
+}
+
 /** Frees the objects of races that are gone, and the files that the user's git has replaced. No race may be running. */
-export function compactStore(repo: Repo): Promise<void> {
-  return withObjectsLock(repo, async () => {
-    const cutoff = Date.now() - GRACE_MS;
-    const roots = await gitText(["for-each-ref", "--format=%(objectname)"], neutral(repo));
-    const pack = roots && (await packOwnObjects(repo, roots));
-    const kept = roots ? (await linkObjects(repo)).add(`${pack}.pack`).add(`${pack}.idx`) : new Set();
-    const locate = (file: string): string => path.join(locateObjects(repo.store), file);
-    const pace = makePacer();
-    for (const file of listObjectFiles(repo.store).reverse()) {
-      const writtenAt = kept.has(file) ? cutoff : (statIfPresent(locate(file.replace(/idx$/, "pack")))?.mtimeMs ?? 0);
-      if (writtenAt < cutoff)
-        for (const name of [file, file.replace(/idx$/, "rev")]) fs.rmSync(locate(name), { force: true });
-      await pace(10);
-    }
-  });
+export async function compactStore(repo: Repo): Promise<void> {
+  const unlock = !isInUse(repo) && tryLock(path.join(repo.store, "compaction.lock"), { beacons: sharedPath(repo) });
+  if (unlock) await compact(repo).finally(unlock);
 }
 
 /** The disk that the store takes beyond the files that it shares with the user's repository. */
-export function measureStore(repo: Repo): number {
+export async function measureRaceBytes(repo: Repo): Promise<number> {
   const users = new Set(listObjectFiles(repo.commonDirectory));
   const own = listObjectFiles(repo.store).filter((file) => !users.has(file));
   return own.reduce((sum, file) => sum + (statIfPresent(path.join(locateObjects(repo.store), file))?.size ?? 0), 0);

@@ -2,6 +2,7 @@ export { applyAttempt, undoApply } from "./apply.ts";
 export { createBranch } from "./branch.ts";
 export { readChange } from "./change.ts";
 export { readPatch, summarizeDiff } from "./diff.ts";
+export { measureRaceBytes } from "./hold.ts";
 export { Conflict, findMarkers, mergeChange, overlayFiles } from "./merge.ts";
 export { treeOf } from "./neutral.ts";
 export { acquireSlot } from "./pool/acquire.ts";
@@ -10,7 +11,6 @@ export type * from "./pool/types.ts";
 export {
   createRace,
   describeBranchSwitch,
-  measureRaceBytes,
   readRace,
   setAttemptBase,
   setAttemptCommit,

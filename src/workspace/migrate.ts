@@ -1,9 +1,9 @@
 // Formats 1 and 2 kept races among the user's own refs and objects.
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { toPosix } from "../util/paths.ts";
-import { statIfPresent, writeAtomically } from "./files.ts";
+import { removeTree, statIfPresent, writeAtomically } from "./files.ts";
 import { gitText } from "./git.ts";
 import { holdObjects } from "./hold.ts";
 import { withLock } from "./lock.ts";
@@ -34,9 +34,8 @@ async function moveRefs(repo: Repo): Promise<void> {
   }
   const deletions = [...refs].flatMap(([ref, id]) => (id ? `delete ${ref}` : []));
   await runRefUpdates({ cwd: repo.root }, repo.commonDirectory, deletions);
-  for (const folder of [NAMESPACE, `logs/${NAMESPACE}`]) {
-    if (statIfPresent(path.join(repo.commonDirectory, folder)))
-      rmSync(path.join(repo.commonDirectory, folder), { recursive: true });
+  for (const name of [NAMESPACE, `logs/${NAMESPACE}`, "boomerang/git-v1", "boomerang/index-v1"]) {
+    await removeTree(path.join(repo.commonDirectory, name));
   }
 }
 

@@ -1,19 +1,32 @@
 // Carries out a planned apply, swap or undo, all or nothing.
 
 import { messageOf, Refusal } from "../util/errors.ts";
+import { listSome } from "../util/text.ts";
 import type { EntryChange } from "./diff.ts";
+import { fromRaw, makeInspector, type RawPath, stampOf } from "./files.ts";
 import { isDamage } from "./git.ts";
 import { holdObjects } from "./hold.ts";
-import { type Applied, commitJournal, type Journal, nameWorktree, rollBack } from "./journal.ts";
+import {
+  type Applied,
+  commitJournal,
+  type Journal,
+  nameWorktree,
+  recoverTree,
+  rollBack,
+  withTreeLock,
+} from "./journal.ts";
 import { commitTree } from "./neutral.ts";
-import { ownObjects, storeSides } from "./objects.ts";
+import { ownObjects, removeEmptyObjects, storeSides } from "./objects.ts";
 import type { Plan } from "./plan.ts";
+import { planMove } from "./plan.ts";
 import { raceRef, updateRefs } from "./refs.ts";
 import { readBranch } from "./repo.ts";
 import type { Selection } from "./select.ts";
 import { moveIndexEntries, planStaging, type StagedEntry } from "./stage.ts";
-import type { Repo } from "./types.ts";
+import type { ApplyOptions, ApplyResult, Recovery, Repo } from "./types.ts";
 import { noteSurroundings, type Surroundings, writeChanges } from "./write.ts";
+
+const MAX_ROUNDS = 5;
 
 export interface Move extends Pick<Journal, "action" | "attempt"> {
   raceId: string;
@@ -61,7 +74,7 @@ async function commitApply(repo: Repo, move: Move, plan: Plan, journal: Journal,
 }
 
 /** False if a file changed after it was merged, in which case nothing is written. */
-export async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () => boolean): Promise<boolean> {
+async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () => boolean): Promise<boolean> {
   const { raceId, action, attempt, kept, undone } = move;
   const [{ before, after }, branch] = await Promise.all([
     commitSides(repo, plan.anchor, plan.changes),
@@ -130,4 +143,56 @@ export async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () 
     plan.warnings.push(`The files were changed, but the index was not: ${messageOf(error)}`);
   }
   return true;
+}
+
+interface Round {
+  move: Move;
+  files: RawPath[];
+  takenAway: string[];
+  outcome: "ask" | "retry" | "done";
+}
+
+/** Plans, asks, and plans again, because the tree may change while the user is asked. */
+export async function carryOut(
+  repo: Repo,
+  prepare: () => Promise<Move>,
+  authorize: ApplyOptions["authorize"],
+): Promise<ApplyResult> {
+  const warnings: string[] = [];
+  let allowed = { files: new Set<RawPath>(), takenAway: new Set<string>() };
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const play = async (): Promise<Round> => {
+      warnings.push(...(await recoverTree(repo)).map(describeRecovery));
+      const move = await prepare();
+      const stampAll = (): string => [...allowed.files].map(makeInspector(repo.root)).map(stampOf).join();
+      const stamps = stampAll();
+      const plan = await planMove(repo, move.undone, move.selection);
+      const files = plan.changes.map((change) => change.path);
+      const takenAway = move.selection?.takenAway ?? [];
+      const isAllowed =
+        files.every((file) => allowed.files.has(file)) && takenAway.every((file) => allowed.takenAway.has(file));
+      if (files.length > 0 && !isAllowed) return { move, files, takenAway, outcome: "ask" };
+      const isIdle = files.length === 0 && move.undone.length === 0;
+      const isDone = isIdle || (await writeMove(repo, move, plan, () => stampAll() === stamps));
+      if (isDone) warnings.push(...plan.warnings);
+      return { move, files, takenAway, outcome: isDone ? "done" : "retry" };
+    };
+    const playAgainIfMended = async (error: unknown): Promise<Round> =>
+      isDamage(error) && (await removeEmptyObjects(repo)) ? play() : Promise.reject(error);
+    const { move, files, takenAway, outcome } = await withTreeLock(repo, () => play().catch(playAgainIfMended));
+    if (outcome === "done") {
+      const { spared = [], skipped = [] } = move.selection ?? {};
+      if (skipped.length > 0) warnings.push(`Left as applied from another attempt: ${listSome(skipped, 10)}.`);
+      return { attempt: move.attempt, paths: files.map(fromRaw), spared, warnings };
+    }
+    if (outcome === "retry") continue;
+    await authorize?.(files.map(fromRaw), takenAway);
+    allowed = { files: new Set(files), takenAway: new Set(takenAway) };
+  }
+  throw new Refusal("Nothing was changed: the files kept changing while the merge was prepared. Try again.", "busy");
+}
+
+function describeRecovery({ action, raceId, leftAlone }: Recovery): string {
+  const rest = leftAlone.length > 0 ? `, except in ${listSome(leftAlone, 10)}, edited since` : "";
+  return `An interrupted ${action} of ${raceId} was rolled back${rest}.`;
 }

@@ -1,10 +1,9 @@
 // Reads and makes blobs and trees in the store. Touches none of the user's files.
 import { rmSync } from "node:fs";
 import { open, rm } from "node:fs/promises";
-import { listTree, nullId } from "./capture.ts";
 import type { Entry, EntryChange } from "./diff.ts";
-import { makePacer, type RawPath, statIfPresent } from "./files.ts";
-import { type GitOptions, gitText, joinFields, runGit } from "./git.ts";
+import { isDue, type RawPath, rest, statIfPresent } from "./files.ts";
+import { type GitOptions, gitFields, gitText, joinFields, runGit } from "./git.ts";
 import { listObjectFiles } from "./hold.ts";
 import { locateObjects, neutral, scratchPath } from "./neutral.ts";
 import type { Repo } from "./types.ts";
@@ -14,11 +13,18 @@ export type Edit = [RawPath, Entry | undefined];
 
 export async function readEntries(repo: Repo, tree: string | undefined): Promise<Map<RawPath, Entry>> {
   const entries = new Map<RawPath, Entry>();
-  for (const [file, line] of tree ? await listTree(repo, tree) : []) {
-    const [mode = "", , id = ""] = line.split(" ");
-    entries.set(file, { mode, id });
+  for (const line of tree ? await gitFields(["ls-tree", "-r", "-z", tree], neutral(repo)) : []) {
+    const tab = line.indexOf("\t");
+    const [mode = "", , id = ""] = line.slice(0, tab).split(" ");
+    entries.set(line.slice(tab + 1), { mode, id });
   }
   return entries;
+}
+
+export async function editIndex(repo: Repo, where: GitOptions, edits: Edit[]): Promise<void> {
+  const none = { mode: "0", id: "0".repeat(repo.objectFormat === "sha256" ? 64 : 40) };
+  const lines = edits.map(([file, { mode, id } = none]) => `${mode} ${id}\t${file}`);
+  if (lines.length > 0) await runGit(["update-index", "-z", "--index-info"], { ...where, input: joinFields(lines) });
 }
 
 /** The tree of `start`, or an empty one, with these edits. A file takes the place of a folder, and the reverse. */
@@ -26,10 +32,9 @@ export async function editTree(repo: Repo, start: string | undefined, edits: Edi
   const index = scratchPath(repo);
   const { cwd, env } = neutral(repo);
   const where = { cwd, env: { ...env, GIT_INDEX_FILE: index } };
-  const lines = edits.map(([file, entry]) => `${entry?.mode ?? 0} ${entry?.id ?? nullId(repo)}\t${file}`);
   try {
     if (start) await runGit(["read-tree", start], where);
-    await runGit(["update-index", "-z", "--index-info"], { ...where, input: joinFields(lines) });
+    await editIndex(repo, where, edits);
     // A partial clone lacks the blobs that were never checked out.
     return await gitText(["write-tree", "--missing-ok"], where);
   } finally {
@@ -86,11 +91,10 @@ export function storeBlob(repo: Repo, content: string | Buffer): Promise<string>
  * whatever has the same content later is damaged too. True if there was one.
  */
 export async function removeEmptyObjects(repo: Repo): Promise<boolean> {
-  const pace = makePacer();
   let found = false;
   for (const directory of [repo.store, repo.commonDirectory]) {
     for (const file of listObjectFiles(directory).map((name) => `${locateObjects(directory)}/${name}`)) {
-      await pace();
+      if (isDue()) await rest();
       if (statIfPresent(file)?.size !== 0) continue;
       rmSync(file, { force: true });
       found = true;

@@ -15,7 +15,7 @@ function findCommonDirectory(directory: string): string | undefined {
 export function mayHaveOldRefs(commonDirectory: string): boolean {
   const has = (name: string): boolean => statIfPresent(path.join(commonDirectory, name)) !== undefined;
   const packed = readIfPresent(path.join(commonDirectory, "packed-refs")) ?? "";
-  return has("refs/boomerang") || packed.includes(" refs/boomerang/") || (has("reftable") && has("boomerang/git-v1"));
+  return has("refs/boomerang") || packed.includes(" refs/boomerang/") || has("reftable");
 }
 
 /** False if no release has ever run a race in the repository around `directory`. */

@@ -3,7 +3,7 @@ import { messageOf, Refusal } from "../util/errors.ts";
 import { isAlive, isThisProcess, type Owner, ownerSchema, thisProcess } from "../util/owner.ts";
 import { parseStored } from "../util/stored.ts";
 import { isDamage, runGit } from "./git.ts";
-import { holdObjects, measureStore } from "./hold.ts";
+import { holdObjects } from "./hold.ts";
 import { readJournal } from "./journal.ts";
 import { withLock } from "./lock.ts";
 import { asUser, checkObjectId, sharedPath } from "./neutral.ts";
@@ -200,9 +200,4 @@ export async function describeBranchSwitch(repo: Repo, id: string): Promise<stri
   const { head = "HEAD" } = await findOrigin(repo, describeRace(repo, id, refs).base);
   const { status } = await runGit(["merge-base", "--is-ancestor", head, "HEAD"], { ...asUser(repo), allow: [1] });
   return status === 0 ? undefined : `The race began on commit ${head.slice(0, 12)}, and you have since left it.`;
-}
-
-/** The disk that all races take in the repository, beyond the user's own history. */
-export async function measureRaceBytes(repo: Repo): Promise<number> {
-  return measureStore(repo);
 }

@@ -1,12 +1,13 @@
 import { readFileSync, rmSync } from "node:fs";
 import { listSome } from "../util/text.ts";
-import { GITLINK } from "./capture.ts";
 import { listEntryChanges } from "./diff.ts";
 import { fromRaw, locate, type RawPath, statIfPresent } from "./files.ts";
 import { GitError, gitText } from "./git.ts";
+import { noteUse } from "./hold.ts";
 import { MERGE_SUBJECT } from "./merge.ts";
 import { checkObjectId, commitTree, neutral, treeOf } from "./neutral.ts";
 import { measureObjects, readEntries, removeEmptyObjects } from "./objects.ts";
+import { NAMESPACE } from "./refs.ts";
 import { readHead } from "./repo.ts";
 import type { Repo, Snapshot, SnapshotOptions } from "./types.ts";
 import { cachePath, captureUserTree, LIMIT_MB, type UserTree } from "./user-tree.ts";
@@ -15,15 +16,18 @@ const SUBJECT = "Uncommitted work at the start of the race";
 
 /** A commit of the tree as the user sees it: HEAD itself if nothing differs, else a child of HEAD. */
 export async function snapshot(repo: Repo, { isProtected }: SnapshotOptions = {}): Promise<Snapshot> {
+  noteUse(repo);
   const head = readHead(repo.root);
   const capture = (): Promise<UserTree> => captureUserTree(repo, { head, isProtected });
   const [first, areRacesWhole, parent, parentTree] = await Promise.all([
     capture().catch((error: unknown) => (error instanceof GitError ? undefined : Promise.reject(error))),
-    head.then((commit) => canReadRaces(repo, commit)),
+    // An empty object of an earlier race would spoil this one, wherever it has the same content.
+    head.then((commit) => canRead(repo, `--glob=${NAMESPACE}`, commit)),
     head,
     head.then((commit) => commit && treeOf(repo, commit)),
   ]);
-  const isSound = first && areRacesWhole && (first.tree === parentTree || (await isComplete(repo, parent, first.tree)));
+  const isSound =
+    first && areRacesWhole && (first.tree === parentTree || (await canRead(repo, first.tree, parentTree)));
   if (!isSound) {
     await removeEmptyObjects(repo);
     // The cache vouches for objects that it does not check.
@@ -35,26 +39,12 @@ export async function snapshot(repo: Repo, { isProtected }: SnapshotOptions = {}
   return { commit, tree, withheld: withheld.map(fromRaw), warnings: listWarnings(repo, captured) };
 }
 
-/** An empty object of an earlier race would spoil this one, wherever it has the same content. */
-async function canReadRaces(repo: Repo, head: string | undefined): Promise<boolean> {
-  const args = ["rev-list", "--objects", "--no-object-names", "--glob=refs/boomerang", ...(head ? [`^${head}`] : [])];
+/** Whether every object that `revision` adds to `known` is there, and whole. */
+async function canRead(repo: Repo, revision: string, known: string | undefined): Promise<boolean> {
+  const args = ["rev-list", "--objects", "--no-object-names", revision, ...(known ? [`^${known}`] : []), "--"];
   try {
-    const ids = (await gitText([...args, "--"], neutral(repo))).split("\n").filter(Boolean);
-    return (await measureObjects(repo, ids)).size === new Set(ids).size;
-  } catch (error) {
-    if (error instanceof GitError) return false;
-    throw error;
-  }
-}
-
-/** Whether everything that `tree` adds to `parent` can be read. */
-async function isComplete(repo: Repo, parent: string | undefined, tree: string): Promise<boolean> {
-  try {
-    const entries = parent
-      ? (await listEntryChanges(repo, parent, tree)).flatMap(({ after }) => after ?? [])
-      : [...(await readEntries(repo, tree)).values()];
-    const ids = entries.filter(({ mode }) => mode !== GITLINK).map(({ id }) => id);
-    return (await measureObjects(repo, ids)).size === new Set(ids).size;
+    const ids = (await gitText(args, neutral(repo))).split("\n").filter(Boolean);
+    return (await measureObjects(repo, ids)).size === ids.length;
   } catch (error) {
     if (error instanceof GitError) return false;
     throw error;

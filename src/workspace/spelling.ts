@@ -1,5 +1,5 @@
 // Where case is ignored, git goes on listing a file by the name that it had, and both names answer.
-import { fromRaw, listFolder, makePacer, type RawPath } from "./files.ts";
+import { fromRaw, isDue, listFolder, type RawPath, rest } from "./files.ts";
 
 /** Equal for names that such a file system takes for one. */
 export function foldName(file: RawPath): string {
@@ -34,11 +34,10 @@ export async function spellAsOnDisk(root: string, files: Iterable<RawPath>): Pro
     // How accents are composed is git's business, by `core.precomposeUnicode`.
     return fromRaw(found).normalize() === fromRaw(listed).normalize() ? listed : found;
   };
-  const pace = makePacer();
   const spelled = new Set<RawPath>();
   for (const file of files) {
     spelled.add(spell(file));
-    await pace();
+    if (isDue()) await rest();
   }
   return spelled;
 }

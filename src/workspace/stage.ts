@@ -4,11 +4,12 @@ import { rm } from "node:fs/promises";
 import path from "node:path";
 import { z } from "zod";
 import { Refusal } from "../util/errors.ts";
-import { copyIndex, nullId } from "./capture.ts";
+import { copyIndex } from "./capture.ts";
 import type { EntryChange } from "./diff.ts";
 import type { RawPath } from "./files.ts";
 import { type GitOptions, gitFields, joinFields, runGit } from "./git.ts";
 import { scratchPath } from "./neutral.ts";
+import { type Edit, editIndex } from "./objects.ts";
 import type { Repo } from "./types.ts";
 
 /** An index entry, as "mode id stage", before and after staging. Absent where there is none. */
@@ -66,8 +67,11 @@ export async function moveIndexEntries(
   where: GitOptions = { cwd: repo.root },
 ): Promise<void> {
   const present = await readIndex(where);
-  const lines = entries
+  const edits = entries
     .filter((entry) => present.get(entry.path) === entry.from)
-    .map((entry) => `${entry.to ?? `0 ${nullId(repo)}`}\t${entry.path}`);
-  if (lines.length > 0) await runGit(["update-index", "-z", "--index-info"], { ...where, input: joinFields(lines) });
+    .map(({ path: file, to }): Edit => {
+      const [mode, id] = to?.split(" ") ?? [];
+      return [file, mode && id ? { mode, id } : undefined];
+    });
+  await editIndex(repo, where, edits);
 }

@@ -1,7 +1,7 @@
 import path from "node:path";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { DAY_MS, removeOlderThan } from "./files.ts";
-import { compactStore } from "./hold.ts";
+import { compactStore, isInUse } from "./hold.ts";
 import { findPending, nameWorktree, recoverTree, withTreeLock } from "./journal.ts";
 import { isCleaningDue, privatePath } from "./neutral.ts";
 import { removeEmptyObjects } from "./objects.ts";
@@ -101,8 +101,8 @@ export async function salvageAndSweep(repo: Repo, beforeDelete?: BeforeDelete): 
   await orWarn(async () => report.warnings.push(...(await sweepSlots(repo, races, beforeDelete))));
   await orWarn(() => removeOlderThan(privatePath(repo, "scratch"), DAY_MS));
   await orWarn(() => removeOlderThan(path.join(repo.store, EXPIRED), KEEP_DAYS * DAY_MS));
-  // It may be slow, and a race may be waiting for this sweep. Whatever makes it fail, the store only stays larger.
-  if (isCleaningDue(repo)) void compactIfIdle(repo).catch(() => {});
+  // Nothing waits for this. If it fails, the store only stays larger.
+  if (!isInUse(repo) && isCleaningDue(repo)) void compactIfIdle(repo).catch(() => {});
   return report;
 }
 

@@ -6,7 +6,7 @@ import path from "node:path";
 import { Refusal } from "../util/errors.ts";
 import { captureTree, GITLINK, type Listing, listWorkingFiles } from "./capture.ts";
 import type { Entry } from "./diff.ts";
-import { fromRaw, isWithinAny, locate, makeInspector, makePacer, type RawPath } from "./files.ts";
+import { fromRaw, isDue, isWithinAny, locate, makeInspector, type RawPath, rest } from "./files.ts";
 import { gitFields } from "./git.ts";
 import { asUser, privatePath } from "./neutral.ts";
 import { type Edit, editTree, measureObjects, readEntries } from "./objects.ts";
@@ -38,7 +38,6 @@ export function cachePath(repo: Repo): string {
 /** The largest go first. `known` files always stay, so that a later capture leaves out the same ones. */
 async function findOverTotal(repo: Repo, untracked: Iterable<RawPath>, known: Entries): Promise<Map<RawPath, number>> {
   const inspect = makeInspector(repo.root);
-  const pace = makePacer();
   const sizes: [RawPath, number][] = [];
   let total = 0;
   for (const file of untracked) {
@@ -46,7 +45,7 @@ async function findOverTotal(repo: Repo, untracked: Iterable<RawPath>, known: En
     const size = stats?.isFile() ? stats.size : 0;
     total += size;
     if (size > 0 && !known.has(file)) sizes.push([file, size]);
-    await pace();
+    if (isDue()) await rest();
   }
   const over = new Map<RawPath, number>();
   for (const [file, size] of total > LIMIT_BYTES ? sizes.sort((a, b) => b[1] - a[1]) : []) {
@@ -94,24 +93,23 @@ async function withhold(
   { files }: Listing,
   head: string | undefined,
   isProtected: SnapshotOptions["isProtected"],
-): Promise<{ pinned: Map<RawPath, string>; withheld: RawPath[] }> {
-  const pace = makePacer();
+): Promise<{ pinned: Entries; withheld: RawPath[] }> {
   const found: RawPath[] = [];
   for (const file of isProtected ? files : []) {
     if (isProtected?.(fromRaw(file))) found.push(file);
-    await pace();
+    if (isDue()) await rest();
   }
   const committed = await readEntries(repo, found.length > 0 ? head : undefined);
   const inspect = makeInspector(repo.root);
-  const pinned = new Map<RawPath, string>();
+  const pinned: Entries = new Map();
   const withheld: RawPath[] = [];
   for (const file of found) {
     const [stats, entry] = [inspect(file), committed.get(file)];
     if (!stats?.isFile() && !stats?.isSymbolicLink()) continue;
     files.delete(file);
-    if (entry) pinned.set(file, `${entry.mode} ${entry.id}`);
+    if (entry) pinned.set(file, entry);
     if (!entry || stats.size > LIMIT_BYTES || !holds(repo, file, stats.isSymbolicLink(), entry)) withheld.push(file);
-    await pace(10);
+    if (isDue()) await rest();
   }
   return { pinned, withheld };
 }
@@ -135,7 +133,7 @@ interface UserTreeOptions extends SnapshotOptions {
   known?: Entries;
   /** Has the versions that stand in for protected files. */
   head?: Promise<string | undefined> | string;
-  limits?: { listingMs: number; untrackedFiles: number };
+  limits?: { listingMs: number; untrackedFiles: number; tooLarge: Set<RawPath> };
 }
 
 /** The user's whole tree as it is now. */
@@ -163,7 +161,7 @@ export async function captureUserTree(
     pinned,
     root: repo.root,
     cache: cachePath(repo),
-    isTooLarge: (file, bytes) => bytes > LIMIT_BYTES && !known.has(file),
+    isTooLarge: (file, bytes) => (bytes > LIMIT_BYTES || limits?.tooLarge.has(file) === true) && !known.has(file),
   });
   const isHuge = (file: RawPath): boolean => (over.get(file) ?? 0) > LIMIT_BYTES;
   return {

@@ -5,18 +5,20 @@ import { codeOf } from "../util/errors.ts";
 import { GITLINK } from "./capture.ts";
 import type { EntryChange } from "./diff.ts";
 import {
+  isDue,
   listFolder,
   listParents,
   locate,
   makeInspector,
-  makePacer,
   type RawPath,
   removeTree,
+  rest,
   statIfPresent,
   toRaw,
 } from "./files.ts";
-import { joinFields, runGit } from "./git.ts";
+import { runGit } from "./git.ts";
 import { neutral, scratchPath } from "./neutral.ts";
+import { editIndex } from "./objects.ts";
 import { foldName } from "./spelling.ts";
 import type { Repo } from "./types.ts";
 
@@ -82,19 +84,18 @@ export async function writeChanges(repo: Repo, changes: EntryChange[], options: 
   const deleted = changes.filter((change) => !change.after).map((change) => change.path);
   const permissions = new Map(restore?.permissions);
   const folders = new Set(restore?.folders);
-  const pace = makePacer();
   try {
     await extractContent(repo, incoming, staging);
     options.beforeWriting?.();
     for (const file of deleted) {
       fs.unlinkSync(locate(repo.root, file));
-      await pace();
+      if (isDue()) await rest();
     }
     if (repo.fileSystem.ignoreCase) pruneRespelledFolders(repo.root, deleted, incoming);
     for (const [number, { path, before, after }] of incoming.entries()) {
       const keepMode = !repo.fileSystem.fileMode && before?.mode === after?.mode;
       placeFile(repo.root, path, `${staging}/${number}`, { originalMode: permissions.get(path), keepMode });
-      await pace();
+      if (isDue()) await rest();
     }
     const inspect = makeInspector(repo.root);
     for (const spare of new Set(tidy.map(nameSpare))) if (inspect(spare)) fs.unlinkSync(locate(repo.root, spare));
@@ -113,8 +114,11 @@ async function extractContent(repo: Repo, changes: EntryChange[], staging: strin
   if (changes.length === 0) return;
   fs.mkdirSync(staging);
   const where = neutral(repo, { root: staging, index: `${staging}/index` });
-  const entries = changes.map(({ after }, number) => `${after?.mode} ${after?.id}\t${number}`);
-  await runGit(["update-index", "-z", "--index-info"], { ...where, input: joinFields(entries) });
+  await editIndex(
+    repo,
+    where,
+    changes.map(({ after }, number) => [String(number), after]),
+  );
   await runGit(["-c", `core.symlinks=${repo.fileSystem.symlinks}`, "checkout-index", "--all"], where);
 }
 

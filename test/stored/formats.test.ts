@@ -3,7 +3,7 @@ import { afterAll, expect, test } from "bun:test";
 import { copyFileSync, mkdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { readRecord } from "../../src/fork/store/record.ts";
-import { formatRace } from "../../src/race/result.ts";
+import { formatRace } from "../../src/format/model/race.ts";
 import { toRace } from "../../src/race/store.ts";
 import { readRace } from "../../src/workspace/index.ts";
 import { Sandbox } from "../support/sandbox.ts";
@@ -13,6 +13,12 @@ const sample = (name: string, version = "v1") => path.join(import.meta.dir, vers
 const parsed = (name: string, version = "v1") => JSON.parse(readFileSync(sample(name, version), "utf8"));
 const sandbox = new Sandbox();
 afterAll(() => sandbox.remove());
+
+/** The fields that version 3 keeps as they are. The lines of the result show the others. */
+function keptFields({ version: _v, isolated: _i, split: _s, decision, ...rest }) {
+  const { doubt: _, ...decided } = decision ?? {};
+  return decision ? { ...rest, decision: decided } : rest;
+}
 
 // In those of `v2/`, the paths and the host's name were replaced.
 test.each(["v1/fork.json", "v2/fork.json", "v2/attempt.json"])("the fork record %s opens", (name) => {
@@ -26,8 +32,8 @@ test("a version 1 race opens from its refs", async () => {
   sandbox.git("update-ref", "refs/boomerang/race_1/record", sandbox.git("hash-object", "-w", sample("race.json")));
   for (const name of ["base", "1", "2"]) sandbox.git("update-ref", `refs/boomerang/race_1/${name}`, "HEAD");
   const race = toRace(await readRace(await openRepo(sandbox.workspace), "race_1"));
-  expect(race).toMatchObject(parsed("race.json").record);
-  expect(formatRace(race)).toContain("attempt 1 (recommended)");
+  expect(race).toMatchObject(keptFields(parsed("race.json").record));
+  expect(formatRace(race).content).toContain("attempt 1 (recommended)");
 });
 
 test.each([
@@ -38,9 +44,9 @@ test.each([
   sandbox.git("update-ref", `refs/boomerang/${id}/record`, blob);
   for (const name of ["base", ...names]) sandbox.git("update-ref", `refs/boomerang/${id}/${name}`, "HEAD");
   const race = toRace(await readRace(await openRepo(sandbox.workspace), id));
-  expect(race).toMatchObject(parsed(`${id}.json`, "v2").record);
+  expect(race).toMatchObject(keptFields(parsed(`${id}.json`, "v2").record));
   expect([...Object.keys(race.commits), ...Object.keys(race.bases).map((number) => `base-${number}`)]).toEqual(names);
-  expect(formatRace(race)).toContain(line);
+  expect(formatRace(race).content).toContain(line);
 });
 
 function readHistory(version: string, now: number) {
@@ -48,7 +54,7 @@ function readHistory(version: string, now: number) {
   copyFileSync(sample("history.jsonl", version), path.join(sandbox.data, "history.jsonl"));
   const source = `import { Registry } from "./src/fork/registry.ts";
     import { readSpend } from "./src/fork/run/spend.ts";
-    import { readRatings } from "./src/race/outcomes.ts";
+    import { readRatings } from "./src/race/ratings.ts";
     Date.now = () => ${now};
     console.log(JSON.stringify([await readRatings(), (await readSpend({ registry: new Registry() })).daily.toFixed(5)]));`;
   const { stdout } = Bun.spawnSync([process.execPath, "-e", source], {

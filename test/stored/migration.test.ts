@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import fs from "node:fs";
 import path from "node:path";
+import { toRace } from "../../src/race/store.ts";
 import { applyAttempt, discardRace, surveyRaces, undoApply } from "../../src/workspace/index.ts";
 import { inStore, makeFolder, openRepo, readTree, setEnv, sh, startProcess, useSandbox } from "../workspace/fixture.ts";
 
@@ -24,6 +25,8 @@ async function expectWhole(root, refs) {
   sh(root, "git commit -q --amend -m other; git reflog expire --expire=now --all; git gc -q --prune=now");
   expect(sh(root, "git cat-file --batch-all-objects --batch")).not.toContain("mine");
   expect((await surveyRaces(repo)).races).toMatchObject([{ id: RACE, applied: 1 }, { id: SPLIT }, { id: ISOLATED }]);
+  const kinds = (await surveyRaces(repo)).races.map(toRace).map(({ kind, attempts }) => `${kind} ${attempts.length}`);
+  expect(kinds).toEqual(["race 2", "split 2", "isolated 1"]);
   await undoApply(repo, RACE);
   expect(sh(root, "git status -s")).toBe("?? draft.txt");
   await applyAttempt(repo, RACE, 2);

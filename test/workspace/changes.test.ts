@@ -116,6 +116,43 @@ test("a change is out of git's sight, holds only its own files, and survives gc"
   expect([read(store.root, "s"), read(store.root, ".gitignore")]).toEqual(["staged\n", ".env\n"]);
 });
 
+test.each([
+  ["converted line endings", "git config core.autocrlf true; rm a; git checkout -q a"],
+  [
+    "a filter that keeps the size",
+    "git config filter.x.clean 'tr 1 X'; echo 'a filter=x' > .gitattributes; git add --renormalize a",
+  ],
+  ["an edit that git is told to overlook", "git update-index --assume-unchanged a; sed -i s/1/X/ a"],
+  ["a split index", "git update-index --split-index"],
+  [
+    "a sparse index",
+    "mkdir far; echo 1 > far/b; git add -A; git commit -qm far; git sparse-checkout set --sparse-index x",
+  ],
+  ["an unresolved merge", "sed -i s/1/X/ a; git stash -q; echo y > a; git commit -qam y; ! git stash pop"],
+])("with %s, the bytes on disk come back", async (_, script) => {
+  const store = await open(`${script}; touch -d yesterday a twin; git update-index -q --refresh || :`);
+  const before = readTree(store.root);
+  expect((await saveChange(store, "ses_1", await run(store, "rm a twin"), {})).edits).toHaveLength(2);
+  await undo(store);
+  expect(readTree(store.root)).toEqual(before);
+});
+
+test("files of Git LFS are named and never copied, and a file of an inner repository is stored", async () => {
+  const lfs = "echo 'twin filter=lfs' > .gitattributes; echo large > twin; git init -q inner; echo x > inner/x";
+  const store = await open(lfs);
+  const before = await takeSnapshot(store);
+  sh(store.root, "echo larger > twin");
+  expect(await compareSnapshots(store, before, await takeSnapshot(store))).toEqual({ edits: [], unrecorded: ["twin"] });
+  expect(sh(store.store, "git cat-file --batch-all-objects --batch")).not.toContain("large");
+  await saveChange(store, "ses_1", [await edit(store, "inner/x", "echo y > inner/x")], {});
+  await undo(store);
+  expect(read(store.root, "inner/x")).toBe("x\n");
+});
+
+test("a folder that holds the store itself gets no snapshot", async () => {
+  await expect(takeSnapshot(await openStore(process.env.HOME))).rejects.toMatchObject({ code: "unsupported" });
+});
+
 test("a killed undo is rolled back, and changes expire after 14 days", async () => {
   const store = await open();
   await saveChange(store, "ses_1", await run(store, "echo x | tee a twin"), {});

@@ -7,6 +7,7 @@ import {
   createBranch,
   discardRace,
   setRaceRunning,
+  snapshot,
   undoApply,
 } from "../../src/workspace/index.ts";
 import { mayHoldRaces } from "../../src/workspace/presence.ts";
@@ -93,6 +94,17 @@ test.each([
   await slot.release();
 });
 
+test("compaction spares an old object that a starting race relies on", async () => {
+  const repo = await makeRepo(undefined, "echo draft > notes; touch -d yesterday notes");
+  await snapshot(repo);
+  await afterHours(2, async () => {
+    const compacting = compactStore(repo);
+    const { commit } = await snapshot(repo);
+    await compacting.then(() => compactStore(repo));
+    expect(inStore(repo, `git show ${commit}:notes`)).toBe("draft");
+  });
+});
+
 test("the files of a discarded race leave the disk, and those of another stay", async () => {
   const repo = await makeRepo();
   const [gone, kept] = [await startRace(repo), await startRace(repo)];
@@ -105,4 +117,19 @@ test("the files of a discarded race leave the disk, and those of another stay", 
   await afterHours(2, () => discardRace(repo, kept.id));
   expect(sh(repo.store, "find objects -type f")).toBe("");
   sh(repo.root, "git fsck");
+});
+
+// Before 2.45 git has no reftable, and this runs on plain refs with their locks taken.
+test("a race needs no lock on the user's refs, of which a reftable has only one", async () => {
+  const init = "git init -q --ref-format=reftable 2>/dev/null || git init -q";
+  const locks = "touch .git/packed-refs.lock; ! test -d .git/reftable || touch .git/reftable/tables.list.lock";
+  const repo = await openRepo(makeFolder(`${init}; ${HISTORY}; ${locks}`));
+  const race = await startRace(repo);
+  await Promise.all([1, 2, 3].map((number) => race.run(`echo ${number} > new; git add -A; git commit -qm x`, number)));
+  await applyAttempt(repo, race.id, 2);
+  expect(read(repo.root, "new")).toBe("2\n");
+  await undoApply(repo, race.id);
+  await setRaceRunning(repo, race.id, false);
+  await discardRace(repo, race.id);
+  expect(sh(repo.root, "git status -s")).toBe("");
 });

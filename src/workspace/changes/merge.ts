@@ -1,8 +1,8 @@
 import { Refusal } from "../../util/errors.ts";
-import { carryOut } from "../carry-out.ts";
 import { toRaw } from "../files.ts";
 import { Conflict } from "../merge.ts";
 import type { Move } from "../move.ts";
+import { carryOut } from "../move.ts";
 import { storeSides } from "../objects.ts";
 import type { ApplyOptions, ApplyResult, Repo } from "../types.ts";
 import { readSavedChange } from "./saved.ts";

@@ -17,6 +17,7 @@ import { editTree, measureObjects, ownObjects, readEntries, storeSides } from ".
 import { deleteRaceRefs, listRaceRefs, raceRef, readRaceRefs, type StoredRef, updateRefs } from "../refs.ts";
 import type { Repo } from "../types.ts";
 import { LIMIT_BYTES, LIMIT_MB } from "../user-tree.ts";
+import { PRUNED_AT } from "./cache.ts";
 import type { FileEdit } from "./snapshots.ts";
 
 const KEEP = { days: 14, changes: 200 };
@@ -138,5 +139,5 @@ export async function expireChanges(store: Repo): Promise<void> {
   await removeOlderThan(privatePath(store, "scratch"), DAY_MS);
   // The files of a fork that is still at work have no ref yet.
   await runGit(["prune", `--expire=${new Date(Date.now() - 2 * DAY_MS).toISOString()}`], neutral(store));
-  writeAtomically(path.join(store.store, "pruned"), "");
+  writeAtomically(path.join(store.store, PRUNED_AT), "");
 }

@@ -1,15 +1,16 @@
 // Reads the user's files before and after a step of a plain fork.
-import { rmSync } from "node:fs";
-import path from "node:path";
+
 import { Refusal } from "../../util/errors.ts";
+import { isInside, resolveLinks } from "../../util/paths.ts";
 import { GITLINK, listExcluded } from "../capture.ts";
 import { type Entry, listEntryChanges } from "../diff.ts";
-import { fromRaw, isWithinAny, makeInspector, type RawPath, stampOf, statIfPresent, toRaw } from "../files.ts";
+import { fromRaw, isWithinAny, makeInspector, type RawPath, stampOf, toRaw } from "../files.ts";
 import { gitFields } from "../git.ts";
-import { asUser, ignoreFlags, locateObjects, neutral } from "../neutral.ts";
-import { measureObjects, ownObjects } from "../objects.ts";
+import { asUser, ignoreFlags } from "../neutral.ts";
+import { ownObjects } from "../objects.ts";
 import type { Repo } from "../types.ts";
-import { cachePath, captureFiles, captureUserTree, LIMIT_BYTES, LIMIT_MB } from "../user-tree.ts";
+import { captureFiles, captureUserTree, LIMIT_BYTES, LIMIT_MB } from "../user-tree.ts";
+import { prepareCache } from "./cache.ts";
 
 /** A home folder can take minutes to read. */
 const LIMITS = { listingMs: 5000, untrackedFiles: 20_000 };
@@ -25,7 +26,7 @@ export interface TreeSnapshot {
   tree: string;
   /** Files and folders that are on disk and not in `tree`: ignored, in another repository, or too large. */
   unseen: Set<RawPath>;
-  /** The `stampOf` each file that is too large. */
+  /** The `stampOf` each file that is too large, or that Git LFS manages. */
   stamps: Map<RawPath, string>;
 }
 
@@ -43,25 +44,19 @@ export async function storeFile(store: Repo, file: string): Promise<Entry | unde
   return entry;
 }
 
-/** The cache names objects that it does not check, and the user's `git gc` or our own may have dropped some since. */
-async function dropStaleCache(store: Repo): Promise<void> {
-  const index = cachePath(store);
-  const signs = [path.join(locateObjects(store.commonDirectory), "pack"), path.join(store.store, "pruned")];
-  const prunedAt = Math.max(...signs.map((sign) => statIfPresent(sign)?.mtimeMs ?? 0));
-  if (prunedAt < (statIfPresent(index)?.ctimeMs ?? Number.POSITIVE_INFINITY)) return;
-  const lines = await gitFields(["ls-files", "-z", "--stage"], neutral(store, { root: store.root, index })).catch(
-    () => [],
-  );
-  const ids = new Set(lines.filter((line) => !line.startsWith(GITLINK)).map((line) => line.split(" ")[1] ?? ""));
-  if ((await measureObjects(store, [...ids])).size < ids.size) rmSync(index, { force: true });
-}
-
-/** All files that git does not ignore. After the first, only those that have changed are read. */
+/** All files that git does not ignore. Only those that have changed since git or we last read them are read. */
 export async function takeSnapshot(store: Repo): Promise<TreeSnapshot> {
-  await dropStaleCache(store);
+  if (store.isOutsideGit && isInside(store.root, resolveLinks(store.store))) {
+    throw new Refusal(`${store.root} holds OpenCode's own data, which changes all the time.`, "unsupported");
+  }
+  const where = { ...asUser(store), timeoutMs: LIMITS.listingMs };
+  const [inLfs] = await Promise.all([
+    store.isOutsideGit ? [] : gitFields(["ls-files", "-z", ":(attr:filter=lfs)"], where),
+    prepareCache(store),
+  ]);
   const [{ tree, listing, tooLarge, overTotal, virtualenvs }, ignored] = await Promise.all([
-    captureUserTree(store, { limits: LIMITS }),
-    listExcluded({ ...asUser(store), timeoutMs: LIMITS.listingMs }, ignoreFlags(store)),
+    captureUserTree(store, { limits: { ...LIMITS, tooLarge: new Set(inLfs) } }),
+    listExcluded(where, ignoreFlags(store)),
   ]);
   const inspect = makeInspector(store.root);
   const large = [...tooLarge, ...overTotal];

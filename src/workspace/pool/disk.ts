@@ -1,13 +1,14 @@
 // What `/forks` shows of the disk, and what `/forks clean` frees.
+import { readlinkSync } from "node:fs";
 import path from "node:path";
 import { messageOf } from "../../util/errors.ts";
 import { isInside } from "../../util/paths.ts";
+import { runProgram } from "../../util/program.ts";
 import { removeTree, statIfPresent } from "../files.ts";
 import { listRaceRefs } from "../refs.ts";
 import type { Repo } from "../types.ts";
 import { listCheckouts, locateCheckoutLock, readCheckout, takeFingerprint } from "./checkout.ts";
 import { PoolState, whileClaimed } from "./claim.ts";
-import { listPathsInUse } from "./in-use.ts";
 import { isOwnerGone, listAllSlots } from "./owner.ts";
 import { measureTree } from "./space.ts";
 import {
@@ -22,6 +23,8 @@ import {
   readState,
 } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
+
+const LSOF_TIMEOUT_MS = 10_000;
 
 export interface Cleaning {
   freedBytes: number;
@@ -116,4 +119,27 @@ export async function cleanFolders(repo: Repo, beforeDelete?: BeforeDelete): Pro
   const inUse = checkouts.length > 0 ? await listPathsInUse() : [];
   for (const root of checkouts) await note(root, () => cleanCheckout(root, inUse));
   return cleaning;
+}
+
+function readLinks(pid: string): string[] {
+  return ["cwd", "exe"].flatMap((name) => {
+    try {
+      return readlinkSync(`/proc/${pid}/${name}`);
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** The working folders and programs of the running processes. Undefined where they cannot be listed. */
+async function listPathsInUse(): Promise<string[] | undefined> {
+  if (process.platform === "linux") {
+    const pids = listNames("/proc").filter((name) => /^\d+$/.test(name));
+    return pids.length > 0 ? pids.flatMap(readLinks) : undefined;
+  }
+  const result = await runProgram("lsof", ["-n", "-w", "-d", "cwd", "-Fn"], { timeoutMs: LSOF_TIMEOUT_MS }).catch(
+    () => undefined,
+  );
+  const paths = result?.stdout.toString().match(/(?<=^n).+/gm);
+  return paths && !result?.stoppedBy ? paths : undefined;
 }

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
-import { captureTree, GITLINK, type Listing, listTree, listWorkingFiles } from "../capture.ts";
+import { captureTree, GITLINK, type Listing, listWorkingFiles } from "../capture.ts";
 import { fromRaw, isWithinAny, type RawPath } from "../files.ts";
 import { gitText } from "../git.ts";
 import { holdObjects } from "../hold.ts";
 import { commitTree, locateObjects, neutral, treeOf } from "../neutral.ts";
-import { copyObjects } from "../objects.ts";
+import { copyObjects, readEntries } from "../objects.ts";
 import { raceRef, readRaceRefs, updateRefs } from "../refs.ts";
 import { readHead } from "../repo.ts";
 import type { Repo } from "../types.ts";
@@ -87,17 +87,13 @@ async function storeWork(repo: Repo, root: string, job: Job): Promise<SavedAttem
   const contents = readContents(root);
   const [listing, start, refs, history] = await Promise.all([
     listWorkingFiles(repo, inside(root)),
-    listTree(repo, job.commit),
+    readEntries(repo, job.commit),
     readRaceRefs(repo, job.raceId),
     readHistory(root, job.commit, contents.tips),
   ]);
   if (!refs.has("base")) throw new Error(`race ${job.raceId} no longer exists`);
 
-  const gitlinks = new Map(
-    [...start]
-      .filter(([, entry]) => entry.startsWith(GITLINK))
-      .map(([file, entry]) => [file, entry.split(" ")[2] ?? ""]),
-  );
+  const gitlinks = new Map([...start].flatMap(([file, { mode, id }]) => (mode === GITLINK ? [[file, id]] : [])));
   const inner = new Set([...gitlinks.keys(), ...contents.inner.map((one) => one.path)]);
   const withheld = new Set(contents.withheld);
   const files = await listOwnFiles(root, listing, contents, inner);

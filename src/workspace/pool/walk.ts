@@ -1,24 +1,7 @@
-// Synchronous calls walk a tree several times faster than asynchronous ones, so walks here rest now and then instead.
 import type { Stats } from "node:fs";
-import { setImmediate } from "node:timers/promises";
-import { isMissing, listFolder, locate, type RawPath, statIfPresent } from "../files.ts";
+import { isDue, isMissing, listFolder, locate, type RawPath, rest, statIfPresent } from "../files.ts";
 
-const SLICE_MS = 5;
-/** Reading the clock can cost as much as a step. */
-const STEPS_PER_LOOK = 16;
-let restedAt = 0;
-let steps = 0;
-
-/** Whether walks have held the event loop for long enough. If so, await `rest`. */
-export function isDue(): boolean {
-  steps = (steps + 1) % STEPS_PER_LOOK;
-  return steps === 0 && performance.now() - restedAt > SLICE_MS;
-}
-
-export async function rest(): Promise<void> {
-  await setImmediate();
-  restedAt = performance.now();
-}
+export { isDue, rest };
 
 export function parentOf(file: RawPath): RawPath {
   return file.slice(0, Math.max(0, file.lastIndexOf("/")));
