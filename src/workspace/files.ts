@@ -77,17 +77,6 @@ export function stampOf(stats: Stats | undefined): string {
   return stats.isDirectory() ? "folder" : `${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}:${stats.ino}:${stats.mode}`;
 }
 
-/** Synchronous calls walk a tree several times faster. Awaiting this between them keeps the host responsive. */
-export function makePacer(): (files?: number) => Promise<void> | undefined {
-  let handled = 0;
-  return (files = 1) => {
-    handled += files;
-    if (handled < 1000) return undefined;
-    handled = 0;
-    return setImmediate();
-  };
-}
-
 const SLICE_MS = 5;
 /** Reading the clock can cost as much as a step. */
 const STEPS_PER_LOOK = 16;
@@ -125,7 +114,7 @@ export function listNames(folder: string): string[] {
 }
 
 /** Not by a library: those hook the process's signals, which are the host's. `flush` waits for the disk. */
-export function writeAtomically(file: string, content: string, { flush = false } = {}): void {
+export function writeAtomically(file: string, content: string | Buffer, { flush = false } = {}): void {
   mkdirSync(path.dirname(file), { recursive: true });
   // Git passes over a name with this ending, should a kill leave one among refs.
   const temporary = `${file}.${randomUUID()}.lock`;

@@ -1,11 +1,14 @@
 // Reads and makes blobs and trees in the store. Touches none of the user's files.
+import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { open, rm } from "node:fs/promises";
+import { promisify } from "node:util";
+import { deflate } from "node:zlib";
 import type { Entry, EntryChange } from "./diff.ts";
-import { isDue, type RawPath, rest, statIfPresent } from "./files.ts";
+import { isDue, type RawPath, rest, statIfPresent, writeAtomically } from "./files.ts";
 import { type GitOptions, gitFields, gitText, joinFields, runGit } from "./git.ts";
 import { listObjectFiles } from "./hold.ts";
-import { locateObjects, neutral, scratchPath } from "./neutral.ts";
+import { ensureStore, locateObjects, neutral, scratchPath } from "./neutral.ts";
 import type { Repo } from "./types.ts";
 
 /** A path, and what it should hold: nothing, to delete it. */
@@ -82,8 +85,18 @@ export async function readTexts(repo: Repo, ids: string[], maxBytes: number): Pr
   return texts;
 }
 
-export function storeBlob(repo: Repo, content: string | Buffer): Promise<string> {
-  return gitText(["hash-object", "-w", "--stdin"], { ...neutral(repo), input: content });
+/** A blob as git hashes and stores it. */
+export function encodeBlob(repo: Repo, content: Buffer): { id: string; bytes: Buffer } {
+  const bytes = Buffer.concat([Buffer.from(`blob ${content.length}\0`), content]);
+  return { id: createHash(repo.objectFormat).update(bytes).digest("hex"), bytes };
+}
+
+/** Not through git, which would cost a process, and would write nothing if the user had that blob too. */
+export async function storeBlob(repo: Repo, content: string | Buffer): Promise<string> {
+  const { id, bytes } = encodeBlob(repo, Buffer.from(content));
+  const packed = await promisify(deflate)(bytes, { level: 1 });
+  writeAtomically(`${locateObjects(ensureStore(repo))}/${id.slice(0, 2)}/${id.slice(2)}`, packed);
+  return id;
 }
 
 /**

@@ -1,13 +1,21 @@
 // Quick looks for stored races, which run no git.
+import { readFileSync } from "node:fs";
 import path from "node:path";
 import { listNames, readIfPresent, statIfPresent } from "./files.ts";
 
+/** The git directory of a tree that has a `.git`, which may be a file that points to it. */
+export function locateGitDirectory(root: string): string {
+  const marker = path.join(root, ".git");
+  return statIfPresent(marker)?.isFile()
+    ? path.resolve(root, readFileSync(marker, "utf8").replace("gitdir:", "").trim())
+    : marker;
+}
+
 function findCommonDirectory(directory: string): string | undefined {
-  const marker = path.join(directory, ".git");
-  const stats = statIfPresent(marker);
-  if (!stats) return path.dirname(directory) === directory ? undefined : findCommonDirectory(path.dirname(directory));
-  if (!stats.isFile()) return marker;
-  const own = path.resolve(directory, readIfPresent(marker)?.replace("gitdir:", "").trim() ?? "");
+  if (!statIfPresent(path.join(directory, ".git"))) {
+    return path.dirname(directory) === directory ? undefined : findCommonDirectory(path.dirname(directory));
+  }
+  const own = locateGitDirectory(directory);
   return path.resolve(own, readIfPresent(path.join(own, "commondir"))?.trim() ?? "");
 }
 

@@ -1,15 +1,13 @@
 // Reads the user's files into git objects, within the limits, and as their settings say that git should see them.
 
-import { createHash } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import path from "node:path";
-import { Refusal } from "../util/errors.ts";
 import { captureTree, GITLINK, type Listing, listWorkingFiles } from "./capture.ts";
 import type { Entry } from "./diff.ts";
 import { fromRaw, isDue, isWithinAny, locate, makeInspector, type RawPath, rest } from "./files.ts";
 import { gitFields } from "./git.ts";
 import { asUser, privatePath } from "./neutral.ts";
-import { type Edit, editTree, measureObjects, readEntries } from "./objects.ts";
+import { type Edit, editTree, encodeBlob, measureObjects, readEntries } from "./objects.ts";
 import type { Repo, SnapshotOptions } from "./types.ts";
 
 /** For any one file, and for all untracked files together. */
@@ -17,7 +15,7 @@ export const LIMIT_MB = 100;
 export const LIMIT_BYTES = LIMIT_MB * 2 ** 20;
 /** A conflict shows the lines of files up to this size. */
 const SMALL_BYTES = 2 ** 21;
-const LINK = "120000";
+export const LINK = "120000";
 
 type Entries = Map<RawPath, Entry>;
 
@@ -28,7 +26,6 @@ export interface UserTree {
   /** Untracked files past the total, largest first. */
   overTotal: RawPath[];
   withheld: RawPath[];
-  virtualenvs: RawPath[];
 }
 
 export function cachePath(repo: Repo): string {
@@ -57,7 +54,7 @@ async function findOverTotal(repo: Repo, untracked: Iterable<RawPath>, known: En
 }
 
 /** Where the file system keeps no executable bits or no links, the mode that git has on record counts. */
-function trustMode({ fileSystem }: Repo, onDisk: string, recorded: string | undefined): string {
+export function trustMode({ fileSystem }: Repo, onDisk: string, recorded: string | undefined): string {
   if (onDisk === LINK || onDisk === GITLINK) return onDisk;
   if (recorded === LINK && !fileSystem.symlinks) return LINK;
   if (fileSystem.fileMode) return onDisk;
@@ -81,7 +78,7 @@ async function correctModes(
 function holds(repo: Repo, file: RawPath, isLink: boolean, { id }: Entry): boolean {
   try {
     const content = isLink ? readlinkSync(locate(repo.root, file), "buffer") : readFileSync(locate(repo.root, file));
-    return createHash(repo.objectFormat).update(`blob ${content.length}\0`).update(content).digest("hex") === id;
+    return encodeBlob(repo, content).id === id;
   } catch {
     return false;
   }
@@ -114,18 +111,19 @@ async function withhold(
   return { pinned, withheld };
 }
 
-/** A virtualenv names its own folder throughout, so an attempt gets a copy that is made for it instead. */
-function dropVirtualenvs({ files, untracked }: Listing): RawPath[] {
+export function findVirtualenvs(files: Iterable<RawPath>): Set<RawPath> {
   const marker = "/pyvenv.cfg";
-  const folders = new Set(
-    [...untracked].filter((file) => file.endsWith(marker)).map((file) => file.slice(0, -marker.length)),
-  );
+  return new Set([...files].filter((file) => file.endsWith(marker)).map((file) => file.slice(0, -marker.length)));
+}
+
+/** A virtualenv names its own folder throughout, so an attempt gets a copy that is made for it instead. */
+function dropVirtualenvs({ files, untracked }: Listing): void {
+  const folders = findVirtualenvs(untracked);
   for (const file of untracked) {
     if (!isWithinAny(folders, file)) continue;
     untracked.delete(file);
     files.delete(file);
   }
-  return [...folders];
 }
 
 interface UserTreeOptions extends SnapshotOptions {
@@ -133,19 +131,15 @@ interface UserTreeOptions extends SnapshotOptions {
   known?: Entries;
   /** Has the versions that stand in for protected files. */
   head?: Promise<string | undefined> | string;
-  limits?: { listingMs: number; untrackedFiles: number; tooLarge: Set<RawPath> };
 }
 
 /** The user's whole tree as it is now. */
 export async function captureUserTree(
   repo: Repo,
-  { known = new Map(), head, isProtected, limits }: UserTreeOptions,
+  { known = new Map(), head, isProtected }: UserTreeOptions,
 ): Promise<UserTree> {
-  const listing = await listWorkingFiles(repo, { ...asUser(repo), timeoutMs: limits?.listingMs });
-  if (limits && listing.untracked.size > limits.untrackedFiles) {
-    throw new Refusal(`${repo.root} has over ${limits.untrackedFiles} files that git does not track.`, "over-limit");
-  }
-  const virtualenvs = dropVirtualenvs(listing);
+  const listing = await listWorkingFiles(repo, { cwd: repo.root });
+  dropVirtualenvs(listing);
   const over = await findOverTotal(repo, listing.untracked, known);
   for (const file of over.keys()) listing.files.delete(file);
   for (const [file, { mode }] of known) if (mode !== GITLINK) listing.files.add(file);
@@ -161,7 +155,7 @@ export async function captureUserTree(
     pinned,
     root: repo.root,
     cache: cachePath(repo),
-    isTooLarge: (file, bytes) => (bytes > LIMIT_BYTES || limits?.tooLarge.has(file) === true) && !known.has(file),
+    isTooLarge: (file, bytes) => bytes > LIMIT_BYTES && !known.has(file),
   });
   const isHuge = (file: RawPath): boolean => (over.get(file) ?? 0) > LIMIT_BYTES;
   return {
@@ -170,16 +164,11 @@ export async function captureUserTree(
     tooLarge: [...[...over.keys()].filter(isHuge), ...tooLarge],
     overTotal: [...over.keys()].filter((file) => !isHuge(file)),
     withheld,
-    virtualenvs,
   };
 }
 
 /** Only these files as they are now. One of the `incoming` is read only if it is small, or may equal its entry. */
-export async function captureFiles(
-  repo: Repo,
-  known: Map<RawPath, Entry | undefined>,
-  incoming: Entries = new Map(),
-): Promise<Entries> {
+export async function captureFiles(repo: Repo, known: Entries, incoming: Entries = new Map()): Promise<Entries> {
   const inspect = makeInspector(repo.root);
   const large = [...incoming].filter(([file]) => (inspect(file)?.size ?? 0) > SMALL_BYTES);
   const sizes = await measureObjects(

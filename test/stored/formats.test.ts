@@ -15,9 +15,9 @@ const sandbox = new Sandbox();
 afterAll(() => sandbox.remove());
 
 /** The fields that version 3 keeps as they are. The lines of the result show the others. */
-function keptFields({ version: _v, isolated: _i, split: _s, decision, ...rest }) {
+function keptFields({ version: _v, isolated: _i, split: _s, judgeUsage, decision, ...rest }) {
   const { doubt: _, ...decided } = decision ?? {};
-  return decision ? { ...rest, decision: decided } : rest;
+  return decision ? { ...rest, judgeUsage, decision: decided } : rest;
 }
 
 // In those of `v2/`, the paths and the host's name were replaced.

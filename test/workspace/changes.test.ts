@@ -138,7 +138,8 @@ test.each([
 });
 
 test("files of Git LFS are named and never copied, and a file of an inner repository is stored", async () => {
-  const lfs = "echo 'twin filter=lfs' > .gitattributes; echo large > twin; git init -q inner; echo x > inner/x";
+  const lfs =
+    "mkdir .git/lfs; echo 'twin filter=lfs' > .gitattributes; echo large > twin; git init -q inner; echo x > inner/x";
   const store = await open(lfs);
   const before = await takeSnapshot(store);
   sh(store.root, "echo larger > twin");
@@ -147,6 +148,34 @@ test("files of Git LFS are named and never copied, and a file of an inner reposi
   await saveChange(store, "ses_1", [await edit(store, "inner/x", "echo y > inner/x")], {});
   await undo(store);
   expect(read(store.root, "inner/x")).toBe("x\n");
+});
+
+test("edits and commits in a submodule or an inner repository are named", async () => {
+  const { root } = await makeRepo("echo 1 | tee x y > z");
+  const store = await open(
+    `git -c protocol.file.allow=always submodule -q add ${root} sub; git clone -q ${root} inner; echo 2 > sub/z`,
+  );
+  const unrecorded = async (script) => {
+    const before = await takeSnapshot(store);
+    sh(store.root, script);
+    const found = await compareSnapshots(store, before, await takeSnapshot(store));
+    return [...found.edits, ...found.unrecorded.sort()];
+  };
+  expect(await unrecorded("git -C sub status")).toEqual([]);
+  expect(await unrecorded("echo 22 > sub/x; rm inner/y; touch inner/new")).toEqual(["inner/new", "inner/y", "sub/x"]);
+  expect(await unrecorded("echo 22 > sub/y; git -C sub commit -qm y y")).toEqual(["sub"]);
+});
+
+test("files and folders swap places, packages are passed over, and a damaged cache costs nothing", async () => {
+  const store = await open("mkdir d; echo 1 > d/x");
+  await takeSnapshot(store);
+  sh(store.root, "echo junk > .git/boomerang/changes.index");
+  const before = readTree(store.root);
+  const install = "mkdir -p node_modules/p env; touch node_modules/p/i.js env/pyvenv.cfg";
+  await saveChange(store, "ses_1", await run(store, `rm -r d a; ln -s twin d; mkdir a; echo 1 > a/y; ${install}`), {});
+  expect((await undo(store)).paths).toEqual(["a", "a/y", "d", "d/x"]);
+  sh(store.root, "rm -r node_modules env");
+  expect(readTree(store.root)).toEqual(before);
 });
 
 test("a folder that holds the store itself gets no snapshot", async () => {

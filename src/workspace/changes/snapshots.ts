@@ -1,19 +1,18 @@
 // Reads the user's files before and after a step of a plain fork.
 
+import { readFile, readlink, rename, rm } from "node:fs/promises";
 import { Refusal } from "../../util/errors.ts";
 import { isInside, resolveLinks } from "../../util/paths.ts";
-import { GITLINK, listExcluded } from "../capture.ts";
+import { copyIndex } from "../capture.ts";
 import { type Entry, listEntryChanges } from "../diff.ts";
-import { fromRaw, isWithinAny, makeInspector, type RawPath, stampOf, toRaw } from "../files.ts";
-import { gitFields } from "../git.ts";
-import { asUser, ignoreFlags } from "../neutral.ts";
-import { ownObjects } from "../objects.ts";
+import { fromRaw, isWithinAny, locate, makeInspector, stampOf, statIfPresent, toRaw } from "../files.ts";
+import { gitText, isDamage, joinFields, runGit } from "../git.ts";
+import { neutral, scratchPath } from "../neutral.ts";
+import { editIndex, ownObjects, storeBlob } from "../objects.ts";
 import type { Repo } from "../types.ts";
-import { captureFiles, captureUserTree, LIMIT_BYTES, LIMIT_MB } from "../user-tree.ts";
+import { cachePath, LIMIT_BYTES, LIMIT_MB, LINK, trustMode } from "../user-tree.ts";
 import { prepareCache } from "./cache.ts";
-
-/** A home folder can take minutes to read. */
-const LIMITS = { listingMs: 5000, untrackedFiles: 20_000 };
+import { readStatus, type TreeStatus } from "./status.ts";
 
 /** A side is absent where there is no such file. */
 export interface FileEdit {
@@ -22,12 +21,8 @@ export interface FileEdit {
   after?: Entry;
 }
 
-export interface TreeSnapshot {
+export interface TreeSnapshot extends Pick<TreeStatus, "unseen" | "stamps"> {
   tree: string;
-  /** Files and folders that are on disk and not in `tree`: ignored, in another repository, or too large. */
-  unseen: Set<RawPath>;
-  /** The `stampOf` each file that is too large, or that Git LFS manages. */
-  stamps: Map<RawPath, string>;
 }
 
 /** Stores one file as it is now, ignored or not. Undefined if there is none. */
@@ -36,12 +31,12 @@ export async function storeFile(store: Repo, file: string): Promise<Entry | unde
     throw new Refusal(`Expected the path of a file inside ${store.root}, got "${file}".`, "invalid");
   }
   const stats = makeInspector(store.root)(toRaw(file));
-  if (!stats || stats.isDirectory()) return undefined;
+  if (!stats?.isFile() && !stats?.isSymbolicLink()) return undefined;
   if (stats.size > LIMIT_BYTES) throw new Refusal(`${file} is over ${LIMIT_MB} MB.`, "over-limit");
-  const [entry] = (await captureFiles(store, new Map([[toRaw(file), undefined]]))).values();
-  // The fork's next command could be the `git gc` that drops the user's copy.
-  await ownObjects(store, entry ? [entry.id] : []);
-  return entry;
+  const target = locate(store.root, toRaw(file));
+  const content = await (stats.isFile() ? readFile(target) : readlink(target, "buffer"));
+  const mode = stats.isSymbolicLink() ? LINK : stats.mode & 0o100 ? "100755" : "100644";
+  return { mode: trustMode(store, mode, undefined), id: await storeBlob(store, content) };
 }
 
 /** All files that git does not ignore. Only those that have changed since git or we last read them are read. */
@@ -49,27 +44,48 @@ export async function takeSnapshot(store: Repo): Promise<TreeSnapshot> {
   if (store.isOutsideGit && isInside(store.root, resolveLinks(store.store))) {
     throw new Refusal(`${store.root} holds OpenCode's own data, which changes all the time.`, "unsupported");
   }
-  const where = { ...asUser(store), timeoutMs: LIMITS.listingMs };
-  const [inLfs] = await Promise.all([
-    store.isOutsideGit ? [] : gitFields(["ls-files", "-z", ":(attr:filter=lfs)"], where),
-    prepareCache(store),
-  ]);
-  const [{ tree, listing, tooLarge, overTotal, virtualenvs }, ignored] = await Promise.all([
-    captureUserTree(store, { limits: { ...LIMITS, tooLarge: new Set(inLfs) } }),
-    listExcluded(where, ignoreFlags(store)),
-  ]);
-  const inspect = makeInspector(store.root);
-  const large = [...tooLarge, ...overTotal];
-  return {
-    tree,
-    unseen: new Set([...ignored.map((entry) => entry.replace(/\/$/, "")), ...listing.nested, ...virtualenvs, ...large]),
-    stamps: new Map(large.map((file) => [file, stampOf(inspect(file))])),
-  };
+  await prepareCache(store);
+  return capture(store).catch(async (error: unknown) => {
+    if (!isDamage(error)) throw error;
+    await rm(cachePath(store), { force: true });
+    await prepareCache(store);
+    return capture(store);
+  });
+}
+
+async function capture(store: Repo): Promise<TreeSnapshot> {
+  // Snapshots may overlap, so each works on a copy.
+  const index = scratchPath(store);
+  const where = neutral(store, { root: store.root, index });
+  try {
+    await copyIndex(cachePath(store), index);
+    const copied = stampOf(statIfPresent(index));
+    const { changed, dropped, unseen, stamps } = await readStatus(store, index);
+    await editIndex(
+      store,
+      where,
+      dropped.map((file) => [file, undefined]),
+    );
+    if (changed.length > 0) {
+      const { fileMode, symlinks } = store.fileSystem;
+      const settings = ["-c", `core.fileMode=${fileMode}`, "-c", `core.symlinks=${symlinks}`];
+      await runGit([...settings, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"], {
+        ...where,
+        input: joinFields(changed),
+      });
+    }
+    const tree = await gitText(["write-tree", "--missing-ok"], where);
+    // A cache that cannot be replaced only costs time.
+    if (stampOf(statIfPresent(index)) !== copied) await rename(index, cachePath(store)).catch(() => {});
+    return { tree, unseen, stamps };
+  } finally {
+    await rm(index, { force: true });
+  }
 }
 
 /**
  * What differs. A file that one side does not see is no edit: an undo would delete a file that has only stopped being
- * ignored. `unrecorded` are the large files that changed, of which a side is missing.
+ * ignored. `unrecorded` changed too, but a side of them is missing, as of a large file or one in a submodule.
  */
 export async function compareSnapshots(
   store: Repo,
@@ -79,16 +95,17 @@ export async function compareSnapshots(
   const changes = before.tree === after.tree ? [] : await listEntryChanges(store, before.tree, after.tree);
   const edits = changes.filter(
     (change) =>
-      (change.before ? change.before.mode !== GITLINK : !isWithinAny(before.unseen, change.path)) &&
-      (change.after ? change.after.mode !== GITLINK : !isWithinAny(after.unseen, change.path)),
+      (change.before || !isWithinAny(before.unseen, change.path)) &&
+      (change.after || !isWithinAny(after.unseen, change.path)),
   );
+  // The fork's next command could be the `git gc` that drops the user's copy.
   await ownObjects(
     store,
     edits.flatMap((edit) => [edit.before?.id ?? [], edit.after?.id ?? []].flat()),
   );
-  const large = new Set([...before.stamps.keys(), ...after.stamps.keys()]);
+  const stamped = new Set([...before.stamps.keys(), ...after.stamps.keys()]);
   return {
     edits: edits.map((edit) => ({ ...edit, path: fromRaw(edit.path) })),
-    unrecorded: [...large].filter((file) => before.stamps.get(file) !== after.stamps.get(file)).map(fromRaw),
+    unrecorded: [...stamped].filter((file) => before.stamps.get(file) !== after.stamps.get(file)).map(fromRaw),
   };
 }

@@ -99,7 +99,7 @@ async function rewriteDifferences(repo: Repo, request: FillRequest): Promise<Fil
     // Where case is ignored, pruning may take a tracked file, which git then puts back.
     if (kept && !(kept.hasAllTracked && (early || isAsPrepared))) await checkOut();
     for (const source of overlaid) await removeTree(locate(root, source.path));
-    const job = { from: repo.root, root, moves: extras.moves };
+    const job = { from: repo.root, root, moves: extras.moves, registry: repo.registry };
     failures = await copySources(job, (kept?.missing ?? layout.wanted).concat(overlaid), stamps);
     await stamps.write(root);
   }

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { isLoadedByOpenCode } from "../../host/project-files.ts";
 import { GITLINK } from "../capture.ts";
 import { isWithinAny, listParents, type RawPath } from "../files.ts";
 import { runGit } from "../git.ts";
@@ -6,7 +7,6 @@ import { neutral, treeOf } from "../neutral.ts";
 import type { Repo } from "../types.ts";
 import { PoolState } from "./claim.ts";
 import type { Extras } from "./copies/extras.ts";
-import { isLoadedByOpenCode } from "./copies/opencode-files.ts";
 import type { Source } from "./copies/sources.ts";
 import { hashNumbers } from "./copies/stamps.ts";
 import { isDue, parentOf, rest } from "./walk.ts";
