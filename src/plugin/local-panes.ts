@@ -4,15 +4,8 @@ import type { Registry } from "../fork/registry.ts";
 import type { ForkView } from "../fork/view.ts";
 import type { Host } from "../host/host.ts";
 import type { Options } from "../options.ts";
-import {
-  createPanes,
-  type PaneFork,
-  type PaneProgram,
-  type Panes,
-  readSlimMultiplexer,
-  slimOpensPanes,
-} from "../panes/index.ts";
-import { showInPanes } from "../panes/observer.ts";
+import { createPanes, type PaneFork, type PaneProgram, type Panes, showInPanes } from "../panes/index.ts";
+import { readSlimMultiplexer, slimOpensPanes } from "../panes/slim.ts";
 
 /** The cap and the layout are the terminal's, whichever directory a fork starts from. */
 class SharedPanes {

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import type { Activity } from "../../src/host/activity.ts";
-import { Backlog } from "../../src/panes/backlog.ts";
+import { Backlog } from "../../src/panes/pane-content.ts";
 import { renderFrame } from "../../src/panes/viewer/render.ts";
 
 function render(activities: Activity[], width: number, height: number, title = "Fix the parser") {

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "bun:test";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { readSlimMultiplexer, slimOpensPanes } from "../../src/panes/index.ts";
+import { readSlimMultiplexer, slimOpensPanes } from "../../src/panes/slim.ts";
 
 const active = {
   plugins: ["oh-my-opencode-slim@latest"],

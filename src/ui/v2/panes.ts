@@ -1,8 +1,7 @@
 // A 2.x server may serve several terminals, or run in none. So panes open here, in the one that shows the chat.
 import { createEffect, createMemo, onCleanup } from "opentui:runtime-module:solid-js";
 import type { Options } from "../../options.ts";
-import { createPanes, openCommandPane } from "../../panes/index.ts";
-import { showInPanes } from "../../panes/observer.ts";
+import { createPanes, openCommandPane, showInPanes } from "../../panes/index.ts";
 import type { UiEvent } from "../../plugin/service.ts";
 import { handOffTo } from "../../side/external.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
