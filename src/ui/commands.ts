@@ -1,5 +1,5 @@
 // The terminal's own commands and keys. `/forks`, `/race` and `/btw` are the server half's, and would be listed twice.
-import { createEffect, createMemo } from "opentui:runtime-module:solid-js";
+import { createEffect } from "opentui:runtime-module:solid-js";
 import type { Options } from "../options.ts";
 import { BACKGROUND_KEY, isAwaited } from "./fork-lines.ts";
 import { findForks, showForks } from "./forks-menu.ts";
@@ -9,24 +9,30 @@ import type { Screens } from "./screens.ts";
 import { carryAnswerToMain, quoteMainTurn, showSides } from "./sides.ts";
 import type { Command, Keys } from "./terminal.ts";
 
-function listCommands(ui: Screens, options: Options | undefined): (Command | false | undefined | "")[] {
-  const { terminal } = ui;
-  const here = ui.shown();
-  const side = here?.role === "side" && here;
-  const canStart = terminal.screen().type === "home" || (terminal.screen().type === "session" && here?.role === "main");
-  const start = (name: string): Command | false =>
-    canStart && { name, title: `Start a ${name}`, run: () => startCommand(terminal, name, `Start a ${name}`) };
-  const slash = (name: string, title: string, run: () => unknown): Command => ({ name, slash: name, title, run });
-  const origin = here?.role === "main" ? here.lineage.handoff?.source : here?.chat;
-  return [
-    { name: "forks", title: "Forks: list, review, stop, cost", run: () => showForks(ui) },
-    here && { name: "sides", title: "Side chats", run: () => showSides(ui, here) },
-    start("fork"),
-    options?.race.enabled !== false && start("race"),
-    origin && slash("back", "Go to the chat this one came from", () => terminal.openSession(origin)),
-    side && slash("quote", "Quote a turn of the main chat", () => quoteMainTurn(ui, side)),
-    side && slash("to-main", "Put an answer in the main prompt box", () => carryAnswerToMain(ui, side)),
-  ];
+/** The host's own, under another slash name. */
+const BUILTIN_FORK: Command = {
+  id: "session.fork",
+  title: "Fork session from a message",
+  group: "Session",
+  slash: ["fork-timeline"],
+  run: () => false,
+};
+
+function offerCommands(ui: Screens, options: Options | undefined): void {
+  const { terminal, addCommand } = ui;
+  const [screen, here] = [terminal.screen().type, ui.shown()];
+  addCommand("forks", "Forks: list, review, stop, cost", () => showForks(ui));
+  if (screen === "home" || (screen === "session" && here?.role === "main"))
+    for (const name of options?.race.enabled === false ? ["fork"] : ["fork", "race"])
+      addCommand(name, `Start a ${name}`, () => startCommand(terminal, name, `Start a ${name}`));
+  if (screen === "session" && options?.moveBuiltinFork) terminal.addCommands([BUILTIN_FORK]);
+  if (!here) return;
+  addCommand("sides", "Side chats", () => showSides(ui, here));
+  const origin = here.role === "main" ? here.lineage.handoff?.source : here.chat;
+  if (origin) addCommand("back", "Go to the chat this one came from", () => terminal.openSession(origin), true);
+  if (here.role !== "side") return;
+  addCommand("quote", "Quote a turn of the main chat", () => quoteMainTurn(ui, here), true);
+  addCommand("to-main", "Put an answer in the main prompt box", () => carryAnswerToMain(ui, here), true);
 }
 
 /** The host makes a chat for whatever is sent from its home screen, and /forks would leave that empty. */
@@ -67,12 +73,6 @@ function listKeys(ui: Screens): Keys {
 }
 
 export function addCommands(ui: Screens, options: () => Options | undefined): void {
-  const { terminal } = ui;
-  createEffect(() => {
-    const commands = listCommands(ui, options()).flatMap((command) => command || []);
-    terminal.addCommands(commands.map((command) => ({ ...command, run: () => ui.guard(async () => command.run()) })));
-  });
-  createEffect(() => terminal.bindKeys("screen", listKeys(ui)));
-  const movesFork = createMemo(() => options()?.moveBuiltinFork && terminal.screen().type === "session");
-  createEffect(() => movesFork() && terminal.renameBuiltinFork("fork-timeline"));
+  createEffect(() => offerCommands(ui, options()));
+  createEffect(() => ui.terminal.bindKeys("screen", listKeys(ui)));
 }

@@ -28,20 +28,26 @@ export function warnBeforeLeaving({ terminal, shown, forks, groups }: Screens): 
     if (fork && !fork.race && chats.has(fork.source)) note(fork.id, isRunning(fork), nameFork(fork));
     if (event.type === "race-ended") atWork.delete(event.raceId);
   });
-  terminal.guardExit((exit) => {
+  let isConfirmed = false;
+  function leave(): void {
+    isConfirmed = true;
+    terminal.dispatch("app.exit");
+  }
+  /** False lets the host exit. */
+  function run(): boolean {
     // While a permission prompt is up, the hosts' exit command means "reject".
     const screen = terminal.screen();
     const isAsking =
       screen.type === "session" &&
       (terminal.activityOf(screen.id) === "waiting" || forks().some(({ waiting }) => waiting));
-    if (atWork.size === 0 || (isAsking && !terminal.renderer.currentFocusedEditor)) return true;
+    if (isConfirmed || atWork.size === 0 || (isAsking && !terminal.renderer.currentFocusedEditor)) return false;
     const names = [...atWork.values()].map((name) => `"${oneLine(name, 40)}"`);
-    const text = `Still at work: ${listSome(names, 5)}.\n\n${WHAT_HAPPENS}`;
     showMenu(terminal, {
       title: "Leave OpenCode with forks at work?",
-      body: (width) => paragraph(text, width),
-      actions: { return: { label: "leave", run: exit }, n: CANCEL },
+      body: (width) => paragraph(`Still at work: ${listSome(names, 5)}.\n\n${WHAT_HAPPENS}`, width),
+      actions: { return: { label: "leave", run: leave }, n: CANCEL },
     });
-    return false;
-  });
+    return true;
+  }
+  terminal.addCommands([{ id: "app.exit", title: "Exit the app", group: "System", slash: ["exit", "quit", "q"], run }]);
 }

@@ -43,5 +43,5 @@ export async function startCommand(terminal: Terminal, name: string, title: stri
   if (!task) return;
   await addToPrompt(terminal, `/${name} ${task}`);
   await delay(FOCUS_POLL_MS);
-  terminal.submitPrompt();
+  terminal.dispatch("prompt.submit");
 }

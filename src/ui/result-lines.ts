@@ -2,9 +2,20 @@
 import type { ForkResult } from "../fork/finish/report.ts";
 import type { ForkView } from "../fork/view.ts";
 import { formatSpared } from "../format/people/fork.ts";
-import { listSome } from "../util/text.ts";
 import { formatFigures, standingOfFork } from "./fork-lines.ts";
-import { clickable, indent, type Line, line, muted, paragraph, span, spread, strong, textOf } from "./lines.ts";
+import {
+  clickable,
+  indent,
+  type Line,
+  line,
+  muted,
+  paragraph,
+  span,
+  spread,
+  strong,
+  type Tone,
+  textOf,
+} from "./lines.ts";
 
 export const REVIEW_KEY = "ctrl+y";
 /** A title, one line of the summary, and the files. */
@@ -27,22 +38,28 @@ export function drawTitle(fork: ForkView, now: number, width: number): Line {
   );
 }
 
-/** As many names as fit, and a count of the others. */
-function drawFiles(changed: string[], count: number, width: number, limit: number): Line[] {
-  const draw = (shown: number): Line[] => {
-    const rest = count > shown ? ` and ${count - shown} more` : "";
-    return paragraph(`Changed: ${listSome(changed.slice(0, shown), shown)}${rest}`, width, "accent");
-  };
+/** As many names as fit in `limit` lines, and a count of the others. */
+function drawFiles(label: string, files: string[], count: number, width: number, limit: number, tone: Tone): Line[] {
+  const draw = (shown: number): Line[] =>
+    paragraph(
+      `${label}: ${files.slice(0, shown).join(", ")}${count > shown ? ` and ${count - shown} more` : ""}`,
+      width,
+      tone,
+    );
   let shown = 1;
-  while (shown < changed.length && draw(shown + 1).length <= limit) shown++;
-  return changed.length > 0 ? draw(shown).slice(0, limit) : [];
+  while (shown < files.length && draw(shown + 1).length <= limit) shown++;
+  return files.length > 0 ? draw(shown).slice(0, limit) : [];
 }
 
 /** In `height` lines. A summary that is too long loses its middle, as its end holds the conclusion or the question. */
 export function drawResult(fork: ForkView, { value, error }: Loaded, width: number, height: number): Line[] {
   if (!value) return paragraph(error ?? "", width, "error", height);
-  const { summary, changed } = value;
-  const files = drawFiles(changed, fork.changedCount ?? changed.length, width, height > FEWEST_LINES ? FILE_LINES : 1);
+  const { summary, changed, unknown = [] } = value;
+  const limit = height > FEWEST_LINES ? FILE_LINES : 1;
+  const files = [
+    ...drawFiles("Changed", changed, fork.changedCount ?? changed.length, width, limit, "accent"),
+    ...drawFiles("Author unknown", unknown, unknown.length, width, 1, "warning"),
+  ];
   const said = paragraph(summary, width).filter((row) => textOf(row).trim());
   const room = Math.max(1, height - files.length);
   if (said.length <= room) return [...said, ...files];

@@ -4,6 +4,8 @@ import type { ForkView } from "../fork/view.ts";
 import { messageOf } from "../util/errors.ts";
 import { isPlain, isRunning } from "./fork-lines.ts";
 import type { Loaded } from "./result-lines.ts";
+import { reviewFork } from "./review/fork.ts";
+import type { Review } from "./review/open.ts";
 import type { Ui } from "./state.ts";
 
 export interface Results {
@@ -19,7 +21,7 @@ export interface Results {
 /** A follow-up has a result of its own. */
 const keyOf = ({ id, endedAt }: ForkView): string => `${id} ${endedAt}`;
 
-export function createResults(ui: Ui): Results {
+export function createResults(ui: Ui, review: Review): Results {
   const { terminal, shown } = ui;
   const loaded = new Map<string, () => Loaded>();
   const [opened, setOpened] = createSignal<string[]>([]);
@@ -54,7 +56,7 @@ export function createResults(ui: Ui): Results {
     unread,
     open(fork) {
       setOpened([...untrack(opened), keyOf(fork)]);
-      terminal.openSession(fork.id);
+      review.open(fork.id, (page) => reviewFork(ui, page, fork, of));
     },
   };
 }

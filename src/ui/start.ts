@@ -5,9 +5,10 @@ import type { Notice } from "../host/types.ts";
 import type { Options } from "../options.ts";
 import type { UiEvent } from "../plugin/service.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
+import { createChatNotes, showPick } from "./chat-notes.ts";
 import { addCommands } from "./commands.ts";
 import { showNotice, showToCopy } from "./dialogs.ts";
-import { showForks } from "./forks-menu.ts";
+import { findForks, showForks } from "./forks-menu.ts";
 import { warnBeforeLeaving } from "./leaving.ts";
 import { createProgressViews } from "./progress.ts";
 import { listGroups } from "./progress-lines.ts";
@@ -44,8 +45,10 @@ async function react(ui: Screens, event: UiEvent): Promise<void> {
   if (!here) return;
   if (event.type === "side-opened" || event.type === "open") terminal.openSession(event.id);
   if (event.type === "copy") showToCopy(terminal, event.lead, event.text);
+  if (event.type === "pick") showPick(ui, event);
   if (event.type !== "show") return;
   if (event.view === "review") return (await ui.loadRaces()).hear(event);
+  if (event.view === "found") return findForks(ui, event.words);
   if (event.view !== "fork") return event.view === "forks" ? showForks(ui) : showSides(ui, here);
   const known = ui.forks().find(({ id }) => id === event.id);
   const fork = known ?? (await terminal.call("result", { sessionID: here.chat, id: event.id }))?.fork;
@@ -84,7 +87,7 @@ function createScreens(terminal: Terminal): Screens {
     const open = ui.forks().filter(({ closed }) => !closed);
     return listGroups(open, races()?.groups() ?? [], ui.now(), ({ id }) => terminal.openSession(id));
   });
-  return { ...ui, review, results: createResults(ui), groups, races, loadRaces };
+  return { ...ui, review, results: createResults(ui, review), groups, races, loadRaces };
 }
 
 /** Call it under a Solid owner, whose end removes everything. */
@@ -92,7 +95,7 @@ export function startUi(terminal: Terminal): { ui: Ui; options(): Options | unde
   const ui = createScreens(terminal);
   const [options, setOptions] = createSignal<Options | undefined>(undefined);
   void loadOptions(ui).then(setOptions);
-  terminal.mount({ ...createProgressViews(ui, () => []), page: ui.review.render });
+  terminal.mount({ ...createProgressViews(ui, createChatNotes(ui)), page: ui.review.render });
   terminal.onEvent((event) => void ui.guard(() => react(ui, event)));
   warnBeforeLeaving(ui);
   addCommands(ui, options);

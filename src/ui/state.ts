@@ -35,6 +35,8 @@ export interface Ui {
   refresh(): Promise<void>;
   /** Runs what the user asked for, and shows them any failure. */
   guard(work: () => Promise<unknown>): Promise<void>;
+  /** Puts one of ours in the palette, and with `slash` in the prompt's list, for as long as the calling effect. */
+  addCommand(name: string, title: string, run: () => unknown, slash?: true): void;
 }
 
 /** Asks again when what `request` reads changes, and drops an answer that a newer request has overtaken. */
@@ -111,6 +113,13 @@ export function createUi(host: Terminal): Ui {
   async function guard(work: () => Promise<unknown>): Promise<void> {
     await work().catch((error: unknown) => terminal.toast({ level: "error", message: messageOf(error) }));
   }
+  const addCommand: Ui["addCommand"] = (name, title, work, slash) => {
+    const run = (): Promise<void> => {
+      terminal.closeDialog();
+      return guard(async () => work());
+    };
+    terminal.addCommands([{ id: `boomerang.${name}`, title, group: "Forks", slash: slash && [name], run }]);
+  };
 
   createEffect(() => {
     setForks([]);
@@ -122,5 +131,5 @@ export function createUi(host: Terminal): Ui {
     setNow(Date.now());
     setForks(mergeForks(forks(), [event.fork]));
   });
-  return { terminal, shown, forks, isOurs, chatOf, latest, now, tickWhile, refresh, guard };
+  return { terminal, shown, forks, isOurs, chatOf, latest, now, tickWhile, refresh, guard, addCommand };
 }

@@ -8,7 +8,7 @@ export type SyntaxColour =
   "comment" | "keyword" | "function" | "variable" | "string" | "number" | "type" | "operator" | "punctuation";
 
 export interface Palette extends Record<Tone | "highlight" | "addedBackground" | "removedBackground", object> {
-  syntax: Record<SyntaxColour, object>;
+  syntax(colour: SyntaxColour): object;
 }
 
 export interface Editor {
@@ -28,9 +28,12 @@ export interface Renderer {
 }
 
 export interface Command {
-  name: string;
+  /** That of one of the host's own commands puts this one in its place. */
+  id: string;
   title: string;
-  slash?: string;
+  group: string;
+  slash?: [name: string, ...aliases: string[]];
+  /** Returning false hands the run on to the host's command of that id. */
   run(): unknown;
 }
 
@@ -47,7 +50,7 @@ export interface Views {
 
 export type Screen = { type: "session"; id: string } | { type: "home" | "page" | "other" };
 
-/** The readers from `palette` to `undoneFrom` are reactive. */
+/** The readers from `palette` to `historyVersion` are reactive. */
 export interface Terminal {
   readonly renderer: Renderer;
   /** Asks the server half. Rejects with its refusal. */
@@ -63,8 +66,8 @@ export interface Terminal {
   askOf(sessionID: string): { permission: string; metadata?: Record<string, unknown> } | undefined;
   /** When the user last sent it a message of their own. */
   lastTypedAt(sessionID: string): number | undefined;
-  /** The first message that the host's undo has taken back. */
-  undoneFrom(sessionID: string): string | undefined;
+  /** Changes when the host undoes turns, redoes them or compacts. */
+  historyVersion(sessionID: string): string;
 
   mount(views: Views): void;
   /** With no id, the home screen. */
@@ -75,13 +78,9 @@ export interface Terminal {
   closeDialog(): void;
   askText(question: { title: string; placeholder?: string }): Promise<string | undefined>;
   toast(notice: Notice): void;
-  submitPrompt(): void;
+  dispatch(hostCommand: "prompt.submit" | "app.exit"): void;
 
   /** These last as long as the view or effect that calls them. `screen` keys rest while a dialog is open. */
   bindKeys(scope: "screen" | "dialog", keys: Keys): void;
   addCommands(commands: Command[]): void;
-  /** `mayExit` is asked before the host's exit command runs. If it says no, it can call `exit` later. */
-  guardExit(mayExit: (exit: () => void) => boolean): void;
-  /** Gives the host's own fork command another slash name. */
-  renameBuiltinFork(slash: string): void;
 }

@@ -61,7 +61,7 @@ export function startRaces(ui: Ui, review: Review): RaceScreens {
   const nextID = createMemo(() => ready()[0]?.id);
   createEffect(() => {
     const id = nextID();
-    if (id) terminal.addCommands([{ name: "review", title: "Review the next that is ready", run: () => open(id) }]);
+    if (id) ui.addCommand("review", "Review the next that is ready", () => open(id));
   });
   ui.tickWhile(() => store.survey().races.some(({ running }) => running));
 

@@ -34,8 +34,8 @@ export function createPerformer(
     setNotice({ text: doing, level: "muted" });
     try {
       const reply = await work();
-      // Work with nothing to say may have opened a dialog, and a key pressed there or after it must not be dropped.
-      if (reply) await guard(reload);
+      // If the work has opened a dialog, a key pressed there or after it must not find this still running.
+      if (reply && !terminal.hasDialog()) await guard(reload);
       else if (doing) void guard(reload);
       show(typeof reply === "object" ? reply : { text: reply ?? "", level: "success" });
       return isShown && !terminal.hasDialog() && notice()?.level !== "error";

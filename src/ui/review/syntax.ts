@@ -25,7 +25,7 @@ export function createSyntax(terminal: Terminal): (path: string) => Syntax {
   const style = createMemo(() => {
     const { text, syntax } = terminal.palette();
     const colours = Object.entries(SCOPES).flatMap(([colour, scopes]) =>
-      scopes.map((scope) => [scope, { fg: syntax[colour as SyntaxColour] }]),
+      scopes.map((scope) => [scope, { fg: syntax(colour as SyntaxColour) }]),
     );
     const styles = { default: { fg: text }, ...Object.fromEntries(colours) };
     const created = SyntaxStyle.fromStyles(styles, terminal.renderer.nativeScene);

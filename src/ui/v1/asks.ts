@@ -113,8 +113,7 @@ export function showHiddenAsks(api: TuiPluginApi, ui: Ui): void {
     // An Enter meant for the prompt must not grant a permission, so the dialog waits for a pause.
     const timer = setInterval(() => isUserBusy(terminal) || show(all.find((ask) => !offered.has(ask))), IDLE_POLL_MS);
     onCleanup(() => clearInterval(timer));
-    const run = (): Promise<void> => show(all[0]);
-    terminal.addCommands([{ name: "answer", slash: "answer", title: "Answer a fork that is waiting", run }]);
+    ui.addCommand("answer", "Answer a fork that is waiting", () => show(all[0]), true);
   });
 
   const draw = (): Line[] => {

@@ -37,17 +37,8 @@ export function createTerminal(api: TuiPluginApi): Terminal {
         highlight: theme.backgroundElement,
         addedBackground: theme.diffAddedBg,
         removedBackground: theme.diffRemovedBg,
-        syntax: {
-          comment: theme.syntaxComment,
-          keyword: theme.syntaxKeyword,
-          function: theme.syntaxFunction,
-          variable: theme.syntaxVariable,
-          string: theme.syntaxString,
-          number: theme.syntaxNumber,
-          type: theme.syntaxType,
-          operator: theme.syntaxOperator,
-          punctuation: theme.syntaxPunctuation,
-        },
+        syntax: (name) =>
+          theme[`syntax${name.replace(/^./, (first) => first.toUpperCase()) as Capitalize<typeof name>}`],
       };
     },
     screen: () => readScreen(api),
@@ -62,7 +53,10 @@ export function createTerminal(api: TuiPluginApi): Terminal {
     lastTypedAt: (id) =>
       session.messages(id).findLast(({ id, role }) => role === "user" && api.state.part(id).some(isTyped))?.time
         .created,
-    undoneFrom: (id) => session.get(id)?.revert?.messageID,
+    historyVersion(id) {
+      const compaction = session.messages(id).findLast((one) => one.role === "assistant" && one.summary && one.finish);
+      return `${session.get(id)?.revert?.messageID} ${compaction?.id}`;
+    },
     mount({ sidebar, strip, page }) {
       api.route.register([{ name: PAGE, render: page }]);
       const app_bottom = (): unknown => box({ paddingLeft: 2, paddingRight: 2 }, strip());
@@ -88,7 +82,7 @@ export function createTerminal(api: TuiPluginApi): Terminal {
       }),
     toast: ({ title = "boomerang", message, level, durationMs = 8000 }) =>
       api.ui.toast({ title, message: stripControls(message), variant: level, duration: durationMs }),
-    submitPrompt: () => void api.keymap.dispatchCommand("prompt.submit"),
+    dispatch: (command) => void api.keymap.dispatchCommand(command),
     bindKeys: (scope, keys) =>
       addLayer({
         mode: scope === "dialog" ? "modal" : "base",
@@ -96,41 +90,15 @@ export function createTerminal(api: TuiPluginApi): Terminal {
       }),
     addCommands: (commands) =>
       addLayer({
-        commands: commands.map(({ name, title, slash, run }) => ({
-          name: `boomerang.${name}`,
+        commands: commands.map(({ id, title, group, slash, run }) => ({
+          name: id,
           title,
-          slashName: slash,
+          category: group,
+          slashName: slash?.[0],
+          slashAliases: slash?.slice(1),
           namespace: "palette",
-          category: "Forks",
-          run() {
-            dialog.clear();
-            run();
-          },
+          run: () => run() !== false,
         })),
-      }),
-    // The topmost command of a name is the one listed, and returning false hands the run on to the host's.
-    guardExit(mayExit) {
-      let confirmed = false;
-      const exit = (): void => {
-        confirmed = true;
-        api.keymap.dispatchCommand("app.exit");
-      };
-      const command = { name: "app.exit", title: "Exit the app", category: "System", namespace: "palette" };
-      const run = (): boolean => !confirmed && !mayExit(exit);
-      addLayer({ commands: [{ ...command, slashName: "exit", slashAliases: ["quit", "q"], run }] });
-    },
-    renameBuiltinFork: (slashName) =>
-      addLayer({
-        commands: [
-          {
-            name: "session.fork",
-            title: "Fork session from a message",
-            category: "Session",
-            namespace: "palette",
-            slashName,
-            run: () => false,
-          },
-        ],
       }),
   };
 }

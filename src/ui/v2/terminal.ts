@@ -33,7 +33,7 @@ export function createTerminal(context: Context, mount: Terminal["mount"]): Term
         error: error.base,
         addedBackground: diff.background.added,
         removedBackground: diff.background.removed,
-        syntax,
+        syntax: (name) => syntax[name],
       };
     },
     screen: () => readScreen(context),
@@ -48,7 +48,12 @@ export function createTerminal(context: Context, mount: Terminal["mount"]): Term
       return first && { permission: first.action, metadata: first.metadata };
     },
     lastTypedAt: (id) => session.message.list(id).findLast(({ type }) => type === "user")?.time.created,
-    undoneFrom: (id) => session.get(id)?.revert?.messageID,
+    historyVersion(id) {
+      const compaction = session.message
+        .list(id)
+        .findLast((one) => one.type === "compaction" && one.status !== "running");
+      return `${session.get(id)?.revert?.messageID} ${compaction?.id}`;
+    },
     openSession: (sessionID) => ui.router.navigate(sessionID ? { type: "session", sessionID } : { type: "home" }),
     openPage: () => ui.router.navigate({ type: "plugin", name: PAGE }),
     showDialog(render, onClose) {
@@ -59,7 +64,7 @@ export function createTerminal(context: Context, mount: Terminal["mount"]): Term
     askText: (question) => ui.dialog.prompt(question),
     toast: ({ title = "boomerang", message, level, durationMs = 8000 }) =>
       ui.toast.show({ title, message: stripControls(message), variant: level, duration: durationMs }),
-    submitPrompt: () => keymap.dispatch("prompt.submit"),
+    dispatch: (command) => keymap.dispatch(command),
     bindKeys: (scope, keys) =>
       keymap.layer(() => ({
         mode: scope === "dialog" ? "modal" : "base",
@@ -72,56 +77,14 @@ export function createTerminal(context: Context, mount: Terminal["mount"]): Term
     addCommands: (commands) =>
       keymap.layer(() => ({
         mode: "global",
-        commands: commands.map(({ name, title, slash, run }) => ({
-          id: `boomerang.${name}`,
-          title,
-          group: "Forks",
+        priority: PRIORITY,
+        commands: commands.map(({ slash, run, ...command }) => ({
+          ...command,
+          slash: slash && { name: slash[0], aliases: slash.slice(1) },
           palette: true as const,
-          slash: slash ? { name: slash } : undefined,
-          run() {
-            ui.dialog.clear();
-            run();
-          },
+          bind: false as const,
+          run: () => (run() === false ? false : undefined),
         })),
-      })),
-    // The topmost command of an id is the one listed, and returning false hands the run on to the host's.
-    guardExit(mayExit) {
-      let confirmed = false;
-      const exit = (): void => {
-        confirmed = true;
-        keymap.dispatch("app.exit");
-      };
-      keymap.layer(() => ({
-        mode: "global",
-        priority: PRIORITY,
-        commands: [
-          {
-            id: "app.exit",
-            title: "Exit the app",
-            group: "System",
-            slash: { name: "exit", aliases: ["quit", "q"] },
-            palette: true as const,
-            bind: false as const,
-            run: () => (confirmed || mayExit(exit) ? false : undefined),
-          },
-        ],
-      }));
-    },
-    renameBuiltinFork: (name) =>
-      keymap.layer(() => ({
-        mode: "global",
-        priority: PRIORITY,
-        commands: [
-          {
-            id: "session.fork",
-            title: "Fork session from a message",
-            group: "Session",
-            slash: { name },
-            palette: true as const,
-            bind: false as const,
-            run: () => false as const,
-          },
-        ],
       })),
   };
 }
