@@ -1,8 +1,8 @@
 // The real OpenCode's terminal UI in a private multiplexer, with the plugin installed from a tarball.
 import { afterAll, test } from "bun:test";
 import { spawnSync } from "node:child_process";
-import { createCommands } from "../../src/commands/index.ts";
-import { escapeRegExp } from "../../src/util/text.ts";
+import { rmSync } from "node:fs";
+import path from "node:path";
 import type { Setup } from "./driver.ts";
 import { installPlugin, npmEnvironment, packedSpec } from "./install.ts";
 import { call, type Step } from "./model.ts";
@@ -40,6 +40,7 @@ const namedSpec = () => `opencode-boomerang@${packedSpec()}`;
 /** Installs once, for any number of terminals. */
 export class Installation {
   readonly oc: OpenCode;
+  private options: unknown;
 
   constructor(private readonly setup: Setup = {}) {
     this.oc = new OpenCode({ ...setup, plugin: null });
@@ -49,11 +50,13 @@ export class Installation {
     // 2.x installs what its config names when it starts.
     if (HOST === 1) await installPlugin(this.oc.host.binary, this.oc.sandbox, namedSpec());
     else Object.assign(this.oc.sandbox.env, npmEnvironment());
-    this.configure(this.setup.options);
+    this.configure();
   }
 
-  configure(options: unknown): void {
-    this.oc.host.writeConfig({ ...this.setup, options, plugin: namedSpec() });
+  configure(options: unknown = this.setup.options): void {
+    // A running 2.x loads its plugins again when the file is written.
+    if (options !== this.options) this.oc.host.writeConfig({ ...this.setup, options, plugin: namedSpec() });
+    this.options = options;
   }
 
   async launch({ multiplexer = "tmux", width = 100, height = 36, args, env }: Launch = {}): Promise<Tui> {
@@ -77,32 +80,30 @@ export class Installation {
 export type Flow = (title: string, body: (tui: Tui) => Promise<void>) => void;
 
 /**
- * Tests that each start in a new chat, at 80 columns, on a clean tree. Starting a terminal takes seconds, so one is
- * handed on, but only by a test that passed and left the model alone.
+ * Tests that each start on the home screen, at 80 columns, with the default model, a clean tree, and no race or rating.
+ * Starting a terminal takes seconds, so one is handed on, but only by a test that passed and left no fork running.
  */
 export function shareTerminal(installation: Installation): Flow {
-  const launched: Tui[] = [];
-  const start = installation.oc.sandbox.git("rev-parse", "HEAD");
-  let idle: Tui | undefined;
-  const stopAll = () => Promise.all(launched.splice(0).map((tui) => tui.stop()));
-  afterAll(stopAll);
-  async function take(): Promise<Tui> {
-    const kept = idle;
-    idle = undefined;
-    const home = kept?.resize(80, 30).then(() => kept.goHome());
-    if (await home?.catch(() => false)) return kept;
-    await stopAll();
-    launched.push(await installation.launch({ width: 80, height: 30 }));
-    return launched[0];
-  }
+  const { sandbox } = installation.oc;
+  const start = sandbox.git("rev-parse", "HEAD");
+  let kept: Tui | undefined;
+  afterAll(() => kept?.stop());
   return (title, body) =>
     test(title, async () => {
-      const tui = await take();
-      tui.oc.sandbox.git("reset", "-q", "--hard", start);
-      tui.oc.sandbox.git("clean", "-qfd");
-      await tui.newChat();
-      await body(tui);
-      if (launched.includes(tui)) idle = tui;
+      sandbox.git("reset", "-q", "--hard", start);
+      sandbox.git("clean", "-qfd");
+      for (const name of [sandbox.path(".git/boomerang/races"), path.join(sandbox.data, "history.jsonl")])
+        rmSync(name, { recursive: true, force: true });
+      installation.configure();
+      const tui = kept ?? (await installation.launch({ width: 80, height: 30 }));
+      kept = undefined;
+      try {
+        await body(tui);
+        await tui.reset();
+        kept = tui;
+      } finally {
+        if (!kept) await tui.stop();
+      }
     }, 300_000);
 }
 
@@ -131,6 +132,13 @@ export class Tui {
 
   async press(...keys: string[]): Promise<void> {
     for (const key of keys) await this.terminal.press(key);
+  }
+
+  /** Presses a key, waits for its dialog, and answers that. */
+  async confirm(key: string, sights: Sight[], answer = "Enter"): Promise<void> {
+    await this.press(key);
+    await this.see(...sights);
+    await this.press(answer);
   }
 
   /** Types, and waits for the text's end to show, since an Enter that came with it would count as pasted. */
@@ -169,10 +177,12 @@ export class Tui {
 
   async switchModel(name: string): Promise<void> {
     await this.palette("Switch model");
-    await this.see(name);
+    await this.see("Select model");
     await this.send(name);
-    await this.see("Select variant");
-    await this.press("Enter");
+    await this.lose("Select model");
+    // It is asked only the first time.
+    await this.see(/Select variant|· Scripted/);
+    if ((await this.screen()).includes("Select variant")) await this.press("Enter");
     await this.lose("Select variant");
   }
 
@@ -192,11 +202,17 @@ export class Tui {
     await this.lose(text);
   }
 
-  /** Goes to the home screen, and says whether the next chat would get the default model. */
-  async goHome(): Promise<boolean> {
+  async goHome(): Promise<void> {
     if (!(await this.screen()).includes("Ask anything")) await this.palette("New session");
     await this.see("Ask anything", /Scripted \w+ \w+/);
-    return (await this.screen()).includes("Scripted main alpha");
+  }
+
+  /** Leaves the terminal as it was launched. */
+  async reset(): Promise<void> {
+    await this.resize(80, 30);
+    await this.goHome();
+    if (!(await this.screen()).includes("Scripted main alpha")) await this.switchModel("Scripted main alpha");
+    await this.see("Ask anything", "Scripted main alpha");
   }
 
   /** Starts a chat, whose first message gets `answer`. */
@@ -218,8 +234,7 @@ export class Tui {
 
   /** OpenCode empties the prompt if its completion list is still open when it finds words after the space. */
   private async typeCommand(name: string): Promise<void> {
-    const { description } = createCommands({}).find((command) => command.name === name);
-    const listed = new RegExp(`/${name} +${escapeRegExp(description.slice(0, 20))}`);
+    const listed = new RegExp(`┃ /${name} {2,}[a-z]`, "i");
     await this.terminal.type(`/${name}`);
     await this.see(listed, new RegExp(`┃ +/${name} *(?:\\n| {3}|│)`));
     await this.terminal.type(" ");

@@ -2,24 +2,21 @@
 import { afterAll, beforeAll } from "bun:test";
 import { describeIn } from "../support/multiplexers.ts";
 import { Installation, shareTerminal } from "../support/tui.ts";
-import { testForks, testLeaving } from "./flows/forks.ts";
+import { testFolds } from "./flows/folds.ts";
+import { testForks } from "./flows/forks.ts";
 import { testPanes } from "./flows/panes.ts";
-import { CHECK, QUERY, testReview } from "./flows/review.ts";
+import { SETUP } from "./flows/project.ts";
+import { testResults } from "./flows/results.ts";
+import { testReview } from "./flows/review.ts";
 import { testHandoffs, testSideChats } from "./flows/sides.ts";
-import { testWorkspace } from "./flows/workspace.ts";
 
-const installation = new Installation({
-  options: { panes: "off", fallback: ["beta/main"], race: { testCommand: "sh check.sh" } },
-  permission: { fork_race: "allow", bash: { "*": "allow", "echo guarded*": "ask" } },
-  agents: { helper: { mode: "subagent", prompt: "Help.", permission: { question: "allow" } } },
-  files: { "query.ts": QUERY, "check.sh": CHECK, "notes.md": "The launch is on Tuesday.\n" },
-});
+const installation = new Installation(SETUP);
 beforeAll(() => installation.install(), 180_000);
 afterAll(() => installation.oc.stop());
 
 describeIn("tmux", "the terminal half", () => {
   const flow = shareTerminal(installation);
-  for (const define of [testForks, testReview, testWorkspace, testSideChats, testHandoffs, testLeaving]) define(flow);
+  for (const define of [testForks, testResults, testReview, testSideChats, testHandoffs, testFolds]) define(flow);
 });
 
 testPanes(installation);

@@ -1,11 +1,11 @@
 import { expect } from "bun:test";
 import { call, gate, STALL } from "../../support/model.ts";
-import { waitUntil } from "../../support/multiplexers.ts";
 import { HOST } from "../../support/opencode.ts";
 import { type Flow, no, once } from "../../support/tui.ts";
 
 export function testForks(flow: Flow) {
   flow("/fork is ours, the host's is /fork-timeline, and no command is listed twice", async (tui) => {
+    await tui.newChat();
     await tui.type("/fork");
     await tui.see("/fork-timeline", /\/fork +do a task in a fork/, once(/\/fork +\w/), once("/forks "));
     await tui.type("-timeline");
@@ -15,19 +15,22 @@ export function testForks(flow: Flow) {
     await tui.escape("Full session");
   });
 
-  flow("a running fork shows by the prompt at 80 columns, and in the sidebar at 200", async (tui) => {
-    const { oc } = tui;
-    const end = gate("Wrote them.");
-    const steps = oc.script(oc.tools.bash("true"), end.step);
-    await tui.send(`/fork Write docs ${oc.script(call("fork_session", { prompt: `Document it ${steps}` }))}`);
-    await end.reached;
-    await tui.see(/● Write docs .* thinking +[\d.]+s · \$0\.0001/);
-    await tui.resize(200, 40);
-    await tui.see(/Forks +\$0\.0001/, /thinking +[\d.]+s · \$0\.0001/, once("● Write docs"));
-    end.open();
-    await tui.see("Fork done");
-    await tui.see(/done +[\d.]+s · \$0\.0002/);
-  });
+  flow(
+    "a running fork shows by the prompt at 80 columns and in the sidebar at 200, with what it spared",
+    async (tui) => {
+      const { oc } = tui;
+      const end = gate("Wrote them.");
+      const steps = oc.script(oc.tools.bash("true"), end.step);
+      await tui.send(`/fork Write docs ${oc.script(call("fork_session", { prompt: `Document it ${steps}` }))}`);
+      await end.reached;
+      await tui.see(/● Write docs .* thinking +[\d.]+s · \$0\.0001/);
+      await tui.resize(200, 40);
+      await tui.see(/Forks +\$0\.0001/, /thinking +[\d.]+s · \$0\.0001/, once("● Write docs"));
+      end.open();
+      await tui.see("Fork done", "Wrote them.", / {2}done +[\d.]+s · \$0\.0002 *\n.* 220 tokens of work, 10 came back/);
+      await tui.lose("thinking", "progress=", "ctrl+b");
+    },
+  );
 
   flow("/forks shows the cost, and stops, follows up and opens a fork", async (tui) => {
     const { oc } = tui;
@@ -94,23 +97,4 @@ export function testForks(flow: Flow) {
       expect((await oc.model.reached(helper, 1)).results[0]).toMatch(/Tabs, Both.*boomerang/);
       await tui.see("Asked.");
     });
-}
-
-export function testLeaving(flow: Flow) {
-  flow("leaving with a fork at work asks first", async (tui) => {
-    await tui.callTool("fork_session", { prompt: `Slow job ${tui.oc.script(STALL)}`, background: true });
-    await tui.see("Back in the chat.", "● Slow job");
-    await tui.press("C-c");
-    await tui.see("Leave OpenCode with forks at work?", 'Still at work: "Slow job');
-    await tui.escape("enter leave");
-    await tui.press("C-c");
-    await tui.see("enter leave");
-    await tui.press("Enter");
-    await waitUntil(() =>
-      tui.screen().then(
-        () => false,
-        () => true,
-      ),
-    );
-  });
 }

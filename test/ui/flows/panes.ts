@@ -1,7 +1,7 @@
 import { afterEach, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import path from "node:path";
-import { gate } from "../../support/model.ts";
+import { gate, STALL } from "../../support/model.ts";
 import { describeIn, MULTIPLEXERS, waitUntil } from "../../support/multiplexers.ts";
 import { HOST } from "../../support/opencode.ts";
 import { freePort } from "../../support/process.ts";
@@ -56,7 +56,7 @@ export function testPanes(installation: Installation) {
 
   describeIn("tmux", "panes of an isolated fork", () => {
     afterEach(stopAll);
-    test("a steer shows in its pane, and its checkout gets a shell", async () => {
+    test("a steer shows in its pane, its checkout gets a shell, and leaving with a fork at work asks first", async () => {
       installation.configure({});
       const tui = await launch({});
       const { oc } = tui;
@@ -78,6 +78,25 @@ export function testPanes(installation: Installation) {
       await tui.terminal.type('echo "$BOOMERANG_ATTEMPT: $(cat made.txt)"');
       await tui.press("Enter");
       await tui.see("1: from the attempt");
+      await tui.press("C-d");
+      await tui.terminal.waitForPanes(1);
+      await tui.escape("c copy the path");
+      await tui.escape("esc back");
+
+      await tui.callTool("fork_session", { prompt: `Slow job ${oc.script(STALL)}`, background: true }, "Started.");
+      await tui.see("Started.", "● Slow job");
+      await tui.press("C-c");
+      await tui.see("Leave OpenCode with forks at work?", 'Still at work: "Slow job');
+      await tui.escape("enter leave");
+      await tui.press("C-c");
+      await tui.see("enter leave");
+      await tui.press("Enter");
+      await waitUntil(() =>
+        tui.screen().then(
+          () => false,
+          () => true,
+        ),
+      );
     }, 180_000);
   });
 

@@ -5,6 +5,7 @@ import { gate, refuse } from "../../support/model.ts";
 import { type Flow, no, type Tui } from "../../support/tui.ts";
 
 async function openSide(tui: Tui) {
+  if ((await tui.screen()).includes("Ask anything")) await tui.newChat();
   await tui.send(`/side why ${tui.oc.script("The side answer.")}`);
   await tui.see("The side answer.", "Side chat · main chat");
 }
@@ -95,6 +96,7 @@ export function testSideChats(flow: Flow) {
 export function testHandoffs(flow: Flow) {
   flow("/handoff --to a model leaves it selected for the first message, and links back", async (tui) => {
     const { oc } = tui;
+    await tui.newChat();
     await tui.send("/handoff --to alpha/other");
     await tui.see("Handed off from", "Scripted other");
     const mark = oc.script("Carrying on.");
@@ -110,6 +112,7 @@ export function testHandoffs(flow: Flow) {
 
   flow("/handoff to another tool, with no pane, shows the command to run", async (tui) => {
     writeFileSync(path.join(tui.oc.sandbox.bin, "claude"), "#!/bin/sh\n", { mode: 0o755 });
+    await tui.newChat();
     await tui.send("/handoff --to claude");
     await tui.see("Run this to carry on in Claude Code:", "cd /", /claude\s+"\$\{?m/);
     await tui.escape("Run this to carry on");
