@@ -2,9 +2,10 @@
 import { randomUUID } from "node:crypto";
 import { redact } from "../context/redact/index.ts";
 import type { App } from "../fork/app.ts";
-import { deliverLater, expectResult } from "../fork/finish/deliver.ts";
+import { deliverLater, owe } from "../fork/finish/deliver.ts";
 import type { Answer, RaceAnswer } from "../fork/races.ts";
 import type { Invocation } from "../fork/start/admit.ts";
+import { INTERRUPTED_CAUSE } from "../fork/store/record.ts";
 import { formatFact, formatRunning } from "../format/model/fork.ts";
 import { formatRace, RACE_TEXT, say } from "../format/model/race.ts";
 import { describeTotal, KIND_TITLES } from "../format/people/race.ts";
@@ -68,7 +69,10 @@ export function reportLater(app: App, caller: Caller, started: StartedRace, wake
     const text = `${lead}\n\nrace_id: ${id}\nstatus: failed\n${formatFact(`cause: ${message}`)}`;
     deliverLater(app, origin, { key, text, line: oneLine(`${id} failed: ${message}`), wake });
   };
-  expectResult(app, origin, { key, raceId: id, task });
+  // This stands if OpenCode ends first.
+  const text = say("interrupted", { id, task: escapeTags(task), cause: INTERRUPTED_CAUSE });
+  const details = { reports: [{ id, task, facts: ["status: interrupted"] }] };
+  owe(app, origin, { key, text, details, line: `${id} was interrupted: ${oneLine(task, 80)}`, wake: false });
   announceEnd(app, origin.source, started).then(deliver).catch(fail);
 }
 

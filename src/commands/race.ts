@@ -3,11 +3,14 @@ import type { App } from "../fork/app.ts";
 import { assertModelExists } from "../fork/start/admit.ts";
 import type { CommandInput, CommandTurn } from "../host/extension.ts";
 import { RACES_OFF } from "../options.ts";
+import { findTestCommand } from "../race/evidence/usual-tests.ts";
+import { prepareAhead } from "../race/prepare.ts";
+import { openRaceRepo } from "../race/start.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
 import type { FlagSpec, ParsedCommand } from "./flags.ts";
-import { assertInRepo, parseTask, prepareFolders, readContext, readSeconds, SHARED_FLAGS } from "./task.ts";
+import { parseTask, readContext, readSeconds, SHARED_FLAGS } from "./task.ts";
 import type { TypedFlags } from "./typed-flags.ts";
 
 const say = loadPhrases(raceText);
@@ -59,15 +62,22 @@ function readFlags({ flags, rest }: ParsedCommand): TypedFlags {
   };
 }
 
+/** Refuses where races cannot run. Otherwise readies `count` worktrees, while the agent writes its call. */
+export async function prepareRace(app: App, chatID: string, count: number, typedTestCommand?: string): Promise<void> {
+  const repo = await openRaceRepo(app);
+  const isTested = (typedTestCommand ?? findTestCommand(app, repo)) !== undefined;
+  // Whatever fails here fails again, and is reported, when the call comes.
+  prepareAhead(app, chatID, count, isTested).catch(() => {});
+}
+
 export async function raceCommand(app: App, input: CommandInput): Promise<CommandTurn> {
   const { enabled, judgeModel, select } = app.options.race;
   const values = readFlags(await parseTask(app, input, USAGE, FLAGS));
   if (!enabled) throw new Refusal(RACES_OFF, "unsupported");
-  await assertInRepo(app);
   const count = decideCount(app, values);
   const models = [...(values.models ?? []), ...(judgeModel && select !== "manual" ? [judgeModel] : [])];
   await Promise.all(models.map((name) => assertModelExists(app, name)));
-  prepareFolders(app, input.sessionID, count, values.typedTestCommand);
+  await prepareRace(app, input.sessionID, count, values.typedTestCommand);
   return {
     text: `/race ${input.text.trim()}`,
     flags: { command: "race", values, instruction: say("command", { count }) },

@@ -1,6 +1,7 @@
 // Races as the core calls them: each action by name, and its outcome as text.
 import type { CommandEvent } from "../commands/events.ts";
 import { USAGE } from "../commands/forks.ts";
+import { prepareRace } from "../commands/race.ts";
 import { announceEnd, answerCall, beginRace, formatFor, reportLater, toActor } from "../commands/race-result.ts";
 import { readRequest } from "../commands/race-words.ts";
 import { redact } from "../context/redact/index.ts";
@@ -202,6 +203,7 @@ export const races: Races = {
   command,
   list,
   followUndo,
+  prepare: prepareRace,
   exists: async (app, _chatID, id) =>
     (await readRace(await openRepo(app.host.directory, app.registry), id)) !== undefined,
 };

@@ -9,7 +9,7 @@ import { modelName } from "../host/models.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { elide, oneLine } from "../util/text.ts";
-import { createRace, openRepo } from "../workspace/index.ts";
+import { createRace, openRepo, type Repo } from "../workspace/index.ts";
 import { applyUnasked } from "./actions/apply.ts";
 import type { Actor } from "./actor.ts";
 import { type AttemptPlan, openNew } from "./attempt.ts";
@@ -94,13 +94,18 @@ async function makeRecord(
   };
 }
 
+/** Refuses where races cannot run. */
+export async function openRaceRepo({ host, registry, racesBlocked }: App): Promise<Repo> {
+  assertRacesRunHere();
+  if (racesBlocked) throw new Refusal(racesBlocked, "invalid");
+  return openRepo(host.directory, registry);
+}
+
 /** Checks everything, snapshots the user's tree, and starts the attempts. */
 export async function startRace(app: App, actor: Actor, request: RaceRequest): Promise<StartedRace> {
   const { caller, signal } = actor;
   const { kind, count, models = [], typedTestCommand, goal, background = false } = request;
-  assertRacesRunHere();
-  if (app.racesBlocked) throw new Refusal(app.racesBlocked, "invalid");
-  const repo = await openRepo(app.host.directory, app.registry);
+  const repo = await openRaceRepo(app);
   if (kind === "split") await permit({ caller }, "fork_session");
   const admission = await admit(app, actor, applyFor(app, request));
   const testCommand = typedTestCommand ?? findTestCommand(app, repo);

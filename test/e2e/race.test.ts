@@ -244,6 +244,17 @@ describe("races", () => {
     expect(await chat.call("fork_race", { prompt: "Go.", ...input })).toContain(message);
     expect(await chat.children()).toEqual([]);
   });
+
+  test("after kill -9 the attempts' work is salvaged, and can be applied", async () => {
+    const chat = await oc.chat();
+    const approaches = ["a", "b", "c"].map((name) => oc.script(tools.write(`${name}.txt`, name), STALL));
+    chat.call("fork_race", { prompt: "Go.", approaches }).catch(() => {});
+    await Promise.all([oc.model.reached(approaches[0], 1), oc.model.reached(approaches[1], 1)]);
+    await oc.restart();
+    expect(await chat.call("fork_control", { action: "list" })).toContain("3 attempts: 3 interrupted");
+    expect(await chat.call("fork_control", { action: "apply", attempt: 2 })).toContain("did not finish (interrupted)");
+    expect(sandbox.read("b.txt")).toBe("b");
+  });
 });
 
 describe("outside git", () => {

@@ -1,3 +1,4 @@
+// host: any
 // kill -9 at each stage of a race. A restart is slow, so one crash catches many races, each held at its own stage.
 import { beforeAll, describe, expect, test } from "bun:test";
 import { call, gate, STALL } from "../support/model.ts";

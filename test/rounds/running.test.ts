@@ -122,7 +122,7 @@ test("a follow-up whose session cannot be readied leaves the earlier result stan
   const { id, attempts } = await (await start(2)).finished;
   const invocation = { caller: fake.caller(), ask: async () => {} };
   const before = await races.act(fake.app, invocation, "list", { id });
-  fake.host.agentRules = async () => undefined;
+  fake.host.agents = async () => [];
   await expect(dispatchFork(fake.app, invocation, { prompt: "More.", resume: attempts[0].sessionID })).rejects.toThrow(
     "was not continued",
   );
