@@ -4,13 +4,14 @@ import type { App } from "../fork/app.ts";
 import { KINDS } from "../fork/kinds.ts";
 import type { Run } from "../fork/run/run.ts";
 import { assertMayFork } from "../fork/start/admit.ts";
-import { ContextSource } from "../fork/start/briefing.ts";
+import { briefOn, fitLiveContext, readChatFor } from "../fork/start/briefing.ts";
 import { launch, type Opening } from "../fork/start/launch.ts";
 import { spawnFork } from "../fork/start/spawn.ts";
 import { findOwnFork, stopFork } from "../fork/store/family.ts";
 import { lineageOf } from "../fork/store/lineage.ts";
 import type { Fork, ForkRecord } from "../fork/store/record.ts";
 import { toView } from "../fork/view.ts";
+import { asFolded, readFolds } from "../host/folds.ts";
 import { ALLOW_ALL, type Rule, stricter } from "../host/rules.ts";
 import type { Attachment, Caller, Message } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
@@ -31,8 +32,8 @@ const ASK_FIRST: Rule[] = [
 ];
 
 /** Typed inside a side chat, `/btw` is about the main chat. */
-export async function mainChatOf({ host }: App, sessionID: string): Promise<string> {
-  const { fork } = await lineageOf(host, sessionID);
+export async function mainChatOf(app: App, sessionID: string): Promise<string> {
+  const { fork } = await lineageOf(app, sessionID);
   return fork && KINDS[fork.kind].isAside ? fork.source : sessionID;
 }
 
@@ -45,21 +46,23 @@ export async function openSideChat(app: App, sessionID: string, topic: string): 
 
 async function spawnSideChat(app: App, caller: Caller, topic: string): Promise<Fork> {
   const { agent, model } = caller;
-  const [context, seenThrough] = await Promise.all([
-    ContextSource.of(app, caller).choose("full", model, Math.ceil(topic.length / 4)),
+  const [{ live, reason }, seenThrough] = await Promise.all([
+    fitLiveContext(app, caller, model, Math.ceil(topic.length / 4)),
     lastSettledID(app, caller.session.id),
   ]);
-  const full = context.mode === "full";
-  if (!full) app.host.notify({ level: "info", message: `Side chat ${context.note}.` });
-  const briefing = full ? say("side") : `${context.digest}\n\n${say("side")}`;
+  if (!live) app.host.notify({ level: "info", message: `Side chat context: compact, not full, because ${reason}.` });
+  const { shared = [], own = [] } = live
+    ? {}
+    : await briefOn(app, caller, await readChatFor(app, caller, caller.rules), topic);
+  const briefing = [...shared, ...own, say("side")].join("\n\n");
   const fork = await spawnFork(app, caller, {
     kind: "side",
     task: topic,
     agent,
     model,
-    context: context.mode,
+    context: live ? "full" : "compact",
     ceiling: stricter(caller.rules, ASK_FIRST),
-    inherit: full ? { from: caller, context: context.live } : undefined,
+    inherit: live && { from: caller, context: live },
     extra: { status: "done", briefing, seenThrough },
   });
   app.publish({ type: "changed", fork: toView(fork) });
@@ -108,9 +111,10 @@ export async function briefSideTurn(app: App, { session, record }: Fork): Promis
   const { source } = record;
   const briefing = (await findDueBriefing(app, session.id, record)) ?? "";
   const seenThrough = (await lastSettledID(app, source)) ?? "";
+  const history = asFolded(app.host.transcript(source), readFolds(await app.host.stored(source)));
   const [undone, { text, cut }] = await Promise.all([
     describeUndone(app, record),
-    outlineLatest(since(app.host.transcript(source), record.seenThrough), NEWS_BYTES),
+    outlineLatest(since(history, record.seenThrough), NEWS_BYTES),
   ]);
   const fields = { briefed: true, seenThrough, closed: false };
   Object.assign(record, fields);
@@ -136,7 +140,7 @@ export async function showAnswer({ host }: App, run: Run): Promise<void> {
 
 export async function setSideChatClosed(app: App, sessionID: string, id: string, closed: boolean): Promise<void> {
   const fork = await findOwnFork(app, await mainChatOf(app, sessionID), id);
-  if (!KINDS[fork.record.kind].isAside) throw new Refusal(`${id} is not a side chat.`);
+  if (!KINDS[fork.record.kind].isAside) throw new Refusal(`${id} is not a side chat.`, "invalid");
   if (closed) await stopFork(app, fork, "the side chat was closed");
   await app.host.store(id, { closed });
   app.publish({ type: "changed", fork: toView(await findOwnFork(app, fork.record.source, id)) });

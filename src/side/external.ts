@@ -1,7 +1,12 @@
-import { accessSync, constants, realpathSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import path from "node:path";
+import sideText from "../../prompts/side.md" with { type: "text" };
 import { messageOf, Refusal } from "../util/errors.ts";
+import { loadPhrases } from "../util/prompts.ts";
+import { quoteShell } from "../util/shell.ts";
 import { byteLength } from "../util/text.ts";
+
+const say = loadPhrases(sideText);
 
 /** Each takes the first message of an interactive chat as its one positional argument. */
 const TOOLS = {
@@ -23,25 +28,17 @@ export interface ExternalHandoff {
   messageFile: string;
   directory: string;
   env: Readonly<Record<string, string | undefined>>;
+  platform?: NodeJS.Platform;
   openPane(request: { argv: string[]; directory: string; title: string }): Promise<PaneOutcome>;
 }
 
 export type ExternalResult =
   | { status: "opened"; label: string }
-  /** `command` is for a POSIX shell. `cause` says why a pane that was tried did not open. */
-  | { status: "copy"; label: string; command: string; cause?: string };
+  /** `command` is for `shell`, or else a POSIX one. `cause` says why a pane that was tried did not open. */
+  | { status: "copy"; label: string; command: string; shell?: "PowerShell"; cause?: string };
 
 export function isExternalTool(name: string): name is ExternalTool {
   return Object.hasOwn(TOOLS, name);
-}
-
-function isExecutable(file: string): boolean {
-  try {
-    accessSync(file, constants.X_OK);
-    return statSync(file).isFile();
-  } catch {
-    return false;
-  }
 }
 
 /** `agent` is too common a name to hand a chat to unchecked. Cursor's is a link into its own folder. */
@@ -49,45 +46,57 @@ function isImpostor(file: string): boolean {
   return path.parse(file).name === "agent" && !/cursor/i.test(realpathSync(file));
 }
 
-function findProgram(tool: ExternalTool, { PATH = "", PATHEXT }: ExternalHandoff["env"]): string {
+function findProgram(tool: ExternalTool, { PATH = "" }: ExternalHandoff["env"]): string {
   const { label, programs } = TOOLS[tool];
   // A relative entry would let the repository supply the program.
   const folders = PATH.split(path.delimiter).filter((folder) => path.isAbsolute(folder));
-  const endings = [...(PATHEXT?.toLowerCase().split(";") ?? []), ""];
   const found = programs
-    .flatMap((program) => folders.flatMap((folder) => endings.map((ending) => path.join(folder, program + ending))))
-    .find((file) => isExecutable(file) && !isImpostor(file));
-  if (!found) throw new Refusal(`Cannot hand off to ${label}: \`${programs[0]}\` is not on PATH. Is it installed?`);
+    .flatMap((program) => folders.flatMap((folder) => Bun.which(program, { PATH: folder, cwd: folder }) ?? []))
+    .find((file) => !isImpostor(file));
+  if (!found)
+    throw new Refusal(`Cannot hand off to ${label}: \`${programs[0]}\` is not on PATH. Is it installed?`, "not-found");
   return found;
 }
 
 function checkMessage(message: string): void {
-  if (message.includes("\0")) throw new Refusal("The handoff message has a NUL character, which no argument can hold.");
+  if (message.includes("\0"))
+    throw new Refusal("The handoff message has a NUL character, which no argument can hold.", "invalid");
   const size = byteLength(message);
   if (size > MAX_MESSAGE_BYTES) {
-    throw new Refusal(`The handoff message is ${size} bytes; another tool can be given at most ${MAX_MESSAGE_BYTES}.`);
+    throw new Refusal(
+      `The handoff message is ${size} bytes; another tool can be given at most ${MAX_MESSAGE_BYTES}.`,
+      "over-limit",
+    );
   }
 }
 
-function quote(word: string): string {
-  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
 function formatCommand(words: readonly string[], { message, messageFile, directory }: ExternalHandoff): string {
-  const enter = `cd ${quote(directory)}`;
-  const read = `cat ${quote(messageFile)}`;
-  const start = words.map(quote).join(" ");
+  const enter = `cd ${quoteShell(directory)}`;
+  const read = `cat ${quoteShell(messageFile)}`;
+  const start = words.map(quoteShell).join(" ");
   // `$(…)` drops final newlines, unless something follows them. Reading first also stops at a missing file.
   return message.endsWith("\n")
     ? `${enter} && m=$(${read} && echo .) && ${start} "\${m%.}"`
     : `${enter} && m=$(${read}) && ${start} "$m"`;
 }
 
+function formatPowerShell(words: readonly string[], directory: string): string {
+  // PowerShell takes typographic quotes for plain ones.
+  const quote = (word: string): string => `'${word.replace(/['‘’‚‛]/g, "$&$&")}'`;
+  return `Set-Location -LiteralPath ${quote(directory)} -ErrorAction Stop; & ${words.map(quote).join(" ")}`;
+}
+
+/** On Windows these tools are batch files, whose arguments end at a line break and are read as commands. */
+function pointToFile({ directory, messageFile }: ExternalHandoff): string {
+  return say("handoff-file", { file: path.win32.relative(directory, messageFile).replaceAll("\\", "/") });
+}
+
 /** Starts another tool's own CLI on `message`: in a new pane if possible, otherwise by a command for the user. */
 export async function handOffTo(tool: ExternalTool, handoff: ExternalHandoff): Promise<ExternalResult> {
-  const { message, directory, env } = handoff;
+  const { directory, env, platform = process.platform } = handoff;
   const { label } = TOOLS[tool];
   const program = findProgram(tool, env);
+  const message = platform === "win32" ? pointToFile(handoff) : handoff.message;
   checkMessage(message);
   const endOfOptions = message.startsWith("-") ? ["--"] : [];
 
@@ -95,6 +104,9 @@ export async function handOffTo(tool: ExternalTool, handoff: ExternalHandoff): P
     .openPane({ argv: [program, ...endOfOptions, message], directory, title: label })
     .catch((error): PaneOutcome => ({ status: "failed", cause: messageOf(error) }));
   if (pane.status === "opened") return { status: "opened", label };
-  const command = formatCommand([path.basename(program), ...endOfOptions], handoff);
-  return { status: "copy", label, command, ...(pane.status === "failed" && { cause: pane.cause }) };
+  const copy = { status: "copy", label, ...(pane.status === "failed" && { cause: pane.cause }) } as const;
+  const name = path.basename(program);
+  if (platform === "win32")
+    return { ...copy, shell: "PowerShell", command: formatPowerShell([name, message], directory) };
+  return { ...copy, command: formatCommand([name, ...endOfOptions], handoff) };
 }

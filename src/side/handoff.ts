@@ -1,81 +1,116 @@
 import path from "node:path";
 import sideText from "../../prompts/side.md" with { type: "text" };
+import { BRIEFING_BYTES, buildBriefing } from "../context/briefing/index.ts";
 import { redact } from "../context/redact/index.ts";
-import { outlineLatest } from "../context/render.ts";
-import { prepareFolder, READABLE_BYTES, writeTranscripts } from "../context/transcript-files.ts";
+import { prepareFolder, READABLE_BYTES, type TranscriptFiles, writeTranscripts } from "../context/transcript-files.ts";
 import type { App } from "../fork/app.ts";
 import { noteSuccessor } from "../fork/finish/successor.ts";
 import { newRecord } from "../fork/start/spawn.ts";
-import { lineageOf } from "../fork/store/lineage.ts";
 import { type ForkRecord, readRecord } from "../fork/store/record.ts";
-import type { Caller, ModelRef, SessionInfo } from "../host/types.ts";
+import { asFolded, readFolds } from "../host/folds.ts";
+import type { Caller, Message, ModelRef, SessionInfo } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
-import { oneLine } from "../util/text.ts";
+import { byteLength, oneLine } from "../util/text.ts";
 import { findDueBriefing } from "./briefing.ts";
-import { describeStanding } from "./standing.ts";
+import { describeForks, describeTodos, withoutReports } from "./standing.ts";
 
 const say = loadPhrases(sideText);
-const LATEST_TURNS_BYTES = 12_000;
 const TITLE_PREFIX = "Handoff: ";
+/** However much the lists before it take, the account of the chat gets this. */
+const LEAST_BRIEFING_BYTES = 18_000;
 
-/** Writes the chat's transcript files, and returns the message that introduces them. `stem` names the files. */
-export async function prepareHandoff(
-  app: App,
-  caller: Caller,
-  reader: "opencode" | "other",
-): Promise<{ briefing: string; stem: string }> {
-  const { host } = app;
-  const { id, title } = caller.session;
-  if ((await lineageOf(host, id)).depth > 0)
-    throw new Refusal("Only a main chat can be handed off, not a fork or a subagent.");
-  const { value: newest } = await host.transcript(id)[Symbol.asyncIterator]().next();
-  if (!newest) throw new Refusal("This chat has no messages yet, so there is nothing to hand off.");
-  // A later handoff of the same chat must not change the files that an earlier one points to.
-  const stem = path.join(await prepareFolder(host.root), `${id}-${newest.id}`);
-  const files = await writeTranscripts(host.transcript(id), stem);
-  const [latest, gap, standing] = await Promise.all([
-    outlineLatest(host.transcript(id), LATEST_TURNS_BYTES),
-    host.transcriptGap(id),
-    describeStanding(app, caller, reader === "opencode"),
-  ]);
-  const more = [reader === "opencode" && say("handoff-search"), gap && say("handoff-partial", { reason: gap })];
-  const briefing = say("handoff", {
-    id,
-    title: escapeTags(oneLine(await redact(title))),
+/** A chat that is ready to be carried on, here or in another tool. */
+export interface Handoff {
+  title: string;
+  briefing: string;
+  /** The path of its files, without an ending. */
+  stem: string;
+  /** Of another tool's chat, which has no session to read. */
+  imported?: { log: string };
+}
+
+export interface Purpose {
+  /** Only OpenCode has `read_session`, and takes our ids. */
+  reader: "opencode" | "other";
+  /** What the user asks first, if they have said. */
+  request: string;
+}
+
+interface Account {
+  /** Says which chat it is. */
+  origin: string;
+  root: string;
+  /** Newest first. */
+  history: AsyncIterable<Message>;
+  files: TranscriptFiles;
+  /** Why the history lacks its start. */
+  gap?: string;
+  /** Sections that go before the chat's turns. */
+  standing: string[];
+}
+
+export async function composeBriefing(account: Account, { reader, request }: Purpose): Promise<string> {
+  const { origin, root, history, files, gap, standing } = account;
+  const bytes = Math.max(LEAST_BRIEFING_BYTES, BRIEFING_BYTES - byteLength(standing.join("")));
+  const { common, matched } = await buildBriefing({ history, root, bytes, task: request });
+  const sections = [
+    reader === "opencode" && say("handoff-search"),
+    gap && say("handoff-partial", { reason: escapeTags(oneLine(gap)) }),
+    ...standing,
+    common,
+    matched,
+  ];
+  return say("handoff", {
+    origin,
     transcript: files.transcript,
     log: files.log,
     cut: files.cut ? ` ${say("handoff-cut", { megabytes: READABLE_BYTES / 2 ** 20 })}` : "",
-    more: more.map((line) => (line ? `${line}\n\n` : "")).join(""),
-    standing,
-    turns: latest.text,
+    outputCut: files.outputCut ? ` ${say("handoff-output-cut")}` : "",
+    sections: sections.filter(Boolean).join("\n\n"),
   });
-  return { briefing, stem };
 }
 
-/** A new chat with the old one's agent and rules. Its briefing waits to go out with its first message. */
+export const quoteTitle = async (title: string): Promise<string> => escapeTags(oneLine(await redact(title)));
+
+/** Writes the chat's transcript files, which hold folded turns too, and the message that introduces them. */
+export async function prepareHandoff(app: App, caller: Caller, purpose: Purpose): Promise<Handoff> {
+  const { host } = app;
+  const { id, title, stored } = caller.session;
+  const { value: newest } = await host.transcript(id)[Symbol.asyncIterator]().next();
+  if (!newest) throw new Refusal("This chat has no messages yet, so there is nothing to hand off.", "invalid");
+  // A later handoff of the same chat must not change the files that an earlier one points to.
+  const stem = path.join(await prepareFolder(host.root), `${id}-${newest.id}`);
+  const folded = (): AsyncIterable<Message> => asFolded(host.transcript(id), readFolds(stored));
+  const [files, gap, todos, forks] = await Promise.all([
+    writeTranscripts(host.transcript(id), stem),
+    host.transcriptGap(id),
+    caller.todos().then(describeTodos),
+    describeForks(app, id, folded()),
+  ]);
+  const standing = [todos, ...forks, purpose.reader === "opencode" && forks.some(Boolean) ? say("handoff-ids") : ""];
+  const origin = say("from-opencode", { id, title: await quoteTitle(title) });
+  const history = withoutReports(folded());
+  const briefing = await composeBriefing({ origin, root: host.root, history, files, gap, standing }, purpose);
+  return { title: title.startsWith(TITLE_PREFIX) ? title.slice(TITLE_PREFIX.length) : title, briefing, stem };
+}
+
+/** A new chat with the caller's agent and rules. Its briefing waits to go out with its first message. */
 export async function openHandoff(
-  app: App,
+  { host }: App,
   caller: Caller,
+  { title: task, briefing, imported }: Handoff,
   model: ModelRef,
   tried?: ForkRecord["tried"],
 ): Promise<SessionInfo> {
   const { session, agent } = caller;
-  const { briefing } = await prepareHandoff(app, caller, "opencode");
-  const task = session.title.startsWith(TITLE_PREFIX) ? session.title.slice(TITLE_PREFIX.length) : session.title;
+  const { directory, rules } = session;
   const extra = { status: "done", briefing, ...(tried && { tried }) } as const;
-  const stored = newRecord(caller, { kind: "handoff", task, agent, model, context: "compact", ceiling: [], extra });
+  const record = newRecord(caller, { kind: "handoff", task, agent, model, context: "compact", ceiling: [], extra });
   const title = TITLE_PREFIX + oneLine(task, 100);
-  const next = await app.host.spawn({
-    title,
-    directory: session.directory,
-    agent,
-    model,
-    rules: session.rules,
-    stored,
-  });
-  await noteSuccessor(app.host, session.id, next.id);
+  const next = await host.spawn({ title, directory, agent, model, rules, stored: { ...record, imported } });
+  if (!imported) await noteSuccessor(host, session.id, next.id);
   return next;
 }
 

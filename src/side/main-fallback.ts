@@ -7,23 +7,23 @@ import { findCurrentChat } from "../fork/finish/successor.ts";
 import { chooseFallback, describeSpentChain, reasonToMoveOn } from "../fork/run/fallback.ts";
 import { lineageOf } from "../fork/store/lineage.ts";
 import { readRecord } from "../fork/store/record.ts";
-import type { Host, Turn } from "../host/host.ts";
+import type { Turn } from "../host/host.ts";
 import { modelName } from "../host/models.ts";
 import type { HostEvent } from "../host/types.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { KeyedQueue } from "../util/queue.ts";
 import { RecentMap } from "../util/recent.ts";
-import { processWide } from "../util/shared.ts";
 import { oneLine } from "../util/text.ts";
-import { openHandoff } from "./handoff.ts";
+import { openHandoff, prepareHandoff } from "./handoff.ts";
 
 const say = loadPhrases(sideText);
 
-/** One failure can show up as several events, some of them late. */
-const handled = processWide("fallback-requests", () => new RecentMap<string, true>(200));
-
-/** A chat can fail again, on a queued message or a fork's result, while it is being handed off. */
-const handovers = processWide("fallback-handovers", () => new KeyedQueue());
+class Fallbacks {
+  /** Requests. One failure can show up as several events, some of them late. */
+  readonly handled = new RecentMap<string, true>(200);
+  /** A chat can fail again, on a queued message or a fork's result, while it is being handed off. */
+  readonly handovers = new KeyedQueue();
+}
 
 type Failure = Extract<HostEvent, { type: "retry" | "failed" }>;
 
@@ -33,7 +33,10 @@ type Request = Omit<Turn, "agent" | "model">;
  * The request as the user sent it, which then counts as handled. A compaction's own messages may stand between it and
  * the failure.
  */
-async function takeRequest(host: Host, { sessionID, requestID }: Failure): Promise<Request & { isResult?: true }> {
+async function takeRequest(
+  { host, registry }: App,
+  { sessionID, requestID }: Failure,
+): Promise<Request & { isResult?: true }> {
   // Results that were delivered together may be several messages in a row.
   const results: string[] = [];
   let isLater = true;
@@ -48,7 +51,7 @@ async function takeRequest(host: Host, { sessionID, requestID }: Failure): Promi
     if (results.length > 0 && !isResult) break;
     if (role !== "user" || message.resumesTurn || message.quiet) continue;
     if (isResult && (isLater || added.length === 0)) continue;
-    handled.set(message.requestID ?? requestID, true);
+    registry.part(Fallbacks).handled.set(message.requestID ?? requestID, true);
     if (!isResult)
       return { text, attachments, flags, hidden: [say("fallback"), ...(flags ? [flags.instruction] : [])] };
     results.unshift(...added);
@@ -57,9 +60,10 @@ async function takeRequest(host: Host, { sessionID, requestID }: Failure): Promi
 }
 
 /** What was waiting for the chat's turn to end has woken it as it fell back, and must follow the user too. */
-async function forwardRequest(host: Host, failure: Failure, chatID: string): Promise<void> {
+async function forwardRequest(app: App, failure: Failure, chatID: string): Promise<void> {
+  const { host } = app;
   if (failure.type === "retry") await host.interrupt(failure.sessionID);
-  const { isResult, ...request } = await takeRequest(host, failure);
+  const { isResult, ...request } = await takeRequest(app, failure);
   if (isResult) return deliverOnward(host, chatID, { key: failure.requestID, text: request.text, wake: true });
   const { agent, model } = await host.caller(chatID);
   void host.run(chatID, { ...request, agent, model });
@@ -82,7 +86,9 @@ async function handOver(app: App, failure: Failure, cause: string): Promise<void
       message: `Stopped: ${describeSpentChain(tried)}`,
       durationMs: 60_000,
     });
-  const [request, next] = await Promise.all([takeRequest(host, failure), openHandoff(app, caller, model, tried)]);
+  const request = await takeRequest(app, failure);
+  const handoff = await prepareHandoff(app, caller, { reader: "opencode", request: request.text });
+  const next = await openHandoff(app, caller, handoff, model, tried);
   void host.run(next.id, { ...request, agent: caller.agent, model });
   host.notify({
     level: "warning",
@@ -97,11 +103,12 @@ export async function fallBackMainChat(app: App, failure: Failure): Promise<void
   const { sessionID, requestID } = failure;
   const cause = failure.type === "retry" ? reasonToMoveOn(failure) : failure.failure === "provider" && failure.cause;
   if (!cause) return;
+  const { handled, handovers } = app.registry.part(Fallbacks);
   await handovers.run(sessionID, async () => {
     if (handled.has(requestID)) return;
     handled.set(requestID, true);
-    if ((await lineageOf(host, sessionID)).depth > 0) return;
+    if ((await lineageOf(app, sessionID)).depth > 0) return;
     const chatID = await findCurrentChat(host, sessionID);
-    await (chatID === sessionID ? handOver(app, failure, cause) : forwardRequest(host, failure, chatID));
+    await (chatID === sessionID ? handOver(app, failure, cause) : forwardRequest(app, failure, chatID));
   });
 }

@@ -1,5 +1,7 @@
 // Which history `read_session` reads for whom.
+import { z } from "zod";
 import readText from "../../prompts/read-session.md" with { type: "text" };
+import { makeCallFilter } from "../context/briefing/access.ts";
 import { chain, type History, type ReadRequest, readSession } from "../context/read-session.ts";
 import { readLog } from "../context/transcript-files.ts";
 import type { App } from "../fork/app.ts";
@@ -9,13 +11,14 @@ import { findOwnFork } from "../fork/store/family.ts";
 import { type Ancestor, lineageOf } from "../fork/store/lineage.ts";
 import { readRecord } from "../fork/store/record.ts";
 import { hasFolds } from "../host/folds.ts";
-import type { Caller } from "../host/types.ts";
+import type { Caller, Part } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
-import { readImported } from "./imported.ts";
 
 const say = loadPhrases(readText);
+
+const importedSchema = z.object({ imported: z.object({ log: z.string() }) });
 
 /** A session, or the log of another tool's chat. */
 type Source = string | { log: string };
@@ -39,13 +42,26 @@ async function chooseSources(app: App, caller: Caller, wanted?: string): Promise
   const { id: own, stored } = caller.session;
   const { fork, handoff } = await lineageOf(app, own);
   if (fork) return [await chooseForFork(app, own, fork, wanted)];
-  const before = handoff && (readImported(stored) ?? handoff.source);
+  const before = handoff && (importedSchema.safeParse(stored).data?.imported ?? handoff.source);
   if (!wanted && before) return (await isShortened(caller)) ? [own, before] : [before];
   if (!wanted || wanted === own || wanted === before) return [wanted ?? own];
   // A side chat is the user's alone.
   const { record } = await findOwnFork(app, own, wanted);
   if (KINDS[record.kind].parentSees) return [wanted];
   throw new Refusal(say("stranger", { id: oneLine(wanted) }), "denied");
+}
+
+/** A fork's own rules may be stricter than those under which its chat read files and ran commands. */
+async function withinRules({ host }: App, { rules }: Caller, history: History): Promise<History> {
+  const { root, directory } = host;
+  const filter = await makeCallFilter({ rules, root, directory, permissionPath: (file) => host.permissionPath(file) });
+  const hide = (part: Part): Part =>
+    part.type !== "tool" || (filter.allowsCall(part) && filter.allowsText(part))
+      ? part
+      : { ...part, input: {}, output: say("withheld") };
+  return async function* (position) {
+    for await (const message of history(position)) yield { ...message, parts: message.parts.map(hide) };
+  };
 }
 
 export async function readPast(
@@ -55,14 +71,17 @@ export async function readPast(
   request: ReadRequest,
 ): Promise<string> {
   const { host } = app;
-  const sources = await chooseSources(app, invocation.caller, wanted);
+  const { caller } = invocation;
+  const sources = await chooseSources(app, caller, wanted);
   await permit(invocation, "read_session");
   const open =
     (source: Source): History =>
     (position) =>
       typeof source === "string" ? host.transcript(source, position) : readLog(source.log, position);
+  const whole = chain(sources.map(open));
+  const isAnothers = caller.session.parentID !== undefined && sources[0] !== caller.session.id;
   const [page, ...gaps] = await Promise.all([
-    readSession(chain(sources.map(open)), request),
+    readSession(isAnothers ? await withinRules(app, caller, whole) : whole, request),
     ...sources.map((source) => typeof source === "string" && host.transcriptGap(source)),
   ]);
   const reason = gaps.find(Boolean);

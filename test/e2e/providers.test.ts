@@ -1,7 +1,7 @@
 // The plugin on stand-ins for the Anthropic, OpenAI and Gemini APIs, through OpenCode's own providers.
 import { afterEach, describe, expect, test } from "bun:test";
 import pLimit from "p-limit";
-import { call } from "../support/model.ts";
+import { call, type ModelRequest, type Step } from "../support/model.ts";
 import { field, HOST } from "../support/opencode.ts";
 import { ERRORS } from "../support/providers/errors.ts";
 import { cachedShare, inputCost, MODELS, type Provider } from "../support/providers/index.ts";
@@ -44,6 +44,14 @@ const firstRequests = (marks: string[]) =>
 const note = (what: string, ...figures: number[]) =>
   process.env.BOOMERANG_FIGURES && console.log(`${what}: ${figures.map((one) => one.toFixed(3)).join(" ")}`);
 
+const SIGNATURES = { anthropic: '"signature"', openai: '"encrypted_content"', google: '"thoughtSignature"' };
+
+/** A request's bytes, with its messages last and left open, and without the breakpoints that move along with its end. */
+function wireOf({ body: { messages, input, contents, system, instructions, systemInstruction, tools } }: ModelRequest) {
+  const wire = [tools, system, instructions, systemInstruction, messages ?? input ?? contents];
+  return JSON.stringify(wire, (key, value) => (key === "cache_control" ? undefined : value)).slice(0, -2);
+}
+
 /** Unique words, so that no earlier test's request is in the cache. */
 async function chatOn(model: string) {
   const chat = await oc.chat();
@@ -74,6 +82,31 @@ describe.each(Object.entries(MODELS))("%s", (provider, model) => {
     note(`${provider} full, follow-up, side`, ...requests.map(cachedShare));
     for (const request of requests) expect(cachedShare(request)).toBeGreaterThan(0.9);
     if (provider === "openai" && HOST === 1) expect(requests[0].headers.get("session-id")).toBe(chat.id);
+  });
+
+  test("a fold is written from the cache, and keeps the bytes and the thinking before it, as does an unfold", async () => {
+    const chat = await chatOn(model);
+    const turn = async (...steps: Step[]) => {
+      const mark = oc.script(...steps, "Done.");
+      await chat.say(mark, using);
+      return oc.model.reached(mark, steps.length);
+    };
+    await turn(oc.tools.read("a.ts"));
+    const kept = await turn();
+    const unfolded = await turn(oc.tools.read("b.ts"));
+    const keep = oc.script("It read b.ts.");
+    await chat.command("fold", keep, using);
+    const folded = await turn(oc.tools.bash("true"));
+    await chat.command("unfold", "", using);
+    const restored = await turn(oc.tools.bash("true"));
+    const [summarising, first] = firstRequests([keep, folded.script ?? ""]);
+    note(`${provider} fold, next request`, cachedShare(summarising), cachedShare(first));
+    for (const request of [summarising, first]) expect(cachedShare(request)).toBeGreaterThan(0.9);
+    expect(wireOf(kept)).toContain(SIGNATURES[provider]);
+    expect(wireOf(folded)).toStartWith(wireOf(kept));
+    expect(wireOf(folded)).not.toContain("export const b1 ");
+    expect(wireOf(restored)).toStartWith(wireOf(unfolded));
+    expect([summarising, folded, restored].map(({ droppedThoughts = 0 }) => droppedThoughts)).toEqual([0, 0, 0]);
   });
 
   test("forks that start together pay once for their files", async () => {

@@ -36,10 +36,15 @@ function handOff(tool: ExternalTool, message: string, rest: Partial<ExternalHand
   return handOffTo(tool, { message, messageFile, directory, env: { PATH: bin }, openPane, ...rest });
 }
 
-test("a program is found under an ending from PATHEXT, as Windows names it", async () => {
-  installStandIn("codex.cmd");
-  const result = await handOff("codex", "Go on.", { env: { PATH: bin, PATHEXT: ".EXE;.CMD" } });
-  expect(result).toMatchObject({ status: "copy", command: expect.stringContaining(" codex.cmd ") });
+test("on Windows the command is for PowerShell, and its one line points to the message", async () => {
+  installStandIn("codex");
+  const where = { directory: "C:\\it's $a\\sub’", messageFile: "C:\\it's $a\\.boomerang\\chat.codex.txt" };
+  expect(await handOff("codex", LONG.repeat(10), { platform: "win32", ...where })).toMatchObject({
+    shell: "PowerShell",
+    command: expect.stringMatching(
+      /^Set-Location -LiteralPath 'C:\\it''s \$a\\sub’’' -ErrorAction Stop; & 'codex' 'Read the file \.\.\/\.boomerang\/chat\.codex\.txt [\w .,]+'$/,
+    ),
+  });
 });
 
 test.each([

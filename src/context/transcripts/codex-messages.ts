@@ -47,8 +47,6 @@ const NAMES: ToolNames = {
 /** Codex sends these in the user's name. */
 const NOT_TYPED =
   /^\s*(?:<\/?(?:[a-z]+_\w+|skill|image)[\s>]|# AGENTS\.md instructions|Warning: (?:apply_patch|The maximum number))/;
-/** An editor puts what it has open before this line. */
-const REQUEST_HEADING = "## My request for Codex:";
 
 /** The first releases wrote items bare, with no `payload` around them. */
 export function parseCodexLine(value: Input | undefined): CodexLine | undefined {
@@ -60,12 +58,6 @@ export const isCall = ({ type, payload }: CodexLine): boolean =>
   type === "response_item" && CALLS.test(payload.type ?? "");
 export const isOutput = ({ type, payload }: CodexLine): boolean =>
   type === "response_item" && OUTPUTS.test(payload.type ?? "");
-
-function readUserText(whole: string): Part[] {
-  const at = whole.lastIndexOf(REQUEST_HEADING);
-  const words = at < 0 ? whole : whole.slice(at + REQUEST_HEADING.length).trim();
-  return [{ type: "text", text: words, synthetic: at < 0 && NOT_TYPED.test(whole) }];
-}
 
 /** What was said, whether the line is the item that the model got or the event that the screen did. */
 export function readSpeech({ type, payload }: CodexLine): Pick<Message, "role" | "parts" | "summary"> | undefined {
@@ -80,7 +72,7 @@ export function readSpeech({ type, payload }: CodexLine): Pick<Message, "role" |
   const parts = (message ? [{ type: "text", text: message }] : (item?.content ?? content)).flatMap((block): Part[] => {
     if (block.type?.includes("image")) return [{ type: "file", mime: "image", url: "" }];
     if (!block.text) return [];
-    return speaker === "user" ? readUserText(block.text) : [{ type: "text", text: block.text, synthetic: false }];
+    return [{ type: "text", text: block.text, synthetic: speaker === "user" && NOT_TYPED.test(block.text) }];
   });
   return { role: speaker === "user" ? "user" : "assistant", parts };
 }

@@ -12,7 +12,7 @@ import { type CodexLine, isCall, isOutput, parseCodexLine, readSpeech, toMessage
 import { parseLine, readJsonLines } from "./lines.ts";
 import type { ReadOptions, Transcript } from "./types.ts";
 
-const KNOWN_TYPES = /^(?:session_meta|response_item|event_msg|turn_context|compacted|world_state)$/;
+const KNOWN_TYPES = /^(?:session_meta|response_item|event_msg|turn_context|compacted|world_state|inter_agent_\w+)$/;
 const CHUNK_BYTES = 2 ** 20;
 /** A call may never get its output. */
 const MOST_LINES_IN_STEP = 200;

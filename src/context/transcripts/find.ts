@@ -47,11 +47,12 @@ interface Head {
 const canonical = (folder: string): string => resolveLinks(folder).normalize("NFC");
 const slugOf = (folder: string): string => folder.replace(/[^a-zA-Z0-9]/g, "-");
 const codexHome = (env: Env): string => env.CODEX_HOME || path.join(homedir(), ".codex");
-const requestIn = (messages: Message[]): string | undefined =>
-  messages
-    .filter(({ role }) => role === "user")
-    .map(spokenText)
-    .find(Boolean);
+
+/** An editor puts what it has open before the user's words. */
+function requestIn(messages: Message[]): string | undefined {
+  const said = messages.find((message) => message.role === "user" && spokenText(message));
+  return said && spokenText(said).split("## My request for Codex:").at(-1)?.trim();
+}
 
 function readLines(file: string, start = 0): AsyncIterable<JsonLine> {
   const bytes = createReadStream(file, { start });

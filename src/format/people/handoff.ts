@@ -1,0 +1,35 @@
+// The terminal half loads this too.
+import type { FoundChat } from "../../context/transcripts/find.ts";
+import type { ExternalResult } from "../../side/external.ts";
+import type { Imported, ImportProgress } from "../../side/imported.ts";
+import { oneLine, plural } from "../../util/text.ts";
+
+const AGES = [
+  ["day", 86_400_000],
+  ["hour", 3_600_000],
+  ["minute", 60_000],
+] as const;
+
+export function formatAge({ changedAt }: FoundChat, now = Date.now()): string {
+  const [unit, length] = AGES.find(([, one]) => now - changedAt >= one) ?? [];
+  return unit ? `${plural(Math.floor((now - changedAt) / length), unit)} ago` : "just now";
+}
+
+export function formatImportProgress(progress: ImportProgress): string {
+  if (progress.step === "reading") return `Reading the transcript: ${Math.min(100, Math.floor(progress.share * 100))}%`;
+  return `Redacting the transcript: ${plural(progress.messages, "message")}`;
+}
+
+export function formatImported({ title, file, skipped, gap }: Imported, label: string): string {
+  return [
+    `It carries on ${label}'s chat "${oneLine(title, 80)}" (${file}).`,
+    skipped > 0 && `Skipped ${plural(skipped, "line")}: damaged, or of an unknown type.`,
+    gap && `Its start is missing: ${oneLine(gap)}.`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+export function formatCopyLead({ cause, label, shell }: Extract<ExternalResult, { status: "copy" }>): string {
+  return `${cause ? `No pane opened: ${cause}\n` : ""}Run this${shell ? ` in ${shell}` : ""} to carry on in ${label}:`;
+}
