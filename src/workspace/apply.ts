@@ -30,7 +30,7 @@ export function applyAttempt(
     if (!options.files) await checkNoneIsWhole(repo, raceId, attempt, standing);
     // The rest of an attempt is what has not been taken from another. A split's whole contains its parts.
     const skip = standing.flatMap((other) => (other.attempt === attempt || attempt === 0 ? [] : (other.files ?? [])));
-    const selection = await selectChange(repo, change, { ...options, attempt, skip });
+    const selection = await selectChange(repo, change, { ...options, skip });
     const kept = applies.slice(0, applies.length - undone.length);
     return { action: "apply", raceId, attempt, kept, undone, selection, stage: options.stage };
   });
@@ -44,7 +44,7 @@ export function undoApply(
 ): Promise<ApplyResult> {
   return moveRace(repo, raceId, options, async (_race, applies) => {
     const latest = applies.at(-1);
-    if (!latest) throw new Refusal(`No attempt of race ${raceId} is applied.`, "not-found");
+    if (!latest) throw new Refusal(`Nothing of ${raceId} is applied, so there is nothing to undo.`, "not-found");
     return { action: "undo", raceId, attempt: latest.attempt, kept: applies.slice(0, -1), undone: [latest] };
   });
 }
@@ -68,8 +68,7 @@ async function checkNoneIsWhole(repo: Repo, raceId: string, attempt: number, app
     // One attempt may be wanted on two branches.
     const isRepeat = applied.attempt === attempt && applied.branch !== undefined;
     if (isRepeat && applied.branch !== (await readBranch(repo))) continue;
-    const what = applied.attempt === 0 ? "The whole" : `Attempt ${applied.attempt}`;
-    throw new Refusal(`${what} of race ${raceId} is already applied. Undo it first.`, "conflict");
+    throw new Refusal(`A whole change of ${raceId} is already applied. Undo it first.`, "conflict");
   }
 }
 
@@ -84,15 +83,12 @@ async function prepareMove(repo: Repo, raceId: string, choose: Choose): Promise<
   const race = describeRace(repo, raceId, refs);
   const pending = findPending(raceId, refs);
   if (pending?.worktree === nameWorktree(repo)) {
-    throw new Refusal(
-      `Race ${raceId} is damaged: its interrupted ${pending.action} cannot be rolled back.`,
-      "unreadable",
-    );
+    throw new Refusal(`${raceId} is damaged: its interrupted ${pending.action} cannot be rolled back.`, "unreadable");
   }
-  if (pending) throw new Refusal(`Race ${raceId} is being applied in another worktree.`, "busy");
+  if (pending) throw new Refusal(`${raceId} is being applied in another worktree.`, "busy");
   const move = await choose(race, await readApplies(repo, raceId, refs));
   if (move.undone.some(({ worktree }) => worktree !== nameWorktree(repo))) {
-    throw new Refusal(`Race ${raceId} was applied in another worktree of this repository. Undo it there.`, "conflict");
+    throw new Refusal(`${raceId} was applied in another worktree of this repository. Undo it there.`, "conflict");
   }
   if (move.stage || move.undone.some(({ staged }) => staged?.length)) checkIndexIsFree(repo);
   return move;

@@ -5,7 +5,7 @@ import { gitFields, gitText, joinFields, runGit } from "./git.ts";
 import { asUser, neutral } from "./neutral.ts";
 import type { Repo } from "./types.ts";
 
-const CONTENT_ATTRIBUTES = ["filter", "ident", "working-tree-encoding"];
+export const CONTENT_ATTRIBUTES = ["filter", "ident", "working-tree-encoding"];
 
 interface Conversion {
   /** More than line endings may change. */

@@ -65,7 +65,10 @@ export async function storeSides(
 export async function measureObjects(repo: Repo, ids: string[]): Promise<Map<string, number>> {
   if (ids.length === 0) return new Map();
   const input = `${[...new Set(ids)].join("\n")}\n`;
-  const lines = await gitText(["cat-file", "--batch-check=%(objectname) %(objectsize)"], { ...neutral(repo), input });
+  const lines = await gitText(["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"], {
+    ...neutral(repo),
+    input,
+  });
   return new Map([...lines.matchAll(/^(\w+) (\d+)$/gm)].map(([, id = "", size]) => [id, Number(size)]));
 }
 

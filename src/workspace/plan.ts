@@ -114,10 +114,9 @@ async function findHome(repo: Repo, applied: Applied): Promise<{ home?: string; 
 async function takeBack(repo: Repo, tree: string, applied: Applied, warnings: string[]): Promise<string> {
   const [back, branch] = await Promise.all([mergeBack(repo, tree, applied), readBranch(repo)]);
   const hasSwitched = applied.branch !== undefined && applied.branch !== branch;
-  const change = applied.attempt === 0 ? "the change" : `the change of attempt ${applied.attempt}`;
   const places = `was applied on ${describeBranch(applied.branch ?? null)}, and you are on ${describeBranch(branch)}`;
   if (back.conflicts.length > 0) {
-    const lead = hasSwitched ? `${change} is not here as it was applied. It ${places}, where it` : "it";
+    const lead = hasSwitched ? `the change is not here as it was applied. It ${places}, where it` : "it";
     throw await describeConflict(repo, `${lead} conflicts with later edits to`, back);
   }
   const isGone = back.tree === tree;
@@ -127,11 +126,11 @@ async function takeBack(repo: Repo, tree: string, applied: Applied, warnings: st
     const facts = [hasSwitched && `It ${places}.`, home && `It is ${home}.`].filter(Boolean).join(" ");
     const state = isGone ? "is not here" : "is not here in full";
     throw new Refusal(
-      `Nothing was changed: ${change} ${state}. ${facts} The undo still works where the change is.`,
+      `Nothing was changed: the change ${state}. ${facts} The undo still works where the change is.`,
       "conflict",
     );
   }
-  if (isGone) warnings.push(`Your files no longer had ${change}, so it now counts as not applied.`);
+  if (isGone) warnings.push(`Your files no longer had the change, so it now counts as not applied.`);
   return back.tree;
 }
 

@@ -36,7 +36,7 @@ function isAtWork(repo: Repo, id: string, owner: Owner): boolean {
 }
 
 function refuseDamaged(id: string, damage: string): never {
-  throw new Refusal(`Race ${id} is damaged: ${damage}.`, "unreadable");
+  throw new Refusal(`${id} is damaged: ${damage}.`, "unreadable");
 }
 
 function readEnvelope(id: string, refs: RaceRefs): Envelope {
@@ -169,7 +169,7 @@ export async function setRaceRunning(repo: Repo, id: string, running: boolean): 
   const givenUp = repo.registry.part(GivenUpRaces);
   const change = ({ owner }: Envelope): Partial<Envelope> => {
     if (owner && !isThisProcess(owner) && isAlive(owner, sharedPath(repo))) {
-      throw new Refusal(`Race ${id} is running in another OpenCode (process ${owner.pid} on ${owner.host}).`, "busy");
+      throw new Refusal(`${id} is running in another OpenCode (process ${owner.pid} on ${owner.host}).`, "busy");
     }
     givenUp.delete(sharedPath(repo, id));
     return { owner: running ? thisProcess(sharedPath(repo)) : undefined };

@@ -24,7 +24,6 @@ export interface Selection {
 }
 
 interface Request extends Pick<ApplyOptions, "files" | "keepUserWork"> {
-  attempt: number;
   /** Files that a whole apply leaves alone. */
   skip: string[];
 }
@@ -45,11 +44,7 @@ async function findUncommittedSince(repo: Repo, from: string, deleted: EntryChan
 }
 
 /** The files among `changed` that each name stands for. Refuses a name that stands for none. */
-function resolveNames(
-  attempt: number,
-  names: string[],
-  changed: RawPath[],
-): { exact: Set<string>; named: Set<RawPath> } {
+function resolveNames(names: string[], changed: RawPath[]): { exact: Set<string>; named: Set<RawPath> } {
   if (names.length === 0) throw new Refusal("Nothing was changed: the list of files to apply is empty.", "invalid");
   const exact = new Set(names.map((name) => name && path.posix.normalize(name).replace(/\/$/, "")));
   const listNames = (file: RawPath): string[] => [".", ...[...listParents(file), file].map(fromRaw)];
@@ -58,7 +53,7 @@ function resolveNames(
   if (unknown.length > 0) {
     const actual = changed.length > 0 ? listSome(changed.map(fromRaw), 20) : "nothing";
     throw new Refusal(
-      `Nothing was changed: ${attempt === 0 ? "the whole" : `attempt ${attempt}`} did not change ${listSome(unknown, 10)}. It changed ${actual}.`,
+      `Nothing was changed: the change does not touch ${listSome(unknown, 10)}. It touches ${actual}.`,
       "invalid",
     );
   }
@@ -81,7 +76,7 @@ export async function selectChange(repo: Repo, change: Change, request: Request)
   const withPartners = (files: Set<RawPath>): Set<RawPath> =>
     new Set([...files, ...[...renames].filter((pair) => pair.some((file) => files.has(file))).flat()]);
 
-  const resolved = request.files && resolveNames(request.attempt, request.files, changed);
+  const resolved = request.files && resolveNames(request.files, changed);
   const skipped = resolved ? new Set<RawPath>() : withPartners(new Set(request.skip.map(toRaw)));
   const chosen = withPartners(resolved?.named ?? new Set(changed.filter((file) => !skipped.has(file))));
   const taken = new Set([...guarded].filter((file) => !request.keepUserWork && resolved?.exact.has(fromRaw(file))));

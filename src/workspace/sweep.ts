@@ -40,10 +40,10 @@ function deleteRace(repo: Repo, id: string, beforeDelete?: BeforeDelete): Promis
   const discard = async (): Promise<Record<number, string>> => {
     const refs = await readRaceRefs(repo, id);
     if (refs.size === 0) throw new Refusal(`There is no race "${id}" in this repository.`, "not-found");
-    if (isRaceRunning(repo, id, refs)) throw new Refusal(`Race ${id} is still running. Stop it first.`, "busy");
+    if (isRaceRunning(repo, id, refs)) throw new Refusal(`${id} is still running. Stop it first.`, "busy");
     const pending = findPending(id, refs);
     if (pending && pending.worktree !== nameWorktree(repo)) {
-      throw new Refusal(`Race ${id} is being applied in another worktree.`, "busy");
+      throw new Refusal(`${id} is being applied in another worktree.`, "busy");
     }
     await deleteSlotsOfRace(repo, id, beforeDelete);
     if (pending) await recoverTree(repo, id);

@@ -1,3 +1,4 @@
+// host: any
 // A race as the first release stored it takes every later action. Its chat and its attempts' sessions are gone.
 import { beforeEach, expect, test } from "bun:test";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";

@@ -1,3 +1,4 @@
+// host: any
 // kill -9 while the user's files are being changed. Applies take turns, so each needs a crash of its own.
 import { expect, test } from "bun:test";
 import { watch } from "node:fs";

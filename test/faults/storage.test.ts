@@ -1,3 +1,4 @@
+// host: any
 // What happens to stored races: a power cut, old age, and a crash followed by a new host name or folder name.
 import { describe, expect, test } from "bun:test";
 import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";

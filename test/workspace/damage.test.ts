@@ -67,7 +67,7 @@ test.each([
 
 test("damage deep in an attempt is named when it is applied, and changes nothing", async () => {
   const { repo, bad } = await damageOne("empty $R/1:one");
-  await expect(applyAttempt(repo, bad.id, 1)).rejects.toThrow(`Race ${bad.id} is damaged`);
+  await expect(applyAttempt(repo, bad.id, 1)).rejects.toThrow(`${bad.id} is damaged`);
   expect(sh(repo.root, "ls")).toBe("a.txt\nnotes");
   await discardRace(repo, bad.id);
 });

@@ -2,7 +2,7 @@
 import { rename, rm } from "node:fs/promises";
 import path from "node:path";
 import { copyIndex, GITLINK } from "../capture.ts";
-import { findConversions } from "../convert.ts";
+import { CONTENT_ATTRIBUTES } from "../convert.ts";
 import { isDue, locate, type RawPath, rest, statIfPresent } from "../files.ts";
 import { gitFields } from "../git.ts";
 import { locateObjects, neutral, scratchPath } from "../neutral.ts";
@@ -13,8 +13,19 @@ import { cachePath } from "../user-tree.ts";
 /** Touched after we prune the store. */
 export const PRUNED_AT = "pruned-at";
 
+const FILTERED = `:(exclude,attr:${CONTENT_ATTRIBUTES.map((name) => `!${name}`).join(" ")})`;
+
 /** Whether an entry is an ordinary file that git compares with the disk: no conflict, and no flag that hides it. */
 const isPlain = (line: string): boolean => /^H \d+ \w+ 0\t/.test(line) && !line.startsWith(`H ${GITLINK}`);
+
+async function measureFiles(root: string, files: RawPath[]): Promise<number[]> {
+  const sizes: number[] = [];
+  for (const file of files) {
+    sizes.push(statIfPresent(locate(root, file))?.size ?? -1);
+    if (isDue()) await rest();
+  }
+  return sizes;
+}
 
 /** Makes the cache from `source`, without the entries whose object is gone, or is not the bytes on disk. */
 async function rebuild(store: Repo, source: string): Promise<void> {
@@ -22,21 +33,28 @@ async function rebuild(store: Repo, source: string): Promise<void> {
   const where = neutral(store, { root: store.root, index });
   try {
     await copyIndex(source, index);
-    const lines = await gitFields(["ls-files", "-z", "-v", "--stage"], where);
-    const pathOf = (line: string): RawPath => line.slice(line.indexOf("\t") + 1);
-    const idOf = (line: string): string => line.split(" ")[2] ?? "";
-    const [sizes, conversions] = await Promise.all([
-      measureObjects(store, lines.map(idOf)),
-      store.isOutsideGit ? undefined : findConversions(store, lines.map(pathOf)),
+    const [lines, filtered] = await Promise.all([
+      gitFields(["ls-files", "-z", "-v", "--stage"], where),
+      store.isOutsideGit ? [] : gitFields(["ls-files", "-z", FILTERED], { cwd: store.root }),
     ]);
-    const dropped: Edit[] = [];
-    for (const line of lines) {
-      const file = pathOf(line);
-      // Converting line endings always changes the size. A filter need not.
-      const isAsOnDisk = sizes.get(idOf(line)) === (statIfPresent(locate(store.root, file))?.size ?? -1);
-      if (!isPlain(line) || !isAsOnDisk || conversions?.get(file)?.isFiltered) dropped.push([file, undefined]);
-      if (isDue()) await rest();
-    }
+    const entries = lines.map((line) => ({
+      line,
+      id: line.split(" ", 3)[2] ?? "",
+      file: line.slice(line.indexOf("\t") + 1),
+    }));
+    const [stored, onDisk] = await Promise.all([
+      measureObjects(
+        store,
+        entries.map(({ id }) => id),
+      ),
+      measureFiles(
+        store.root,
+        entries.map(({ file }) => file),
+      ),
+    ]);
+    // Converting line endings always changes the size. A filter need not.
+    const unlike = entries.filter(({ line, id }, at) => !isPlain(line) || stored.get(id) !== onDisk[at]);
+    const dropped = [...unlike.map(({ file }) => file), ...filtered].map((file): Edit => [file, undefined]);
     await editIndex(store, where, dropped);
     await rename(index, cachePath(store));
   } finally {

@@ -54,7 +54,7 @@ export async function deleteSlotsOfRace(repo: Repo, raceId: string, beforeDelete
   for (const root of listAllSlots().filter(holdsRace)) if (await holdsRaceOf(repo, root, raceId)) roots.push(root);
   const claims = roots.map(lockEvenIfFull);
   try {
-    if (claims.includes(undefined)) throw new Refusal(`Race ${raceId} is still running. Stop it first.`, "busy");
+    if (claims.includes(undefined)) throw new Refusal(`${raceId} is still running. Stop it first.`, "busy");
     for (const root of roots.filter(holdsRace)) await deleteFolder(root, beforeDelete);
     if (isRaceId(raceId)) await removeTree(locateIgnored(raceId));
   } finally {
