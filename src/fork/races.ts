@@ -45,7 +45,7 @@ export interface RaceAnswer extends Answer {
 
 export interface Races {
   /** Refuses where races cannot run. Otherwise it readies `count` worktrees, while the agent writes its call. */
-  prepare?(app: App, chatID: string, count: number): Promise<void>;
+  prepare(app: App, chatID: string, count: number): Promise<void>;
   /** An isolated fork or a split. */
   start(app: App, invocation: Invocation, wish: ForkWish): Promise<RaceAnswer>;
   /** For an attempt at rest. */

@@ -1,7 +1,7 @@
 import { modelName } from "../host/models.ts";
 import type { Usage } from "../host/types.ts";
 import { formatDuration, formatUsd, oneLine } from "../util/text.ts";
-import { type ForkKind, KINDS } from "./kinds.ts";
+import type { ForkKind } from "./kinds.ts";
 import type { Fork, ForkRecord, Status } from "./store/record.ts";
 
 /** A fork as lists, the sidebar and panes show it. Every string is one line, safe for a terminal. */
@@ -85,14 +85,4 @@ export function formatCost(usage: Usage): string {
 /** @deprecated Use `app.format.progress`. */
 export function describeProgress({ step, elapsedMs, usage }: ForkView): string {
   return `${oneLine(step ?? "", 60)} · ${formatDuration(elapsedMs)} · ${formatUsage(usage)}`;
-}
-
-/** @deprecated Use `app.format.row`, or `formatRow`. */
-export function describeFork({ id, kind, race, status, cause, step, elapsedMs, usage, task }: ForkView): string {
-  const role = race?.attempt ? `attempt ${race.attempt} of ${race.id}` : KINDS[kind].label;
-  const detail = oneLine(step ?? cause ?? "", 80);
-  const state = detail ? `${status} (${detail})` : status;
-  return [id, role, state, formatDuration(elapsedMs), formatUsage(usage), oneLine(task, 80)]
-    .filter(Boolean)
-    .join(" · ");
 }

@@ -8,7 +8,7 @@ import { escapeTags } from "../../util/tags.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import { clearMarker, type Marked, writeMarker } from "../store/markers.ts";
-import { type Fork, INTERRUPTED_CAUSE, type Origin, type Posting, readRecord } from "../store/record.ts";
+import { type Fork, type Origin, type Posting, readRecord } from "../store/record.ts";
 import { findCurrentChat } from "./successor.ts";
 
 const say = loadPhrases(forkText);
@@ -101,14 +101,6 @@ export async function deliverOwed(app: App, { sessionID, owed }: Marked, repeat 
   if (owed && (await deliverTo(app, sessionID, { ...owed.result, repeat }, owed.origin))) {
     clearMarker({ sessionID, owed });
   }
-}
-
-/** @deprecated Use `owe`. */
-export function expectResult(app: App, to: Recipient, race: { key: string; raceId: string; task: string }): void {
-  const { key, raceId: id } = race;
-  const task = oneLine(race.task);
-  const text = say("race-interrupted", { id, task: escapeTags(task), cause: INTERRUPTED_CAUSE });
-  owe(app, to, { key, text, line: `${id} was interrupted: ${oneLine(task, 80)}`, wake: false });
 }
 
 /** Stores a race's whole result, and delivers it once, after a crash if need be. */

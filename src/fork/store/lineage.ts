@@ -1,4 +1,3 @@
-import type { Host } from "../../host/host.ts";
 import type { SessionInfo } from "../../host/types.ts";
 import type { App } from "../app.ts";
 import type { ForkRecord } from "./record.ts";
@@ -17,12 +16,12 @@ export interface Lineage {
   unreadable?: string;
 }
 
-/** `inHand` saves asking the host for the session. A bare host is deprecated: it has no cache. */
-export async function lineageOf(app: App | Host, sessionID: string, inHand?: SessionInfo): Promise<Lineage> {
-  const [host, known] = "registry" in app ? [app.host, app.registry.lineages] : [app, new Map<string, Lineage>()];
+/** `inHand` saves asking the host for the session. */
+export async function lineageOf(app: App, sessionID: string, inHand?: SessionInfo): Promise<Lineage> {
+  const known = app.registry.lineages;
   const cached = known.get(sessionID);
   if (cached) return cached;
-  const session = inHand ?? (await host.session(sessionID));
+  const session = inHand ?? (await app.host.session(sessionID));
   if (!session) return { depth: 0 };
   const { parentID } = session;
   const above = parentID ? await lineageOf(app, parentID) : undefined;
