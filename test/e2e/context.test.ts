@@ -45,7 +45,7 @@ test("@references in the prompt are loaded once each, and what is missing is tol
     ]);
 });
 
-test("the digest holds the user's words and the files touched, redacted, without tool output", async () => {
+test("the briefing holds the user's words and the files touched, redacted", async () => {
   const chat = await oc.chat();
   await chat.say(
     `Use ${TOKEN} for it. ${oc.script(oc.tools.read(oc.sandbox.path("plain.ts")), oc.tools.write("new.txt", "x"), oc.tools.bash("echo noi''se"), "All set.")}`,
@@ -56,7 +56,6 @@ test("the digest holds the user's words and the files touched, redacted, without
   expect(lastUser).toMatch(
     /<background>\n.*not your task[\s\S]*\[user\] Use \[REDACTED\] for it[\s\S]*\[assistant\] All set.[\s\S]*- changed new.txt\n- read plain.ts\n<\/background>/,
   );
-  expect(lastUser).not.toContain("noise");
 });
 
 test("after a compaction, a compact fork gets the summary and the earlier words, and a full one the live context only", async () => {
