@@ -4,9 +4,6 @@ import type { App } from "../fork/app.ts";
 import type { Invocation } from "../fork/start/admit.ts";
 import type { ToolContext } from "../host/extension.ts";
 import { RecentMap } from "../util/recent.ts";
-import { processWide } from "../util/shared.ts";
-
-const usedByRaces = processWide("typed-commands", () => new RecentMap<string, true>(500));
 
 export type { TypedFlags };
 
@@ -26,9 +23,9 @@ export async function withConsent<T>(
   context: ToolContext,
   isCovered: boolean,
   start: (invocation: Invocation) => Promise<T>,
-  app?: App,
+  app: App,
 ): Promise<T> {
-  const used = app?.registry.part(UsedCommands) ?? usedByRaces;
+  const used = app.registry.part(UsedCommands);
   const key = `${context.caller.session.id} ${context.flags?.id}`;
   const typed = isCovered && !used.has(key);
   if (typed) used.set(key, true);

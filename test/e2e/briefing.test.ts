@@ -1,7 +1,7 @@
 // How a fork starts: its briefing, its agent and its means, and second opinions.
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
-import { call, gate, type ModelRequest, refuse } from "../support/model.ts";
+import { call, gate, refuse } from "../support/model.ts";
 import { field } from "../support/opencode.ts";
 import { useOpenCode } from "../support/suite.ts";
 
@@ -20,7 +20,6 @@ const oc = useOpenCode({
   },
 });
 
-const toolsOf = ({ body }: ModelRequest) => body.tools.map((tool) => tool.function.name);
 const read = (file) => oc.tools.read(oc.sandbox.path(file));
 
 /** Types `/fork`, and has the chat's model pass the task on. */
@@ -34,7 +33,9 @@ async function typeFork(chat, line, ...steps) {
 test("a fork is told the failing command, the edit, a folder's instructions and why a call was refused", async () => {
   const chat = await oc.chat();
   const { write, bash } = oc.tools;
-  const turn = chat.say(oc.script(read("lib/a.ts"), write("new.ts", "total();"), bash("sh check.sh"), bash("touch x"), "Oh."));
+  const turn = chat.say(
+    oc.script(read("lib/a.ts"), write("new.ts", "total();"), bash("sh check.sh"), bash("touch x"), "Oh."),
+  );
   await oc.host.answer(await oc.nextAsk(), "reject", "x is generated");
   await turn;
   const { task, parent } = await typeFork(chat, "fix that TASK", "Fine.");
@@ -44,7 +45,7 @@ test("a fork is told the failing command, the edit, a folder's instructions and 
   );
   expect(request.lastUser).toEndWith(task);
   expect(request.lastUser).not.toContain("read-only");
-  expect(toolsOf(request).filter((name) => /fork_|read_session/.test(name))).toEqual(["read_session"]);
+  expect(request.tools.filter((name) => /fork_|read_session/.test(name))).toEqual(["read_session"]);
   expect((await oc.model.reached(parent)).lastUser.length).toBeLessThan(250);
 });
 
@@ -79,17 +80,17 @@ test("a shell that is denied globally and allowed for the chat's agent is the fo
   const { task } = await oc.fork([oc.tools.bash("echo wo''rks")]);
   expect((await oc.model.reached(task, 1)).results[0]).toContain("works");
   const planned = await oc.model.reached((await oc.fork(["Fine."], {}, { agent: "plan" })).task);
-  expect(toolsOf(planned).join()).not.toMatch(/bash|shell/);
+  expect(planned.tools.join()).not.toMatch(/bash|shell/);
   expect(planned.lastUser).toContain("You are read-only");
 });
 
 test("--agent runs it as that agent, which is shown nothing that its own rules deny", async () => {
   const chat = await oc.chat();
   await chat.say(oc.script(read("vault/key.txt"), read("lib/a.ts"), oc.tools.bash("sh check.sh"), "Seen."));
-  const { task } = await typeFork(chat, "look at the vault TASK --agent reviewer", "Fine.");
-  const request = await oc.model.reached(task);
-  expect(JSON.stringify(request.body.messages[0])).toContain("You review.");
-  expect(toolsOf(request).join()).not.toMatch(/bash|shell/);
+  const { task } = await typeFork(chat, "look at the vault TASK --agent reviewer", oc.tools.bash("echo ra''n"));
+  const request = await oc.model.reached(task, 1);
+  expect(request.system).toContain("You review.");
+  expect(request.results[0]).not.toMatch(/^ran/);
   expect(request.lastUser).toContain("export const a = 1");
   expect(request.lastUser).not.toMatch(/vault's words|check\.sh|TypeError/);
   expect(await chat.call("fork_session", { prompt: "x", agent: "reviewr" })).toMatch(/Known agents: build, .*reviewer/);
@@ -111,7 +112,7 @@ test("--bg counts at the end of the line, and --help answers for every command w
   expect(field(await chat.lastResult(), "status")).toBe("running");
   await chat.received("Looked.");
   const other = await oc.chat();
-  for (const name of ["fork", "race", "forks", "side", "handoff", "fold", "unfold"]) {
+  for (const name of ["fork", "race", "forks", "handoff", "fold", "unfold"]) {
     await other.command(name, "--help").catch(() => {});
     await oc.toast(new RegExp(`Usage:\\s+/(${name}|btw)\\b`));
   }
@@ -122,36 +123,43 @@ test("a second opinion: each model is told the same and changes nothing, and one
   const chat = await oc.chat();
   await chat.say(oc.script(oc.tools.bash("sh check.sh"), "It fails."));
   const { write, bash } = oc.tools;
-  const first = ({ provider }) => (provider === "gamma" ? refuse(401, "Bad key") : write("opinion.txt", "x"));
+  const first = ({ model }) => (model === "gamma/main" ? refuse(401, "Bad key") : write("opinion.txt", "x"));
   const commands = [bash("echo a | cat > opinion.txt"), bash("git log --oneline | wc -l")];
   const line = "--model alpha/other,beta/main,gamma/main why? TASK";
-  const { task } = await typeFork(chat, line, first, ...commands, ({ provider }) => `So says ${provider}.`);
+  const { task } = await typeFork(chat, line, first, ...commands, ({ model }) => `So says ${model}.`);
   expect(await chat.lastResult()).toMatch(
     /^Answer from alpha\/other:[\s\S]*So says alpha[\s\S]*from beta\/main:[\s\S]*So says beta[\s\S]*from gamma\/main:\n.*\nstatus: failed[\s\S]*where they differ/,
   );
   expect(existsSync(oc.sandbox.path("opinion.txt"))).toBe(false);
   const requests = oc.model.requestsFor(task);
-  expect(requests.at(-1).results.slice(1)).toEqual([expect.stringContaining("read-only"), expect.stringMatching(/^\s*1\b/)]);
+  expect(requests.at(-1).results.slice(1)).toEqual([
+    expect.stringContaining("read-only"),
+    expect.stringMatching(/^\s*1\b/),
+  ]);
   expect([...new Set(requests.map(({ lastUser }) => lastUser))]).toEqual([expect.stringContaining("TypeError")]);
 });
 
 test("second opinions work in the background, and a list that cannot work starts none", async () => {
   const chat = await oc.chat();
-  const held = gate(({ provider }) => `So says ${provider}.`);
+  const held = gate(({ model }) => `So says ${model}.`);
   const input = { prompt: oc.script(held.step), model: "alpha/other, beta/main", background: true };
   expect(await chat.call("fork_session", { ...input, model: "alpha/other,beta/mian" })).toContain("is unknown");
   expect(await chat.call("fork_session", { ...input, isolate: true })).toContain("read-only");
   expect(await chat.children()).toEqual([]);
-  expect(await chat.call("fork_session", input)).toMatch(/status: running[\s\S]*status: running[\s\S]*where they differ/);
+  expect(await chat.call("fork_session", input)).toMatch(
+    /status: running[\s\S]*status: running[\s\S]*where they differ/,
+  );
   held.open();
-  expect(await chat.received("So says alpha.")).toMatch(/alpha\/other: [\s\S]*So says alpha/);
-  expect(await chat.received("So says beta.")).toMatch(/beta\/main: [\s\S]*So says beta/);
+  expect(await chat.received("So says alpha")).toMatch(/alpha\/other: [\s\S]*So says alpha/);
+  expect(await chat.received("So says beta")).toMatch(/beta\/main: [\s\S]*So says beta/);
 });
 
 test("the four tool definitions together are smaller than the host's task tool", async () => {
   const mark = oc.script("Fine.");
   await (await oc.chat()).say(mark);
-  const ours = (await oc.model.reached(mark)).body.tools.filter((tool) => /^fork_|read_session/.test(tool.function.name));
+  const ours = (await oc.model.reached(mark)).body.tools.filter((tool) =>
+    /^fork_|read_session/.test(tool.function.name),
+  );
   expect(ours).toHaveLength(4);
   console.log(Buffer.byteLength(JSON.stringify(ours)));
   expect(Buffer.byteLength(JSON.stringify(ours))).toBeLessThan(3858);

@@ -12,6 +12,8 @@ const FORK_TOOLS = ["fork_session", "fork_race", "fork_control"];
 const READING_PERMISSIONS = [
   ...["read", "grep", "glob", "list", "lsp", "external_directory", "webfetch", "websearch", "codesearch"],
   ...["read_session", "skill", "task", "todowrite", "question", "doom_loop"],
+  // A guard refuses each command that could write.
+  "bash",
 ];
 /** Where plan mode may write its plan. */
 const PLAN_FILES = /\bplans?\//;

@@ -7,7 +7,6 @@ import { loadPhrases } from "../../util/prompts.ts";
 import type { App } from "../app.ts";
 import type { Assignment, Run } from "../run/run.ts";
 import type { Fork } from "../store/record.ts";
-import { describeProgress } from "../view.ts";
 import { type Invocation, pickModel } from "./admit.ts";
 import {
   briefOn,
@@ -19,7 +18,7 @@ import {
   readChatFor,
   type Task,
 } from "./briefing.ts";
-import { type Launch, launch, type Opening } from "./launch.ts";
+import { controlsOf, launch, type Opening } from "./launch.ts";
 import { estimateTokens, findPrefix } from "./prefixes.ts";
 import { isReadOnly, makeReadOnly, rulesUnder } from "./rules.ts";
 import { type ForkPlan, spawnFork } from "./spawn.ts";
@@ -39,12 +38,6 @@ export interface ForkRequest extends Task {
   readOnly?: boolean;
   /** Why it gets a briefing even if the full context is wanted. */
   notFullBecause?: string;
-}
-
-/** A fork in the background outlives its call: it is not stopped with it, and shows no progress on it. */
-export function controlsOf(invocation: Invocation, request: ForkRequest): Pick<Launch, "invocation" | "onChange"> {
-  if (request.background) return { invocation: { ...invocation, signal: undefined } };
-  return { invocation, onChange: (view) => invocation.progress?.(describeProgress(view)) };
 }
 
 /** All that a fork on one model is told, and the agent that goes with it. */
@@ -172,5 +165,5 @@ export function startFork(app: App, invocation: Invocation, request: ForkRequest
     const refresh = async (): Promise<Assignment> => assign(fork, await brief.reload());
     return { fork, ...assign(fork, brief), refresh };
   };
-  return launch(app, { ...controlsOf(invocation, request), kind: "fork", task, model, open });
+  return launch(app, { ...controlsOf(app, invocation, request), kind: "fork", task, model, open });
 }
