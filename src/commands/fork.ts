@@ -2,6 +2,7 @@ import commandText from "../../prompts/commands.md" with { type: "text" };
 import { dispatchFork, type ForkWish } from "../fork/actions/dispatch.ts";
 import type { App } from "../fork/app.ts";
 import { tellParent } from "../fork/finish/deliver.ts";
+import { loadRaces } from "../fork/races.ts";
 import { assertModelExists, type Invocation } from "../fork/start/admit.ts";
 import { askForOpinions, readModels } from "../fork/start/opinions.ts";
 import { findAgent } from "../fork/start/rules.ts";
@@ -14,7 +15,7 @@ import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
 import type { FlagSpec } from "./flags.ts";
-import { assertInRepo, parseTask, prepareFolders, readContext, SHARED_FLAGS } from "./task.ts";
+import { parseTask, readContext, SHARED_FLAGS } from "./task.ts";
 import { MAX_PROMPT_LENGTH, type TypedFlags } from "./typed-flags.ts";
 
 const say = loadPhrases(commandText);
@@ -94,13 +95,12 @@ export async function forkCommand(app: App, input: CommandInput): Promise<Comman
     values.agent && findAgent(app, values.agent),
   ]);
   if (split && !app.options.race.enabled) throw new Refusal(RACES_OFF, "unsupported");
-  if (isolate || split) await assertInRepo(app);
   // A fork that sees everything needs no prompt written for it, and a busy chat cannot write one. Only a model can cut a split.
   if (background && (values.context === "full" || input.busy) && !split && !app.host.oneShot) {
     await startAtOnce(app, input.sessionID, { ...values, prompt: rest, attachments: input.attachments }, models);
     return undefined;
   }
-  if (isolate || split) prepareFolders(app, input.sessionID, split ? MAX_PARTS : 1);
+  if (isolate || split) await (await loadRaces(app)).prepare?.(app, input.sessionID, split ? MAX_PARTS : 1);
   const instruction = split ? say("split", { most: MAX_PARTS }) : say(values.context === "fresh" ? "fresh" : "fork");
   return { text: `/fork ${input.text.trim()}`, flags: { command: "fork", values, instruction } };
 }

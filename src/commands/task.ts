@@ -30,22 +30,3 @@ export function readContext({ full, fresh }: ParsedCommand["flags"]): Pick<Typed
 export function readSeconds(value: string | true | undefined): number | undefined {
   return typeof value === "string" ? seconds.readSeconds(value, "--timeout") : undefined;
 }
-
-export async function assertInRepo({ host, racesBlocked, registry }: App): Promise<void> {
-  if (racesBlocked) throw new Refusal(racesBlocked, "invalid");
-  (await import("../race/environment/platform.ts")).assertRacesRunHere();
-  await (await import("../workspace/repo.ts")).openRepo(host.directory, registry);
-}
-
-/** Loads the code for races and readies `count` folders, while the agent writes its call. */
-export function prepareFolders(
-  app: App,
-  sessionID: string,
-  count: number,
-  testCommand = app.options.race.testCommand,
-): void {
-  Promise.all([import("../race/prepare.ts"), import("../race/start.ts")])
-    .then(([{ prepareAhead }]) => prepareAhead(app, sessionID, count, testCommand !== undefined))
-    // Whatever fails here fails again, and is reported, when the call comes.
-    .catch(() => {});
-}

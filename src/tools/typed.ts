@@ -5,8 +5,6 @@ import type { Invocation } from "../fork/start/admit.ts";
 import type { ToolContext } from "../host/extension.ts";
 import { RecentMap } from "../util/recent.ts";
 
-export type { TypedFlags };
-
 /** Undefined unless the user typed `command` for this turn. */
 export function readTyped({ flags }: ToolContext, command: string): TypedFlags | undefined {
   return flags?.command === command ? flagsSchema.parse(flags.values) : undefined;

@@ -1,10 +1,12 @@
 import { expect, test } from "bun:test";
 import { assertOnlyReads } from "../../src/fork/guard/read-only.ts";
 
-test.each(["git diff HEAD~1 -- src", "git log --pretty=oneline | head -5", "cd src && grep -rn 'a*b' . 2>/dev/null", "ls 2>&1"])(
-  "%s may run",
-  (line) => expect(assertOnlyReads(line)).toBeUndefined(),
-);
+test.each([
+  "git diff HEAD~1 -- src",
+  "git log --pretty=oneline | head -5",
+  "cd src && grep -rn 'a*b' . 2>/dev/null",
+  "ls 2>&1",
+])("%s may run", (line) => expect(assertOnlyReads(line)).toBeUndefined());
 
 test.each([
   "rm a",

@@ -142,6 +142,7 @@ export async function describeChat(chat: Chat, texts: SafeTexts): Promise<string
     ...show(words.slice(0, 2), { cap: Math.floor(bytes / 3), worth: 100, halvedAt: 300 }),
     ...list(todoList, { worth: 150, halvedAt: 400 }),
     ...show(labelled("edit"), { cap: 1200, worth: 150, halvedAt: 500 }),
+    ...show(labelled("assistant").slice(0, 3), { cap: 2000, worth: 130, halvedAt: 4000 }),
     ...show(summary, { cap: 4000, worth: 120 }),
     ...show(labelled("fork"), { cap: 1500, worth: 120, halvedAt: 1000 }),
     ...show(instructions, { cap: 4000, worth: 100, halvedAt: 2000 }),

@@ -53,7 +53,7 @@ const REFUSAL = /^The user doesn't want to proceed with this tool use\.(?:.*?the
 /** Blocks that the tool, or an editor around it, puts before the user's words. */
 const PREFACE = /^(?:\s*<(system[-_]\w+|ide_\w+)>.*?<\/\1>)+/s;
 const NOT_TYPED =
-  /^(?:<(?:command-name|local-command-|task-notification|bash-|user-prompt-submit-hook)|\[Request interrupted)/;
+  /^(?:<(?:command-name|local-command-|task-notification|bash-|[\w-]+-hook>|tick>|goal>)|\[Request interrupted)/;
 const SKILL = /^Base directory for this skill: (.*)/;
 
 export function holdsResult({ message }: ClaudeLine): boolean {

@@ -10,7 +10,7 @@ import type { ReadOptions, Transcript } from "./types.ts";
 const CHAT_TYPES = new Set(["user", "assistant", "attachment"]);
 /** Known, and no part of what was said. */
 const OTHER_TYPES =
-  /^(?:system|progress|summary|tag|mode|pr-link|last-prompt|queue-operation|permission-mode|worktree-state|content-replacement|(?:custom|ai)-title|agent-\w+|\w[\w-]*-snapshot)$/;
+  /^(?:system|progress|summary|tag|mode|pr-link|bridge-session|last-prompt|queue-operation|permission-mode|worktree-state|content-replacement|(?:custom|ai)-title|agent-\w+|\w[\w-]*-snapshot)$/;
 /** A line's parent is looked for among at least this many lines before it. */
 const REMEMBERED_LINES = 100_000;
 const CHUNK_BYTES = 2 ** 20;

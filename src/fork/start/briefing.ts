@@ -132,22 +132,3 @@ export function narrowFiles({ host }: App, chat: Chat, files: string[]): { files
   const parts = narrowed.filter((file) => !files.includes(file));
   return { files: narrowed, notes: parts.length > 0 ? [say("narrowed", { files: parts.join(", ") })] : [] };
 }
-
-export const ContextSource = {
-  of: (app: App, caller: Caller) => ({
-    async choose(
-      _: "full",
-      model: ModelRef,
-      extraTokens: number,
-    ): Promise<{ mode: "full"; live: LiveContext } | { mode: "compact"; digest: string; note?: string }> {
-      const { live, reason } = await fitLiveContext(app, caller, model, extraTokens);
-      if (live) return { mode: "full", live };
-      const { shared, own } = await briefOn(app, caller, await readChatFor(app, caller, caller.rules), "");
-      return {
-        mode: "compact",
-        digest: [...shared, ...own].join("\n\n"),
-        note: `context: compact, not full, because ${reason}`,
-      };
-    },
-  }),
-};

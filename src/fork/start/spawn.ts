@@ -12,8 +12,6 @@ import { NO_USAGE } from "../view.ts";
 import { fitToWorktree } from "../worktree.ts";
 import { rulesUnder, withoutUnusableTools } from "./rules.ts";
 
-export { rulesUnder };
-
 export interface ForkPlan extends Pick<ForkRecord, "kind" | "agent" | "model" | "context" | "ceiling"> {
   task: string;
   /** In place of its kind's. */
