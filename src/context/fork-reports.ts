@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { Part } from "../host/types.ts";
 
-const detailsSchema = z.object({
+export const detailsSchema = z.object({
   reports: z.array(
     z.object({
       /** A task_id or a race_id. */
