@@ -17,9 +17,11 @@ const raceSchema = z.strictObject({
   maxConcurrent: z.int().min(1).max(MAX_ATTEMPTS).default(3).describe("Attempts at work at once. The rest queue."),
   setupCommand: command.optional().describe("Shell command run in a worktree before an attempt or its tests start."),
   teardownCommand: command.optional().describe("Shell command run in each worktree when its work ends."),
-  testCommand: command
+  testCommand: z
+    .string()
+    .trim()
     .optional()
-    .describe("Shell command run on each attempt's saved change, and on the base. Unset, the project's usual one."),
+    .describe('Shell command that tests each attempt. Unset, the usual one; `""`, none.'),
   testTimeoutSeconds: z.number().positive().max(86_400).default(120).describe("Time allowed for one run of the tests."),
   testConcurrency: z.int().min(1).max(MAX_ATTEMPTS).default(1).describe("Runs of the tests at once."),
   extraTestSeconds: z

@@ -67,7 +67,7 @@ test("a name that is near none might govern anything", () => {
 test.each([
   [{ enabled: "false" }],
   [false],
-  [{ select: "auto", testCommand: "" }],
+  [{ select: "auto", testCommand: ["npm", "test"] }],
   [{ sandbox: "yes" }],
   [{ minScore: "9" }],
 ])("no race starts with %j, but forks do", (race) => {
