@@ -1,6 +1,6 @@
 import { modelName } from "../host/models.ts";
 import type { Usage } from "../host/types.ts";
-import { formatDuration, formatUsd, oneLine } from "../util/text.ts";
+import { formatUsd } from "../util/text.ts";
 import type { ForkKind } from "./kinds.ts";
 import type { Fork, ForkRecord, Status } from "./store/record.ts";
 
@@ -80,9 +80,4 @@ export function formatUsage({ cost, tokens }: Usage): string {
 export function formatCost(usage: Usage): string {
   const [cached, tokens] = [usage.cached ?? 0, usage.tokens].map((count) => count.toLocaleString("en-US"));
   return usage.cached ? `${formatUsage(usage)} (${cached} of ${tokens} tokens cached)` : formatUsage(usage);
-}
-
-/** @deprecated Use `app.format.progress`. */
-export function describeProgress({ step, elapsedMs, usage }: ForkView): string {
-  return `${oneLine(step ?? "", 60)} · ${formatDuration(elapsedMs)} · ${formatUsage(usage)}`;
 }

@@ -1,4 +1,5 @@
 // The user's way to any fork of the project, whichever chat it belongs to. A model is held to `findOwnFork`.
+import type { SessionInfo } from "../../host/types.ts";
 import { Refusal } from "../../util/errors.ts";
 import { isInside } from "../../util/paths.ts";
 import { oneLine } from "../../util/text.ts";
@@ -11,15 +12,20 @@ import { currentView, findOwnFork, forksOf, toFork } from "../store/family.ts";
 import type { Fork } from "../store/record.ts";
 import type { ForkView } from "../view.ts";
 
-const fold = (text: string): string => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const simplify = (text: string): string => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+
+/** To a host, every folder outside git is the same project. */
+function toProjectFork({ host }: App, session: SessionInfo): Fork | undefined {
+  return isInside(host.root, session.directory) ? toFork(session) : undefined;
+}
 
 /** The project's plain forks that have each of `words` in their title, newest first. */
 export async function searchForks(app: App, words = ""): Promise<ForkView[]> {
-  const wanted = fold(words).split(/\s+/);
-  const forks = (await app.host.projectSessions()).flatMap((session) => toFork(session) ?? []);
+  const wanted = simplify(words).split(/\s+/);
+  const forks = (await app.host.projectSessions()).flatMap((session) => toProjectFork(app, session) ?? []);
   return forks
     .filter(({ session, record }) => {
-      const title = fold(`${record.task} ${session.title.replace(/^Fork: /, "")}`);
+      const title = simplify(`${record.task} ${session.title.replace(/^Fork: /, "")}`);
       return record.kind === "fork" && wanted.every((word) => title.includes(word));
     })
     .sort((a, b) => b.record.createdAt - a.record.createdAt)
@@ -29,8 +35,8 @@ export async function searchForks(app: App, words = ""): Promise<ForkView[]> {
 /** One of the chat's own, or any that works in this project's tree. */
 export async function findProjectFork(app: App, chatID: string, id: string): Promise<Fork> {
   const session = /^ses_\w+$/.test(id) ? await app.host.session(id) : undefined;
-  const fork = session && isInside(app.host.root, session.directory) && toFork(session);
-  return fork || findOwnFork(app, chatID, id);
+  const fork = session && toProjectFork(app, session);
+  return fork ?? findOwnFork(app, chatID, id);
 }
 
 export function findForkFor(app: App, invocation: Invocation, id: string): Promise<Fork> {

@@ -1,4 +1,5 @@
 // Which forks belong to a chat: its own, those of the chats that it carries on from, and those that it was cloned with.
+import { detailsSchema } from "../../context/fork-reports.ts";
 import type { Part, SessionInfo } from "../../host/types.ts";
 import { Refusal } from "../../util/errors.ts";
 import { isThisProcess } from "../../util/owner.ts";
@@ -7,7 +8,7 @@ import type { App } from "../app.ts";
 import { chatsBehind } from "../finish/successor.ts";
 import { isRaceID } from "../races.ts";
 import { type ForkView, toView } from "../view.ts";
-import { detailsSchema, type Fork, findUnreadable, readRecord, withTrueStatus } from "./record.ts";
+import { type Fork, findUnreadable, readRecord, withTrueStatus } from "./record.ts";
 
 export function toFork(session: SessionInfo): Fork | undefined {
   const record = readRecord(session);

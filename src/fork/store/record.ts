@@ -1,8 +1,11 @@
 import { z } from "zod";
+import { detailsSchema } from "../../context/fork-reports.ts";
 import type { SessionInfo } from "../../host/types.ts";
 import { isAlive, ownerSchema } from "../../util/owner.ts";
 import { oneLine } from "../../util/text.ts";
 import { FORK_KINDS, KINDS } from "../kinds.ts";
+
+export { detailsSchema };
 
 export const RECORD_VERSION = 1;
 
@@ -25,16 +28,6 @@ export const ruleSchema = z.object({
   action: z.enum(["allow", "ask", "deny"]),
 });
 
-export const detailsSchema = z.object({
-  reports: z.array(
-    z.object({
-      id: z.string(),
-      task: z.string().optional(),
-      facts: z.array(z.string()),
-      summary: z.string().optional(),
-    }),
-  ),
-});
 /** A result's data, which is stored beside its text. */
 export type Details = z.infer<typeof detailsSchema>;
 
