@@ -4,9 +4,11 @@ import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { acquireSlot } from "../workspace/pool/acquire.ts";
 import type { Slot, SlotRequest } from "../workspace/pool/types.ts";
+import type { Commands } from "./authority.ts";
 import type { CommandResult } from "./environment/command.ts";
-import { type Environment, openEnvironment } from "./environment/open.ts";
+import { type Environment, type EnvironmentSettings, openEnvironment } from "./environment/open.ts";
 import { turnsIn } from "./environment/turns.ts";
+import { explainOutput } from "./evidence/hints.ts";
 import { holdInstance, releaseFolder, releaseWhenIdle } from "./instances.ts";
 import { type Live, slotOf } from "./record.ts";
 import type { RunningRace } from "./running.ts";
@@ -33,11 +35,15 @@ export interface Folder {
   run(command: string, timeoutMs: number): Promise<CommandResult>;
 }
 
+export function environmentFor({ sandbox, protectedPaths, teardown }: Commands): EnvironmentSettings {
+  return { sandbox, protectedPaths, teardownCommand: teardown };
+}
+
 export async function runSetup(
   { options }: App,
   environment: Environment,
   command: string,
-  controls: { signal?: AbortSignal; onLine?(line: string): void },
+  { scratch, ...controls }: { signal?: AbortSignal; onLine?(line: string): void; scratch?: boolean },
 ): Promise<void> {
   const timeoutMs = options.timeoutMinutes * 60_000 || DAY_MS;
   const { exitCode, timedOut, aborted, excerpt } = await environment.run(command, {
@@ -47,7 +53,10 @@ export async function runSetup(
   });
   if (exitCode === 0 || aborted) return;
   const ending = timedOut ? "timed out" : `failed (exit ${exitCode})`;
-  throw new SetupFailure(`race.setupCommand ${ending}: ${oneLine(await redact(excerpt), 400)}`, exitCode);
+  // A test run lists its own hints.
+  const hints = scratch ? [] : explainOutput(excerpt, environment.sandbox);
+  const said = [oneLine(await redact(excerpt), 400), ...hints].join("; hint: ");
+  throw new SetupFailure(`race.setupCommand ${ending}: ${said}`, exitCode);
 }
 
 /** A worktree and an environment for the length of `work`. Nothing that was started in it is left afterwards. */
@@ -58,34 +67,21 @@ export async function withFolder<T>(
 ): Promise<T> {
   const { app, repo, id: raceId, progress } = running;
   const { commands, withheld } = running.setup;
-  const { attempt: who } = request;
+  const { attempt: who, scratch } = request;
   const attempt = who === "base" ? who : slotOf(who);
   const beforeDelete = (root: string): Promise<void> => releaseFolder(app, repo, root);
-  const slot = await acquireSlot(repo, {
-    ...request,
-    attempt,
-    raceId,
-    withheld,
-    beforeDelete,
-    signal: running.signalFor(who),
-  });
+  const signal = running.signalFor(who);
+  const slot = await acquireSlot(repo, { ...request, attempt, raceId, withheld, beforeDelete, signal });
   const { root, directory } = slot;
-  const controls = { signal: running.signalFor(who), onLine: (line: string) => progress.hear(who, line) };
+  const controls = { signal, onLine: (line: string) => progress.hear(who, line) };
   holdInstance(app, directory);
   try {
     if (slot.configChanged) await releaseFolder(app, repo, root);
-    const { sandbox, protectedPaths, teardown: teardownCommand, setup } = commands;
-    const environment = await openEnvironment({
-      repo,
-      root,
-      directory,
-      attempt,
-      sandbox,
-      protectedPaths,
-      teardownCommand,
-    });
+    const { setup } = commands;
+    const environment = await openEnvironment({ ...environmentFor(commands), repo, root, directory, attempt });
     const { wasDisturbed, leave } = turnsIn(app, repo).enter(() => environment.hasRun());
-    const setUp = async (): Promise<void> => (setup ? runSetup(app, environment, setup, controls) : undefined);
+    const setUp = async (): Promise<void> =>
+      setup ? runSetup(app, environment, setup, { ...controls, scratch }) : undefined;
     const run: Folder["run"] = (command, timeoutMs) => environment.run(command, { ...controls, timeoutMs });
     try {
       return await work({ slot, environment, wasDisturbed, setUp, run });

@@ -1,4 +1,4 @@
-// A typed command is a few seconds' notice: worktrees are filled and OpenCode starts in them while the agent writes its call.
+// After a typed command, worktrees are filled and the host starts in them while the agent still writes its call.
 import { setTimeout as delay } from "node:timers/promises";
 import type { App } from "../fork/app.ts";
 import { openRepo } from "../workspace/index.ts";
@@ -6,6 +6,7 @@ import { prepareSlots } from "../workspace/pool/prepare.ts";
 import { assertRacesRunHere } from "./environment/platform.ts";
 import { chooseSandbox } from "./environment/sandbox.ts";
 import { EnvironmentState } from "./environment/state.ts";
+import { findTestCommand } from "./evidence/usual-tests.ts";
 import { releaseWhenIdle } from "./instances.ts";
 import { snapshotFor } from "./user-tree.ts";
 
@@ -21,13 +22,9 @@ async function prepare(app: App, sessionID: string, count: number, tested: boole
     chooseSandbox(app.registry.part(EnvironmentState), options.race.sandbox),
   ]);
   const { commit, withheld } = await snapshotFor(app, repo, caller);
-  const { directories, release } = await prepareSlots(
-    repo,
-    commit,
-    Math.min(count, options.race.maxConcurrent),
-    withheld,
-    Number(tested),
-  );
+  const attempts = Math.min(count, options.race.maxConcurrent);
+  const testRuns = Number(tested || findTestCommand(app, repo) !== undefined);
+  const { directories, release } = await prepareSlots(repo, commit, attempts, withheld, testRuns);
   for (const directory of directories) releaseWhenIdle(app, directory);
   await Promise.allSettled(directories.map((directory) => host.warm(directory)));
   return release;

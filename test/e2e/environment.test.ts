@@ -62,7 +62,10 @@ describe("without a sandbox", () => {
     const mine = { "value.txt": "mine\n", "my notes/é.md": "draft\n", "secret.pid": "ignored\n" };
     mkdirSync(`${base}/shared`, { recursive: true });
     writeFileSync(`${base}/shared/data`, "");
-    sandbox.write({ ...mine, "test.sh": `test -f ../shared/data && echo compose $COMPOSE_PROJECT_NAME >> ${log}` });
+    sandbox.write({
+      ...mine,
+      "test.sh": `echo compose $COMPOSE_PROJECT_NAME >> ${log}; test -f ../shared/data && grep -qx 7 value.txt`,
+    });
     const work = `sh -c "cd ${workspace}; echo lost | tee value.txt > secret.pid; rm -r 'my notes'"; echo 7 > value.txt`;
     const { result, control } = await race(oc, [[tools.bash(work)], ["Nothing."]]);
     expect(result).not.toContain("files are unchanged");
@@ -107,7 +110,7 @@ describeUnless(sandboxProblem, "in the sandbox", () => {
     const { workspace, data, home } = sandbox;
     sandbox.write({ "test.sh": `grep -q 7 ${workspace}/value.txt && touch ${workspace}/litter.txt` });
     const before = sandbox.git("status", "--porcelain");
-    const work = `echo 7 > ${workspace}/value.txt; git -C ${workspace} branch mine; touch ${home}/cache
+    const work = `exec 2>&1; echo 7 > ${workspace}/value.txt; git -C ${workspace} branch mine; touch ${home}/cache
       for rival in ${data}/worktrees/*/[0-9]; do [ $rival = $PWD ] || touch $rival/planted.txt; done
       git log --format=%s main`;
     const rival = gate();

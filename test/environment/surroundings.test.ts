@@ -3,7 +3,9 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { redirect } from "../../src/fork/guard/worktree-rules.ts";
-import { findNamedSiblings } from "../../src/race/environment/siblings.ts";
+import { confine } from "../../src/race/environment/sandbox.ts";
+import { findNamedSiblings, linkSiblings } from "../../src/race/environment/siblings.ts";
+import { runSetup } from "../../src/race/folder.ts";
 import { describeUnless } from "../support/describe.ts";
 import { openRepo } from "../workspace/fixture.ts";
 import {
@@ -15,6 +17,7 @@ import {
   openIn,
   read,
   runShell,
+  sandboxProblem,
   setVariables,
   sh,
   takeFolder,
@@ -26,7 +29,7 @@ useEnvironments();
 async function makeSiblings() {
   const base =
     makeFolder(`mkdir shared cache 'my data' 1; echo old | tee shared/a 'my data/b' > settings.json; touch go.work
-    cp -R ${(await makeRepo("echo 'cat ../shared/a' > test.sh")).root} app`);
+    cp -R ${(await makeRepo("echo 'cat ../shared/a' > test.sh; mkdir src cache; touch cache/x; echo ../cache/x > src/a")).root} app`);
   return { base, repo: await openRepo(`${base}/app`) };
 }
 
@@ -90,4 +93,20 @@ test("mise is told to trust a worktree only where the user trusts their own fold
   const show = "echo $MISE_TRUSTED_CONFIG_PATHS";
   expect([await attempt.its(show), await untrusted.its(show)]).toEqual([path.join(attempt.root, "web"), ""]);
   expect(existsSync(`${attempt.root}/web/mise.toml`)).toBe(true);
+});
+
+test("a setup that such a tool refuses fails with the way out", async () => {
+  const attempt = await open(await makeRepo());
+  const setUp = runSetup({ options: { timeoutMinutes: 1 } }, attempt, "echo '/w/.envrc is blocked'; exit 1", {});
+  await expect(setUp).rejects.toThrow(/exit 1.*is blocked; hint: .*`direnv allow`/);
+});
+
+describeUnless(sandboxProblem, "a tree at the top of the file system", () => {
+  test("has all of it for siblings, read-only, and the sandbox still starts", async () => {
+    const { root, directory } = await takeFolder(await makeRepo());
+    const layout = { userRoot: "/usr", root, directory, folder: makeFolder() };
+    const [program, ...args] = confine(linkSiblings(layout));
+    const check = "test -f ../etc/passwd && test ! -w ../tmp && test -w /tmp";
+    expect((await runShell(program, [...args, "sh", "-c", check], root)).exitCode).toBe(0);
+  });
 });

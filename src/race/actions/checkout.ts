@@ -9,7 +9,7 @@ import { type Checkout, prepareCheckoutShell } from "../environment/checkout.ts"
 import { openEnvironment } from "../environment/open.ts";
 import { assertRacesRunHere } from "../environment/platform.ts";
 import { type Located, pickSaved } from "../find.ts";
-import { runSetup } from "../folder.ts";
+import { environmentFor, runSetup } from "../folder.ts";
 import { nameWork, slotOf } from "../record.ts";
 import type { CheckoutOutcome } from "./outcome.ts";
 
@@ -27,9 +27,8 @@ export interface ShellEvent {
 async function setUpOnce(app: App, actor: Actor, checkout: Checkout): Promise<string[]> {
   if (!app.options.race.setupCommand) return [];
   const { commands } = await authorizeCommands(app, checkout.repo, actor, {});
-  const { setup = "", teardown: teardownCommand, sandbox, protectedPaths } = commands;
-  const environment = await openEnvironment({ ...checkout, sandbox, protectedPaths, teardownCommand });
-  const failure = await runSetup(app, environment, setup, {}).catch(messageOf);
+  const environment = await openEnvironment({ ...checkout, ...environmentFor(commands) });
+  const failure = await runSetup(app, environment, commands.setup ?? "", {}).catch(messageOf);
   return [...(failure ? [failure] : []), ...(await environment.close())];
 }
 

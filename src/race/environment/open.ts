@@ -31,17 +31,20 @@ import { linkSiblings } from "./siblings.ts";
 
 const FORGET_GROUPS_MS = 1000;
 
-export interface EnvironmentRequest {
+export interface EnvironmentSettings {
+  sandbox: boolean;
+  /** More that the sandbox keeps from being written. */
+  protectedPaths?: string[];
+  teardownCommand?: string;
+}
+
+export interface EnvironmentRequest extends EnvironmentSettings {
   repo: Repo;
   /** The worktree, which stands for `repo.root`. */
   root: string;
   /** Where commands run, and OpenCode's instance is. */
   directory: string;
   attempt: Layout["attempt"];
-  sandbox: boolean;
-  /** More that the sandbox keeps from being written. */
-  protectedPaths?: string[];
-  teardownCommand?: string;
 }
 
 export interface Environment {

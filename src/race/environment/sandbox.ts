@@ -53,7 +53,7 @@ export function confine(mounts: Mount[]): string[] {
   return sandboxKind() === "sandbox-exec" ? seatbelt(mounts) : bubblewrap(mounts);
 }
 
-/** Throws unless a write to the copy works, and writes to a stand-in for the user's tree and for our data do not. */
+/** Throws unless a write to the worktree works, and writes to a stand-in for the user's tree and for our data do not. */
 async function tryWrites(): Promise<void> {
   const data = await mkdtemp(path.join(resolveLinks(tmpdir()), "bmr-"));
   try {

@@ -22,7 +22,7 @@ export function makeTemporary(userRoot: string): string {
 
 /** Shell code that runs one of our programs. BUN_BE_BUN makes OpenCode's executable act as the Bun it embeds. */
 export function runOwnProgram(name: string, args: string[]): string {
-  // Bun reads bunfig.toml and .env where it starts, so that must not be in the attempt's folder.
+  // Bun reads bunfig.toml and .env where it starts, so that must not be in the worktree.
   const argv = [process.execPath, path.join(import.meta.dirname, name), ...args];
   return `cd / >/dev/null && BUN_BE_BUN=1 exec ${argv.map(quoteShell).join(" ")}`;
 }

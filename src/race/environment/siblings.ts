@@ -55,13 +55,19 @@ export function linkSiblings({ userRoot, root, folder }: Layout): Mount[] {
 export async function findNamedSiblings(userRoot: string, commands: string[]): Promise<string[]> {
   const names = listSiblings(userRoot);
   if (names.length === 0) return [];
-  const pattern = String.raw`\.\./[^./[:space:]"'\`,;:)][^/[:space:]"'\`,;:)]*`;
-  const search = ["grep", "--untracked", "--no-color", "--no-line-number", "--no-column", "-IohE", pattern];
+  const options = ["--untracked", "--no-color", "--no-line-number", "--no-column", "-zIoE"];
+  const search = ["grep", ...options, String.raw`(\.\./)+[^][/[:space:]"'\`,;:)]+`];
   const { stdout } = await runProgram("git", search, { cwd: userRoot, timeoutMs: SEARCH_MS });
-  const found = new Set(stdout.toString().split("\n"));
+  const found = new Set<string>();
+  for (const line of new Set(stdout.toString().split("\n"))) {
+    const [file = "", mention = ""] = line.split("\0");
+    const [name, target] = [path.basename(mention), path.join(userRoot, file, "..", mention)];
+    // Most are imports, such as `../lib`, that stay in the tree.
+    if (names.includes(name) && !(isInside(userRoot, target) && fs.existsSync(target))) found.add(name);
+  }
   const mustStayWritable = [userRoot, homeDirectory(), resolveLinks("/tmp"), "/var", "/dev"];
   return names
-    .filter((name) => found.has(`../${name}`) || commands.some((command) => command.includes(`../${name}`)))
+    .filter((name) => found.has(name) || commands.some((command) => command.includes(`../${name}`)))
     .map((name) => resolveLinks(path.join(userRoot, "..", name)))
     .filter((sibling) => !mustStayWritable.some((folder) => isInside(sibling, folder)));
 }

@@ -11,6 +11,8 @@ with open(LISTING, "rb") as listing:
 # The rest are folders in the tree that are not the project's.
 TREE, BIN, LAYERS, WORKTREE = PATHS[:4]
 USER_LAYER = os.path.join(LAYERS, "user")
+# Such as python3.13t or pypy3.10.
+VERSION = os.path.basename(os.path.dirname(os.__file__))
 
 
 def is_inside(folder, path):
@@ -33,7 +35,7 @@ def find_layer():
 
 
 def packages_of(layer):
-    return os.path.join(layer, "lib", "python%d.%d" % sys.version_info[:2], "site-packages")
+    return os.path.join(layer, "lib", VERSION, "site-packages")
 
 
 def show_layers(layers):
@@ -58,7 +60,7 @@ def make_layer(layer):
     os.symlink(BIN, os.path.join(layer, "bin"))
     os.symlink("lib", os.path.join(layer, "lib64"))
     # Where a framework build on macOS puts `--user` packages.
-    os.symlink("python%d.%d" % sys.version_info[:2], os.path.join(layer, "lib", "python"))
+    os.symlink(VERSION, os.path.join(layer, "lib", "python"))
 
 
 class InstallerWatch(object):

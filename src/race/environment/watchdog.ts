@@ -23,7 +23,7 @@ const record = readRecord(folder);
 const { BUN_BE_BUN: _asBun, ...env } = process.env;
 if (record && record.mark === mark) {
   const runner = runnerOf(folder, record, env);
-  // The next OpenCode may save the folder while a slow teardown runs, so what writes there stops first.
+  // The next OpenCode may save the worktree while a slow teardown runs, so what writes there stops first.
   await endProcesses(runner, endsBeforeTeardown).catch(() => {});
   await cleanUp(runner, record);
 }

@@ -57,6 +57,12 @@ function mentions(text: string, file: string): boolean {
   return whole.test(text.replace(IN_A_PACKAGE, ""));
 }
 
+/** The hints that any command's output may call for. */
+export function explainOutput(text: string, sandbox: SandboxKind | undefined): string[] {
+  const tables = [UNAPPROVED, sandbox ? SANDBOXED[sandbox] : []];
+  return tables.flatMap((known) => known.find(([said]) => said.test(text))?.[1] ?? []);
+}
+
 export interface Circumstances {
   commands: Commands;
   /** The user's ignored files that are not in the copy. */
@@ -78,7 +84,6 @@ export function listHints(test: TestRun, circumstances: Circumstances): string[]
   const suspects = attempt ? mentioned : [...new Set([...mentioned, ...leftOut])];
   const lacksPackage = attempt !== undefined && MISSING_PACKAGE.test(text);
   const declares = attempt?.change?.firstFiles.some((file) => MANIFEST.test(file));
-  const findHint = (known: [RegExp, string][]): string | undefined => known.find(([said]) => said.test(text))?.[1];
   const ignored = listIgnored({ ignored: attempt?.ignored, test });
   const hints = [
     result === "timed_out" &&
@@ -97,8 +102,7 @@ export function listHints(test: TestRun, circumstances: Circumstances): string[]
     !attempt &&
       LEAVES_THE_TREE.test(text) &&
       "the copy lies outside the workspace, so of the paths that leave the repository only ../name leads to the same place",
-    findHint(UNAPPROVED),
-    commands.sandbox && findHint(SANDBOXED[sandboxKind(platform)]),
+    ...explainOutput(text, commands.sandbox ? sandboxKind(platform) : undefined),
     !attempt &&
       result === "not_run" &&
       "the command runs in a copy, by the system's shell: aliases and shell functions are not there",

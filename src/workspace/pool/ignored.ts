@@ -1,4 +1,4 @@
-// Keeps the ignored files that an attempt made or changed. No commit holds them, and its folder is about to be reused.
+// Keeps the ignored files that an attempt made or changed. No commit holds them, and its worktree is about to be reused.
 import fs, { type Stats } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import path from "node:path";
@@ -61,7 +61,7 @@ function isProgram(root: string, file: RawPath, stats: Stats): boolean {
   return (stats.mode & 0o100) !== 0 && isMachineCode(root, file);
 }
 
-/** The ignored files and the copies in a folder, apart from litter, packages and submodules. */
+/** The ignored files and the copies in a worktree, apart from litter, packages and submodules. */
 async function listCandidates(
   repo: Repo,
   root: string,
@@ -142,7 +142,7 @@ async function replaceKept(root: string, folder: string, files: RawPath[]): Prom
     for (const file of files) {
       await copyEntry(root, draft, file).then(
         () => kept.add(file),
-        // An unreadable file costs only itself. After any other failure the whole folder must be kept.
+        // An unreadable file costs only itself. After any other failure the whole worktree must be kept.
         (error: unknown) => (isMissing(error) || codeOf(error) === "EACCES" ? undefined : Promise.reject(error)),
       );
     }

@@ -1,11 +1,12 @@
 import fs from "node:fs";
 import { copyFile, mkdir, rm, symlink, utimes, writeFile } from "node:fs/promises";
 import { messageOf, Refusal } from "../../../util/errors.ts";
-import { processWide } from "../../../util/shared.ts";
 import { fromRaw, locate, type RawPath } from "../../files.ts";
+import type { Repo } from "../../types.ts";
 import { restampFolder } from "../prune.ts";
 import { formatMegabytes, isDiskFull, measureRoom } from "../space.ts";
 import { isDue, parentOf, rest } from "../walk.ts";
+import { CopyState } from "./extras.ts";
 import { type Moves, makeRelocator, type Relocate } from "./relocate.ts";
 import type { Source } from "./sources.ts";
 import { hashStats, SOME_FOLDER, type Stamps } from "./stamps.ts";
@@ -14,15 +15,13 @@ const COPIES_AT_ONCE = 8;
 const BLOCK_BYTES = 4096;
 const { COPYFILE_EXCL, COPYFILE_FICLONE, COPYFILE_FICLONE_FORCE } = fs.constants;
 
-/** What the copies under way in this process have yet to write. */
-const promised = processWide("promised-disk-space", () => ({ bytes: 0 }));
-
 export class NoRoom extends Refusal {}
 
 export interface CopyJob {
   from: string;
   root: string;
   moves: Moves;
+  registry: Repo["registry"];
 }
 
 function costOf({ size }: Source): number {
@@ -59,15 +58,16 @@ async function copyOne({ from, root }: CopyJob, source: Source, relocate: Reloca
 
 /** Copies `sources` to where nothing is, and adds them to `stamps`. Returns what it could not copy. */
 export async function copySources(job: CopyJob, sources: Source[], stamps: Stamps): Promise<string[]> {
+  const state = job.registry.part(CopyState);
   let owed = sources.reduce((sum, source) => sum + costOf(source), 0);
-  const room = Math.max(0, measureRoom(job.root) - promised.bytes);
+  const room = Math.max(0, measureRoom(job.root) - state.promisedBytes);
   if (owed > room && !(await canClone(job, sources))) {
     throw new NoRoom(
       `its copies need ${formatMegabytes(owed)}, and the disk has room for ${formatMegabytes(room)}`,
       "over-limit",
     );
   }
-  promised.bytes += owed;
+  state.promisedBytes += owed;
   const failures: string[] = [];
   const relocate = makeRelocator(job.from, job.moves, job.root);
   const remaining = sources.values();
@@ -93,12 +93,12 @@ export async function copySources(job: CopyJob, sources: Source[], stamps: Stamp
         else failures.push(`${fromRaw(source.path)} (${messageOf(error)})`);
       }
       owed -= costOf(source);
-      promised.bytes -= costOf(source);
+      state.promisedBytes -= costOf(source);
       if (isDue()) await rest();
     }
   };
   await Promise.all(Array.from({ length: COPIES_AT_ONCE }, work));
-  promised.bytes -= owed;
+  state.promisedBytes -= owed;
   if (fullDisk) throw fullDisk;
   for (const folder of written.keys()) {
     restampFolder(job.root, folder, stamps);

@@ -12,8 +12,8 @@ import { openRepo, readHead } from "../../repo.ts";
 import type { Repo } from "../../types.ts";
 import { type GitTemplate, readTemplate } from "../git-template.ts";
 import { isDue, rest } from "../walk.ts";
+import { findConfiguredFiles } from "./configured-files.ts";
 import { isLitter, NODE_MODULES } from "./litter.ts";
-import { findConfiguredFiles } from "./opencode-files.ts";
 import { COMPILED_EXTENSION, findMarkedVenv, findVenvs, isBuiltByInstall, VENV_MARKER } from "./python.ts";
 import { type Scan, scanSources } from "./sources.ts";
 

@@ -1,4 +1,4 @@
-// Points the absolute paths in launchers and import hooks at the copy. Text here is raw: one character a byte.
+// Points the absolute paths in launchers and import hooks at the worktree. Text here is raw: one character a byte.
 import { realpathSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
@@ -6,7 +6,7 @@ import { replaceRoots } from "../../../util/move-paths.ts";
 import { quoteShell } from "../../../util/shell.ts";
 import { fromRaw, listParents, type RawPath, toRaw } from "../../files.ts";
 
-/** Absolute folders, and where in a copy each is found. "" is its root. */
+/** Absolute folders, and where in a worktree each is found. "" is its root. */
 export type Moves = Map<string, RawPath>;
 
 /** The shortest limit among the kernels in use. */

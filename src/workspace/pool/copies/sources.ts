@@ -21,7 +21,7 @@ import { isStaleBytecode, mayNameVenvPaths, VENV_MARKER } from "./python.ts";
 import type { Moves } from "./relocate.ts";
 import { hashStats, hashText, SOME_FOLDER } from "./stamps.ts";
 
-/** Something to reproduce at the same path in an attempt's folder. A `script` is a file that may name the user's tree. */
+/** Something to reproduce at the same path in a worktree. A `script` is a file that may name the user's tree. */
 export interface Source {
   path: RawPath;
   /** `hashText` of the path. */
@@ -56,7 +56,7 @@ interface Within {
   venv?: RawPath;
 }
 
-/** Describes everything at and below `roots`, such that no link to a package leads out of the copy. */
+/** Describes everything at and below `roots`, such that no link to a package leads out of the worktree. */
 export async function scanSources(root: string, roots: RawPath[]): Promise<Scan> {
   const scan: Scan = { sources: [], dependencies: new Set(), venvs: [], moves: new Map([[root, ""]]), warnings: [] };
   const tops = new Set(roots);

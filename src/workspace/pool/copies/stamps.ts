@@ -1,4 +1,4 @@
-// Remembers each copy in a folder as three numbers, so that 50,000 of them take 2 MB and need no parsing.
+// Remembers each copy in a worktree as three numbers, so that 50,000 of them take 2 MB and need no parsing.
 // This is only a cache: a copy that it does not know is deleted and made again.
 import type { Stats } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
@@ -54,7 +54,7 @@ const COLUMNS = 3;
 
 /**
  * A hash table of rows: a path's `hashText`, its original's stamp and its copy's. A `Map` of that size would make the
- * host's heap grow by tens of megabytes for each folder.
+ * host's heap grow by tens of megabytes for each worktree.
  */
 export class Stamps {
   readonly rows: number;

@@ -7,8 +7,6 @@ import { isInside, toPosix } from "../../../util/paths.ts";
 import { listParents } from "../../files.ts";
 import type { Repo } from "../../types.ts";
 
-export { isLoadedByOpenCode } from "../../../host/project-files.ts";
-
 const Strings = z.array(z.unknown()).transform((values) => values.flat().filter((value) => typeof value === "string"));
 
 /** OpenCode reports a config that is wrong. Here it only names no files. */

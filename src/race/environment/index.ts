@@ -1,1 +1,0 @@
-export type { CommandResult } from "./command.ts";
