@@ -33,9 +33,8 @@ async function typeFork(chat, line, ...steps) {
 test("a fork is told the failing command, the edit, a folder's instructions and why a call was refused", async () => {
   const chat = await oc.chat();
   const { write, bash } = oc.tools;
-  const turn = chat.say(
-    oc.script(read("lib/a.ts"), write("new.ts", "total();"), bash("sh check.sh"), bash("touch x"), "Oh."),
-  );
+  await chat.say(oc.script(read("lib/a.ts")));
+  const turn = chat.say(oc.script(write("new.ts", "total();"), bash("sh check.sh"), bash("touch x"), "Oh."));
   await oc.host.answer(await oc.nextAsk(), "reject", "x is generated");
   await turn;
   const { task, parent } = await typeFork(chat, "fix that TASK", "Fine.");
@@ -86,7 +85,7 @@ test("a shell that is denied globally and allowed for the chat's agent is the fo
 
 test("--agent runs it as that agent, which is shown nothing that its own rules deny", async () => {
   const chat = await oc.chat();
-  await chat.say(oc.script(read("vault/key.txt"), read("lib/a.ts"), oc.tools.bash("sh check.sh"), "Seen."));
+  await chat.say(oc.script(read("vault/key.txt"), oc.tools.bash("sh check.sh"), read("lib/a.ts")));
   const { task } = await typeFork(chat, "look at the vault TASK --agent reviewer", oc.tools.bash("echo ra''n"));
   const request = await oc.model.reached(task, 1);
   expect(request.system).toContain("You review.");
@@ -112,7 +111,7 @@ test("--bg counts at the end of the line, and --help answers for every command w
   expect(field(await chat.lastResult(), "status")).toBe("running");
   await chat.received("Looked.");
   const other = await oc.chat();
-  for (const name of ["fork", "race", "forks", "handoff", "fold", "unfold"]) {
+  for (const name of ["fork", "race", "forks", "side", "handoff", "fold", "unfold"]) {
     await other.command(name, "--help").catch(() => {});
     await oc.toast(new RegExp(`Usage:\\s+/(${name}|btw)\\b`));
   }
@@ -161,6 +160,5 @@ test("the four tool definitions together are smaller than the host's task tool",
     /^fork_|read_session/.test(tool.function.name),
   );
   expect(ours).toHaveLength(4);
-  console.log(Buffer.byteLength(JSON.stringify(ours)));
   expect(Buffer.byteLength(JSON.stringify(ours))).toBeLessThan(3858);
 });

@@ -6,8 +6,11 @@ const PASSAGE_CHARACTERS = 400;
 /** How much of a chat is redacted and indexed: its newest items, and older ones that have a rare word of the task. */
 const RECENT_CHARACTERS = 80_000;
 const OLDER_CHARACTERS = 80_000;
-const MOST_TASK_WORDS = 60;
-const MOST_TOPIC_WORDS = 200;
+/** Redacting an item has a fixed cost, about that of this much text. */
+const ITEM_CHARACTERS = 300;
+/** A word that is in more of the older items than this points only to the newest. */
+const MOST_HITS = 30;
+const MOST_WORDS = 60;
 /** The newest item scores 1, and one this many places back half as much. The best match with the task adds 2. */
 const HALF_AGE = 15;
 const TASK_WEIGHT = 2;
@@ -15,9 +18,10 @@ const TOPIC_WEIGHT = 0.5;
 /** About the score of one rare word. Common words alone must not make a best match. */
 const GOOD_MATCH = 8;
 
-const WORD = /[\p{L}\p{N}_]{3,}/gu;
-/** Scripts that put no spaces between words are searched by pairs of characters. */
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]{2,}/gu;
+/** Ranges, since Unicode properties are several times slower. */
+const WORD = /[\w\u00c0-\u0dff\u1e00-\u1fff]{3,}|[\uac00-\ud7af]{2,}/g;
+/** Thai, Japanese and Chinese put no spaces between words, and are searched by pairs of characters. */
+const PAIR = /[\u0e00-\u0e7f\u3040-\u9fff](?=([\u0e00-\u0e7f\u3040-\u9fff]))/g;
 const LINE_NUMBER = /^ *(\d+)(?:→|\t|: ?)/gm;
 
 export interface Query {
@@ -38,8 +42,8 @@ export interface Passage {
 }
 
 function listWords(text: string): string[] {
-  const pairs = (text.match(UNSPACED) ?? []).flatMap((run) => [...run].slice(1).map((_, at) => run.slice(at, at + 2)));
-  return [...(text.replace(UNSPACED, " ").toLowerCase().match(WORD) ?? []), ...pairs];
+  const pairs = [...text.matchAll(PAIR)].map(([first, second]) => first + second);
+  return (text.toLowerCase().match(WORD) ?? ([] as string[])).concat(pairs);
 }
 
 /** At line ends where it can, and otherwise between words. */
@@ -59,7 +63,7 @@ function takeUpTo(items: Item[], characters: number): Item[] {
   let room = characters;
   const end = items.findIndex(({ text }) => {
     const isFull = room <= 0;
-    room -= text.length + 100;
+    room -= text.length + ITEM_CHARACTERS;
     return isFull;
   });
   return end < 0 ? items : items.slice(0, end);
@@ -71,8 +75,9 @@ function chooseItems(items: Item[], words: string[]): Set<Item> {
     .slice(recent.length)
     .map((item) => ({ item, text: `${item.facts[0]} ${item.text}`.toLowerCase(), score: 0 }));
   for (const word of words) {
-    const hits = older.filter(({ text }) => text.includes(word));
-    for (const hit of hits) hit.score += 1 / hits.length;
+    const hits: typeof older = [];
+    const isCommon = older.some((one) => one.text.includes(word) && hits.push(one) > MOST_HITS);
+    for (const hit of isCommon ? hits.slice(0, 3) : hits) hit.score += 1 / hits.length;
   }
   const matching = older.filter(({ score }) => score > 0).sort((a, b) => b.score - a.score);
   return new Set([
@@ -84,20 +89,21 @@ function chooseItems(items: Item[], words: string[]): Set<Item> {
   ]);
 }
 
-function listTaskWords({ task }: Query): string[] {
-  return [...new Set(listWords(task))].sort((a, b) => b.length - a.length).slice(0, MOST_TASK_WORDS);
+/** Long words say most. */
+function listLongest(text: string): string[] {
+  return [...new Set(listWords(text))].sort((a, b) => b.length - a.length).slice(0, MOST_WORDS);
 }
 
 /** The redacted passages of the items worth searching, scored by age alone. Both lists are newest item first. */
 export async function listPassages(items: Item[], query: Query, texts: SafeTexts): Promise<Passage[]> {
-  const chosen = chooseItems(items, listTaskWords(query));
+  const chosen = chooseItems(items, listLongest(query.task));
   const passages: Passage[] = [];
   for (const [age, item] of items.entries()) {
     const pieces = chosen.has(item) ? split(await texts.of(item)) : [];
     for (const [at, piece] of pieces.entries()) {
       const isRead = item.label === "read";
       const [text, line] = isRead
-        ? [piece.replace(LINE_NUMBER, ""), [...piece.matchAll(LINE_NUMBER)][0]?.[1]]
+        ? [piece.replace(LINE_NUMBER, ""), piece.matchAll(LINE_NUMBER).next().value?.[1]]
         : [piece];
       passages.push({ item, text, line, at, isLast: at === pieces.length - 1, score: 1 / (1 + age / HALF_AGE) });
     }
@@ -108,15 +114,13 @@ export async function listPassages(items: Item[], query: Query, texts: SafeTexts
 /** Adds to each passage's score how well it matches. */
 export async function scorePassages(passages: Passage[], query: Query): Promise<void> {
   const { default: MiniSearch } = await import("minisearch");
-  const [taskWords, topicWords] = [
-    listTaskWords(query),
-    [...new Set(listWords(query.topic))].slice(0, MOST_TOPIC_WORDS),
-  ];
+  const [taskWords, topicWords] = [listLongest(query.task), listLongest(query.topic)];
   const wanted = new Set([...taskWords, ...topicWords]);
   const index = new MiniSearch({
     fields: ["text"],
-    tokenize: listWords,
-    processTerm: (word) => wanted.has(word) && word,
+    tokenize: (text) => listWords(text).filter((word) => wanted.has(word)),
+    // Passages are of about one length, and only the wanted words are counted.
+    searchOptions: { bm25: { k: 1.2, b: 0, d: 0.5 } },
   });
   index.addAll(passages.map(({ item, text }, id) => ({ id, text: `${item.facts[0] ?? ""}\n${text}` })));
   const addScores = (words: string[], weight: number): void => {
