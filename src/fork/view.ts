@@ -1,17 +1,14 @@
 import { modelName } from "../host/models.ts";
 import type { Usage } from "../host/types.ts";
 import { formatUsd } from "../util/text.ts";
-import type { ForkKind } from "./kinds.ts";
-import type { Fork, ForkRecord, Status } from "./store/record.ts";
+import type { Fork, ForkRecord } from "./store/record.ts";
+
+type Identity = Pick<ForkRecord, "source" | "kind" | "task" | "race" | "background" | "closed">;
+type Standing = Pick<ForkRecord, "status" | "cause" | "elapsedMs" | "endedAt" | "usage" | "changedCount">;
 
 /** A fork as lists, the sidebar and panes show it. Every string is one line, safe for a terminal. */
-export interface ForkView {
+export interface ForkView extends Identity, Standing {
   id: string;
-  source: string;
-  kind: ForkKind;
-  task: string;
-  status: Status;
-  cause?: string;
   /** What it is doing now. */
   step?: string;
   /** It is held up by a permission ask or a question. */
@@ -22,17 +19,8 @@ export interface ForkView {
   directory: string;
   /** When this view was made; a running fork's clock goes on from here. */
   at: number;
-  elapsedMs: number;
-  usage: Usage;
-  /** When its latest run ended. */
-  endedAt?: number;
   /** The tokens of all its work, and those of the summaries that came back, as its provider counted them. */
   spared?: { work: number; returned: number };
-  /** How many files its latest run changed. */
-  changedCount?: number;
-  background?: boolean;
-  race?: ForkRecord["race"];
-  closed?: boolean;
 }
 
 export function toView({ session, record }: Fork): ForkView {

@@ -8,14 +8,8 @@ import { createPublisher } from "./publisher.ts";
 import { raceLoader } from "./race.ts";
 
 const format: Formatter = {
-  delivery(report) {
-    const { content, details } = formatDelivery(report);
-    return { text: content, details, line: formatEndingLine(report) };
-  },
-  interruption(fork) {
-    const { content, details } = formatInterruption(fork);
-    return { text: content, details, line: formatTitle(fork) };
-  },
+  delivery: (report) => ({ ...formatDelivery(report), line: formatEndingLine(report) }),
+  interruption: (fork) => ({ ...formatInterruption(fork), line: formatTitle(fork) }),
   facts: listFacts,
   row: formatRow,
   progress: formatProgress,

@@ -153,6 +153,12 @@ test("a clone can follow up the forks in its history, and no others", async () =
   expect(await clone.call("fork_session", more)).toContain("In its worktree.");
 });
 
+test("the list of a chat whose only race is discarded says that there is nothing", async () => {
+  const { chat, result } = await oc.fork(["Changed nothing."], { isolate: true });
+  await chat.call("fork_control", { action: "discard", id: field(result, "race_id") });
+  expect(await chat.call("fork_control", { action: "list" })).toStartWith("This chat has no forks.");
+});
+
 test.each([
   ["--help", "/forks [find] <words of a title>"],
   ["cost", "This chat has no forks.\ntotal: $0.00"],

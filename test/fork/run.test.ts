@@ -1,10 +1,11 @@
 // Orders of events that the real host rarely produces.
 import { describe, expect, test } from "bun:test";
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { sendToBackground, stopOwnFork } from "../../src/fork/actions/control.ts";
 import { awaitFork } from "../../src/fork/actions/dispatch.ts";
+import { recoverForks } from "../../src/fork/finish/recover.ts";
 import { noteSuccessor } from "../../src/fork/finish/successor.ts";
 import { guardStep, guardTool } from "../../src/fork/guard/guards.ts";
 import { readSpend } from "../../src/fork/run/spend.ts";
@@ -12,6 +13,7 @@ import { followUpFork } from "../../src/fork/start/follow-up.ts";
 import { startFork } from "../../src/fork/start/start.ts";
 import { findOwnFork, viewsOf } from "../../src/fork/store/family.ts";
 import { historyFile } from "../../src/fork/store/history.ts";
+import { dataDirectory } from "../../src/util/paths.ts";
 import { type FakeHost, useFakeHost } from "../support/fake-host.ts";
 
 const makeHost = useFakeHost();
@@ -320,5 +322,36 @@ describe("what is reported", () => {
     await expect(resume(fake, id)).rejects.toThrow(reason);
     await expect(guardStep(fake.app, id)).rejects.toThrow(reason);
     await expect(guardTool(fake.app, { sessionID: id })).rejects.toThrow(reason);
+  });
+});
+
+describe("what an earlier release left", () => {
+  test("a result in an .owed marker is delivered once", async () => {
+    const fake = makeHost();
+    const owner = { pid: 2 ** 30, host: "gone" };
+    const owed = { result: { key: "race_1:a", text: "It ended.", wake: true } };
+    const folder = path.join(dataDirectory(), "running");
+    mkdirSync(folder, { recursive: true });
+    const marker = { version: 1, sessionID: fake.chat.id, directory: fake.host.directory, owner, owed };
+    writeFileSync(path.join(folder, `cmFjZV8xOmE.${owner.pid}.owed`), JSON.stringify(marker));
+    await recoverForks(fake.app);
+    await recoverForks(fake.app);
+    expect([fake.delivered, readdirSync(folder)]).toMatchObject([[{ text: "It ended." }], []]);
+  });
+
+  test("a clone owns a fork by a result that is only text, but not by another tool's output", async () => {
+    const fake = makeHost();
+    const [own, other] = [await endedFork(fake), await endedFork(fake)];
+    const clone = await fake.host.spawn({ title: "Clone" });
+    const result = (name, id) => ({
+      type: "tool",
+      name,
+      output: `task_id: ${id}\nstatus: done\n\ntask_id: ${other}\n`,
+    });
+    fake.host.transcript = async function* () {
+      yield { parts: [result("fork_session", own), result("bash", other)] };
+    };
+    expect((await findOwnFork(fake.app, clone.id, own)).session.id).toBe(own);
+    await expect(findOwnFork(fake.app, clone.id, other)).rejects.toMatchObject({ code: "not-found" });
   });
 });

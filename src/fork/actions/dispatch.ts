@@ -29,7 +29,7 @@ export type Dispatched = ForkOutcome | ({ type: "race" } & RaceAnswer);
 /** What the call that started `run` returns: its report, unless it is in the background or gets sent there. */
 export async function awaitFork(run: Run): Promise<ForkOutcome> {
   const { fork } = run.watch;
-  if (run.beganInBackground) return { type: "running", fork, how: "started", notes: run.notes };
+  if (fork.record.background) return { type: "running", fork, how: "started", notes: run.notes };
   const report = await run.wait();
   return report ? { type: "ended", report } : { type: "running", fork, how: "moved", notes: [] };
 }

@@ -45,9 +45,9 @@ async function markInterrupted({ host, format }: App, fork: Fork): Promise<void>
   };
   const model = modelName(record.model);
   await appendHistory({ type: "fork", id: session.id, kind, status: "interrupted", model, ...unrecorded });
-  // The parent's own call died with it, so this is how it learns the id to resume.
   const ending = { status: "interrupted", cause: INTERRUPTED_CAUSE, usage, elapsedMs } as const;
   const key = `${session.id}:interrupted:${record.owner.pid}:${elapsedMs}`;
+  // The parent's own call died with it, so this is how it learns the id to resume.
   const notice = { ...format.interruption({ ...toView(fork), ...ending }), key, wake: false };
   // What this run changed is in its journal, and is listed when it is resumed.
   const changes = {

@@ -1,7 +1,11 @@
 // After a handoff or a fallback the user is in a new chat. The old one's forks, and their results, follow them.
 import type { Host } from "../../host/host.ts";
+import type { PendingAsk } from "../../host/types.ts";
+import { oneLine } from "../../util/text.ts";
 import { readChatNotes, storeChatNotes } from "../store/chat-notes.ts";
-import { readRecord } from "../store/record.ts";
+import { askerOf, type ForkRecord, readRecord } from "../store/record.ts";
+
+const READING_TIME_MS = 30_000;
 
 export function noteSuccessor(host: Host, sessionID: string, id: string): Promise<void> {
   return storeChatNotes(host, sessionID, { successor: { id, since: Date.now() } });
@@ -28,4 +32,12 @@ export async function chatsBehind(host: Host, sessionID: string): Promise<string
   const session = await host.session(sessionID);
   const record = session && readRecord(session);
   return record?.kind === "handoff" ? [sessionID, ...(await chatsBehind(host, record.source))] : [sessionID];
+}
+
+/** The host shows a fork's asks in its parent, which the user may have left for a new chat or a clone. */
+export async function pointToAsk(host: Host, record: ForkRecord, { description }: PendingAsk): Promise<void> {
+  const { source, task } = record;
+  if ((await findCurrentChat(host, askerOf(record)).catch(() => source)) === source) return;
+  const message = `${oneLine(task, 80)}\n${oneLine(description)}\nOpen it from /forks.`;
+  host.notify({ title: "A fork is waiting for you", level: "warning", message, durationMs: READING_TIME_MS });
 }

@@ -41,7 +41,6 @@ export class Run {
   readonly conversation: Conversation;
   /** Never rejects. */
   readonly finished: Promise<ForkReport>;
-  readonly beganInBackground: boolean;
   private readonly books: Bookkeeper;
   private assignment: Assignment;
   private leave?: Leave;
@@ -54,7 +53,6 @@ export class Run {
     private readonly options: RunOptions,
   ) {
     this.assignment = options;
-    this.beganInBackground = fork.record.background === true;
     this.books = new Bookkeeper(app, fork, [...options.warnings]);
     this.watch = new Watch(app, fork, options);
     this.conversation = new Conversation(this.watch, this.books);

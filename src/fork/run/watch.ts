@@ -4,8 +4,8 @@ import type { HostEvent, PendingAsk, Usage } from "../../host/types.ts";
 import { formatDuration, formatUsd, oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import type { RefusedCall } from "../finish/report.ts";
-import { findCurrentChat } from "../finish/successor.ts";
-import { askerOf, type Fork, type Status } from "../store/record.ts";
+import { pointToAsk } from "../finish/successor.ts";
+import type { Fork, Status } from "../store/record.ts";
 import { type ForkView, sumUsage, toView } from "../view.ts";
 import { PausableTimeout } from "./clock.ts";
 import { reasonToMoveOn } from "./fallback.ts";
@@ -13,7 +13,6 @@ import { Observations } from "./observations.ts";
 import type { LimitCheck } from "./spend.ts";
 
 const MOST_CUT_STEPS = 4;
-const READING_TIME_MS = 30_000;
 
 export interface Ending {
   status: Exclude<Status, "running">;
@@ -215,18 +214,9 @@ export class Watch {
     this.note(`waiting for you: ${ask.description}`);
     const isShown = await host.showAsk(ask).catch(() => false);
     if (!this.asks.has(ask.id)) return;
-    if (isShown) return this.pointTo(ask);
+    if (isShown) return pointToAsk(host, this.fork.record, ask);
     this.settle(ask.id, "nobody");
     await host.reject(ask).catch(() => this.stop({ status: "failed", cause: `nobody can answer: ${ask.description}` }));
-  }
-
-  /** The host shows a fork's asks in its parent, which the user may have left for a new chat or a clone. */
-  private async pointTo({ description }: PendingAsk): Promise<void> {
-    const { host } = this.app;
-    const { source, task } = this.fork.record;
-    if ((await findCurrentChat(host, askerOf(this.fork.record)).catch(() => source)) === source) return;
-    const message = `${oneLine(task, 80)}\n${oneLine(description)}\nOpen it from /forks.`;
-    host.notify({ title: "A fork is waiting for you", level: "warning", message, durationMs: READING_TIME_MS });
   }
 
   private settle(askID: string, refusedBy?: RefusedCall["by"]): void {

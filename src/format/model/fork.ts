@@ -4,6 +4,7 @@ import type { Dispatched } from "../../fork/actions/dispatch.ts";
 import type { ForkReport, RefusedCall, UserWords } from "../../fork/finish/report.ts";
 import { SUMMARY_BYTES } from "../../fork/finish/summary.ts";
 import type { Answer } from "../../fork/races.ts";
+import type { Posting } from "../../fork/store/record.ts";
 import { type ForkView, formatCost } from "../../fork/view.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { escapeTags } from "../../util/tags.ts";
@@ -103,7 +104,7 @@ export function formatReport(report: ForkReport): Answer {
 }
 
 export function formatDispatched(outcome: Dispatched): Answer {
-  if (outcome.type === "race") return { content: outcome.content, details: outcome.details, failed: outcome.failed };
+  if (outcome.type === "race") return outcome;
   if (outcome.type === "ended") return formatReport(outcome.report);
   const { fork, how, notes } = outcome;
   const { id } = fork.session;
@@ -113,16 +114,16 @@ export function formatDispatched(outcome: Dispatched): Answer {
   };
 }
 
-export function formatDelivery(report: ForkReport): Answer {
+export function formatDelivery(report: ForkReport): Pick<Posting, "text" | "details"> {
   const { content, details } = formatReport(report);
-  return { content: `${say("delivery", { task: escapeTags(report.task) })}\n\n${content}`, details };
+  return { text: `${say("delivery", { task: escapeTags(report.task) })}\n\n${content}`, details };
 }
 
-export function formatInterruption(fork: ForkView): Answer {
+export function formatInterruption(fork: ForkView): Pick<Posting, "text" | "details"> {
   const { id, task, elapsedMs } = fork;
   const advice = elapsedMs > 0 ? say("resumable") : say("not-resumable");
   return {
-    content: [say("interrupted", { task: escapeTags(task) }), formatHeader(fork), advice].join("\n\n"),
+    text: [say("interrupted", { task: escapeTags(task) }), formatHeader(fork), advice].join("\n\n"),
     details: { reports: [{ id, task, facts: listStatus(fork) }] },
   };
 }
