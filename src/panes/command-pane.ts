@@ -3,25 +3,21 @@ import { oneLine } from "../util/text.ts";
 import { chooseMultiplexer, isInMultiplexer } from "./detect.ts";
 import { createFeed } from "./feed.ts";
 import { encode, type FromViewer, readMessages } from "./protocol.ts";
-import type { CommandPaneRequest, CommandPaneResult, Variables } from "./types.ts";
+import type { CommandPaneRequest, CommandPaneResult } from "./types.ts";
 
 /** Variables that describe our pane or OpenCode, and would mislead another program or give it OpenCode's password. */
 const NOT_INHERITED = /^(TMUX.*|ZELLIJ.*|TERM|COLUMNS|LINES|AGENT|OPENCODE.*)$/;
 
-function inheritEnv(env: Variables): Variables {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !NOT_INHERITED.test(name)));
-}
-
 async function launch(request: CommandPaneRequest): Promise<CommandPaneResult> {
   const { mode, env, argv, variables, directory, title } = request;
   const multiplexer = await chooseMultiplexer(mode, env);
+  const kept = Object.entries({ ...env, ...variables }).filter(([name]) => !NOT_INHERITED.test(name));
   const reply = Promise.withResolvers<FromViewer>();
   // The arguments go over the feed: tmux caps a command's length, and both multiplexers keep and show commands.
   const feed = await createFeed(env, (viewer) => {
     readMessages<FromViewer>(viewer, reply.resolve);
     viewer.on("close", () => reply.resolve({ kind: "failed", cause: "the pane closed before its program started" }));
-    const inherited = inheritEnv({ ...env, ...variables });
-    viewer.write(encode({ kind: "launch", argv, env: inherited, directory, title, lasting: true }));
+    viewer.write(encode({ kind: "launch", argv, env: Object.fromEntries(kept), directory, title, lasting: true }));
   });
   try {
     await multiplexer.openFocused({ argv: feed.argv, title });
@@ -37,9 +33,6 @@ async function launch(request: CommandPaneRequest): Promise<CommandPaneResult> {
 /** Runs a program in a new, focused pane that outlives us. Never rejects. */
 export async function openCommandPane(request: CommandPaneRequest): Promise<CommandPaneResult> {
   if (!isInMultiplexer(request.mode, request.env)) return { status: "no-multiplexer" };
-  try {
-    return await launch({ ...request, title: oneLine(request.title, 80) });
-  } catch (error) {
-    return { status: "failed", cause: messageOf(error) };
-  }
+  const title = oneLine(request.title, 80);
+  return launch({ ...request, title }).catch((error: unknown) => ({ status: "failed", cause: messageOf(error) }));
 }

@@ -3,9 +3,8 @@ import { createEffect, createMemo, createSignal } from "opentui:runtime-module:s
 import type { MethodOutput } from "../plugin/service.ts";
 import type { ChatEvent } from "../side/events.ts";
 import { oneLine, plural } from "../util/text.ts";
-import { pickOne } from "./dialogs.ts";
+import { pickOne, showText } from "./dialogs.ts";
 import { type Line, line, muted, paragraph, span, spread, strong } from "./lines.ts";
-import { showMenu } from "./menu.ts";
 import type { Ui } from "./state.ts";
 
 type Folds = MethodOutput<"folds">;
@@ -32,8 +31,7 @@ function drawFolds({ terminal }: Ui, folds: Folds, width: number): Line[] {
     strong("/unfold"),
   );
   const text = folds.map((fold) => `${plural(fold.turns, "turn")} from "${oneLine(fold.first, 60)}":\n${fold.summary}`);
-  const onClick = (): void =>
-    showMenu(terminal, { title: "What the model gets instead", body: (room) => paragraph(text.join("\n\n"), room) });
+  const onClick = (): void => showText(terminal, "What the model gets instead", text.join("\n\n"));
   return [
     { ...spread(line(span(`Folded ${plural(sum("turns"), "turn")} `, "accent"), muted(what)), saving, width), onClick },
   ];
@@ -41,8 +39,8 @@ function drawFolds({ terminal }: Ui, folds: Folds, width: number): Line[] {
 
 /** Returns what draws the lines of the chat on screen. */
 export function createChatNotes(ui: Ui): (width: number) => Line[] {
-  const { terminal } = ui;
-  const chat = createMemo(() => ui.shown()?.chat ?? "");
+  const { terminal, marks } = ui;
+  const chat = (): string => ui.chat() ?? "";
   const [progress, setProgress] = createSignal<Record<string, string | undefined>>({});
   const [folds, setFolds] = createSignal<Record<string, Folds>>({});
   const load = (sessionID: string): Promise<void> =>
@@ -52,7 +50,7 @@ export function createChatNotes(ui: Ui): (width: number) => Line[] {
     });
 
   // The host's undo and its compaction can end a fold, and its redo can bring one back.
-  const version = createMemo(() => chat() && `${chat()} ${terminal.historyVersion(chat())}`);
+  const version = createMemo(() => chat() && `${chat()} ${marks().undoneFrom} ${marks().compaction}`);
   createEffect(() => version() && load(chat()));
   terminal.onEvent((event) => {
     if (event.type === "progress") setProgress({ ...progress(), [event.source]: event.text });

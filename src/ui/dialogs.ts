@@ -59,12 +59,16 @@ export function pickOne<Option>(
   });
 }
 
+/** Returns what to tell the user. */
+export function copyText({ renderer }: Terminal, text: string): string {
+  const isSent = renderer.copyToClipboardOSC52(stripControls(text));
+  return isSent ? "Sent to your terminal's clipboard." : "This terminal does not let programs copy.";
+}
+
 /** A terminal never confirms a copy, so the text is shown as well. */
 export function showToCopy(terminal: Terminal, lead: string, text: string): void {
-  const copy = (): boolean => terminal.renderer.copyToClipboardOSC52(stripControls(text));
-  const note = copy()
-    ? "Sent to your terminal's clipboard, as one line."
-    : "This terminal does not let programs copy. Select the command, and join its lines.";
+  const copy = (): string => copyText(terminal, text);
+  const note = `${copy()} It is one line: if you select it here, join its rows.`;
   showMenu(terminal, {
     title: "Handoff",
     body: (width) => [

@@ -76,8 +76,8 @@ export interface Arrival {
 }
 
 /** Results that the user has yet to move on from, newest first. They share `height` lines. */
-export function drawArrivals(arrivals: Arrival[], width: number, height: number): Line[] {
-  const shown = arrivals.slice(0, Math.max(1, Math.floor((height - 1) / FEWEST_LINES)));
+export function drawArrivals(arrivals: Arrival[], width: number, height: number, most = height): Line[] {
+  const shown = arrivals.slice(0, Math.max(1, Math.min(most, Math.floor((height - 1) / FEWEST_LINES))));
   const [first] = shown;
   if (!first) return [];
   const share = Math.floor((height - 1) / shown.length);
@@ -86,11 +86,12 @@ export function drawArrivals(arrivals: Arrival[], width: number, height: number)
       fork.cause ?? "",
       width - 2,
       standingOfFork(fork, 0).mark.tone,
-      share > FEWEST_LINES ? 2 : 1,
+      share > 2 * FEWEST_LINES ? 2 : 1,
     );
     const body = [...cause, ...drawResult(fork, result, width - 2, share - 1 - cause.length)];
     return clickable([drawTitle(fork, 0, width), ...body.map((row) => indent(row, "  "))], open);
   });
+  if (cards.length >= height && shown.length > 1) return drawArrivals(arrivals, width, height, shown.length - 1);
   const rest = arrivals.length - shown.length;
   const note = rest > 0 ? span(`and ${rest} more: /forks`, "accent") : muted(formatSparedByAll(shown));
   const hint = line("  ", strong(REVIEW_KEY), muted(first.fork.changedCount ? " diff, undo" : " read"));

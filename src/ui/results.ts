@@ -1,11 +1,11 @@
 // The results of forks that have ended, and which of them the user has yet to move on from.
-import { createMemo, createSignal, untrack } from "opentui:runtime-module:solid-js";
+import { createEffect, createMemo, createSignal, untrack } from "opentui:runtime-module:solid-js";
 import type { ForkView } from "../fork/view.ts";
 import { messageOf } from "../util/errors.ts";
 import { isPlain, isRunning } from "./fork-lines.ts";
 import type { Loaded } from "./result-lines.ts";
 import { reviewFork } from "./review/fork.ts";
-import type { Review } from "./review/open.ts";
+import type { Review } from "./review/screen.ts";
 import type { Ui } from "./state.ts";
 
 export interface Results {
@@ -22,7 +22,8 @@ export interface Results {
 const keyOf = ({ id, endedAt }: ForkView): string => `${id} ${endedAt}`;
 
 export function createResults(ui: Ui, review: Review): Results {
-  const { terminal, shown } = ui;
+  const { terminal } = ui;
+  const startedAt = Date.now();
   const loaded = new Map<string, () => Loaded>();
   const [opened, setOpened] = createSignal<string[]>([]);
 
@@ -44,12 +45,12 @@ export function createResults(ui: Ui, review: Review): Results {
       .filter((fork) => isPlain(fork) && !isRunning(fork))
       .sort((a, b) => (b.endedAt ?? 0) - (a.endedAt ?? 0)),
   );
-  const unread = createMemo(() => {
-    const chat = shown()?.chat;
-    if (!chat || all().length === 0) return [];
-    const since = terminal.lastTypedAt(chat) ?? Number.POSITIVE_INFINITY;
-    return all().filter((fork) => (fork.endedAt ?? 0) > since && !opened().includes(keyOf(fork)));
-  });
+  const unread = createMemo(() =>
+    all().filter((fork) => (fork.endedAt ?? 0) > (ui.marks().typedAt ?? startedAt) && !opened().includes(keyOf(fork))),
+  );
+  // After the host's undo they would tell of changes that are gone.
+  const undoneFrom = createMemo(() => ui.marks().undoneFrom);
+  createEffect(() => undoneFrom() && untrack(() => setOpened([...opened(), ...unread().map(keyOf)])));
   return {
     of,
     all,

@@ -6,7 +6,7 @@ import type { Line } from "./lines.ts";
 import type { Actions, Item } from "./menu.ts";
 import type { Group } from "./progress-lines.ts";
 import type { Results } from "./results.ts";
-import type { Review } from "./review/open.ts";
+import type { Review } from "./review/screen.ts";
 import type { Ui } from "./state.ts";
 
 /** What races add to the list that /forks opens. */

@@ -13,7 +13,7 @@ import { warnBeforeLeaving } from "./leaving.ts";
 import { createProgressViews } from "./progress.ts";
 import { listGroups } from "./progress-lines.ts";
 import { createResults } from "./results.ts";
-import { createReview } from "./review/open.ts";
+import { createReview } from "./review/screen.ts";
 import type { RaceScreens, Screens } from "./screens.ts";
 import { showSides } from "./sides.ts";
 import { createUi, type ShownSession, type Ui } from "./state.ts";

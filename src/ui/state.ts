@@ -4,7 +4,7 @@ import type { Lineage } from "../fork/store/lineage.ts";
 import type { ForkView } from "../fork/view.ts";
 import { messageOf } from "../util/errors.ts";
 import { isRunning } from "./fork-lines.ts";
-import type { Terminal } from "./terminal.ts";
+import type { ChatMarks, Terminal } from "./terminal.ts";
 
 const TICK_MS = 1000;
 
@@ -20,6 +20,9 @@ export interface Ui {
   terminal: Terminal;
   /** The session on screen, or behind our page. */
   shown(): ShownSession | undefined;
+  /** The id of its main chat, and the marks in that. */
+  chat(): string | undefined;
+  marks(): ChatMarks;
   /** Oldest first. */
   forks(): ForkView[];
   /** Whether `source` is the chat on screen, or one whose forks it took over in a handoff or fallback. */
@@ -95,6 +98,7 @@ export function createUi(host: Terminal): Ui {
   const terminal: Terminal = { ...host, call: (name, input) => untrack(() => host.call(name, input)) };
   const shown = followScreen(terminal);
   const chat = createMemo(() => shown()?.chat);
+  const marks = createMemo(() => (chat() ? terminal.marksOf(chat() as string) : {}));
   const [forks, setForks] = createSignal<ForkView[]>([]);
   const [now, setNow] = createSignal(Date.now());
   const isOurs = (source: string): boolean => source === chat() || forks().some((fork) => fork.source === source);
@@ -131,5 +135,5 @@ export function createUi(host: Terminal): Ui {
     setNow(Date.now());
     setForks(mergeForks(forks(), [event.fork]));
   });
-  return { terminal, shown, forks, isOurs, chatOf, latest, now, tickWhile, refresh, guard, addCommand };
+  return { terminal, shown, chat, marks, forks, isOurs, chatOf, latest, now, tickWhile, refresh, guard, addCommand };
 }

@@ -50,7 +50,17 @@ export interface Views {
 
 export type Screen = { type: "session"; id: string } | { type: "home" | "page" | "other" };
 
-/** The readers from `palette` to `historyVersion` are reactive. */
+/** Points in a chat's history. */
+export interface ChatMarks {
+  /** When the user last sent a message of their own. */
+  typedAt?: number;
+  /** The first message that the host's undo has taken back. */
+  undoneFrom?: string;
+  /** The message of the latest compaction. */
+  compaction?: string;
+}
+
+/** The readers from `palette` to `marksOf` are reactive. */
 export interface Terminal {
   readonly renderer: Renderer;
   /** Asks the server half. Rejects with its refusal. */
@@ -64,10 +74,7 @@ export interface Terminal {
   activityOf(sessionID: string): "idle" | "working" | "waiting";
   /** The first permission ask that a session has open. */
   askOf(sessionID: string): { permission: string; metadata?: Record<string, unknown> } | undefined;
-  /** When the user last sent it a message of their own. */
-  lastTypedAt(sessionID: string): number | undefined;
-  /** Changes when the host undoes turns, redoes them or compacts. */
-  historyVersion(sessionID: string): string;
+  marksOf(sessionID: string): ChatMarks;
 
   mount(views: Views): void;
   /** With no id, the home screen. */

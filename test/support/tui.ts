@@ -178,7 +178,10 @@ export class Tui {
   async switchModel(name: string): Promise<void> {
     await this.palette("Switch model");
     await this.see("Select model");
-    await this.send(name);
+    await this.type(name);
+    await this.lose("Scripted tiny");
+    // Of the providers that have it, the first is listed last.
+    await this.press("Up", "Enter");
     await this.lose("Select model");
     // It is asked only the first time.
     await this.see(/Select variant|· Scripted/);
@@ -211,7 +214,7 @@ export class Tui {
   async reset(): Promise<void> {
     await this.resize(80, 30);
     await this.goHome();
-    if (!(await this.screen()).includes("Scripted main alpha")) await this.switchModel("Scripted main alpha");
+    if (!(await this.screen()).includes("Scripted main alpha")) await this.switchModel("Scripted main");
     await this.see("Ask anything", "Scripted main alpha");
   }
 

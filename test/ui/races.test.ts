@@ -102,6 +102,24 @@ describeIn("tmux", "the review of a race", () => {
     await tui.escape("esc back");
   });
 
+  flow("among many files, each that would lose uncommitted work is named before an apply", async (tui) => {
+    const { oc } = tui;
+    const drafts = Array.from({ length: 24 }, (_, index) => `d${index + 10}`);
+    oc.sandbox.write({
+      ...Object.fromEntries(drafts.map((name) => [name, "mine\n"])),
+      "notes.md": "Mine, too.\nThe launch is on Tuesday.\n",
+    });
+    const steps = oc.script(oc.tools.bash("rm d??; printf 'The launch is on Tuesday.\\nTheirs.\\n' > notes.md"));
+    await tui.callTool("fork_session", { prompt: `Sweep ${steps}`, isolate: true });
+    await tui.see("[x] notes.md ! your uncommitted work in it is kept");
+    await tui.press("Left");
+    await tui.see("[ ] d33 ! takes away");
+    await tui.press("Space");
+    await tui.confirm("a", ["This takes away your uncommitted work in notes.md, d33.", "y apply"], "n");
+    await tui.lose("y apply");
+    await tui.escape("esc back");
+  });
+
   flow("running tests show with a timer and their last line, and a check takes another command", async (tui) => {
     const { oc } = tui;
     const hold = path.join(oc.sandbox.home, "hold");

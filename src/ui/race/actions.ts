@@ -3,8 +3,7 @@ import { describeOutcome } from "../../format/people/race-outcome.ts";
 import type { RaceOutcome } from "../../race/actions/outcome.ts";
 import { hasChanges, hasWork, isSingle, nameWork, type Race, slotOf } from "../../race/record.ts";
 import { readSeconds } from "../../util/seconds.ts";
-import { stripControls } from "../../util/text.ts";
-import { askFollowUp, CANCEL, confirmLoss, showNotice } from "../dialogs.ts";
+import { askFollowUp, CANCEL, confirmLoss, copyText, showNotice } from "../dialogs.ts";
 import { isRunning } from "../fork-lines.ts";
 import { BLANK, line, muted, paragraph } from "../lines.ts";
 import { type Actions, showMenu } from "../menu.ts";
@@ -23,28 +22,22 @@ export function showOutcome(terminal: Terminal, title: string, outcome: RaceOutc
 async function refine({ ui: { terminal }, race, attempt, one }: Reviewing): Promise<Reply | undefined> {
   const title = `Refine ${nameWork(race, attempt.number)} in one more ${isSingle(race) ? "fork" : "attempt"}`;
   const words = await terminal.askText({ title, placeholder: "What should change? It may be left empty." });
-  return words === undefined
-    ? undefined
-    : terminal.call("refine", { ...one, prompt: words.trim() || undefined }).then(describeOutcome);
+  if (words === undefined) return undefined;
+  return describeOutcome(await terminal.call("refine", { ...one, prompt: words.trim() || undefined }));
 }
 
 async function branch({ ui: { terminal }, race, attempt, one }: Reviewing): Promise<Reply | undefined> {
   const title = `Make a branch from ${nameWork(race, attempt.number)}`;
   const name = await terminal.askText({ title, placeholder: "Its name. Left empty, it is named after the task." });
-  return name === undefined
-    ? undefined
-    : terminal.call("branch", { ...one, name: name.trim() || undefined }).then(describeOutcome);
+  if (name === undefined) return undefined;
+  return describeOutcome(await terminal.call("branch", { ...one, name: name.trim() || undefined }));
 }
 
 async function checkOut({ ui: { terminal }, one }: Reviewing): Promise<undefined> {
   const outcome = await terminal.call("checkout", one);
   const folder = outcome.action === "checkout" ? outcome.directory : undefined;
   const copy = (): void => {
-    const isSent = terminal.renderer.copyToClipboardOSC52(stripControls(folder ?? ""));
-    terminal.toast({
-      level: "info",
-      message: isSent ? "Sent to your terminal's clipboard." : "This terminal does not let programs copy.",
-    });
+    terminal.toast({ level: "info", message: copyText(terminal, folder ?? "") });
   };
   showMenu(terminal, {
     title: "Checkout",
@@ -70,6 +63,8 @@ function askCheck(reviewing: Reviewing, terms: Terms = {}): void {
   const readLimit = (text: string): Terms => ({ testTimeoutSeconds: readSeconds(text, "The time limit") });
   const isPart = race.kind === "split" && attempt.number !== "whole";
   const what = race.kind === "split" || isSingle(race) ? nameWork(race, attempt.number) : "every attempt";
+  const check = (): Promise<Reply> =>
+    terminal.call("check", { ...(isPart ? one : all), ...terms }).then(describeOutcome);
   showMenu(terminal, {
     title: `Check ${what} again?`,
     body: (width) => [
@@ -79,13 +74,7 @@ function askCheck(reviewing: Reviewing, terms: Terms = {}): void {
       line(muted(`Time limit: ${seconds ? `${seconds} s` : "as in your options"}`)),
     ],
     actions: {
-      return: {
-        label: "check",
-        run: () =>
-          perform("Starting…", () =>
-            terminal.call("check", { ...(isPart ? one : all), ...terms }).then(describeOutcome),
-          ),
-      },
+      return: { label: "check", run: () => perform("Starting…", check) },
       c: { label: "another command", run: ask("The test command", (typedTestCommand) => ({ typedTestCommand })) },
       t: { label: "another time limit", run: ask("The time limit, in seconds", readLimit) },
       n: CANCEL,
@@ -101,10 +90,8 @@ export function askDiscard(terminal: Terminal, race: Race | Pick<Race, "id">, ru
     ? "The applied change stays, and can no longer be undone."
     : "Your files do not change.";
   const text = `${whole?.task ?? race.id}\n\n${isOne ? "It" : "They"} can no longer be reviewed or applied. ${files}`;
-  confirmLoss(terminal, isOne ? "Discard this fork's change?" : "Discard every attempt?", text, {
-    label: "discard",
-    run,
-  });
+  const title = isOne ? "Discard this fork's change?" : "Discard every attempt?";
+  confirmLoss(terminal, title, text, { label: "discard", run });
 }
 
 /** By key, in the order of their hints. */
@@ -113,6 +100,7 @@ export function listActions(reviewing: Reviewing): Actions {
   const { terminal } = ui;
   const { number } = attempt;
   const id = asAttempt(attempt)?.sessionID;
+  const running = isRunning(attempt) ? asAttempt(attempt)?.number : undefined;
   const latest = race.applies.at(-1);
   const name = nameWork(race, number);
   const isSaved = slotOf(number) in race.commits && !isRunning(attempt);
@@ -136,11 +124,8 @@ export function listActions(reviewing: Reviewing): Actions {
       run: () => perform("Undoing…", () => terminal.call("undo", all).then(describeOutcome)),
     },
     s: race.running && {
-      label: isRunning(attempt) || isSingle(race) ? "stop it" : "stop all",
-      run: () =>
-        perform("Stopping…", () =>
-          terminal.call("stop", isRunning(attempt) && number !== "whole" ? { ...all, attempt: number } : all),
-        ),
+      label: running || isSingle(race) ? "stop it" : "stop all",
+      run: () => perform("Stopping…", () => terminal.call("stop", { ...all, attempt: running })),
     },
     x: isSaved &&
       hasWork(attempt) && { label: "checkout", run: () => perform("Filling its folder…", () => checkOut(reviewing)) },

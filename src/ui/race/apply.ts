@@ -1,6 +1,7 @@
 // An apply from the review: its confirmation, and what is offered when it conflicts.
 import { describeApplies, describeChangeSize, describeDoubt } from "../../format/people/race.ts";
 import { describeOutcome } from "../../format/people/race-outcome.ts";
+import type { RaceOutcome } from "../../race/actions/outcome.ts";
 import { nameWork } from "../../race/record.ts";
 import { Refusal } from "../../util/errors.ts";
 import { listSome, plural } from "../../util/text.ts";
@@ -12,15 +13,12 @@ import { asAttempt } from "./lines.ts";
 import type { Reviewing } from "./review.ts";
 import { type ChosenFiles, chooseFiles, listTicks, listWays, type Way } from "./ticks.ts";
 
+type Conflict = Extract<RaceOutcome, { action: "conflict" }>;
+
 const NAMED_FILES = 12;
 const MARKER = /^(?:<{7}|={7}|\|{7}|>{7})/;
 
-function showConflict(
-  { ui }: Reviewing,
-  message: string,
-  conflicts: { path: string; text: string }[],
-  refine: () => void,
-): void {
+function showConflict({ ui }: Reviewing, { message, hunks }: Conflict, refine: () => void): void {
   const drawHunks = (text: string, width: number): Line[] =>
     text
       .trimEnd()
@@ -30,24 +28,19 @@ function showConflict(
     title: "It conflicts with your files",
     body: (width) => [
       ...paragraph(message, width),
-      ...conflicts.flatMap(({ path, text }) => [BLANK, line(strong(path)), ...drawHunks(text, width)]),
+      ...hunks.flatMap(({ path, text }) => [BLANK, line(strong(path)), ...drawHunks(text, width)]),
     ],
     actions: { r: { label: "refine: a new fork merges the two", run: refine }, n: { label: "leave it", run() {} } },
   });
 }
 
-async function apply(
-  reviewing: Reviewing,
-  way: Way,
-  { paths, isWhole, lost }: ChosenFiles,
-  refine: () => void,
-): Promise<Reply> {
+async function apply(reviewing: Reviewing, way: Way, chosen: ChosenFiles, refine: () => void): Promise<Reply> {
   const { ui, one } = reviewing;
-  const some = isWhole ? {} : { files: paths, keepUserWork: lost.length === 0 };
+  const some = chosen.isWhole ? {} : { files: chosen.paths, keepUserWork: chosen.lost.length === 0 };
   const outcome = await ui.terminal.call("apply", { ...one, ...some, swap: way === "swap" });
   if (outcome.action === "apply") reviewing.resetTicks();
   if (outcome.action !== "conflict") return describeOutcome(outcome);
-  showConflict(reviewing, outcome.message, outcome.hunks, refine);
+  showConflict(reviewing, outcome, refine);
   return { text: "Nothing was applied: it conflicts with your files.", level: "error" };
 }
 
@@ -79,6 +72,7 @@ export async function askApply(reviewing: Reviewing, refine: () => void): Promis
     ...doubts.map((doubt) => describeDoubt(race, attempt, doubt)),
     ...(isMixed ? ["its tests ran on its own whole change, not on this choice of files"] : []),
   ];
+  const loss = lost.length > 0 ? `This takes away your uncommitted work in ${lost.join(", ")}.` : "";
   const name = nameWork(race, attempt.number);
   const toAction = (way: Way): Action => ({
     label: way,
@@ -87,11 +81,7 @@ export async function askApply(reviewing: Reviewing, refine: () => void): Promis
   showMenu(ui.terminal, {
     title: first === "swap" ? `Swap what is applied for ${name}?` : `Apply ${name} to your files?`,
     body: (width) => [
-      ...paragraph(
-        lost.length > 0 ? `This takes away your uncommitted work in ${lost.join(", ")}.` : "",
-        width,
-        "error",
-      ),
+      ...paragraph(loss, width, "error"),
       ...cautions.flatMap((caution) => paragraph(`Careful: ${caution.replace(/\.?$/, ".")}`, width, "warning")),
       ...ways.flatMap((way) => paragraph(describeWay(reviewing, way, selectFor(way)), width)),
       BLANK,

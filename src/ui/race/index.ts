@@ -5,7 +5,7 @@ import { type Race, type WorkID, workOf } from "../../race/record.ts";
 import { oneLine } from "../../util/text.ts";
 import type { Actions } from "../menu.ts";
 import { isUserBusy } from "../prompt-box.ts";
-import type { Review } from "../review/open.ts";
+import type { Review } from "../review/screen.ts";
 import type { RaceScreens } from "../screens.ts";
 import type { Ui } from "../state.ts";
 import { drawReady, type Scene, standingOfWork, toGroup } from "./lines.ts";

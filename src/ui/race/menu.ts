@@ -119,7 +119,7 @@ function drawRatings(ratings: MethodOutput<"ratings">, width: number): Line[] {
 export async function listRaces(races: Races): Promise<RaceListing> {
   const { ui, store } = races;
   const { terminal, guard } = ui;
-  const inChat = { sessionID: ui.shown()?.chat };
+  const inChat = { sessionID: ui.chat() };
   const [ratings] = await Promise.all([terminal.call("ratings", {}), store.load()]);
   // Measuring walks every folder, so the list does not wait for it.
   const [disk, setDisk] = createSignal<MethodOutput<"disk">>(undefined);

@@ -51,7 +51,7 @@ export function reviewRace(ui: Ui, page: Page, { race, reload, first, next }: Op
   const { terminal } = ui;
   const { expanded, perform } = page;
   // Actions run under the rules of the chat on screen. The home screen has none.
-  const all = { sessionID: ui.shown()?.chat ?? race().source, id: race().id };
+  const all = { sessionID: ui.chat() ?? race().source, id: race().id };
   const scene = (): Scene => ({ race: race(), forks: ui.forks(), now: ui.now() });
   const rows = createMemo(() => listRows(race()));
   const [chosen, choose] = createSignal(first);
@@ -91,17 +91,8 @@ export function reviewRace(ui: Ui, page: Page, { race, reload, first, next }: Op
     const { number } = attempt();
     const resetTicks = (): void => setChoices({ ...choices(), [number]: undefined });
     const one = { ...all, attempt: number };
-    const reviewing = {
-      ...page,
-      ui,
-      race: race(),
-      attempt: attempt(),
-      all,
-      one,
-      choices: choices()[number],
-      resetTicks,
-    };
-    const { a, u, s, ...rest } = listActions(reviewing);
+    const state = { race: race(), attempt: attempt(), choices: choices()[number] };
+    const { a, u, s, ...rest } = listActions({ ...page, ...state, ui, all, one, resetTicks });
     const rivals = race().kind === "split" ? [] : rows().filter((other) => other !== attempt() && hasChanges(other));
     const c = hasChanges(attempt()) && rivals.length > 0 && { label: "compare", run: () => compare(rivals) };
     const shared = { a: against() === undefined && a, u, s, c };

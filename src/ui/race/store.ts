@@ -20,8 +20,7 @@ export interface RaceStore {
   hear(event: RaceEvent): void;
 }
 
-export function createRaceStore({ terminal, shown, forks, isOurs, guard }: Ui): RaceStore {
-  const chat = createMemo(() => shown()?.chat);
+export function createRaceStore({ terminal, chat, forks, isOurs, guard }: Ui): RaceStore {
   const [survey, setSurvey] = createSignal(EMPTY);
   /** Other chats' races that a round has been started on from here. */
   const [joined, setJoined] = createSignal<string[]>([]);

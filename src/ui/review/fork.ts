@@ -17,7 +17,7 @@ import type { Page, Subject } from "./screen.ts";
 
 const NAMED_FILES = 8;
 /** Of the screen's height, when there is a diff to show as well. */
-const SUMMARY_SHARE = 0.6;
+const SUMMARY_SHARE = 0.8;
 
 const name = (files: { path: string }[]): string =>
   listSome(

@@ -1,5 +1,5 @@
 // The review screen: a fork's result or a race's attempts, with a preview of the diff, or that diff alone.
-import { createEffect, createMemo, createSignal } from "opentui:runtime-module:solid-js";
+import { createEffect, createMemo, createSignal, untrack } from "opentui:runtime-module:solid-js";
 import type { FileChange } from "../../workspace/types.ts";
 import { box, type Element, textBlock, useTerminalDimensions } from "../elements.ts";
 import { BLANK, type Hint, type Line, layOutHints, line, paragraph, strong } from "../lines.ts";
@@ -40,6 +40,17 @@ export interface Subject {
   reload(): Promise<void>;
 }
 
+type CreateSubject = (page: Page) => Subject;
+
+export interface Review {
+  /** `id` is the fork's or the race's. */
+  open(id: string, create: CreateSubject): void;
+  isOpenOn(id: string): boolean;
+  /** The toast of an ending would cover the top of the screen. */
+  hideToast(): void;
+  render(): Element;
+}
+
 function pickFiles(terminal: Terminal, diff: Diff, { ticksOf, setTicks }: Subject): void {
   function tickAll(): void {
     const ticks = ticksOf(diff.files());
@@ -64,7 +75,7 @@ function pickFiles(terminal: Terminal, diff: Diff, { ticksOf, setTicks }: Subjec
   });
 }
 
-export function renderReview(ui: Ui, create: (page: Page) => Subject, leave: () => void): Element {
+function renderReview(ui: Ui, create: CreateSubject, leave: () => void): Element {
   const { terminal } = ui;
   const size = useTerminalDimensions();
   const width = (): number => size().width - 4;
@@ -93,7 +104,7 @@ export function renderReview(ui: Ui, create: (page: Page) => Subject, leave: () 
     const moves: (Hint | false)[] = expanded()
       ? [["↑↓", "scroll"], ["←→", "file"], row !== undefined && ["tab", row]]
       : [row !== undefined && ["↑↓", row], subject.source() !== undefined && ["←→", "file"]];
-    const chat = ui.shown()?.chat;
+    const chat = ui.chat();
     const isAsking = (chat && terminal.activityOf(chat) === "waiting") || ui.forks().some(({ waiting }) => waiting);
     return [
       BLANK,
@@ -135,4 +146,29 @@ export function renderReview(ui: Ui, create: (page: Page) => Subject, leave: () 
     diff.element,
     textBlock(terminal, width, footer),
   );
+}
+
+export function createReview(ui: Ui): Review {
+  const { terminal } = ui;
+  const [opened, setOpened] = createSignal<{ id: string; create: CreateSubject } | undefined>(undefined);
+  const isOpen = (): boolean => terminal.screen().type === "page";
+  // Only another toast can take one down.
+  const hideToast = (): void => terminal.toast({ level: "info", message: "", durationMs: 1 });
+  return {
+    hideToast,
+    open(id, create) {
+      setOpened({ id, create });
+      hideToast();
+      if (!isOpen()) terminal.openPage();
+    },
+    isOpenOn: (id) => isOpen() && opened()?.id === id,
+    render: () =>
+      box({ flexGrow: 1, flexShrink: 1 }, () => {
+        const leave = (): unknown => isOpen() && terminal.openSession(ui.shown()?.sessionID);
+        const { create } = opened() ?? {};
+        // A host may come back to the page after a restart, with nothing to review.
+        if (!create) queueMicrotask(leave);
+        return create && untrack(() => renderReview(ui, create, leave));
+      }),
+  };
 }

@@ -7,7 +7,7 @@ import { box, textBlock, useTerminalDimensions } from "../elements.ts";
 import { nameFork } from "../fork-lines.ts";
 import { type Line, line, muted, strong } from "../lines.ts";
 import { isUserBusy } from "../prompt-box.ts";
-import type { ShownSession, Ui } from "../state.ts";
+import { repeatWhile, type ShownSession, type Ui } from "../state.ts";
 import { askPermission, askQuestion } from "./ask-dialogs.ts";
 
 const IDLE_POLL_MS = 200;
@@ -109,12 +109,11 @@ export function showHiddenAsks(api: TuiPluginApi, ui: Ui): void {
     const all = waiting();
     // It was answered elsewhere, or its fork was stopped.
     if (answering && !all.includes(answering)) untrack(terminal.closeDialog);
-    if (all.length === 0) return;
-    // An Enter meant for the prompt must not grant a permission, so the dialog waits for a pause.
-    const timer = setInterval(() => isUserBusy(terminal) || show(all.find((ask) => !offered.has(ask))), IDLE_POLL_MS);
-    onCleanup(() => clearInterval(timer));
-    ui.addCommand("answer", "Answer a fork that is waiting", () => show(all[0]), true);
+    if (all.length > 0) ui.addCommand("answer", "Answer a fork that is waiting", () => show(all[0]), true);
   });
+  // An Enter meant for the prompt must not grant a permission, so the dialog waits for a pause.
+  const offer = (): unknown => isUserBusy(terminal) || show(waiting().find((ask) => !offered.has(ask)));
+  repeatWhile(() => waiting().length > 0, IDLE_POLL_MS, offer);
 
   const draw = (): Line[] => {
     const [first] = waiting();

@@ -1,6 +1,6 @@
 import { onCleanup } from "opentui:runtime-module:solid-js";
 import type { TuiPluginApi } from "@opencode-ai/plugin/tui";
-import type { Part } from "@opencode-ai/sdk/v2/client";
+import type { Message } from "@opencode-ai/sdk/v2/client";
 import { stripControls } from "../../util/text.ts";
 import { box } from "../elements.ts";
 import type { Screen, Terminal } from "../terminal.ts";
@@ -16,11 +16,12 @@ function readScreen({ route: { current } }: TuiPluginApi): Screen {
   return { type: current.name === "home" ? "home" : current.name === PAGE ? "page" : "other" };
 }
 
-const isTyped = (part: Part): boolean => part.type === "text" && !part.synthetic && !part.ignored;
-
 export function createTerminal(api: TuiPluginApi): Terminal {
   const { dialog } = api.ui;
   const { session } = api.state;
+  // A result comes as a message of the user's too, with no part that both they and the model see.
+  const isTyped = ({ id, role }: Message): boolean =>
+    role === "user" && api.state.part(id).some((part) => part.type === "text" && !part.synthetic && !part.ignored);
   const addLayer = (layer: object): void => onCleanup(api.keymap.registerLayer({ priority: PRIORITY, ...layer }));
   return {
     ...createLink(api),
@@ -49,14 +50,11 @@ export function createTerminal(api: TuiPluginApi): Terminal {
       return (session.status(id)?.type ?? "idle") === "idle" ? "idle" : "working";
     },
     askOf: (id) => session.permission(id)[0],
-    // A result comes as a message of the user's too, with no part that both they and the model see.
-    lastTypedAt: (id) =>
-      session.messages(id).findLast(({ id, role }) => role === "user" && api.state.part(id).some(isTyped))?.time
-        .created,
-    historyVersion(id) {
-      const compaction = session.messages(id).findLast((one) => one.role === "assistant" && one.summary && one.finish);
-      return `${session.get(id)?.revert?.messageID} ${compaction?.id}`;
-    },
+    marksOf: (id) => ({
+      typedAt: session.messages(id).findLast(isTyped)?.time.created,
+      undoneFrom: session.get(id)?.revert?.messageID,
+      compaction: session.messages(id).findLast((one) => one.role === "assistant" && one.summary && one.finish)?.id,
+    }),
     mount({ sidebar, strip, page }) {
       api.route.register([{ name: PAGE, render: page }]);
       const app_bottom = (): unknown => box({ paddingLeft: 2, paddingRight: 2 }, strip());

@@ -23,7 +23,7 @@ export function connectV2(context: Context, report: (error: unknown) => void): v
       // The server half cannot show a toast, so it sends its notices here. Every terminal of the service gets them.
       listen(context, "notice", ({ notice, sessionID }, directory) => {
         if (sessionID) void showReply(ui, notice, sessionID);
-        else if (directory === findDirectory(context, ui.shown()?.chat)) ui.terminal.toast(notice);
+        else if (directory === findDirectory(context, ui.chat())) ui.terminal.toast(notice);
       });
       showPanes(ui, options);
       unlockSidePrompt(context, ui);

@@ -1,5 +1,6 @@
 // A 2.x server may serve several terminals, or run in none. So panes open here, in the one that shows the chat.
 import { createEffect, createMemo, onCleanup } from "opentui:runtime-module:solid-js";
+import { formatCopyLead } from "../../format/people/handoff.ts";
 import type { Options } from "../../options.ts";
 import { createPanes, openCommandPane, showInPanes } from "../../panes/index.ts";
 import type { UiEvent } from "../../plugin/service.ts";
@@ -23,8 +24,7 @@ async function handOff(ui: Ui, mode: Options["panes"], event: Extract<UiEvent, {
   });
   if (result.status === "opened")
     return ui.terminal.toast({ level: "success", message: `Handed off to ${result.label}, in a new pane.` });
-  const failure = result.cause ? `No pane opened: ${result.cause}\n` : "";
-  showToCopy(ui.terminal, `${failure}Run this to carry on in ${result.label}:`, result.command);
+  showToCopy(ui.terminal, formatCopyLead(result), result.command);
 }
 
 async function openShell(ui: Ui, mode: Options["panes"], event: Extract<UiEvent, { type: "shell" }>): Promise<void> {

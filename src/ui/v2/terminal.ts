@@ -47,13 +47,11 @@ export function createTerminal(context: Context, mount: Terminal["mount"]): Term
       const [first] = session.permission.list(id) ?? [];
       return first && { permission: first.action, metadata: first.metadata };
     },
-    lastTypedAt: (id) => session.message.list(id).findLast(({ type }) => type === "user")?.time.created,
-    historyVersion(id) {
-      const compaction = session.message
-        .list(id)
-        .findLast((one) => one.type === "compaction" && one.status !== "running");
-      return `${session.get(id)?.revert?.messageID} ${compaction?.id}`;
-    },
+    marksOf: (id) => ({
+      typedAt: session.message.list(id).findLast(({ type }) => type === "user")?.time.created,
+      undoneFrom: session.get(id)?.revert?.messageID,
+      compaction: session.message.list(id).findLast((one) => one.type === "compaction" && one.status !== "running")?.id,
+    }),
     openSession: (sessionID) => ui.router.navigate(sessionID ? { type: "session", sessionID } : { type: "home" }),
     openPage: () => ui.router.navigate({ type: "plugin", name: PAGE }),
     showDialog(render, onClose) {
