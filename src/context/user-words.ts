@@ -1,6 +1,6 @@
 import type { Message } from "../host/types.ts";
 import { type Item, leansOnReply, listExchanges, MOST_MESSAGES, readItems } from "./briefing/items.ts";
-import { estimateBytes, Timeline } from "./briefing/timeline.ts";
+import { Section } from "./briefing/timeline.ts";
 import { redact } from "./redact/index.ts";
 
 const LAST_GAP_BYTES = 32;
@@ -39,10 +39,7 @@ export async function collectUserWords(history: AsyncIterable<Message>, maxBytes
   const words = items.filter(({ label }) => label === "user");
   const answers = listExchanges(items).filter(leansOnReply);
   const needed = new Set(answers.map(({ reply }) => reply));
-  const timeline = new Timeline(
-    items.filter((item) => item.label === "user" || needed.has(item)),
-    seen > MOST_MESSAGES,
-  );
+  const timeline = new Section(items.filter((item) => item.label === "user" || needed.has(item)));
   const repliesToChosen = (): Item[] => answers.filter(({ answer }) => timeline.has(answer)).map(({ reply }) => reply);
   const shortestFirst = (some: Item[]): Item[] => some.toSorted((a, b) => a.text.length - b.text.length);
 
@@ -54,7 +51,7 @@ export async function collectUserWords(history: AsyncIterable<Message>, maxBytes
   const [firm, loose] = [FIRM_RULE, RULE].map((rule) => words.filter(({ text }) => rule.test(text)));
   const rules = [...shortestFirst(firm ?? []), ...shortestFirst(loose ?? [])];
   const first = words.slice(-FIRST_MESSAGES).reverse();
-  const allFit = words.reduce((sum, item) => sum + estimateBytes(item, cap), 0) <= maxBytes * 0.75;
+  const allFit = words.reduce((sum, item) => sum + timeline.estimate(item, cap), 0) <= maxBytes * 0.75;
   for (const item of words) await liftRules(item, cap);
   await take(words, allFit ? 1 : 0.3, cap);
   await take(repliesToChosen().slice(0, 2), 0.2, cap);
@@ -65,5 +62,5 @@ export async function collectUserWords(history: AsyncIterable<Message>, maxBytes
   await take(repliesToChosen(), allFit ? 1 : 0.1, Math.min(cap, 1500));
   await take(words, 1, cap);
   await take(repliesToChosen(), 1, Math.min(cap, 1500));
-  return timeline.render();
+  return timeline.formatTimeline(seen > MOST_MESSAGES);
 }

@@ -26,7 +26,7 @@ export interface CallFilter {
 /** How searches, diffs and `head` name the file that they are about to quote. */
 const QUOTED_FILE =
   /^(?:(?:\+\+\+|---) [ab]\/(.{1,300})$|==> (.{1,300}) <==$|([^\s:][^\n:]{0,300}):(?=\d+[:-]|\r?$)|([^\s:]{1,300}):)/gm;
-
+const WRITTEN_FILE = /(?:>|\btee(?: -a)?)\s*["']?([^\s"'&|;<>]{1,300})/g;
 const MOST_FOLDERS = 4;
 
 function memoize<T>(compute: (key: string) => T): (key: string) => T {
@@ -36,8 +36,10 @@ function memoize<T>(compute: (key: string) => T): (key: string) => T {
 
 export async function makeCallFilter({ rules, root, directory, permissionPath }: Access): Promise<CallFilter> {
   const evaluator = memoize((permission) => makeEvaluator(rules, permission));
-  const deniesCommands = rules.some(({ permission, action }) => action === "deny" && matches(permission, "bash"));
-  const shell = deniesCommands ? await import("../../util/parse-shell.ts") : undefined;
+  const denies = memoize((name) =>
+    rules.some(({ permission, action }) => action === "deny" && matches(permission, name)),
+  );
+  const shell = denies("bash") ? await import("../../util/parse-shell.ts") : undefined;
   const [realRoot, asksForAll] = [resolveLinks(root), evaluator("read")("*") === "ask"];
 
   const readAction = (file: string): Action => {
@@ -53,18 +55,17 @@ export async function makeCallFilter({ rules, root, directory, permissionPath }:
       readAction(isInside(realRoot, real) ? path.join(root, path.relative(realRoot, real)) : real),
     ]);
   });
-  /** A word is taken for a file only if it looks like one or is one. An ask that covers every file singles out none. */
+  /** A word is taken for a file only if it is one or looks like one. An ask that covers every file singles out none. */
   const isGuarded = (from: string, name: string): boolean => {
     const file = path.resolve(from, name);
-    const action = existsSync(file)
-      ? fileAction(file)
-      : /[./]/.test(name)
-        ? evaluator("read")(permissionPath(file))
-        : "allow";
+    const action = existsSync(file) ? fileAction(file) : /[./]/.test(name) && evaluator("read")(permissionPath(file));
     return action === "deny" || (action === "ask" && !asksForAll);
   };
 
   function allowsCommand(line: string): boolean {
+    // A command that writes to a file may spell out what is in it.
+    if (denies("read") && [...line.matchAll(WRITTEN_FILE)].some(([, file = ""]) => fileAction(file) === "deny"))
+      return false;
     if (!shell) return true;
     const { commands, unparsed } = shell.parseShell(line);
     return !unparsed && commands.every(({ text }) => evaluator("bash")(text) !== "deny");
@@ -87,11 +88,8 @@ export async function makeCallFilter({ rules, root, directory, permissionPath }:
       const quoted = [...output.matchAll(QUOTED_FILE)].map((match) => match.slice(1).join(""));
       const entered = words.flatMap((word, at) => (words[at - 1] === "cd" ? [word] : []));
       const folders = ["", ...entered.slice(0, MOST_FOLDERS)].map((one) => path.resolve(directory, folder, one));
-      const names = [...new Set([...words, ...quoted])].filter(Boolean);
-      return (
-        !(folder && isGuarded(directory, folder)) &&
-        !folders.some((from) => names.some((file) => isGuarded(from, file)))
-      );
+      const names = [...new Set([folder, ...words, ...quoted])].filter(Boolean);
+      return ![...new Set([root, directory, ...folders])].some((from) => names.some((file) => isGuarded(from, file)));
     },
   };
 }

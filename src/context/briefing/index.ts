@@ -5,7 +5,7 @@ import { type Access, makeCallFilter } from "./access.ts";
 import { describeChat } from "./common.ts";
 import { type Item, MOST_MESSAGES, readItems } from "./items.ts";
 import { describeMatches } from "./matches.ts";
-import { estimateBytes, SafeTexts, USER_CAP } from "./timeline.ts";
+import { estimateBytes, USER_CAP } from "./timeline.ts";
 
 export const BRIEFING_BYTES = 24_000;
 /** Tool output further back than this is let go, and only its calls are kept. */
@@ -64,13 +64,12 @@ export async function readChat({ history, root, todos, access, bytes = BRIEFING_
 
 /** `preloaded` are the files that come with the briefing as they are now, named as `Item.file` is. */
 export async function writeBriefing(chat: Chat, task: string, preloaded: string[] = []): Promise<Briefing> {
-  const texts = new SafeTexts();
-  const common = await describeChat(chat, texts);
+  const common = await describeChat(chat);
   const items = chat.items.filter(({ label, file = "" }) => label !== "read" || !preloaded.includes(file));
   const latest = items.filter(({ label, call }) => label === "assistant" || call?.exitCode).slice(0, 2);
   const topic = latest.map(({ text }) => text.slice(0, TOPIC_CHARACTERS)).join("\n");
   const query = { task: [task, ...preloaded].join("\n"), topic };
-  return { common, matched: await describeMatches(items, query, common, chat.bytes - byteLength(common) - 2, texts) };
+  return { common, matched: await describeMatches(items, query, common, chat.bytes - byteLength(common) - 2) };
 }
 
 export async function buildBriefing(source: ChatSource & { task: string }): Promise<Briefing> {

@@ -33,6 +33,8 @@ export interface Item {
   call?: ToolCall;
   /** Asked only of an item that is about to be shown, since it reads the whole text. */
   mayQuote?(): boolean;
+  /** Set by `safeText`. */
+  safe?: string;
 }
 
 export interface Reading {

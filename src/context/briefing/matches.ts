@@ -2,9 +2,10 @@
 import contextText from "../../../prompts/context.md" with { type: "text" };
 import { loadPhrases } from "../../util/prompts.ts";
 import { byteLength, oneLine } from "../../util/text.ts";
+import { redact } from "../redact/index.ts";
 import type { Item } from "./items.ts";
 import { listPassages, type Passage, type Query, scorePassages } from "./search.ts";
-import { formatFacts, makeSafe, type SafeTexts } from "./timeline.ts";
+import { protect, safeFacts } from "./timeline.ts";
 
 const say = loadPhrases(contextText);
 
@@ -19,7 +20,7 @@ function formatItem(heading: string, parts: Passage[]): string {
     const follows = at === (parts[index - 1]?.at ?? -1) + 1;
     return follows ? text : `${line ? say("from-line", { line }) : "[…]"}\n${text}`;
   });
-  return `${heading}${texts.join("")}${parts.at(-1)?.isLast ? "" : "[…]"}`;
+  return `${heading}${protect(texts.join(""))}${parts.at(-1)?.isLast ? "" : "[…]"}`;
 }
 
 /** The best that fit, oldest first. */
@@ -31,7 +32,7 @@ async function formatPassages(passages: Passage[], bytes: number): Promise<strin
     const { item, text } = passage;
     const size = byteLength(text) + PASSAGE_OVERHEAD;
     if (size > room || taken.has(text)) continue;
-    const facts = headings.has(item) ? undefined : await formatFacts(item);
+    const facts = headings.has(item) ? undefined : await safeFacts(item);
     const heading = facts === undefined ? "" : `[${item.label}] ${facts}${facts && "\n"}`;
     if (size + byteLength(heading) > room) break;
     if (heading) headings.set(item, heading);
@@ -60,7 +61,7 @@ async function formatNames(passages: Passage[], told: string, bytes: number): Pr
   let room = bytes - byteLength(say("names"));
   for (const [name, { file = say("no-file") }] of [...found].sort(([, a], [, b]) => b.worth - a.worth)) {
     if (room < name.length + (lines.has(file) ? 1 : file.length)) continue;
-    const start = lines.has(file) ? "" : `\n- ${oneLine(await makeSafe(file))}:`;
+    const start = lines.has(file) ? "" : `\n- ${oneLine(protect(await redact(file)))}:`;
     const size = byteLength(`${start} ${name}`);
     if (size > room) continue;
     lines.set(file, `${lines.get(file) ?? start} ${name}`);
@@ -70,14 +71,8 @@ async function formatNames(passages: Passage[], told: string, bytes: number): Pr
 }
 
 /** At most `bytes` of what `told` does not hold yet. `items` are newest first. */
-export async function describeMatches(
-  items: Item[],
-  query: Query,
-  told: string,
-  bytes: number,
-  texts: SafeTexts,
-): Promise<string> {
-  const passages = (await listPassages(items, query, texts)).filter(({ text }) => !told.includes(text.trim()));
+export async function describeMatches(items: Item[], query: Query, told: string, bytes: number): Promise<string> {
+  const passages = (await listPassages(items, query)).filter(({ text }) => !told.includes(text.trim()));
   const size = passages.reduce((sum, { text }) => sum + byteLength(text) + PASSAGE_OVERHEAD, 0);
   const forPassages = Math.floor(bytes * (1 - NAMES_SHARE));
   if (size < forPassages / 2) return formatPassages(passages, bytes);

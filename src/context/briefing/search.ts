@@ -1,6 +1,6 @@
 // Ranks the passages of a chat by how well they fit a task.
 import type { Item } from "./items.ts";
-import type { SafeTexts } from "./timeline.ts";
+import { protect, safeText } from "./timeline.ts";
 
 const PASSAGE_CHARACTERS = 400;
 /** How much of a chat is redacted and indexed: its newest items, and older ones that have a rare word of the task. */
@@ -22,7 +22,7 @@ const GOOD_MATCH = 8;
 const WORD = /[\w\u00c0-\u0dff\u1e00-\u1fff]{3,}|[\uac00-\ud7af]{2,}/g;
 /** Thai, Japanese and Chinese put no spaces between words, and are searched by pairs of characters. */
 const PAIR = /[\u0e00-\u0e7f\u3040-\u9fff](?=([\u0e00-\u0e7f\u3040-\u9fff]))/g;
-const LINE_NUMBER = /^ *(\d+)(?:→|\t|: ?)/gm;
+const LINE_NUMBER = /^(\d+): ?/gm;
 
 export interface Query {
   task: string;
@@ -95,17 +95,24 @@ function listLongest(text: string): string[] {
 }
 
 /** The redacted passages of the items worth searching, scored by age alone. Both lists are newest item first. */
-export async function listPassages(items: Item[], query: Query, texts: SafeTexts): Promise<Passage[]> {
+export async function listPassages(items: Item[], query: Query): Promise<Passage[]> {
   const chosen = chooseItems(items, listLongest(query.task));
   const passages: Passage[] = [];
   for (const [age, item] of items.entries()) {
-    const pieces = chosen.has(item) ? split(await texts.of(item)) : [];
+    const pieces = chosen.has(item) ? split(await safeText(item)) : [];
     for (const [at, piece] of pieces.entries()) {
       const isRead = item.label === "read";
       const [text, line] = isRead
         ? [piece.replace(LINE_NUMBER, ""), piece.matchAll(LINE_NUMBER).next().value?.[1]]
         : [piece];
-      passages.push({ item, text, line, at, isLast: at === pieces.length - 1, score: 1 / (1 + age / HALF_AGE) });
+      passages.push({
+        item,
+        text: protect(text),
+        line,
+        at,
+        isLast: at === pieces.length - 1,
+        score: 1 / (1 + age / HALF_AGE),
+      });
     }
   }
   return passages;

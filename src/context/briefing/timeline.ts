@@ -18,30 +18,27 @@ const LONGEST_FACT = 700;
 const ITEM_OVERHEAD = "[instructions] ".length + byteLength(GAP) + 4;
 const LABEL_AT_LINE_START = new RegExp(String.raw`^(?=\[(?:${LABELS.join("|")})\])`, "gim");
 
-/** Call it before cutting, since half a secret no longer looks like one. No text can pose as another speaker. */
-export async function makeSafe(text: string): Promise<string> {
-  return escapeTags(await redact(text)).replace(LABEL_AT_LINE_START, "\\");
+/** No text can close our tags, or pose as another speaker. */
+export function protect(text: string): string {
+  return escapeTags(text).replace(LABEL_AT_LINE_START, "\\");
 }
 
-/** Each item's text, made safe at most once. */
-export class SafeTexts {
-  private readonly known = new Map<Item, string>();
-
-  async of(item: Item): Promise<string> {
-    const text = this.known.get(item) ?? (await this.make(item));
-    this.known.set(item, text);
-    return text;
-  }
-
-  private make({ text, call, mayQuote }: Item): Promise<string> | string {
-    if (text && mayQuote?.() === false) return say("withheld");
-    return makeSafe(call ? stripControls(text).trimEnd() : text);
-  }
+/** Redacted whole, and only once: half a secret no longer looks like one. */
+export async function safeText(item: Item): Promise<string> {
+  const { text, call, mayQuote } = item;
+  if (item.safe === undefined && text && mayQuote?.() === false) item.safe = say("withheld");
+  item.safe ??= protect(await redact(call ? stripControls(text).trimEnd() : text));
+  return item.safe;
 }
 
-/** About what an item takes, without the cost of redacting it. */
+export async function safeFacts({ facts }: Item): Promise<string> {
+  const lines: string[] = [];
+  for (const fact of facts) lines.push(elide(protect(await redact(fact)), LONGEST_FACT));
+  return lines.join("\n");
+}
+
 export function estimateBytes({ text, facts }: Item, cap: number): number {
-  return Math.min(cap, byteLength(text.slice(0, cap)) + byteLength(facts.join("\n").slice(0, cap))) + ITEM_OVERHEAD;
+  return Math.min(cap, byteLength(text.slice(0, cap)) + byteLength(facts.join("\n").slice(0, cap)));
 }
 
 /** Of a command's output, the part that says what went wrong, and how it ended. */
@@ -52,53 +49,51 @@ function cutText({ label }: Item, text: string, limit: number): string {
   return elide(`[…]\n${excerpt.text()}`, limit);
 }
 
-export async function formatFacts({ facts }: Item): Promise<string> {
-  const lines: string[] = [];
-  for (const fact of facts) lines.push(elide(await makeSafe(fact), LONGEST_FACT));
-  return lines.join("\n");
-}
+/** Some of `items`, which are newest first. `overhead` is what showing one takes besides its own text. */
+export class Section {
+  private readonly chosen = new Map<Item, { body: string; limit: number }>();
 
-export class Timeline {
-  private readonly chosen = new Map<Item, string>();
-  private readonly limits = new Map<Item, number>();
-
-  /** `items` are newest first. `isPartial` says that there are older ones. */
   constructor(
-    private readonly items: Item[],
-    private readonly isPartial: boolean,
-    private readonly texts = new SafeTexts(),
+    readonly items: Item[],
+    private readonly overhead = ITEM_OVERHEAD,
   ) {}
 
   has(item: Item): boolean {
     return this.chosen.has(item);
   }
 
+  /** About what an item would take, without the cost of redacting it. */
+  estimate(item: Item, cap: number): number {
+    return estimateBytes(item, cap) + this.overhead;
+  }
+
   /** Shows `item` in at most `cap` bytes, or more of it than before. Returns the bytes of `room` that this took. */
   async add(item: Item, cap: number, room: number): Promise<number> {
     const before = this.chosen.get(item);
-    const held = before === undefined ? 0 : byteLength(before) + ITEM_OVERHEAD;
-    const limit = Math.min(cap, room + held - ITEM_OVERHEAD);
-    if (
-      limit <= (this.limits.get(item) ?? 0) ||
-      limit < Math.min(SMALLEST_CUT, estimateBytes(item, cap) - ITEM_OVERHEAD)
-    )
-      return 0;
-    const facts = elide(await formatFacts(item), limit);
-    const text = cutText(item, await this.texts.of(item), limit - (facts ? byteLength(facts) + 1 : 0));
+    const held = before ? byteLength(before.body) + this.overhead : 0;
+    const limit = Math.min(cap, room + held - this.overhead);
+    if (limit <= (before?.limit ?? 0) || limit < estimateBytes(item, SMALLEST_CUT)) return 0;
+    const facts = elide(await safeFacts(item), limit);
+    const text = cutText(item, await safeText(item), limit - (facts ? byteLength(facts) + 1 : 0));
     const body = [facts, text].filter(Boolean).join("\n");
-    this.chosen.set(item, body);
-    this.limits.set(item, limit);
-    return byteLength(body) + ITEM_OVERHEAD - held;
+    this.chosen.set(item, { body, limit });
+    return byteLength(body) + this.overhead - held;
   }
 
-  /** It takes at most what `add` took, and the mark of one more gap. */
-  render(): string {
+  /** Oldest first. It takes at most what `add` took, and the mark of one more gap. */
+  formatTimeline(hasOlder: boolean): string {
     if (this.chosen.size === 0) return "";
-    const blocks = this.items.map((item) => (this.has(item) ? `[${item.label}] ${this.chosen.get(item)}` : GAP));
-    if (this.isPartial) blocks.push(GAP);
+    const blocks = this.items.map((item) => (this.has(item) ? `[${item.label}] ${this.chosen.get(item)?.body}` : GAP));
+    if (hasOlder) blocks.push(GAP);
     return blocks
       .filter((block, index) => block !== GAP || blocks[index - 1] !== GAP)
       .reverse()
       .join("\n\n");
+  }
+
+  formatList(heading: string, items = this.items): string {
+    const lines = items.flatMap((item) => (this.has(item) ? `- ${this.chosen.get(item)?.body}` : []));
+    if (lines.length === 0) return "";
+    return [heading, ...lines, ...(lines.length < items.length ? [say("more")] : [])].join("\n");
   }
 }

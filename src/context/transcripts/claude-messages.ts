@@ -75,7 +75,8 @@ function toToolCall({ name: given = "", input = {} }: Block, result?: Block): To
   const name = TOOL_NAMES[given.toLowerCase()] ?? given.toLowerCase();
   const { content = "" } = result ?? {};
   const whole = typeof content === "string" ? content : content.map((block) => block.text ?? "").join("\n");
-  const output = whole.split("\n<system-reminder>", 1)[0] ?? "";
+  const [own = ""] = whole.split("\n<system-reminder>", 1);
+  const output = name === "read" ? own.replace(/^ *(\d+)[→\t]/gm, "$1: ") : own;
   const file = firstString(input.file_path, input.notebook_path);
   const refused = result?.is_error ? REFUSAL.exec(output) : null;
   // A command that ran and failed is, to our host, a call that is done.
