@@ -88,33 +88,11 @@ export async function writePrivately(file: string, text: string): Promise<void> 
 const withoutOutput = (part: Part): Part =>
   part.type === "tool" ? { ...part, input: { subject: part.subject }, output: "" } : part;
 
-const none = z.array(z.string()).default([]);
-const entrySchema = z.object({
+const entrySchema = z.looseObject({
   id: z.string(),
   role: z.enum(["user", "assistant"]),
   time: z.number(),
-  summary: z.boolean().optional(),
-  error: z.string().optional(),
-  parts: z.array(
-    z.discriminatedUnion("type", [
-      z.object({ type: z.literal("text"), text: z.string(), synthetic: z.boolean() }),
-      z.object({
-        type: z.literal("file"),
-        mime: z.string(),
-        url: z.string().default(""),
-        filename: z.string().optional(),
-      }),
-      z.object({
-        type: z.literal("tool"),
-        name: z.string(),
-        state: z.enum(["running", "done", "failed"]),
-        input: z.unknown().default(undefined),
-        output: z.string(),
-        read: none,
-        changed: none,
-      }),
-    ]),
-  ),
+  parts: z.array(z.custom<Part>(Boolean)),
 });
 
 function toLogPart(part: Part): object {

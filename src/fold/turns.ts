@@ -1,5 +1,5 @@
 // A chat's turns, how large they are, and which of them a fold may take.
-import { type Fold, type Folds, markFolds } from "../host/folds.ts";
+import { type Fold, type Folds, type History, markFolds } from "../host/folds.ts";
 import type { Message, Part } from "../host/types.ts";
 
 const CHARACTERS_PER_TOKEN = 4;
@@ -38,7 +38,7 @@ export function sentTokens(marked: Marked[]): number {
 }
 
 /** Newest first, back to the last compaction. */
-export async function* readTurns(history: AsyncIterable<Message>, folds?: Folds): AsyncGenerator<ChatTurn> {
+export async function* readTurns(history: History, folds?: Folds): AsyncGenerator<ChatTurn> {
   let later: Marked[] = [];
   for await (const marked of markFolds(history, folds)) {
     const { role, summary, quiet, resumesTurn } = marked.message;

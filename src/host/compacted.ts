@@ -2,7 +2,7 @@
 import foldText from "../../prompts/fold.md" with { type: "text" };
 import { loadPhrases } from "../util/prompts.ts";
 import { elide } from "../util/text.ts";
-import { asFolded, type Folds } from "./folds.ts";
+import { asFolded, type Folds, stepID } from "./folds.ts";
 import type { Host } from "./host.ts";
 import { sourceOf } from "./marks.ts";
 import type { Message, Part } from "./types.ts";
@@ -50,15 +50,15 @@ export async function foldKeptTurns(
   folds: Folds,
   keptFrom: string,
 ): Promise<string | undefined> {
-  const startsAt = ({ requests }: Folds["list"][number]): boolean => requests.includes(keptFrom);
-  const first = folds.list.findLast(startsAt)?.requests[0] ?? keptFrom;
+  const first = folds.list.findLast(({ requests }) => requests.includes(keptFrom))?.requests[0] ?? keptFrom;
   const kept: Message[] = [];
   let isBefore = false;
   for await (const message of history) {
     if (isBefore && !message.summary) kept.push(message);
     isBefore ||= message.summary === true;
-    if (message.requestID === first) break;
+    if (stepID(message) === first) break;
   }
+  if (!kept.some((message) => stepID(message) === first)) return undefined;
   const folded = await Array.fromAsync(asFolded(kept, folds));
   if (folded.every((message, index) => message === kept[index])) return undefined;
   return folded

@@ -37,7 +37,7 @@ const foldsSchema = z.object({
 
 export type Fold = z.infer<typeof foldSchema>;
 export type Folds = z.infer<typeof foldsSchema>;
-type History = AsyncIterable<Message> | Iterable<Message>;
+export type History = AsyncIterable<Message> | Iterable<Message>;
 
 export const hasFolds = (stored: unknown): boolean => (stored as { folds?: unknown } | undefined)?.folds !== undefined;
 

@@ -13,6 +13,7 @@ import { readRecord } from "../fork/store/record.ts";
 import { hasFolds } from "../host/folds.ts";
 import type { Caller, Part } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
+import { movePaths } from "../util/move-paths.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
 
@@ -52,9 +53,20 @@ async function chooseSources(app: App, caller: Caller, wanted?: string): Promise
 }
 
 /** A fork's own rules may be stricter than those under which its chat read files and ran commands. */
-async function withinRules({ host }: App, { rules }: Caller, history: History): Promise<History> {
-  const { root, directory } = host;
-  const filter = await makeCallFilter({ rules, root, directory, permissionPath: (file) => host.permissionPath(file) });
+async function withinRules(
+  { host }: App,
+  { rules }: Caller,
+  { worktree }: Ancestor,
+  history: History,
+): Promise<History> {
+  // The chat names the user's files, and an attempt's rules the same files in its worktree.
+  const root = worktree?.userRoot ?? host.root;
+  const filter = await makeCallFilter({
+    rules,
+    root,
+    directory: movePaths(host.directory, host.root, root),
+    permissionPath: (file) => host.permissionPath(movePaths(file, root, host.root)),
+  });
   const hide = (part: Part): Part =>
     part.type !== "tool" || (filter.allowsCall(part) && filter.allowsText(part))
       ? part
@@ -79,9 +91,9 @@ export async function readPast(
     (position) =>
       typeof source === "string" ? host.transcript(source, position) : readLog(source.log, position);
   const whole = chain(sources.map(open));
-  const isAnothers = caller.session.parentID !== undefined && sources[0] !== caller.session.id;
+  const { fork } = await lineageOf(app, caller.session.id);
   const [page, ...gaps] = await Promise.all([
-    readSession(isAnothers ? await withinRules(app, caller, whole) : whole, request),
+    readSession(fork && fork.source === sources[0] ? await withinRules(app, caller, fork, whole) : whole, request),
     ...sources.map((source) => typeof source === "string" && host.transcriptGap(source)),
   ]);
   const reason = gaps.find(Boolean);

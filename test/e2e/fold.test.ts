@@ -4,7 +4,11 @@ import { call, gate, type ModelRequest, refuse, type Step, textOf } from "../sup
 import { type Chat, field, HOST } from "../support/opencode.ts";
 import { useOpenCode } from "../support/suite.ts";
 
-const oc = useOpenCode({ options: { fallback: ["beta/main"] } });
+const oc = useOpenCode({
+  options: { fallback: ["beta/main"] },
+  files: { "open.txt": "open-content\n", "closed.txt": "closed-content\n" },
+  agents: { limited: { mode: "subagent", permission: { read: { "*": "allow", "*closed.txt": "deny" } } } },
+});
 const SUMMARY = "The cause was a stale cache.";
 oc.model.scriptFor("Write the summary.", SUMMARY);
 
@@ -158,6 +162,14 @@ test("the summary's fork falls back to another model", async () => {
   expect((await nextRequest(chat)).all).toContain("From beta.");
 });
 
+test("a summary that fills the window is taken as it was before the fork compacted", async () => {
+  const chat = await oc.chat();
+  await noisy(chat, "x", { model: "alpha/free" });
+  const keep = oc.script({ text: "The real one.", usage: { input: 1e8, output: 10 } });
+  expect(await run(chat, "fold", keep)).toStartWith("Folded 1 turn");
+  expect((await nextRequest(chat)).all).toContain("The real one.");
+});
+
 test("a busy chat is folded when it comes to rest", async () => {
   const chat = await oc.chat();
   const pause = gate(oc.tools.bash("true"));
@@ -237,18 +249,26 @@ test("read_session reads the chat's own fork with no model call, and no stranger
   expect(await chat.call("read_session", { sessionID: side.id })).toContain("is not a fork of this chat");
 });
 
+test.each([{}, { isolate: true }])("read_session keeps from a fork (%j) what its agent may not read", async (more) => {
+  const chat = await oc.chat();
+  await chat.say(oc.script(oc.tools.read("open.txt"), oc.tools.read("closed.txt")));
+  const prompt = oc.script(call("read_session", { query: "-content" }));
+  await chat.call("fork_session", { prompt, agent: "limited", ...more });
+  expect((await oc.model.reached(prompt, 1)).results.join().match(/\w+-content/g)).toEqual(["open-content"]);
+});
+
 test.each([
   ["a fork", {}],
   ["an attempt", { isolate: true }],
 ])("%s that fills its window keeps its task and its follow-up, word for word", async (_, more) => {
   const chat = await oc.chat();
-  const [task, followUp] = [`Rename <every> "thing" & no more, ${++serial}.`, `Then also\nthe others, ${serial}.`];
-  const fills = { ...oc.tools.bash("seq -f %0200g 200"), usage: { input: 999_000, output: 10 } };
+  const [task, followUp] = ['Rename <every> "thing" & no more.', "Then also\nthe others."];
+  const fills = { ...oc.tools.bash("seq -f %0200g 200"), usage: { input: 1e8, output: 10 } };
   const afterCompaction = async (text: string, input: object) => {
     const replies = [fills];
-    oc.model.scriptFor(text, () => replies.pop() ?? "Done.");
+    const prompt = `${text} ${oc.script(() => replies.pop() ?? "Done.")}`;
     const from = oc.model.requests.length;
-    const result = await chat.call("fork_session", { prompt: text, ...input });
+    const result = await chat.call("fork_session", { prompt, ...input }, { model: "alpha/free" });
     const request = oc.model.requests.slice(from).findLast(({ all }) => all.includes("Summary of the earlier chat."));
     return { result, kept: request?.body.messages.map(textOf).find((one) => one.includes("word for word")) };
   };
