@@ -1,10 +1,12 @@
 // The user's tree as a round finds it, and what changes in it while the round runs.
+
 import fs from "node:fs";
 import path from "node:path";
 import type { App } from "../fork/app.ts";
 import { mayReadIn } from "../fork/change/permissions.ts";
 import type { Caller } from "../host/types.ts";
 import { dataDirectory } from "../util/paths.ts";
+import { tryOr } from "../util/try-or.ts";
 import { fromRaw, locate, type RawPath, removeTree, statIfPresent, toRaw } from "../workspace/files.ts";
 import { joinFields, runGit } from "../workspace/git.ts";
 import { listChangesSince, type Repo, type Snapshot, snapshot } from "../workspace/index.ts";
@@ -37,12 +39,9 @@ export function snapshotFor(app: App, repo: Repo, caller: Caller): Promise<Snaps
 }
 
 function readSmallFile(root: string, file: RawPath): Buffer | undefined {
-  try {
-    const stats = fs.lstatSync(locate(root, file));
-    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? fs.readFileSync(locate(root, file)) : undefined;
-  } catch {
-    return undefined;
-  }
+  const stats = tryOr(undefined, () => fs.lstatSync(locate(root, file)));
+  const isSmall = stats?.isFile() && stats.size <= MAX_FILE_BYTES;
+  return isSmall ? tryOr(undefined, () => fs.readFileSync(locate(root, file))) : undefined;
 }
 
 /** Protected and ignored files, such as `.env`, are in no snapshot. */

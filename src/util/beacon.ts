@@ -1,10 +1,12 @@
 // A beacon is an empty file that shows a process to be alive where its pid says nothing. The process holds a lock on
 // it, which other containers see and the kernel drops at its death, and touches it, which other machines see.
 // SQLite is here only because nothing else in Bun takes a file lock.
+
 import { Database } from "bun:sqlite";
 import { mkdirSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import path from "node:path";
 import { codeOf } from "./errors.ts";
+import { tryOr } from "./try-or.ts";
 
 const TOUCH_EVERY_MS = 10_000;
 const LEFTOVER_MS = 24 * 60 * 60 * 1000;
@@ -12,21 +14,12 @@ const LEFTOVER_MS = 24 * 60 * 60 * 1000;
 /** A connection that is collected gives up its lock. */
 const held = new Map<string, Database>();
 
-function touch(file: string): void {
-  try {
-    utimesSync(file, new Date(), new Date());
-  } catch {
-    // Its folder has gone. The next `lightBeacon` makes it again.
-  }
-}
+/** If its folder has gone, the next `lightBeacon` makes it again. */
+const touch = (file: string): void => tryOr(undefined, () => utimesSync(file, new Date(), new Date()));
 
 /** Undefined if there is no such beacon. */
 export function readBeaconAge(file: string): number | undefined {
-  try {
-    return Date.now() - statSync(file).mtimeMs;
-  } catch {
-    return undefined;
-  }
+  return tryOr(undefined, () => Date.now() - statSync(file).mtimeMs);
 }
 
 export function isBeaconHeld(file: string): boolean {

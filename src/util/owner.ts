@@ -6,6 +6,7 @@ import { z } from "zod";
 import { isBeaconHeld, lightBeacon, readBeaconAge } from "./beacon.ts";
 import { codeOf } from "./errors.ts";
 import { dataDirectory } from "./paths.ts";
+import { tryOr } from "./try-or.ts";
 
 /** Names the process that is running something, so that another can tell live work from abandoned work. */
 export const ownerSchema = z.object({
@@ -32,13 +33,7 @@ const SILENCE_MS = 60_000;
 /** A boot time is worked out from two clocks. */
 const BOOT_SLACK_SECONDS = 2;
 
-function unlessMissing(read: () => string): string | undefined {
-  try {
-    return read().trim();
-  } catch {
-    return undefined;
-  }
-}
+const unlessMissing = (read: () => string): string | undefined => tryOr(undefined, read)?.trim();
 
 /** From /proc. Undefined where there is none, or no such process. `started` is in clock ticks since boot. */
 export function readProcess(

@@ -1,11 +1,13 @@
 // What OpenCode loads or runs from a project by itself. Writing one of these is as good as running a command.
-import { existsSync, readdirSync } from "node:fs";
+
+import { type Dirent, existsSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { parse } from "jsonc-parser";
-import { OPENCODE_FILES, OPENCODE_FOLDERS, readConfigs } from "../../host/project-files.ts";
+import { listConfigFolders, OPENCODE_FILES, OPENCODE_FOLDERS, readConfigs } from "../../host/project-files.ts";
 import { matches } from "../../host/wildcards.ts";
-import { isInside, resolveLinks, toPosix } from "../../util/paths.ts";
+import { isInside, resolveLinks } from "../../util/paths.ts";
 import { oneLine } from "../../util/text.ts";
+import { tryOr } from "../../util/try-or.ts";
 
 /** Formatters and language servers come from these, and git runs what its own folder names. */
 const PROGRAM_FOLDERS = [".git", "node_modules", "venv", "site-packages", "vendor/bin", ".cargo", ".yarn"];
@@ -106,23 +108,15 @@ function findInConfigs(folders: string[]): Named[] {
   });
 }
 
-function listFolder(folder: string): { file: string; isLink: boolean; isFolder: boolean }[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true })
-      .filter(({ name }) => !NOT_SEARCHED.has(name))
-      .map((entry) => ({
-        file: path.join(folder, entry.name),
-        isLink: entry.isSymbolicLink(),
-        isFolder: entry.isDirectory(),
-      }));
-  } catch {
-    return [];
-  }
+function listFolder(folder: string): Dirent[] {
+  return tryOr([], () => readdirSync(folder, { withFileTypes: true })).filter(({ name }) => !NOT_SEARCHED.has(name));
 }
 
-function findLinksBelow(folder: string): string[] {
-  return listFolder(folder).flatMap(({ file, isLink, isFolder }) =>
-    isLink ? [file] : isFolder ? findLinksBelow(file) : [],
+const pathOf = ({ parentPath, name }: Dirent): string => path.join(parentPath, name);
+
+function findLinksBelow(folder: string): Dirent[] {
+  return listFolder(folder).flatMap((entry) =>
+    entry.isSymbolicLink() ? [entry] : entry.isDirectory() ? findLinksBelow(pathOf(entry)) : [],
   );
 }
 
@@ -131,15 +125,9 @@ function findLoadedLinks(folder: string): string[] {
   const isLoaded = (name: string): boolean =>
     LOADED_ANYWHERE.some((pattern) => matches(pattern, name) || matches(pattern, `${name}/`));
   return [
-    ...listFolder(folder).flatMap(({ file, isLink }) => (isLink && isLoaded(path.basename(file)) ? [file] : [])),
+    ...listFolder(folder).filter((entry) => entry.isSymbolicLink() && isLoaded(entry.name)),
     ...OPENCODE_FOLDERS.flatMap((name) => findLinksBelow(path.join(folder, name))),
-  ];
-}
-
-/** From `root` down to `directory`: where OpenCode looks for a project's config. */
-function listFolders(root: string, directory: string): string[] {
-  const isBelow = directory !== root && isInside(root, directory);
-  return isBelow ? [...listFolders(root, path.dirname(directory)), directory] : [root];
+  ].map(pathOf);
 }
 
 /**
@@ -147,7 +135,7 @@ function listFolders(root: string, directory: string): string[] {
  * A path under `userRoot` counts as the same path under `root`.
  */
 export function listLoadedPaths(root: string, directory: string, userRoot: string): string[] {
-  const folders = listFolders(root, directory);
+  const folders = listConfigFolders(root, directory);
   // Prettier reads its settings, plugins included, from here too.
   const formatted = folders.filter((folder) => existsSync(path.join(folder, "node_modules", "prettier")));
   const files = [
@@ -161,16 +149,16 @@ export function listLoadedPaths(root: string, directory: string, userRoot: strin
       (file) => [root, userRoot].filter((top) => isInside(top, file)).map((top) => path.relative(top, file))[0] ?? [],
     )
     .filter((file) => !folders.includes(path.join(root, file)));
-  return [...new Set(inside.map(toPosix))];
+  return [...new Set(inside)];
 }
 
 /** The project's own code that OpenCode runs, in a few words each. What that imports cannot be traced. */
 export function listLoadedPrograms(root: string, directory = root): string[] {
-  const folders = listFolders(root, directory);
+  const folders = listConfigFolders(root, directory);
   const dropped = folders
     .flatMap((folder) => ["plugin", "plugins", "tool", "tools"].map((name) => path.join(folder, ".opencode", name)))
     .flatMap(listFolder)
-    .map(({ file }) => toPosix(path.relative(root, file)));
+    .map((entry) => path.relative(root, pathOf(entry)));
   const isOwn = (file: string): boolean =>
     isInside(root, file) && !folders.includes(file) && [file, `${file}.py`].some((one) => existsSync(one));
   const configured = findInConfigs(folders).flatMap(({ file, program }) => (program && isOwn(file) ? [program] : []));

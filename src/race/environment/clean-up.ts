@@ -1,10 +1,13 @@
 // Closing an environment. The same code runs in OpenCode, and in the watchdog once OpenCode has died.
-import { existsSync, readdirSync, readFileSync, rmdirSync, rmSync } from "node:fs";
+
+import { existsSync, readdirSync, readFileSync, rmdirSync } from "node:fs";
 import path from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { z } from "zod";
 import { messageOf } from "../../util/errors.ts";
 import { parseStored } from "../../util/stored.ts";
 import { listSome, oneLine } from "../../util/text.ts";
+import { tryOr } from "../../util/try-or.ts";
 import { removeTree, writeAtomically } from "../../workspace/files.ts";
 import { tryLock, type Unlock } from "../../workspace/lock.ts";
 import { type Runner, runCommand } from "./command.ts";
@@ -33,15 +36,17 @@ export function writeRecord(folder: string, record: EnvironmentRecord): void {
 }
 
 export function readRecord(folder: string): EnvironmentRecord | undefined {
-  try {
-    return parseStored(recordSchema, readFileSync(path.join(folder, "record.json"), "utf8"), folder);
-  } catch {
-    return undefined;
-  }
+  return tryOr(undefined, () =>
+    parseStored(recordSchema, readFileSync(path.join(folder, "record.json"), "utf8"), folder),
+  );
 }
 
-export function claimFolder(folder: string): Unlock | undefined {
-  return tryLock(`${folder}.lock`);
+/** Waits for a close that is under way, here or in a watchdog. Undefined if that takes longer than `patienceMs`. */
+export async function claimFolder(folder: string, patienceMs = 0): Promise<Unlock | undefined> {
+  for (const deadline = Date.now() + patienceMs; ; await setTimeout(25)) {
+    const unlock = tryLock(`${folder}.lock`);
+    if (unlock || Date.now() >= deadline) return unlock;
+  }
 }
 
 export function runnerOf(folder: string, record: EnvironmentRecord, env: NodeJS.ProcessEnv): Runner {
@@ -52,11 +57,8 @@ export function runnerOf(folder: string, record: EnvironmentRecord, env: NodeJS.
 async function tearDown(runner: Runner, record: EnvironmentRecord): Promise<string[]> {
   const { teardownCommand, ...rest } = record;
   if (!teardownCommand) return [];
-  try {
-    writeRecord(runner.folder, rest);
-  } catch {
-    // A full disk must not stop the teardown.
-  }
+  // A full disk must not stop the teardown.
+  tryOr(undefined, () => writeRecord(runner.folder, rest));
   const result = await runCommand(teardownCommand, runner, TEARDOWN_SCOPE, { timeoutMs: TEARDOWN_MS });
   if (result.exitCode === 0) return [];
   const ending = result.timedOut ? `timed out after ${TEARDOWN_MS / 1000} s` : `failed (exit ${result.exitCode})`;
@@ -81,10 +83,7 @@ async function removeFiles(folder: string, record: EnvironmentRecord): Promise<s
 /** Runs the teardown, ends every process and removes the environment's files. Resolves to warnings; never rejects. */
 export async function cleanUp(runner: Runner, record: EnvironmentRecord): Promise<string[]> {
   const steps = [
-    async (): Promise<string[]> => {
-      rmSync(path.join(runner.folder, "shell"), { force: true });
-      return [];
-    },
+    () => removeTree(path.join(runner.folder, "shell")).then(() => []),
     () => tearDown(runner, record),
     () => endAll(runner),
     () => removeFiles(runner.folder, record),
@@ -108,7 +107,7 @@ export async function clearAbandoned(folder: string): Promise<void> {
 export async function sweepAbandoned(parent: string): Promise<void> {
   for (const name of readdirSync(parent).filter((entry) => /^\w+$/.test(entry))) {
     const folder = path.join(parent, name);
-    const unlock = claimFolder(folder);
+    const unlock = await claimFolder(folder);
     if (unlock) await clearAbandoned(folder).finally(unlock);
   }
 }

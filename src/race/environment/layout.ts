@@ -1,9 +1,11 @@
 // Where an environment's files are. Loaded as OpenCode starts, so it imports little.
+
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 import { dataDirectory, resolveLinks } from "../../util/paths.ts";
+import { tryOr } from "../../util/try-or.ts";
 
 /** What an environment's variables are made from. It also travels as JSON, to print-variables.ts. */
 export interface Layout {
@@ -54,19 +56,6 @@ export function openFolderOf(directory: string): string {
   return path.join(environmentsDirectory(), "open", shortHash(resolveLinks(directory)));
 }
 
-/** For another tool's files, which may be missing or closed to us. */
-export function readOrEmpty(file: string): string {
-  try {
-    return readFileSync(file, "utf8");
-  } catch {
-    return "";
-  }
-}
-
-export function listNames(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
-}
+/** For another tool's files. */
+export const readOrEmpty = (file: string): string => tryOr("", () => readFileSync(file, "utf8"));
+export const listNames = (folder: string): string[] => tryOr([], () => readdirSync(folder));

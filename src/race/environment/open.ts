@@ -2,10 +2,8 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import path from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { removeTree } from "../../workspace/files.ts";
-import type { Unlock } from "../../workspace/lock.ts";
 import type { Repo } from "../../workspace/types.ts";
 import { approveForDirenv } from "./approvals.ts";
 import {
@@ -59,18 +57,6 @@ export interface Environment {
   stopProcesses(): Promise<void>;
   /** Runs the teardown, ends every process, and frees ports and folders. Resolves to warnings; never rejects. */
   close(): Promise<string[]>;
-}
-
-/** Waits for a close that is under way, here or in a watchdog. */
-async function claim(folder: string, directory: string): Promise<Unlock> {
-  mkdirSync(path.dirname(folder), { recursive: true, mode: 0o700 });
-  const deadline = Date.now() + 1.5 * TEARDOWN_MS;
-  for (;;) {
-    const unlock = claimFolder(folder);
-    if (unlock) return unlock;
-    if (Date.now() > deadline) throw new Error(`another is still open in ${directory}`);
-    await setTimeout(25);
-  }
 }
 
 /** A shell that waits for its stdin to close, which happens however this process dies. */
@@ -152,7 +138,10 @@ export async function openEnvironment(request: EnvironmentRequest): Promise<Envi
     for (const step of undo.toReversed()) await Promise.try(step).catch(() => {});
   };
   try {
-    undo.push(await claim(folder, directory));
+    mkdirSync(path.dirname(folder), { recursive: true, mode: 0o700 });
+    const unlock = await claimFolder(folder, 1.5 * TEARDOWN_MS);
+    if (!unlock) throw new Error(`another is still open in ${directory}`);
+    undo.push(unlock);
     await clearAbandoned(folder);
     void sweepAbandoned(path.dirname(folder)).catch(() => {});
     const ports = await reservePorts("attempt");

@@ -1,8 +1,10 @@
 // Finds the paths in a variable's value that lead into the user's tree, and points them into the worktree.
+
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import path from "node:path";
 import { PATH_START } from "../../util/move-paths.ts";
 import { dataDirectory, isInside, resolveLinks } from "../../util/paths.ts";
+import { tryOr } from "../../util/try-or.ts";
 import { homeDirectory, type Layout } from "./layout.ts";
 
 const START = new RegExp(`${PATH_START}/(?!/)`, "gu");
@@ -12,13 +14,7 @@ const LONGEST_NAME = 255;
 const BUILD_OUTPUT =
   /^[._]?(bin|build.*|cmake-build.*|bazel-.*|dist.*|install|lib|obj|out|output|prefix|target|zig-out)$/i;
 
-function isAbsentOrEmpty(file: string): boolean {
-  try {
-    return readdirSync(file).length === 0;
-  } catch {
-    return !existsSync(file);
-  }
-}
+const isAbsentOrEmpty = (file: string): boolean => tryOr(!existsSync(file), () => readdirSync(file).length === 0);
 
 function isProgram(file: string): boolean {
   const stats = statSync(file);

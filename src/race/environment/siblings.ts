@@ -1,10 +1,11 @@
 // What lies beside the user's tree is linked beside its worktrees, so that `../shared` leads to the same place.
+
 import fs from "node:fs";
 import path from "node:path";
 import { isLoadedByOpenCode } from "../../host/project-files.ts";
-import { codeOf } from "../../util/errors.ts";
 import { isInside, resolveLinks } from "../../util/paths.ts";
 import { runProgram } from "../../util/program.ts";
+import { tryOr } from "../../util/try-or.ts";
 import { homeDirectory, type Layout, listNames } from "./layout.ts";
 import { type Mount, readOnly, writable } from "./mounts.ts";
 
@@ -21,13 +22,8 @@ function listSiblings(userRoot: string): string[] {
     .slice(0, MAX_SIBLINGS);
 }
 
-function link(target: string, file: string): void {
-  try {
-    fs.symlinkSync(target, file);
-  } catch (error) {
-    if (codeOf(error) !== "EEXIST") throw error;
-  }
-}
+/** Another environment may have made it already. */
+const link = (target: string, file: string): void => tryOr(undefined, () => fs.symlinkSync(target, file));
 
 /** Makes the links, and returns the mounts that keep writes from going through them. */
 export function linkSiblings({ userRoot, root, folder }: Layout): Mount[] {

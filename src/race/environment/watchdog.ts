@@ -1,24 +1,13 @@
 // A program: closes an environment whose OpenCode has died. See `startWatchdog` in open.ts.
-import { setTimeout } from "node:timers/promises";
-import type { Unlock } from "../../workspace/lock.ts";
 import { claimFolder, cleanUp, readRecord, runnerOf } from "./clean-up.ts";
 import { endProcesses, endsBeforeTeardown } from "./processes.ts";
 
 const [folder = "", mark] = process.argv.slice(2);
 
-/** The claim makes the folder's next user wait. The dead owner may look alive for a moment, or the disk be full. */
-async function claim(): Promise<Unlock | undefined> {
-  for (let tries = 0; tries < 50; tries++) {
-    const unlock = claimFolder(folder);
-    if (unlock) return unlock;
-    await setTimeout(20);
-  }
-  return undefined;
-}
-
 // Claiming would make the data folder again, if it was deleted meanwhile.
 if (!readRecord(folder)) process.exit(0);
-const unlock = await claim().catch(() => undefined);
+// The claim makes the worktree's next user wait. The dead owner may look alive for a moment, or the disk be full.
+const unlock = await claimFolder(folder, 1000).catch(() => undefined);
 const record = readRecord(folder);
 const { BUN_BE_BUN: _asBun, ...env } = process.env;
 if (record && record.mark === mark) {

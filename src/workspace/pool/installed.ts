@@ -5,7 +5,7 @@ import type { Contents } from "./contents.ts";
 import { hashText, Stamps } from "./copies/stamps.ts";
 
 /** Below a folder of packages, the folders that lead to more of them. */
-const HOLDS_PACKAGES = /(^|\/)node_modules\/@[^/]+$|\/[lL]ib(\/(python|pypy)[^/]*)?(\/site-packages)?$/;
+const HOLDS_PACKAGES = /(^|\/)node_modules\/@[^/]+$|\/lib(\/(python|pypy)[^/]*)?(\/site-packages)?$/;
 const PACKAGE = /(^|\/)node_modules\/(@[^/]+\/)?[^.@/][^/]*$|\/site-packages\/[^/]+\.dist-info$/;
 
 /** The packages in `folders` that were not copied there. It reads only the top of each. */

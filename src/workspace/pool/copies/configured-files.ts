@@ -1,10 +1,10 @@
 // The project's files that OpenCode's config names, which a worktree needs even if git ignores them.
 import { homedir } from "node:os";
 import path from "node:path";
+import { parse } from "jsonc-parser";
 import { z } from "zod";
-import { readConfigs } from "../../../host/project-files.ts";
-import { isInside, toPosix } from "../../../util/paths.ts";
-import { listParents } from "../../files.ts";
+import { listConfigFolders, readConfigs } from "../../../host/project-files.ts";
+import { isInside } from "../../../util/paths.ts";
 import type { Repo } from "../../types.ts";
 
 const Strings = z.array(z.unknown()).transform((values) => values.flat().filter((value) => typeof value === "string"));
@@ -23,9 +23,8 @@ const Config = z
  * The files, folders and globs in the repository that the global or project config names: instructions, skills, local
  * plugins and `{file:…}` values. They are relative to the root.
  */
-async function listConfiguredPatterns(repo: Repo): Promise<string[]> {
-  const prefixes = repo.prefix ? ["", ...listParents(repo.prefix), repo.prefix] : [""];
-  const folders = prefixes.map((prefix) => path.join(repo.root, prefix));
+function listConfiguredPatterns(repo: Repo): string[] {
+  const folders = listConfigFolders(repo.root, path.resolve(repo.root, repo.prefix));
   const patterns: string[] = [];
   const add = (bases: string[], names: string[]): void => {
     for (const name of names.filter((one) => !/^\w+:\/\//.test(one))) {
@@ -34,7 +33,6 @@ async function listConfiguredPatterns(repo: Repo): Promise<string[]> {
     }
   };
   for (const { folder, text } of readConfigs(folders)) {
-    const { parse } = await import("jsonc-parser");
     const { instructions, skills, plugin, plugins } = Config.parse(parse(text));
     // OpenCode looks for these in every folder from the opened one up to the root.
     add(folders, [...instructions, ...skills]);
@@ -42,12 +40,12 @@ async function listConfiguredPatterns(repo: Repo): Promise<string[]> {
     add([folder], [...inserted, ...[...plugin, ...plugins].filter((name) => /^\.\.?\//.test(name))]);
   }
   const inside = patterns.filter((pattern) => pattern !== repo.root && isInside(repo.root, pattern));
-  return [...new Set(inside.map((pattern) => toPosix(path.relative(repo.root, pattern))))];
+  return [...new Set(inside.map((pattern) => path.relative(repo.root, pattern)))];
 }
 
 /** The files and folders that those patterns match now. */
 export async function findConfiguredFiles(repo: Repo): Promise<string[]> {
-  const patterns = await listConfiguredPatterns(repo);
+  const patterns = listConfiguredPatterns(repo);
   const globs = patterns.filter((pattern) => /[*?[{]/.test(pattern));
   if (globs.length === 0) return patterns;
   const { default: glob } = await import("fast-glob");

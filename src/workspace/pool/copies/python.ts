@@ -1,5 +1,6 @@
-import { readdirSync } from "node:fs";
-import { locate, type RawPath, statIfPresent } from "../../files.ts";
+import { existsSync } from "node:fs";
+import { tryOr } from "../../../util/try-or.ts";
+import { listFolder, locate, type RawPath } from "../../files.ts";
 import { parentOf } from "../walk.ts";
 import { isLitter } from "./litter.ts";
 
@@ -8,7 +9,7 @@ export const VENV_MARKER = "pyvenv.cfg";
 /** A folder with more entries holds data, not a few virtualenvs. */
 const MAX_NEIGHBOURS = 30;
 
-export const COMPILED_EXTENSION = /\.((cpython|pypy)[\w-]*\.so|abi3\.so|pyd)$/;
+export const COMPILED_EXTENSION = /\.((cpython|pypy)[\w-]*\.so|abi3\.so)$/;
 const GENERATED = /(\.egg-info|(^|\/)_{0,2}version_{0,2}\.py)$/;
 
 /** What an editable install builds inside the tree, and cannot be imported without. */
@@ -17,20 +18,7 @@ export function isBuiltByInstall(file: RawPath): boolean {
 }
 
 function isVenv(root: string, folder: RawPath): boolean {
-  try {
-    return statIfPresent(locate(root, `${folder}/${VENV_MARKER}`)) !== undefined;
-  } catch {
-    return false;
-  }
-}
-
-function listFewChildren(root: string, folder: RawPath): RawPath[] {
-  try {
-    const names = readdirSync(locate(root, folder), "latin1");
-    return names.length > MAX_NEIGHBOURS ? [] : names.map((name) => `${folder}/${name}`);
-  } catch {
-    return [];
-  }
+  return existsSync(locate(root, `${folder}/${VENV_MARKER}`));
 }
 
 /** The virtualenv that `file` marks. One that ignores itself, as uv's does, is listed by git only as its files. */
@@ -41,13 +29,14 @@ export function findMarkedVenv(file: RawPath): RawPath[] {
 /** The virtualenvs at or directly in an ignored entry. Those of tox and nox are theirs to make again. */
 export function findVenvs(root: string, entry: RawPath): RawPath[] {
   if (isVenv(root, entry)) return [entry];
-  const children = isLitter(entry) ? [] : listFewChildren(root, entry);
-  return [...findMarkedVenv(entry), ...children.filter((child) => isVenv(root, child))];
+  const children = isLitter(entry) ? [] : tryOr([], () => listFolder(root, entry));
+  const venvs = children.length > MAX_NEIGHBOURS ? [] : children.filter((child) => isVenv(root, child));
+  return [...findMarkedVenv(entry), ...venvs];
 }
 
-const SITE = "(lib(64)?/[^/]+|Lib)/site-packages";
+const SITE = "lib(64)?/[^/]+/site-packages";
 const NAMES_A_PATH = new RegExp(
-  `^(pyvenv\\.cfg|(bin|Scripts)/[^/]+|${SITE}/([^/]+\\.(pth|egg-link|py)|[^/]+\\.dist-info/direct_url\\.json))$`,
+  `^(pyvenv\\.cfg|bin/[^/]+|${SITE}/([^/]+\\.(pth|egg-link|py)|[^/]+\\.dist-info/direct_url\\.json))$`,
 );
 // Python would trust the first kind over a rewritten finder, and pytest's name the file that they were made from.
 const STALE_BYTECODE = new RegExp(`^${SITE}/__pycache__/|-pytest-[^/]*\\.pyc$`);

@@ -1,9 +1,11 @@
 // Points the absolute paths in launchers and import hooks at the worktree. Text here is raw: one character a byte.
+
 import { realpathSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { replaceRoots } from "../../../util/move-paths.ts";
 import { quoteShell } from "../../../util/shell.ts";
+import { tryOr } from "../../../util/try-or.ts";
 import { fromRaw, listParents, type RawPath, toRaw } from "../../files.ts";
 
 /** Absolute folders, and where in a worktree each is found. "" is its root. */
@@ -19,11 +21,11 @@ export type Relocate = (file: RawPath, text: string) => string;
 export function makeRelocator(userRoot: string, moves: Moves, root: string): Relocate {
   const resolved = new Map<string, string | undefined>();
   const resolve = (folder: string): string | undefined => {
-    try {
-      if (!resolved.has(folder)) resolved.set(folder, realpathSync(folder));
-    } catch {
-      resolved.set(folder, undefined);
-    }
+    if (!resolved.has(folder))
+      resolved.set(
+        folder,
+        tryOr(undefined, () => realpathSync(folder)),
+      );
     return resolved.get(folder);
   };
 

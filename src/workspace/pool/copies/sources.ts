@@ -2,7 +2,7 @@ import { readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import path from "node:path";
 import { AGENT_WORKTREES } from "../../../host/project-files.ts";
 import { messageOf } from "../../../util/errors.ts";
-import { dataDirectory, isInside, toPosix } from "../../../util/paths.ts";
+import { dataDirectory, isInside } from "../../../util/paths.ts";
 import { listSome } from "../../../util/text.ts";
 import {
   fromRaw,
@@ -61,7 +61,7 @@ export async function scanSources(root: string, roots: RawPath[]): Promise<Scan>
   const scan: Scan = { sources: [], dependencies: new Set(), venvs: [], moves: new Map([[root, ""]]), warnings: [] };
   const tops = new Set(roots);
   const skipped: string[] = [];
-  const ourData = toRaw(toPosix(path.relative(root, dataDirectory())));
+  const ourData = toRaw(path.relative(root, dataDirectory()));
 
   const add = (file: RawPath, kind: Source["kind"], within: Within, stats?: Stats, target = ""): void => {
     const stamp = kind === "link" ? hashText(target) : stats ? hashStats(stats) : SOME_FOLDER;
@@ -158,7 +158,7 @@ function redirectLink(root: string, file: RawPath, { isTop, venv, moves }: LinkF
   if (isInterpreter && !isInside(path.join(root, fromRaw(venv)), findCopyOf(direct) ?? direct)) return direct;
   const isLinkedInstall =
     isTop && stats && (file.endsWith("node_modules") || statIfPresent(path.join(real, VENV_MARKER)));
-  if (target && !isLinkedInstall) return toPosix(path.relative(path.dirname(link), target)) || ".";
+  if (target && !isLinkedInstall) return path.relative(path.dirname(link), target) || ".";
   if (!stats || !(isTop || NODE_MODULES.test(file))) return direct;
   if (isInside(real, root)) throw new Error("it links to a folder above the repository");
   moves.set(real, file);
