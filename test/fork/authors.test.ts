@@ -10,6 +10,7 @@ test.each([
   ["echo $HOME > a 2>&1; cat a >> d/b", ["/p/a", "/p/d/b"]],
   ["cd d && rm -rf x", ["/p/x", "/p/d/x"]],
   ["sed -i '' 's/a/b/g' 'my file'", ["/p/my file"]],
+  ["mkdir -p src", []],
   ["mv a b", ["/p/a", "/p/b"]],
 ])("%s writes only %j", (command, named) => {
   expect(targetsOf(command)).toEqual({ named, isOpen: false });
@@ -40,7 +41,9 @@ const naming = (file: string) => ({ named: [file], isOpen: false });
 test.each([
   ["alone", { own: open, others: [] }, "fork"],
   ["beside a program", { own: open, others: [open] }, "unknown"],
-  ["named by the fork, beside a program", { own: naming("/p/d"), others: [open] }, "fork"],
+  ["named by the fork, beside a program", { own: naming("/p/d/a"), others: [open] }, "fork"],
+  ["in a folder that it names, beside a program", { own: naming("/p/d"), others: [open] }, "unknown"],
+  ["outside all that it can write", { own: naming("/p/e"), others: [] }, "other"],
   ["named by both", { own: naming("/p/d/a"), others: [naming("/p/d/a")] }, "unknown"],
   ["named by another", { own: open, others: [{ ...naming("/p/d/a"), endedAt: 5001 }] }, "other"],
   ["written again after another's call", { own: open, others: [{ ...naming("/p/d/a"), endedAt: 4000 }] }, "unknown"],

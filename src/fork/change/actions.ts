@@ -36,9 +36,10 @@ async function findChange(app: App, invocation: Invocation, id: string): Promise
   const isRunning = app.registry.runs.has(id) || withTrueStatus(fork.record).status === "running";
   if (!isRunning) await settleUnended(app, id);
   const saved = await saveOwnChange(app, id);
-  const { changedCount, origins } = fork.record;
-  if (!saved && (changedCount || origins?.some(({ changed }) => changed?.length)))
-    throw new Refusal(`The change of ${id} is no longer kept.`, "not-found");
+  const { changedCount, status } = fork.record;
+  const hasEnded = status !== "running" && status !== "interrupted";
+  if (!saved && hasEnded && changedCount !== 0)
+    throw new Refusal(`The change of ${id} is not kept any more.`, "not-found");
   return { fork, store, isRunning, saved: saved && { ...saved, ...recordOf(saved) } };
 }
 

@@ -20,7 +20,8 @@ const names = ({ named }: Targets, file: string): boolean => named.some((name) =
 /** `changedAt` is the time of the file's last change. */
 export function decideAuthor(file: string, changedAt: number, { own, others, allowedAt = 0 }: Circumstances): Author {
   const rivals = others.filter((other) => names(other, file));
-  if (names(own, file)) return rivals.length > 0 ? "unknown" : "fork";
+  if (!own.isOpen && !names(own, file)) return "other";
+  if (own.named.includes(file)) return rivals.length > 0 ? "unknown" : "fork";
   if (rivals.length > 0) return rivals.some(({ endedAt = Infinity }) => changedAt <= endedAt + 1) ? "other" : "unknown";
   if (changedAt < allowedAt - SLACK_MS) return "other";
   const couldBeTheirs = others.some(({ isOpen, endedAt = Infinity }) => isOpen && endedAt >= allowedAt);

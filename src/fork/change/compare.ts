@@ -33,8 +33,8 @@ export function statOf(file: string): Stats | undefined {
 /** A write follows a link, and a removal does not, so a name stands for both. */
 export function resolveTargets({ named, isOpen }: Targets): Targets {
   const ends = (file: string): string[] => [
-    path.join(resolveLinks(path.dirname(file)), path.basename(file)),
     resolveLinks(file),
+    ...(statOf(file)?.isSymbolicLink() ? [path.join(resolveLinks(path.dirname(file)), path.basename(file))] : []),
   ];
   return { named: [...new Set(named.flatMap(ends))], isOpen };
 }

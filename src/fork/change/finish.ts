@@ -32,21 +32,26 @@ function summarize(ends: End[]): Required<Omit<OwnChanges, "incomplete">> {
   return { paths: sorted([...pathsOf(true), ...unkept]), unknown: sorted(pathsOf(false)), unkept };
 }
 
+/** Only for a fork at rest. After a crash this tells what it had changed, which its next result then lists too. */
+export async function listUnreported(app: App, forkID: string): Promise<OwnChanges> {
+  if (readJournal(forkID).length === 0) return { paths: [] };
+  await (await import("./save.ts")).settleUnended(app, forkID);
+  const ends = listEndsSince(readJournal(forkID), "reported");
+  return { ...summarize(ends), incomplete: ends.find((end) => end.gap)?.gap };
+}
+
 /** At the end of a run, once its tools have been stopped. It never rejects, and loads nothing for a fork that only read. */
 export async function finishChanges(app: App, forkID: string): Promise<OwnChanges> {
   const { gaps } = app.registry.part(Changes);
-  const gap = (): string | undefined => gaps.get(forkID);
   try {
     await endCallsOf(app, forkID);
-    if (readJournal(forkID).length === 0) return { paths: [], incomplete: gap() };
-    const { saveAndExpire, settleUnended } = await import("./save.ts");
-    await settleUnended(app, forkID);
-    const ends = listEndsSince(readJournal(forkID), "reported");
-    const changes = { ...summarize(ends), incomplete: gap() ?? ends.find((end) => end.gap)?.gap };
-    append(forkID, { type: "reported" });
-    // Until this succeeds the journal stays, and a diff or an undo tries again and names the cause.
-    saveAndExpire(app, forkID).catch(() => {});
-    return changes;
+    const changes = await listUnreported(app, forkID);
+    if (readJournal(forkID).length > 0) {
+      append(forkID, { type: "reported" });
+      // Until this succeeds the journal stays, and a diff or an undo tries again and names the cause.
+      (await import("./save.ts")).saveAndExpire(app, forkID).catch(() => {});
+    }
+    return { ...changes, incomplete: gaps.get(forkID) ?? changes.incomplete };
   } catch (error) {
     return { paths: [], incomplete: messageOf(error) };
   } finally {

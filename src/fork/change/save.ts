@@ -27,8 +27,10 @@ export function recordOf({ id, record }: SavedChange): ChangeRecord {
 }
 
 /** Only for a fork that is not running, or has ended its calls. */
-export async function settleUnended(app: App, forkID: string): Promise<void> {
-  for (const begin of listUnended(readJournal(forkID))) await settleAfterCrash(await storeOf(app), forkID, begin);
+export function settleUnended(app: App, forkID: string): Promise<void> {
+  return app.registry.part(Changes).saves.run(forkID, async () => {
+    for (const begin of listUnended(readJournal(forkID))) await settleAfterCrash(await storeOf(app), forkID, begin);
+  });
 }
 
 async function saveJournal(store: Repo, forkID: string): Promise<SavedChange | undefined> {

@@ -14,8 +14,8 @@ const list = (words: string): Set<string> => new Set(words.split(/\s+/));
 
 /** No argument makes these write a file. */
 const READERS = list(`: [ basename cat cd cmp comm cut date df diff dirname du echo egrep exit false fgrep grep head
-  jq ls md5sum nl od printf ps pwd readlink realpath seq sha256sum shasum sleep stat tac tail test tr true type uname
-  wait wc which whoami`);
+  jq ls md5sum mkdir nl od printf ps pwd readlink realpath rmdir seq sha256sum shasum sleep stat tac tail test tr true
+  type uname wait wc which whoami`);
 const GIT_READERS = list("blame describe diff grep log ls-files ls-tree rev-list rev-parse shortlog show status");
 /** These only read, unless an argument matches. */
 const MOSTLY_READERS = new Map([
@@ -23,7 +23,7 @@ const MOSTLY_READERS = new Map([
   ["rg", /^--(pre|hostname-bin)/],
   ["sort", /^(-\w*o|--o|--co)/],
 ]);
-const EDITORS = list("chmod cp ln mkdir mv rm rmdir tee touch truncate unlink");
+const EDITORS = list("chmod cp ln mv rm tee touch truncate unlink");
 /** Scripts that print lines or substitute, and so cannot use sed's own commands that write or run. */
 const PLAIN_SED = /^([\d,$]+[pd]|s([/|#,])(?:\\.|(?!\2)[^\\\n])*\2(?:\\.|(?!\2)[^\\\n])*\2[gip\d]*)$/;
 
