@@ -168,7 +168,9 @@ export async function createBranch(
   const [refs, head] = await Promise.all([readRaceRefs(repo, raceId), readHead(repo.root)]);
   const change = await readChange(repo, describeRace(repo, raceId, refs), attempt);
   const { tree, dependsOn, leftOut } = await separate(repo, change, head).catch(blameRace(raceId));
-  await copyObjects(repo, [tree, ...(head ? [`^${head}^{tree}`] : [])], neutral(repo), { cwd: repo.root });
+  await copyObjects(repo, [tree, ...(head ? [`^${head}^{tree}`] : [])], neutral(repo), { cwd: repo.root }).catch(
+    blameRace(raceId),
+  );
   const commit = await commitAsUser(repo, tree, head, message);
   // The empty old value makes git refuse a branch that has appeared meanwhile.
   const reason = `branch: Created from attempt ${attempt} of race ${raceId}`;

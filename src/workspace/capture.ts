@@ -2,7 +2,7 @@ import { copyFile, rename, rm, stat, utimes } from "node:fs/promises";
 import type { Entry } from "./diff.ts";
 import { isDue, isMissing, listParents, makeInspector, type RawPath, rest } from "./files.ts";
 import { GitError, type GitOptions, gitFields, gitText, joinFields, runGit } from "./git.ts";
-import { ignoreFlags, neutral, scratchPath } from "./neutral.ts";
+import { ignoreFlags, neutral, withScratch } from "./neutral.ts";
 import { type Edit, editIndex } from "./objects.ts";
 import { spellAsOnDisk } from "./spelling.ts";
 import type { Repo } from "./types.ts";
@@ -79,8 +79,7 @@ export interface Capture {
 
 /** Stores the listed files, exactly as they are on disk, as a tree in the store. */
 export async function captureTree(repo: Repo, request: CaptureRequest): Promise<Capture> {
-  const index = scratchPath(repo);
-  try {
+  return withScratch(repo, async (index) => {
     if (request.cache) await copyIndex(request.cache, index);
     const capture = await fillIndex(repo, request, index).catch(async (error) => {
       if (!(error instanceof GitError)) throw error;
@@ -91,9 +90,7 @@ export async function captureTree(repo: Repo, request: CaptureRequest): Promise<
     // A cache that cannot be replaced, as from another file system, only costs time.
     if (request.cache) await rename(index, request.cache).catch(() => {});
     return capture;
-  } finally {
-    await rm(index, { force: true });
-  }
+  });
 }
 
 async function fillIndex(repo: Repo, request: CaptureRequest, index: string): Promise<Capture> {

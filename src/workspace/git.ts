@@ -21,7 +21,7 @@ export class GitError extends Error {
 /** Whether git failed because an object is missing, empty or garbled. */
 export function isDamage(error: unknown): error is GitError {
   const signs =
-    /is empty|corrupt|index file smaller|(missing|bad|invalid|not a valid) (tree )?object|(unable to|could not) (read|parse)/i;
+    /is empty|corrupt|index file smaller|(missing|bad|invalid|not a valid) (tree |blob )?object|(unable to|could not) (read|parse)/i;
   return error instanceof GitError && signs.test(error.message);
 }
 

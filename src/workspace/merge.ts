@@ -4,9 +4,9 @@ import path from "node:path";
 import { Refusal } from "../util/errors.ts";
 import { headBytes, listSome, stripControls } from "../util/text.ts";
 import { listEntryChanges } from "./diff.ts";
-import { fromRaw, isWithinAny, type RawPath, removeTree, toRaw } from "./files.ts";
+import { fromRaw, isWithinAny, type RawPath, toRaw } from "./files.ts";
 import { checkGitVersion, gitFields, gitText, runGit, splitFields } from "./git.ts";
-import { checkObjectId, deriveCommit, neutral, scratchPath, treeOf, writeNeutralDirectory } from "./neutral.ts";
+import { checkObjectId, deriveCommit, neutral, treeOf, withScratch, writeNeutralDirectory } from "./neutral.ts";
 import { type Edit, editTree, readEntries, readTexts } from "./objects.ts";
 import type { Repo } from "./types.ts";
 
@@ -60,8 +60,7 @@ export async function mergeTrees(repo: Repo, sides: Sides, theirLabel: string = 
     deriveCommit(repo, sides.theirs, [root], "theirs"),
   ]);
   // It labels markers with the names that it was given, so the sides become branches of a throwaway git directory.
-  const directory = scratchPath(repo);
-  try {
+  return withScratch(repo, async (directory) => {
     writeNeutralDirectory(repo, directory);
     mkdirSync(path.join(directory, "refs", "heads"));
     writeFileSync(path.join(directory, "refs", "heads", OURS), `${ours}\n`);
@@ -78,9 +77,7 @@ export async function mergeTrees(repo: Repo, sides: Sides, theirLabel: string = 
     // Where a file meets a folder, git names the file `path~side`.
     const side = new RegExp(`~(${OURS}|${theirLabel})$`);
     return { tree, conflicts: [...new Set(conflicted.map((file) => file.replace(side, "")))] };
-  } finally {
-    await removeTree(directory);
-  }
+  });
 }
 
 function cutHunks(content: string): string {

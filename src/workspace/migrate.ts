@@ -1,26 +1,21 @@
 // Formats 1 and 2 kept races among the user's own refs and objects.
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import path from "node:path";
 import { messageOf, Refusal } from "../util/errors.ts";
-import { toPosix } from "../util/paths.ts";
-import { removeTree, statIfPresent, writeAtomically } from "./files.ts";
+import { removeTree, writeAtomically } from "./files.ts";
 import { gitText } from "./git.ts";
 import { holdObjects } from "./hold.ts";
 import { withLock } from "./lock.ts";
 import { sharedPath } from "./neutral.ts";
 import { mayHaveOldRefs } from "./presence.ts";
-import { NAMESPACE, REF_NAME, runRefUpdates } from "./refs.ts";
+import { listRefNames, NAMESPACE, runRefUpdates } from "./refs.ts";
 import type { Repo } from "./types.ts";
 
-/** Each ref with its id. Git passes over one whose file is torn, which gets an empty id and stays torn. */
+/** Each ref with its id. One that is torn gets an empty id, and stays torn. */
 async function listOldRefs(repo: Repo): Promise<Map<string, string>> {
-  const folder = path.join(repo.commonDirectory, NAMESPACE);
-  const loose = statIfPresent(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [];
   const listed = await gitText(["for-each-ref", "--format=%(refname) %(objectname)", NAMESPACE], { cwd: repo.root });
-  const lines = [...loose.map((name) => `${NAMESPACE}/${toPosix(name)}`), ...listed.split("\n")];
-  return new Map(
-    lines.map((line) => line.split(" ")).flatMap(([ref = "", id = ""]) => (REF_NAME.test(ref) ? [[ref, id]] : [])),
-  );
+  const lines = [...listRefNames(repo.commonDirectory), ...listed.split("\n").filter(Boolean)];
+  return new Map(lines.map((line) => line.split(" ")).map(([ref = "", id = ""]) => [ref, id]));
 }
 
 /** Nothing is deleted until the store has it all, and each step can be repeated, so a kill loses nothing. */

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import path from "node:path";
 import { Refusal } from "../util/errors.ts";
-import { DAY_MS, readIfPresent, writeAtomically } from "./files.ts";
+import { DAY_MS, readIfPresent, removeTree, writeAtomically } from "./files.ts";
 import { type GitOptions, gitText } from "./git.ts";
 import type { Repo } from "./types.ts";
 
@@ -37,6 +37,12 @@ export function scratchPath(repo: Repo): string {
   ensureStore(repo);
   mkdirSync(privatePath(repo, "scratch"), { recursive: true });
   return privatePath(repo, "scratch", randomUUID());
+}
+
+/** Runs `work` with a `scratchPath`, and removes whatever is there afterwards. */
+export async function withScratch<T>(repo: Repo, work: (scratch: string) => Promise<T>): Promise<T> {
+  const scratch = scratchPath(repo);
+  return work(scratch).finally(() => removeTree(scratch));
 }
 
 export function writeNeutralDirectory(repo: Repo, directory: string): void {

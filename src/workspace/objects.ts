@@ -1,14 +1,14 @@
 // Reads and makes blobs and trees in the store. Touches none of the user's files.
 import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
-import { open, rm } from "node:fs/promises";
+import { open } from "node:fs/promises";
 import { promisify } from "node:util";
 import { deflate } from "node:zlib";
 import type { Entry, EntryChange } from "./diff.ts";
 import { isDue, type RawPath, rest, statIfPresent, writeAtomically } from "./files.ts";
 import { type GitOptions, gitFields, gitText, joinFields, runGit } from "./git.ts";
 import { listObjectFiles } from "./hold.ts";
-import { ensureStore, locateObjects, neutral, scratchPath } from "./neutral.ts";
+import { ensureStore, locateObjects, neutral, withScratch } from "./neutral.ts";
 import type { Repo } from "./types.ts";
 
 /** A path, and what it should hold: nothing, to delete it. */
@@ -20,6 +20,7 @@ export async function readEntries(repo: Repo, tree: string | undefined): Promise
     const tab = line.indexOf("\t");
     const [mode = "", , id = ""] = line.slice(0, tab).split(" ");
     entries.set(line.slice(tab + 1), { mode, id });
+    if (isDue()) await rest();
   }
   return entries;
 }
@@ -32,17 +33,14 @@ export async function editIndex(repo: Repo, where: GitOptions, edits: Edit[]): P
 
 /** The tree of `start`, or an empty one, with these edits. A file takes the place of a folder, and the reverse. */
 export async function editTree(repo: Repo, start: string | undefined, edits: Edit[]): Promise<string> {
-  const index = scratchPath(repo);
-  const { cwd, env } = neutral(repo);
-  const where = { cwd, env: { ...env, GIT_INDEX_FILE: index } };
-  try {
+  return withScratch(repo, async (index) => {
+    const { cwd, env } = neutral(repo);
+    const where = { cwd, env: { ...env, GIT_INDEX_FILE: index } };
     if (start) await runGit(["read-tree", start], where);
     await editIndex(repo, where, edits);
     // A partial clone lacks the blobs that were never checked out.
-    return await gitText(["write-tree", "--missing-ok"], where);
-  } finally {
-    await rm(index, { force: true });
-  }
+    return gitText(["write-tree", "--missing-ok"], where);
+  });
 }
 
 /** The trees of `start` with each side of some changes. */
@@ -121,20 +119,17 @@ export async function removeEmptyObjects(repo: Repo): Promise<boolean> {
 
 /** Copies what `revisions` reach, such as a commit and "^" before its parent, from one repository to another. */
 export async function copyObjects(repo: Repo, revisions: string[], from: GitOptions, to: GitOptions): Promise<void> {
-  const pack = scratchPath(repo);
-  const runWith = async (mode: "w" | "r", run: (descriptor: number) => Promise<unknown>): Promise<void> => {
-    const file = await open(pack, mode);
-    await run(file.fd).finally(() => file.close());
-  };
-  const flags = ["-q", "--revs", "--missing=allow-any", "--window=0", "--stdout"];
-  try {
+  return withScratch(repo, async (pack) => {
+    const runWith = async (mode: "w" | "r", run: (descriptor: number) => Promise<unknown>): Promise<void> => {
+      const file = await open(pack, mode);
+      await run(file.fd).finally(() => file.close());
+    };
+    const flags = ["-q", "--revs", "--missing=allow-promisor", "--window=0", "--stdout"];
     await runWith("w", (output) =>
       runGit(["pack-objects", ...flags], { ...from, input: `${revisions.join("\n")}\n`, output }),
     );
     await runWith("r", (input) => runGit(["unpack-objects", "-q"], { ...to, input }));
-  } finally {
-    await rm(pack, { force: true });
-  }
+  });
 }
 
 /** Gives the store a copy of its own of all that `ids` reach. For a few files, that is cheaper than `holdObjects`. */

@@ -1,15 +1,13 @@
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { Refusal } from "../util/errors.ts";
-import { toPosix } from "../util/paths.ts";
-import { isMissing, readIfPresent, statIfPresent } from "./files.ts";
-import { GitError, type GitOptions, gitText, runGit } from "./git.ts";
+import { listNames, readIfPresent, statIfPresent } from "./files.ts";
+import { GitError, type GitOptions, gitText, isDamage, runGit } from "./git.ts";
 import { neutral } from "./neutral.ts";
 import type { Repo } from "./types.ts";
 
 export const NAMESPACE = "refs/boomerang";
-export const REF_NAME = /^refs\/boomerang\/[\w-]+\/[\w-]+$/;
 /** Git holds a ref's lock for milliseconds. */
 const STALE_LOCK_MS = 5000;
 
@@ -47,50 +45,37 @@ async function readRefs(repo: Repo, pattern: string): Promise<[string, StoredRef
   });
 }
 
-function markDamaged(id: string, damage: string): StoredRef {
-  return { id, tree: "", text: "", committedAt: 0, damage };
-}
-
-/** One unreadable object fails a whole listing, so this asks which those are, and leaves them out. */
-async function readAroundDamage(repo: Repo, pattern: string): Promise<[string, StoredRef][]> {
-  const where = neutral(repo);
-  const listed = await gitText(["for-each-ref", "--format=%(objectname) %(refname)", pattern], where);
-  const refs: [string, StoredRef][] = [];
-  for (const lines of Map.groupBy(listed.split("\n").filter(Boolean), (line) => line.split("/")[2]).values()) {
-    const whole = await readRefs(repo, `${NAMESPACE}/${lines[0]?.split("/")[2]}/`).catch(() => undefined);
-    if (whole) refs.push(...whole);
-    for (const [id = "", ref = ""] of whole ? [] : lines.map((line) => line.split(" "))) {
-      const damaged = markDamaged(id, `the object of ${ref}, ${id}, is empty or missing`);
-      refs.push(...(await readRefs(repo, ref).catch((): typeof refs => [[ref, damaged]])));
-    }
-  }
-  return refs;
-}
-
-/** Git passes over a ref whose file a power cut has left without an id. */
-function findTornRefs(repo: Repo, pattern: string, listed: Set<string>): [string, StoredRef][] {
-  const isTorn = (content?: string): boolean => content !== undefined && !/^[0-9a-f]{40}/.test(content);
-  try {
-    return readdirSync(path.join(repo.store, pattern), { recursive: true, encoding: "utf8" })
-      .map((name) => pattern + toPosix(name))
-      .filter((ref) => REF_NAME.test(ref) && !listed.has(ref))
-      .filter((ref) => isTorn(readIfPresent(path.join(repo.store, ref))))
-      .map((ref) => [ref, markDamaged("", `the file of ${ref} is torn`)]);
-  } catch (error) {
-    if (isMissing(error)) return [];
-    throw error;
-  }
+/** Also those that git passes over, because a power cut has left their file without an id. */
+export function listRefNames(gitDirectory: string): string[] {
+  const folder = path.join(gitDirectory, NAMESPACE);
+  const loose = listNames(folder).flatMap((id) =>
+    listNames(path.join(folder, id)).map((name) => `${NAMESPACE}/${id}/${name}`),
+  );
+  const packed = readIfPresent(path.join(gitDirectory, "packed-refs"))?.match(/(?<= )refs\/boomerang\/.*/g) ?? [];
+  return [...loose, ...packed].filter((ref) => /^refs\/boomerang\/[\w-]+\/[\w-]+$/.test(ref));
 }
 
 export async function listRaceRefs(repo: Repo, raceId?: string): Promise<Map<string, RaceRefs>> {
-  if (!statIfPresent(repo.store)) return new Map();
-  const pattern = raceId === undefined ? `${NAMESPACE}/` : raceRef(raceId, "");
-  const refs = await readRefs(repo, pattern).catch((error: unknown) => {
-    if (!(error instanceof GitError)) throw error;
-    return readAroundDamage(repo, pattern);
-  });
+  const prefix = raceId === undefined ? `${NAMESPACE}/` : raceRef(raceId, "");
+  const listNamed = (): string[] => listRefNames(repo.store).filter((ref) => ref.startsWith(prefix));
+  const read = (pattern: string): Promise<[string, StoredRef][]> =>
+    readRefs(repo, pattern).catch((error: unknown) => (isDamage(error) ? [] : Promise.reject(error)));
+  const names = listNamed();
+  const refs = new Map(names.length > 0 ? await read(prefix) : []);
+  // One unreadable object fails a whole listing.
+  for (const ref of names.filter((name) => !refs.has(name))) {
+    const damaged = {
+      id: "",
+      tree: "",
+      text: "",
+      committedAt: 0,
+      damage: `${ref} is torn, or its object is empty or missing`,
+    };
+    const [[, stored] = [ref, damaged]] = await read(ref);
+    if (!stored.damage || listNamed().includes(ref)) refs.set(ref, stored);
+  }
   const races = new Map<string, RaceRefs>();
-  for (const [ref, stored] of [...refs, ...findTornRefs(repo, pattern, new Set(refs.map(([ref]) => ref)))]) {
+  for (const [ref, stored] of refs) {
     const [, , race = "", name = ""] = ref.split("/");
     races.set(race, (races.get(race) ?? new Map()).set(name, stored));
   }
@@ -125,8 +110,8 @@ export function updateRefs(repo: Repo, instructions: string[]): Promise<void> {
 export async function deleteRaceRefs(repo: Repo, raceId: string): Promise<void> {
   rmSync(path.join(repo.store, raceRef(raceId, "")), { recursive: true, force: true });
   // We never pack refs, but the user's own git may have been run in the store.
-  if (!statIfPresent(path.join(repo.store, "packed-refs"))) return;
   const packed = [...(await readRaceRefs(repo, raceId)).keys()];
+  if (packed.length === 0) return;
   await updateRefs(
     repo,
     packed.map((name) => `delete ${raceRef(raceId, name)}`),

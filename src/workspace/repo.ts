@@ -4,7 +4,6 @@ import { realpath } from "node:fs/promises";
 import path from "node:path";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { dataDirectory } from "../util/paths.ts";
-import { processWide } from "../util/shared.ts";
 import { checkGitVersion, GitError, gitText } from "./git.ts";
 import { migrateRefs } from "./migrate.ts";
 import { asUser } from "./neutral.ts";
@@ -47,14 +46,8 @@ async function findRepo(cwd: string, store: "races" | "changes", registry: State
   };
 }
 
-/** For the callers that do not pass theirs yet. */
-function findRegistry(): StateRegistry {
-  const plugins = (globalThis as Record<symbol, StateRegistry>)[Symbol.for("opencode-boomerang:registry")];
-  return plugins ?? { part: (Part) => processWide(Part.name, () => new Part()) };
-}
-
 /** The repository around `cwd`, with the store of its races. */
-export async function openRepo(cwd: string, registry: StateRegistry = findRegistry()): Promise<Repo> {
+export async function openRepo(cwd: string, registry: StateRegistry): Promise<Repo> {
   const [, repo] = await Promise.all([
     gitText(["version"], { cwd }).then(checkGitVersion),
     findRepo(cwd, "races", registry).catch((error: unknown) => {

@@ -1,6 +1,5 @@
 // The only code that changes the user's index. It runs with the user's config, as their own `git add` would.
 import { existsSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import path from "node:path";
 import { z } from "zod";
 import { Refusal } from "../util/errors.ts";
@@ -8,7 +7,7 @@ import { copyIndex } from "./capture.ts";
 import type { EntryChange } from "./diff.ts";
 import type { RawPath } from "./files.ts";
 import { type GitOptions, gitFields, joinFields, runGit } from "./git.ts";
-import { scratchPath } from "./neutral.ts";
+import { withScratch } from "./neutral.ts";
 import { type Edit, editIndex } from "./objects.ts";
 import type { Repo } from "./types.ts";
 
@@ -33,9 +32,8 @@ async function readIndex(where: GitOptions): Promise<Map<RawPath, string>> {
  * unresolved conflict stays unresolved.
  */
 export async function planStaging(repo: Repo, changes: EntryChange[], first: StagedEntry[][]): Promise<StagedEntry[]> {
-  const index = scratchPath(repo);
-  const where = { cwd: repo.root, env: { GIT_INDEX_FILE: index } };
-  try {
+  return withScratch(repo, async (index) => {
+    const where = { cwd: repo.root, env: { GIT_INDEX_FILE: index } };
     await copyIndex(path.join(repo.gitDirectory, "index"), index);
     for (const entries of first) await moveIndexEntries(repo, entries, where);
     const before = await readIndex(where);
@@ -55,9 +53,7 @@ export async function planStaging(repo: Repo, changes: EntryChange[], first: Sta
     return [...new Set([...before.keys(), ...after.keys()])]
       .map((file) => ({ path: file, from: before.get(file), to: after.get(file) }))
       .filter((entry) => entry.from !== entry.to);
-  } finally {
-    await rm(index, { force: true });
-  }
+  });
 }
 
 /** Moves each entry that is still at `from` to `to`, so that whatever the user staged since is kept. */

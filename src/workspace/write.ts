@@ -11,13 +11,12 @@ import {
   locate,
   makeInspector,
   type RawPath,
-  removeTree,
   rest,
   statIfPresent,
   toRaw,
 } from "./files.ts";
 import { runGit } from "./git.ts";
-import { neutral, scratchPath } from "./neutral.ts";
+import { neutral, withScratch } from "./neutral.ts";
 import { editIndex } from "./objects.ts";
 import { foldName } from "./spelling.ts";
 import type { Repo } from "./types.ts";
@@ -79,12 +78,11 @@ interface WriteOptions {
 
 export async function writeChanges(repo: Repo, changes: EntryChange[], options: WriteOptions): Promise<void> {
   const { restore, tidy = [] } = options;
-  const staging = scratchPath(repo);
-  const incoming = changes.filter((change) => change.after);
-  const deleted = changes.filter((change) => !change.after).map((change) => change.path);
-  const permissions = new Map(restore?.permissions);
-  const folders = new Set(restore?.folders);
-  try {
+  return withScratch(repo, async (staging) => {
+    const incoming = changes.filter((change) => change.after);
+    const deleted = changes.filter((change) => !change.after).map((change) => change.path);
+    const permissions = new Map(restore?.permissions);
+    const folders = new Set(restore?.folders);
     await extractContent(repo, incoming, staging);
     options.beforeWriting?.();
     for (const file of deleted) {
@@ -104,9 +102,7 @@ export async function writeChanges(repo: Repo, changes: EntryChange[], options: 
     for (const file of deleted) {
       if (folders.has(file) && !inspect(file)) fs.mkdirSync(locate(repo.root, file), { recursive: true });
     }
-  } finally {
-    await removeTree(staging);
-  }
+  });
 }
 
 /** Writes each change's new content to `staging/<its position>`, so that a full disk fails before the tree changes. */

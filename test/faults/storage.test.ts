@@ -1,6 +1,7 @@
 // host: any
 // What happens to stored races: a power cut, old age, and a crash followed by a new host name or folder name.
 import { describe, expect, test } from "bun:test";
+import { execFileSync } from "node:child_process";
 import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { STALL } from "../support/model.ts";
@@ -49,15 +50,21 @@ describe("a stored race", () => {
     "a torn ref": (refs) => writeFileSync(sandbox.path(`${STORE}/${refs}/1`), ""),
   };
 
-  test.each(Object.keys(DAMAGE))("with %s is named, blocks nothing and can be discarded", async (damage) => {
-    const [whole, broken] = [await isolate(oc, "one"), await isolate(oc, damage.replaceAll(" ", "-"))];
-    DAMAGE[damage](`refs/boomerang/${broken.id}`);
-    expect(await oc.expectNothingLostOrLeft(broken.chat)).toContain(`${broken.id} · damaged`);
-    expect(await broken.control("apply")).toMatch(new RegExp(`${broken.id} (is damaged|cannot be read)`));
+  test("with a torn or empty record, commit or ref is named, blocks nothing and can be discarded", async () => {
+    const names = Object.keys(DAMAGE);
+    const [whole, ...broken] = await Promise.all(
+      ["one", ...names].map((name) => isolate(oc, name.replaceAll(" ", "-"))),
+    );
+    for (const [at, { id }] of broken.entries()) DAMAGE[names[at]](`refs/boomerang/${id}`);
+    const listed = await oc.expectNothingLostOrLeft(whole.chat);
     expect(await whole.control("apply")).toStartWith("Applied");
+    for (const { id, control } of broken) {
+      expect(listed).toContain(`${id} · damaged`);
+      expect(await control("apply")).toMatch(new RegExp(`${id} (is damaged|cannot be read)`));
+      expect(await control("discard")).toStartWith(`Discarded ${id}`);
+    }
     expect(oc.listNewFiles()).toEqual(["one.txt"]);
-    expect(await broken.control("discard")).toStartWith(`Discarded ${broken.id}`);
-    expect(await oc.expectNothingLostOrLeft(broken.chat)).not.toContain(broken.id);
+    expect(await oc.expectNothingLostOrLeft(whole.chat)).not.toContain("damaged");
   });
 
   test("with an empty file of its change is refused by name, and the same work can be done again", async () => {
@@ -84,25 +91,31 @@ describe("a stored race", () => {
     return work;
   }
 
-  test("with work is kept for 90 days, and its removal is announced with its commits", async () => {
-    const [kept, gone] = [await isolate(oc, "kept"), await isolate(oc, "gone")];
+  test("with work is kept for 90 days, and a start-up sweeps it and a crashed one once", async () => {
+    const [kept, gone] = await Promise.all([isolate(oc, "kept"), isolate(oc, "gone")]);
+    const chat = await crashAtWork(oc);
     age(kept.id, 89);
-    const announcement = new RegExp(`${gone.id}.* removed for its age.*attempt 1 ${age(gone.id, 91).slice(0, 12)}`);
+    const commit = age(gone.id, 91);
+    const announcement = new RegExp(`${gone.id} was removed for its age.*(git fetch .*:refs/heads/rescued)`);
     await oc.restart();
     await oc.toast(announcement);
     // Nobody may have been there to see the notice.
-    expect(await oc.expectNothingLostOrLeft(gone.chat)).toMatch(announcement);
+    const listed = await oc.expectNothingLostOrLeft(chat);
+    expect(listed).toContain("isolated fork, interrupted");
     expect(git("for-each-ref", `refs/boomerang/${gone.id}`)).toBe("");
+    execFileSync("sh", ["-c", announcement.exec(listed)[1]], {
+      cwd: sandbox.workspace,
+      env: sandbox.env,
+      stdio: "pipe",
+    });
+    expect(sandbox.git("rev-parse", "rescued")).toBe(commit);
     expect(await kept.control("apply")).toStartWith("Applied");
-  });
 
-  test("that crashed is swept once, and then costs a list no more than it did", async () => {
-    const chat = await crashAtWork(oc);
-    await oc.restart();
-    expect(await oc.expectNothingLostOrLeft(chat)).toContain("1 attempt: 1 interrupted");
     const calls = await oc.traps.listGitCalls(() => chat.call("fork_control", { action: "list" }));
-    // A sweep reads the refs again, and settling writes them.
-    expect(calls.flatMap((line) => line.match(/for-each-ref|update-ref/) ?? [])).toEqual(["for-each-ref"]);
+    // A sweep reads all races' refs again, and settling writes them.
+    expect(calls.filter((line) => /for-each-ref .* refs\/boomerang\/$|update-ref/.test(line))).toEqual([
+      expect.stringContaining("for-each-ref"),
+    ]);
   });
 });
 
@@ -120,7 +133,7 @@ describe("after a crash", () => {
     oc.confine(["--unshare-uts", "--hostname", "elsewhere"], `uname -n > ${seen}`);
     await oc.restart();
     expect(readFileSync(seen, "utf8")).toBe("elsewhere\n");
-    expect(await oc.expectNothingLostOrLeft(chat)).toMatch(/attempt 1 of race_\w+ · interrupted/);
+    expect(await oc.expectNothingLostOrLeft(chat)).toMatch(/isolated, race_\w+ · interrupted/);
     expect(await (await findRace(chat)).control("apply")).toStartWith("Applied");
     expect(oc.listNewFiles()).toEqual(["one.txt"]);
   });

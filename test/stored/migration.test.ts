@@ -69,7 +69,8 @@ test("a damaged race moves too, and stays damaged until it is discarded", async 
   const root = restore(`R=.git/refs/boomerang; : > $R/${SPLIT}/1; echo ${"1".repeat(40)} > $R/${ISOLATED}/1`);
   const repo = await openRepo(root);
   expect(sh(root, `${LIST} 2>&1; git gc -q`)).toBe("");
-  expect(await surveyRaces(repo)).toMatchObject({ races: [{ id: RACE }], damaged: [{ id: ISOLATED }, { id: SPLIT }] });
+  const { races, damaged } = await surveyRaces(repo);
+  expect([races, damaged].map((some) => some.map(({ id }) => id).sort())).toEqual([[RACE], [ISOLATED, SPLIT]]);
   for (const id of [ISOLATED, SPLIT]) await discardRace(repo, id);
   expect((await surveyRaces(repo)).damaged).toEqual([]);
 });

@@ -103,7 +103,7 @@ test("refuses what does not exist, and of two applies at once lets one through",
   await expect(applyAttempt(repo, "../x", 1)).rejects.toThrow("no race");
   await expect(applyAttempt(repo, id, 4)).rejects.toThrow("no saved work");
   expect((await applyAttempt(repo, id, 3)).paths).toEqual([]);
-  await expect(undoApply(repo, id)).rejects.toThrow("No attempt");
+  await expect(undoApply(repo, id)).rejects.toThrow("nothing to undo");
   const results = await Promise.allSettled([applyAttempt(repo, id, 1), applyAttempt(repo, id, 2)]);
   expect(results.flatMap((result) => result.reason?.message ?? [])).toEqual([expect.stringContaining("Undo it first")]);
   expect(Object.keys(readTree(repo.root))).toHaveLength(2);

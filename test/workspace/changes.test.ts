@@ -1,12 +1,6 @@
 import { expect, setSystemTime, test } from "bun:test";
 import { mergeSavedChange } from "../../src/workspace/changes/merge.ts";
-import {
-  expireChanges,
-  listSavedChanges,
-  readSavedChange,
-  saveChange,
-  updateSavedRecord,
-} from "../../src/workspace/changes/saved.ts";
+import { expireChanges, readSavedChange, saveChange } from "../../src/workspace/changes/saved.ts";
 import { compareSnapshots, storeFile, takeSnapshot } from "../../src/workspace/changes/snapshots.ts";
 import { summarizeDiff } from "../../src/workspace/diff.ts";
 import { openStore } from "../../src/workspace/repo.ts";
@@ -185,7 +179,6 @@ test("a folder that holds the store itself gets no snapshot", async () => {
 test("a killed undo is rolled back, and changes expire after 14 days", async () => {
   const store = await open();
   await saveChange(store, "ses_1", await run(store, "echo x | tee a twin"), {});
-  await updateSavedRecord(store, "ses_1", "new");
   const after = readTree(store.root);
   const source = (name) => `(await import("${import.meta.dir}/../../src/workspace/${name}.ts"))`;
   const code = `const rename = fs.renameSync;
@@ -193,13 +186,13 @@ test("a killed undo is rolled back, and changes expire after 14 days", async () 
     await ${source("changes/merge")}.mergeSavedChange(await ${source("repo")}.openStore("."), "ses_1", { reverse: true });`;
   expect(await startProcess(store.root, code).ended).toBe("SIGKILL");
   expect(readTree(store.root)).not.toEqual(after);
-  const listAfter = async (days) => {
+  const readAfter = async (days) => {
     setSystemTime(Date.now() + days * 86_400_000);
     await expireChanges(store).finally(() => setSystemTime());
-    return listSavedChanges(store);
+    return readSavedChange(store, "ses_1");
   };
-  expect([await listAfter(13), readTree(store.root)]).toMatchObject([[{ id: "ses_1", record: "new" }], after]);
-  expect([await listAfter(15), sh(store.store, "find objects -type f")]).toEqual([[], ""]);
+  expect([await readAfter(13), readTree(store.root)]).toMatchObject([{ id: "ses_1" }, after]);
+  expect([await readAfter(15), sh(store.store, "find objects -type f")]).toEqual([undefined, ""]);
   await saveChange(store, "ses_1", await run(store, "rm a"), {});
   await undo(store);
   expect(readTree(store.root)).toEqual(after);

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { execFileSync, spawnSync } from "node:child_process";
 import {
   applyAttempt,
+  createBranch,
   discardRace,
   measureRaceBytes,
   salvageAndSweep,
@@ -68,6 +69,8 @@ test.each([
 test("damage deep in an attempt is named when it is applied, and changes nothing", async () => {
   const { repo, bad } = await damageOne("empty $R/1:one");
   await expect(applyAttempt(repo, bad.id, 1)).rejects.toThrow(`${bad.id} is damaged`);
+  inStore(repo, `${TOOLS}; rm -f $(object refs/boomerang/${bad.id}/1:one)`);
+  await expect(createBranch(repo, bad.id, 1, { name: "fix", message: "Fix" })).rejects.toThrow("is damaged");
   expect(sh(repo.root, "ls")).toBe("a.txt\nnotes");
   await discardRace(repo, bad.id);
 });

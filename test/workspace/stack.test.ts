@@ -35,7 +35,7 @@ test("one file from one attempt and the rest from another, undone in turn", asyn
   });
   expect(sh(repo.root, "cat a b")).toBe("one\ntwo");
   expect(await applies()).toEqual([{ attempt: 1, files: ["a"] }, { attempt: 2 }]);
-  await expect(applyAttempt(repo, id, 1)).rejects.toThrow("Attempt 2 of race");
+  await expect(applyAttempt(repo, id, 1)).rejects.toThrow("already applied");
   sh(repo.root, "git gc -q --prune=now");
   expect((await undoApply(repo, id)).attempt).toBe(2);
   expect(readTree(repo.root)).toEqual(first);
@@ -46,7 +46,7 @@ test("one file from one attempt and the rest from another, undone in turn", asyn
 test("a folder brings its files, either name of a rename brings both, and other names are refused", async () => {
   const { repo, id } = await raceOf("mv a é; echo x | tee d/c d/new d2");
   for (const name of ["b", "../a", "/a", "", "d/*"]) {
-    await expect(applyAttempt(repo, id, 1, { files: ["d", name] })).rejects.toThrow("It changed a, d/c, d/new, d2, é.");
+    await expect(applyAttempt(repo, id, 1, { files: ["d", name] })).rejects.toThrow("It touches a, d/c, d/new, d2, é.");
   }
   await expect(applyAttempt(repo, id, 1, { files: [] })).rejects.toThrow("is empty");
   expect((await applyAttempt(repo, id, 1, { files: ["d/"] })).paths).toEqual(["d/c", "d/new"]);
@@ -93,7 +93,7 @@ test("attempt 0 applies, blocks a second apply and is undone", async () => {
   await setAttemptCommit(repo, id, 0, whole.commit);
   expect((await applyAttempt(repo, id, 0)).paths).toEqual(["a", "b"]);
   expect((await readRace(repo, id)).applied).toBe(0);
-  await expect(applyAttempt(repo, id, 1)).rejects.toThrow("Attempt 0 of race");
+  await expect(applyAttempt(repo, id, 1)).rejects.toThrow("already applied");
   expect((await undoApply(repo, id)).attempt).toBe(0);
   expect(readTree(repo.root)).toEqual(before);
 });

@@ -5,7 +5,7 @@ import { copyIndex, GITLINK } from "../capture.ts";
 import { CONTENT_ATTRIBUTES } from "../convert.ts";
 import { isDue, locate, type RawPath, rest, statIfPresent } from "../files.ts";
 import { gitFields } from "../git.ts";
-import { locateObjects, neutral, scratchPath } from "../neutral.ts";
+import { locateObjects, neutral, withScratch } from "../neutral.ts";
 import { type Edit, editIndex, measureObjects } from "../objects.ts";
 import type { Repo } from "../types.ts";
 import { cachePath } from "../user-tree.ts";
@@ -29,9 +29,8 @@ async function measureFiles(root: string, files: RawPath[]): Promise<number[]> {
 
 /** Makes the cache from `source`, without the entries whose object is gone, or is not the bytes on disk. */
 async function rebuild(store: Repo, source: string): Promise<void> {
-  const index = scratchPath(store);
-  const where = neutral(store, { root: store.root, index });
-  try {
+  return withScratch(store, async (index) => {
+    const where = neutral(store, { root: store.root, index });
     await copyIndex(source, index);
     const [lines, filtered] = await Promise.all([
       gitFields(["ls-files", "-z", "-v", "--stage"], where),
@@ -57,9 +56,7 @@ async function rebuild(store: Repo, source: string): Promise<void> {
     const dropped = [...unlike.map(({ file }) => file), ...filtered].map((file): Edit => [file, undefined]);
     await editIndex(store, where, dropped);
     await rename(index, cachePath(store));
-  } finally {
-    await rm(index, { force: true });
-  }
+  });
 }
 
 /** The first cache comes from the user's index. A later one is checked once a `git gc` may have dropped its objects. */

@@ -4,7 +4,6 @@
 import path from "node:path";
 import { z } from "zod";
 import { Refusal } from "../../util/errors.ts";
-import { parseJson } from "../../util/json.ts";
 import { parseStored } from "../../util/stored.ts";
 import { listSome } from "../../util/text.ts";
 import { type Entry, type EntryChange, isSameEntry, listEntryChanges } from "../diff.ts";
@@ -14,7 +13,7 @@ import { recoverTree, withTreeLock } from "../journal.ts";
 import { mergeTrees } from "../merge.ts";
 import { commitTree, isCleaningDue, neutral, privatePath } from "../neutral.ts";
 import { editTree, measureObjects, ownObjects, readEntries, storeSides } from "../objects.ts";
-import { deleteRaceRefs, listRaceRefs, raceRef, readRaceRefs, type StoredRef, updateRefs } from "../refs.ts";
+import { deleteRaceRefs, listRaceRefs, raceRef, readRaceRefs, updateRefs } from "../refs.ts";
 import type { Repo } from "../types.ts";
 import { LIMIT_BYTES, LIMIT_MB } from "../user-tree.ts";
 import { PRUNED_AT } from "./cache.ts";
@@ -33,18 +32,12 @@ const envelopeSchema = z.object({
   record: z.unknown().optional(),
 });
 
-type Envelope = z.infer<typeof envelopeSchema>;
-
-export interface SavedChange extends Omit<Envelope, "version"> {
+export interface SavedChange extends Omit<z.infer<typeof envelopeSchema>, "version"> {
   id: string;
   /** The tree of the files as they became. */
   to: string;
   /** One for each file. */
   edits: FileEdit[];
-}
-
-function readEnvelope(id: string, { text }: StoredRef): Envelope {
-  return parseStored(envelopeSchema, text, `The change of ${id}`);
 }
 
 /** `found` without the `earlier` edit. Undefined if they clash. */
@@ -86,20 +79,21 @@ async function checkContent(store: Repo, changes: EntryChange[]): Promise<void> 
   }
 }
 
-async function writeChange(store: Repo, id: string, to: string, envelope: Envelope): Promise<void> {
-  const parent = await commitTree(store, envelope.from, [], "The changed files as they were");
-  const commit = await commitTree(store, to, [parent], `The change of ${id}\n\n${JSON.stringify(envelope)}`);
-  await ownObjects(store, [commit]);
-  await updateRefs(store, [`update ${raceRef(id, "change")} ${commit}`]);
-}
-
 /** `edits` are in the order in which they were made. It replaces what was saved under `id`, whose `mixed` files stay so. */
 export async function saveChange(store: Repo, id: string, edits: FileEdit[], record: unknown): Promise<SavedChange> {
   const [{ changes, mixed }, old] = await Promise.all([combineEdits(store, edits), readSavedChange(store, id)]);
   await checkContent(store, changes);
   const { before: from, after: to } = await storeSides(store, undefined, changes);
   const stored = { from, mixed: [...new Set([...(old?.mixed ?? []), ...mixed])], savedAt: Date.now(), record };
-  await writeChange(store, id, to, { version: 1, ...stored });
+  const parent = await commitTree(store, from, [], "The changed files as they were");
+  const commit = await commitTree(
+    store,
+    to,
+    [parent],
+    `The change of ${id}\n\n${JSON.stringify({ version: 1, ...stored })}`,
+  );
+  await ownObjects(store, [commit]);
+  await updateRefs(store, [`update ${raceRef(id, "change")} ${commit}`]);
   return { id, to, edits: changes.map((change) => ({ ...change, path: fromRaw(change.path) })), ...stored };
 }
 
@@ -107,24 +101,9 @@ export async function saveChange(store: Repo, id: string, edits: FileEdit[], rec
 export async function readSavedChange(store: Repo, id: string): Promise<SavedChange | undefined> {
   const ref = (await readRaceRefs(store, id)).get("change");
   if (!ref) return undefined;
-  const { version: _, ...stored } = readEnvelope(id, ref);
+  const { version: _, ...stored } = parseStored(envelopeSchema, ref.text, `The change of ${id}`);
   const changes = await listEntryChanges(store, stored.from, ref.tree);
   return { id, to: ref.tree, edits: changes.map((change) => ({ ...change, path: fromRaw(change.path) })), ...stored };
-}
-
-export async function updateSavedRecord(store: Repo, id: string, record: unknown): Promise<void> {
-  const ref = (await readRaceRefs(store, id)).get("change");
-  if (!ref) throw new Refusal(`No change of ${id} is stored.`, "not-found");
-  await writeChange(store, id, ref.tree, { ...readEnvelope(id, ref), record });
-}
-
-/** Newest first. One that cannot be read is left out. */
-export async function listSavedChanges(store: Repo): Promise<Pick<SavedChange, "id" | "record" | "savedAt">[]> {
-  const listed = [...(await listRaceRefs(store))].flatMap(([id, refs]) => {
-    const envelope = envelopeSchema.safeParse(parseJson(refs.get("change")?.text ?? "")).data;
-    return envelope ? [{ id, record: envelope.record, savedAt: envelope.savedAt }] : [];
-  });
-  return listed.sort((a, b) => b.savedAt - a.savedAt);
 }
 
 /** Rolls back an undo that was killed, and deletes the changes that are past `KEEP`. */

@@ -7,7 +7,7 @@ import { copyIndex } from "../capture.ts";
 import { type Entry, listEntryChanges } from "../diff.ts";
 import { fromRaw, isWithinAny, locate, makeInspector, stampOf, statIfPresent, toRaw } from "../files.ts";
 import { gitText, isDamage, joinFields, runGit } from "../git.ts";
-import { neutral, scratchPath } from "../neutral.ts";
+import { neutral, withScratch } from "../neutral.ts";
 import { editIndex, ownObjects, storeBlob } from "../objects.ts";
 import type { Repo } from "../types.ts";
 import { cachePath, LIMIT_BYTES, LIMIT_MB, LINK, trustMode } from "../user-tree.ts";
@@ -55,9 +55,8 @@ export async function takeSnapshot(store: Repo): Promise<TreeSnapshot> {
 
 async function capture(store: Repo): Promise<TreeSnapshot> {
   // Snapshots may overlap, so each works on a copy.
-  const index = scratchPath(store);
-  const where = neutral(store, { root: store.root, index });
-  try {
+  return withScratch(store, async (index) => {
+    const where = neutral(store, { root: store.root, index });
     await copyIndex(cachePath(store), index);
     const copied = stampOf(statIfPresent(index));
     const { changed, dropped, unseen, stamps } = await readStatus(store, index);
@@ -78,9 +77,7 @@ async function capture(store: Repo): Promise<TreeSnapshot> {
     // A cache that cannot be replaced only costs time.
     if (stampOf(statIfPresent(index)) !== copied) await rename(index, cachePath(store)).catch(() => {});
     return { tree, unseen, stamps };
-  } finally {
-    await rm(index, { force: true });
-  }
+  });
 }
 
 /**

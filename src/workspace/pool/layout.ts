@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { isLoadedByOpenCode } from "../../host/project-files.ts";
 import { GITLINK } from "../capture.ts";
+import type { Entry } from "../diff.ts";
 import { isWithinAny, listParents, type RawPath } from "../files.ts";
-import { runGit } from "../git.ts";
-import { neutral, treeOf } from "../neutral.ts";
+import { treeOf } from "../neutral.ts";
+import { readEntries } from "../objects.ts";
 import type { Repo } from "../types.ts";
 import { PoolState } from "./claim.ts";
 import type { Extras } from "./copies/extras.ts";
@@ -13,8 +14,7 @@ import { isDue, parentOf, rest } from "./walk.ts";
 
 /** What git checks out. */
 export interface Tracked {
-  /** Each file and link, with its "mode type id". */
-  files: Map<RawPath, string>;
+  files: Map<RawPath, Entry>;
   folders: Set<RawPath>;
   tree: string;
 }
@@ -39,16 +39,10 @@ const NOT_CACHED = /(^|\/)\.claude\/(?!skills\/|CLAUDE\.md$)/;
 async function listTracked(repo: Repo, commit: string, known?: Tracked): Promise<Tracked> {
   const tree = await treeOf(repo, commit);
   if (known?.tree === tree) return known;
-  const { stdout } = await runGit(["ls-tree", "-r", "-z", tree], neutral(repo));
-  const tracked: Tracked = { files: new Map(), folders: new Set(), tree };
-  for (let start = 0; start < stdout.length; ) {
-    const tab = stdout.indexOf(9, start);
-    const end = stdout.indexOf(0, tab);
-    const [entry, file] = [stdout.toString("latin1", start, tab), stdout.toString("latin1", tab + 1, end)];
+  const tracked: Tracked = { files: await readEntries(repo, tree), folders: new Set(), tree };
+  for (const [file, { mode }] of tracked.files) {
     if (!tracked.folders.has(parentOf(file))) for (const parent of listParents(file)) tracked.folders.add(parent);
-    if (entry.startsWith(GITLINK)) tracked.folders.add(file);
-    else tracked.files.set(file, entry);
-    start = end + 1;
+    if (mode === GITLINK && tracked.files.delete(file)) tracked.folders.add(file);
     if (isDue()) await rest();
   }
   return tracked;
@@ -58,8 +52,8 @@ async function combine(tracked: Tracked, { sources, configured }: Extras): Promi
   const isConfig = (file: RawPath): boolean =>
     (isLoadedByOpenCode(file) && !NOT_CACHED.test(file)) || isWithinAny(configured, file);
   const config: string[] = [];
-  for (const [file, entry] of tracked.files) {
-    if (isConfig(file)) config.push(`${file}\0${entry}`);
+  for (const [file, { mode, id }] of tracked.files) {
+    if (isConfig(file)) config.push(`${file}\0${mode} blob ${id}`);
     if (isDue()) await rest();
   }
   const wanted: Source[] = [];

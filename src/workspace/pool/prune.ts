@@ -37,7 +37,7 @@ export async function prune(root: string, tracked: Tracked, stamps: Stamps, trus
     const entry = tracked.files.get(file);
     if (entry !== undefined) {
       if (isFolder) return false;
-      restoreMode(file, entry.startsWith("100644") ? allowed & 0o666 : allowed);
+      restoreMode(file, entry.mode === "100644" ? allowed & 0o666 : allowed);
       pruned.trackedFiles++;
       return true;
     }
