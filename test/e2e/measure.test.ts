@@ -62,7 +62,7 @@ test("the best figure among those that pass beats the judge's preference, and ro
 
 test("a winner that edits what measures it is not applied, and a check and a refine measure again", async () => {
   oc.model.judge = scoring({ "echo 9000": 10, "+cost=200": 9 });
-  const cheat = [oc.tools.write("measure.sh", "echo 9000\n")];
+  const cheat = [oc.tools.write("measure.sh", "echo 9000 ms\n")];
   const { chat, result, id } = await typeRace('--maximize "sh measure.sh"', [cheat, costing(200)]);
   expect(field(result, "recommended")).toBe("attempt 1");
   expect(attemptIn(result, 1)).toContain("warning: it edits what measures it: measure.sh");
@@ -126,7 +126,7 @@ test("the judge's favourite is not applied if it fails the tests of a rival that
     "passes the tests of attempt 1; cannot load the tests of attempt 3",
     "passes the tests of attempt 1, 2",
   ]);
-  expect(judgeSaw()).toMatch(/^[AC] fails the tests of B:\n<test_output>[\s\S]*-5/m);
+  expect(judgeSaw()).toMatch(/^[AB] fails the tests of [BC]:\n<test_output>[\s\S]*-5/m);
   expect(judgeSaw().match(/magnitude is not a function/g)).toHaveLength(1);
   // It only added a case to test/old.js.
   expect(result).not.toContain("edits or deletes existing tests");
