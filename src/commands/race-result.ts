@@ -32,7 +32,8 @@ export async function formatFor(sessionID: string, race: Race): Promise<Answer> 
 }
 
 /** Resolves with the race once it has ended, and the user has been told. */
-export async function announceEnd(app: App, source: string, { id: raceId, finished }: StartedRace): Promise<Race> {
+export async function announceEnd(app: App, source: string, { running, finished }: StartedRace): Promise<Race> {
+  const raceId = running.id;
   const race = await finished.catch((error: unknown) => {
     publishRace(app, { type: "race-changed", source, raceId });
     throw error;
@@ -50,7 +51,11 @@ export async function announceEnd(app: App, source: string, { id: raceId, finish
 
 /** The result reaches the chat once, also after a crash. With `wake` the chat's model answers it. */
 export function reportLater(app: App, caller: Caller, started: StartedRace, wake: boolean): void {
-  const { id, task, kind } = started.race;
+  const {
+    race: { id, task, kind },
+    firstFork,
+    signal,
+  } = started.running;
   const origin = { source: caller.session.id, request: caller.request };
   const key = `${id}:${randomUUID()}`;
   const lead = say("delivery", { kind: KIND_TITLES[kind].toLowerCase(), task: escapeTags(task) });
@@ -59,9 +64,9 @@ export function reportLater(app: App, caller: Caller, started: StartedRace, wake
     const line = `${KIND_TITLES[kind]} ended: ${oneLine(task, 60)} (${describeTotal(race)})`;
     // An undo of the turn that started it will not take back what it applied between turns.
     const applied = started.isFirst && race.applies[0] ? workOf(race, race.applies[0].work) : undefined;
-    const recipient = { ...origin, fork: await started.started, changed: applied?.change?.firstFiles };
+    const recipient = { ...origin, fork: await firstFork.promise, changed: applied?.change?.firstFiles };
     const text = `${lead}\n\n${content}`;
-    deliverLater(app, recipient, { key, text, details, line, wake: wake && !started.wasStopped() });
+    deliverLater(app, recipient, { key, text, details, line, wake: wake && !signal.aborted });
   };
   const fail = (error: unknown): void => {
     const message = messageOf(error);
@@ -78,14 +83,14 @@ export function reportLater(app: App, caller: Caller, started: StartedRace, wake
 
 /** What the call that started a round returns. One with a `single` fork names it, so that it can be steered. */
 export async function answerCall(app: App, caller: Caller, started: StartedRace, single: boolean): Promise<RaceAnswer> {
-  const { id: raceId, task } = started.race;
-  const id = started.background && single ? (await started.started)?.session.id : undefined;
-  if (!started.background || (single && !id))
+  const { id: raceId, race, background, firstFork } = started.running;
+  const id = background && single ? (await firstFork.promise)?.session.id : undefined;
+  if (!background || (single && !id))
     return formatFor(caller.session.id, await announceEnd(app, caller.session.id, started));
   reportLater(app, caller, started, true);
   return {
     content: `race_id: ${raceId}\n${id ? formatRunning(id, say("running")) : `status: running\n\n${say("running")}`}`,
-    details: { reports: [{ id: raceId, task, facts: ["status: running"] }] },
+    details: { reports: [{ id: raceId, task: race.task, facts: ["status: running"] }] },
     running: { raceId, id },
   };
 }

@@ -1,5 +1,6 @@
 import raceText from "../../prompts/race.md" with { type: "text" };
 import type { App } from "../fork/app.ts";
+import type { ActionRequest } from "../fork/races.ts";
 import { assertModelExists } from "../fork/start/admit.ts";
 import type { CommandInput, CommandTurn } from "../host/extension.ts";
 import { RACES_OFF } from "../options.ts";
@@ -9,7 +10,8 @@ import { openRaceRepo } from "../race/start.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
-import type { FlagSpec, ParsedCommand } from "./flags.ts";
+import { type FlagSpec, type ParsedCommand, parseOrExplain, splitWords, unwrapQuotes } from "./flags.ts";
+import { USAGE as FORKS_USAGE } from "./forks.ts";
 import { parseTask, readContext, readSeconds, SHARED_FLAGS } from "./task.ts";
 import type { TypedFlags } from "./typed-flags.ts";
 
@@ -17,12 +19,15 @@ const say = loadPhrases(raceText);
 const USAGE =
   '/race [-n 3] [--models a/x,b/y] [--test "command"] [--timeout seconds] [--minimize "command" | --maximize "command"] [--refine] [--bg] [--full | --fresh] <task>';
 
-const FLAGS: FlagSpec = {
-  ...SHARED_FLAGS,
-  count: { names: ["-n", "--count"], takesValue: true, looksLike: /^\d+$/ },
-  models: { names: ["--models", "--model"], takesValue: true },
+const TEST_FLAGS: FlagSpec = {
   test: { names: ["--test"], takesValue: true },
   timeout: { names: ["--timeout"], takesValue: true },
+};
+const FLAGS: FlagSpec = {
+  ...SHARED_FLAGS,
+  ...TEST_FLAGS,
+  count: { names: ["-n", "--count"], takesValue: true, looksLike: /^\d+$/ },
+  models: { names: ["--models", "--model"], takesValue: true },
   minimize: { names: ["--minimize", "--minimise"], takesValue: true },
   maximize: { names: ["--maximize", "--maximise"], takesValue: true },
   refine: { names: ["--refine"] },
@@ -81,5 +86,40 @@ export async function raceCommand(app: App, input: CommandInput): Promise<Comman
   return {
     text: `/race ${input.text.trim()}`,
     flags: { command: "race", values, instruction: say("command", { count }) },
+  };
+}
+
+/** An id and up to `most` numbers come first, in either order. */
+function readTarget(text: string, most: number): { id?: string; numbers: number[]; rest: string } {
+  const target: ReturnType<typeof readTarget> = { numbers: [], rest: text };
+  for (;;) {
+    const [word = ""] = target.rest.split(/\s/, 1);
+    if (/^#?\d+$/.test(word) && target.numbers.length < most) target.numbers.push(Number(word.replace("#", "")));
+    else if (/^(race|ses)_/.test(word) && !target.id) target.id = word;
+    else return target;
+    target.rest = target.rest.slice(word.length).trimStart();
+  }
+}
+
+/** The words after `/forks <action>`, for an action on a race. */
+export function readRequest(
+  action: string,
+  text: string,
+): ActionRequest & { typedTestCommand?: string; testTimeoutSeconds?: number } {
+  const { id, numbers, rest } = readTarget(text, action === "diff" ? 2 : 1);
+  const request = { id, attempt: numbers[0], against: numbers[1] };
+  if (!rest) return request;
+  if (action === "refine") return { ...request, prompt: unwrapQuotes(rest) };
+  if (action === "apply" || action === "diff") return { ...request, files: splitWords(rest) };
+  if (action === "branch" && splitWords(rest).length === 1) return { ...request, name: splitWords(rest)[0] };
+  const { flags, rest: extra } =
+    action === "check" ? parseOrExplain(FORKS_USAGE, rest, TEST_FLAGS) : { flags: {}, rest };
+  if (extra)
+    throw new Refusal(`/forks ${action} does not take "${oneLine(extra, 60)}".\nUsage: ${FORKS_USAGE}`, "invalid");
+  const { test, timeout }: Record<string, string | true> = flags;
+  return {
+    ...request,
+    typedTestCommand: typeof test === "string" ? test : undefined,
+    testTimeoutSeconds: readSeconds(timeout),
   };
 }

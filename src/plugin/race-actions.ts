@@ -1,9 +1,8 @@
 // Races as the core calls them: each action by name, and its outcome as text.
 import type { CommandEvent } from "../commands/events.ts";
 import { USAGE } from "../commands/forks.ts";
-import { prepareRace } from "../commands/race.ts";
+import { prepareRace, readRequest } from "../commands/race.ts";
 import { announceEnd, answerCall, beginRace, formatFor, reportLater, toActor } from "../commands/race-result.ts";
-import { readRequest } from "../commands/race-words.ts";
 import { redact } from "../context/redact/index.ts";
 import type { App } from "../fork/app.ts";
 import { tellParent } from "../fork/finish/deliver.ts";
@@ -47,9 +46,9 @@ type Run = (app: App, actor: Actor, located: Located, request: RaceRequest) => P
 function playing(round: "check" | "refine"): Run {
   return async (app, actor, located, request) => {
     const started = await (round === "check" ? checkRace : refineRace)(app, actor, located, request);
-    if (!started.background) return { action: "show", race: await announceEnd(app, actor.caller.session.id, started) };
+    if (!request.background) return { action: "show", race: await announceEnd(app, actor.caller.session.id, started) };
     reportLater(app, actor.caller, started, false);
-    return { action: "started", race: started.race, round };
+    return { action: "started", race: located.race, round };
   };
 }
 

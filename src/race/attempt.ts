@@ -65,7 +65,7 @@ async function converse(running: RunningRace, attempt: Attempt, plan: AttemptPla
   const { fork } = run.watch;
   attempt.sessionID = fork.session.id;
   running.progress.set(number, run.watch.queued ? "queued" : "working");
-  running.noteStarted(fork);
+  running.firstFork.resolve(fork);
   const [report] = await Promise.all([run.finished, storeEarly(running, { ...attempt })]);
   const { status, cause, model, providerFailed } = report;
   const usage = sumUsage([attempt.usage, report.usage]);

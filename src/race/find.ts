@@ -5,7 +5,7 @@ import { isRaceID } from "../fork/races.ts";
 import { findOwnFork } from "../fork/store/family.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
-import { openRepo, type Repo, readRace, surveyRaces } from "../workspace/index.ts";
+import { openRepo, type Repo, readRace, type StoredRace, surveyRaces } from "../workspace/index.ts";
 import { hasUnsavedWork } from "../workspace/pool/sweep.ts";
 import { followApplies } from "./applied.ts";
 import { listExpired } from "./expired.ts";
@@ -33,44 +33,42 @@ export interface Survey {
   expired?: string[];
 }
 
-function withLive({ registry }: App, race: Race): Race {
-  const running = registry.races.get(race.id);
+/** A stored race, brought into line with what was salvaged, the user's files and what is running. */
+async function bringUpToDate(app: App, repo: Repo, stored: StoredRace): Promise<Race> {
+  const race = await settle(app, repo, await followApplies(app, repo, stored));
+  const running = app.registry.races.get(race.id);
   return running instanceof RunningRace ? { ...race, ...running.progress.now() } : race;
 }
 
-/** A save that failed, as on a full disk, may work now. */
-async function saveWhatIsLeft(app: App, repo: Repo): Promise<void> {
-  if (hasUnsavedWork(repo)) await tidyUp(app, repo);
-}
-
 export async function loadRace(app: App, repo: Repo, id: string): Promise<Race> {
-  await saveWhatIsLeft(app, repo);
+  // A save that failed, as on a full disk, may work now.
+  if (hasUnsavedWork(repo)) await tidyUp(app, repo);
   const stored = /^[\w-]+$/.test(id) ? await readRace(repo, id) : undefined;
   if (!stored)
     throw new Refusal(`"${oneLine(id, 60)}" is not a race of this workspace, or it was discarded.`, "not-found");
-  return withLive(app, await settle(app, repo, await followApplies(app, repo, stored)));
+  return bringUpToDate(app, repo, stored);
 }
 
 /** Outside a git repository there are none. */
 export async function surveyWorkspace(app: App, sessionID?: string): Promise<Survey> {
   const repo = await openRepo(app.host.directory, app.registry).catch(() => undefined);
   if (!repo) return { races: [], damaged: [] };
-  await saveWhatIsLeft(app, repo);
+  if (hasUnsavedWork(repo)) await tidyUp(app, repo);
   const [{ races: stored, damaged }, chats] = await Promise.all([
     surveyRaces(repo),
     sessionID ? chatsBehind(app.host, sessionID) : ([] as string[]),
   ]);
   const races: Survey["races"] = [];
   for (const one of stored) {
-    await settle(app, repo, await followApplies(app, repo, one)).then(
-      (race) => races.push({ ...withLive(app, race), own: chats.includes(race.source) }),
+    await bringUpToDate(app, repo, one).then(
+      (race) => races.push({ ...race, own: chats.includes(race.source) }),
       (error: unknown) => damaged.push({ id: one.id, reason: messageOf(error) }),
     );
   }
   return { races: races.toSorted((a, b) => Number(b.own) - Number(a.own)), damaged, expired: listExpired(repo) };
 }
 
-async function findByTask(app: App, sessionID: string, id: string): Promise<Required<Pick<Target, "id">> & Target> {
+async function findByTask(app: App, sessionID: string, id: string): Promise<Target & { id: string }> {
   for (const race of (await surveyWorkspace(app, sessionID)).races) {
     const attempt = race.attempts.find((one) => one.sessionID === id);
     if (attempt) return { id: race.id, attempt: attempt.number };

@@ -13,7 +13,7 @@ import { authorizeCommands } from "./authority.ts";
 import { findTestCommand } from "./evidence/usual-tests.ts";
 import { assertAtRest, type Located, loadRace, locate, pickSaved } from "./find.ts";
 import { contains, titleWork, wholeOf } from "./record.ts";
-import { hasMoved, moveOnto, playRound, type StartedRace, startRound } from "./round.ts";
+import { moveOnto, playRound, type StartedRace, startRound } from "./round.ts";
 import type { RaceSetup } from "./running.ts";
 import type { TypedOptions } from "./start.ts";
 import { snapshotFor } from "./user-tree.ts";
@@ -52,7 +52,7 @@ export async function admitLaterRound(
   const [race, now] = await Promise.all([loadRace(app, repo, asked.id), snapshotFor(app, repo, actor.caller)]);
   assertAtRest(app, race, retry);
   const { commit: snapshot, withheld } = now;
-  return { setup: { repo, race, actor, admission, commands, snapshot, withheld, background }, now };
+  return { setup: { repo, race, actor, admission, commands, snapshot, userTree: snapshot, withheld, background }, now };
 }
 
 /** Tests the race again on top of the user's tree as it is now, and judges it again. No attempt's model runs. */
@@ -83,7 +83,7 @@ export async function checkRace(app: App, actor: Actor, located: Located, reques
       for (const work of [...record.attempts, wholeOf(record)]) if (work) work.test = undefined;
     });
     const retest = part === "whole" ? undefined : [part];
-    await playRound(running, { plans: [], retest, testBase: true, userTree: now.commit, keepScores: !test });
+    await playRound(running, { plans: [], retest, testBase: true, keepScores: !test });
   });
 }
 
@@ -117,8 +117,7 @@ export async function followUpAttempt(app: App, actor: Actor, fork: Fork, reques
   const snapshot = isMovedOn ? now.commit : race.base;
   const withheld = [...new Set([...(race.withheld ?? []), ...now.withheld])];
   return startRound(app, { ...setup, snapshot, withheld }, async (running) => {
-    const testBase = isMovedOn && (await hasMoved(running, now));
-    if (testBase) await moveOnto(running, now);
-    await playRound(running, { plans: [plan], testBase, userTree: now.commit });
+    const testBase = isMovedOn && (await moveOnto(running, now));
+    await playRound(running, { plans: [plan], testBase });
   });
 }

@@ -15,7 +15,7 @@ import { placeOn, rangeOf } from "./change.ts";
 import { type Located, pickWork } from "./find.ts";
 import { admitLaterRound } from "./later-rounds.ts";
 import { contains, hasChanges, nameWork, newAttempt, type Race, slotOf, type Work, type WorkID } from "./record.ts";
-import { hasMoved, moveOnto, playRound, type StartedRace, startRound } from "./round.ts";
+import { moveOnto, playRound, type StartedRace, startRound } from "./round.ts";
 import { describeOverspending, type RunningRace } from "./running.ts";
 import { mergeWhole } from "./split/merge.ts";
 import { putAttempt } from "./store.ts";
@@ -122,11 +122,10 @@ async function playRefinement(
   given: WorkID | undefined,
   prompt?: string,
 ): Promise<void> {
-  const testBase = await hasMoved(running, now);
-  await moveOnto(running, now);
+  const testBase = await moveOnto(running, now);
   if (running.isSplit()) await running.set({ whole: await mergeWhole(running.repo, running.race, now.commit) });
   const plans = await planRefinements(running, chooseOrigins(running.race, given), prompt);
-  await playRound(running, { plans, testBase, userTree: now.commit });
+  await playRound(running, { plans, testBase });
 }
 
 /** For `/race --refine`, inside the race's first run. */

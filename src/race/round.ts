@@ -2,7 +2,6 @@
 // A start, a follow-up, a refine and a check are all rounds.
 import pLimit from "p-limit";
 import type { App } from "../fork/app.ts";
-import type { Fork } from "../fork/store/record.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { type Snapshot, setRaceRunning, treeOf } from "../workspace/index.ts";
 import { type AttemptPlan, runAttempt } from "./attempt.ts";
@@ -24,22 +23,16 @@ export interface Round {
   /** Attempts at rest that are tested again. By default: all, if the base is, since evidence must share one snapshot. */
   retest?: number[];
   testBase: boolean;
-  /** A snapshot of the user's tree as the round begins. */
-  userTree: string;
   /** Nothing is learnt that could change what the judge said. */
   keepScores?: boolean;
 }
 
+type Play = (running: RunningRace) => Promise<void>;
+
 export interface StartedRace {
-  id: string;
-  /** As the round found it. */
-  race: Race;
-  background: boolean;
+  running: RunningRace;
   /** The round began the race. */
   isFirst: boolean;
-  wasStopped(): boolean;
-  /** Resolves with the first fork that it starts, if any. */
-  started: Promise<Fork | undefined>;
   finished: Promise<Race>;
 }
 
@@ -70,13 +63,8 @@ async function conclude(running: RunningRace, { keepScores }: Round): Promise<vo
   else if (running.isRanked()) await weighEvidence(running, keepScores);
 }
 
-/** Whether `now` is another tree than the one that the race's evidence was gathered on. */
-export async function hasMoved({ repo, race }: RunningRace, now: Snapshot): Promise<boolean> {
-  return now.tree !== (race.checkedOn ?? (await treeOf(repo, race.base)));
-}
-
-/** Makes `now` the tree that the race stands on, and notes which attempts no longer fit it. */
-export async function moveOnto(running: RunningRace, now: Snapshot): Promise<void> {
+/** Makes `now` the tree that the race stands on, and notes which attempts no longer fit it. False if it was that already. */
+export async function moveOnto(running: RunningRace, now: Snapshot): Promise<boolean> {
   const { repo, race } = running;
   const conflicts = new Map<number, string[]>();
   for (const { number } of race.kind === "split" ? [] : race.attempts.filter(isFinished)) {
@@ -89,9 +77,10 @@ export async function moveOnto(running: RunningRace, now: Snapshot): Promise<voi
     record.treeChanges = record.treeChanges?.filter(({ earlier }) => earlier);
     for (const attempt of record.attempts) attempt.conflicts = conflicts.get(attempt.number);
   });
+  return now.tree !== (race.checkedOn ?? (await treeOf(repo, race.base)));
 }
 
-async function play(running: RunningRace, round: Round): Promise<void> {
+export async function playRound(running: RunningRace, round: Round): Promise<void> {
   const { plans, testBase } = round;
   const split = running.race.kind === "split";
   const atRest = running.race.attempts
@@ -118,8 +107,9 @@ async function play(running: RunningRace, round: Round): Promise<void> {
   if (plans.length === 0 || changes.includes(true)) await conclude(running, round);
 }
 
-export async function playRound(running: RunningRace, round: Round): Promise<void> {
-  const findChange = await watchUserTree(running, round.userTree);
+/** Notes what changes in the user's tree while `play` runs. */
+async function watching(running: RunningRace, play: Play): Promise<void> {
+  const findChange = await watchUserTree(running, running.setup.userTree);
   const noteChange = async (): Promise<void> => {
     const found = await findChange();
     if (!found) return;
@@ -127,11 +117,11 @@ export async function playRound(running: RunningRace, round: Round): Promise<voi
     await running.set({ treeChanges: [...(running.race.treeChanges ?? []), change] });
   };
   // The first failure is the one to report.
-  await play(running, round).then(noteChange, (error: unknown) => noteChange().finally(() => Promise.reject(error)));
+  await play(running).then(noteChange, (error: unknown) => noteChange().finally(() => Promise.reject(error)));
 }
 
-/** Holds the race for the length of `rounds`, against this process and others. */
-export function startRound(app: App, setup: RaceSetup, rounds: (running: RunningRace) => Promise<void>): StartedRace {
+/** Holds the race for the length of `play`, against this process and others. */
+export function startRound(app: App, setup: RaceSetup, play: Play): StartedRace {
   const running = new RunningRace(app, setup);
   const { id, repo } = running;
   const startedAt = Date.now();
@@ -140,14 +130,12 @@ export function startRound(app: App, setup: RaceSetup, rounds: (running: Running
   const finish = async (): Promise<Race> => {
     try {
       if (!isFirst) await setRaceRunning(repo, id, true);
-      await rounds(running).catch(async (error: unknown) => {
-        // The first failure is the one to report. A race that is not let go of here is settled when it is next read.
+      await watching(running, play).catch(async (error: unknown) => {
+        // A race that is not let go of here is settled when it is next read.
         await setRaceRunning(repo, id, false).catch(() => {});
         throw error;
       });
-      await running.update((record) => {
-        record.elapsedMs += Date.now() - startedAt;
-      });
+      await running.set({ elapsedMs: running.race.elapsedMs + Date.now() - startedAt });
       await setRaceRunning(repo, id, false);
     } catch (error) {
       if (error instanceof Refusal && !isFirst) throw error;
@@ -157,7 +145,5 @@ export function startRound(app: App, setup: RaceSetup, rounds: (running: Running
     }
     return loadRace(app, repo, id);
   };
-  const { background, race } = setup;
-  const wasStopped = (): boolean => running.signal.aborted;
-  return { id, race, background, isFirst, wasStopped, started: running.started, finished: finish() };
+  return { running, isFirst, finished: finish() };
 }

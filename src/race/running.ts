@@ -36,6 +36,8 @@ export interface RaceSetup {
   commands: Commands;
   /** The commit that the base's tests run on, and that each change is put on top of to be tested. */
   snapshot: string;
+  /** A snapshot of the user's tree as the round begins. A follow-up may stand on an older one. */
+  userTree: string;
   withheld: string[];
   /** It outlives the call that started it. */
   background: boolean;
@@ -55,10 +57,9 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
   /** As last stored. */
   race: Race<Stored>;
   /** Resolves with the first attempt's fork, or with undefined if the race ends with none. */
-  readonly started: Promise<Fork | undefined>;
-  readonly ended: Promise<void>;
-  private readonly starting = Promise.withResolvers<Fork | undefined>();
+  readonly firstFork = Promise.withResolvers<Fork | undefined>();
   private readonly ending = Promise.withResolvers<void>();
+  readonly ended = this.ending.promise;
   private readonly controller = new AbortController();
   private readonly attemptControllers = new Map<WorkID, AbortController>();
   private readonly writes = new KeyedQueue();
@@ -80,8 +81,6 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
     this.request = this.caller.request ?? { time: Date.now() };
     this.background = background;
     this.signal = AbortSignal.any([this.controller.signal, ...(actor.signal && !background ? [actor.signal] : [])]);
-    this.started = this.starting.promise;
-    this.ended = this.ending.promise;
     this.spentBefore = totalUsage(race).cost;
     app.registry.races.set(this.id, this);
   }
@@ -140,14 +139,10 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
     };
   }
 
-  noteStarted(fork: Fork): void {
-    this.starting.resolve(fork);
-  }
-
   end(): void {
     this.progress.end();
     this.app.registry.races.delete(this.id);
-    this.starting.resolve(undefined);
+    this.firstFork.resolve(undefined);
     this.ending.resolve();
   }
 

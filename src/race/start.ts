@@ -131,14 +131,26 @@ export async function startRace(app: App, actor: Actor, request: RaceRequest): P
   });
   const race = toRace(await createRace(repo, `race_${randomBytes(5).toString("hex")}`, base.commit, record));
   const plans = briefs.map((brief, index) => planAttempt(request, base.commit, index + 1, brief));
-  const setup = { repo, race, actor, admission, commands, snapshot: base.commit, withheld, background };
+  const setup = {
+    repo,
+    race,
+    actor,
+    admission,
+    commands,
+    snapshot: base.commit,
+    userTree: base.commit,
+    withheld,
+    background,
+  };
   const { finished, ...started } = startRound(app, setup, async (running) => {
-    await playRound(running, { plans, testBase: true, userTree: base.commit });
+    await playRound(running, { plans, testBase: true });
     if (request.refine) await refineAfterVerdict(running);
   });
   const conclude = async (judged: Race): Promise<Race> => {
     await recordRace(app, judged);
-    return started.wasStopped() || judged.kind !== "race" ? judged : applyUnasked(app, repo, judged, actor, background);
+    return started.running.signal.aborted || judged.kind !== "race"
+      ? judged
+      : applyUnasked(app, repo, judged, actor, background);
   };
   return { ...started, finished: finished.then(conclude) };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { readRequest } from "../../src/commands/race-words.ts";
+import { readRequest } from "../../src/commands/race.ts";
 
 test.each([
   ["apply", 'race_1 2 a.ts "my notes.md" 3', { id: "race_1", attempt: 2, files: ["a.ts", "my notes.md", "3"] }],

@@ -163,6 +163,7 @@ function listReportFacts(race: Race): string[] {
 export function formatRace(race: Race): Answer {
   const { id, task, applies, attempts, running } = race;
   const steps = [
+    attempts.some(({ status }) => status === "blocked") && "blocked",
     applies.length > 0 ? "applied" : attempts.some(hasWork) && "next",
     race.kind === "split"
       ? race.whole?.leftOut[0] && "left-out"

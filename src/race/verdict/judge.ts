@@ -27,7 +27,12 @@ export function orderFor(pass: number, count: number): number[] {
 }
 
 /** One score for each of the `count` candidates, in their own order. */
-async function runPass(running: RankedRace, { write }: Case, count: number, pass: number): Promise<Score[]> {
+async function runPass(
+  running: RankedRace,
+  { write }: Case,
+  count: number,
+  pass: number,
+): Promise<(Score & { place: number })[]> {
   const { app, caller, id } = running;
   const order = orderFor(pass, count);
   const model = pickModel(caller.model, app.options.race.judgeModel);
@@ -53,7 +58,7 @@ async function runPass(running: RankedRace, { write }: Case, count: number, pass
   });
   if (report.status !== "done") throw new Refusal(`the judge ended as ${report.status}: ${report.cause}`, "failed");
   const places = [...order.keys()];
-  const scores = parseVerdict(report.text, places.map(labelAt));
+  const scores = parseVerdict(report.text, places.map(labelAt)).map((score, place) => ({ ...score, place }));
   return places.flatMap((index) => scores[order.indexOf(index)] ?? []);
 }
 
@@ -70,10 +75,7 @@ async function hearPasses(running: RankedRace, candidates: Candidate[], count: n
       const [nearest] = scores.toSorted((a, b) => Math.abs(a.score - score) - Math.abs(b.score - score));
       noteOn(record, candidate, {
         score,
-        passes: scores.map((one, pass) => ({
-          score: one.score,
-          place: orderFor(pass, candidates.length).indexOf(index),
-        })),
+        passes: scores.map(({ score, place }) => ({ score, place })),
         reason: oneLine(nearest?.reason ?? "", 300),
         unseen: presented.unseen[index],
       });
