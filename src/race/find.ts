@@ -76,7 +76,7 @@ async function findByTask(app: App, sessionID: string, id: string): Promise<Targ
   const { race } = (await findOwnFork(app, sessionID, id)).record;
   if (race) return race;
   throw new Refusal(
-    `${id} worked in the user's own tree, so it has no separate change to show, apply or drop.`,
+    `${id} worked in the user's own tree, and is part of no race. diff and undo take its id.`,
     "invalid",
   );
 }
