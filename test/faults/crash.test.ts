@@ -129,10 +129,14 @@ const CRASHES: Record<string, Record<string, Stage>> = {
     "tearing down": afterWork("done", "teardown 1"),
   },
 
-  "later rounds": {
+  // It runs alone, so no other race's tests could start beside it.
+  "a verdict": {
     "checking that the tests reach the change": beforeVerdict(`--test "sh test.sh"`, (oc) =>
       oc.traps.hang("spoiled test *"),
     ),
+  },
+
+  "later rounds": {
     "refining, for another chat": {
       async hold(oc, chat) {
         const { id, prompt } = await startLaterRound(oc, chat);
