@@ -1,6 +1,6 @@
 // Dialogs that the lists and the review share.
 import { oneLine, stripControls } from "../util/text.ts";
-import { BLANK, type Line, line, paragraph } from "./lines.ts";
+import { type Line, line, paragraph, sections } from "./lines.ts";
 import { type Action, showMenu } from "./menu.ts";
 import type { Terminal } from "./terminal.ts";
 
@@ -43,10 +43,7 @@ interface Choice<Option> {
   pick(option: Option): unknown;
 }
 
-export function pickOne<Option>(
-  terminal: Terminal,
-  { title, lead = "", label, options, draw, pick }: Choice<Option>,
-): void {
+export function pickOne<Option>(terminal: Terminal, { title, lead, label, options, draw, pick }: Choice<Option>): void {
   showMenu(terminal, {
     title,
     body: (width) => paragraph(lead, width, "muted"),
@@ -71,13 +68,8 @@ export function showToCopy(terminal: Terminal, lead: string, text: string): void
   const note = `${copy()} It is one line: if you select it here, join its rows.`;
   showMenu(terminal, {
     title: "Handoff",
-    body: (width) => [
-      ...paragraph(lead, width),
-      BLANK,
-      ...paragraph(text, width, "accent"),
-      BLANK,
-      ...paragraph(note, width, "muted"),
-    ],
+    body: (width) =>
+      sections(paragraph(lead, width), paragraph(text, width, "accent"), paragraph(note, width, "muted")),
     actions: { return: { label: "copy and close", run: copy } },
   });
 }

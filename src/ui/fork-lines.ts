@@ -105,11 +105,15 @@ export function drawStanding(name: string, standing: Standing, width: number): L
   ];
 }
 
+/** On one line, with the states of several such lines in a column. */
+export function drawBriefly(title: Line, state: Line, figures: Line, width: number): Line {
+  return spread(line(...spread(title, line(), Math.floor(width * 0.4)).spans, ...state.spans), figures, width);
+}
+
 export function drawStandingBriefly(name: string, standing: Standing, width: number): Line {
   const { mark, output } = standing;
-  const title = spread(line(mark, " ", name), line(), Math.floor(width * 0.4));
-  const left = line(...title.spans, ...describe(standing), output && muted(": "), output);
-  return spread(left, line(muted(formatFigures(standing))), width);
+  const state = line(...describe(standing), output && muted(": "), output);
+  return drawBriefly(line(mark, " ", name), state, line(muted(formatFigures(standing))), width);
 }
 
 export function drawFork(fork: ForkView, now: number, width: number): Line[] {

@@ -13,6 +13,7 @@ import type { Ui } from "./state.ts";
 
 const PREVIEW_LINES = 4;
 const OLDER_FORKS = 20;
+const NONE_YET = "No forks yet. Try /fork <task>, /race <task> or /side <question>.";
 
 export function listForkActions(
   { terminal, guard }: Ui,
@@ -57,7 +58,7 @@ export async function findForks(ui: Screens, words: string): Promise<void> {
   const found = await ui.terminal.call("projectForks", { words });
   showMenu(ui.terminal, {
     title: words ? `Forks with "${oneLine(words, 40)}" in their title` : "Forks of this project",
-    body: (width) => paragraph(found.length > 0 ? "" : "None in this project.", width, "muted"),
+    body: (width) => paragraph(found.length === 0 && "None in this project.", width, "muted"),
     items: (width) => found.map((fork) => toItem(ui, ui.latest(fork), width)),
     actions: () => ({ "/": { label: "find by title", run: () => ui.guard(() => askTitle(ui)) } }),
   });
@@ -93,9 +94,7 @@ export async function showForks(ui: Screens): Promise<void> {
       width,
     ),
     ...races.drawTotals(),
-    ...(items(width).length === 0
-      ? [BLANK, ...paragraph("No forks yet. Try /fork <task>, /race <task> or /side <question>.", width)]
-      : []),
+    ...(items(width).length === 0 ? [BLANK, ...paragraph(NONE_YET, width)] : []),
   ];
   const find = project.length > 0 && { label: "find by title", run: () => ui.guard(() => askTitle(ui)) };
   const title = ui.shown() ? "Forks of this chat" : "Forks";

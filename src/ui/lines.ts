@@ -16,7 +16,8 @@ export interface Line {
   onClick?(): void;
 }
 
-type Piece = Span | string | false | undefined;
+type Words = string | false | undefined;
+type Piece = Span | Words;
 
 export const BLANK: Line = { spans: [] };
 
@@ -32,11 +33,20 @@ export function line(...pieces: Piece[]): Line {
   return { spans: pieces.flatMap((piece) => (!piece ? [] : typeof piece === "string" ? [span(piece)] : [piece])) };
 }
 
+type Part = Line | Line[] | false | undefined | "";
+
+/** The parts that are there, one below the other. */
+export const stack = (...parts: Part[]): Line[] => parts.flatMap((part) => part || []);
+
+/** The same, with a blank line between any two. */
+export const sections = (...parts: Part[]): Line[] =>
+  parts.flatMap((part) => (stack(part).length > 0 ? stack(BLANK, part) : [])).slice(1);
+
 export const textOf = ({ spans }: Line): string => spans.map(({ text }) => text).join("");
 export const widthOf = (row: Line): number => Bun.stringWidth(textOf(row));
 
-export function pad(text: string, width: number): string {
-  return text + " ".repeat(Math.max(0, width - Bun.stringWidth(text)));
+export function pad(piece: Span, width: number): Span {
+  return { ...piece, text: piece.text + " ".repeat(Math.max(0, width - Bun.stringWidth(piece.text))) };
 }
 
 /** Cuts a line to `width` columns, with an ellipsis. */
@@ -67,8 +77,8 @@ export const clickable = (rows: Line[], onClick: () => void): Line[] => rows.map
 export const drawRule = (width: number): Line => line(muted("─".repeat(width)));
 
 /** Wraps at spaces. Past `limit` lines, the last ends in an ellipsis. */
-export function paragraph(text: string, width: number, tone: Tone = "text", limit = Number.POSITIVE_INFINITY): Line[] {
-  const rows = wrap(text, width);
+export function paragraph(text: Words, width: number, tone: Tone = "text", limit = Infinity): Line[] {
+  const rows = wrap(text || "", width);
   const shown = rows.slice(0, limit);
   if (rows.length > limit && limit > 0) shown.push(clip(`${shown.pop()} …`, width));
   return shown.map((row) => line(span(row, tone)));

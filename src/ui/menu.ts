@@ -2,7 +2,6 @@
 import { createMemo, createSignal, untrack } from "opentui:runtime-module:solid-js";
 import { box, type Element, textBlock, useTerminalDimensions } from "./elements.ts";
 import {
-  BLANK,
   type Hint,
   type Line,
   layOutHints,
@@ -11,7 +10,9 @@ import {
   muted,
   scrollItems,
   scrollLines,
+  sections,
   spread,
+  stack,
   strong,
 } from "./lines.ts";
 import type { Keys, Terminal } from "./terminal.ts";
@@ -67,11 +68,8 @@ function renderMenu(terminal: Terminal, menu: Menu): Element {
   const body = createMemo(() => menu.body?.(width()) ?? []);
   const [selectedID, select] = createSignal(items()[0]?.id);
   const [scrolled, scrollTo] = createSignal(0);
-  const position = (): number =>
-    Math.max(
-      items().findIndex(({ id }) => id === selectedID()),
-      0,
-    );
+  const selected = createMemo(() => items().findIndex(({ id }) => id === selectedID()));
+  const position = (): number => Math.max(0, selected());
   const actions = (): Actions => ({
     ...items()[position()]?.actions,
     ...(typeof menu.actions === "function" ? menu.actions() : menu.actions),
@@ -89,18 +87,17 @@ function renderMenu(terminal: Terminal, menu: Menu): Element {
     action.run();
   }
   function draw(): Line[] {
-    const marked = items().map(({ id, heading, lines, preview }, index) => [
-      ...(heading ? [heading] : []),
-      ...markItem([...lines, ...((index === position() && preview?.()) || [])], index === position(), () => {
+    const marked = items().map(({ id, heading, lines, preview }, index) => {
+      const onClick = (): void => {
         select(id);
         act("return");
-      }),
-    ]);
+      };
+      return stack(heading, markItem(stack(lines, index === position() && preview?.()), index === position(), onClick));
+    });
     const top = scrollLines(body(), scrolled(), bodyRoom(), "pgup pgdn");
     const list = scrollItems(marked, position(), room() - top.length);
     const title = spread(line(strong(menu.title)), line(muted("esc")), width());
-    const parts = [top, list, layOutHints(listHints(actions()), width())].filter((part) => part.length > 0);
-    return [title, ...parts.flatMap((part) => [BLANK, ...part])];
+    return sections(title, top, list, layOutHints(listHints(actions()), width()));
   }
 
   const move = (step: number): void => select(items().at((position() + step) % items().length)?.id);

@@ -39,7 +39,14 @@ export function drawTitle(fork: ForkView, now: number, width: number): Line {
 }
 
 /** As many names as fit in `limit` lines, and a count of the others. */
-function drawFiles(label: string, files: string[], count: number, width: number, limit: number, tone: Tone): Line[] {
+export function drawFiles(
+  label: string,
+  files: string[],
+  width: number,
+  tone: Tone,
+  limit = FILE_LINES,
+  count = files.length,
+): Line[] {
   const draw = (shown: number): Line[] =>
     paragraph(
       `${label}: ${files.slice(0, shown).join(", ")}${count > shown ? ` and ${count - shown} more` : ""}`,
@@ -53,12 +60,12 @@ function drawFiles(label: string, files: string[], count: number, width: number,
 
 /** In `height` lines. A summary that is too long loses its middle, as its end holds the conclusion or the question. */
 export function drawResult(fork: ForkView, { value, error }: Loaded, width: number, height: number): Line[] {
-  if (!value) return paragraph(error ?? "", width, "error", height);
+  if (!value) return paragraph(error, width, "error", height);
   const { summary, changed, unknown = [] } = value;
   const limit = height > FEWEST_LINES ? FILE_LINES : 1;
   const files = [
-    ...drawFiles("Changed", changed, fork.changedCount ?? changed.length, width, limit, "accent"),
-    ...drawFiles("Author unknown", unknown, unknown.length, width, 1, "warning"),
+    ...drawFiles("Changed", changed, width, "accent", limit, fork.changedCount),
+    ...drawFiles("Author unknown", unknown, width, "warning", 1),
   ];
   const said = paragraph(summary, width).filter((row) => textOf(row).trim());
   const room = Math.max(1, height - files.length);
@@ -82,12 +89,7 @@ export function drawArrivals(arrivals: Arrival[], width: number, height: number,
   if (!first) return [];
   const share = Math.floor((height - 1) / shown.length);
   const cards = shown.flatMap(({ fork, result, open }) => {
-    const cause = paragraph(
-      fork.cause ?? "",
-      width - 2,
-      standingOfFork(fork, 0).mark.tone,
-      share > 2 * FEWEST_LINES ? 2 : 1,
-    );
+    const cause = paragraph(fork.cause, width - 2, standingOfFork(fork, 0).mark.tone, share > 2 * FEWEST_LINES ? 2 : 1);
     const body = [...cause, ...drawResult(fork, result, width - 2, share - 1 - cause.length)];
     return clickable([drawTitle(fork, 0, width), ...body.map((row) => indent(row, "  "))], open);
   });

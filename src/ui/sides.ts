@@ -9,6 +9,8 @@ import { type Item, showMenu } from "./menu.ts";
 import { addToPrompt } from "./prompt-box.ts";
 import type { ShownSession, Ui } from "./state.ts";
 
+const NONE_YET = "None yet. Ask with /side <question>, or start an empty one.";
+
 function toSideItem({ terminal, shown, guard, now }: Ui, side: ForkView, width: number): Item {
   const { id, source: sessionID, closed, task } = side;
   const setClosed = (value: boolean): Promise<unknown> => terminal.call("closeSide", { sessionID, id, closed: value });
@@ -41,10 +43,7 @@ export async function showSides(ui: Ui, { chat }: ShownSession): Promise<void> {
   const startAction = { label: "new side chat", run: () => ui.guard(start) };
   showMenu(terminal, {
     title: "Side chats",
-    body: (width) =>
-      sides().length > 0
-        ? []
-        : paragraph("None yet. Ask with /side <question>, or start an empty one.", width, "muted"),
+    body: (width) => paragraph(sides().length === 0 && NONE_YET, width, "muted"),
     items: (width) =>
       sides()
         .reverse()

@@ -10,8 +10,8 @@ import { type Actions, showMenu } from "../menu.ts";
 import type { Reply } from "../review/perform.ts";
 import type { Terminal } from "../terminal.ts";
 import { askApply } from "./apply.ts";
-import { drawDetails } from "./details.ts";
 import { asAttempt, labelWork, titleRow } from "./lines.ts";
+import { drawDetails } from "./overview.ts";
 import type { Reviewing } from "./review.ts";
 
 export function showOutcome(terminal: Terminal, title: string, outcome: RaceOutcome): void {

@@ -1,12 +1,13 @@
 // An apply from the review: its confirmation, and what is offered when it conflicts.
 import { describeApplies, describeChangeSize, describeDoubt } from "../../format/people/race.ts";
 import { describeOutcome } from "../../format/people/race-outcome.ts";
+import { wrap } from "../../panes/viewer/wrap.ts";
 import type { RaceOutcome } from "../../race/actions/outcome.ts";
 import { nameWork } from "../../race/record.ts";
 import { Refusal } from "../../util/errors.ts";
 import { listSome, plural } from "../../util/text.ts";
 import { CANCEL } from "../dialogs.ts";
-import { BLANK, type Line, line, paragraph, strong } from "../lines.ts";
+import { BLANK, type Line, line, paragraph, sections, span, strong } from "../lines.ts";
 import { type Action, showMenu } from "../menu.ts";
 import type { Reply } from "../review/perform.ts";
 import { asAttempt } from "./lines.ts";
@@ -19,17 +20,13 @@ const NAMED_FILES = 12;
 const MARKER = /^(?:<{7}|={7}|\|{7}|>{7})/;
 
 function showConflict({ ui }: Reviewing, { message, hunks }: Conflict, refine: () => void): void {
-  const drawHunks = (text: string, width: number): Line[] =>
-    text
-      .trimEnd()
-      .split("\n")
-      .flatMap((row) => (row.trim() ? paragraph(row, width, MARKER.test(row) ? "warning" : "text") : [BLANK]));
+  const drawHunk = ({ path, text }: Conflict["hunks"][number], width: number): Line[] => [
+    line(strong(path)),
+    ...wrap(text, width).map((row) => line(span(row, MARKER.test(row) ? "warning" : "text"))),
+  ];
   showMenu(ui.terminal, {
     title: "It conflicts with your files",
-    body: (width) => [
-      ...paragraph(message, width),
-      ...hunks.flatMap(({ path, text }) => [BLANK, line(strong(path)), ...drawHunks(text, width)]),
-    ],
+    body: (width) => sections(paragraph(message, width), ...hunks.map((hunk) => drawHunk(hunk, width))),
     actions: { r: { label: "refine: a new fork merges the two", run: refine }, n: { label: "leave it", run() {} } },
   });
 }
@@ -72,7 +69,7 @@ export async function askApply(reviewing: Reviewing, refine: () => void): Promis
     ...doubts.map((doubt) => describeDoubt(race, attempt, doubt)),
     ...(isMixed ? ["its tests ran on its own whole change, not on this choice of files"] : []),
   ];
-  const loss = lost.length > 0 ? `This takes away your uncommitted work in ${lost.join(", ")}.` : "";
+  const loss = `This takes away your uncommitted work in ${lost.join(", ")}.`;
   const name = nameWork(race, attempt.number);
   const toAction = (way: Way): Action => ({
     label: way,
@@ -81,7 +78,7 @@ export async function askApply(reviewing: Reviewing, refine: () => void): Promis
   showMenu(ui.terminal, {
     title: first === "swap" ? `Swap what is applied for ${name}?` : `Apply ${name} to your files?`,
     body: (width) => [
-      ...paragraph(loss, width, "error"),
+      ...paragraph(lost.length > 0 && loss, width, "error"),
       ...cautions.flatMap((caution) => paragraph(`Careful: ${caution.replace(/\.?$/, ".")}`, width, "warning")),
       ...ways.flatMap((way) => paragraph(describeWay(reviewing, way, selectFor(way)), width)),
       BLANK,

@@ -6,6 +6,9 @@ import { type Line, line, muted, pad, type Span, span, strong } from "../lines.t
 
 const BAR_COLUMNS = 20;
 
+/** A split has none. */
+export const verdictOf = (race: Race): Partial<RankedRecord> => (race.kind === "split" ? {} : race);
+
 /** Coloured only where the difference is more than noise. */
 function drawChange({ goal, baseMeasure }: RankedRecord, measure: Measure): Span | undefined {
   const share = changeFromBase(measure, baseMeasure);
@@ -46,26 +49,24 @@ const CELLS: Record<RivalRun["result"], Span> = {
 const CELL_COLUMNS = 11;
 const LABEL_COLUMNS = 15;
 
-export const rivalsOf = (race: Race): RivalRun[] => (race.kind === "split" ? [] : (race.rivals ?? []));
 const distinct = (numbers: number[]): number[] => [...new Set(numbers)].sort((a, b) => a - b);
 
 /** A row for each candidate, and a column for each attempt whose tests were run on the others. */
 export function drawRivals(race: Race, width: number): Line[] {
-  const rivals = rivalsOf(race);
+  const { rivals = [] } = verdictOf(race);
   const perTable = Math.max(1, Math.floor((width - LABEL_COLUMNS) / CELL_COLUMNS));
   const tables = Map.groupBy(distinct(rivals.map(({ author }) => author)), (_, index) => Math.floor(index / perTable));
   return [...tables.values()].flatMap((authors) => {
     const drawRow = (candidate: number): Line => {
       const cells = authors.map((author) => {
         const run = rivals.find((one) => one.candidate === candidate && one.author === author);
-        const cell = run ? CELLS[run.result] : muted(author === candidate ? "its own" : "");
-        return span(pad(cell.text, CELL_COLUMNS), cell.tone);
+        return pad(run ? CELLS[run.result] : muted(author === candidate ? "its own" : ""), CELL_COLUMNS);
       });
-      return line(pad(`  #${candidate}`, LABEL_COLUMNS), ...cells);
+      return line(pad(span(`  #${candidate}`), LABEL_COLUMNS), ...cells);
     };
     const heading = line(
-      strong(pad("Rivals' tests", LABEL_COLUMNS)),
-      ...authors.map((author) => muted(pad(`of #${author}`, CELL_COLUMNS))),
+      pad(strong("Rivals' tests"), LABEL_COLUMNS),
+      ...authors.map((author) => pad(muted(`of #${author}`), CELL_COLUMNS)),
     );
     return [heading, ...distinct(rivals.map(({ candidate }) => candidate)).map(drawRow)];
   });
@@ -73,7 +74,7 @@ export function drawRivals(race: Race, width: number): Line[] {
 
 /** One attempt's row of that table, for where the whole has no room. */
 export function drawRivalsOf(race: Race, { number }: Work): Line[] {
-  const cells = rivalsOf(race)
+  const cells = (verdictOf(race).rivals ?? [])
     .filter(({ candidate }) => candidate === number)
     .flatMap(({ author, result }) => [muted(`  of #${author} `), CELLS[result]]);
   return cells.length > 0 ? [line(strong("Rivals' tests"), ...cells, muted("  (i shows the table)"))] : [];

@@ -1,5 +1,5 @@
 // Races and their attempts in words, for the sidebar, the lists and the review.
-import { type ForkView, NO_USAGE, sumUsage } from "../../fork/view.ts";
+import { type ForkView, sumUsage } from "../../fork/view.ts";
 import { describeOmission, KIND_TITLES } from "../../format/people/race.ts";
 import type { Usage } from "../../host/types.ts";
 import {
@@ -15,6 +15,7 @@ import {
 } from "../../race/record.ts";
 import { formatDuration } from "../../util/text.ts";
 import {
+  drawBriefly,
   formatShortCost,
   isRunning,
   QUEUED,
@@ -23,7 +24,7 @@ import {
   standingOfFork,
   stateOf,
 } from "../fork-lines.ts";
-import { clickable, type Line, line, muted, paragraph, span, spread, strong, type Tone } from "../lines.ts";
+import { clickable, type Line, line, muted, paragraph, span, spread, stack, strong, type Tone } from "../lines.ts";
 import { type Group, type Row, waitingFirst } from "../progress-lines.ts";
 
 const SPLIT_ROWS = 3;
@@ -71,12 +72,8 @@ function describeEnding(race: Race, work: Work): State {
   if (omission)
     return { ...marked("!", "left out", "warning"), cause: span(describeOmission(race, omission), "warning") };
   if (!test && conflicts) return marked("!", "conflicts", "warning");
-  if (!test)
-    return marked(
-      "·",
-      hasChanges(work) && (race.kind !== "split" || number === "whole") ? "not tested" : "done",
-      "muted",
-    );
+  const isGraded = hasChanges(work) && (race.kind !== "split" || number === "whole");
+  if (!test) return marked("·", isGraded ? "not tested" : "done", "muted");
   if (test.result === "not_run") return marked("!", "tests did not run", "warning");
   if (test.result !== "passed")
     return marked("✗", test.result === "failed" ? "tests fail" : "tests timed out", "error");
@@ -107,10 +104,8 @@ export function drawBase({ race, now }: Scene): Line[] {
 /** With what its running attempts have spent so far. */
 export function usageOf(scene: Scene): Usage {
   const { race } = scene;
-  return sumUsage([
-    race.kind === "split" ? NO_USAGE : race.judgeUsage,
-    ...race.attempts.map((attempt) => standingOfWork(scene, attempt).usage),
-  ]);
+  const usages = race.attempts.map((attempt) => standingOfWork(scene, attempt).usage);
+  return sumUsage(race.kind === "split" ? usages : [race.judgeUsage, ...usages]);
 }
 
 /** Such as "2 done, 3 at work, 7 queued". */
@@ -133,15 +128,11 @@ function drawGroupHeading(scene: Scene, width: number, isBrief: boolean): Line[]
   const { race } = scene;
   const title = line(strong(`${KIND_TITLES[race.kind]}: `, "accent"), race.task);
   const cost = line(muted(formatShortCost(usageOf(scene))));
+  const counts = race.running || race.kind === "split" ? countProgress(scene) : "";
   if (isSingle(race)) return [];
-  if (isBrief)
-    return [
-      spread(line(...spread(title, line(), Math.floor(width * 0.4)).spans, muted(countProgress(scene))), cost, width),
-    ];
-  return [
-    spread(title, cost, width),
-    ...paragraph(race.running || race.kind === "split" ? countProgress(scene) : "", width, "muted", 2),
-  ];
+  return isBrief
+    ? [drawBriefly(title, line(muted(counts)), cost, width)]
+    : [spread(title, cost, width), ...paragraph(counts, width, "muted", 2)];
 }
 
 /** Of a split's many parts, only a few that are at work get a row. */
@@ -168,5 +159,5 @@ export function drawReady(ready: Race[], width: number, openReview: OpenReview):
     ...spread(line(strong("Ready to review: ", "success"), task), line(width > 60 && muted("/forks")), width),
     onClick: () => openReview(id),
   }));
-  return [...rows, ...(rest > 0 ? [line(span(`and ${rest} more to review`, "success"))] : [])];
+  return stack(rows, rest > 0 && line(span(`and ${rest} more to review`, "success")));
 }

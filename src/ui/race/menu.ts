@@ -6,7 +6,7 @@ import { type Attempt, isSingle, type Race } from "../../race/record.ts";
 import { formatBytes } from "../../util/text.ts";
 import { drawStanding, drawStandingBriefly, formatShortCost, isRunning } from "../fork-lines.ts";
 import { listForkActions } from "../forks-menu.ts";
-import { indent, type Line, line, muted, paragraph, span, spread, strong } from "../lines.ts";
+import { indent, type Line, line, muted, paragraph, span, spread, stack, strong } from "../lines.ts";
 import { type Action, type Item, showMenu, withHeading } from "../menu.ts";
 import type { RaceListing } from "../screens.ts";
 import type { Ui } from "../state.ts";
@@ -23,8 +23,8 @@ interface Races {
 }
 
 /** The home screen has no chat, so there the race's own acts. */
-const actingChat = ({ shown }: Ui, race: Race | Pick<Race, "id">): string =>
-  shown()?.chat ?? ("source" in race ? race.source : "");
+const actingChat = ({ chat }: Ui, race: Race | Pick<Race, "id">): string =>
+  chat() ?? ("source" in race ? race.source : "");
 
 function toAttemptItem({ ui, sceneOf, open }: Races, race: Race, attempt: Attempt, width: number): Item {
   const { sessionID: id, number } = attempt;
@@ -134,10 +134,11 @@ export async function listRaces(races: Races): Promise<RaceListing> {
       const leaders = ratings.slice(0, 3).map(({ model, rating }) => `${model} ${Math.round(rating)}`);
       const { bytes = 0, freeable = 0 } = disk() ?? {};
       const idle = freeable > 0 ? `, of which ${formatBytes(freeable)} holds no work` : "";
-      return [
-        ...(leaders.length > 0 ? [line(muted(`Ratings: ${leaders.join(" · ")}`))] : []),
-        ...(bytes > 0 ? [line(muted(`Disk: ${formatBytes(bytes)}${idle}`))] : []),
+      const totals = [
+        leaders.length > 0 && `Ratings: ${leaders.join(" · ")}`,
+        bytes > 0 && `Disk: ${formatBytes(bytes)}${idle}`,
       ];
+      return stack(...totals.map((total) => total && line(muted(total))));
     },
     itemsOf(id, width) {
       const race = store.find(id);

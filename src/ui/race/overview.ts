@@ -1,25 +1,116 @@
-// The upper part of the review screen, fitted into the room that there is.
-import { hasWork, type Work, type WorkID } from "../../race/record.ts";
-import { BLANK, drawRule, type Line, markItem, scrollItems } from "../lines.ts";
-import { drawRivals, drawRivalsOf } from "./evidence.ts";
-import type { Scene } from "./lines.ts";
-import { drawGlance, drawHeading, drawRows, drawVerdict, hasFailed, listRows } from "./rows.ts";
+// What the review says of a race above the diff, fitted into the room that there is, and the details that it may cut.
+import { formatUsage } from "../../fork/view.ts";
+import { joinFacts } from "../../format/people/fork.ts";
+import {
+  countAttempts,
+  describeIgnored,
+  describeNoTests,
+  describeOmission,
+  describeTest,
+  KIND_TITLES,
+  listTreeChanges,
+} from "../../format/people/race.ts";
+import { describeReasons } from "../../format/people/race-verdict.ts";
+import { hasWork, isSingle, type Race, type TestRun, type Work, type WorkID } from "../../race/record.ts";
+import { formatDuration, oneLine } from "../../util/text.ts";
+import {
+  drawRule,
+  indent,
+  type Line,
+  line,
+  markItem,
+  muted,
+  paragraph,
+  scrollItems,
+  sections,
+  span,
+  spread,
+  stack,
+  strong,
+} from "../lines.ts";
+import { drawMeasure, drawRivals, drawRivalsOf, verdictOf } from "./evidence.ts";
+import { asAttempt, countProgress, drawBase, type Scene, usageOf } from "./lines.ts";
+import { drawRows, INSET, listCautions, listRows } from "./rows.ts";
 
 /** Kept for the start of the diff, or for why the tests failed. */
 const PREVIEW_LINES = 4;
 const FEWEST_LIST_LINES = 3;
+const EXCERPT_LINES = 8;
+
+const hasFailed = (test: TestRun | undefined): test is TestRun => test !== undefined && test.result !== "passed";
+
+function describeCall(race: Race): string {
+  const reasons = race.kind === "split" ? "" : describeReasons(race);
+  return reasons && `Your call: ${reasons}`;
+}
+
+function drawHeading(scene: Scene, width: number): Line[] {
+  const { race } = scene;
+  const { running, baseTest } = race;
+  const { goal, baseMeasure } = verdictOf(race);
+  const facts = joinFacts([
+    !isSingle(race) && (running ? countProgress(scene) : countAttempts(race).replaceAll("_", " ")),
+    !running && formatDuration(race.elapsedMs),
+    formatUsage(usageOf(scene)),
+    baseTest && `tests on the base: ${describeTest(baseTest)}`,
+  ]);
+  return stack(
+    spread(line(strong(`${KIND_TITLES[race.kind]}  `, "accent"), strong(race.task)), line(muted(race.id)), width),
+    paragraph(facts, width, hasFailed(baseTest) ? "warning" : "muted", 2),
+    drawBase(scene),
+    goal && line(muted(`Measure, ${goal.better} is better: `), goal.command),
+    drawMeasure(race, baseMeasure, width - 2 - INSET.length).map((row) => indent(row, muted("base  "))),
+  );
+}
+
+function drawVerdict(race: Race, width: number): Line[] {
+  const { confidence, noneGood } = verdictOf(race).decision ?? {};
+  const call = describeCall(race);
+  const parts = confidence && [
+    `judge's lead ${confidence.qualitySpread.toFixed(2)}`,
+    confidence.testPassRatio === 1 ? "tests 1.00" : "no test evidence",
+    `judge's agreement ${confidence.internalConsistency.toFixed(2)}`,
+  ];
+  const total = confidence && strong(`Confidence ${confidence.total.toFixed(2)}`, call ? "warning" : "success");
+  const isOpen = !race.running && race.applies.length === 0;
+  const [poor, which] = isSingle(race) ? ["Its change is not good", "it"] : ["No attempt is good", "the selected one"];
+  const treeChanges = listTreeChanges(race).slice(-2);
+  return stack(
+    parts && line(total, muted(`  ${joinFacts(parts)}`)),
+    isOpen && noneGood && line(strong(`${poor}. `, "warning"), strong("r"), ` refines ${which}.`),
+    paragraph(isOpen && !noneGood && call, width, "warning", 2),
+    paragraph(!race.testCommand && !race.running && describeNoTests(race), width, "muted", 2),
+    treeChanges.flatMap((change) => paragraph(change, width, "warning", 3)),
+    race.notes.slice(-2).map((note) => line(span(note, "warning"))),
+  );
+}
+
+/** What the user can do about a failure, what failed, and the start of its own account. The end is cut first. */
+function drawGlance({ baseTest }: Race, work: Work, width: number): Line[] {
+  const { test } = work;
+  const summary = asAttempt(work)?.summary;
+  const hints = [...new Set([...(test?.hints ?? []), ...(baseTest?.hints ?? [])])];
+  const said = paragraph(test?.excerpt ?? test?.output, width - 2, "muted").map((row) => indent(row, "  "));
+  return stack(
+    hasFailed(test) && line(span(`Tests ${describeTest(test, baseTest)}`, "error")),
+    hints.flatMap((hint) => paragraph(`hint: ${hint}`, width, "accent", 3)),
+    hasFailed(test) && (test.excerpt ? said.slice(0, EXCERPT_LINES) : said.slice(-EXCERPT_LINES)),
+    paragraph(summary && `Its summary: ${oneLine(summary, 600)}`, width, "muted", 2),
+  );
+}
 
 export function drawOverview(
   scene: Scene,
   selected: Work,
-  { width, height }: { width: number; height: number },
+  width: number,
+  height: number,
   choose: (id: WorkID) => void,
 ): Line[] {
   const { race } = scene;
   const rows = listRows(race);
   const position = rows.findIndex(({ number }) => number === selected.number);
   const drawItems = (isTight: boolean): Line[][] =>
-    drawRows(scene, width - 2, selected.number, isTight).map((lines, index) =>
+    drawRows(scene, width - 2, selected, isTight).map((lines, index) =>
       markItem(lines, index === position, () => choose(rows[index]?.number ?? selected.number)),
     );
   const [heading, verdict, table] = [drawHeading(scene, width), drawVerdict(race, width), drawRivals(race, width)];
@@ -31,12 +122,46 @@ export function drawOverview(
   const listRoom = room - rivals.length - (hasFailed(selected.test) ? PREVIEW_LINES : 1);
   const items = rivals.length <= spare ? full : drawItems(true);
   const list = scrollItems(items, position, Math.max(listRoom, FEWEST_LIST_LINES));
-  const below = [...rivals, ...verdict];
-  const upper = [...heading, BLANK, ...list, ...(below.length > 0 ? [BLANK, ...below] : []), drawRule(width)];
+  const upper = stack(sections(heading, list, [...rivals, ...verdict]), drawRule(width));
   // Where room is short, why the tests failed says more than the start of the diff. Its file's name always shows.
   const kept = !hasWork(selected) ? 0 : hasFailed(selected.test) ? 1 : PREVIEW_LINES;
-  return [...upper, ...drawGlance(race, selected, width).slice(0, Math.max(0, height - upper.length - kept))].slice(
-    0,
-    Math.max(1, height),
+  const glance = drawGlance(race, selected, width).slice(0, Math.max(0, height - upper.length - kept));
+  return [...upper, ...glance].slice(0, Math.max(1, height));
+}
+
+function describeRun(title: string, test: TestRun, base?: TestRun): string {
+  const { hints = [], excerpt, output } = test;
+  const printed = !excerpt || output.includes(excerpt) ? [output] : [excerpt, "\nThe end of the output:", output];
+  return [`${title}: ${describeTest(test, base)}`, ...hints.map((hint) => `hint: ${hint}`), ...printed].join("\n");
+}
+
+export function drawDetails(race: Race, work: Work, width: number): Line[] {
+  const { testCommand = "Tests", baseTest, kind } = race;
+  const { model, approach, cause, reason, score, summary, measure, failedCommands } = asAttempt(work) ?? {};
+  const leftOut = work.number === "whole" ? work.leftOut : [];
+  const runs = verdictOf(race).rivals?.filter(({ candidate, detail }) => candidate === work.number && detail) ?? [];
+  const facts = [
+    model && `Model: ${model}`,
+    approach && `${kind === "split" ? "Part" : "Approach"}: ${approach}`,
+    cause && `Cause: ${cause}`,
+    reason && `Judge, ${score}/10: ${reason}`,
+    measure && `Measured: ${measure.problem ?? measure.figures.join(", ")}`,
+    describeCall(race),
+    ...listCautions(race, work).map((caution) => `Careful: ${caution}`),
+    ...runs.map(({ author, detail }) => `With the tests of attempt ${author}: ${detail}`),
+    ...leftOut.map((omission) => `Left out: part ${omission.part} (${describeOmission(race, omission)})`),
+    ...describeIgnored(work),
+    failedCommands,
+    ...work.notes,
+    !race.testCommand && describeNoTests(race),
+    ...listTreeChanges(race),
+    ...race.notes,
+  ];
+  return sections(
+    facts.flatMap((fact) => paragraph(fact, width)),
+    drawRivals(race, width),
+    paragraph(summary && `Its summary:\n${summary}`, width),
+    paragraph(work.test && describeRun(testCommand, work.test, baseTest), width),
+    paragraph(hasFailed(baseTest) && describeRun("On the base", baseTest), width),
   );
 }

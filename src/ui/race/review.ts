@@ -1,16 +1,7 @@
 // A race on the review screen: which attempt is selected, what it is compared with, and its ticks.
 import { createEffect, createMemo, createSignal, untrack } from "opentui:runtime-module:solid-js";
-import {
-  hasChanges,
-  hasWork,
-  nameWork,
-  type Race,
-  slotOf,
-  titleWork,
-  type Work,
-  type WorkID,
-  wholeOf,
-} from "../../race/record.ts";
+import type { Race, Work, WorkID } from "../../race/record.ts";
+import { hasChanges, hasWork, nameWork, slotOf, titleWork, wholeOf } from "../../race/record.ts";
 import { pickOne } from "../dialogs.ts";
 import { isRunning } from "../fork-lines.ts";
 import { drawRule, type Line, line, strong } from "../lines.ts";
@@ -101,7 +92,7 @@ export function reviewRace(ui: Ui, page: Page, { race, reload, first, next }: Op
     return { ...(ticksPart && { space: { label: "tick part", run: tickPart } }), ...shared, ...rest, n: next() };
   }
   function drawTop(width: number, height: number): Line[] {
-    if (!expanded()) return drawOverview(scene(), attempt(), { width, height }, choose);
+    if (!expanded()) return drawOverview(scene(), attempt(), width, height, choose);
     const other = against();
     const name = titleWork(race(), attempt().number);
     const versus = `${name} (+) against ${other === undefined ? "the base" : nameWork(race(), other)} (-)`;

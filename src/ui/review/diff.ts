@@ -64,12 +64,8 @@ export function createDiff(
   const files = (): FileChange[] => listing().value ?? [];
   // By path, so that the same file stays open from one attempt to the next.
   const [path, setPath] = createSignal<string | undefined>(undefined);
-  const index = (): number =>
-    Math.max(
-      files().findIndex((one) => one.path === path()),
-      0,
-    );
-  const file = createMemo(() => files()[index()]);
+  const file = createMemo(() => files().find((one) => one.path === path()) ?? files()[0]);
+  const index = (): number => files().indexOf(file() as FileChange);
   const [start, setStart] = createSignal<number | undefined>(undefined);
   const patch = follow(() => {
     const shown = file();
@@ -80,16 +76,12 @@ export function createDiff(
   const rows = createMemo(() => parseRows(patch().value?.text ?? "", view()));
   const body = (): Viewport => ({ ...viewport(), height: viewport().height - 1 });
   const lastStart = (): number => Math.max(0, rows().length - countFitting(rows(), rows().length - 1, -1, body()));
-  const firstChange = createMemo(() =>
-    Math.max(
-      rows().findIndex(({ changed }) => changed),
-      0,
-    ),
-  );
+  const firstChange = createMemo(() => rows().findIndex(({ changed }) => changed));
+  const clamp = (row: number): number => Math.max(0, Math.min(row, lastStart()));
   // A small preview has no room for leading context.
-  const top = createMemo(() => Math.min(start() ?? (body().height < ROOMY_LINES ? firstChange() : 0), lastStart()));
+  const top = createMemo(() => clamp(start() ?? (body().height < ROOMY_LINES ? firstChange() : 0)));
   const count = createMemo(() => countFitting(rows(), top(), 1, body()));
-  const scroll = (by: number): void => setStart(Math.max(0, Math.min(top() + by, lastStart())));
+  const scroll = (by: number): void => setStart(clamp(top() + by));
   const showFile = (at: number): void => setPath(files().at(at % files().length)?.path);
 
   function drawHeader(): Line[] {

@@ -5,36 +5,25 @@ import type { ForkView } from "../../fork/view.ts";
 import { formatMerged } from "../../format/people/change.ts";
 import { formatSpared, joinFacts } from "../../format/people/fork.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { listSome, plural } from "../../util/text.ts";
+import { plural } from "../../util/text.ts";
 import { askFollowUp, CANCEL } from "../dialogs.ts";
 import { isRunning, stateOf } from "../fork-lines.ts";
 import { BLANK, drawRule, type Line, paragraph, scrollLines, span } from "../lines.ts";
 import { type Actions, showMenu } from "../menu.ts";
-import { drawTitle, type Loaded } from "../result-lines.ts";
+import { drawFiles, drawTitle, type Loaded } from "../result-lines.ts";
 import type { Ui } from "../state.ts";
 import type { Tick } from "./diff.ts";
 import type { Page, Subject } from "./screen.ts";
 
-const NAMED_FILES = 8;
 /** Of the screen's height, when there is a diff to show as well. */
 const SUMMARY_SHARE = 0.8;
 
-const name = (files: { path: string }[]): string =>
-  listSome(
-    files.map(({ path }) => path),
-    NAMED_FILES,
-  );
-
 function drawChange({ files, undone, unkept }: ChangeReview, width: number): Line[] {
-  const { own = [], unsure = [] } = Object.groupBy(files, (file) => (file.unsure ? "unsure" : "own"));
-  const warnings = [
-    unsure.length > 0 && `Author unknown, so undone only if you tick them: ${name(unsure)}`,
-    unkept.length > 0 && `Cannot be undone, as no earlier content is kept: ${listSome(unkept, NAMED_FILES)}`,
-  ];
-  const changed = own.length > 0 ? `${undone ? "Undone" : "Changed"}: ${name(own)}` : "";
+  const pathsOf = (unsure?: true): string[] => files.flatMap((file) => (file.unsure === unsure ? file.path : []));
   return [
-    ...paragraph(changed, width, undone ? "muted" : "accent", 2),
-    ...warnings.flatMap((warning) => paragraph(warning || "", width, "warning", 2)),
+    ...drawFiles(undone ? "Undone" : "Changed", pathsOf(), width, undone ? "muted" : "accent"),
+    ...drawFiles("Author unknown, so undone only if you tick them", pathsOf(true), width, "warning"),
+    ...drawFiles("Cannot be undone, as no earlier content is kept", unkept, width, "warning"),
   ];
 }
 
@@ -81,13 +70,13 @@ export function reviewFork(ui: Ui, page: Page, opened: ForkView, resultOf: (fork
         if (action === "undo") setHasUndone(true);
         return { text: formatMerged(merged), level: merged.warnings.length > 0 ? "warning" : "success" };
       });
-    const unsure = ticked.filter(({ isRisky }) => isRisky);
+    const unsure = ticked.flatMap(({ path, isRisky }) => (isRisky ? path : []));
     if (action === "apply" || unsure.length === 0) run();
     else
       showMenu(terminal, {
         title: `Undo ${plural(ticked.length, "file")}?`,
         body: (width) =>
-          paragraph(`You or another fork may have written ${name(unsure)}. That is undone too.`, width, "error"),
+          paragraph(`You or another fork may have written ${unsure.join(", ")}. That is undone too.`, width, "error"),
         // Enter is too easily pressed for what may take the user's work away.
         actions: { y: { label: "undo", run }, n: CANCEL },
       });
@@ -114,11 +103,11 @@ export function reviewFork(ui: Ui, page: Page, opened: ForkView, resultOf: (fork
     const above = [
       title,
       ...paragraph(joinFacts([fork().model, formatSpared(fork())]), width, "muted"),
-      ...paragraph((cause ?? step)?.text ?? "", width, mark.tone, 3),
+      ...paragraph((cause ?? step)?.text, width, mark.tone, 3),
     ];
-    const files = value ? drawChange(value, width) : paragraph(error ?? "", width, "warning", 2);
+    const files = value ? drawChange(value, width) : paragraph(error, width, "warning", 2);
     const below = files.length > 0 ? [BLANK, ...files, drawRule(width)] : [];
-    const summary = paragraph(result.value?.summary ?? result.error ?? "", width, result.error ? "error" : "text");
+    const summary = paragraph(result.value?.summary ?? result.error, width, result.error ? "error" : "text");
     const share = value?.files.length ? Math.floor(height * SUMMARY_SHARE) : height;
     const room = Math.max(2, share - above.length - below.length - 1);
     overflow = summary.length > room ? summary.length - room + 1 : 0;

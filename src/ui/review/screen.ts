@@ -108,7 +108,7 @@ function renderReview(ui: Ui, create: CreateSubject, leave: () => void): Element
     const isAsking = (chat && terminal.activityOf(chat) === "waiting") || ui.forks().some(({ waiting }) => waiting);
     return [
       BLANK,
-      ...paragraph(notice()?.text ?? "", width(), notice()?.level, NOTICE_LINES),
+      ...paragraph(notice()?.text, width(), notice()?.level, NOTICE_LINES),
       ...(isAsking ? [line(strong("The chat is waiting for your answer.", "warning"))] : []),
       ...layOutHints([...moves, ...listHints(listKeys()), ["esc", "back"]], width()),
     ];

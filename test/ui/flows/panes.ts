@@ -23,7 +23,7 @@ export function testPanes(installation: Installation) {
     running.push(await installation.launch({ width: 200, height: 40, ...more }));
     return running.at(-1);
   };
-  const stopAll = () => Promise.all(running.splice(0).map((tui) => tui.stop()));
+  const stopAll = () => Promise.all([...running.splice(0).map((tui) => tui.stop()), installation.oc.host.kill()]);
 
   for (const multiplexer of MULTIPLEXERS) {
     describeIn(multiplexer, "a plainly started OpenCode", () => {
