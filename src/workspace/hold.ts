@@ -9,7 +9,7 @@ import { tryLock } from "./lock.ts";
 import { ensureStore, locateObjects, neutral, scratchPath, sharedPath } from "./neutral.ts";
 import type { Repo } from "./types.ts";
 
-/** An object this new may belong to a race that has no ref yet. */
+/** How long a new object, or a store that was just used, is safe from compaction. */
 const GRACE_MS = 60 * 60 * 1000;
 
 /** Such as "ab/cdef…" and "pack/pack-….idx". A pack comes before its index, which is what makes git read it. */

@@ -27,7 +27,7 @@ const applySchema = z.object({
 const journalSchema = applySchema.extend({
   version: z.literal([1, 2]),
   action: z.enum(["apply", "undo"]),
-  /** Linked worktrees share refs, so this says whose files were changed. */
+  /** Linked worktrees share the store, so this says whose files were changed. */
   worktree: z.string(),
   /** Null for a detached HEAD. */
   branch: z.string().nullable().optional(),

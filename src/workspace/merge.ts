@@ -1,4 +1,4 @@
-// Three-way merges among objects. Nothing here touches a file of the user's.
+// Three-way merges in the store. Nothing here touches a file of the user's.
 import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { Refusal } from "../util/errors.ts";

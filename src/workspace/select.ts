@@ -13,7 +13,7 @@ export interface Selection {
   from: string;
   /** A tree or commit: `from` with the chosen files changed. */
   to: string;
-  /** See `Step`. */
+  /** `from` and `to` hold only the files that change. */
   isPartial?: boolean;
   /** What a partial apply covers. */
   files?: string[];

@@ -11,13 +11,13 @@ export interface Repo {
   /** The opened folder below `root`: "" or "packages/app". */
   prefix: string;
   gitDirectory: string;
-  /** Holds the refs and objects. Differs from `gitDirectory` in a linked worktree. */
+  /** Holds the user's refs and objects. Differs from `gitDirectory` in a linked worktree. */
   commonDirectory: string;
   /** Our own bare repository, which the user's git does not see. It is made on first use. */
   store: string;
   /** For a folder in no repository. Its two git directories are then a folder of ours in the data directory. */
   isOutsideGit?: boolean;
-  /** Holds what the process shares among all that open a repository. */
+  /** Where the pool keeps what it knows for the life of the process. */
   registry: StateRegistry;
   objectFormat: string;
   /** The repository's `core` settings of these names. */

@@ -12,7 +12,7 @@ import type { Slot, SlotRequest } from "./types.ts";
 
 const REVISION_NAME = /^(?!(heads|tags|remotes)(\/|$)|stash$)[\w-]+(\/[\w-]+)*$/;
 
-/** Whether an instance of OpenCode that has run in the folder had another config. */
+/** Whether an instance of OpenCode that has run in the worktree had another config. */
 export function isConfigStale(local: PoolState, root: string, config: string): boolean {
   return [readState(root).config, local.configs.get(root)].some((digest) => digest !== undefined && digest !== config);
 }
@@ -30,7 +30,7 @@ function checkRequest({ raceId, attempt, commit, revisions = {} }: SlotRequest):
     throw new Refusal(`Expected a name for a revision such as "attempt/1", got "${name}".`, "invalid");
 }
 
-/** Refuses to run one attempt in two folders, where the later save would replace the other's work. */
+/** Refuses to run one attempt in two worktrees, where the later save would replace the other's work. */
 async function checkEarlierRuns(local: PoolState, pool: string, { raceId, attempt }: Job): Promise<string[]> {
   const isSame = (root: string): boolean => {
     const { job, scratch } = readState(root);
@@ -48,7 +48,7 @@ async function checkEarlierRuns(local: PoolState, pool: string, { raceId, attemp
   return warnings;
 }
 
-/** A folder outside the repository that holds `commit`, ready to build and test in. */
+/** A worktree outside the repository that holds `commit`, ready to build and test in. */
 export async function acquireSlot(repo: Repo, request: SlotRequest): Promise<Slot> {
   checkRequest(request);
   const { raceId, attempt, commit, revisions, beforeDelete } = request;

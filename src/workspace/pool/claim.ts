@@ -1,4 +1,4 @@
-// Chooses the folder for a request. A claim is a lock, which holds across processes.
+// Chooses the worktree for a request. A claim is a lock, which holds across processes.
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { Refusal } from "../../util/errors.ts";
@@ -16,11 +16,11 @@ const POLL_MS = 50;
 export interface Claim {
   root: string;
   unlock: Unlock;
-  /** For a prepared folder: see `FillRequest`. */
+  /** For a prepared worktree: see `FillRequest`. */
   prepared?: Filling;
 }
 
-/** A folder that is filled ahead of a race, for the first request of its kind to take. */
+/** A worktree that is filled ahead of a race, for the first request of its kind to take. */
 export interface Prepared {
   pool: string;
   scratch: boolean;
@@ -47,12 +47,12 @@ export class PoolState {
   readonly layouts = new WeakMap<object, Map<string, Promise<Layout>>>();
 }
 
-/** For saving and deleting, which a full disk must not prevent. Nobody else can lock the folder then either. */
+/** For saving and deleting, which a full disk must not prevent. Nobody else can lock the worktree then either. */
 export function lockEvenIfFull(root: string): Unlock | undefined {
   return tryLock(lockPath(root), { evenIfFull: true });
 }
 
-/** Tests `applies` before locking too, so that an idle folder is never withheld from a race that is starting. */
+/** Tests `applies` before locking too, so that an idle worktree is never withheld from a race that is starting. */
 export async function whileClaimed(root: string, applies: () => boolean, work: () => Promise<void>): Promise<boolean> {
   const unlock = applies() && lockEvenIfFull(root);
   if (!unlock) return false;
@@ -86,7 +86,7 @@ function takePrepared(
   return prepared?.ready;
 }
 
-/** An attempt gets a folder in which OpenCode has run, if it can, and a scratch run leaves those to the attempts. */
+/** An attempt gets a worktree in which OpenCode has run, if it can, and a scratch run leaves those to the attempts. */
 export async function claimIdle(local: PoolState, pool: string, scratch: boolean): Promise<Claim> {
   const slots = listSlots(pool)
     .filter((root) => !local.awaited.has(root))
@@ -98,7 +98,7 @@ export async function claimIdle(local: PoolState, pool: string, scratch: boolean
       const claim = tryClaim(root);
       if (claim) return claim;
     }
-    // Waiting for a release is far quicker than starting OpenCode, or filling a new folder.
+    // Waiting for a release is far quicker than starting OpenCode, or filling a new worktree.
     const root = group.find((slot) => local.releases.has(slot.root))?.root;
     if (!root) continue;
     const claim = await whileAwaited(local, root, async () => {
@@ -123,7 +123,7 @@ export async function claimAny(local: PoolState, pool: string, scratch: boolean)
   return prepared ? ((await prepared) ?? claimAny(local, pool, scratch)) : claimIdle(local, pool, scratch);
 }
 
-/** Waits while the folder is only being filled, tested in or cleared, and refuses while it holds work. */
+/** Waits while the worktree is only being filled, tested in or cleared, and refuses while it holds work. */
 export async function claimOne(repo: Repo, root: string, signal?: AbortSignal): Promise<Claim> {
   const local = repo.registry.part(PoolState);
   const isOurs = path.dirname(root) === locatePool(repo) || (isSlotDirectory(root) && isOwnerGone(root, repo));

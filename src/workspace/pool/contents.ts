@@ -21,7 +21,7 @@ const Current = z.object({
   tips: z.array(z.string()),
 });
 
-/** What a folder was given beyond its commit, so that a save can tell that from the attempt's work. */
+/** What a worktree was given beyond its commit, so that a save can tell that from the attempt's work. */
 export type Contents = z.infer<typeof Current>;
 
 const EMPTY: Contents = { version: 2, files: [], dependencies: [], withheld: [], inner: [], tips: [] };

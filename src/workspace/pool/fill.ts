@@ -25,7 +25,7 @@ export interface FillRequest {
   commit: string;
   extras: Promise<Extras>;
   revisions?: Record<string, string>;
-  /** Nothing has run in the folder since its copies were checked. */
+  /** Nothing has run in the worktree since its copies were checked. */
   verified?: boolean;
   /** What it was filled with under this same claim. */
   prepared?: Filling;
@@ -46,7 +46,7 @@ export function checkWithheld(withheld: string[] = []): RawPath[] {
   return withheld.map(toRaw);
 }
 
-/** Says why a folder could not be made, without a bare error code for a full disk. */
+/** Says why a worktree could not be made, without a bare error code for a full disk. */
 export function refuseFolder(root: string, error: unknown): Refusal {
   const advice = "Free some space, run /forks clean, or set XDG_DATA_HOME to a folder on a larger disk.";
   if (error instanceof NoRoom) return new Refusal(`Could not prepare ${root}: ${error.message}. ${advice}`, "failed");
@@ -54,19 +54,19 @@ export function refuseFolder(root: string, error: unknown): Refusal {
   return new Refusal(`Could not prepare ${root}: ${messageOf(error)}`, "failed");
 }
 
-/** Makes a claimed folder hold the commit, the extras and a new git directory, and nothing else. */
+/** Makes a claimed worktree hold the commit, the extras and a new git directory, and nothing else. */
 export async function fillFolder(repo: Repo, request: FillRequest): Promise<Filled> {
   const { root, beforeDelete } = request;
   const fillOrDelete = (verified: boolean | undefined): Promise<Filled> =>
     rewriteDifferences(repo, { ...request, verified }).catch(async (error: unknown) => {
       const isFull = isDiskFull(error, [root]);
-      // If either of these is what failed, the folder is not to blame.
+      // If either of these is what failed, the worktree is not to blame.
       if (!isFull) await Promise.all([request.extras, treeOf(repo, request.commit)]);
       await deleteFolder(root, beforeDelete);
       throw isFull ? new NoRoom("the disk is full") : error;
     });
   const isReused = statIfPresent(root) !== undefined;
-  // What the last attempt left may be beyond repair, so a used folder gets a second try from nothing.
+  // What the last attempt left may be beyond repair, so a used worktree gets a second try from nothing.
   return fillOrDelete(request.verified).catch((error: unknown) =>
     isReused && !statIfPresent(root) && !(error instanceof NoRoom) ? fillOrDelete(false) : Promise.reject(error),
   );
@@ -86,7 +86,7 @@ async function rewriteDifferences(repo: Repo, request: FillRequest): Promise<Fil
   const early = isNew || (request.verified && !prepared) ? checkOut() : undefined;
   early?.catch(() => {});
   const planned = planLayout(repo, commit, request.extras, prepared?.tracked);
-  // Whatever fails, git must have stopped writing before the folder is deleted.
+  // Whatever fails, git must have stopped writing before the worktree is deleted.
   const [layout, extras] = await Promise.all([planned, request.extras]).finally(() => early);
   const { tracked, copies, config } = layout;
   const overlaid = listOverlaid(layout, extras);

@@ -100,7 +100,7 @@ function describeFiles(plan: GitDirectoryPlan, directory: string): Record<string
   };
 }
 
-/** Gives a folder a new `.git` that borrows the user's objects and shares nothing else. */
+/** Gives a worktree a new `.git` that borrows the user's and the store's objects, and shares nothing else. */
 export async function writeGitDirectory(plan: GitDirectoryPlan): Promise<void> {
   const tree = path.join(plan.root, fromRaw(plan.folder));
   const directory = path.join(tree, ".git");
@@ -145,7 +145,7 @@ async function commitPlaceholders(where: GitOptions, files: RawPath[]): Promise<
   await runGit(["update-ref", "HEAD", commit], where);
 }
 
-/** The objects folder that a folder's git borrows from, which tells whose the folder is. */
+/** The objects folder that a worktree's git borrows from, which tells whose the worktree is. */
 export function readLender(tree: string): string | undefined {
   return readIfPresent(path.join(tree, ".git", ALTERNATES))?.split("\n")[0] || undefined;
 }

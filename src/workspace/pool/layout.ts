@@ -19,7 +19,7 @@ export interface Tracked {
   tree: string;
 }
 
-/** Everything that belongs in a folder. */
+/** Everything that belongs in a worktree. */
 export interface Layout {
   tracked: Tracked;
   /** What to copy in. Where the commit has something of its own, that wins. */
@@ -30,7 +30,7 @@ export interface Layout {
   copies: number;
 }
 
-/** What a folder was filled with. */
+/** What a worktree was filled with. */
 export type Filling = Pick<Layout, "tracked" | "copies">;
 
 /** Of this folder, OpenCode reads only the skills. The rest changes often. */

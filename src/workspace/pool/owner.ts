@@ -1,5 +1,5 @@
-// A pool is named after its repository's path, which a rename changes. A race's id and the objects that a folder
-// borrows still tell whose the folder is.
+// A pool is named after its repository's path, which a rename changes. A race's id and the objects that a worktree
+// borrows still tell whose the worktree is.
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { runGit } from "../git.ts";
@@ -12,14 +12,14 @@ export function listAllSlots(): string[] {
   return listPools().flatMap(listSlots);
 }
 
-/** Whether no repository but `repo` can want this folder: the one that it was made from is gone, or is `repo`'s. */
+/** Whether no repository but `repo` can want this worktree: the one that it was made from is gone, or is `repo`'s. */
 export function isOwnerGone(root: string, repo?: Repo): boolean {
   const lender = readLender(root);
   if (lender === undefined) return false;
   return !existsSync(lender) || (repo !== undefined && lender === path.join(repo.commonDirectory, "objects"));
 }
 
-/** For a race that `repo` has. A copy of a repository has its races too, but the original keeps their folders. */
+/** For a race that `repo` has. A copy of a repository has its races too, but the original keeps their worktrees. */
 export async function holdsRaceOf(repo: Repo, root: string, raceId: string): Promise<boolean> {
   const lender = readLender(root);
   if (path.dirname(root) === locatePool(repo) || lender === undefined || isOwnerGone(root, repo)) return true;

@@ -10,9 +10,9 @@ import { changeState, openPool, readState } from "./state.ts";
 import { trimWhenQuiet } from "./surplus.ts";
 
 export interface PreparedSlots {
-  /** Where the attempts will run. A folder that could not be filled is left out, and `acquireSlot` says why. */
+  /** Where the attempts will run. A worktree that could not be filled is left out, and `acquireSlot` says why. */
   directories: string[];
-  /** Gives back the folders that no request has taken. */
+  /** Gives back the worktrees that no request has taken. */
   release(): Promise<void>;
 }
 
@@ -28,7 +28,7 @@ async function fillAhead(
     const { verified } = readState(root);
     changeState(root, { phase: "free", job: undefined, verified: false });
     const { config, filling } = await fillFolder(repo, { ...request, root, verified });
-    // A stale config stays on record, so that the attempt is still told to restart the folder's instance.
+    // A stale config stays on record, so that the attempt is still told to restart the worktree's instance.
     if (!scratch && !isConfigStale(local, root, config)) noteHosted(local, root, config);
     changeState(root, { verified: true });
     return { ...claim, prepared: filling };
@@ -39,7 +39,7 @@ async function fillAhead(
 }
 
 /**
- * Fills folders for `count` attempts, and `scratchCount` for tests, ahead of a race. The requests that follow take
+ * Fills worktrees for `count` attempts, and `scratchCount` for tests, ahead of a race. The requests that follow take
  * them, even while they fill, and bring them up to date.
  */
 export async function prepareSlots(

@@ -5,7 +5,7 @@ import type { Tracked } from "./layout.ts";
 import { bytesOnDisk } from "./space.ts";
 import { isDue, rest } from "./walk.ts";
 
-/** For a folder in which nothing has run since its last check. In `dependencies`, only `changed` folders are read. */
+/** For a worktree in which nothing has run since its last check. In `dependencies`, only `changed` folders are read. */
 export interface Trust {
   dependencies: Set<RawPath>;
   changed: Set<RawPath>;

@@ -1,4 +1,4 @@
-// Finds which of a used folder's copies can stay, and deletes everything else that does not belong there.
+// Finds which of a used worktree's copies can stay, and deletes everything else that does not belong there.
 import { listParents, locate, type RawPath, statIfPresent } from "../files.ts";
 import type { Source } from "./copies/sources.ts";
 import { hashStats, Stamps } from "./copies/stamps.ts";
@@ -30,7 +30,7 @@ async function compareOriginals(root: string, wanted: Source[], known: Stamps): 
 }
 
 /**
- * Adds the copies that stay to `stamps`, and gives what is left to copy. `dependencies` are passed for a folder in which
+ * Adds the copies that stay to `stamps`, and gives what is left to copy. `dependencies` are passed for a worktree where
  * nothing has run since its last check. Then a package's folder is read only if it or its original has changed.
  */
 export async function keepTrueCopies(

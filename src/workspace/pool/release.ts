@@ -36,7 +36,7 @@ export function controlSlot(holding: Holding): Pick<Slot, "markSetUp" | "save" |
   const { root } = claim;
   let saving: Promise<unknown> = Promise.resolve();
   let ending: Promise<void> | undefined;
-  /** On a full disk, the folder's own record may not say so. */
+  /** On a full disk, the worktree's own record may not say so. */
   let isSafe = scratch;
 
   const save = async (): Promise<SavedAttempt> => {
@@ -50,7 +50,7 @@ export function controlSlot(holding: Holding): Pick<Slot, "markSetUp" | "save" |
     if (!isSafe && readState(root).phase === "working") await save();
     if (!isSafe) return;
     markFree(root);
-    // If this fails, the next request checks the folder itself, and reports what is wrong.
+    // If this fails, the next request checks the worktree itself, and reports what is wrong.
     await clearLitter(root, holding.tracked);
   };
 

@@ -49,7 +49,7 @@ export function openStore(name: Parameters<typeof locateStore>[0]): string {
   return locateStore(name);
 }
 
-/** True for an attempt's folder, and anything below it. */
+/** True for an attempt's worktree, and anything below it. */
 export function isSlotDirectory(directory: string): boolean {
   const [pools, real] = [locateStore("worktrees"), resolveLinks(path.resolve(directory))];
   return isInside(pools, real) && /^\d+$/.test(path.relative(pools, real).split(path.sep)[1] ?? "");
@@ -89,7 +89,7 @@ export function listSlots(pool: string): string[] {
 
 type StateFile = "state.json" | "checkout.json" | "copies.json" | "index" | "stamps-v1" | "borrowed" | "git-draft";
 
-/** What we know about a folder sits beside it, where the attempt's own commands do not reach. */
+/** What we know about a worktree sits beside it, where the attempt's own commands do not reach. */
 export function statePath(root: string, name: StateFile): string {
   return path.join(`${root}.state`, name);
 }
@@ -98,7 +98,7 @@ export function lockPath(root: string): string {
   return `${root}.lock`;
 }
 
-/** Whether a live process has claimed the folder. */
+/** Whether a live process has claimed the worktree. */
 export function isHeld(root: string): boolean {
   return isLocked(lockPath(root));
 }
@@ -134,7 +134,7 @@ export function isReusable({ phase }: SlotState): boolean {
 /** Deletes a slot or a checkout, whose lock the caller holds. It needs no free space. */
 export async function deleteFolder(root: string, beforeDelete?: BeforeDelete): Promise<void> {
   await beforeDelete?.(root);
-  // A half-deleted folder must never be salvaged as if it were an attempt's work.
+  // A half-deleted worktree must never be salvaged as if it were an attempt's work.
   rmSync(statePath(root, "state.json"), { force: true });
   const doomed = [root, `${root}.state`].filter(statIfPresent).map((folder) => {
     const aside = `${folder}.${randomUUID()}${DELETED}`;
@@ -148,7 +148,7 @@ export async function deleteFolder(root: string, beforeDelete?: BeforeDelete): P
   for (const folder of doomed) await removeTree(folder);
 }
 
-/** What a crash left of folders that were being deleted. */
+/** What a crash left of worktrees that were being deleted. */
 export function listHalfDeleted(parent: string): string[] {
   return listNames(parent)
     .filter((name) => name.endsWith(DELETED))

@@ -4,12 +4,12 @@ import { type PoolState, whileClaimed } from "./claim.ts";
 import { deleteFolder, isHeld, isReusable, listSlots, readState } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
 
-/** Three attempts, and a folder for tests. */
+/** Three attempts, and a worktree for tests. */
 const MAX_IDLE = 4;
 /** Longer than the gap between one part or test run of a race and the next. */
 const QUIET_MS = 10_000;
 
-/** Goes by rank, not by count, so that every process agrees on which folders stay. */
+/** Goes by rank, not by count, so that every process agrees on which worktrees stay. */
 function isSurplus(root: string): boolean {
   const pooled = listSlots(path.dirname(root)).filter((slot) => readState(slot).phase !== "kept");
   return isReusable(readState(root)) && pooled.indexOf(root) >= MAX_IDLE;

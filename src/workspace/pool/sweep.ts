@@ -34,19 +34,19 @@ const ORPHAN_DAYS = 90;
 /** The ids of the races that the repository has. */
 type Races = Pick<ReadonlySet<string>, "has">;
 
-/** Whether a sweep has something to save: a folder with work that no process holds. Cheap, for it runs no git. */
+/** Whether a sweep has something to save: a worktree with work that no process holds. Cheap, for it runs no git. */
 export function hasUnsavedWork(repo: Repo): boolean {
   const isUnsaved = (root: string): boolean => readState(root).phase === "working" && !isHeld(root);
   return listSlots(locatePool(repo)).some(isUnsaved);
 }
 
-/** Whether a race has work that is in none of its commits: a kept folder, or ignored files. */
+/** Whether a race has work that is in none of its commits: a kept worktree, or ignored files. */
 export function hasFilesOutsideGit(raceId: string): boolean {
   if (isRaceId(raceId) && listNames(locateIgnored(raceId)).length > 0) return true;
   return listAllSlots().some((root) => readState(root).job?.raceId === raceId && !isReusable(readState(root)));
 }
 
-/** Deletes a race's folders and kept ignored files, but not its checkouts. It needs no free space. */
+/** Deletes a race's worktrees and kept ignored files, but not its checkouts. It needs no free space. */
 export async function deleteSlotsOfRace(repo: Repo, raceId: string, beforeDelete?: BeforeDelete): Promise<void> {
   await Promise.all(repo.registry.part(PoolState).releases.values());
   const holdsRace = (root: string): boolean => readState(root).job?.raceId === raceId;
@@ -66,7 +66,7 @@ async function followRename(repo: Repo, root: string): Promise<void> {
   borrowFrom(repo, root);
   for (const inner of readContents(root).inner) {
     const folder = fromRaw(inner.path);
-    // Without it, the save reports that submodule as changed, and keeps the folder.
+    // Without it, the save reports that submodule as changed, and keeps the worktree.
     const opened = await openRepo(path.join(repo.root, folder), repo.registry).catch(() => undefined);
     if (opened) borrowFrom(opened, path.join(root, folder));
   }
@@ -117,12 +117,12 @@ export async function salvageSlots(repo: Repo, races: Races): Promise<Salvage> {
   return report;
 }
 
-/** Deletes the folders that are no longer wanted, and returns warnings. Touches nothing that a live process holds. */
+/** Deletes the worktrees that are no longer wanted, and returns warnings. Touches nothing that a live process holds. */
 export async function sweepSlots(repo: Repo, races: Races, beforeDelete?: BeforeDelete): Promise<string[]> {
   const warnings: string[] = [];
   const warn = (error: unknown): void => void warnings.push(messageOf(error));
   const ownPool = locatePool(repo);
-  // Other repositories' idle folders go too: nobody may ever race there again.
+  // Other repositories' idle worktrees go too: nobody may ever race there again.
   for (const pool of listPools()) {
     for (const root of listSlots(pool)) {
       const isUnwanted = (): boolean => {

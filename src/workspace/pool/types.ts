@@ -10,15 +10,15 @@ export interface SlotRequest {
   commit: string;
   /** For tests or measurements. It holds only the commit and true copies, and is never saved. */
   scratch?: true;
-  /** Read-protected files with uncommitted content. They are copied in, and hidden from the folder's git. */
+  /** Read-protected files with uncommitted content. They are copied in, and hidden from the worktree's git. */
   withheld?: string[];
-  /** Names that resolve to these commits in the folder's git, such as "attempt/1". */
+  /** Names that resolve to these commits in the worktree's git, such as "attempt/1". */
   revisions?: Record<string, string>;
-  /** This folder or none: a session cannot leave the directory it was made in. A scratch run there is waited for. */
+  /** This worktree or none: a session cannot leave the directory it was made in. A scratch run there is waited for. */
   root?: string;
   /** Ends the wait for `root`. */
   signal?: AbortSignal;
-  /** Awaited with the slot's root before its folder is deleted. */
+  /** Awaited with a worktree's root before it is deleted. */
   beforeDelete?: BeforeDelete;
 }
 
@@ -33,7 +33,7 @@ export interface SavedAttempt {
   /** Equal for attempts with identical results, and equal to the base's for one that changed nothing. */
   tree: string;
   warnings: string[];
-  /** Set when the commit lacks some of the work. Says what, and names the folder, which is kept. */
+  /** Set when the commit lacks some of the work. Says what, and names the worktree, which is kept. */
   incomplete?: string;
   /** The ignored or withheld files that the attempt created or changed. They are not in the commit. */
   ignored?: KeptIgnored;
@@ -53,21 +53,21 @@ export interface Slot {
   markSetUp(): Promise<void>;
   /**
    * Stores the work under the attempt's ref. What is written afterwards counts as litter, unless saved again.
-   * On failure, throws a `Refusal` that names the folder, and keeps it. After a full disk, a later sweep saves it.
+   * On failure, throws a `Refusal` that names the worktree, and keeps it. After a full disk, a later sweep saves it.
    */
   save(): Promise<SavedAttempt>;
   /**
-   * Saves if `save` was never called, then clears the litter. End the folder's processes first: what they write later
-   * may go unnoticed. Need not be awaited; never rejects. A kept folder stays as it is.
+   * Saves if `save` was never called, then clears the litter. End the worktree's processes first: what they write later
+   * may go unnoticed. Need not be awaited; never rejects. A kept worktree stays as it is.
    */
   release(): Promise<void>;
-  /** Leaves the folder untouched, out of the pool, until its race is discarded or expires. */
+  /** Leaves the worktree untouched, out of the pool, until its race is discarded or expires. */
   keep(): Promise<void>;
 }
 
 export interface Salvage {
   salvaged: { raceId: string; attempt: number; commit: string; ignored?: KeptIgnored }[];
-  /** Abandoned folders that could not be saved in full. */
+  /** Abandoned worktrees that could not be saved in full. */
   kept: { raceId: string; attempt: number; root: string; reason: string }[];
   warnings: string[];
 }
