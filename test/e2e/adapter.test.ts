@@ -3,7 +3,8 @@ import { describe, expect, test } from "bun:test";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import type { HostEvent } from "../../src/host/types.ts";
+import type { ToolStart } from "../../src/host/extension.ts";
+import type { HostEvent, Message } from "../../src/host/types.ts";
 import { call, gate } from "../support/model.ts";
 import { type Chat, HOST } from "../support/opencode.ts";
 import type { SeenCaller } from "../support/probe/index.ts";
@@ -13,9 +14,23 @@ import { useOpenCode } from "../support/suite.ts";
 
 const oc = useOpenCode({
   plugin: path.join(PROJECT, "test/support/probe", HOST === 1 ? "index.ts" : ""),
-  files: { "notes.md": "Launch on Tuesday.\n", "secret.txt": "Hidden words.\n" },
-  permission: { "*": "allow", read: { "*secret.txt": "deny" }, probe_asks: "ask", probe_denies: "deny" },
-  config: HOST === 2 ? { experimental: { todo: true } } : {},
+  files: {
+    "notes.md": "Launch on Tuesday.\n",
+    "secret.txt": "Hidden words.\n",
+    "lib/AGENTS.md": "Use tabs.\n",
+    "lib/a.ts": "one\ntwo\nthree\n",
+  },
+  permission: {
+    "*": "allow",
+    read: { "*secret.txt": "deny" },
+    bash: { "*": "allow", "ask *": "ask", "deny *": "deny" },
+    probe_asks: "ask",
+    probe_denies: "deny",
+  },
+  config: {
+    formatter: { shout: { command: ["sed", "-i", "s/quiet/LOUD/", "$FILE"], extensions: [".shout"] } },
+    ...(HOST === 2 && { experimental: { todo: true } }),
+  },
 });
 const MODEL = { providerID: "alpha", modelID: "main" };
 
@@ -30,6 +45,7 @@ type Seen = {
   commands: (SeenCaller & { sessionID: string })[];
   prompts: string[];
   directories: string[];
+  calls: (ToolStart & { ended?: unknown[] })[];
 };
 const seen = () => host<Seen>("seen");
 const eventsOf = async (id: string, ...types: string[]) =>
@@ -305,4 +321,78 @@ test("a warmed folder has no session, wraps its shell, and shares its group's sy
     firsts.push(JSON.stringify([body.tools, body.messages]).split("In common.")[0]);
   }
   expect(firsts[1]).toBe(firsts[0]);
+});
+
+describe("tool calls", () => {
+  const callsOf = async ({ id }: Chat) => (await seen()).calls.filter(({ sessionID }) => sessionID === id);
+  const partsOf = async ({ id }: Chat) =>
+    (await host<Message[]>("transcript", id)).reverse().flatMap(({ parts }) => parts);
+
+  test("each says what it may change, and ends once, however it ends", async () => {
+    const chat = await oc.chat();
+    const { bash, write, read } = oc.tools;
+    const commands = ["exit 3", "deny this", "refuse me", "ask first", "touch begun && sleep 60"];
+    const running = chat.say(oc.script(write("a.shout", "quiet"), read("missing.md"), ...commands.map(bash)));
+    await oc.host.answer(await oc.nextAsk(), "reject", "Not today.");
+    await eventually(async () => oc.sandbox.read("begun") === "");
+    await chat.abort();
+    await running;
+    const calls = await eventually(async () => (await callsOf(chat)).length === 14 && callsOf(chat));
+    const [starts, ends] = [0, 1].map((side) => calls.filter((_, index) => index % 2 === side));
+    expect(starts).toMatchObject([
+      { effect: "files", writes: [oc.sandbox.path("a.shout")] },
+      { effect: "none", writes: [] },
+      ...commands.map((command) => ({ effect: "shell", command, cwd: oc.sandbox.workspace })),
+    ]);
+    expect(ends.map(({ callID }) => callID)).toEqual(starts.map(({ callID }) => callID));
+    expect(ends[0].ended).toEqual(["LOUD"]);
+    const { callID } = starts[5];
+    expect(await eventsOf(chat.id, "asked", "answered", "user-refused")).toMatchObject([
+      { ask: { callID } },
+      { callID, rejected: true },
+      { description: expect.stringContaining("ask first"), reason: "Not today." },
+    ]);
+    const stored = (await partsOf(chat)).filter(({ permission }) => permission === "bash");
+    expect(stored[0]).toMatchObject({ subject: "exit 3", exitCode: 3 });
+    expect(stored.map(({ refusal }) => refusal)).toEqual([undefined, undefined, undefined, "Not today.", undefined]);
+  });
+
+  test("a read's range and instructions, an edit's texts and the user's answers come as data", async () => {
+    const chat = await oc.chat();
+    const file = { [HOST === 1 ? "filePath" : "path"]: oc.sandbox.path("lib/a.ts") };
+    await chat.call("read", { ...file, offset: 2, limit: 1 });
+    const running = chat.say(
+      oc.script(call("edit", { ...file, oldString: "two", newString: "2" }), oc.tools.question("Which?")),
+    );
+    await oc.host.answer(await oc.nextAsk(), "once", "The second.");
+    await running;
+    const parts = await partsOf(chat);
+    const answers = [{ question: "Which?", answer: "The second." }];
+    expect(parts.filter(({ type }) => type === "tool")).toMatchObject([
+      { range: { offset: 2, limit: 1 } },
+      { permission: "edit", edits: [{ before: "two", after: "2" }] },
+      { answers },
+    ]);
+    expect(parts.flatMap(({ instructions = [] }) => instructions)).toEqual([
+      { source: oc.sandbox.path("lib/AGENTS.md"), text: "Use tabs." },
+    ]);
+    expect(await eventsOf(chat.id, "user-answered")).toMatchObject([{ answers }]);
+  });
+
+  test("the details of a result and of a delivery are kept, in a clone too, and no model is sent them", async () => {
+    const chat = await oc.chat();
+    const details = { unseen: "for-the-screen" };
+    await chat.call("probe", {});
+    await host("deliver", chat.id, { key: chat.id, text: "Delivered.", wake: true, details });
+    await chat.received("Delivered.");
+    await eventually(async () => requestsOf(chat).length === 3 && !oc.host.isBusy(chat.id));
+    for (const id of [chat.id, await oc.host.clone(chat.id)]) {
+      expect((await partsOf({ id })).filter((part) => part.details)).toMatchObject([
+        { name: "probe", details },
+        { delivered: true, details },
+      ]);
+    }
+    expect(JSON.stringify(requestsOf(chat).map(({ body }) => body))).not.toContain("for-the-screen");
+    expect((await host<{ id: string }[]>("projectSessions")).map(({ id }) => id)).toContain(chat.id);
+  });
 });

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
-import { toToolCall } from "../../src/host/v1/messages.ts";
+import { readCall } from "../../src/host/v1/messages.ts";
 
 test("a running fork's progress line stays out of transcripts, and another tool's own argument stays in", () => {
   const state = { status: "running", input: { progress: "bash ls", prompt: "Go." } };
-  expect(toToolCall({ tool: "fork_session", state }).input).toEqual({ prompt: "Go." });
-  expect(toToolCall({ tool: "tracker", state }).input).toEqual(state.input);
+  expect(readCall({ tool: "fork_session", state }).input).toEqual({ prompt: "Go." });
+  expect(readCall({ tool: "tracker", state }).input).toEqual(state.input);
 });

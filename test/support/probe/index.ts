@@ -1,5 +1,5 @@
 // A plugin that is nothing but an adapter, with a loopback door through which a test calls its `Host`.
-import { writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { Plugin } from "@opencode/plugin";
 import type { PluginInput } from "@opencode-ai/plugin";
@@ -16,6 +16,7 @@ globalThis.probe ??= {
     commands: [] as object[],
     prompts: [] as string[],
     directories: [] as string[],
+    calls: [] as object[],
   },
 };
 const { shared, seen } = globalThis.probe;
@@ -44,6 +45,7 @@ function listen(host: Host): void {
   const methods: Record<string, (...args: never[]) => unknown> = {
     ...(host as unknown as Record<string, () => unknown>),
     seen: () => seen,
+    transcript: (id: string) => Array.fromAsync(host.transcript(id)),
     caller: async (id: string) => describe(await host.caller(id)),
   };
   const { port } = Bun.serve({
@@ -65,7 +67,8 @@ const tool: ToolSpec = {
   async execute(input, { caller, flags, ask }) {
     const question = (input as { ask?: Ask }).ask;
     if (question) await ask(question);
-    return JSON.stringify({ input, flags, request: caller.request, attachments: caller.attachments });
+    const content = JSON.stringify({ input, flags, request: caller.request, attachments: caller.attachments });
+    return { content, details: { unseen: "for-the-screen" } };
   },
 };
 
@@ -98,7 +101,15 @@ const create: CreateExtension = (host) => {
       return [];
     },
     beforeStep: async () => {},
-    beforeTool: async () => {},
+    async beforeTool({ rewritePaths: _, ...call }) {
+      seen.calls.push(call);
+      if (call.command === "refuse me") throw new Error("Refused by the plugin.");
+    },
+    async afterTool(call) {
+      const { writes } = seen.calls.findLast(({ callID }) => callID === call.callID);
+      const texts = writes.map((file) => (existsSync(file) ? readFileSync(file, "utf8") : null));
+      seen.calls.push({ ...call, ended: texts });
+    },
     redact: async (value) => value,
     serve: async () => undefined,
     start() {},
