@@ -126,6 +126,7 @@ export class DriverV2 implements Driver {
       agents: mapValues(agents, (one) => ({
         system: one.prompt,
         mode: one.mode,
+        model: one.model,
         permissions: toRuleset(one.permission),
       })),
       commands,

@@ -8,7 +8,7 @@ type Permissions = Record<string, string | Record<string, string>>;
 export interface Setup {
   options?: unknown;
   permission?: Permissions;
-  agents?: Record<string, { prompt?: string; mode?: string; permission?: Permissions }>;
+  agents?: Record<string, { prompt?: string; mode?: string; model?: string; permission?: Permissions }>;
   commands?: Record<string, { template: string }>;
   /** MCP servers, each a copy of mcp-server.ts that logs to `<name>.log` in the home folder. */
   servers?: string[];

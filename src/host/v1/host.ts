@@ -134,7 +134,7 @@ export function createHost(input: PluginInput, adapter: Adapter, ui: UiLink, reg
         ({ name, hidden, permission, model, variant }) => ({
           name,
           hidden: hidden === true,
-          model: model && { ...model, variant },
+          model: model && { ...model, variant: variant ?? undefined },
           rules: permission,
         }),
       );

@@ -2,6 +2,7 @@ import { markOn } from "../marks.ts";
 import { asInput, eventsOfCall, type RawCall, toToolCall } from "../tool-calls.ts";
 import type { HostEvent, PendingAsk } from "../types.ts";
 import { countTokens, type RawAsk, type RawError, type RawEvent, type RawSession, toModelRef } from "./api.ts";
+import { findMessageTime } from "./history.ts";
 import { RULE_DENIAL, refusalIn, TOOLS } from "./messages.ts";
 import { adviseOn, classifyError } from "./outcome.ts";
 import { renamePermission } from "./permissions.ts";
@@ -167,4 +168,21 @@ export function translateEvent(adapter: Adapter, event: RawEvent): HostEvent[] {
     default:
       return [];
   }
+}
+
+/** What `event` says about undone turns, if anything. */
+export function followRevert({ context, state }: Adapter, { type, data }: RawEvent): Promise<HostEvent> | undefined {
+  // After a redo the host answers whatever is in the inbox, and after a commit comes the user's message.
+  if (type === "session.revert.cleared" || type === "session.revert.committed" || type === "session.deleted") {
+    state.holdPosts(data.sessionID);
+    state.noteChange(data.sessionID);
+  }
+  if (type === "session.revert.cleared")
+    return state.undos.run(data.sessionID, async () => ({ type: "restored", sessionID: data.sessionID }));
+  if (type !== "session.revert.staged") return undefined;
+  const { sessionID, revert } = data;
+  return state.undos.run(sessionID, async () => {
+    const at = await findMessageTime(context, sessionID, revert.messageID);
+    return { type: "reverted", sessionID, from: revert.messageID, at: at ?? Date.now() };
+  });
 }

@@ -11,7 +11,6 @@ import { addInstructions, catchPreview, foldMessages, rememberRequest } from "./
 import { TOOLS } from "./messages.ts";
 import { carryNotes, postNotes } from "./posts.ts";
 import type { Adapter } from "./state.ts";
-import { limitTools } from "./worktree-tools.ts";
 
 /** Only a fork's guards go by what is selected, so an earlier answer will do. */
 async function selectionOfChat(
@@ -87,7 +86,7 @@ export async function registerHooks(adapter: Adapter): Promise<void> {
   });
   await context.session.hook("generate", (request) => catchPreview(state, request));
   if (extension.isAttemptFolder) {
-    await limitTools(adapter);
+    await (await import("./worktree-tools.ts")).limitTools(adapter);
     await context.shell.hook("create.before", (shell) => {
       shell.shell = extension.wrapShell?.(shell.shell) ?? shell.shell;
     });

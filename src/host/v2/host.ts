@@ -11,9 +11,11 @@ import { findGap, readTranscript } from "./history.ts";
 import { Requests } from "./live-context.ts";
 import { fromRawRules, OUTSIDE_PATTERNS, permissionPath, toRawRules, withDefaultAsks } from "./permissions.ts";
 import { deliverOnce } from "./posts.ts";
-import { spawnSession, warmUp } from "./spawn.ts";
 import type { Adapter } from "./state.ts";
-import { followTurn, interruptTurn, runTurn } from "./turns.ts";
+
+// Only a fork needs these.
+const spawning = () => import("./spawn.ts");
+const turns = () => import("./turns.ts");
 
 const PAGE = 200;
 const RESERVED_TOKENS = 16_000;
@@ -90,16 +92,16 @@ export function createHost(adapter: Adapter, oneShot: boolean): Host {
     caller: (sessionID) => readCaller(adapter, sessionID),
     transcript: (sessionID, position) => readTranscript(context, sessionID, { position }),
     transcriptGap: (sessionID) => findGap(context, sessionID),
-    warm: (directory) => warmUp(adapter, directory),
-    spawn: (request) => spawnSession(adapter, request),
+    warm: async (directory) => (await spawning()).warmUp(adapter, directory),
+    spawn: async (request) => (await spawning()).spawnSession(adapter, request),
     store: (sessionID, fields) =>
       state.writes.run(sessionID, async () => state.remember(await store(context, sessionID, fields))),
     restrict: (sessionID, rules) => context.session.update({ sessionID, permissions: toRawRules(rules) }),
     // The host gives a subagent its parent's rules whole, and adds none.
     ownRules: () => [],
-    run: (sessionID, turn) => runTurn(adapter, sessionID, turn),
-    follow: (sessionID) => followTurn(adapter, sessionID),
-    interrupt: (sessionID) => interruptTurn(adapter, sessionID),
+    run: async (sessionID, turn) => (await turns()).runTurn(adapter, sessionID, turn),
+    follow: async (sessionID) => (await turns()).followTurn(adapter, sessionID),
+    interrupt: async (sessionID) => (await turns()).interruptTurn(adapter, sessionID),
     deliver: (sessionID, delivery) => deliverOnce(adapter, sessionID, delivery),
     showAsk: (ask) => showAsk(adapter, ask),
     reject: (ask) => replyTo(adapter, ask, "reject"),

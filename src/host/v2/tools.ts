@@ -89,7 +89,7 @@ function toTool(adapter: Adapter, spec: ToolSpec): Info {
             key: `${messageID}/${call.id}`,
             text,
             details,
-            line: text.split("\n", 1)[0],
+            line: failed ?? text.split("\n", 1)[0],
             wake: false,
           })
           .catch((error: unknown) => host.notify({ level: "error", message: `${messageOf(error)}\n${text}` }));

@@ -1,20 +1,43 @@
+import hostText from "../../../prompts/host.md" with { type: "text" };
+import { loadPhrases } from "../../util/prompts.ts";
 import type { SharedPrefix, Turn } from "../host.ts";
 import { modelName } from "../models.ts";
 import { broken, UNDONE } from "../outcomes.ts";
-import type { Attachment, ModelRef, Outcome } from "../types.ts";
+import type { Attachment, FileRead, ModelRef, Outcome } from "../types.ts";
 import { ifFound, newMessageID, toModelRef, toRawModel, withMark } from "./api.ts";
 import { sharedMessageID } from "./cache.ts";
 import { readVisible } from "./history.ts";
 import { classifyTurn } from "./outcome.ts";
-import { formatRead } from "./read-format.ts";
 import type { Adapter } from "./state.ts";
 
+const say = loadPhrases(hostText);
 const START_TIMEOUT_MS = 10_000;
 const DELETION_GRACE_MS = 300;
 
 const toFile = ({ url, filename }: Attachment): { uri: string; name?: string } => ({ uri: url, name: filename });
 
 const isSame = (a: ModelRef, b: ModelRef): boolean => modelName(a) === modelName(b) && a.variant === b.variant;
+
+/** The wording is OpenCode's, and must match its read tool byte for byte. */
+function formatOutput({ kind, lines, firstLine, cut, input: { filePath } }: FileRead): string {
+  const unit = kind === "file" ? "lines" : "entries";
+  const next = firstLine + lines.length;
+  const range = lines.length === 0 ? `0 ${unit}` : `${unit} ${firstLine}-${next - 1}`;
+  const body =
+    kind === "file"
+      ? lines.map((line, index) => `${firstLine + index}: ${line}`)
+      : lines.toSorted((a, b) => Number(b.endsWith("/")) - Number(a.endsWith("/")));
+  const footer = cut ? [`[Output truncated. Continue reading with offset: ${next}]`] : [];
+  return [`Read ${kind} ${filePath}, ${range}`, ...body, ...footer].join("\n");
+}
+
+/** An attached file would make the host do the reading, past the user's `read` rules. */
+function formatRead(read: FileRead): string {
+  const { filePath: path, ...range } = read.input;
+  // Only a call with an offset or a limit strips CR and stops at 2,000 lines.
+  const call = say("read-call", { input: JSON.stringify({ path, offset: 1, ...range }) });
+  return `${call}\n${formatOutput(read)}${read.instructions ? `\n\n${read.instructions}` : ""}`;
+}
 
 const textsOf = ({ hidden, reads }: SharedPrefix): string[] => [...hidden, ...reads.map(formatRead)];
 
