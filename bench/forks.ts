@@ -1,8 +1,14 @@
+import type { RawMessage, RawSession } from "../src/host/v2/api.ts";
 import type { DriverV1 } from "../test/support/driver-v1.ts";
+import type { DriverV2 } from "../test/support/driver-v2.ts";
 import { call, type ModelRequest, type Reply } from "../test/support/model.ts";
-import { type Chat, HOST, type OpenCode, startOpenCode } from "../test/support/opencode.ts";
-import { importChat, makeChat } from "./chats.ts";
+import { Chat, HOST, type OpenCode, startOpenCode } from "../test/support/opencode.ts";
+import { type Files, PROJECT } from "../test/support/sandbox.ts";
+import { importChat } from "./chats.ts";
+import { compareWithFloor, FLOOR_PLUGIN } from "./floors.ts";
 import { interleave, printRatio, printRow } from "./report.ts";
+
+type Transfer = { info: RawSession; messages: RawMessage[] };
 
 const FILES = Array.from({ length: 10 }, (_, index) => `src/file${index}.ts`);
 const files = Object.fromEntries(
@@ -35,41 +41,91 @@ async function roundTrip(oc: OpenCode, chat: Chat, reply: Reply, expected: strin
   return elapsed;
 }
 
-export async function benchRoundTrips(): Promise<void> {
-  const oc = await startOpenCode({ files });
+/** A chat of one turn, exported and imported again with that turn repeated. */
+export async function makeLongChat(oc: OpenCode, count: number): Promise<Chat> {
+  if (HOST === 1) return importChat(oc, count);
+  const [host, seed] = [oc.host as DriverV2, await oc.chat()];
+  await seed.say("Now look at part 0, please.");
+  const { data } = await host.request<{ data: Transfer }>("GET", `experimental/session/${seed.id}/export`);
+  const messages = Array.from({ length: count / 2 }, (_, turn) =>
+    data.messages.map((message, index) => ({
+      ...message,
+      ...(message.type === "user" && { text: `Now look at part ${turn}, please.` }),
+      id: `msg_${(turn * 10 + index).toString(16).padStart(12, "0")}${seed.id.slice(-14)}`,
+    })),
+  ).flat();
+  const info = { ...data.info, id: `${seed.id}long` };
+  await host.request("POST", "experimental/session/import", { info, messages, location: data.info.location });
+  return new Chat(oc, info.id);
+}
+
+async function startWithFloor(workspace: Files): Promise<OpenCode> {
+  const options = { child: true };
+  const config =
+    HOST === 1 ? { plugin: [PROJECT, [FLOOR_PLUGIN, options]] } : { plugins: [{ package: FLOOR_PLUGIN, options }] };
+  const oc = await startOpenCode({ files: workspace, config });
   oc.model.recording = false;
+  return oc;
+}
+
+/** Each side makes one call for each prompt. */
+function compare(
+  oc: OpenCode,
+  chat: Chat,
+  measure: string,
+  target: number,
+  prompts: () => string[],
+  { preloaded = [], readsChat = false }: { preloaded?: string[]; readsChat?: boolean } = {},
+): Promise<void> {
+  const side = (one: (prompt: string) => Reply) => () =>
+    roundTrip(oc, chat, { calls: prompts().flatMap((prompt) => one(prompt).calls ?? []) }, "The answer.");
+  return compareWithFloor(
+    `${measure}, against \`task\``,
+    { target, rounds: 21, warmUps: 2 },
+    {
+      ours: side((prompt) => call("fork_session", { prompt, files: preloaded })),
+      floor: side((prompt) => call("least_fork", { prompt, readsChat })),
+      theirs: side((prompt) =>
+        oc.tools.delegate("general", [...preloaded.map((name) => `@${name}`), prompt].join(" ")),
+      ),
+    },
+  );
+}
+
+export async function benchRoundTrips(): Promise<void> {
+  const oc = await startWithFloor(files);
   const task = oc.script("The answer.");
-  const fork = call("fork_session", { prompt: task, files: FILES });
-  const delegate = oc.tools.delegate("general", `${FILES.map((name) => `@${name}`).join(" ")} ${task}`);
-  const compare = (chat: Chat, rounds: number, ours: Reply, theirs: Reply) =>
-    interleave(
-      rounds,
-      () => roundTrip(oc, chat, ours, "The answer."),
-      () => roundTrip(oc, chat, theirs, "The answer."),
-      2,
-    );
   // 2.x's `subagent` loads no files, so there the fork is given none either.
-  const [what, ours, theirs, target] =
-    HOST === 1
-      ? ["ten files", fork, delegate, 1.25]
-      : ["no files", call("fork_session", { prompt: task }), oc.tools.delegate("general", task), 1.15];
-  for (const count of [200, 2000]) {
-    const times = await compare(await makeChat(oc, count), 21, ours, theirs);
-    printRatio(`Compact fork with ${what}, ${count} messages, against \`task\``, times, target);
+  const [what, preloaded] = HOST === 1 ? ["ten files", FILES] : ["no files", []];
+  for (const count of [0, 200, 2000]) {
+    const [chat, size] = count ? [await makeLongChat(oc, count), `${count} messages`] : [await oc.chat(), "new chat"];
+    const target = HOST === 2 && count === 2000 ? 1.25 : 1.15;
+    await compare(oc, chat, `Compact fork with ${what}, ${size}`, target, () => [task], { preloaded });
+    if (HOST === 2 && count === 2000)
+      await compare(oc, chat, "The same, with a floor that reads the chat", target, () => [task], { readsChat: true });
   }
   // The host takes identical calls for a loop, and asks about them.
-  const tenOf = (one: (prompt: string) => Reply): Reply => ({
-    calls: FILES.flatMap((name) => one(`${name} ${task}`).calls ?? []),
-  });
-  const plain = [
-    tenOf((prompt) => call("fork_session", { prompt })),
-    tenOf((prompt) => oc.tools.delegate("general", prompt)),
-  ];
-  printRatio(
-    "Ten forks at once, against ten `task` calls",
-    await compare(await oc.chat(), 21, plain[0], plain[1]),
-    1.25,
-  );
+  await compare(oc, await oc.chat(), "Ten forks at once", 1.15, () => FILES.map((name) => `${name} ${task}`));
+  await oc.stop();
+}
+
+export async function benchEditingForks(): Promise<void> {
+  const many = Array.from({ length: 20_000 }, (_, index) => [
+    `src/${index % 200}/${index}.ts`,
+    `export const n = ${index};\n`,
+  ]);
+  const oc = await startWithFloor(Object.fromEntries(many));
+  const file = oc.sandbox.path("src/0/0.ts");
+  let edits = 0;
+  const steps = {
+    "only reads": () => oc.tools.read(file),
+    "edits a file": () => oc.tools.write(file, `export const n = ${++edits};\n`),
+    "edits a file by shell": () => oc.tools.bash(`echo ${++edits} >> src/0/0.ts`),
+  };
+  for (const [what, step] of Object.entries(steps)) {
+    const task = oc.script(step, "The answer.");
+    await compare(oc, await oc.chat(), `A fork that ${what}, 20,000 files`, 1.15, () => [task]);
+  }
   await oc.stop();
 }
 

@@ -1,6 +1,7 @@
 import { npmEnvironment, packedSpec } from "../test/support/install.ts";
 import { type Chat, HOST, OpenCode } from "../test/support/opencode.ts";
-import { interleave, printRatio, timed } from "./report.ts";
+import { compareWithFloor, FLOOR_PLUGIN } from "./floors.ts";
+import { timed } from "./report.ts";
 
 /** Two processes of the same OpenCode differ by a few percent, which is as much as is being measured. */
 const TURNS_A_PROCESS = 60;
@@ -9,7 +10,7 @@ const WARM_UP_TURNS = 20;
 const STARTS = HOST === 1 ? 12 : 30;
 
 export async function benchOverhead(): Promise<void> {
-  const [installed, bare] = [new OpenCode(), new OpenCode({ plugin: null })];
+  const [installed, idle, bare] = [undefined, FLOOR_PLUGIN, null].map((plugin) => new OpenCode({ plugin }));
   const start = (oc: OpenCode) => async () => {
     const elapsed = await timed(async () => {
       await oc.host.start();
@@ -18,11 +19,17 @@ export async function benchOverhead(): Promise<void> {
     await oc.host.kill();
     return elapsed;
   };
-  printRatio("Start to first answer, against no plugin", await interleave(STARTS, start(installed), start(bare)), 1.05);
+  const compareStarts = (measure: string, oc: OpenCode) =>
+    compareWithFloor(
+      measure,
+      { target: 1.05, rounds: STARTS },
+      { ours: start(oc), floor: start(idle), theirs: start(bare) },
+    );
+  await compareStarts("Start to first answer, against no plugin", installed);
   if (HOST === 2) {
-    // Of a plugin that is named by its folder, 2.x first reads every file that it could ever import.
+    // 2.x loads a package in another way than a folder.
     const packed = new OpenCode({ plugin: `opencode-boomerang@${packedSpec()}`, env: npmEnvironment() });
-    printRatio("The same, installed from a tarball", await interleave(STARTS, start(packed), start(bare)), 1.05);
+    await compareStarts("The same, installed from a tarball", packed);
     await packed.stop();
   }
 
@@ -41,10 +48,10 @@ export async function benchOverhead(): Promise<void> {
       return timed(() => chat.say(script));
     };
   };
-  printRatio(
+  await compareWithFloor(
     "An ordinary turn with one tool call, against no plugin",
-    await interleave(5 * TURNS_A_PROCESS, turns(installed), turns(bare), 0),
-    1.03,
+    { target: 1.02, rounds: 5 * TURNS_A_PROCESS, warmUps: 0 },
+    { ours: turns(installed), floor: turns(idle), theirs: turns(bare) },
   );
-  await Promise.all([installed.stop(), bare.stop()]);
+  await Promise.all([installed, idle, bare].map((oc) => oc.stop()));
 }
