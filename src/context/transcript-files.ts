@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { type FileHandle, lstat, mkdir, open, rename, rm, writeFile } from "node:fs/promises";
+import { appendFile, lstat, mkdir, mkdtemp, open, readFile, rename, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { z } from "zod";
 import type { Message, Part } from "../host/types.ts";
@@ -16,55 +16,29 @@ const PRIVATE = 0o600;
 
 /** Takes text newest first and writes it oldest first, holding one chunk in memory. */
 class ReversingWriter {
-  private pending: string[] = [];
+  private readonly pending: string[] = [];
   private pendingLength = 0;
-  private readonly chunkSizes: number[] = [];
+  private chunks = 0;
 
-  private constructor(
-    private readonly spool: FileHandle,
-    private readonly spoolPath: string,
-  ) {}
-
-  static async create(folder: string): Promise<ReversingWriter> {
-    const spoolPath = path.join(folder, `${randomUUID()}.tmp`);
-    return new ReversingWriter(await open(spoolPath, "wx+", PRIVATE), spoolPath);
-  }
+  /** Each chunk goes to `draft` with its number added. */
+  constructor(private readonly draft: string) {}
 
   async add(text: string): Promise<void> {
     this.pending.push(text);
     this.pendingLength += text.length;
-    if (this.pendingLength >= CHUNK_BYTES) await this.flush();
+    if (this.pendingLength >= CHUNK_BYTES) await this.flush(this.draft + this.chunks++);
   }
 
   /** Renames a whole file into place, so that a reader never sees half of one and no link is followed. */
   async saveAs(file: string): Promise<void> {
-    await this.flush();
-    const output = await open(`${this.spoolPath}.out`, "wx", PRIVATE);
-    try {
-      const buffer = Buffer.allocUnsafe(Math.max(0, ...this.chunkSizes));
-      let end = this.chunkSizes.reduce((sum, size) => sum + size, 0);
-      for (const size of this.chunkSizes.toReversed()) {
-        end -= size;
-        await this.spool.read(buffer, 0, size, end);
-        await output.appendFile(buffer.subarray(0, size));
-      }
-    } finally {
-      await output.close();
-    }
-    await rename(`${this.spoolPath}.out`, file);
+    await this.flush(this.draft);
+    while (this.chunks > 0) await appendFile(this.draft, await readFile(this.draft + --this.chunks));
+    await rename(this.draft, file);
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
-    await this.spool.close();
-    await Promise.all([this.spoolPath, `${this.spoolPath}.out`].map((file) => rm(file, { force: true })));
-  }
-
-  private async flush(): Promise<void> {
-    const chunk = Buffer.from(this.pending.reverse().join(""));
-    this.pending = [];
+  private flush(file: string): Promise<void> {
     this.pendingLength = 0;
-    await this.spool.appendFile(chunk);
-    this.chunkSizes.push(chunk.length);
+    return writeFile(file, this.pending.splice(0).reverse().join(""), { mode: PRIVATE });
   }
 }
 
@@ -84,9 +58,6 @@ export async function writePrivately(file: string, text: string): Promise<void> 
   await writeFile(draft, text, { mode: PRIVATE, flag: "wx" });
   await rename(draft, file);
 }
-
-const withoutOutput = (part: Part): Part =>
-  part.type === "tool" ? { ...part, input: { subject: part.subject }, output: "" } : part;
 
 const entrySchema = z.looseObject({
   id: z.string(),
@@ -108,29 +79,32 @@ export interface TranscriptFiles {
   log: string;
   /** The readable one holds only the most recent part. */
   cut: boolean;
-  /** The log has the output of the most recent calls only. */
-  outputCut: boolean;
+  /** Both have the most recent tool calls only. */
+  callsCut: boolean;
 }
 
 /**
  * Both files are redacted, and depend on nothing but the messages. `stem` is their path without an ending.
- * Redacting takes time, so a history of any size can be given `limits.output`, beyond which tool output is left out,
+ * Redacting takes time, so a history of any size can be given `limits.calls`, beyond which tool calls are left out,
  * and the log then ends where the readable file does.
  */
 export async function writeTranscripts(
   newestFirst: AsyncIterable<Message>,
   stem: string,
-  limits: { readable?: number; output?: number } = {},
+  limits: { readable?: number; calls?: number } = {},
 ): Promise<TranscriptFiles> {
-  const files = { transcript: `${stem}.md`, log: `${stem}.jsonl`, cut: false, outputCut: false };
-  await using readable = await ReversingWriter.create(path.dirname(stem));
-  await using log = await ReversingWriter.create(path.dirname(stem));
-  let { readable: room = READABLE_BYTES, output: logRoom = Number.POSITIVE_INFINITY } = limits;
+  const files = { transcript: `${stem}.md`, log: `${stem}.jsonl`, cut: false, callsCut: false };
+  const drafts = await mkdtemp(`${stem}.`);
+  await using _ = { [Symbol.asyncDispose]: () => rm(drafts, { recursive: true }) };
+  const readable = new ReversingWriter(path.join(drafts, "readable"));
+  const log = new ReversingWriter(path.join(drafts, "log"));
+  let { readable: room = READABLE_BYTES, calls: logRoom = Number.POSITIVE_INFINITY } = limits;
   for await (const message of newestFirst) {
     const { id, role, time, summary, error } = message;
-    files.outputCut = logRoom < 0;
-    if (files.cut && files.outputCut) break;
-    const parts = files.outputCut ? message.parts.map(withoutOutput) : message.parts;
+    files.callsCut = logRoom < 0;
+    if (files.cut && files.callsCut) break;
+    const parts = message.parts.filter(({ type }) => type !== "tool" || !files.callsCut);
+    if (files.callsCut && parts.length === 0) continue;
     const entry = await redactValue({ version: 1, id, role, time, summary, error, parts: parts.map(toLogPart) });
     const line = `${JSON.stringify(entry)}\n`;
     logRoom -= line.length;

@@ -55,7 +55,7 @@ function listChanged({ host }: App, messages: Message[], forks: Fork[]): string[
 async function listIds(app: App, chatID: string, named: (id: string) => boolean, forks: Fork[]): Promise<string[]> {
   const raceIds = [...new Set(forks.flatMap(({ record }) => record.race?.id ?? []))].filter(named);
   const standing = new Set<string | undefined>([undefined]);
-  for (const id of raceIds) if ((await (await loadRaces(app)).exists?.(app, chatID, id)) !== false) standing.add(id);
+  for (const id of raceIds) if (await (await loadRaces(app)).exists(app, chatID, id)) standing.add(id);
   const subagents = (await app.host.children(chatID)).filter((child) => named(child.id) && !readRecord(child));
   const usable = forks.filter(({ record }) => KINDS[record.kind].followUps && standing.has(record.race?.id));
   return [

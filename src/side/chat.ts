@@ -18,7 +18,7 @@ import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
 import { elide } from "../util/text.ts";
-import { findDueBriefing } from "./briefing.ts";
+import { findDueBriefing } from "./handoff.ts";
 
 const say = loadPhrases(sideText);
 const NEWS_BYTES = 12_000;

@@ -13,7 +13,6 @@ import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
 import { byteLength, oneLine } from "../util/text.ts";
-import { findDueBriefing } from "./briefing.ts";
 import { describeForks, describeTodos, withoutReports } from "./standing.ts";
 
 const say = loadPhrases(sideText);
@@ -67,7 +66,7 @@ export async function composeBriefing(account: Account, { reader, request }: Pur
     transcript: files.transcript,
     log: files.log,
     cut: files.cut ? ` ${say("handoff-cut", { megabytes: READABLE_BYTES / 2 ** 20 })}` : "",
-    outputCut: files.outputCut ? ` ${say("handoff-output-cut")}` : "",
+    callsCut: files.callsCut ? ` ${say("handoff-calls-cut")}` : "",
     sections: sections.filter(Boolean).join("\n\n"),
   });
 }
@@ -112,6 +111,23 @@ export async function openHandoff(
   const next = await host.spawn({ title, directory, agent, model, rules, stored: { ...record, imported } });
   if (!imported) await noteSuccessor(host, session.id, next.id);
   return next;
+}
+
+/** What must go out with a side chat's or a handoff's next message: its briefing, unless the session holds that. */
+export async function findDueBriefing(
+  { host }: App,
+  sessionID: string,
+  { briefing, briefed }: ForkRecord,
+): Promise<string | undefined> {
+  if (!briefing) return undefined;
+  if (!briefed) return briefing;
+  if (!host.undoRemovesHidden) return undefined;
+  // The first message may have been undone. Only the transcript tells: news of an undo can come late, or not at all.
+  for await (const { role, parts } of host.transcript(sessionID)) {
+    const holdsIt = parts.some((part) => part.type === "text" && part.text.includes(briefing));
+    if (role === "assistant" || holdsIt) return undefined;
+  }
+  return briefing;
 }
 
 export async function takeBriefing(app: App, sessionID: string): Promise<string[]> {

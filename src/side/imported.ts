@@ -2,6 +2,7 @@
 import { mkdtemp, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
+import { Readable } from "node:stream";
 import sideText from "../../prompts/side.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
 import { prepareFolder, writeTranscripts } from "../context/transcript-files.ts";
@@ -15,7 +16,7 @@ import { describeTodos } from "./standing.ts";
 
 const say = loadPhrases(sideText);
 /** All that is copied must be redacted first, and a transcript can reach gigabytes. */
-const LOGGED_OUTPUT_BYTES = 32 * 2 ** 20;
+const LOGGED_CALLS_BYTES = 32 * 2 ** 20;
 
 export interface Imported extends Handoff {
   tool: OtherTool;
@@ -38,10 +39,15 @@ export async function importChat(
     const onProgress = (read: number, total: number): void => report({ step: "reading", share: read / total });
     const chat = await openChat(file, process.env, { scratch, onProgress });
     const { tool, skipped, gap } = chat;
+    let todos: string[] | undefined;
     async function* counted(): AsyncGenerator<Message> {
       let messages = 0;
       for await (const message of chat.messages()) {
         report({ step: "copying", messages: ++messages });
+        const setsTodos = message.parts.some(
+          (part) => part.type === "tool" && part.name === "todowrite" && part.state === "done",
+        );
+        if (setsTodos && !todos) todos = await findTodos(Readable.from([message]));
         yield message;
       }
     }
@@ -51,8 +57,8 @@ export async function importChat(
       await prepareFolder(host.root),
       `${tool}-${Bun.hash(`${file} ${size} ${mtimeMs}`).toString(36)}`,
     );
-    const files = await writeTranscripts(counted(), stem, { output: LOGGED_OUTPUT_BYTES });
-    const standing = [await describeTodos(await findTodos(chat.messages()))];
+    const files = await writeTranscripts(counted(), stem, { calls: LOGGED_CALLS_BYTES });
+    const standing = [await describeTodos(todos ?? [])];
     const origin = say("from-other", { tool: OTHER_TOOLS[tool], title: await quoteTitle(chat.title) });
     const account = { origin, root: host.root, history: chat.messages(), files, gap, standing };
     const briefing = await composeBriefing(account, purpose);

@@ -2,8 +2,8 @@ import { afterAll, expect, test } from "bun:test";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { prepareFolder, writeTranscripts } from "../../src/context/transcript-files.ts";
-import { chatOf, text } from "./chats.ts";
+import { prepareFolder, readLog, writeTranscripts } from "../../src/context/transcript-files.ts";
+import { chatOf, text, tool } from "./chats.ts";
 
 const root = mkdtempSync(path.join(tmpdir(), "boomerang-transcript-"));
 afterAll(() => rmSync(root, { recursive: true }));
@@ -28,6 +28,17 @@ test("past the limit the readable file holds the most recent part, and the log a
       .map((line) => JSON.parse(line).time),
   ).toEqual([...Array(300).keys()]);
   expect(readdirSync(folder).sort()).toEqual([".gitignore", "chat.jsonl", "chat.md"]);
+});
+
+test("past a limit on calls the log keeps only what was said, and it can be read back from any place", async () => {
+  const chat = chatOf([0, 1, 2].map((index) => ["assistant", text(`said-${index}`), tool({}, "x ".repeat(500))]));
+  const stem = path.join(mkdtempSync(path.join(root, "log-")), "chat");
+  const { log, callsCut } = await writeTranscripts(chat(), stem, { calls: 1500 });
+  const read = (position?: string) =>
+    Array.fromAsync(readLog(log, position), ({ time, parts }) => [time, parts.length]);
+  expect(callsCut).toBe(true);
+  expect((await read()).join(" ")).toBe("2,2 1,2 0,1");
+  expect((await read("1")).join(" ")).toBe("1,2 0,1");
 });
 
 test("a .boomerang that a repository links elsewhere is refused", async () => {

@@ -80,9 +80,7 @@ test("a main chat is handed off, and its request is sent again with its attachme
   const { lastUser } = await oc.model.waitFor(
     ({ script, model, step }) => script === request && model === "alpha/other" && step === 1,
   );
-  expect(lastUser).toMatch(
-    /\[\w+, done: command: echo first-step[\s\S]*<\/handoff>[\s\S]*Look at this.[\s\S]*\[image_url\]/,
-  );
+  expect(lastUser).toMatch(/echo first-step → exit 0[\s\S]*<\/handoff>[\s\S]*Look at this.[\s\S]*\[image_url\]/);
   await oc.toast("Carrying on with alpha/other");
   expect((await handoffs()).filter(({ id }) => !before.has(id))).toMatchObject([{ agent: "plan" }]);
   expect(oc.sandbox.read("forbidden.txt")).toBeUndefined();

@@ -105,7 +105,7 @@ export async function readCodexTranscript(
   // All that is said is there twice, as an item and as an event. The events serve where a copy has lost the items.
   const [items, events] = [new Steps(), new Steps()];
   const messages = (): AsyncIterable<Message> =>
-    readSteps(items.list.some(({ isRequest }) => isRequest) ? items.list : events.list);
+    readSteps(([items, events].find(({ list }) => list.some(({ isRequest }) => isRequest)) ?? items).list);
   const transcript: Transcript & { gap?: string } = { skipped: 0, messages };
   const visited = new Set([first]);
 
