@@ -2,6 +2,8 @@ import { sendToBackground } from "../fork/actions/control.ts";
 import { findChanged, findProjectFork, readResult, searchForks } from "../fork/actions/search.ts";
 import type { App } from "../fork/app.ts";
 import { ACTION_NAMES, type ActionName, isRaceID, loadRaces } from "../fork/races.ts";
+import { forksOf } from "../fork/store/family.ts";
+import type { Fork } from "../fork/store/record.ts";
 import { toView } from "../fork/view.ts";
 import { formatResult, formatTitle } from "../format/people/fork.ts";
 import { formatFound, formatMoved } from "../format/people/lists.ts";
@@ -16,8 +18,8 @@ import { answerHelp, splitWords, UsageRequest, unwrapQuotes } from "./flags.ts";
 const READING_TIME_MS = 30_000;
 export const USAGE = `/forks [list | cost | ratings | clean]
 /forks [find] <words of a title>
-/forks background [task_id]
-/forks show | open | stop | review <id>
+/forks show | background [task_id]
+/forks open | stop | review <id>
 /forks diff | undo | apply [task_id] [file…]
 /forks undo | discard <race_id>
 /forks diff <race_id> <attempt> [against] [file…]
@@ -43,19 +45,22 @@ async function showScreen({ host }: App, event: CommandEvent): Promise<boolean> 
   return isPresent;
 }
 
-function needID(id: string | undefined): string {
-  if (id) return id;
-  throw new Refusal("Give the task_id of a fork. /forks list has them.", "invalid");
+/** With no id, the chat's latest. */
+async function pickFork(app: App, chatID: string, id?: string): Promise<Fork> {
+  if (id) return findProjectFork(app, chatID, id);
+  const latest = (await forksOf(app, chatID)).findLast(({ record }) => record.kind === "fork");
+  if (latest) return latest;
+  throw new Refusal("This chat has no forks.", "not-found");
 }
 
 async function show(app: App, chatID: string, id?: string): Reply {
-  const fork = await findProjectFork(app, chatID, needID(id));
+  const fork = await pickFork(app, chatID, id);
   if (await showScreen(app, { type: "show", view: "fork", source: chatID, id: fork.session.id })) return undefined;
   return `${formatTitle(fork.record)}\n${formatResult(toView(fork), await readResult(app, fork))}`;
 }
 
 async function open(app: App, chatID: string, id?: string): Reply {
-  await app.host.open((await findProjectFork(app, chatID, needID(id))).session.id);
+  await app.host.open((await pickFork(app, chatID, id)).session.id);
   return undefined;
 }
 

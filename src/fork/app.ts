@@ -18,7 +18,7 @@ type Text = Pick<Posting, "text" | "line" | "details">;
 export interface Formatter {
   delivery(report: ForkReport): Text;
   /** For a fork that a crash cut short. */
-  interruption(fork: ForkView): Text;
+  interruption(fork: ForkView, changes: ForkReport["changes"]): Text;
   /** The lines below a result's summary. */
   facts(report: ForkReport): string[];
   /** A fork in a list. */

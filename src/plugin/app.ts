@@ -9,7 +9,7 @@ import { raceLoader } from "./race.ts";
 
 const format: Formatter = {
   delivery: (report) => ({ ...formatDelivery(report), line: formatEndingLine(report) }),
-  interruption: (fork) => ({ ...formatInterruption(fork), line: formatTitle(fork) }),
+  interruption: (fork, changes) => ({ ...formatInterruption(fork, changes), line: formatTitle(fork) }),
   facts: listFacts,
   row: formatRow,
   progress: formatProgress,

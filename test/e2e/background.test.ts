@@ -1,5 +1,5 @@
 // Background forks, follow-ups, and what a killed OpenCode leaves behind.
-import { expect, test } from "bun:test";
+import { beforeEach, expect, test } from "bun:test";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { call, costing, gate, refuse, STALL, type Step } from "../support/model.ts";
@@ -9,6 +9,10 @@ import { IMAGE } from "../support/samples.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 const oc = useOpenCode();
+
+beforeEach(() => {
+  oc.host.toasts.length = 0;
+});
 
 const countOf = async (chat: Chat, text: string) =>
   (await chat.messages()).filter((message) => message.text.includes(text)).length;
@@ -132,6 +136,8 @@ test("/forks background ends the waiting call, and the result comes later, once"
   pause.open();
   expect(await chat.received("Moved, and finished.")).toContain("status: done");
   expect(await countOf(chat, "Moved, and finished.")).toBe(1);
+  await chat.command("forks", "show");
+  await oc.toast(/^\/forks: Fork done: .*\nMoved, and finished\./);
 });
 
 test("a clone can follow up the forks in its history, and no others", async () => {
@@ -216,9 +222,8 @@ test("after kill -9, a fork is interrupted and can be resumed, a finished result
   const occupied = oc.script(STALL);
   busy.say(occupied).catch(() => {});
   await oc.model.reached(occupied);
-  oc.host.toasts.length = 0;
   pause.open();
-  await oc.toast("Fork done");
+  await oc.toast("Finished before the crash.");
 
   await oc.host.kill();
   // As on a laptop that has joined another network.
@@ -227,7 +232,9 @@ test("after kill -9, a fork is interrupted and can be resumed, a finished result
     writeFileSync(file, readFileSync(file, "utf8").replace(/"host":"[^"]*"/, '"host":"elsewhere"'));
   await oc.host.start();
   await busy.received("Finished before the crash.");
-  expect(await cutShort.received("status: interrupted")).toContain(`task_id: ${id}`);
+  expect(await cutShort.received("status: interrupted")).toMatch(
+    new RegExp(`task_id: ${id}\\n.*\\n.*\\nfiles changed: kept.txt`),
+  );
   expect(await cutShort.call("fork_control", { action: "list" })).toMatch(/interrupted.*\$0.25/);
   const resumed = await cutShort.call("fork_session", { prompt: oc.script("Finished."), resume: id });
   expect([field(resumed, "status"), field(resumed, "files changed")]).toEqual(["done", "kept.txt"]);

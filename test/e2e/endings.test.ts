@@ -187,7 +187,7 @@ test.each([
 });
 
 test.each([
-  ["", "Usage: /fork [--full]"],
+  ["", "Usage: /fork [--full"],
   ["--fast do it", "Unknown flag --fast"],
   ["--model beta/none do it", '"beta/none" is unknown'],
 ])("/fork %s explains itself, and asks no model", async (text, message) => {

@@ -62,7 +62,7 @@ describe("undo", () => {
     await chat.say(`The undone turn. ${oc.script(oc.tools.write("turn.txt", "made"))}`);
     await chat.undo();
     fork.go();
-    await oc.toast("Fork done");
+    await oc.toast(`Fork done: ${fork.task}`);
     expect([await oc.host.isUndone(chat.id), oc.sandbox.read("turn.txt")]).toEqual([true, undefined]);
     await chat.redo();
     await chat.received("Found meanwhile.");
@@ -94,7 +94,7 @@ describe("undo", () => {
     await chat.say("A later turn.");
     await chat.undo();
     fork.go();
-    await oc.toast("Fork done");
+    await oc.toast(`Fork done: ${fork.task}`);
     await chat.undo();
     expect(await oc.toast("had changed")).toContain("stays.txt");
     expect(oc.sandbox.read("stays.txt")).toBe("x");

@@ -3,13 +3,14 @@ import { modelName } from "../../host/models.ts";
 import type { SessionInfo, Usage } from "../../host/types.ts";
 import { isAlive } from "../../util/owner.ts";
 import type { App } from "../app.ts";
-import { readJournal } from "../change/journal.ts";
+import { listUnreported, type OwnChanges } from "../change/finish.ts";
 import { KINDS } from "../kinds.ts";
 import { appendHistory } from "../store/history.ts";
 import { claimAbandoned, clearMarker } from "../store/markers.ts";
 import { type Fork, INTERRUPTED_CAUSE, readRecord } from "../store/record.ts";
 import { sumUsage, toView } from "../view.ts";
 import { deliverOwed, deliverResult } from "./deliver.ts";
+import { describeChanges } from "./report.ts";
 
 async function usageOfTree(host: Host, session: SessionInfo): Promise<Usage> {
   const below = await Promise.all((await host.children(session.id)).map((child) => usageOfTree(host, child)));
@@ -34,10 +35,19 @@ export async function elapsedUntilCrash(host: Host, fork: Fork): Promise<number>
   return stored.elapsedMs + (run ? Math.max(1, run.to - run.from) : 0);
 }
 
-async function markInterrupted({ host, format }: App, fork: Fork): Promise<void> {
+/** Undefined unless some are known: an earlier release kept no list, and so "none" may not be true. */
+async function findChanges(app: App, { session }: Fork): Promise<OwnChanges | undefined> {
+  const changes = await listUnreported(app, session.id).catch(() => undefined);
+  return changes?.paths.length || changes?.unknown?.length ? changes : undefined;
+}
+
+async function markInterrupted(app: App, fork: Fork): Promise<void> {
+  const { host, format } = app;
   const { session, record } = fork;
   const [usage, elapsedMs] = await Promise.all([usageOfTree(host, session), elapsedUntilCrash(host, fork)]);
   const { kind } = record;
+  const changes = await findChanges(app, fork);
+  const described = describeChanges(record, changes);
   const unrecorded = {
     cost: Math.max(0, usage.cost - record.usage.cost),
     tokens: Math.max(0, usage.tokens - record.usage.tokens),
@@ -48,15 +58,11 @@ async function markInterrupted({ host, format }: App, fork: Fork): Promise<void>
   const ending = { status: "interrupted", cause: INTERRUPTED_CAUSE, usage, elapsedMs } as const;
   const key = `${session.id}:interrupted:${record.owner.pid}:${elapsedMs}`;
   // The parent's own call died with it, so this is how it learns the id to resume.
-  const notice = { ...format.interruption({ ...toView(fork), ...ending }), key, wake: false };
-  // What this run changed is in its journal, and is listed when it is resumed.
-  const changes = {
-    changed: [],
-    changedCount: 0,
-    unknown: [],
-    hasChanged: record.hasChanged || readJournal(session.id).length > 0,
-  };
-  const fields = { ...ending, ...changes, endedAt: Date.now(), undelivered: KINDS[kind].parentHears ? notice : null };
+  const notice = { ...format.interruption({ ...toView(fork), ...ending }, changes), key, wake: false };
+  const origin = record.origins?.at(-1);
+  if (origin && record.background && changes) origin.changed = described.changed;
+  const undelivered = KINDS[kind].parentHears ? notice : null;
+  const fields = { ...ending, ...described, endedAt: Date.now(), origins: record.origins, undelivered };
   Object.assign(record, fields);
   await host.store(session.id, fields);
 }

@@ -4,6 +4,8 @@ import type { OwnChanges } from "../change/finish.ts";
 import type { ForkRecord, Status } from "../store/record.ts";
 import { SUMMARY_BYTES } from "./summary.ts";
 
+const MOST_CHANGED_FILES = 200;
+
 /** A call that did not run. It was refused `by` a rule or the user, or for want of anyone to ask. */
 export interface RefusedCall {
   description: string;
@@ -29,6 +31,19 @@ export interface ForkResult {
   changed: string[];
   /** Files that changed while it worked, and whose author cannot be known. */
   unknown?: string[];
+}
+
+/** What a record keeps of a run's changes. */
+export function describeChanges(
+  { hasChanged }: ForkRecord,
+  { paths, unknown = [] }: OwnChanges = { paths: [] },
+): Pick<ForkRecord, "changed" | "changedCount" | "unknown" | "hasChanged"> {
+  return {
+    changed: paths.slice(0, MOST_CHANGED_FILES),
+    changedCount: paths.length,
+    unknown: unknown.slice(0, MOST_CHANGED_FILES),
+    hasChanged: hasChanged || paths.length > 0,
+  };
 }
 
 export function toResult({ changed, unknown, origins }: ForkRecord, summary: string): ForkResult {

@@ -2,13 +2,11 @@ import { messageOf } from "../../util/errors.ts";
 import { thisProcess } from "../../util/owner.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
-import type { ForkReport } from "../finish/report.ts";
+import { describeChanges, type ForkReport } from "../finish/report.ts";
 import { writeMarker } from "../store/markers.ts";
 import type { Fork, ForkRecord } from "../store/record.ts";
 import { sumUsage } from "../view.ts";
 import { recordSpend } from "./spend.ts";
-
-const MOST_CHANGED_FILES = 200;
 
 /** Keeps one run's record, marker and history line. What fails here is named in the result, and never replaces it. */
 export class Bookkeeper {
@@ -41,10 +39,7 @@ export class Bookkeeper {
       status,
       cause: oneLine(report.cause ?? "", 1000),
       endedAt: Date.now(),
-      changed: changes?.paths.slice(0, MOST_CHANGED_FILES),
-      changedCount: changes?.paths.length,
-      unknown: changes && (changes.unknown ?? []).slice(0, MOST_CHANGED_FILES),
-      hasChanged: changes && (record.hasChanged || changes.paths.length > 0),
+      ...(changes && describeChanges(record, changes)),
       usage: sumUsage([record.usage, usage]),
       elapsedMs: record.elapsedMs + Math.max(1, report.elapsedMs),
     };

@@ -138,9 +138,10 @@ export class Run {
     const { record, session } = fork;
     watch.finish();
     const { parentHears = false, tracksChanges } = KINDS[record.kind];
-    // This abort also ends whatever its subagents still have running, so that no write comes after the list.
+    // Whatever it or its subagents still have running is ended first, so that no write comes after the list.
+    const atRest = outcome.kind === "answered" && watch.sessions.size === 1 ? Promise.resolve() : watch.interrupt();
     const [changes, summary] = await Promise.all([
-      watch.interrupt().then(() => tracksChanges && finishChanges(app, session.id)),
+      atRest.then(() => tracksChanges && finishChanges(app, session.id)),
       this.readSummary(outcome),
     ]);
     const ending = decideEnding(outcome, watch, summary);

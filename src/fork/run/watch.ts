@@ -157,6 +157,7 @@ export class Watch {
   /** Stops the clock and the limits. Late events still count until `release`. */
   finish(): void {
     this.over = true;
+    this.answering.resolve(false);
     if (this.queued) this.startedAt = Date.now();
     this.queued = false;
     this.timeout.pause();
@@ -188,14 +189,12 @@ export class Watch {
     this.changed();
   }
 
-  private count({ sessionID, stepID, usage, output = 0, final }: Extract<HostEvent, { type: "usage" }>): void {
+  private count({ sessionID, stepID, usage, output, final }: Extract<HostEvent, { type: "usage" }>): void {
     const before = this.steps.get(stepID);
     const added = usage.cost - (before?.cost ?? 0);
     this.steps.set(stepID, usage);
-    if (sessionID === this.id) {
-      this.answered = final;
-      this.outputs.set(stepID, output);
-    }
+    if (sessionID === this.id) this.answered = final;
+    if (sessionID === this.id && output !== undefined) this.outputs.set(stepID, output);
     if (final) this.cutSteps.clear();
     const { meter } = this.app.registry;
     meter.total += added;

@@ -119,11 +119,15 @@ export function formatDelivery(report: ForkReport): Pick<Posting, "text" | "deta
   return { text: `${say("delivery", { task: escapeTags(report.task) })}\n\n${content}`, details };
 }
 
-export function formatInterruption(fork: ForkView): Pick<Posting, "text" | "details"> {
+export function formatInterruption(fork: ForkView, changes: ForkReport["changes"]): Pick<Posting, "text" | "details"> {
   const { id, task, elapsedMs } = fork;
-  const advice = elapsedMs > 0 ? say("resumable") : say("not-resumable");
+  const facts = [...listStatus(fork), ...(changes ? listChangeFacts(changes).map(formatFact) : [])];
+  const advice =
+    elapsedMs === 0 ? say("not-resumable") : `${changes ? "" : `${say("maybe-changed")} `}${say("resumable")}`;
   return {
-    text: [say("interrupted", { task: escapeTags(task) }), formatHeader(fork), advice].join("\n\n"),
-    details: { reports: [{ id, task, facts: listStatus(fork) }] },
+    text: [say("interrupted", { task: escapeTags(task) }), [`task_id: ${id}`, ...facts].join("\n"), advice].join(
+      "\n\n",
+    ),
+    details: { reports: [{ id, task, facts }] },
   };
 }
