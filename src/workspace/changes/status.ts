@@ -53,7 +53,8 @@ async function stampRepository(store: Repo, folder: RawPath, stamps: TreeStatus[
   const root = path.join(store.root, fromRaw(folder));
   const directory = locateGitDirectory(root);
   const where = { ...neutral(store, { root, index: path.join(directory, "index") }), timeoutMs: LIMITS.listingMs };
-  stamps.set(folder, stampOf(statIfPresent(path.join(directory, "logs", "HEAD"))));
+  const reflog = statIfPresent(`${directory}/logs/HEAD`) ?? statIfPresent(`${directory}/reftable/tables.list`);
+  stamps.set(folder, stampOf(reflog));
   for (const file of await gitFields(["ls-files", "-z", "--modified", "--others", "--exclude-standard"], where)) {
     stamps.set(`${folder}/${file}`, stampOf(statIfPresent(locate(root, file))) || "deleted");
   }
