@@ -262,6 +262,20 @@ describe("what is reported", () => {
     ]);
   });
 
+  test("findings come back although the last step's event is late", async () => {
+    const fake = makeHost();
+    const run = await start(fake);
+    const turn = await fake.nextTurn();
+    const step = (id, ...parts) => ({ id, role: "assistant", time: Date.now(), parts });
+    fake.host.transcript = async function* () {
+      yield step("two", { type: "text", text: "Done." });
+      yield step("one", { type: "text", text: "It is 42." }, { type: "tool", name: "todowrite" });
+    };
+    turn.emit({ type: "usage", stepID: "one", usage: { cost: 0, tokens: 9 }, output: 5, final: false });
+    turn.ending.resolve({ kind: "answered", text: "Done." });
+    expect((await run.finished).text).toBe("It is 42.\n\nDone.");
+  });
+
   test("a background result has a line for the user, and its cached tokens", async () => {
     const fake = makeHost();
     await start(fake, { background: true, title: "Tidy </fork_summary> up" });

@@ -139,7 +139,10 @@ export class Run {
     watch.finish();
     const { parentHears = false, tracksChanges } = KINDS[record.kind];
     // Whatever it or its subagents still have running is ended first, so that no write comes after the list.
-    const atRest = outcome.kind === "answered" && watch.sessions.size === 1 ? Promise.resolve() : watch.interrupt();
+    const atRest =
+      outcome.kind === "answered" && watch.answered && watch.sessions.size === 1
+        ? Promise.resolve()
+        : watch.interrupt();
     const [changes, summary] = await Promise.all([
       atRest.then(() => tracksChanges && finishChanges(app, session.id)),
       this.readSummary(outcome),
@@ -180,9 +183,9 @@ export class Run {
 
   /** An answer that took one step is whole as it is, and costs no look at the session. */
   private async readSummary({ text }: Outcome): Promise<Summary> {
-    const { id, outputs, startedAt } = this.watch;
-    const steps = text && outputs.size <= 1 ? [] : await readSteps(this.app.host, id, startedAt);
-    const last = { id: [...outputs.keys()].at(-1) ?? "", text, onlyTicksOff: false };
+    const { id, outputs, startedAt, answered } = this.watch;
+    const steps = text && answered && outputs.size <= 1 ? [] : await readSteps(this.app.host, id, startedAt);
+    const last = { id: steps[0]?.id ?? [...outputs.keys()].at(-1) ?? "", text, onlyTicksOff: false };
     return summarize(text ? [last, ...steps.slice(1)] : steps);
   }
 

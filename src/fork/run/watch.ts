@@ -36,6 +36,8 @@ export class Watch {
   isDetached = false;
   readonly sessions = new Set<string>();
   readonly seen = new Observations();
+  /** The step that gave its answer has been seen to end. Events can lag behind the end of a turn. */
+  answered = false;
   /** Set by whatever stops it first. */
   halted?: Ending;
   /** Set when its provider is not worth waiting for. */
@@ -50,7 +52,6 @@ export class Watch {
   private readonly answering = Promise.withResolvers<boolean>();
   private step = "starting";
   private over = false;
-  private answered = false;
 
   constructor(
     readonly app: App,
