@@ -20,12 +20,14 @@ async function race(): Promise<{ acquireMs: number; heldMs: number; peakMb: numb
     tickedAt = performance.now();
   }, 1);
   const startedAt = performance.now();
-  const slots = await Promise.all([1, 2, 3].map((attempt) => workspace.acquireSlot(repo, { raceId, attempt, commit })));
+  const worktrees = await Promise.all(
+    [1, 2, 3].map((attempt) => workspace.acquireWorktree(repo, { raceId, attempt, commit })),
+  );
   const [acquireMs, peakMb] = [performance.now() - startedAt, readPeakMb()];
   await delay(5);
   clearInterval(ticker);
-  for (const slot of slots) writeFileSync(path.join(slot.root, "pkg0", "file0.ts"), "changed");
-  await Promise.all(slots.map((slot) => slot.release()));
+  for (const worktree of worktrees) writeFileSync(path.join(worktree.root, "pkg0", "file0.ts"), "changed");
+  await Promise.all(worktrees.map((worktree) => worktree.release()));
   return { acquireMs, heldMs, peakMb };
 }
 

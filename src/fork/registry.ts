@@ -1,8 +1,8 @@
 import { SharedState } from "../host/state.ts";
 import type { HostEvent } from "../host/types.ts";
-import { Places } from "../util/places.ts";
 import { KeyedQueue } from "../util/queue.ts";
 import { RecentMap } from "../util/recent.ts";
+import { Semaphore } from "../util/semaphore.ts";
 import type { App } from "./app.ts";
 import { UndoneChats } from "./finish/undone.ts";
 import type { Run } from "./run/run.ts";
@@ -36,7 +36,7 @@ export class Registry extends SharedState {
   readonly inherited = new RecentMap<string, Set<string>>(100);
   readonly undone = new UndoneChats();
   /** For `maxConcurrent`. */
-  readonly places = new Places();
+  readonly concurrency = new Semaphore();
   /** Messages to one session take turns, so that two never both find it at rest. */
   readonly messages = new KeyedQueue();
   private readonly turnEnds = new Map<string, PromiseWithResolvers<void>>();

@@ -38,7 +38,7 @@ export async function recoverRaces(app: App): Promise<void> {
 export function describeFolder(directory: string): Pick<Extension, "isAttemptFolder" | "wrapShell"> {
   if (!directory.split(path.sep).some((name) => /^\d+$/.test(name))) return { isAttemptFolder: false };
   const require = createRequire(import.meta.url);
-  const { isSlotDirectory }: typeof import("../workspace/pool/state.ts") = require("../workspace/pool/state.ts");
+  const { isWorktreeDirectory }: typeof import("../workspace/pool/state.ts") = require("../workspace/pool/state.ts");
   const { wrapShell }: typeof import("../race/environment/shell.ts") = require("../race/environment/shell.ts");
-  return { isAttemptFolder: isSlotDirectory(directory), wrapShell: (shell) => wrapShell(directory, shell) };
+  return { isAttemptFolder: isWorktreeDirectory(directory), wrapShell: (shell) => wrapShell(directory, shell) };
 }

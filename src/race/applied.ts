@@ -1,7 +1,7 @@
 // What counts as applied goes by the user's files, whoever changed them: the host's undo and redo, git, or the user.
 import type { App } from "../fork/app.ts";
+import { followFiles, stampFiles } from "../workspace/attempts/standing.ts";
 import { type Repo, readRace, type StoredRace } from "../workspace/index.ts";
-import { followFiles, stampFiles } from "../workspace/standing.ts";
 import { publishChange } from "./events.ts";
 import { recordUndo } from "./ratings.ts";
 import { RaceState } from "./state.ts";

@@ -8,20 +8,20 @@ import type { Turn } from "../host/host.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { headBytes, listSome, oneLine } from "../util/text.ts";
 import { findMarkers } from "../workspace/index.ts";
-import type { Slot, SlotRequest } from "../workspace/pool/types.ts";
-import { fitTurn } from "./briefing.ts";
+import type { Worktree, WorktreeRequest } from "../workspace/pool/types.ts";
+import { fitTurn } from "./attempt-turn.ts";
 import { describeChange } from "./change.ts";
-import { type Folder, withFolder } from "./folder.ts";
 import { type Attempt, isSingle, newAttempt, STORED_SUMMARY_BYTES, titleWork } from "./record.ts";
 import type { RunningRace } from "./running.ts";
 import { putAttempt } from "./store.ts";
+import { type OpenWorktree, withWorktree } from "./worktree.ts";
 
 export interface AttemptPlan {
   number: number;
   /** What its folder starts from, and for a follow-up which folder that must be. */
-  from: Pick<SlotRequest, "commit" | "root" | "revisions">;
+  from: Pick<WorktreeRequest, "commit" | "root" | "revisions">;
   /** Makes or readies the session, once the folder is. */
-  open(running: RunningRace, slot: Slot): Promise<Opening & { turn: Turn }>;
+  open(running: RunningRace, worktree: Worktree): Promise<Opening & { turn: Turn }>;
 }
 
 /** For an attempt that has no session yet. `text` is its last user message. */
@@ -45,7 +45,12 @@ const storeEarly = (running: RunningRace, attempt: Attempt): Promise<void> =>
   running.update((record) => putAttempt(record, attempt)).catch(() => {});
 
 /** Fills in `attempt` as it goes, so that a failure leaves what is known. */
-async function converse(running: RunningRace, attempt: Attempt, plan: AttemptPlan, folder: Folder): Promise<void> {
+async function converse(
+  running: RunningRace,
+  attempt: Attempt,
+  plan: AttemptPlan,
+  folder: OpenWorktree,
+): Promise<void> {
   const { number } = attempt;
   const { within, onChange } = running.account(attempt.usage.cost);
   const run = await launch(running.app, {
@@ -58,7 +63,7 @@ async function converse(running: RunningRace, attempt: Attempt, plan: AttemptPla
     invocation: { caller: running.caller, signal: running.signalFor(number) },
     task: running.race.task,
     async open() {
-      const opening = await plan.open(running, folder.slot);
+      const opening = await plan.open(running, folder.worktree);
       return { ...opening, turn: fitTurn(running, opening.turn, folder) };
     },
   });
@@ -78,7 +83,7 @@ async function converse(running: RunningRace, attempt: Attempt, plan: AttemptPla
   [attempt.failedCommands] = await listFacts({ changes: undefined, refusals: [], userWords: [], notes: [] });
 }
 
-async function save(running: RunningRace, attempt: Attempt, { slot, environment }: Folder): Promise<void> {
+async function save(running: RunningRace, attempt: Attempt, { worktree, environment }: OpenWorktree): Promise<void> {
   const { repo, race, progress } = running;
   const { number, toSettle = [] } = attempt;
   progress.set(number, "saving");
@@ -88,7 +93,7 @@ async function save(running: RunningRace, attempt: Attempt, { slot, environment 
   const unsaved = { ...attempt, status: attempt.status === "done" ? "running" : attempt.status };
   // A watcher that it left running must not write into the change.
   await Promise.all([environment.stopProcesses(), storeEarly(running, unsaved)]);
-  const saved = await slot.save();
+  const saved = await worktree.save();
   attempt.change = await describeChange(repo, { ...race, commits: { [number]: saved.commit } }, number);
   attempt.ignored = saved.ignored;
   attempt.notes.push(...saved.warnings.map((warning) => `warning: ${warning}`));
@@ -116,12 +121,12 @@ export async function runAttempt(
     if (ending) Object.assign(attempt, ending, { cause: `never started: ${ending.cause}` });
     return !ending;
   };
-  const work = async (folder: Folder): Promise<void> => {
-    attempt.notes.push(...folder.slot.warnings.map((warning) => `warning: ${warning}`));
+  const work = async (folder: OpenWorktree): Promise<void> => {
+    attempt.notes.push(...folder.worktree.warnings.map((warning) => `warning: ${warning}`));
     if (running.setup.commands.setup) {
       running.progress.set(number, "setting up");
       await folder.setUp();
-      await folder.slot.markSetUp();
+      await folder.worktree.markSetUp();
     }
     if (!mayGoOn()) return;
     await converse(running, attempt, plan, folder);
@@ -130,7 +135,7 @@ export async function runAttempt(
   };
   running.progress.set(number, "preparing");
   if (mayGoOn()) {
-    await withFolder(running, { attempt: number, ...plan.from }, work).catch((error: unknown) => {
+    await withWorktree(running, { attempt: number, ...plan.from }, work).catch((error: unknown) => {
       attempt.cause = [attempt.cause, oneLine(messageOf(error), 1000)].filter(Boolean).join("; ");
       attempt.status = "failed";
     });

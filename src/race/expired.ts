@@ -2,8 +2,8 @@
 import path from "node:path";
 import { quoteShell } from "../util/shell.ts";
 import { listSome } from "../util/text.ts";
+import { listNames } from "../workspace/files.ts";
 import type { Repo } from "../workspace/index.ts";
-import { listNames } from "../workspace/pool/state.ts";
 
 const EXPIRED = "refs/expired";
 

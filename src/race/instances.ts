@@ -18,7 +18,7 @@ async function releaseInstance(app: App, directory: string): Promise<void> {
   await app.host.release(directory).catch(() => {});
 }
 
-export function releaseFolder(app: App, repo: Repo, root: string): Promise<void> {
+export function releaseInstanceIn(app: App, repo: Repo, root: string): Promise<void> {
   return releaseInstance(app, path.join(root, repo.prefix));
 }
 

@@ -2,7 +2,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { App } from "../fork/app.ts";
 import { openRepo } from "../workspace/index.ts";
-import { prepareSlots } from "../workspace/pool/prepare.ts";
+import { prepareWorktrees } from "../workspace/pool/prepare.ts";
 import { assertRacesRunHere } from "./environment/platform.ts";
 import { chooseSandbox } from "./environment/sandbox.ts";
 import { EnvironmentState } from "./environment/state.ts";
@@ -24,7 +24,7 @@ async function prepare(app: App, sessionID: string, count: number, tested: boole
   const { commit, withheld } = await snapshotFor(app, repo, caller);
   const attempts = Math.min(count, options.race.maxConcurrent);
   const testRuns = Number(tested || findTestCommand(app, repo) !== undefined);
-  const { directories, release } = await prepareSlots(repo, commit, attempts, withheld, testRuns);
+  const { directories, release } = await prepareWorktrees(repo, commit, attempts, withheld, testRuns);
   for (const directory of directories) releaseWhenIdle(app, directory);
   await Promise.allSettled(directories.map((directory) => host.warm(directory)));
   return release;

@@ -17,11 +17,11 @@ import {
   setRaceRunning,
 } from "../workspace/index.ts";
 import { locateKept } from "../workspace/pool/ignored.ts";
-import { listAllSlots } from "../workspace/pool/owner.ts";
-import { isReusable, readState, type SlotState } from "../workspace/pool/state.ts";
+import { listAllWorktrees } from "../workspace/pool/owner.ts";
+import { isReusable, readState, type WorktreeState } from "../workspace/pool/state.ts";
 import { describeChange } from "./change.ts";
 import { listExpired } from "./expired.ts";
-import { releaseFolder } from "./instances.ts";
+import { releaseInstanceIn } from "./instances.ts";
 import { type Attempt, isFinished, type Race, type RaceRecord } from "./record.ts";
 import { storeWhole } from "./split/merge.ts";
 import { RaceState } from "./state.ts";
@@ -30,7 +30,7 @@ import { changeRace, putAttempt, toRace } from "./store.ts";
 const NOTICE_MS = 30_000;
 
 async function sweep(app: App, repo: Repo): Promise<void> {
-  const report = await salvageAndSweep(repo, (root) => releaseFolder(app, repo, root));
+  const report = await salvageAndSweep(repo, (root) => releaseInstanceIn(app, repo, root));
   const saved = [...new Set(report.salvaged.map(({ raceId }) => raceId))];
   const messages = [
     ...saved.map((id) => `Work that was cut short has been saved. Review it with /forks review ${id}.`),
@@ -68,8 +68,8 @@ function lacksMerge(race: Race): boolean {
 }
 
 /** The worktrees that hold more of a race's work than its commits do. */
-function listUnsaved(raceId: string): SlotState[] {
-  const states = listAllSlots().map(readState);
+function listUnsaved(raceId: string): WorktreeState[] {
+  const states = listAllWorktrees().map(readState);
   return states.filter((state) => state.job?.raceId === raceId && !state.scratch && !isReusable(state));
 }
 

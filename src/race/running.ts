@@ -11,8 +11,8 @@ import { KeyedQueue } from "../util/queue.ts";
 import { formatUsd } from "../util/text.ts";
 import type { Repo } from "../workspace/index.ts";
 import type { Actor, RaceText } from "./actor.ts";
-import type { Commands } from "./authority.ts";
 import { publishChange, publishRace } from "./events.ts";
+import type { Commands } from "./permissions.ts";
 import { Progress } from "./progress.ts";
 import {
   isSingle,

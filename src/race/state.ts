@@ -1,6 +1,6 @@
 import { KeyedQueue, SharedJobs } from "../util/queue.ts";
 import { RecentMap } from "../util/recent.ts";
-import type { SeenFiles } from "../workspace/standing.ts";
+import type { SeenFiles } from "../workspace/attempts/standing.ts";
 import type { Race } from "./record.ts";
 
 export class RaceState {

@@ -8,10 +8,10 @@ import type { Caller } from "../host/types.ts";
 import { dataDirectory } from "../util/paths.ts";
 import { tryOr } from "../util/try-or.ts";
 import { fromRaw, locate, type RawPath, removeTree, statIfPresent, toRaw } from "../workspace/files.ts";
-import { joinFields, runGit } from "../workspace/git.ts";
+import { readEntries } from "../workspace/git/objects.ts";
+import { joinFields, runGit } from "../workspace/git/run.ts";
+import { inStore } from "../workspace/git/store.ts";
 import { listChangesSince, type Repo, type Snapshot, snapshot } from "../workspace/index.ts";
-import { neutral } from "../workspace/neutral.ts";
-import { readEntries } from "../workspace/objects.ts";
 import { listIgnoredFiles } from "../workspace/pool/copies/extras.ts";
 import type { RunningRace } from "./running.ts";
 
@@ -71,7 +71,7 @@ async function saveEarlier(
   const entries = [...(await readEntries(repo, since))].filter(([file]) => changed.has(fromRaw(file)));
   if (entries.length + unsaved.length === 0) return undefined;
   const root = await makeEarlierFolder(id);
-  const where = neutral(repo, { root, index: `${root}.index` });
+  const where = inStore(repo, { root, index: `${root}.index` });
   const input = joinFields(entries.map(([file, { mode, id }]) => `${mode} ${id}\t${file}`));
   await runGit(["update-index", "-z", "--index-info"], { ...where, input });
   await runGit(["checkout-index", "--all"], where);

@@ -1,13 +1,5 @@
-export { applyAttempt, undoApply } from "./apply.ts";
-export { createBranch } from "./branch.ts";
-export { readChange } from "./change.ts";
-export { readPatch, summarizeDiff } from "./diff.ts";
-export { measureRaceBytes } from "./hold.ts";
-export { Conflict, findMarkers, mergeChange, overlayFiles } from "./merge.ts";
-export { treeOf } from "./neutral.ts";
-export { acquireSlot } from "./pool/acquire.ts";
-export { isSlotDirectory } from "./pool/state.ts";
-export type * from "./pool/types.ts";
+export { applyAttempt, undoApply } from "./attempts/apply.ts";
+export { createBranch } from "./attempts/branch.ts";
 export {
   createRace,
   describeBranchSwitch,
@@ -17,8 +9,16 @@ export {
   setRaceRunning,
   surveyRaces,
   updateRace,
-} from "./races.ts";
+} from "./attempts/races.ts";
+export { discardRace, salvageAndSweep } from "./attempts/sweep.ts";
+export { readChange } from "./attempts/user-work.ts";
+export { readPatch, summarizeDiff } from "./git/diff.ts";
+export { measureRaceBytes } from "./git/hold.ts";
+export { Conflict, findMarkers, mergeChange, overlayFiles } from "./git/merge.ts";
+export { treeOf } from "./git/store.ts";
+export { acquireWorktree } from "./pool/acquire.ts";
+export { isWorktreeDirectory } from "./pool/state.ts";
+export type * from "./pool/types.ts";
 export { openRepo } from "./repo.ts";
-export { listChangesSince, snapshot } from "./snapshot.ts";
-export { discardRace, salvageAndSweep } from "./sweep.ts";
+export { listChangesSince, snapshot } from "./tree/base.ts";
 export type * from "./types.ts";

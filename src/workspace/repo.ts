@@ -4,9 +4,9 @@ import { realpath } from "node:fs/promises";
 import path from "node:path";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { dataDirectory } from "../util/paths.ts";
-import { checkGitVersion, GitError, gitText } from "./git.ts";
-import { migrateRefs } from "./migrate.ts";
-import { asUser } from "./neutral.ts";
+import { migrateRefs } from "./git/migrate.ts";
+import { checkGitVersion, GitError, gitText } from "./git/run.ts";
+import { asUser } from "./git/store.ts";
 import type { Repo, StateRegistry } from "./types.ts";
 
 async function readFileSystem(cwd: string): Promise<Repo["fileSystem"]> {

@@ -46,9 +46,9 @@ export function setVariables(values) {
 }
 
 export async function takeFolder(repo, attempt = 1) {
-  const slot = await (await startRace(repo)).acquire(attempt);
-  afterTest(() => slot.release());
-  return { repo, root: slot.root, directory: slot.directory, attempt };
+  const worktree = await (await startRace(repo)).acquire(attempt);
+  afterTest(() => worktree.release());
+  return { repo, root: worktree.root, directory: worktree.directory, attempt };
 }
 
 /** Runs a wrapper as OpenCode does: in a process group of its own. */

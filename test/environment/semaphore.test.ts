@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
-import { Places } from "../../src/util/places.ts";
+import { Semaphore } from "../../src/util/semaphore.ts";
 
 test("nothing starts beside work that must run alone", async () => {
-  const turns = new Places();
+  const turns = new Semaphore();
   const leave = await turns.take(1);
   const next = turns.take(4);
   expect([turns.isFree(4), Bun.peek.status(next)]).toEqual([false, "pending"]);
@@ -18,7 +18,7 @@ test("every limit holds for as long as its asker runs, and all who wait get a tu
     seed = (seed * 48_271) % 2_147_483_647;
     return seed % below;
   };
-  const turns = new Places();
+  const turns = new Semaphore();
   const running = new Set();
   const work = async (_, at) => {
     const [asker, giveUp] = [{ limit: 1 + random(4) }, new AbortController()];

@@ -5,7 +5,7 @@ import path from "node:path";
 import { redirect } from "../../src/fork/guard/worktree-rules.ts";
 import { confine } from "../../src/race/environment/sandbox.ts";
 import { findNamedSiblings, linkSiblings } from "../../src/race/environment/siblings.ts";
-import { runSetup } from "../../src/race/folder.ts";
+import { runSetup } from "../../src/race/worktree.ts";
 import { describeUnless } from "../support/describe.ts";
 import { openRepo } from "../workspace/fixture.ts";
 import {

@@ -1,10 +1,10 @@
 // Paths, shell lines and other systems, as pure logic.
 import { expect, test } from "bun:test";
-import { judgeCommand } from "../../src/race/authority.ts";
-import { fitTurn } from "../../src/race/briefing.ts";
+import { fitTurn } from "../../src/race/attempt-turn.ts";
 import { readOnly, writable } from "../../src/race/environment/mounts.ts";
 import { assertRacesRunHere } from "../../src/race/environment/platform.ts";
 import { sandboxKind, seatbelt } from "../../src/race/environment/sandbox.ts";
+import { judgeCommand } from "../../src/race/permissions.ts";
 import { movePaths } from "../../src/util/move-paths.ts";
 import { parseShell } from "../../src/util/parse-shell.ts";
 
@@ -131,9 +131,9 @@ test("macOS's profile takes paths as parameters, denies the tree, and lets ps ou
 
 function tell(sandbox) {
   const running = { repo: { root: "/app", prefix: "" }, race: {}, setup: { commands: {} } };
-  const slot = { root: "/w/1", directory: "/w/1", leftOut: [], warnings: [] };
+  const worktree = { root: "/w/1", directory: "/w/1", leftOut: [], warnings: [] };
   const turn = { text: "Fix src/app/page.tsx and /app/a.ts", shared: { hidden: ["src/app/b.ts /app/c.ts"] } };
-  return fitTurn(running, turn, { slot, environment: { port: 1, sandbox } });
+  return fitTurn(running, turn, { worktree, environment: { port: 1, sandbox } });
 }
 
 test("an attempt's turn names its own files, and says that the user's path shows them only where it does", () => {

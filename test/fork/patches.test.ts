@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { joinPatches, shareFairly } from "../../src/fork/change/patches.ts";
-import { judgeCommand } from "../../src/race/authority.ts";
+import { judgeCommand } from "../../src/race/permissions.ts";
 
 test("small items get all they need, and large ones split the rest", () => {
   expect(shareFairly([900, 10, 500], 310)).toEqual([150, 10, 150]);

@@ -186,7 +186,7 @@ describe("messages that meet", () => {
     const plans = fc.array(fc.tuple(action, fc.nat(2), fc.nat(12)), { minLength: 6, maxLength: 16 });
     for (const plan of fc.sample(plans, { seed: 11, numRuns: 60 })) {
       const fake = makeHost({ maxConcurrent: 2, fallback: ["beta/main"] });
-      const { runs, places, watches } = fake.app.registry;
+      const { runs, concurrency, watches } = fake.app.registry;
       const ids = (await Promise.all([1, 2, 3].map(() => start(fake)))).map(({ watch }) => watch.id);
       const pending: Promise<unknown>[] = [];
       for (const [name, which, ticks] of plan) {
@@ -206,7 +206,7 @@ describe("messages that meet", () => {
       for (const turn of fake.open.values()) turn.answer();
       await Promise.all(pending);
       await fake.until(() => runs.size === 0);
-      expect([fake.open.size, watches.size, places.isFree(1)]).toEqual([0, 0, true]);
+      expect([fake.open.size, watches.size, concurrency.isFree(1)]).toEqual([0, 0, true]);
     }
   });
 });

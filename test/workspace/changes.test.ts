@@ -2,7 +2,7 @@ import { expect, setSystemTime, test } from "bun:test";
 import { mergeSavedChange } from "../../src/workspace/changes/merge.ts";
 import { expireChanges, readSavedChange, saveChange } from "../../src/workspace/changes/saved.ts";
 import { compareSnapshots, storeFile, takeSnapshot } from "../../src/workspace/changes/snapshots.ts";
-import { summarizeDiff } from "../../src/workspace/diff.ts";
+import { summarizeDiff } from "../../src/workspace/git/diff.ts";
 import { openStore } from "../../src/workspace/repo.ts";
 import { makeFolder, makeRepo, read, readGitState, readTree, sh, startProcess, useSandbox } from "./fixture.ts";
 

@@ -10,9 +10,9 @@ test("another process's attempt is left alone while it lives, and salvaged once 
     repo.root,
     `const { commit } = await ws.snapshot(repo);
      await ws.createRace(repo, "theirs", commit, {});
-     const slot = await ws.acquireSlot(repo, { raceId: "theirs", attempt: 2, commit });
-     fs.writeFileSync(slot.root + "/work", "half done");
-     console.log(slot.root);
+     const worktree = await ws.acquireWorktree(repo, { raceId: "theirs", attempt: 2, commit });
+     fs.writeFileSync(worktree.root + "/work", "half done");
+     console.log(worktree.root);
      process.stdin.resume();`,
   );
   const theirs = await other.said;

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { Registry } from "../../src/fork/registry.ts";
-import { acquireSlot, createRace, openRepo as openWith, snapshot } from "../../src/workspace/index.ts";
+import { acquireWorktree, createRace, openRepo as openWith, snapshot } from "../../src/workspace/index.ts";
 
 export const registry = new Registry();
 export const openRepo = (folder) => openWith(folder, registry);
@@ -76,16 +76,16 @@ export async function startRace(repo) {
   const id = `race_${++counter}`;
   const base = await snapshot(repo);
   await createRace(repo, id, base.commit, {});
-  const acquire = (attempt = 1, commit = base.commit) => acquireSlot(repo, { raceId: id, attempt, commit });
+  const acquire = (attempt = 1, commit = base.commit) => acquireWorktree(repo, { raceId: id, attempt, commit });
   /** Runs a shell script, or a function of the folder, as an attempt. */
   const run = async (work, attempt = 1) => {
-    const slot = await acquire(attempt);
-    if (typeof work === "string") sh(slot.directory, work);
-    else work(slot.root);
-    const saved = await slot.save();
-    const files = readTree(slot.root);
-    await slot.release();
-    return { ...saved, files, root: slot.root };
+    const worktree = await acquire(attempt);
+    if (typeof work === "string") sh(worktree.directory, work);
+    else work(worktree.root);
+    const saved = await worktree.save();
+    const files = readTree(worktree.root);
+    await worktree.release();
+    return { ...saved, files, root: worktree.root };
   };
   return { id, base, acquire, run };
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { putBackLines } from "../../src/workspace/lines.ts";
+import { putBackLines } from "../../src/workspace/attempts/lines.ts";
 
 const committed = Array.from({ length: 8 }, (_, at) => `line${at}\n`);
 

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
-import { discardRace, isSlotDirectory, setRaceRunning } from "../../src/workspace/index.ts";
+import { discardRace, isWorktreeDirectory, setRaceRunning } from "../../src/workspace/index.ts";
 import { openCheckout } from "../../src/workspace/pool/checkout.ts";
 import { cleanFolders, measureFolders } from "../../src/workspace/pool/disk.ts";
 import { makeRepo, read, sh, startRace, useSandbox } from "./fixture.ts";
@@ -25,7 +25,12 @@ async function start() {
 test("a checkout runs the attempt's code, and keeps the user's edits whatever follows", async () => {
   const { repo, race, checkOut } = await start();
   const [first, twin] = await Promise.all([checkOut(), checkOut()]);
-  expect([first.reused, twin.reused, twin.root, isSlotDirectory(first.root)]).toEqual([false, true, first.root, false]);
+  expect([first.reused, twin.reused, twin.root, isWorktreeDirectory(first.root)]).toEqual([
+    false,
+    true,
+    first.root,
+    false,
+  ]);
   expect(sh(first.directory, `cat a reports/audit.md; node -p 'require("dep")'; git status -s`)).toBe(
     "attempt\naudit\n1",
   );

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fs from "node:fs";
-import { acquireSlot } from "../../src/workspace/pool/acquire.ts";
+import { acquireWorktree } from "../../src/workspace/pool/acquire.ts";
 import {
   inStore,
   makeFolder,
@@ -35,10 +35,10 @@ test("a virtualenv becomes the attempt's own, with its editable install", async 
      .venv/bin/tool`,
   );
   const before = readTree(repo.root);
-  const slot = await (await startRace(repo)).acquire();
-  const naming = Object.entries(readTree(slot.root)).filter(([, content]) => content.includes(repo.root));
+  const worktree = await (await startRace(repo)).acquire();
+  const naming = Object.entries(readTree(worktree.root)).filter(([, content]) => content.includes(repo.root));
   expect(naming.map(([file]) => file)).toEqual([expect.stringMatching(/other\.pth$/)]);
-  expect(fs.readdirSync(`${slot.root}/src`, { recursive: true }).sort()).toEqual([
+  expect(fs.readdirSync(`${worktree.root}/src`, { recursive: true }).sort()).toEqual([
     "app",
     "app.egg-info",
     "app.egg-info/PKG-INFO",
@@ -46,15 +46,15 @@ test("a virtualenv becomes the attempt's own, with its editable install", async 
     "app/_version.py",
     "app/fast.cpython-311-x86_64-linux-gnu.so",
   ]);
-  expect(slot.warnings).toEqual([expect.stringMatching(/needs a rebuild: src\/app\/fast/)]);
+  expect(worktree.warnings).toEqual([expect.stringMatching(/needs a rebuild: src\/app\/fast/)]);
 
-  sh(slot.root, "echo 'VALUE = 2' > src/app/__init__.py");
+  sh(worktree.root, "echo 'VALUE = 2' > src/app/__init__.py");
   expect(
-    sh(slot.root, `.venv/bin/tool; . .venv/bin/activate; command -v python; python ${IMPORT}`).split("\n"),
-  ).toEqual([`${slot.root}/.venv 2`, `${slot.root}/.venv/bin/python`, "2"]);
-  expect((await slot.save()).ignored).toBeUndefined();
+    sh(worktree.root, `.venv/bin/tool; . .venv/bin/activate; command -v python; python ${IMPORT}`).split("\n"),
+  ).toEqual([`${worktree.root}/.venv 2`, `${worktree.root}/.venv/bin/python`, "2"]);
+  expect((await worktree.save()).ignored).toBeUndefined();
   expect(readTree(repo.root)).toEqual(before);
-  await slot.release();
+  await worktree.release();
 });
 
 test("pip installs into the attempt's virtualenv, and the next test run does not see it", async () => {
@@ -70,7 +70,7 @@ test("pip installs into the attempt's virtualenv, and the next test run does not
   );
   expect(readTree(repo.root)).toEqual(before);
   expect(warnings).toEqual([expect.stringMatching(/tests run without them: api\/env.*dep-1.dist-info\. /)]);
-  const scratch = await acquireSlot(repo, { raceId: race.id, attempt: 1, commit, scratch: true });
+  const scratch = await acquireWorktree(repo, { raceId: race.id, attempt: 1, commit, scratch: true });
   expect(scratch.root).toBe(root);
   expect(() => sh(root, "api/env/bin/python -c 'import dep'")).toThrow("No module named 'dep'");
   await scratch.release();
@@ -93,21 +93,21 @@ test.each([
   const venv = /venv=([\w/]+)/.exec(create)[1];
   const saved = setEnv({ XDG_DATA_HOME: `${makeFolder()}/Application Support` });
   try {
-    const slot = await (await startRace(repo)).acquire();
-    sh(slot.root, "echo 'VALUE = 2' > src/app/__init__.py");
-    expect(sh(slot.root, `${venv}/bin/tool; . ${venv}/bin/activate; command -v python; git status -s`)).toBe(
-      `${slot.root}/${venv} 2\n${slot.root}/${venv}/bin/python\n M src/app/__init__.py`,
+    const worktree = await (await startRace(repo)).acquire();
+    sh(worktree.root, "echo 'VALUE = 2' > src/app/__init__.py");
+    expect(sh(worktree.root, `${venv}/bin/tool; . ${venv}/bin/activate; command -v python; git status -s`)).toBe(
+      `${worktree.root}/${venv} 2\n${worktree.root}/${venv}/bin/python\n M src/app/__init__.py`,
     );
-    await slot.release();
+    await worktree.release();
   } finally {
     setEnv(saved);
   }
 });
 
 test("a virtualenv that git tracks is not rewritten, and the attempt is warned", async () => {
-  const slot = await (await startRace(await makeRepo("python3 -m venv --without-pip py"))).acquire();
-  expect(slot.warnings).toEqual([expect.stringContaining("Git tracks the virtualenv py")]);
-  await slot.release();
+  const worktree = await (await startRace(await makeRepo("python3 -m venv --without-pip py"))).acquire();
+  expect(worktree.warnings).toEqual([expect.stringContaining("Git tracks the virtualenv py")]);
+  await worktree.release();
 });
 
 test("pnpm's launchers name the attempt, vendored packages come along, and build output does not", async () => {
@@ -118,16 +118,18 @@ test("pnpm's launchers name the attempt, vendored packages come along, and build
      chmod +x node_modules/.bin/tool
      touch vendor/modules.txt target/app src/a.o src/.env data/rows .DS_Store src/__pycache__/a.pyc a.log`,
   );
-  const slot = await (await startRace(repo)).acquire();
-  expect(sh(slot.root, "node_modules/.bin/tool")).toBe(`${slot.root}/node_modules/.pnpm/node_modules:/elsewhere`);
-  expect(Object.keys(readTree(slot.root)).sort()).toEqual([
+  const worktree = await (await startRace(repo)).acquire();
+  expect(sh(worktree.root, "node_modules/.bin/tool")).toBe(
+    `${worktree.root}/node_modules/.pnpm/node_modules:/elsewhere`,
+  );
+  expect(Object.keys(readTree(worktree.root)).sort()).toEqual([
     ".gitignore",
     "node_modules/.bin/tool",
     "src/a",
     "vendor/modules.txt",
   ]);
-  expect(slot.leftOut).toEqual(["src/.env", "data/", "a.log", "target/"]);
-  await slot.release();
+  expect(worktree.leftOut).toEqual(["src/.env", "data/", "a.log", "target/"]);
+  await worktree.release();
 });
 
 test("ignored instructions and skills come along, and a change to them is noticed", async () => {
@@ -151,10 +153,10 @@ test("ignored instructions and skills come along, and a change to them is notice
     const opened = await openRepo(`${repo.root}/app`);
     const changedAfter = async (script) => {
       sh(repo.root, script);
-      const slot = await (await startRace(opened)).acquire();
-      expect([...wanted, ...unwanted].filter((file) => fs.existsSync(`${slot.root}/${file}`))).toEqual(wanted);
-      await slot.release();
-      return slot.configChanged;
+      const worktree = await (await startRace(opened)).acquire();
+      expect([...wanted, ...unwanted].filter((file) => fs.existsSync(`${worktree.root}/${file}`))).toEqual(wanted);
+      await worktree.release();
+      return worktree.configChanged;
     };
     expect(await changedAfter(":")).toBe(false);
     expect(await changedAfter("echo {} > .claude/settings.local.json")).toBe(false);
@@ -172,10 +174,11 @@ test("the attempt's git has the user's settings for the file system, and no othe
     undefined,
     `${set.join("\n")}; git config alias.mine status; git remote add origin /none`,
   );
-  const slot = await (await startRace(repo)).acquire();
-  for (const [name, value] of Object.entries(settings)) expect(sh(slot.root, `git config core.${name}`)).toBe(value);
-  expect(sh(slot.root, "git config alias.mine || git remote")).toBe("");
-  await slot.release();
+  const worktree = await (await startRace(repo)).acquire();
+  for (const [name, value] of Object.entries(settings))
+    expect(sh(worktree.root, `git config core.${name}`)).toBe(value);
+  expect(sh(worktree.root, "git config alias.mine || git remote")).toBe("");
+  await worktree.release();
 });
 
 test("in a partial clone an attempt can read history and build on an old branch, but cannot push", async () => {
@@ -187,12 +190,12 @@ test("in a partial clone an attempt can read history and build on an old branch,
   const repo = await openRepo(makeFolder(`git clone -q --filter=blob:none file://${origin.root} .`));
   const before = readTree(`${repo.gitDirectory}/objects/pack`);
   const race = await startRace(repo);
-  const slot = await race.acquire();
-  expect([sh(slot.root, "git show HEAD~:a"), slot.warnings]).toEqual(["first", []]);
+  const worktree = await race.acquire();
+  expect([sh(worktree.root, "git show HEAD~:a"), worktree.warnings]).toEqual(["first", []]);
   expect(readTree(`${repo.gitDirectory}/objects/pack`)).toEqual(before);
-  sh(slot.root, "git push $(git remote) HEAD:refs/heads/pushed && exit 1; git merge -q origin/side");
-  expect(inStore(repo, `git show ${(await slot.save()).commit}:s`)).toBe("later");
-  await slot.release();
+  sh(worktree.root, "git push $(git remote) HEAD:refs/heads/pushed && exit 1; git merge -q origin/side");
+  expect(inStore(repo, `git show ${(await worktree.save()).commit}:s`)).toBe("later");
+  await worktree.release();
 
   sh(repo.root, "git config --unset remote.origin.url");
   const cutOff = await race.acquire(2);
@@ -205,9 +208,11 @@ test("other attempts can be read as revisions, and are not taken for the attempt
   const race = await startRace(repo);
   const first = await race.run("echo one > one");
   const request = { raceId: race.id, attempt: 2, commit: race.base.commit };
-  const slot = await acquireSlot(repo, { ...request, revisions: { "attempt/1": first.commit } });
-  sh(slot.root, "git show attempt/1:one > two; git branch look attempt/1");
-  expect([read(slot.root, "two"), (await slot.save()).warnings]).toEqual(["one\n", []]);
-  await slot.release();
-  await expect(acquireSlot(repo, { ...request, revisions: { "../x": first.commit } })).rejects.toThrow('got "../x"');
+  const worktree = await acquireWorktree(repo, { ...request, revisions: { "attempt/1": first.commit } });
+  sh(worktree.root, "git show attempt/1:one > two; git branch look attempt/1");
+  expect([read(worktree.root, "two"), (await worktree.save()).warnings]).toEqual(["one\n", []]);
+  await worktree.release();
+  await expect(acquireWorktree(repo, { ...request, revisions: { "../x": first.commit } })).rejects.toThrow(
+    'got "../x"',
+  );
 });

@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { discardRace, salvageAndSweep, setRaceRunning } from "../../src/workspace/index.ts";
-import { acquireSlot } from "../../src/workspace/pool/acquire.ts";
+import { acquireWorktree } from "../../src/workspace/pool/acquire.ts";
 import { inStore, makeFolder, makeRepo, openRepo, PREAMBLE, read, sh, startProcess, useSandbox } from "./fixture.ts";
 
 useSandbox();
@@ -15,7 +15,7 @@ const IMPORTS = ["acquire", "disk", "sweep"].map((name) => {
 const start = (id) => `const pool = { ${IMPORTS} };
   const { commit } = await ws.snapshot(repo);
   await ws.createRace(repo, "${id}", commit, {});
-  const acquire = (attempt) => pool.acquireSlot(repo, { raceId: "${id}", attempt, commit });`;
+  const acquire = (attempt) => pool.acquireWorktree(repo, { raceId: "${id}", attempt, commit });`;
 
 /** Leaves attempt 1 unsaved, with a commit, an edit and an ignored file. */
 async function crash(id, after = ":") {
@@ -46,9 +46,9 @@ test("work is salvaged after the repository is renamed, and can be followed up i
   const { repo, root } = await crash("moved", `git -c protocol.file.allow=always submodule -q add ${library.root} sub`);
   const renamed = await rename(repo);
   const { commit } = await expectSalvage(renamed, "moved");
-  const slot = await acquireSlot(renamed, { raceId: "moved", attempt: 1, commit, root });
+  const worktree = await acquireWorktree(renamed, { raceId: "moved", attempt: 1, commit, root });
   expect(sh(root, "cat a notes; git status -s")).toBe("edited\nkept");
-  await slot.release();
+  await worktree.release();
 });
 
 test("also when another repository has taken its path, and was swept first", async () => {
@@ -87,9 +87,13 @@ test.each(['{"version":3,"phase":"free","updatedAt":0}', '{"version":2,"phase":"
     const { repo, root } = await crash(id);
     fs.writeFileSync(`${root}.state/state.json`, text);
     expect((await salvageAndSweep(repo)).warnings).toEqual([`${root} is left alone: its record cannot be read.`]);
-    const slot = await acquireSlot(repo, { raceId: id, attempt: 2, commit: sh(repo.root, "git rev-parse HEAD") });
-    expect([slot.root === root, read(root, "a")]).toEqual([false, "edited\n"]);
-    await slot.release();
+    const worktree = await acquireWorktree(repo, {
+      raceId: id,
+      attempt: 2,
+      commit: sh(repo.root, "git rev-parse HEAD"),
+    });
+    expect([worktree.root === root, read(root, "a")]).toEqual([false, "edited\n"]);
+    await worktree.release();
   },
 );
 
@@ -117,12 +121,12 @@ function runOnSmallDisk(repo, code, both = false) {
 testOnSmallDisk.each([false, true])("work that a full disk refuses is saved later (one disk: %p)", async (both) => {
   const said = runOnSmallDisk(
     await makeRepo("echo notes > .gitignore"),
-    `const slot = await acquire(1);
-     for (const name of ["work", "notes"]) fs.writeFileSync(slot.root + "/" + name, name);
+    `const worktree = await acquire(1);
+     for (const name of ["work", "notes"]) fs.writeFileSync(worktree.root + "/" + name, name);
      fill();
-     say(slot.root);
-     await slot.save().catch(say);
-     await slot.release();
+     say(worktree.root);
+     await worktree.save().catch(say);
+     await worktree.release();
      await ws.salvageAndSweep(repo).then(({ salvaged, kept }) => say([salvaged.length, kept[0].reason]));
      say(pool.hasUnsavedWork(repo));
      free();
@@ -165,12 +169,12 @@ testOnSmallDisk("discarding and cleaning need no free space", async () => {
 testOnSmallDisk("ignored files that cannot be read are named, and cost the attempt nothing else", async () => {
   const said = runOnSmallDisk(
     await makeRepo("echo data > .gitignore"),
-    `const slot = await acquire(1);
-     fs.mkdirSync(slot.root + "/data/locked", { recursive: true });
-     for (const name of ["work", "data/open", "data/closed", "data/locked/x"]) fs.writeFileSync(slot.root + "/" + name, "");
-     for (const name of ["closed", "locked"]) fs.chmodSync(slot.root + "/data/" + name, 0o100);
-     const { ignored, warnings } = await slot.save();
-     await slot.release();
+    `const worktree = await acquire(1);
+     fs.mkdirSync(worktree.root + "/data/locked", { recursive: true });
+     for (const name of ["work", "data/open", "data/closed", "data/locked/x"]) fs.writeFileSync(worktree.root + "/" + name, "");
+     for (const name of ["closed", "locked"]) fs.chmodSync(worktree.root + "/data/" + name, 0o100);
+     const { ignored, warnings } = await worktree.save();
+     await worktree.release();
      say([ignored.paths, warnings, fs.readdirSync((await acquire(2)).root).sort()]);`,
   );
   const warning = "Ignored files that could not be read are not kept: data/closed, data/locked.";

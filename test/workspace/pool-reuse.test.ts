@@ -2,8 +2,8 @@ import { expect, test } from "bun:test";
 import fs from "node:fs";
 import fc from "fast-check";
 import { discardRace, setRaceRunning, snapshot } from "../../src/workspace/index.ts";
-import { acquireSlot } from "../../src/workspace/pool/acquire.ts";
-import { prepareSlots } from "../../src/workspace/pool/prepare.ts";
+import { acquireWorktree } from "../../src/workspace/pool/acquire.ts";
+import { prepareWorktrees } from "../../src/workspace/pool/prepare.ts";
 import { makeRepo, read, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
@@ -12,7 +12,7 @@ const IGNORING =
   "seq 20 > a.txt; printf 'node_modules\\nlib/\\nreports\\n*.log\\ntarget\\n*.o\\napp\\nbig\\n' > .gitignore";
 const INSTALL = "mkdir -p node_modules/dep; echo dep > node_modules/dep/index.js";
 const scratchAt = (repo, race, commit, root) =>
-  acquireSlot(repo, { raceId: race.id, attempt: 1, commit, scratch: true, root });
+  acquireWorktree(repo, { raceId: race.id, attempt: 1, commit, scratch: true, root });
 
 test("a test run gets the saved commit and true copies, and nothing else", async () => {
   const repo = await makeRepo(IGNORING, INSTALL);
@@ -21,13 +21,13 @@ test("a test run gets the saved commit and true copies, and nothing else", async
     echo DEP > node_modules/dep/index.js; touch -r ${repo.root}/node_modules/dep/index.js node_modules/dep/index.js`);
   const expected = { ...readTree(repo.root), "src/two.js": "644 1\n" };
   for (const litter of ["echo x >> src/two.js; touch a.o", ":"]) {
-    const slot = await scratchAt(repo, race, saved.commit);
-    expect([slot.root, readTree(slot.root)]).toEqual([saved.root, expected]);
-    await expect(slot.save()).rejects.toThrow("never saved");
-    sh(slot.root, litter);
-    await slot.release();
+    const worktree = await scratchAt(repo, race, saved.commit);
+    expect([worktree.root, readTree(worktree.root)]).toEqual([saved.root, expected]);
+    await expect(worktree.save()).rejects.toThrow("never saved");
+    sh(worktree.root, litter);
+    await worktree.release();
     // As an editor or a language server might, while the folder is idle.
-    sh(slot.root, "touch stray node_modules/dep/stray; echo x >> a.txt; rm node_modules/dep/index.js");
+    sh(worktree.root, "touch stray node_modules/dep/stray; echo x >> a.txt; rm node_modules/dep/index.js");
   }
 });
 
@@ -52,12 +52,12 @@ test("whatever the user and the last attempt did, a reused folder equals the use
   const withoutEmpty = (root) => Object.entries(readTree(root)).filter(([, content]) => content !== "empty");
   const property = fc.asyncProperty(script, script, async (user, litter) => {
     sh(repo.root, user);
-    const slot = await scratchAt(repo, race, (await snapshot(repo)).commit);
+    const worktree = await scratchAt(repo, race, (await snapshot(repo)).commit);
     try {
-      expect(Object.fromEntries(withoutEmpty(slot.root))).toEqual(Object.fromEntries(withoutEmpty(repo.root)));
-      sh(slot.root, litter);
+      expect(Object.fromEntries(withoutEmpty(worktree.root))).toEqual(Object.fromEntries(withoutEmpty(repo.root)));
+      sh(worktree.root, litter);
     } finally {
-      await slot.release();
+      await worktree.release();
     }
   });
   await fc.assert(property, { seed: 12, numRuns: 25, endOnFailure: true });
@@ -84,16 +84,16 @@ test("a change deep in a package is followed, whichever side made it", async () 
 test("ignored work is kept and named, given back to a follow-up, and deleted with the race", async () => {
   const repo = await makeRepo(IGNORING, INSTALL);
   const race = await startRace(repo);
-  const slot = await race.acquire();
-  sh(slot.root, "mkdir lib; echo built | tee lib/setup.js lib/edited.js");
-  await slot.markSetUp();
+  const worktree = await race.acquire();
+  sh(worktree.root, "mkdir lib; echo built | tee lib/setup.js lib/edited.js");
+  await worktree.markSetUp();
   sh(
-    slot.root,
+    worktree.root,
     `mkdir -p reports/__pycache__ target; echo audit > reports/audit.md; echo mine > lib/edited.js; cp /bin/sh app
      touch target/x a.o node_modules/new reports/__pycache__/a.pyc; dd of=big bs=1048576 seek=101 count=0`,
   );
-  const saved = await slot.save();
-  await slot.release();
+  const saved = await worktree.save();
+  await worktree.release();
   expect([saved.tree, saved.ignored.paths]).toEqual([race.base.tree, ["lib/edited.js", "reports/audit.md"]]);
   expect(saved.warnings).toEqual([expect.stringMatching(/100 MB.* not kept: big\.$/)]);
   expect(read(saved.ignored.folder, "reports/audit.md")).toBe("audit\n");
@@ -140,14 +140,14 @@ test("twelve parts and their tests, five at a time, use five folders", async () 
   const [deleted, releases] = [[], []];
   const roots = new Set();
   const use = async (request) => {
-    const slot = await acquireSlot(repo, {
+    const worktree = await acquireWorktree(repo, {
       raceId: race.id,
       commit: race.base.commit,
       beforeDelete: (root) => deleted.push(root),
       ...request,
     });
-    roots.add(slot.root);
-    releases.push(slot.release());
+    roots.add(worktree.root);
+    releases.push(worktree.release());
   };
   const work = async () => {
     for (const attempt of parts) for (const scratch of [undefined, true]) await use({ attempt, scratch });
@@ -163,34 +163,35 @@ test("a follow-up waits for a test run in its folder, unless it is stopped", asy
   const { root, commit } = await race.run("echo mine > mine");
   const scratch = await scratchAt(repo, race, race.base.commit, root);
   const request = { raceId: race.id, attempt: 1, commit, root };
-  await expect(acquireSlot(repo, { ...request, signal: AbortSignal.abort() })).rejects.toThrow(
+  await expect(acquireWorktree(repo, { ...request, signal: AbortSignal.abort() })).rejects.toThrow(
     "stopped while it waited",
   );
-  const waiting = acquireSlot(repo, request);
+  const waiting = acquireWorktree(repo, request);
   await race.run(":", 2);
   expect(fs.existsSync(`${root}/mine`)).toBe(false);
   await scratch.release();
-  const slot = await waiting;
-  expect([slot.root, read(root, "mine")]).toEqual([root, "mine\n"]);
-  await slot.release();
+  const worktree = await waiting;
+  expect([worktree.root, read(root, "mine")]).toEqual([root, "mine\n"]);
+  await worktree.release();
 });
 
 test("prepared folders go to the attempts, which begin from the tree as it is at their call", async () => {
   const repo = await makeRepo(IGNORING, INSTALL);
-  const prepared = await prepareSlots(repo, (await snapshot(repo)).commit, 3);
+  const prepared = await prepareWorktrees(repo, (await snapshot(repo)).commit, 3);
   const untouched = fs.statSync(`${prepared.directories[0]}/.gitignore`).ctimeMs;
   sh(repo.root, "echo later | tee a.txt node_modules/dep/index.js CLAUDE.md");
   const race = await startRace(repo);
-  const [base, ...slots] = await Promise.all(["base", 1, 2].map((attempt) => race.acquire(attempt)));
-  expect(slots.map((slot) => slot.directory)).toEqual(prepared.directories.slice(0, 2));
+  const [base, ...worktrees] = await Promise.all(["base", 1, 2].map((attempt) => race.acquire(attempt)));
+  expect(worktrees.map((worktree) => worktree.directory)).toEqual(prepared.directories.slice(0, 2));
   expect(prepared.directories).not.toContain(base.directory);
-  for (const slot of slots) expect([readTree(slot.root), slot.configChanged]).toEqual([readTree(repo.root), true]);
-  expect(fs.statSync(`${slots[0].root}/.gitignore`).ctimeMs).toBe(untouched);
+  for (const worktree of worktrees)
+    expect([readTree(worktree.root), worktree.configChanged]).toEqual([readTree(repo.root), true]);
+  expect(fs.statSync(`${worktrees[0].root}/.gitignore`).ctimeMs).toBe(untouched);
 
   await prepared.release();
   const late = await race.acquire("base");
   expect(late.directory).toBe(prepared.directories[2]);
-  await Promise.all([base, late, ...slots].map((slot) => slot.release()));
+  await Promise.all([base, late, ...worktrees].map((worktree) => worktree.release()));
 });
 
 test.each([
@@ -202,22 +203,22 @@ test.each([
   ["deletes a tracked file", "rm a.txt"],
 ])("a prepared folder equals the user's tree if before the call the user %s", async (_, meanwhile) => {
   const repo = await makeRepo(`${IGNORING}; echo CLAUDE.md >> .gitignore`, `${INSTALL}; echo rules > CLAUDE.md`);
-  const prepared = await prepareSlots(repo, (await snapshot(repo)).commit, 1);
+  const prepared = await prepareWorktrees(repo, (await snapshot(repo)).commit, 1);
   sh(repo.root, meanwhile);
-  const slot = await (await startRace(repo)).acquire(1);
-  expect([slot.directory, readTree(slot.root)]).toEqual([prepared.directories[0], readTree(repo.root)]);
-  await slot.release();
+  const worktree = await (await startRace(repo)).acquire(1);
+  expect([worktree.directory, readTree(worktree.root)]).toEqual([prepared.directories[0], readTree(repo.root)]);
+  await worktree.release();
 });
 
 test("they are taken while they are still being filled", async () => {
   const repo = await makeRepo(IGNORING, INSTALL);
   const race = await startRace(repo);
-  const preparing = prepareSlots(repo, race.base.commit, 2, [], 1);
-  const slots = await Promise.all([1, 2, "base"].map((attempt) => race.acquire(attempt)));
+  const preparing = prepareWorktrees(repo, race.base.commit, 2, [], 1);
+  const worktrees = await Promise.all([1, 2, "base"].map((attempt) => race.acquire(attempt)));
   const prepared = await preparing;
   await prepared.release();
-  expect(slots.map((slot) => slot.root.at(-1))).toEqual(["1", "2", "3"]);
-  expect(readTree(slots[0].root)).toEqual(readTree(repo.root));
-  expect([prepared.directories, slots[0].configChanged]).toEqual([[slots[0].root, slots[1].root], false]);
-  await Promise.all(slots.map((slot) => slot.release()));
+  expect(worktrees.map((worktree) => worktree.root.at(-1))).toEqual(["1", "2", "3"]);
+  expect(readTree(worktrees[0].root)).toEqual(readTree(repo.root));
+  expect([prepared.directories, worktrees[0].configChanged]).toEqual([[worktrees[0].root, worktrees[1].root], false]);
+  await Promise.all(worktrees.map((worktree) => worktree.release()));
 });

@@ -2,9 +2,9 @@ import { expect, setSystemTime, test } from "bun:test";
 import fs from "node:fs";
 import path from "node:path";
 import {
-  acquireSlot,
+  acquireWorktree,
   discardRace,
-  isSlotDirectory,
+  isWorktreeDirectory,
   readRace,
   salvageAndSweep,
   setRaceRunning,
@@ -33,7 +33,7 @@ test("an attempt's git is its own, and its commits come home", async () => {
   expect(await pathsIn(repo, race, saved)).toEqual(["c", "d"]);
   expect(inStore(repo, `git log --format=%s refs/boomerang/${race.id}/1`)).toMatch(/\nmine\n.*\nfirst$/);
   expect([readGitState(repo), readTree(repo.root)]).toEqual([state, files]);
-  expect([saved.root, `${saved.root}/a/b`, repo.root, path.dirname(saved.root)].map(isSlotDirectory)).toEqual([
+  expect([saved.root, `${saved.root}/a/b`, repo.root, path.dirname(saved.root)].map(isWorktreeDirectory)).toEqual([
     true,
     true,
     false,
@@ -74,18 +74,21 @@ test("nothing of one attempt shows in the next, and the user's installs do", asy
     mkdir -p locked/in; chmod 500 locked; chmod +x src/b; chmod 500 src; rm a.txt; ln -s src a.txt`);
   expect(readTree(repo.root)).toEqual(before);
   sh(repo.root, "rm node_modules/dep/other.js; echo 2 > node_modules/added; echo 2 > src/b");
-  const slot = await (await startRace(repo)).acquire();
-  expect(slot.root).toBe(first.root);
-  expect(fs.statSync(`${slot.root}/src`).mode).toBe(fs.statSync(`${repo.root}/src`).mode);
-  expect(readTree(slot.root)).toEqual(readTree(repo.root));
+  const worktree = await (await startRace(repo)).acquire();
+  expect(worktree.root).toBe(first.root);
+  expect(fs.statSync(`${worktree.root}/src`).mode).toBe(fs.statSync(`${repo.root}/src`).mode);
+  expect(readTree(worktree.root)).toEqual(readTree(repo.root));
   expect(
-    sh(slot.root, "git status -s; git stash list; git branch -l x; git config my.key || :; ls .git/hooks; ls -A src"),
+    sh(
+      worktree.root,
+      "git status -s; git stash list; git branch -l x; git config my.key || :; ls .git/hooks; ls -A src",
+    ),
   ).toBe("b");
-  sh(slot.root, "rm -rf node_modules; mkdir node_modules; echo reinstalled > node_modules/added");
-  await slot.release();
+  sh(worktree.root, "rm -rf node_modules; mkdir node_modules; echo reinstalled > node_modules/added");
+  await worktree.release();
   expect(read(repo.root, "node_modules/added")).toBe("2\n");
   const next = await (await startRace(repo)).acquire();
-  expect([next.root, readTree(next.root)]).toEqual([slot.root, readTree(repo.root)]);
+  expect([next.root, readTree(next.root)]).toEqual([worktree.root, readTree(repo.root)]);
   await next.release();
 });
 
@@ -99,8 +102,8 @@ test("copies what a build needs, keeps links inside, and keeps copies out of the
      mkdir app; ln -s ${outside}/shared app/node_modules`,
   );
   const race = await startRace(repo);
-  const slot = await race.acquire();
-  const files = readTree(slot.root);
+  const worktree = await race.acquire();
+  const files = readTree(worktree.root);
   for (const file of [
     "src/node_modules/n",
     "fresh/node_modules/n",
@@ -120,20 +123,23 @@ test("copies what a build needs, keeps links inside, and keeps copies out of the
     "node_modules/linked/self": "-> .",
     "app/node_modules/x": "644 out\n",
   });
-  sh(slot.root, "echo '*.log' > .gitignore; touch setup.log config/new node_modules/more; echo 2 > .env; git add -A");
-  const saved = await slot.save();
+  sh(
+    worktree.root,
+    "echo '*.log' > .gitignore; touch setup.log config/new node_modules/more; echo 2 > .env; git add -A",
+  );
+  const saved = await worktree.save();
   expect(await pathsIn(repo, race, saved)).toEqual([".gitignore", "config/new"]);
   expect(saved.ignored.paths).toEqual([".env", "setup.log"]);
-  await slot.release();
+  await worktree.release();
 });
 
-test("says when OpenCode's config differs from the slot's last use", async () => {
+test("says when OpenCode's config differs from the worktree's last use", async () => {
   const repo = await makeRepo(IGNORING, "echo {} > opencode.json");
   const changedAfter = async (script) => {
     sh(repo.root, script);
-    const slot = await (await startRace(repo)).acquire();
-    await slot.release();
-    return slot.configChanged;
+    const worktree = await (await startRace(repo)).acquire();
+    await worktree.release();
+    return worktree.configChanged;
   };
   expect(await changedAfter(":")).toBe(false);
   expect(await changedAfter("echo x > a.txt")).toBe(false);
@@ -160,25 +166,25 @@ test("fills submodules, and keeps the folder when one was changed", async () => 
 test("a corrupt index is reported, and its folder kept until the race is discarded", async () => {
   const repo = await makeRepo();
   const race = await startRace(repo);
-  const slot = await race.acquire();
-  sh(slot.root, "echo work > b; echo junk > .git/index");
-  await expect(slot.save()).rejects.toThrow(`kept in ${slot.root}`);
-  await slot.release();
-  expect((await race.run(":", 2)).root).not.toBe(slot.root);
-  expect(read(slot.root, "b")).toBe("work\n");
+  const worktree = await race.acquire();
+  sh(worktree.root, "echo work > b; echo junk > .git/index");
+  await expect(worktree.save()).rejects.toThrow(`kept in ${worktree.root}`);
+  await worktree.release();
+  expect((await race.run(":", 2)).root).not.toBe(worktree.root);
+  expect(read(worktree.root, "b")).toBe("work\n");
   expect((await readRace(repo, race.id)).attempts[1]).toBeUndefined();
   await setRaceRunning(repo, race.id, false);
   const seen = [];
   await discardRace(repo, race.id, (root) => seen.push([root, fs.existsSync(root)]));
-  expect([seen, fs.existsSync(slot.root)]).toEqual([[[slot.root, true]], false]);
+  expect([seen, fs.existsSync(worktree.root)]).toEqual([[[worktree.root, true]], false]);
 });
 
 test("a deleted folder is reported, not saved as a deletion of everything", async () => {
   const race = await startRace(await makeRepo());
-  const slot = await race.acquire();
-  fs.rmSync(slot.root, { recursive: true });
-  await expect(slot.save()).rejects.toThrow("was deleted");
-  await slot.release();
+  const worktree = await race.acquire();
+  fs.rmSync(worktree.root, { recursive: true });
+  await expect(worktree.save()).rejects.toThrow("was deleted");
+  await worktree.release();
   expect(Object.keys((await race.run(":", 2)).files)).toEqual(["a.txt"]);
 });
 
@@ -202,27 +208,27 @@ test("eight attempts start and end together, and four folders stay once all is q
   const { id, base } = await startRace(repo);
   const deleted = [];
   const request = { raceId: id, commit: base.commit, beforeDelete: (root) => deleted.push(root) };
-  const slots = await Promise.all(
-    Array.from({ length: 8 }, (_, at) => acquireSlot(repo, { ...request, attempt: at + 1 })),
+  const worktrees = await Promise.all(
+    Array.from({ length: 8 }, (_, at) => acquireWorktree(repo, { ...request, attempt: at + 1 })),
   );
-  for (const [at, slot] of slots.entries()) fs.writeFileSync(`${slot.root}/n`, String(at + 1));
-  await Promise.all(slots.map((slot) => slot.release()));
+  for (const [at, worktree] of worktrees.entries()) fs.writeFileSync(`${worktree.root}/n`, String(at + 1));
+  await Promise.all(worktrees.map((worktree) => worktree.release()));
   const { attempts } = await readRace(repo, id);
   expect(inStore(repo, `git show ${Object.values(attempts).join(":n ")}:n`)).toBe("12345678");
   setSystemTime(Date.now() + 60_000);
   await salvageAndSweep(repo, request.beforeDelete).finally(() => setSystemTime());
-  expect([deleted.length, slots.filter((slot) => fs.existsSync(slot.root)).length]).toEqual([4, 4]);
+  expect([deleted.length, worktrees.filter((worktree) => fs.existsSync(worktree.root)).length]).toEqual([4, 4]);
 });
 
 test("a follow-up gets its own folder back, or is refused while that holds other work", async () => {
   const repo = await makeRepo();
   const race = await startRace(repo);
   const { root, commit } = await race.run("echo mine > mine.txt");
-  const other = await acquireSlot(repo, { raceId: race.id, attempt: 2, commit: race.base.commit, root });
+  const other = await acquireWorktree(repo, { raceId: race.id, attempt: 2, commit: race.base.commit, root });
   const followUp = { raceId: race.id, attempt: 1, commit, root };
-  await expect(acquireSlot(repo, followUp)).rejects.toThrow("holds other work");
+  await expect(acquireWorktree(repo, followUp)).rejects.toThrow("holds other work");
   await other.release();
-  const restored = await acquireSlot(repo, followUp);
+  const restored = await acquireWorktree(repo, followUp);
   expect([restored.root, fs.readFileSync(path.join(root, "mine.txt"), "utf8")]).toEqual([root, "mine\n"]);
   await restored.release();
 });

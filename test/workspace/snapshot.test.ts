@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { checkGitVersion } from "../../src/workspace/git.ts";
+import { checkGitVersion } from "../../src/workspace/git/run.ts";
 import {
   applyAttempt,
   createRace,

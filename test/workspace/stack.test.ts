@@ -75,10 +75,10 @@ test("an attempt with a base of its own stacks on the apply that its base holds"
   await applyAttempt(repo, id, 1);
   const { commit } = await snapshot(repo);
   await setAttemptBase(repo, id, 2, commit);
-  const slot = await race.acquire(2, commit);
-  sh(slot.root, "echo refined >> a");
-  await slot.save();
-  await slot.release();
+  const worktree = await race.acquire(2, commit);
+  sh(worktree.root, "echo refined >> a");
+  await worktree.save();
+  await worktree.release();
   expect((await readRace(repo, id)).bases).toEqual({ 2: commit });
   await applyAttempt(repo, id, 2);
   expect(read(repo.root, "a")).toBe("one\nrefined\n");

@@ -1,7 +1,7 @@
 // The host's undo and redo put files back as they were, and tell us nothing of them.
 import { expect, test } from "bun:test";
+import { followFiles } from "../../src/workspace/attempts/standing.ts";
 import { applyAttempt, readRace, undoApply } from "../../src/workspace/index.ts";
-import { followFiles } from "../../src/workspace/standing.ts";
 import { makeFolder, makeRepo, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();

@@ -1,8 +1,8 @@
 import { expect, setSystemTime, test } from "bun:test";
 import fs from "node:fs";
-import { compactStore } from "../../src/workspace/hold.ts";
+import { compactStore } from "../../src/workspace/git/hold.ts";
 import {
-  acquireSlot,
+  acquireWorktree,
   applyAttempt,
   createBranch,
   discardRace,
@@ -88,10 +88,10 @@ test.each([
   expect(["s", "old"].map((file) => read(moved.root, file))).toEqual(["staged\n", "3\n"]);
   await applyAttempt(moved, race.id, 2);
   expect(read(moved.root, "a")).toEndWith("20\ntwo\n");
-  const slot = await acquireSlot(moved, { raceId: race.id, attempt: 2, commit });
-  expect(readTree(slot.root)).toEqual(readTree(moved.root));
-  expect(sh(slot.root, "git log --format=%s 2>&1")).toContain("\n3");
-  await slot.release();
+  const worktree = await acquireWorktree(moved, { raceId: race.id, attempt: 2, commit });
+  expect(readTree(worktree.root)).toEqual(readTree(moved.root));
+  expect(sh(worktree.root, "git log --format=%s 2>&1")).toContain("\n3");
+  await worktree.release();
 });
 
 test("compaction spares an old object that a starting race relies on", async () => {

@@ -98,10 +98,10 @@ test("an attempt that starts from merged parts does not take those away by a res
   const from = race.base.commit;
   const whole = await mergeChange(repo, { onto: from, from, to: (await race.run("echo x > part")).commit });
   await setAttemptBase(repo, race.id, 2, whole.commit);
-  const slot = await race.acquire(2, whole.commit);
-  sh(slot.root, "git reset -q --hard main; echo fix > fix");
-  await slot.save();
-  await slot.release();
+  const worktree = await race.acquire(2, whole.commit);
+  sh(worktree.root, "git reset -q --hard main; echo fix > fix");
+  await worktree.save();
+  await worktree.release();
   const change = await readChange(repo, await readRace(repo, race.id), 2);
   expect(inStore(repo, `git diff --name-only ${change.from} ${change.to}`)).toBe("fix");
 });

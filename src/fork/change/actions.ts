@@ -5,7 +5,7 @@ import { Refusal } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
 import { mergeSavedChange } from "../../workspace/changes/merge.ts";
 import type { SavedChange } from "../../workspace/changes/saved.ts";
-import { readPatch, summarizeDiff } from "../../workspace/diff.ts";
+import { readPatch, summarizeDiff } from "../../workspace/git/diff.ts";
 import type { FileChange, Patch, Repo } from "../../workspace/types.ts";
 import { findForkFor } from "../actions/search.ts";
 import type { App } from "../app.ts";

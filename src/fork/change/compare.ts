@@ -5,8 +5,8 @@ import pLimit from "p-limit";
 import { messageOf } from "../../util/errors.ts";
 import { isInside, resolveLinks, toPosix } from "../../util/paths.ts";
 import { compareSnapshots, type FileEdit, storeFile, takeSnapshot } from "../../workspace/changes/snapshots.ts";
-import { isSameEntry } from "../../workspace/diff.ts";
 import { stampOf, statIfPresent } from "../../workspace/files.ts";
+import { isSameVersion } from "../../workspace/git/diff.ts";
 import type { Repo } from "../../workspace/types.ts";
 import type { Begin } from "./journal.ts";
 import type { Targets } from "./targets.ts";
@@ -100,7 +100,7 @@ export async function compare(
     const name = nameIn(store.root, file);
     const edit = { path: name, before: earlier.get(name), after: now.get(name) };
     if (!now.has(name) || (existed(file) && !earlier.has(name))) unkept.add(name);
-    else if (!isSameEntry(edit.before, edit.after)) edits.set(name, edit);
+    else if (!isSameVersion(edit.before, edit.after)) edits.set(name, edit);
   }
   const gap = typeof whole === "string" ? whole : undefined;
   return { edits: [...edits.values()], unkept: [...unkept].filter((name) => !edits.has(name)), gap };

@@ -1,5 +1,5 @@
 import type { Rule } from "../../host/rules.ts";
-import { summarizeDiff } from "../../workspace/diff.ts";
+import { summarizeDiff } from "../../workspace/git/diff.ts";
 import type { Repo } from "../../workspace/types.ts";
 import type { App } from "../app.ts";
 import { type FilePatches, readFilePatches } from "./patches.ts";

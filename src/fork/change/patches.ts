@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { byteLength, headBytes, oneLine, plural } from "../../util/text.ts";
-import { readPatch } from "../../workspace/diff.ts";
+import { readPatch } from "../../workspace/git/diff.ts";
 import type { FileChange, Patch, Repo } from "../../workspace/types.ts";
 
 const MOST_FILES = 60;

@@ -2,7 +2,7 @@ import type { Turn } from "../../host/host.ts";
 import { modelName } from "../../host/models.ts";
 import type { Outcome } from "../../host/types.ts";
 import { messageOf } from "../../util/errors.ts";
-import type { Leave } from "../../util/places.ts";
+import type { Leave } from "../../util/semaphore.ts";
 import { byteLength, oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import { finishChanges } from "../change/finish.ts";
@@ -111,13 +111,13 @@ export class Run {
   /** Budgets are checked again as its turn comes: those ahead of it may have spent them. */
   private async takePlace(): Promise<void> {
     const { app, watch } = this;
-    const { places } = app.registry;
+    const { concurrency } = app.registry;
     const { maxConcurrent } = app.options;
     const { queues = false } = KINDS[this.fork.record.kind];
-    watch.queued = queues && !places.isFree(maxConcurrent);
+    watch.queued = queues && !concurrency.isFree(maxConcurrent);
     if (watch.queued) watch.changed();
     else app.publish({ type: "started", fork: watch.view() });
-    if (queues) this.leave = await places.take(maxConcurrent, watch.signal);
+    if (queues) this.leave = await concurrency.take(maxConcurrent, watch.signal);
     const cause = watch.reachedLimit();
     if (cause) watch.stop({ status: "over_budget", cause: `never started: ${cause}` });
     if (watch.queued && !watch.halted) this.assignment = (await this.options.refresh?.()) ?? this.assignment;

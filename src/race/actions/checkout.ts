@@ -3,14 +3,14 @@ import { openCommandPane } from "../../panes/index.ts";
 import { messageOf } from "../../util/errors.ts";
 import { openCheckout } from "../../workspace/pool/checkout.ts";
 import type { Actor } from "../actor.ts";
-import { authorizeCommands } from "../authority.ts";
 import { rangeOf } from "../change.ts";
 import { type Checkout, prepareCheckoutShell } from "../environment/checkout.ts";
 import { openEnvironment } from "../environment/open.ts";
 import { assertRacesRunHere } from "../environment/platform.ts";
 import { type Located, pickSaved } from "../find.ts";
-import { environmentFor, runSetup } from "../folder.ts";
+import { authorizeCommands } from "../permissions.ts";
 import { nameWork, slotOf } from "../record.ts";
+import { environmentFor, runSetup } from "../worktree.ts";
 import type { CheckoutOutcome } from "./outcome.ts";
 
 /** Asks the terminal half to open a shell, where it is the one that opens panes. */

@@ -6,7 +6,7 @@ import { discardRace, measureRaceBytes, openRepo } from "../../workspace/index.t
 import { cleanFolders, measureFolders } from "../../workspace/pool/disk.ts";
 import type { Actor } from "../actor.ts";
 import { locate, surveyWorkspace, type Target } from "../find.ts";
-import { releaseFolder } from "../instances.ts";
+import { releaseInstanceIn } from "../instances.ts";
 import { type Attempt, contains, hasChanges, listIgnored, type Race } from "../record.ts";
 import type { RaceOutcome } from "./outcome.ts";
 
@@ -61,7 +61,7 @@ export async function discard(app: App, actor: Actor, target: Target): Promise<R
       throw new Refusal(`Nothing was discarded: ${id} has new work since the user was asked.`, "conflict");
   }
   const repo = await openRepo(app.host.directory, app.registry);
-  await discardRace(repo, id, (root) => releaseFolder(app, repo, root));
+  await discardRace(repo, id, (root) => releaseInstanceIn(app, repo, root));
   return { action: "discard", id, lost, wasApplied: (race?.applies.length ?? 0) > 0 };
 }
 
@@ -75,5 +75,5 @@ export async function measureDisk({ host, registry }: App): Promise<{ bytes: num
 
 export async function cleanUp(app: App): Promise<RaceOutcome> {
   const repo = await openRepo(app.host.directory, app.registry);
-  return { action: "clean", ...(await cleanFolders(repo, (root) => releaseFolder(app, repo, root))) };
+  return { action: "clean", ...(await cleanFolders(repo, (root) => releaseInstanceIn(app, repo, root))) };
 }

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { isInside } from "../../util/paths.ts";
 import { quoteShell } from "../../util/shell.ts";
-import { isSlotDirectory } from "../../workspace/pool/state.ts";
+import { isWorktreeDirectory } from "../../workspace/pool/state.ts";
 import { environmentsDirectory, openFolderOf, shortHash } from "./layout.ts";
 
 const CLOSED = "opencode-boomerang: no attempt is at work in this folder, so the command was not run.";
@@ -20,7 +20,7 @@ function findShell(configured: string | undefined): string {
  * environment that is open there at the time. The command itself is left alone, for the permission rules to read.
  */
 export function wrapShell(directory: string, shell: string | undefined): string | undefined {
-  if (!isSlotDirectory(directory)) return undefined;
+  if (!isWorktreeDirectory(directory)) return undefined;
   const wrappers = path.join(environmentsDirectory(), "shells");
   if (shell && isInside(wrappers, path.resolve(shell))) return shell;
   const real = findShell(shell);

@@ -1,7 +1,7 @@
 // Worktrees in use at the same time share the machine: a fixed port, a database, the processor.
 import { EventEmitter, once } from "node:events";
 import type { App } from "../../fork/app.ts";
-import { type Leave, Places } from "../../util/places.ts";
+import { type Leave, Semaphore } from "../../util/semaphore.ts";
 import type { Repo } from "../../workspace/types.ts";
 import { EnvironmentState } from "./state.ts";
 
@@ -15,7 +15,7 @@ interface InUse {
 
 /** For the worktrees of one tree, whichever race they belong to. */
 export class Turns {
-  private readonly testRuns = new Places();
+  private readonly testRuns = new Semaphore();
   private readonly inUse = new Set<InUse>();
   private readonly events = new EventEmitter().setMaxListeners(0);
 

@@ -1,8 +1,8 @@
 // What the user can do about a failure that may come from working in a copy. None of it blames or clears the code.
 import path from "node:path";
 import { escapeRegExp, formatDuration, listSome, oneLine } from "../../util/text.ts";
-import type { Commands } from "../authority.ts";
 import { type SandboxKind, sandboxKind } from "../environment/sandbox.ts";
+import type { Commands } from "../permissions.ts";
 import { listIgnored, type TestRun, type Work } from "../record.ts";
 
 const MANIFEST = /(^|\/)(package\.json|pyproject\.toml|requirements[^/]*\.txt|setup\.(py|cfg))$/;

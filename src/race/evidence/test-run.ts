@@ -5,9 +5,9 @@ import { redact } from "../../context/redact/index.ts";
 import { messageOf } from "../../util/errors.ts";
 import { tailBytes } from "../../util/text.ts";
 import { turnsIn } from "../environment/turns.ts";
-import { type Folder, SetupFailure, withFolder } from "../folder.ts";
 import { type Live, type TestRun, workOf } from "../record.ts";
 import type { RunningRace } from "../running.ts";
+import { type OpenWorktree, SetupFailure, withWorktree } from "../worktree.ts";
 import { listHints } from "./hints.ts";
 
 const OUTPUT_BYTES = 3000;
@@ -27,7 +27,7 @@ export const notRun = (why: string): TestRun => ({ result: "not_run", exitCode: 
 export async function withTrialFolder<T>(
   running: RunningRace,
   { who, commit, detail, quiet }: Trial,
-  work: (folder: Folder) => Promise<T>,
+  work: (folder: OpenWorktree) => Promise<T>,
 ): Promise<T | undefined> {
   const { app, repo, progress } = running;
   const signal = running.signalFor(who);
@@ -38,7 +38,7 @@ export async function withTrialFolder<T>(
   try {
     if (!leave) return undefined;
     progress.set(who, "preparing", detail);
-    return await withFolder(running, { attempt: who, commit, scratch: true }, work);
+    return await withWorktree(running, { attempt: who, commit, scratch: true }, work);
   } finally {
     leave?.();
     progress.rest(who);
@@ -52,10 +52,15 @@ export interface TestTrial extends Trial {
   tamper?(root: string): void;
 }
 
-async function runTests(running: RunningRace, trial: TestTrial, command: string, folder: Folder): Promise<TestRun> {
+async function runTests(
+  running: RunningRace,
+  trial: TestTrial,
+  command: string,
+  folder: OpenWorktree,
+): Promise<TestRun> {
   const { commands } = running.setup;
   const { who, detail, timeoutMs = commands.testTimeoutMs } = trial;
-  const { root, leftOut } = folder.slot;
+  const { root, leftOut } = folder.worktree;
   const attempt = who === "base" ? undefined : workOf(running.race, who);
   const isThere = (file: string): boolean => existsSync(path.join(root, file));
   const missing = attempt?.ignored?.paths.filter((file) => !isThere(file));

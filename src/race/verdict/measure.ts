@@ -5,9 +5,9 @@ import { messageOf } from "../../util/errors.ts";
 import { formatDuration, oneLine } from "../../util/text.ts";
 import type { CommandResult } from "../environment/command.ts";
 import { turnsIn } from "../environment/turns.ts";
-import { type Folder, withFolder } from "../folder.ts";
 import type { Live, Stage } from "../record.ts";
 import { type RankedRace, RunningRace } from "../running.ts";
+import { type OpenWorktree, withWorktree } from "../worktree.ts";
 import { type Candidate, noteOn } from "./candidates.ts";
 import { spreadOf } from "./figures.ts";
 import { readLastNumber } from "./last-number.ts";
@@ -28,7 +28,7 @@ interface Subject extends Series {
   who: Live["who"];
   commit: string;
   /** If it is kept from round to round. */
-  folder?: Folder;
+  folder?: OpenWorktree;
 }
 
 function isAnotherAtWork(running: RunningRace): boolean {
@@ -116,7 +116,7 @@ class Measuring {
       subject.folder ??= await this.keepFolder(request);
       return this.read(subject, subject.folder);
     }
-    await withFolder(this.running, request, async (folder) => {
+    await withWorktree(this.running, request, async (folder) => {
       await folder.setUp();
       await this.read(subject, folder);
       if (subject.readings.at(-1)?.printed) return;
@@ -126,17 +126,17 @@ class Measuring {
     });
   }
 
-  private keepFolder(request: Parameters<typeof withFolder>[1]): Promise<Folder> {
-    const { promise, resolve, reject } = Promise.withResolvers<Folder>();
-    const keep = (folder: Folder): Promise<void> => {
+  private keepFolder(request: Parameters<typeof withWorktree>[1]): Promise<OpenWorktree> {
+    const { promise, resolve, reject } = Promise.withResolvers<OpenWorktree>();
+    const keep = (folder: OpenWorktree): Promise<void> => {
       resolve(folder);
       return this.over.promise;
     };
-    this.closings.push(withFolder(this.running, request, keep).catch(reject));
+    this.closings.push(withWorktree(this.running, request, keep).catch(reject));
     return promise;
   }
 
-  private async read(subject: Subject, { environment }: Folder): Promise<void> {
+  private async read(subject: Subject, { environment }: OpenWorktree): Promise<void> {
     const { running } = this;
     const timeoutMs = running.setup.commands.testTimeoutMs;
     const signal = running.signalFor(subject.who);

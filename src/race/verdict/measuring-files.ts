@@ -4,8 +4,8 @@ import { matches } from "../../host/wildcards.ts";
 import { parseShell } from "../../util/parse-shell.ts";
 import { oneLine } from "../../util/text.ts";
 import { toRaw } from "../../workspace/files.ts";
+import { readEntries, readTexts } from "../../workspace/git/objects.ts";
 import { type Repo, summarizeDiff } from "../../workspace/index.ts";
-import { readEntries, readTexts } from "../../workspace/objects.ts";
 import { followScripts, SCRIPT_FILES } from "./scripts.ts";
 
 const SCRIPT_FILE_BYTES = 1_000_000;

@@ -1,14 +1,14 @@
 // The index of our own that spares a snapshot reading the files that have not changed.
 import { rename, rm } from "node:fs/promises";
 import path from "node:path";
-import { copyIndex, GITLINK } from "../capture.ts";
-import { CONTENT_ATTRIBUTES } from "../convert.ts";
 import { isDue, locate, type RawPath, rest, statIfPresent } from "../files.ts";
-import { gitFields } from "../git.ts";
-import { locateObjects, neutral, withScratch } from "../neutral.ts";
-import { type Edit, editIndex, measureObjects } from "../objects.ts";
+import { CONTENT_ATTRIBUTES } from "../git/convert.ts";
+import { type Edit, editIndex, measureObjects } from "../git/objects.ts";
+import { gitFields } from "../git/run.ts";
+import { inStore, locateObjects, withScratch } from "../git/store.ts";
+import { copyIndex, GITLINK } from "../tree/capture.ts";
+import { cachePath } from "../tree/user-tree.ts";
 import type { Repo } from "../types.ts";
-import { cachePath } from "../user-tree.ts";
 
 /** Touched after we prune the store. */
 export const PRUNED_AT = "pruned-at";
@@ -30,7 +30,7 @@ async function measureFiles(root: string, files: RawPath[]): Promise<number[]> {
 /** Makes the cache from `source`, without the entries whose object is gone, or is not the bytes on disk. */
 async function rebuild(store: Repo, source: string): Promise<void> {
   return withScratch(store, async (index) => {
-    const where = neutral(store, { root: store.root, index });
+    const where = inStore(store, { root: store.root, index });
     await copyIndex(source, index);
     const [lines, filtered] = await Promise.all([
       gitFields(["ls-files", "-z", "-v", "--stage"], where),

@@ -1,9 +1,9 @@
 import { Refusal } from "../../util/errors.ts";
+import type { Move } from "../apply/move.ts";
+import { carryOut } from "../apply/move.ts";
 import { toRaw } from "../files.ts";
-import { Conflict } from "../merge.ts";
-import type { Move } from "../move.ts";
-import { carryOut } from "../move.ts";
-import { storeSides } from "../objects.ts";
+import { Conflict } from "../git/merge.ts";
+import { storeSides } from "../git/objects.ts";
 import type { ApplyOptions, ApplyResult, Repo } from "../types.ts";
 import { readSavedChange } from "./saved.ts";
 

@@ -6,16 +6,16 @@ import { z } from "zod";
 import { Refusal } from "../../util/errors.ts";
 import { parseStored } from "../../util/stored.ts";
 import { listSome } from "../../util/text.ts";
-import { type Entry, type EntryChange, isSameEntry, listEntryChanges } from "../diff.ts";
+import { recoverTree, withTreeLock } from "../apply/journal.ts";
 import { DAY_MS, fromRaw, type RawPath, removeOlderThan, toRaw, writeAtomically } from "../files.ts";
-import { runGit } from "../git.ts";
-import { recoverTree, withTreeLock } from "../journal.ts";
-import { mergeTrees } from "../merge.ts";
-import { commitTree, isCleaningDue, neutral, privatePath } from "../neutral.ts";
-import { editTree, measureObjects, ownObjects, readEntries, storeSides } from "../objects.ts";
-import { deleteRaceRefs, listRaceRefs, raceRef, readRaceRefs, updateRefs } from "../refs.ts";
+import { type FileVersion, isSameVersion, listPathChanges, type PathChange } from "../git/diff.ts";
+import { mergeTrees } from "../git/merge.ts";
+import { editTree, measureObjects, ownObjects, readEntries, storeSides } from "../git/objects.ts";
+import { deleteRaceRefs, listRaceRefs, raceRef, readRaceRefs, updateRefs } from "../git/refs.ts";
+import { runGit } from "../git/run.ts";
+import { commitTree, inStore, isCleaningDue, privatePath } from "../git/store.ts";
+import { LIMIT_BYTES, LIMIT_MB } from "../tree/user-tree.ts";
 import type { Repo } from "../types.ts";
-import { LIMIT_BYTES, LIMIT_MB } from "../user-tree.ts";
 import { PRUNED_AT } from "./cache.ts";
 import type { FileEdit } from "./snapshots.ts";
 
@@ -41,34 +41,38 @@ export interface SavedChange extends Omit<z.infer<typeof envelopeSchema>, "versi
 }
 
 /** `found` without the `earlier` edit. Undefined if they clash. */
-async function takeOut(store: Repo, earlier: EntryChange, found?: Entry): Promise<{ entry?: Entry } | undefined> {
-  const holding = (entry?: Entry): Promise<string> => editTree(store, undefined, [["file", entry]]);
+async function takeOut(
+  store: Repo,
+  earlier: PathChange,
+  found?: FileVersion,
+): Promise<{ entry?: FileVersion } | undefined> {
+  const holding = (entry?: FileVersion): Promise<string> => editTree(store, undefined, [["file", entry]]);
   const [base, ours, theirs] = await Promise.all([holding(earlier.after), holding(found), holding(earlier.before)]);
   const { tree, conflicts } = await mergeTrees(store, { base, ours, theirs });
   return conflicts.length > 0 ? undefined : { entry: (await readEntries(store, tree)).get("file") };
 }
 
 /** One edit for each file. What others did to it between two edits goes into its `before`, so an undo keeps that. */
-async function combineEdits(store: Repo, edits: FileEdit[]): Promise<{ changes: EntryChange[]; mixed: string[] }> {
-  const combined = new Map<RawPath, EntryChange>();
+async function combineEdits(store: Repo, edits: FileEdit[]): Promise<{ changes: PathChange[]; mixed: string[] }> {
+  const combined = new Map<RawPath, PathChange>();
   const mixed = new Set<string>();
   for (const { path: file, before, after } of edits) {
     const earlier = combined.get(toRaw(file));
     const start =
-      earlier && !isSameEntry(earlier.after, before)
+      earlier && !isSameVersion(earlier.after, before)
         ? await takeOut(store, earlier, before)
         : { entry: (earlier ?? { before }).before };
     if (!start) mixed.add(file);
     combined.set(toRaw(file), { path: toRaw(file), before: start ? start.entry : earlier?.before, after });
   }
   return {
-    changes: [...combined.values()].filter(({ before, after }) => !isSameEntry(before, after)),
+    changes: [...combined.values()].filter(({ before, after }) => !isSameVersion(before, after)),
     mixed: [...mixed],
   };
 }
 
-async function checkContent(store: Repo, changes: EntryChange[]): Promise<void> {
-  const idsOf = ({ before, after }: EntryChange): string[] => [before, after].flatMap((entry) => entry?.id ?? []);
+async function checkContent(store: Repo, changes: PathChange[]): Promise<void> {
+  const idsOf = ({ before, after }: PathChange): string[] => [before, after].flatMap((entry) => entry?.id ?? []);
   const sizes = await measureObjects(store, changes.flatMap(idsOf));
   const lost = changes
     .filter((change) => !idsOf(change).every((id) => sizes.has(id)))
@@ -102,7 +106,7 @@ export async function readSavedChange(store: Repo, id: string): Promise<SavedCha
   const ref = (await readRaceRefs(store, id)).get("change");
   if (!ref) return undefined;
   const { version: _, ...stored } = parseStored(envelopeSchema, ref.text, `The change of ${id}`);
-  const changes = await listEntryChanges(store, stored.from, ref.tree);
+  const changes = await listPathChanges(store, stored.from, ref.tree);
   return { id, to: ref.tree, edits: changes.map((change) => ({ ...change, path: fromRaw(change.path) })), ...stored };
 }
 
@@ -117,6 +121,6 @@ export async function expireChanges(store: Repo): Promise<void> {
   if (!isCleaningDue(store)) return;
   await removeOlderThan(privatePath(store, "scratch"), DAY_MS);
   // The files of a fork that is still at work have no ref yet.
-  await runGit(["prune", `--expire=${new Date(Date.now() - 2 * DAY_MS).toISOString()}`], neutral(store));
+  await runGit(["prune", `--expire=${new Date(Date.now() - 2 * DAY_MS).toISOString()}`], inStore(store));
   writeAtomically(path.join(store.store, PRUNED_AT), "");
 }

@@ -3,22 +3,22 @@
 import { readFile, readlink, rename, rm } from "node:fs/promises";
 import { Refusal } from "../../util/errors.ts";
 import { isInside, resolveLinks } from "../../util/paths.ts";
-import { copyIndex } from "../capture.ts";
-import { type Entry, listEntryChanges } from "../diff.ts";
 import { fromRaw, isWithinAny, locate, makeInspector, stampOf, statIfPresent, toRaw } from "../files.ts";
-import { gitText, isDamage, joinFields, runGit } from "../git.ts";
-import { neutral, withScratch } from "../neutral.ts";
-import { editIndex, ownObjects, storeBlob } from "../objects.ts";
+import { type FileVersion, listPathChanges } from "../git/diff.ts";
+import { editIndex, ownObjects, storeBlob } from "../git/objects.ts";
+import { gitText, isDamage, joinFields, runGit } from "../git/run.ts";
+import { inStore, withScratch } from "../git/store.ts";
+import { copyIndex } from "../tree/capture.ts";
+import { cachePath, LIMIT_BYTES, LIMIT_MB, LINK, trustMode } from "../tree/user-tree.ts";
 import type { Repo } from "../types.ts";
-import { cachePath, LIMIT_BYTES, LIMIT_MB, LINK, trustMode } from "../user-tree.ts";
 import { prepareCache } from "./cache.ts";
 import { readStatus, type TreeStatus } from "./status.ts";
 
 /** A side is absent where there is no such file. */
 export interface FileEdit {
   path: string;
-  before?: Entry;
-  after?: Entry;
+  before?: FileVersion;
+  after?: FileVersion;
 }
 
 export interface TreeSnapshot extends Pick<TreeStatus, "unseen" | "stamps"> {
@@ -26,7 +26,7 @@ export interface TreeSnapshot extends Pick<TreeStatus, "unseen" | "stamps"> {
 }
 
 /** Stores one file as it is now, ignored or not. Undefined if there is none. */
-export async function storeFile(store: Repo, file: string): Promise<Entry | undefined> {
+export async function storeFile(store: Repo, file: string): Promise<FileVersion | undefined> {
   if (file.split("/").some((name) => /^(|\.|\.\.|\.git)$/i.test(name))) {
     throw new Refusal(`Expected the path of a file inside ${store.root}, got "${file}".`, "invalid");
   }
@@ -56,7 +56,7 @@ export async function takeSnapshot(store: Repo): Promise<TreeSnapshot> {
 async function capture(store: Repo): Promise<TreeSnapshot> {
   // Snapshots may overlap, so each works on a copy.
   return withScratch(store, async (index) => {
-    const where = neutral(store, { root: store.root, index });
+    const where = inStore(store, { root: store.root, index });
     await copyIndex(cachePath(store), index);
     const copied = stampOf(statIfPresent(index));
     const { changed, dropped, unseen, stamps } = await readStatus(store, index);
@@ -89,7 +89,7 @@ export async function compareSnapshots(
   before: TreeSnapshot,
   after: TreeSnapshot,
 ): Promise<{ edits: FileEdit[]; unrecorded: string[] }> {
-  const changes = before.tree === after.tree ? [] : await listEntryChanges(store, before.tree, after.tree);
+  const changes = before.tree === after.tree ? [] : await listPathChanges(store, before.tree, after.tree);
   const edits = changes.filter(
     (change) =>
       (change.before || !isWithinAny(before.unseen, change.path)) &&

@@ -12,11 +12,11 @@ import {
   stampOf,
   statIfPresent,
 } from "../files.ts";
-import { gitFields, joinFields } from "../git.ts";
-import { asUser, neutral } from "../neutral.ts";
+import { gitFields, joinFields } from "../git/run.ts";
+import { asUser, inStore } from "../git/store.ts";
 import { locateGitDirectory } from "../presence.ts";
+import { findVirtualenvs, LIMIT_BYTES, LIMIT_MB } from "../tree/user-tree.ts";
 import type { Repo } from "../types.ts";
-import { findVirtualenvs, LIMIT_BYTES, LIMIT_MB } from "../user-tree.ts";
 
 /** A home folder can take minutes to read. */
 const LIMITS = { listingMs: 5000, files: 20_000, repositories: 50 };
@@ -52,7 +52,7 @@ function refuseSize(store: Repo, limit: string): never {
 async function stampRepository(store: Repo, folder: RawPath, stamps: TreeStatus["stamps"]): Promise<void> {
   const root = path.join(store.root, fromRaw(folder));
   const directory = locateGitDirectory(root);
-  const where = { ...neutral(store, { root, index: path.join(directory, "index") }), timeoutMs: LIMITS.listingMs };
+  const where = { ...inStore(store, { root, index: path.join(directory, "index") }), timeoutMs: LIMITS.listingMs };
   const reflog = statIfPresent(`${directory}/logs/HEAD`) ?? statIfPresent(`${directory}/reftable/tables.list`);
   stamps.set(folder, stampOf(reflog));
   for (const file of await gitFields(["ls-files", "-z", "--modified", "--others", "--exclude-standard"], where)) {

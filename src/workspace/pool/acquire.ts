@@ -1,14 +1,14 @@
 import { Refusal } from "../../util/errors.ts";
-import { checkObjectId } from "../neutral.ts";
-import { raceRef } from "../refs.ts";
+import { raceRef } from "../git/refs.ts";
+import { checkObjectId } from "../git/store.ts";
 import type { Repo } from "../types.ts";
 import { type Claim, claimAny, claimOne, PoolState } from "./claim.ts";
 import { findExtras } from "./copies/extras.ts";
-import { checkWithheld, fillFolder, refuseFolder } from "./fill.ts";
+import { checkWithheld, fillWorktree, refuseWorktree } from "./fill.ts";
 import { restoreIgnored } from "./ignored.ts";
-import { controlSlot } from "./release.ts";
-import { changeState, type Job, listSlots, openPool, readState } from "./state.ts";
-import type { Slot, SlotRequest } from "./types.ts";
+import { controlWorktree } from "./release.ts";
+import { changeState, type Job, listWorktrees, openPool, readState } from "./state.ts";
+import type { Worktree, WorktreeRequest } from "./types.ts";
 
 const REVISION_NAME = /^(?!(heads|tags|remotes)(\/|$)|stash$)[\w-]+(\/[\w-]+)*$/;
 
@@ -22,7 +22,7 @@ export function noteHosted(local: PoolState, root: string, config: string): void
   local.configs.set(root, config);
 }
 
-function checkRequest({ raceId, attempt, commit, revisions = {} }: SlotRequest): void {
+function checkRequest({ raceId, attempt, commit, revisions = {} }: WorktreeRequest): void {
   raceRef(raceId, attempt);
   for (const id of [commit, ...Object.values(revisions)]) checkObjectId(id);
   const name = Object.keys(revisions).find((one) => !REVISION_NAME.test(one));
@@ -37,7 +37,7 @@ async function checkEarlierRuns(local: PoolState, pool: string, { raceId, attemp
     return !scratch && job?.raceId === raceId && job.attempt === attempt;
   };
   const warnings: string[] = [];
-  for (const root of listSlots(pool).filter(isSame)) {
+  for (const root of listWorktrees(pool).filter(isSame)) {
     await local.releases.get(root);
     const phase = isSame(root) && readState(root).phase;
     if (phase === "working")
@@ -49,7 +49,7 @@ async function checkEarlierRuns(local: PoolState, pool: string, { raceId, attemp
 }
 
 /** A worktree outside the repository that holds `commit`, ready to build and test in. */
-export async function acquireSlot(repo: Repo, request: SlotRequest): Promise<Slot> {
+export async function acquireWorktree(repo: Repo, request: WorktreeRequest): Promise<Worktree> {
   checkRequest(request);
   const { raceId, attempt, commit, revisions, beforeDelete } = request;
   const local = repo.registry.part(PoolState);
@@ -67,25 +67,25 @@ export async function acquireSlot(repo: Repo, request: SlotRequest): Promise<Slo
     earlier = scratch ? [] : await checkEarlierRuns(local, pool, job);
     claim = await (request.root ? claimOne(repo, request.root, request.signal) : claimAny(local, pool, scratch));
   } catch (error) {
-    throw error instanceof Refusal ? error : refuseFolder(pool || "a folder", error);
+    throw error instanceof Refusal ? error : refuseWorktree(pool || "a folder", error);
   }
 
   const { root, prepared } = claim;
   try {
     const { verified } = readState(root);
     changeState(root, { phase: "free", job, scratch, verified: false });
-    const filled = await fillFolder(repo, { root, commit, extras, revisions, verified, prepared, beforeDelete });
+    const filled = await fillWorktree(repo, { root, commit, extras, revisions, verified, prepared, beforeDelete });
     const configChanged = !scratch && isConfigStale(local, root, filled.config);
     if (!scratch) {
       await restoreIgnored(root, job, filled.tracked, withheld);
       noteHosted(local, root, filled.config);
     }
     changeState(root, { phase: scratch ? "saved" : "working", job, scratch });
-    const control = controlSlot({ repo, claim, job, scratch, tracked: filled.tracked, beforeDelete });
+    const control = controlWorktree({ repo, claim, job, scratch, tracked: filled.tracked, beforeDelete });
     const { directory, leftOut, warnings } = filled;
     return { root, directory, leftOut, warnings: [...warnings, ...earlier], configChanged, ...control };
   } catch (error) {
     claim.unlock();
-    throw refuseFolder(root, error);
+    throw refuseWorktree(root, error);
   }
 }

@@ -1,25 +1,25 @@
-// A checkout is an attempt's files for the user to run and edit. It is filled like a slot, but belongs to no pool.
+// A checkout is an attempt's files for the user to run and edit. It is filled like a worktree, but belongs to no pool.
 import { rmSync } from "node:fs";
 import path from "node:path";
 import { z } from "zod";
 import { Refusal } from "../../util/errors.ts";
 import { parseStored } from "../../util/stored.ts";
-import { readIfPresent, statIfPresent, writeAtomically } from "../files.ts";
-import { runGit } from "../git.ts";
+import { listNames, readIfPresent, statIfPresent, writeAtomically } from "../files.ts";
+import { raceRef } from "../git/refs.ts";
+import { runGit } from "../git/run.ts";
+import { checkObjectId } from "../git/store.ts";
 import { withLock } from "../lock.ts";
-import { checkObjectId } from "../neutral.ts";
-import { raceRef } from "../refs.ts";
 import type { Repo } from "../types.ts";
 import { readContents } from "./contents.ts";
 import { findExtras } from "./copies/extras.ts";
 import { isCache } from "./copies/litter.ts";
 import { hashStats, hashText } from "./copies/stamps.ts";
-import { checkWithheld, fillFolder, refuseFolder } from "./fill.ts";
+import { checkWithheld, fillWorktree, refuseWorktree } from "./fill.ts";
 import { borrowFrom, inside } from "./git-directory.ts";
 import { locateKept, restoreIgnored } from "./ignored.ts";
 import { isOwnerGone } from "./owner.ts";
 import { bytesOnDisk } from "./space.ts";
-import { deleteFolder, listNames, locateStore, lockPath, nameRepo, openStore, statePath } from "./state.ts";
+import { deleteWorktree, locateDataFolder, lockPath, nameRepo, openDataFolder, statePath } from "./state.ts";
 import { walk } from "./walk.ts";
 
 const CheckoutState = z.object({
@@ -64,7 +64,7 @@ export async function takeFingerprint(root: string): Promise<{ fingerprint: numb
 }
 
 export function listCheckouts(): string[] {
-  const store = locateStore("checkouts");
+  const store = locateDataFolder("checkouts");
   return listNames(store).flatMap((name) => (name.endsWith(".state") ? path.join(store, name.slice(0, -6)) : []));
 }
 
@@ -99,15 +99,15 @@ async function createCheckout(
   try {
     writeCheckout(root, state);
     const extras = findExtras(repo, root, withheld);
-    const { directory, tracked, warnings } = await fillFolder(repo, { root, commit, extras });
+    const { directory, tracked, warnings } = await fillWorktree(repo, { root, commit, extras });
     await restoreIgnored(root, request, tracked, withheld);
     await ownObjects(root, commit);
     for (const name of ["index", "stamps-v1"] as const) rmSync(statePath(root, name), { force: true });
     writeCheckout(root, { ...state, ...(await takeFingerprint(root)), warnings });
     return { root, directory, warnings, reused: false };
   } catch (error) {
-    await deleteFolder(root);
-    throw refuseFolder(root, error);
+    await deleteWorktree(root);
+    throw refuseWorktree(root, error);
   }
 }
 
@@ -119,7 +119,7 @@ async function findOrCreate(repo: Repo, stem: string, request: CheckoutRequest):
   for (const root of listCheckouts()) {
     const state = readCheckout(root);
     if (state?.raceId !== raceId || state.attempt !== attempt) continue;
-    if (state.fingerprint === undefined || !statIfPresent(root)) await deleteFolder(root);
+    if (state.fingerprint === undefined || !statIfPresent(root)) await deleteWorktree(root);
     else if (state.source !== source) earlier.push(root);
     else {
       if (isOwnerGone(root)) borrowFrom(repo, root);
@@ -138,7 +138,7 @@ async function findOrCreate(repo: Repo, stem: string, request: CheckoutRequest):
 
 /** What stands for all the checkouts of one attempt in a lock. */
 export function locateCheckoutLock({ raceId, attempt }: Pick<CheckoutRequest, "raceId" | "attempt">): string {
-  return path.join(locateStore("checkouts"), `.${raceId}-${attempt}`);
+  return path.join(locateDataFolder("checkouts"), `.${raceId}-${attempt}`);
 }
 
 /** A folder with an attempt's files and working dependencies. No race reuses it, and edits in it are never removed. */
@@ -149,9 +149,9 @@ export async function openCheckout(repo: Repo, request: CheckoutRequest): Promis
   if (!/^\w+$/.test(String(attempt))) throw new Refusal(`Expected an attempt's number, got "${attempt}".`, "invalid");
   const name = `${nameRepo(repo)}-${raceId}-${attempt}`;
   try {
-    const stem = path.join(openStore("checkouts"), name);
+    const stem = path.join(openDataFolder("checkouts"), name);
     return await withLock(lockPath(locateCheckoutLock(request)), () => findOrCreate(repo, stem, request));
   } catch (error) {
-    throw error instanceof Refusal ? error : refuseFolder(path.join(locateStore("checkouts"), name), error);
+    throw error instanceof Refusal ? error : refuseWorktree(path.join(locateDataFolder("checkouts"), name), error);
   }
 }

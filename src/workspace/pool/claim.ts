@@ -7,10 +7,10 @@ import { tryLock, type Unlock } from "../lock.ts";
 import type { Repo } from "../types.ts";
 import type { Filling, Layout, Tracked } from "./layout.ts";
 import { isOwnerGone } from "./owner.ts";
-import { isReusable, isSlotDirectory, listSlots, locatePool, lockPath, readState } from "./state.ts";
+import { isReusable, isWorktreeDirectory, listWorktrees, locatePool, lockPath, readState } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
 
-const MAX_SLOTS = 64;
+const MAX_WORKTREES = 64;
 const POLL_MS = 50;
 
 export interface Claim {
@@ -88,18 +88,18 @@ function takePrepared(
 
 /** An attempt gets a worktree in which OpenCode has run, if it can, and a scratch run leaves those to the attempts. */
 export async function claimIdle(local: PoolState, pool: string, scratch: boolean): Promise<Claim> {
-  const slots = listSlots(pool)
+  const worktrees = listWorktrees(pool)
     .filter((root) => !local.awaited.has(root))
     .map((root) => ({ root, hostedAt: readState(root).hostedAt ?? 0 }))
     .sort((a, b) => (scratch ? a.hostedAt - b.hostedAt : b.hostedAt - a.hostedAt));
-  const hosted = scratch ? [] : slots.filter(({ hostedAt }) => hostedAt > 0);
-  for (const group of [hosted, slots]) {
+  const hosted = scratch ? [] : worktrees.filter(({ hostedAt }) => hostedAt > 0);
+  for (const group of [hosted, worktrees]) {
     for (const { root } of group) {
       const claim = tryClaim(root);
       if (claim) return claim;
     }
     // Waiting for a release is far quicker than starting OpenCode, or filling a new worktree.
-    const root = group.find((slot) => local.releases.has(slot.root))?.root;
+    const root = group.find((worktree) => local.releases.has(worktree.root))?.root;
     if (!root) continue;
     const claim = await whileAwaited(local, root, async () => {
       await local.releases.get(root);
@@ -107,13 +107,13 @@ export async function claimIdle(local: PoolState, pool: string, scratch: boolean
     });
     return claim ?? claimIdle(local, pool, scratch);
   }
-  for (let number = 1; number <= MAX_SLOTS; number++) {
+  for (let number = 1; number <= MAX_WORKTREES; number++) {
     const root = path.join(pool, String(number));
     const claim = local.awaited.has(root) ? undefined : tryClaim(root);
     if (claim) return claim;
   }
   throw new Refusal(
-    `All ${MAX_SLOTS} folders in ${pool} are in use or kept. Wait for a race to end, or discard one.`,
+    `All ${MAX_WORKTREES} folders in ${pool} are in use or kept. Wait for a race to end, or discard one.`,
     "busy",
   );
 }
@@ -126,7 +126,7 @@ export async function claimAny(local: PoolState, pool: string, scratch: boolean)
 /** Waits while the worktree is only being filled, tested in or cleared, and refuses while it holds work. */
 export async function claimOne(repo: Repo, root: string, signal?: AbortSignal): Promise<Claim> {
   const local = repo.registry.part(PoolState);
-  const isOurs = path.dirname(root) === locatePool(repo) || (isSlotDirectory(root) && isOwnerGone(root, repo));
+  const isOurs = path.dirname(root) === locatePool(repo) || (isWorktreeDirectory(root) && isOwnerGone(root, repo));
   if (!isOurs) throw new Refusal(`Its folder, ${root}, belongs to another checkout.`, "conflict");
   return whileAwaited(local, root, async () => {
     for (;;) {

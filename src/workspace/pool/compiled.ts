@@ -1,11 +1,10 @@
 // A project that does not ignore its build's output would get it into every change whose author ran the tests.
 import fs from "node:fs";
 import { listSome } from "../../util/text.ts";
-import { fromRaw, locate, type RawPath, statIfPresent } from "../files.ts";
-import { commitTree } from "../neutral.ts";
-import { editTree, readEntries } from "../objects.ts";
+import { fromRaw, isDue, locate, type RawPath, rest, statIfPresent } from "../files.ts";
+import { editTree, readEntries } from "../git/objects.ts";
+import { commitTree } from "../git/store.ts";
 import type { Repo } from "../types.ts";
-import { isDue, rest } from "./walk.ts";
 
 /** The first bytes of ELF and Mach-O programs, libraries and object files. */
 const MACHINE_CODE = new Set(["7f454c46", "cffaedfe", "cafebabe"]);

@@ -4,22 +4,21 @@ import path from "node:path";
 import { messageOf } from "../../util/errors.ts";
 import { isInside } from "../../util/paths.ts";
 import { runProgram } from "../../util/program.ts";
-import { removeTree, statIfPresent } from "../files.ts";
-import { listRaceRefs } from "../refs.ts";
+import { listNames, removeTree, statIfPresent } from "../files.ts";
+import { listRaceRefs } from "../git/refs.ts";
 import type { Repo } from "../types.ts";
 import { listCheckouts, locateCheckoutLock, readCheckout, takeFingerprint } from "./checkout.ts";
 import { PoolState, whileClaimed } from "./claim.ts";
-import { isOwnerGone, listAllSlots } from "./owner.ts";
+import { isOwnerGone, listAllWorktrees } from "./owner.ts";
 import { measureTree } from "./space.ts";
 import {
-  deleteFolder,
+  deleteWorktree,
   isHeld,
   isReusable,
   listHalfDeleted,
-  listNames,
   listPools,
+  locateDataFolder,
   locatePool,
-  locateStore,
   readState,
 } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
@@ -32,15 +31,15 @@ export interface Cleaning {
 }
 
 /** Those of the repository's working trees, and those whose repository is gone. */
-function listOwnSlots(repo: Repo): string[] {
-  return listAllSlots().filter((root) => path.dirname(root) === locatePool(repo) || isOwnerGone(root, repo));
+function listOwnWorktrees(repo: Repo): string[] {
+  return listAllWorktrees().filter((root) => path.dirname(root) === locatePool(repo) || isOwnerGone(root, repo));
 }
 
 function listOwnCheckouts(repo: Repo): string[] {
   return listCheckouts().filter((root) => isOwnerGone(root, repo) || !statIfPresent(path.join(root, ".git")));
 }
 
-async function measureSlot({ sizes }: PoolState, root: string): Promise<number> {
+async function measureWorktree({ sizes }: PoolState, root: string): Promise<number> {
   const { bytes, updatedAt } = readState(root);
   if (bytes === undefined && sizes.get(root)?.updatedAt !== updatedAt) {
     sizes.set(root, { updatedAt, bytes: measureTree(root).catch(() => 0) });
@@ -49,18 +48,18 @@ async function measureSlot({ sizes }: PoolState, root: string): Promise<number> 
 }
 
 async function listOwnIgnored(repo: Repo): Promise<string[]> {
-  const ids = listNames(locateStore("ignored"));
+  const ids = listNames(locateDataFolder("ignored"));
   if (ids.length === 0) return [];
   const races = await listRaceRefs(repo);
-  return ids.filter((id) => races.has(id)).map((id) => path.join(locateStore("ignored"), id));
+  return ids.filter((id) => races.has(id)).map((id) => path.join(locateDataFolder("ignored"), id));
 }
 
-/** Mostly from the sizes on record. `idleBytes` is in idle slots, which `cleanFolders` always frees. */
+/** Mostly from the sizes on record. `idleBytes` is in idle worktrees, which `cleanFolders` always frees. */
 export async function measureFolders(repo: Repo): Promise<{ bytes: number; idleBytes: number }> {
   const local = repo.registry.part(PoolState);
   const total = { bytes: 0, idleBytes: 0 };
-  for (const root of listOwnSlots(repo)) {
-    const bytes = await measureSlot(local, root);
+  for (const root of listOwnWorktrees(repo)) {
+    const bytes = await measureWorktree(local, root);
     total.bytes += bytes;
     if (isReusable(readState(root)) && (!isHeld(root) || local.releases.has(root))) total.idleBytes += bytes;
   }
@@ -69,7 +68,7 @@ export async function measureFolders(repo: Repo): Promise<{ bytes: number; idleB
   return total;
 }
 
-function explainSlot(root: string): string {
+function explainWorktree(root: string): string {
   const { phase, job } = readState(root);
   if (phase === "unreadable") return "its record cannot be read";
   if (!job || isReusable(readState(root)) || (phase === "working" && isHeld(root))) {
@@ -89,13 +88,13 @@ async function cleanCheckout(root: string, inUse: string[] | undefined): Promise
     if (handedOut !== undefined && handedOut !== fingerprint) outcome = "it is a checkout whose files have changed";
     else if (!inUse) outcome = "it is a checkout, and whether a program runs in it cannot be told";
     else if (inUse.some((used) => isInside(root, used))) outcome = "it is a checkout in which a program is running";
-    else outcome = await deleteFolder(root).then(() => bytes);
+    else outcome = await deleteWorktree(root).then(() => bytes);
   };
   await whileClaimed(locateCheckoutLock(state), () => true, clean);
   return outcome;
 }
 
-/** Deletes the idle slots, and the checkouts that are unchanged and unused. It needs no free space. */
+/** Deletes the idle worktrees, and the checkouts that are unchanged and unused. It needs no free space. */
 export async function cleanFolders(repo: Repo, beforeDelete?: BeforeDelete): Promise<Cleaning> {
   const local = repo.registry.part(PoolState);
   await Promise.all(local.releases.values());
@@ -105,14 +104,16 @@ export async function cleanFolders(repo: Repo, beforeDelete?: BeforeDelete): Pro
     if (typeof outcome === "number") cleaning.freedBytes += outcome;
     else cleaning.kept.push({ root, reason: outcome });
   };
-  for (const folder of [...listPools(), locateStore("checkouts")].flatMap(listHalfDeleted)) {
+  for (const folder of [...listPools(), locateDataFolder("checkouts")].flatMap(listHalfDeleted)) {
     await note(folder, () => measureTree(folder).then((bytes) => removeTree(folder).then(() => bytes)));
   }
-  for (const root of listOwnSlots(repo)) {
+  for (const root of listOwnWorktrees(repo)) {
     await note(root, async () => {
-      const bytes = await measureSlot(local, root);
+      const bytes = await measureWorktree(local, root);
       const isIdle = (): boolean => isReusable(readState(root));
-      return (await whileClaimed(root, isIdle, () => deleteFolder(root, beforeDelete))) ? bytes : explainSlot(root);
+      return (await whileClaimed(root, isIdle, () => deleteWorktree(root, beforeDelete)))
+        ? bytes
+        : explainWorktree(root);
     });
   }
   const checkouts = listOwnCheckouts(repo);

@@ -2,9 +2,9 @@ import { mkdirSync } from "node:fs";
 import path from "node:path";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
-import { isWithinAny, locate, type RawPath, removeTree, stampOf, statIfPresent, toRaw } from "../files.ts";
-import { runGit } from "../git.ts";
-import { neutral, treeOf } from "../neutral.ts";
+import { isDue, isWithinAny, locate, type RawPath, removeTree, rest, stampOf, statIfPresent, toRaw } from "../files.ts";
+import { runGit } from "../git/run.ts";
+import { inStore, treeOf } from "../git/store.ts";
 import type { Repo } from "../types.ts";
 import { writeContents } from "./contents.ts";
 import { copySources, NoRoom } from "./copies/copy.ts";
@@ -16,9 +16,8 @@ import { writeGitDirectory } from "./git-directory.ts";
 import { type Filling, type Layout, planLayout, type Tracked } from "./layout.ts";
 import { keepTrueCopies } from "./refresh.ts";
 import { isDiskFull } from "./space.ts";
-import { deleteFolder, statePath } from "./state.ts";
+import { deleteWorktree, statePath } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
-import { isDue, rest } from "./walk.ts";
 
 export interface FillRequest {
   root: string;
@@ -47,7 +46,7 @@ export function checkWithheld(withheld: string[] = []): RawPath[] {
 }
 
 /** Says why a worktree could not be made, without a bare error code for a full disk. */
-export function refuseFolder(root: string, error: unknown): Refusal {
+export function refuseWorktree(root: string, error: unknown): Refusal {
   const advice = "Free some space, run /forks clean, or set XDG_DATA_HOME to a folder on a larger disk.";
   if (error instanceof NoRoom) return new Refusal(`Could not prepare ${root}: ${error.message}. ${advice}`, "failed");
   if (isDiskFull(error)) return new Refusal(`Could not prepare ${root}: the disk is full. ${advice}`, "failed");
@@ -55,14 +54,14 @@ export function refuseFolder(root: string, error: unknown): Refusal {
 }
 
 /** Makes a claimed worktree hold the commit, the extras and a new git directory, and nothing else. */
-export async function fillFolder(repo: Repo, request: FillRequest): Promise<Filled> {
+export async function fillWorktree(repo: Repo, request: FillRequest): Promise<Filled> {
   const { root, beforeDelete } = request;
   const fillOrDelete = (verified: boolean | undefined): Promise<Filled> =>
     rewriteDifferences(repo, { ...request, verified }).catch(async (error: unknown) => {
       const isFull = isDiskFull(error, [root]);
       // If either of these is what failed, the worktree is not to blame.
       if (!isFull) await Promise.all([request.extras, treeOf(repo, request.commit)]);
-      await deleteFolder(root, beforeDelete);
+      await deleteWorktree(root, beforeDelete);
       throw isFull ? new NoRoom("the disk is full") : error;
     });
   const isReused = statIfPresent(root) !== undefined;
@@ -81,7 +80,7 @@ async function rewriteDifferences(repo: Repo, request: FillRequest): Promise<Fil
   await removeTree(`${index}.lock`);
 
   const checkOut = (): Promise<unknown> =>
-    runGit(["read-tree", "--reset", "-u", commit], neutral(repo, { root, index }));
+    runGit(["read-tree", "--reset", "-u", commit], inStore(repo, { root, index }));
   // Git need not wait for the look at the user's tree, unless what an attempt left could be in its way.
   const early = isNew || (request.verified && !prepared) ? checkOut() : undefined;
   early?.catch(() => {});
@@ -103,7 +102,7 @@ async function rewriteDifferences(repo: Repo, request: FillRequest): Promise<Fil
     failures = await copySources(job, (kept?.missing ?? layout.wanted).concat(overlaid), stamps);
     await stamps.write(root);
   }
-  await describeFolder(repo, request, layout, extras, overlaid);
+  await describeWorktree(repo, request, layout, extras, overlaid);
 
   const directory = path.join(root, repo.prefix);
   mkdirSync(directory, { recursive: true });
@@ -119,7 +118,7 @@ function listOverlaid({ tracked }: Layout, { withheld, sources }: Extras): Sourc
 }
 
 /** Writes the git directories, and the record of what is not the attempt's own. */
-async function describeFolder(
+async function describeWorktree(
   repo: Repo,
   { root, commit, revisions }: FillRequest,
   { tracked, wanted }: Layout,

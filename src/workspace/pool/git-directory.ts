@@ -2,10 +2,10 @@ import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { isInside } from "../../util/paths.ts";
-import { copyIndex } from "../capture.ts";
 import { fromRaw, type RawPath, readIfPresent, removeTree, statIfPresent } from "../files.ts";
-import { type GitOptions, gitFields, gitText, joinFields, runGit } from "../git.ts";
-import { describeFormat, locateObjects, NO_CONVERSION } from "../neutral.ts";
+import { type GitOptions, gitFields, gitText, joinFields, runGit } from "../git/run.ts";
+import { describeFormat, locateObjects, NO_CONVERSION } from "../git/store.ts";
+import { copyIndex } from "../tree/capture.ts";
 import type { Repo } from "../types.ts";
 import type { GitTemplate, Setting } from "./git-template.ts";
 import { statePath } from "./state.ts";
@@ -40,7 +40,7 @@ const WITHHOLDING = '[filter "withheld"]\nrequired = true\nsmudge = cat\n';
 
 export interface GitDirectoryPlan {
   userRoot: string;
-  /** The slot or checkout, and the place in it of this repository: "" or a submodule's. */
+  /** The worktree or checkout, and the place in it of this repository: "" or a submodule's. */
   root: string;
   folder: RawPath;
   template: GitTemplate;

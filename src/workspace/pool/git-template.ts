@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises";
 import path from "node:path";
 import { isMissing, readIfPresent } from "../files.ts";
-import { gitText, runGit } from "../git.ts";
+import { gitText, runGit } from "../git/run.ts";
 import type { Repo } from "../types.ts";
 
 /** A key such as "core.ignorecase", and its value. */

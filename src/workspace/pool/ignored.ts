@@ -4,9 +4,9 @@ import { copyFile } from "node:fs/promises";
 import path from "node:path";
 import { codeOf } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
-import { listExcluded } from "../capture.ts";
 import {
   fromRaw,
+  isDue,
   isMissing,
   isWithinAny,
   listParents,
@@ -14,11 +14,13 @@ import {
   makeInspector,
   type RawPath,
   removeTree,
+  rest,
   stampOf,
   statIfPresent,
 } from "../files.ts";
-import { ignoreFlags } from "../neutral.ts";
-import { isRaceId } from "../refs.ts";
+import { isRaceId } from "../git/refs.ts";
+import { ignoreFlags } from "../git/store.ts";
+import { listExcluded } from "../tree/capture.ts";
 import type { Repo } from "../types.ts";
 import { isMachineCode } from "./compiled.ts";
 import { type Contents, readContents, writeContents } from "./contents.ts";
@@ -27,9 +29,9 @@ import { isLitter } from "./copies/litter.ts";
 import { findMarkedVenv, VENV_MARKER } from "./copies/python.ts";
 import { inside } from "./git-directory.ts";
 import type { Tracked } from "./layout.ts";
-import { type Job, locateStore, openStore } from "./state.ts";
+import { type Job, locateDataFolder, openDataFolder } from "./state.ts";
 import type { KeptIgnored } from "./types.ts";
-import { isDue, parentOf, rest, walk } from "./walk.ts";
+import { parentOf, walk } from "./walk.ts";
 
 const MAX_MB = 100;
 const MAX_FILES = 5000;
@@ -43,7 +45,7 @@ type Key = Pick<Job, "raceId"> & { attempt: number | string };
 
 export function locateIgnored(raceId: string): string {
   if (!isRaceId(raceId)) throw new Error(`"${raceId}" is not a race id`);
-  return path.join(locateStore("ignored"), raceId);
+  return path.join(locateDataFolder("ignored"), raceId);
 }
 
 export function locateKept({ raceId, attempt }: Key): string {
@@ -134,7 +136,7 @@ function chooseWithinLimit(files: [RawPath, Stats][]): { chosen: RawPath[]; drop
 
 /** Makes `folder` hold these files of `root` and no others. Gives those that it could read. */
 async function replaceKept(root: string, folder: string, files: RawPath[]): Promise<Set<RawPath>> {
-  if (files.length > 0) openStore("ignored");
+  if (files.length > 0) openDataFolder("ignored");
   const draft = `${folder}.draft`;
   const kept = new Set<RawPath>();
   try {

@@ -10,7 +10,7 @@ import {
   statIfPresent,
   toRaw,
 } from "../files.ts";
-import { gitFields, joinFields } from "../git.ts";
+import { gitFields, joinFields } from "../git/run.ts";
 import { readHead } from "../repo.ts";
 import type { Contents } from "./contents.ts";
 import { NODE_MODULES } from "./copies/litter.ts";

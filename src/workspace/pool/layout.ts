@@ -1,20 +1,20 @@
 import { createHash } from "node:crypto";
 import { isLoadedByOpenCode } from "../../host/project-files.ts";
-import { GITLINK } from "../capture.ts";
-import type { Entry } from "../diff.ts";
-import { isWithinAny, listParents, type RawPath } from "../files.ts";
-import { treeOf } from "../neutral.ts";
-import { readEntries } from "../objects.ts";
+import { isDue, isWithinAny, listParents, type RawPath, rest } from "../files.ts";
+import type { FileVersion } from "../git/diff.ts";
+import { readEntries } from "../git/objects.ts";
+import { treeOf } from "../git/store.ts";
+import { GITLINK } from "../tree/capture.ts";
 import type { Repo } from "../types.ts";
 import { PoolState } from "./claim.ts";
 import type { Extras } from "./copies/extras.ts";
 import type { Source } from "./copies/sources.ts";
 import { hashNumbers } from "./copies/stamps.ts";
-import { isDue, parentOf, rest } from "./walk.ts";
+import { parentOf } from "./walk.ts";
 
 /** What git checks out. */
 export interface Tracked {
-  files: Map<RawPath, Entry>;
+  files: Map<RawPath, FileVersion>;
   folders: Set<RawPath>;
   tree: string;
 }

@@ -2,14 +2,14 @@
 // borrows still tell whose the worktree is.
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { runGit } from "../git.ts";
-import { raceRef } from "../refs.ts";
+import { raceRef } from "../git/refs.ts";
+import { runGit } from "../git/run.ts";
 import type { Repo } from "../types.ts";
 import { readLender } from "./git-directory.ts";
-import { listPools, listSlots, locatePool } from "./state.ts";
+import { listPools, listWorktrees, locatePool } from "./state.ts";
 
-export function listAllSlots(): string[] {
-  return listPools().flatMap(listSlots);
+export function listAllWorktrees(): string[] {
+  return listPools().flatMap(listWorktrees);
 }
 
 /** Whether no repository but `repo` can want this worktree: the one that it was made from is gone, or is `repo`'s. */

@@ -1,16 +1,16 @@
 import { randomUUID } from "node:crypto";
 import path from "node:path";
-import { checkObjectId } from "../neutral.ts";
+import { checkObjectId } from "../git/store.ts";
 import type { Repo } from "../types.ts";
 import { isConfigStale, noteHosted } from "./acquire.ts";
 import { type Claim, claimIdle, PoolState, type Prepared } from "./claim.ts";
 import { findExtras } from "./copies/extras.ts";
-import { checkWithheld, type FillRequest, fillFolder } from "./fill.ts";
+import { checkWithheld, type FillRequest, fillWorktree } from "./fill.ts";
 import { changeState, openPool, readState } from "./state.ts";
 import { trimWhenQuiet } from "./surplus.ts";
 
-export interface PreparedSlots {
-  /** Where the attempts will run. A worktree that could not be filled is left out, and `acquireSlot` says why. */
+export interface PreparedWorktrees {
+  /** Where the attempts will run. A worktree that could not be filled is left out, and `acquireWorktree` says why. */
   directories: string[];
   /** Gives back the worktrees that no request has taken. */
   release(): Promise<void>;
@@ -27,7 +27,7 @@ async function fillAhead(
   try {
     const { verified } = readState(root);
     changeState(root, { phase: "free", job: undefined, verified: false });
-    const { config, filling } = await fillFolder(repo, { ...request, root, verified });
+    const { config, filling } = await fillWorktree(repo, { ...request, root, verified });
     // A stale config stays on record, so that the attempt is still told to restart the worktree's instance.
     if (!scratch && !isConfigStale(local, root, config)) noteHosted(local, root, config);
     changeState(root, { verified: true });
@@ -42,13 +42,13 @@ async function fillAhead(
  * Fills worktrees for `count` attempts, and `scratchCount` for tests, ahead of a race. The requests that follow take
  * them, even while they fill, and bring them up to date.
  */
-export async function prepareSlots(
+export async function prepareWorktrees(
   repo: Repo,
   commit: string,
   count: number,
   withheld?: string[],
   scratchCount = 0,
-): Promise<PreparedSlots> {
+): Promise<PreparedWorktrees> {
   const local = repo.registry.part(PoolState);
   const pool = openPool(repo);
   const request = { commit: checkObjectId(commit), extras: findExtras(repo, randomUUID(), checkWithheld(withheld)) };

@@ -1,9 +1,8 @@
 import fs from "node:fs";
-import { locate, type RawPath, removeTree, statIfPresent } from "../files.ts";
+import { isDue, locate, type RawPath, removeTree, rest, statIfPresent } from "../files.ts";
 import { hashStats, hashText, type Stamps } from "./copies/stamps.ts";
 import type { Tracked } from "./layout.ts";
 import { bytesOnDisk } from "./space.ts";
-import { isDue, rest } from "./walk.ts";
 
 /** For a worktree in which nothing has run since its last check. In `dependencies`, only `changed` folders are read. */
 export interface Trust {

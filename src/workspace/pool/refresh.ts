@@ -1,10 +1,10 @@
 // Finds which of a used worktree's copies can stay, and deletes everything else that does not belong there.
-import { listParents, locate, type RawPath, statIfPresent } from "../files.ts";
+import { isDue, listParents, locate, type RawPath, rest, statIfPresent } from "../files.ts";
 import type { Source } from "./copies/sources.ts";
 import { hashStats, Stamps } from "./copies/stamps.ts";
 import type { Layout } from "./layout.ts";
 import { prune } from "./prune.ts";
-import { isDue, parentOf, rest } from "./walk.ts";
+import { parentOf } from "./walk.ts";
 
 /** Forgets the copies whose original has changed or gone. Gives the folders that may hold other names than they should. */
 async function compareOriginals(root: string, wanted: Source[], known: Stamps): Promise<Set<RawPath>> {

@@ -3,14 +3,14 @@ import { Refusal } from "../../util/errors.ts";
 import type { Repo } from "../types.ts";
 import { type Claim, PoolState } from "./claim.ts";
 import { Stamps } from "./copies/stamps.ts";
-import { refuseFolder } from "./fill.ts";
+import { refuseWorktree } from "./fill.ts";
 import { markSetUp } from "./ignored.ts";
 import type { Tracked } from "./layout.ts";
 import { prune } from "./prune.ts";
-import { saveSlot } from "./save.ts";
+import { saveWorktree } from "./save.ts";
 import { changeState, type Job, markFree, readState } from "./state.ts";
 import { trimWhenQuiet } from "./surplus.ts";
-import type { BeforeDelete, SavedAttempt, Slot } from "./types.ts";
+import type { BeforeDelete, SavedAttempt, Worktree } from "./types.ts";
 
 interface Holding {
   repo: Repo;
@@ -30,7 +30,7 @@ async function clearLitter(root: string, tracked: Tracked): Promise<void> {
   changeState(root, { verified: true, bytes });
 }
 
-export function controlSlot(holding: Holding): Pick<Slot, "markSetUp" | "save" | "release" | "keep"> {
+export function controlWorktree(holding: Holding): Pick<Worktree, "markSetUp" | "save" | "release" | "keep"> {
   const { repo, claim, job, scratch } = holding;
   const local = repo.registry.part(PoolState);
   const { root } = claim;
@@ -41,7 +41,7 @@ export function controlSlot(holding: Holding): Pick<Slot, "markSetUp" | "save" |
 
   const save = async (): Promise<SavedAttempt> => {
     isSafe = false;
-    const saved = await saveSlot(repo, root, job);
+    const saved = await saveWorktree(repo, root, job);
     isSafe = !saved.incomplete;
     return saved;
   };
@@ -71,7 +71,7 @@ export function controlSlot(holding: Holding): Pick<Slot, "markSetUp" | "save" |
   return {
     async markSetUp(): Promise<void> {
       if (scratch || ending) return;
-      await markSetUp(repo, root, job).catch((error: unknown) => Promise.reject(refuseFolder(root, error)));
+      await markSetUp(repo, root, job).catch((error: unknown) => Promise.reject(refuseWorktree(root, error)));
     },
     async save(): Promise<SavedAttempt> {
       if (ending) throw new Refusal(`Attempt ${job.attempt} no longer holds ${root}.`, "conflict");

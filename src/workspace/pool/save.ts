@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
-import { captureTree, GITLINK, type Listing, listWorkingFiles } from "../capture.ts";
 import { fromRaw, isWithinAny, type RawPath } from "../files.ts";
-import { gitText } from "../git.ts";
-import { holdObjects } from "../hold.ts";
-import { commitTree, locateObjects, neutral, treeOf } from "../neutral.ts";
-import { copyObjects, readEntries } from "../objects.ts";
-import { raceRef, readRaceRefs, updateRefs } from "../refs.ts";
+import { holdObjects } from "../git/hold.ts";
+import { copyObjects, readEntries } from "../git/objects.ts";
+import { raceRef, readRaceRefs, updateRefs } from "../git/refs.ts";
+import { gitText } from "../git/run.ts";
+import { commitTree, inStore, locateObjects, treeOf } from "../git/store.ts";
 import { readHead } from "../repo.ts";
+import { captureTree, GITLINK, type Listing, listWorkingFiles } from "../tree/capture.ts";
 import type { Repo } from "../types.ts";
 import { setCompiledAside } from "./compiled.ts";
 import { type Contents, readContents } from "./contents.ts";
@@ -18,11 +18,11 @@ import { keepIgnored } from "./ignored.ts";
 import { findInnerChanges } from "./inner-changes.ts";
 import { warnOfNewPackages } from "./installed.ts";
 import { isDiskFull } from "./space.ts";
-import { changeState, type Job, markFree, type SlotState, statePath } from "./state.ts";
+import { changeState, type Job, markFree, statePath, type WorktreeState } from "./state.ts";
 import type { SavedAttempt } from "./types.ts";
 
-/** If this cannot be written, the slot stays "working", and the next sweep saves it again. */
-function notePhase(root: string, phase: SlotState["phase"]): void {
+/** If this cannot be written, the worktree stays "working", and the next sweep saves it again. */
+function notePhase(root: string, phase: WorktreeState["phase"]): void {
   try {
     changeState(root, { phase, orphaned: undefined });
   } catch (error) {
@@ -30,8 +30,8 @@ function notePhase(root: string, phase: SlotState["phase"]): void {
   }
 }
 
-/** Saves a claimed slot. Unless all its work is safe afterwards, the slot is kept, or left for a sweep to save. */
-export async function saveSlot(repo: Repo, root: string, job: Job): Promise<SavedAttempt> {
+/** Saves a claimed worktree. Unless all its work is safe afterwards, the worktree is kept, or left for a sweep to save. */
+export async function saveWorktree(repo: Repo, root: string, job: Job): Promise<SavedAttempt> {
   const failed = `Attempt ${job.attempt} of race ${job.raceId} could not be saved`;
   if (!existsSync(root)) {
     markFree(root);
@@ -106,7 +106,7 @@ async function storeWork(repo: Repo, root: string, job: Job): Promise<SavedAttem
 
   const parents = [history.head, ...history.aside];
   const made = parents.filter((commit) => commit !== job.commit);
-  if (made.length > 0) await copyObjects(repo, [...made, `^${job.commit}`], inside(root), neutral(repo));
+  if (made.length > 0) await copyObjects(repo, [...made, `^${job.commit}`], inside(root), inStore(repo));
   const isCommitted = history.aside.length + compiled.kept.length === 0 && (await treeOf(repo, history.head)) === tree;
   const commit = isCommitted
     ? history.head

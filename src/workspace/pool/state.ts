@@ -17,7 +17,7 @@ const Job = z.object({
 export type Job = z.infer<typeof Job>;
 
 /** Version 2 only added optional fields. */
-const SlotState = z.object({
+const WorktreeState = z.object({
   version: z.literal([1, 2]),
   /** `free` holds nothing of value. `working` may hold unsaved work. `saved` is in use, but safe to lose. */
   phase: z.enum(["free", "working", "saved", "kept", "unreadable"]),
@@ -34,24 +34,24 @@ const SlotState = z.object({
   bytes: z.number().optional(),
   updatedAt: z.number(),
 });
-export type SlotState = z.infer<typeof SlotState>;
+export type WorktreeState = z.infer<typeof WorktreeState>;
 
 const DELETED = ".deleted";
 
 /** Where folders of one kind live, links resolved. */
-export function locateStore(name: "worktrees" | "checkouts" | "ignored"): string {
+export function locateDataFolder(name: "worktrees" | "checkouts" | "ignored"): string {
   return resolveLinks(path.join(dataDirectory(), name));
 }
 
-export function openStore(name: Parameters<typeof locateStore>[0]): string {
+export function openDataFolder(name: Parameters<typeof locateDataFolder>[0]): string {
   // Copies of the user's secrets live here.
-  mkdirSync(locateStore(name), { recursive: true, mode: 0o700 });
-  return locateStore(name);
+  mkdirSync(locateDataFolder(name), { recursive: true, mode: 0o700 });
+  return locateDataFolder(name);
 }
 
 /** True for an attempt's worktree, and anything below it. */
-export function isSlotDirectory(directory: string): boolean {
-  const [pools, real] = [locateStore("worktrees"), resolveLinks(path.resolve(directory))];
+export function isWorktreeDirectory(directory: string): boolean {
+  const [pools, real] = [locateDataFolder("worktrees"), resolveLinks(path.resolve(directory))];
   return isInside(pools, real) && /^\d+$/.test(path.relative(pools, real).split(path.sep)[1] ?? "");
 }
 
@@ -64,23 +64,21 @@ export function nameRepo(repo: Repo): string {
 
 export function locatePool(repo: Repo): string {
   const digest = createHash("sha256").update(repo.root).digest("hex").slice(0, 12);
-  return path.join(locateStore("worktrees"), `${nameRepo(repo)}-${digest}`);
+  return path.join(locateDataFolder("worktrees"), `${nameRepo(repo)}-${digest}`);
 }
 
 export function openPool(repo: Repo): string {
-  openStore("worktrees");
+  openDataFolder("worktrees");
   return locatePool(repo);
 }
 
-export { listNames };
-
 export function listPools(): string[] {
-  const pools = locateStore("worktrees");
+  const pools = locateDataFolder("worktrees");
   return listNames(pools).map((name) => path.join(pools, name));
 }
 
-/** The roots of a pool's slots, lowest number first. */
-export function listSlots(pool: string): string[] {
+/** The roots of a pool's worktrees, lowest number first. */
+export function listWorktrees(pool: string): string[] {
   return listNames(pool)
     .flatMap((name) => /^(\d+)\.state$/.exec(name)?.[1] ?? [])
     .sort((a, b) => Number(a) - Number(b))
@@ -103,22 +101,22 @@ export function isHeld(root: string): boolean {
   return isLocked(lockPath(root));
 }
 
-export function readState(root: string): SlotState {
+export function readState(root: string): WorktreeState {
   const text = readIfPresent(statePath(root, "state.json"));
   if (text === undefined) return { version: 2, phase: "free", updatedAt: 0 };
   try {
-    return parseStored(SlotState, text, root);
+    return parseStored(WorktreeState, text, root);
   } catch {
     return { version: 2, phase: "unreadable", updatedAt: 0 };
   }
 }
 
-export function changeState(root: string, change: Partial<SlotState>): void {
-  const state: SlotState = { ...readState(root), ...change, version: 2, updatedAt: Date.now() };
+export function changeState(root: string, change: Partial<WorktreeState>): void {
+  const state: WorktreeState = { ...readState(root), ...change, version: 2, updatedAt: Date.now() };
   writeAtomically(statePath(root, "state.json"), JSON.stringify(state));
 }
 
-/** Works on a full disk too, where a slot with no record counts as free. */
+/** Works on a full disk too, where a worktree with no record counts as free. */
 export function markFree(root: string): void {
   try {
     changeState(root, { phase: "free", job: undefined, scratch: undefined, orphaned: undefined });
@@ -127,12 +125,12 @@ export function markFree(root: string): void {
   }
 }
 
-export function isReusable({ phase }: SlotState): boolean {
+export function isReusable({ phase }: WorktreeState): boolean {
   return phase === "free" || phase === "saved";
 }
 
-/** Deletes a slot or a checkout, whose lock the caller holds. It needs no free space. */
-export async function deleteFolder(root: string, beforeDelete?: BeforeDelete): Promise<void> {
+/** Deletes a worktree or a checkout, whose lock the caller holds. It needs no free space. */
+export async function deleteWorktree(root: string, beforeDelete?: BeforeDelete): Promise<void> {
   await beforeDelete?.(root);
   // A half-deleted worktree must never be salvaged as if it were an attempt's work.
   rmSync(statePath(root, "state.json"), { force: true });

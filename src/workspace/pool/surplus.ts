@@ -1,7 +1,7 @@
 // A pool grows with the number of attempts at work, and shrinks again once they have all ended.
 import path from "node:path";
 import { type PoolState, whileClaimed } from "./claim.ts";
-import { deleteFolder, isHeld, isReusable, listSlots, readState } from "./state.ts";
+import { deleteWorktree, isHeld, isReusable, listWorktrees, readState } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
 
 /** Three attempts, and a worktree for tests. */
@@ -11,12 +11,12 @@ const QUIET_MS = 10_000;
 
 /** Goes by rank, not by count, so that every process agrees on which worktrees stay. */
 function isSurplus(root: string): boolean {
-  const pooled = listSlots(path.dirname(root)).filter((slot) => readState(slot).phase !== "kept");
+  const pooled = listWorktrees(path.dirname(root)).filter((worktree) => readState(worktree).phase !== "kept");
   return isReusable(readState(root)) && pooled.indexOf(root) >= MAX_IDLE;
 }
 
 export async function trimPool(pool: string, beforeDelete?: BeforeDelete): Promise<void> {
-  const roots = listSlots(pool);
+  const roots = listWorktrees(pool);
   if (roots.length <= MAX_IDLE) return;
   const isBusy = (root: string): boolean => Date.now() - readState(root).updatedAt < QUIET_MS || isHeld(root);
   if (roots.some(isBusy)) return;
@@ -24,7 +24,7 @@ export async function trimPool(pool: string, beforeDelete?: BeforeDelete): Promi
     await whileClaimed(
       root,
       () => isSurplus(root),
-      () => deleteFolder(root, beforeDelete),
+      () => deleteWorktree(root, beforeDelete),
     );
   }
 }

@@ -1,25 +1,24 @@
 import path from "node:path";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { DAY_MS, fromRaw, removeTree } from "../files.ts";
-import { isRaceId } from "../refs.ts";
+import { DAY_MS, fromRaw, listNames, removeTree } from "../files.ts";
+import { isRaceId } from "../git/refs.ts";
 import { openRepo } from "../repo.ts";
 import type { Repo } from "../types.ts";
 import { lockEvenIfFull, PoolState, whileClaimed } from "./claim.ts";
 import { readContents } from "./contents.ts";
 import { borrowFrom } from "./git-directory.ts";
 import { locateIgnored } from "./ignored.ts";
-import { holdsRaceOf, isOwnerGone, listAllSlots } from "./owner.ts";
-import { saveSlot } from "./save.ts";
+import { holdsRaceOf, isOwnerGone, listAllWorktrees } from "./owner.ts";
+import { saveWorktree } from "./save.ts";
 import {
   changeState,
-  deleteFolder,
+  deleteWorktree,
   isHeld,
   isReusable,
   type Job,
   listHalfDeleted,
-  listNames,
   listPools,
-  listSlots,
+  listWorktrees,
   locatePool,
   markFree,
   readState,
@@ -37,25 +36,25 @@ type Races = Pick<ReadonlySet<string>, "has">;
 /** Whether a sweep has something to save: a worktree with work that no process holds. Cheap, for it runs no git. */
 export function hasUnsavedWork(repo: Repo): boolean {
   const isUnsaved = (root: string): boolean => readState(root).phase === "working" && !isHeld(root);
-  return listSlots(locatePool(repo)).some(isUnsaved);
+  return listWorktrees(locatePool(repo)).some(isUnsaved);
 }
 
 /** Whether a race has work that is in none of its commits: a kept worktree, or ignored files. */
 export function hasFilesOutsideGit(raceId: string): boolean {
   if (isRaceId(raceId) && listNames(locateIgnored(raceId)).length > 0) return true;
-  return listAllSlots().some((root) => readState(root).job?.raceId === raceId && !isReusable(readState(root)));
+  return listAllWorktrees().some((root) => readState(root).job?.raceId === raceId && !isReusable(readState(root)));
 }
 
 /** Deletes a race's worktrees and kept ignored files, but not its checkouts. It needs no free space. */
-export async function deleteSlotsOfRace(repo: Repo, raceId: string, beforeDelete?: BeforeDelete): Promise<void> {
+export async function deleteWorktreesOfRace(repo: Repo, raceId: string, beforeDelete?: BeforeDelete): Promise<void> {
   await Promise.all(repo.registry.part(PoolState).releases.values());
   const holdsRace = (root: string): boolean => readState(root).job?.raceId === raceId;
   const roots: string[] = [];
-  for (const root of listAllSlots().filter(holdsRace)) if (await holdsRaceOf(repo, root, raceId)) roots.push(root);
+  for (const root of listAllWorktrees().filter(holdsRace)) if (await holdsRaceOf(repo, root, raceId)) roots.push(root);
   const claims = roots.map(lockEvenIfFull);
   try {
     if (claims.includes(undefined)) throw new Refusal(`${raceId} is still running. Stop it first.`, "busy");
-    for (const root of roots.filter(holdsRace)) await deleteFolder(root, beforeDelete);
+    for (const root of roots.filter(holdsRace)) await deleteWorktree(root, beforeDelete);
     if (isRaceId(raceId)) await removeTree(locateIgnored(raceId));
   } finally {
     for (const unlock of claims) unlock?.();
@@ -72,7 +71,7 @@ async function followRename(repo: Repo, root: string): Promise<void> {
   }
 }
 
-async function salvageSlot(repo: Repo, root: string, job: Job, isKnown: boolean, report: Salvage): Promise<void> {
+async function salvageWorktree(repo: Repo, root: string, job: Job, isKnown: boolean, report: Salvage): Promise<void> {
   const { raceId, attempt } = job;
   if (attempt === "base") return;
   if (!isKnown) {
@@ -82,7 +81,7 @@ async function salvageSlot(repo: Repo, root: string, job: Job, isKnown: boolean,
   }
   try {
     await followRename(repo, root);
-    const { commit, incomplete, ignored, warnings } = await saveSlot(repo, root, job);
+    const { commit, incomplete, ignored, warnings } = await saveWorktree(repo, root, job);
     report.salvaged.push({ raceId, attempt, commit, ...(ignored && { ignored }) });
     report.warnings.push(...warnings);
     if (incomplete) report.kept.push({ raceId, attempt, root, reason: incomplete });
@@ -93,10 +92,10 @@ async function salvageSlot(repo: Repo, root: string, job: Job, isKnown: boolean,
 }
 
 /** Saves the work that a dead process or a full disk left, also from before the repository was renamed. */
-export async function salvageSlots(repo: Repo, races: Races): Promise<Salvage> {
+export async function salvageWorktrees(repo: Repo, races: Races): Promise<Salvage> {
   const report: Salvage = { salvaged: [], kept: [], warnings: [] };
   const pool = locatePool(repo);
-  for (const root of listAllSlots()) {
+  for (const root of listAllWorktrees()) {
     try {
       const { phase, job } = readState(root);
       const isInPool = path.dirname(root) === pool;
@@ -109,7 +108,7 @@ export async function salvageSlots(repo: Repo, races: Races): Promise<Salvage> {
         return isSame && (now.phase === "working" || (isKnown && now.orphaned === true));
       };
       if (!needsSaving() || !(isInPool || (isKnown && (await holdsRaceOf(repo, root, job.raceId))))) continue;
-      await whileClaimed(root, needsSaving, () => salvageSlot(repo, root, job, isKnown, report));
+      await whileClaimed(root, needsSaving, () => salvageWorktree(repo, root, job, isKnown, report));
     } catch (error) {
       report.warnings.push(messageOf(error));
     }
@@ -118,20 +117,20 @@ export async function salvageSlots(repo: Repo, races: Races): Promise<Salvage> {
 }
 
 /** Deletes the worktrees that are no longer wanted, and returns warnings. Touches nothing that a live process holds. */
-export async function sweepSlots(repo: Repo, races: Races, beforeDelete?: BeforeDelete): Promise<string[]> {
+export async function sweepWorktrees(repo: Repo, races: Races, beforeDelete?: BeforeDelete): Promise<string[]> {
   const warnings: string[] = [];
   const warn = (error: unknown): void => void warnings.push(messageOf(error));
   const ownPool = locatePool(repo);
   // Other repositories' idle worktrees go too: nobody may ever race there again.
   for (const pool of listPools()) {
-    for (const root of listSlots(pool)) {
+    for (const root of listWorktrees(pool)) {
       const isUnwanted = (): boolean => {
         const state = readState(root);
         const days = (Date.now() - state.updatedAt) / DAY_MS;
         if (isReusable(state)) return days > IDLE_DAYS || (pool !== ownPool && isOwnerGone(root));
         return state.phase === "kept" && pool === ownPool && !races.has(state.job?.raceId ?? "") && days > ORPHAN_DAYS;
       };
-      await whileClaimed(root, isUnwanted, () => deleteFolder(root, beforeDelete)).catch(warn);
+      await whileClaimed(root, isUnwanted, () => deleteWorktree(root, beforeDelete)).catch(warn);
     }
     await trimPool(pool, beforeDelete).catch(warn);
     for (const folder of listHalfDeleted(pool)) await removeTree(folder).catch(warn);

@@ -2,9 +2,9 @@
 
 export type BeforeDelete = (root: string) => Promise<void> | void;
 
-export interface SlotRequest {
+export interface WorktreeRequest {
   raceId: string;
-  /** From 1. A "base" slot is always a scratch slot. */
+  /** From 1. A "base" worktree is always a scratch worktree. */
   attempt: number | "base";
   /** The race's base, or an attempt's saved commit. */
   commit: string;
@@ -39,7 +39,7 @@ export interface SavedAttempt {
   ignored?: KeptIgnored;
 }
 
-export interface Slot {
+export interface Worktree {
   /** Stands for `Repo.root`. */
   root: string;
   /** `root` plus `Repo.prefix`: where the session should run. */

@@ -1,8 +1,6 @@
 import type { Stats } from "node:fs";
 import { isDue, isMissing, listFolder, locate, type RawPath, rest, statIfPresent } from "../files.ts";
 
-export { isDue, rest };
-
 export function parentOf(file: RawPath): RawPath {
   return file.slice(0, Math.max(0, file.lastIndexOf("/")));
 }

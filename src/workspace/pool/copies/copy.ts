@@ -1,11 +1,11 @@
 import fs from "node:fs";
 import { copyFile, mkdir, rm, symlink, utimes, writeFile } from "node:fs/promises";
 import { messageOf, Refusal } from "../../../util/errors.ts";
-import { fromRaw, locate, type RawPath } from "../../files.ts";
+import { fromRaw, isDue, locate, type RawPath, rest } from "../../files.ts";
 import type { Repo } from "../../types.ts";
 import { restampFolder } from "../prune.ts";
 import { formatMegabytes, isDiskFull, measureRoom } from "../space.ts";
-import { isDue, parentOf, rest } from "../walk.ts";
+import { parentOf } from "../walk.ts";
 import { CopyState } from "./extras.ts";
 import { type Moves, makeRelocator, type Relocate } from "./relocate.ts";
 import type { Source } from "./sources.ts";

@@ -5,13 +5,12 @@ import { AGENT_WORKTREES, isLoadedByOpenCode } from "../../../host/project-files
 import { messageOf } from "../../../util/errors.ts";
 import { SharedJobs } from "../../../util/queue.ts";
 import { listSome } from "../../../util/text.ts";
-import { listExcluded, listWorkingFiles } from "../../capture.ts";
-import { fromRaw, isWithinAny, type RawPath, toRaw } from "../../files.ts";
-import { ignoreFlags } from "../../neutral.ts";
+import { fromRaw, isDue, isWithinAny, type RawPath, rest, toRaw } from "../../files.ts";
+import { ignoreFlags } from "../../git/store.ts";
 import { openRepo, readHead } from "../../repo.ts";
+import { listExcluded, listWorkingFiles } from "../../tree/capture.ts";
 import type { Repo } from "../../types.ts";
 import { type GitTemplate, readTemplate } from "../git-template.ts";
-import { isDue, rest } from "../walk.ts";
 import { findConfiguredFiles } from "./configured-files.ts";
 import { isLitter, NODE_MODULES } from "./litter.ts";
 import { COMPILED_EXTENSION, findMarkedVenv, findVenvs, isBuiltByInstall, VENV_MARKER } from "./python.ts";

@@ -6,16 +6,18 @@ import { dataDirectory, isInside } from "../../../util/paths.ts";
 import { listSome } from "../../../util/text.ts";
 import {
   fromRaw,
+  isDue,
   isWithinAny,
   listFolder,
   listParents,
   locate,
   type RawPath,
   readIfPresent,
+  rest,
   statIfPresent,
   toRaw,
 } from "../../files.ts";
-import { isDue, parentOf, rest } from "../walk.ts";
+import { parentOf } from "../walk.ts";
 import { NODE_MODULES } from "./litter.ts";
 import { isStaleBytecode, mayNameVenvPaths, VENV_MARKER } from "./python.ts";
 import type { Moves } from "./relocate.ts";

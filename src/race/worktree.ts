@@ -2,14 +2,14 @@ import { redact } from "../context/redact/index.ts";
 import type { App } from "../fork/app.ts";
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
-import { acquireSlot } from "../workspace/pool/acquire.ts";
-import type { Slot, SlotRequest } from "../workspace/pool/types.ts";
-import type { Commands } from "./authority.ts";
+import { acquireWorktree } from "../workspace/pool/acquire.ts";
+import type { Worktree, WorktreeRequest } from "../workspace/pool/types.ts";
 import type { CommandResult } from "./environment/command.ts";
 import { type Environment, type EnvironmentSettings, openEnvironment } from "./environment/open.ts";
 import { turnsIn } from "./environment/turns.ts";
 import { explainOutput } from "./evidence/hints.ts";
-import { holdInstance, releaseFolder, releaseWhenIdle } from "./instances.ts";
+import { holdInstance, releaseInstanceIn, releaseWhenIdle } from "./instances.ts";
+import type { Commands } from "./permissions.ts";
 import { type Live, slotOf } from "./record.ts";
 import type { RunningRace } from "./running.ts";
 
@@ -24,8 +24,8 @@ export class SetupFailure extends Refusal {
   }
 }
 
-export interface Folder {
-  slot: Slot;
+export interface OpenWorktree {
+  worktree: Worktree;
   environment: Environment;
   /** Whether another attempt's commands may have run since it was opened. */
   wasDisturbed(): boolean;
@@ -60,31 +60,31 @@ export async function runSetup(
 }
 
 /** A worktree and an environment for the length of `work`. Nothing that was started in it is left afterwards. */
-export async function withFolder<T>(
+export async function withWorktree<T>(
   running: RunningRace,
-  request: Pick<SlotRequest, "commit" | "root" | "scratch" | "revisions"> & { attempt: Live["who"] },
-  work: (folder: Folder) => Promise<T>,
+  request: Pick<WorktreeRequest, "commit" | "root" | "scratch" | "revisions"> & { attempt: Live["who"] },
+  work: (folder: OpenWorktree) => Promise<T>,
 ): Promise<T> {
   const { app, repo, id: raceId, progress } = running;
   const { commands, withheld } = running.setup;
   const { attempt: who, scratch } = request;
   const attempt = who === "base" ? who : slotOf(who);
-  const beforeDelete = (root: string): Promise<void> => releaseFolder(app, repo, root);
+  const beforeDelete = (root: string): Promise<void> => releaseInstanceIn(app, repo, root);
   const signal = running.signalFor(who);
-  const slot = await acquireSlot(repo, { ...request, attempt, raceId, withheld, beforeDelete, signal });
-  const { root, directory } = slot;
+  const worktree = await acquireWorktree(repo, { ...request, attempt, raceId, withheld, beforeDelete, signal });
+  const { root, directory } = worktree;
   const controls = { signal, onLine: (line: string) => progress.hear(who, line) };
   holdInstance(app, directory);
   try {
-    if (slot.configChanged) await releaseFolder(app, repo, root);
+    if (worktree.configChanged) await releaseInstanceIn(app, repo, root);
     const { setup } = commands;
     const environment = await openEnvironment({ ...environmentFor(commands), repo, root, directory, attempt });
     const { wasDisturbed, leave } = turnsIn(app, repo).enter(() => environment.hasRun());
     const setUp = async (): Promise<void> =>
       setup ? runSetup(app, environment, setup, { ...controls, scratch }) : undefined;
-    const run: Folder["run"] = (command, timeoutMs) => environment.run(command, { ...controls, timeoutMs });
+    const run: OpenWorktree["run"] = (command, timeoutMs) => environment.run(command, { ...controls, timeoutMs });
     try {
-      return await work({ slot, environment, wasDisturbed, setUp, run });
+      return await work({ worktree, environment, wasDisturbed, setUp, run });
     } finally {
       const warnings = await environment.close().finally(leave);
       const notes = await Promise.all(warnings.map(async (warning) => `warning: ${await redact(warning)}`));
@@ -95,6 +95,6 @@ export async function withFolder<T>(
     }
   } finally {
     releaseWhenIdle(app, directory);
-    void slot.release();
+    void worktree.release();
   }
 }

@@ -9,7 +9,7 @@ interface Asker {
  * A semaphore, first come, first served. Each asker names the most that may run while it does, itself included, so
  * one with a limit of 1 runs alone.
  */
-export class Places {
+export class Semaphore {
   private readonly running = new Set<Asker>();
   private readonly waiting = new Set<Asker>();
 

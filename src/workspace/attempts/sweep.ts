@@ -1,15 +1,21 @@
 import path from "node:path";
-import { messageOf, Refusal } from "../util/errors.ts";
-import { DAY_MS, removeOlderThan } from "./files.ts";
-import { compactStore, isInUse } from "./hold.ts";
-import { findPending, nameWorktree, recoverTree, withTreeLock } from "./journal.ts";
-import { isCleaningDue, privatePath } from "./neutral.ts";
-import { removeEmptyObjects } from "./objects.ts";
-import { deleteSlotsOfRace, hasFilesOutsideGit, hasUnsavedWork, salvageSlots, sweepSlots } from "./pool/sweep.ts";
-import type { BeforeDelete } from "./pool/types.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { findPending, nameTree, recoverTree, withTreeLock } from "../apply/journal.ts";
+import { DAY_MS, removeOlderThan } from "../files.ts";
+import { compactStore, isInUse } from "../git/hold.ts";
+import { removeEmptyObjects } from "../git/objects.ts";
+import { deleteRaceRefs, listRaceRefs, type RaceRefs, readRaceRefs, updateRefs } from "../git/refs.ts";
+import { isCleaningDue, privatePath } from "../git/store.ts";
+import {
+  deleteWorktreesOfRace,
+  hasFilesOutsideGit,
+  hasUnsavedWork,
+  salvageWorktrees,
+  sweepWorktrees,
+} from "../pool/sweep.ts";
+import type { BeforeDelete } from "../pool/types.ts";
+import type { Repo, StoredRace, SweepReport } from "../types.ts";
 import { describeRace, isRaceRunning, listAttemptCommits, surveyRaces } from "./races.ts";
-import { deleteRaceRefs, listRaceRefs, type RaceRefs, readRaceRefs, updateRefs } from "./refs.ts";
-import type { Repo, StoredRace, SweepReport } from "./types.ts";
 
 /** Where the commits of an expired race stay for `KEEP_DAYS` more. */
 const EXPIRED = "refs/expired";
@@ -42,10 +48,10 @@ function deleteRace(repo: Repo, id: string, beforeDelete?: BeforeDelete): Promis
     if (refs.size === 0) throw new Refusal(`There is no race "${id}" in this repository.`, "not-found");
     if (isRaceRunning(repo, id, refs)) throw new Refusal(`${id} is still running. Stop it first.`, "busy");
     const pending = findPending(id, refs);
-    if (pending && pending.worktree !== nameWorktree(repo)) {
+    if (pending && pending.worktree !== nameTree(repo)) {
       throw new Refusal(`${id} is being applied in another worktree.`, "busy");
     }
-    await deleteSlotsOfRace(repo, id, beforeDelete);
+    await deleteWorktreesOfRace(repo, id, beforeDelete);
     if (pending) await recoverTree(repo, id);
     await deleteRaceRefs(repo, id);
     await removeEmptyObjects(repo);
@@ -83,10 +89,10 @@ export async function salvageAndSweep(repo: Repo, beforeDelete?: BeforeDelete): 
   await orWarn(async () => {
     // A save that a power cut interrupted must not build on what it left.
     if (hasUnsavedWork(repo)) await removeEmptyObjects(repo);
-    const { salvaged, kept, warnings } = await salvageSlots(repo, races);
+    const { salvaged, kept, warnings } = await salvageWorktrees(repo, races);
     Object.assign(report, { salvaged, kept, warnings: [...report.warnings, ...warnings] });
   });
-  const rescued = new Set([...report.salvaged, ...report.kept].map((slot) => slot.raceId));
+  const rescued = new Set([...report.salvaged, ...report.kept].map((worktree) => worktree.raceId));
   for (const [id, refs] of races) {
     await orWarn(async () => {
       if (!hasExpired(describeRace(repo, id, refs), refs, hasFilesOutsideGit(id)) || rescued.has(id)) return;
@@ -98,7 +104,7 @@ export async function salvageAndSweep(repo: Repo, beforeDelete?: BeforeDelete): 
       report.expired.push({ id, commits: await deleteRace(repo, id, beforeDelete) });
     });
   }
-  await orWarn(async () => report.warnings.push(...(await sweepSlots(repo, races, beforeDelete))));
+  await orWarn(async () => report.warnings.push(...(await sweepWorktrees(repo, races, beforeDelete))));
   await orWarn(() => removeOlderThan(privatePath(repo, "scratch"), DAY_MS));
   await orWarn(() => removeOlderThan(path.join(repo.store, EXPIRED), KEEP_DAYS * DAY_MS));
   // Nothing waits for this. If it fails, the store only stays larger.

@@ -1,15 +1,15 @@
 import { readFileSync, rmSync } from "node:fs";
-import { listSome } from "../util/text.ts";
-import { listEntryChanges } from "./diff.ts";
-import { fromRaw, locate, type RawPath, statIfPresent } from "./files.ts";
-import { GitError, gitText } from "./git.ts";
-import { noteUse } from "./hold.ts";
-import { MERGE_SUBJECT } from "./merge.ts";
-import { checkObjectId, commitTree, neutral, treeOf } from "./neutral.ts";
-import { measureObjects, readEntries, removeEmptyObjects } from "./objects.ts";
-import { NAMESPACE } from "./refs.ts";
-import { readHead } from "./repo.ts";
-import type { Repo, Snapshot, SnapshotOptions } from "./types.ts";
+import { listSome } from "../../util/text.ts";
+import { fromRaw, locate, type RawPath, statIfPresent } from "../files.ts";
+import { listPathChanges } from "../git/diff.ts";
+import { noteUse } from "../git/hold.ts";
+import { MERGE_SUBJECT } from "../git/merge.ts";
+import { measureObjects, readEntries, removeEmptyObjects } from "../git/objects.ts";
+import { NAMESPACE } from "../git/refs.ts";
+import { GitError, gitText } from "../git/run.ts";
+import { checkObjectId, commitTree, inStore, treeOf } from "../git/store.ts";
+import { readHead } from "../repo.ts";
+import type { Repo, Snapshot, SnapshotOptions } from "../types.ts";
 import { cachePath, captureUserTree, LIMIT_MB, type UserTree } from "./user-tree.ts";
 
 const SUBJECT = "Uncommitted work at the start of the race";
@@ -43,7 +43,7 @@ export async function snapshot(repo: Repo, { isProtected }: SnapshotOptions = {}
 async function canRead(repo: Repo, revision: string, known: string | undefined): Promise<boolean> {
   const args = ["rev-list", "--objects", "--no-object-names", revision, ...(known ? [`^${known}`] : []), "--"];
   try {
-    const ids = (await gitText(args, neutral(repo))).split("\n").filter(Boolean);
+    const ids = (await gitText(args, inStore(repo))).split("\n").filter(Boolean);
     return (await measureObjects(repo, ids)).size === ids.length;
   } catch (error) {
     if (error instanceof GitError) return false;
@@ -86,7 +86,7 @@ export async function listChangesSince(
 ): Promise<string[]> {
   const known = await readEntries(repo, checkObjectId(commit));
   const { tree } = await captureUserTree(repo, { known, head: commit, isProtected });
-  return (await listEntryChanges(repo, commit, tree)).map((change) => fromRaw(change.path));
+  return (await listPathChanges(repo, commit, tree)).map((change) => fromRaw(change.path));
 }
 
 export interface Origin {
@@ -98,7 +98,7 @@ export interface Origin {
 
 /** Finds the snapshot that a base is, or that `mergeChange` built it on. */
 export async function findOrigin(repo: Repo, base: string): Promise<Origin> {
-  const text = await gitText(["cat-file", "commit", base], neutral(repo));
+  const text = await gitText(["cat-file", "commit", base], inStore(repo));
   const [header = "", subject] = text.split("\n\n");
   const parent = /^parent (\w+)$/m.exec(header)?.[1];
   if (subject === MERGE_SUBJECT && parent) return findOrigin(repo, parent);

@@ -1,30 +1,30 @@
-import { headBytes } from "../util/text.ts";
-import { fromRaw, type RawPath } from "./files.ts";
-import { gitFields, runGit } from "./git.ts";
-import { checkObjectId, neutral } from "./neutral.ts";
-import type { FileChange, Patch, Repo } from "./types.ts";
+import { headBytes } from "../../util/text.ts";
+import { fromRaw, type RawPath } from "../files.ts";
+import type { FileChange, Patch, Repo } from "../types.ts";
+import { gitFields, runGit } from "./run.ts";
+import { checkObjectId, inStore } from "./store.ts";
 
-export interface Entry {
+export interface FileVersion {
   mode: string;
   id: string;
 }
 
-export interface EntryChange {
+export interface PathChange {
   path: RawPath;
-  before?: Entry;
-  after?: Entry;
+  before?: FileVersion;
+  after?: FileVersion;
 }
 
 const STATUSES: Record<string, FileChange["status"]> = { A: "added", D: "deleted", R: "renamed" };
 
-function toEntry(mode = "", id = ""): Entry | undefined {
+function toEntry(mode = "", id = ""): FileVersion | undefined {
   return mode === "000000" ? undefined : { mode, id };
 }
 
 /** A rename is a deletion and an addition here. */
-export async function listEntryChanges(repo: Repo, from: string, to: string): Promise<EntryChange[]> {
-  const fields = await gitFields(["diff-tree", "-r", "-z", "--no-renames", from, to], neutral(repo));
-  const changes: EntryChange[] = [];
+export async function listPathChanges(repo: Repo, from: string, to: string): Promise<PathChange[]> {
+  const fields = await gitFields(["diff-tree", "-r", "-z", "--no-renames", from, to], inStore(repo));
+  const changes: PathChange[] = [];
   for (let at = 0; at < fields.length; at += 2) {
     const [oldMode, newMode, oldId, newId] = fields[at]?.slice(1).split(" ") ?? [];
     changes.push({ path: fields[at + 1] ?? "", before: toEntry(oldMode, oldId), after: toEntry(newMode, newId) });
@@ -34,7 +34,7 @@ export async function listEntryChanges(repo: Repo, from: string, to: string): Pr
 
 export async function summarizeDiff(repo: Repo, from: string, to: string): Promise<FileChange[]> {
   const args = ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", checkObjectId(from), checkObjectId(to)];
-  const fields = await gitFields(args, neutral(repo));
+  const fields = await gitFields(args, inStore(repo));
   let at = 0;
   const next = (): string => fields[at++] ?? "";
   const files: Pick<FileChange, "path" | "status" | "oldPath">[] = [];
@@ -60,7 +60,7 @@ export async function readPatch(
 ): Promise<Patch> {
   const paths = file ? [file.path, file.oldPath ?? file.path] : [];
   const args = ["diff-tree", "-r", "-p", "-M", checkObjectId(from), checkObjectId(to), "--", ...paths];
-  const whole = (await runGit(args, { ...neutral(repo), maxBytes })).stdout.toString();
+  const whole = (await runGit(args, { ...inStore(repo), maxBytes })).stdout.toString();
   const head = headBytes(whole, maxBytes);
   if (head.length === whole.length) return { text: whole, cut: false };
   return { text: head.slice(0, head.lastIndexOf("\n") + 1), cut: true };
@@ -74,7 +74,7 @@ export async function listRenames(
   percentAlike = 50,
 ): Promise<Map<RawPath, RawPath>> {
   const args = ["diff-tree", "-r", "-z", `-M${percentAlike}%`, "--diff-filter=R", "--name-status", from, to];
-  const fields = await gitFields(args, neutral(repo));
+  const fields = await gitFields(args, inStore(repo));
   const renames = new Map<RawPath, RawPath>();
   for (let at = 0; at < fields.length; at += 3) renames.set(fields[at + 1] ?? "", fields[at + 2] ?? "");
   return renames;
@@ -83,11 +83,11 @@ export async function listRenames(
 /** The lines that a change adds, trimmed, one character a byte. Those past the first 8 MB of its patch are missing. */
 export async function listAddedLines(repo: Repo, from: string, to: string, percentAlike = 50): Promise<Set<string>> {
   const args = ["diff-tree", "-r", "-p", `-M${percentAlike}%`, "-U0", "--output-indicator-new=>", from, to];
-  const { stdout } = await runGit(args, { ...neutral(repo), maxBytes: 8 * 2 ** 20 });
+  const { stdout } = await runGit(args, { ...inStore(repo), maxBytes: 8 * 2 ** 20 });
   const lines = stdout.toString("latin1").split("\n");
   return new Set(lines.filter((line) => line.startsWith(">")).map((line) => line.slice(1).trim()));
 }
 
-export function isSameEntry(a: Entry | undefined, b: Entry | undefined): boolean {
+export function isSameVersion(a: FileVersion | undefined, b: FileVersion | undefined): boolean {
   return a?.id === b?.id && a?.mode === b?.mode;
 }

@@ -1,15 +1,15 @@
 // Which part of an attempt's change an apply brings.
 import path from "node:path";
-import { Refusal } from "../util/errors.ts";
-import { listSome, oneLine } from "../util/text.ts";
-import { type EntryChange, isSameEntry, listEntryChanges, listRenames } from "./diff.ts";
-import { fromRaw, isWithinAny, listParents, makeInspector, type RawPath, toRaw } from "./files.ts";
-import { type Edit, editTree, readEntries } from "./objects.ts";
-import { readHead } from "./repo.ts";
-import { findOrigin } from "./snapshot.ts";
-import type { ApplyOptions, Change, Repo } from "./types.ts";
+import { Refusal } from "../../util/errors.ts";
+import { listSome, oneLine } from "../../util/text.ts";
+import { fromRaw, isWithinAny, listParents, makeInspector, type RawPath, toRaw } from "../files.ts";
+import { isSameVersion, listPathChanges, listRenames, type PathChange } from "../git/diff.ts";
+import { type Edit, editTree, readEntries } from "../git/objects.ts";
+import { readHead } from "../repo.ts";
+import { findOrigin } from "../tree/base.ts";
+import type { ApplyOptions, Change, Repo } from "../types.ts";
 
-export interface Selection {
+export interface ChosenChange {
   from: string;
   /** A tree or commit: `from` with the chosen files changed. */
   to: string;
@@ -29,7 +29,7 @@ interface Request extends Pick<ApplyOptions, "files" | "keepUserWork"> {
 }
 
 /** Files that the change deletes, and that the user has taken out of their commits since, as by `git reset HEAD~`. */
-async function findUncommittedSince(repo: Repo, from: string, deleted: EntryChange[]): Promise<RawPath[]> {
+async function findUncommittedSince(repo: Repo, from: string, deleted: PathChange[]): Promise<RawPath[]> {
   if (deleted.length === 0) return [];
   const [{ head: then }, now] = await Promise.all([findOrigin(repo, from), readHead(repo.root)]);
   if (!then || then === now) return [];
@@ -37,7 +37,7 @@ async function findUncommittedSince(repo: Repo, from: string, deleted: EntryChan
   const inspect = makeInspector(repo.root);
   return deleted
     .filter(
-      ({ path: file, before: entry }) => ![before.get(file), entry].some((one) => isSameEntry(one, after.get(file))),
+      ({ path: file, before: entry }) => ![before.get(file), entry].some((one) => isSameVersion(one, after.get(file))),
     )
     .map((change) => change.path)
     .filter((file) => inspect(file));
@@ -60,9 +60,9 @@ function resolveNames(names: string[], changed: RawPath[]): { exact: Set<string>
   return { exact, named: new Set(changed.filter((file) => listNames(file).some((name) => exact.has(name)))) };
 }
 
-export async function selectChange(repo: Repo, change: Change, request: Request): Promise<Selection> {
+export async function selectChange(repo: Repo, change: Change, request: Request): Promise<ChosenChange> {
   const { from, to, saved } = change;
-  const changes = await listEntryChanges(repo, from, to);
+  const changes = await listPathChanges(repo, from, to);
   const deleted = changes.filter(({ after }) => !after);
   const renames = deleted.length > 0 ? await listRenames(repo, from, to) : new Map<RawPath, RawPath>();
   const late = await findUncommittedSince(
@@ -71,7 +71,7 @@ export async function selectChange(repo: Repo, change: Change, request: Request)
     deleted.filter(({ path: file }) => !renames.has(file)),
   );
   const guarded = new Set([...change.takesAway.map(toRaw), ...late]);
-  const original = to === saved ? changes : await listEntryChanges(repo, from, saved);
+  const original = to === saved ? changes : await listPathChanges(repo, from, saved);
   const changed = [...new Set([...changes, ...original].map(({ path: file }) => file))].sort();
   const withPartners = (files: Set<RawPath>): Set<RawPath> =>
     new Set([...files, ...[...renames].filter((pair) => pair.some((file) => files.has(file))).flat()]);

@@ -1,5 +1,5 @@
-import { codeOf, Refusal } from "../util/errors.ts";
-import { type ProgramOptions, runProgram } from "../util/program.ts";
+import { codeOf, Refusal } from "../../util/errors.ts";
+import { type ProgramOptions, runProgram } from "../../util/program.ts";
 
 export interface GitOptions extends Pick<ProgramOptions, "input" | "output" | "maxBytes" | "timeoutMs"> {
   cwd: string;

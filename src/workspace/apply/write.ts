@@ -1,9 +1,7 @@
 // The only code that changes files in the user's tree.
 import fs from "node:fs";
 import { z } from "zod";
-import { codeOf } from "../util/errors.ts";
-import { GITLINK } from "./capture.ts";
-import type { EntryChange } from "./diff.ts";
+import { codeOf } from "../../util/errors.ts";
 import {
   isDue,
   listFolder,
@@ -14,12 +12,14 @@ import {
   rest,
   statIfPresent,
   toRaw,
-} from "./files.ts";
-import { runGit } from "./git.ts";
-import { neutral, withScratch } from "./neutral.ts";
-import { editIndex } from "./objects.ts";
-import { foldName } from "./spelling.ts";
-import type { Repo } from "./types.ts";
+} from "../files.ts";
+import type { PathChange } from "../git/diff.ts";
+import { editIndex } from "../git/objects.ts";
+import { runGit } from "../git/run.ts";
+import { inStore, withScratch } from "../git/store.ts";
+import { GITLINK } from "../tree/capture.ts";
+import { foldName } from "../tree/spelling.ts";
+import type { Repo } from "../types.ts";
 
 /** What git does not record about the changed paths, but taking the change back should restore. */
 export const surroundingsSchema = z.object({
@@ -31,7 +31,7 @@ export type Surroundings = z.infer<typeof surroundingsSchema>;
 
 const SPARE_NAME = ".boomerang-incoming";
 
-export function noteSurroundings(repo: Repo, changes: EntryChange[]): Surroundings {
+export function noteSurroundings(repo: Repo, changes: PathChange[]): Surroundings {
   const inspect = makeInspector(repo.root);
   const folders = new Set(changes.flatMap((change) => [...listParents(change.path), change.path]));
   return {
@@ -44,7 +44,7 @@ export function noteSurroundings(repo: Repo, changes: EntryChange[]): Surroundin
 }
 
 /** For each change that would destroy something git does not see, such as an ignored file, that thing's path. */
-export function findObstacles(repo: Repo, changes: EntryChange[]): Map<RawPath, RawPath> {
+export function findObstacles(repo: Repo, changes: PathChange[]): Map<RawPath, RawPath> {
   const inspect = makeInspector(repo.root);
   const deleted = new Set(changes.filter((change) => !change.after).map((change) => change.path));
   const respelled = new Map(repo.fileSystem.ignoreCase ? [...deleted].map((file) => [foldName(file), file]) : []);
@@ -76,7 +76,7 @@ interface WriteOptions {
   beforeWriting?: () => void;
 }
 
-export async function writeChanges(repo: Repo, changes: EntryChange[], options: WriteOptions): Promise<void> {
+export async function writeChanges(repo: Repo, changes: PathChange[], options: WriteOptions): Promise<void> {
   const { restore, tidy = [] } = options;
   return withScratch(repo, async (staging) => {
     const incoming = changes.filter((change) => change.after);
@@ -106,10 +106,10 @@ export async function writeChanges(repo: Repo, changes: EntryChange[], options: 
 }
 
 /** Writes each change's new content to `staging/<its position>`, so that a full disk fails before the tree changes. */
-async function extractContent(repo: Repo, changes: EntryChange[], staging: string): Promise<void> {
+async function extractContent(repo: Repo, changes: PathChange[], staging: string): Promise<void> {
   if (changes.length === 0) return;
   fs.mkdirSync(staging);
-  const where = neutral(repo, { root: staging, index: `${staging}/index` });
+  const where = inStore(repo, { root: staging, index: `${staging}/index` });
   await editIndex(
     repo,
     where,
@@ -173,7 +173,7 @@ function pruneFolders(root: string, files: RawPath[], spared: Set<RawPath>): voi
 }
 
 /** Where case is ignored, a folder takes a new spelling only if it is made anew. */
-function pruneRespelledFolders(root: string, deleted: RawPath[], incoming: EntryChange[]): void {
+function pruneRespelledFolders(root: string, deleted: RawPath[], incoming: PathChange[]): void {
   const wanted = new Set(incoming.flatMap((change) => listParents(change.path)));
   const folded = new Set([...wanted].map(foldName));
   const unaffected = deleted.flatMap(listParents).filter((folder) => wanted.has(folder));

@@ -1,5 +1,5 @@
 // Where case is ignored, git goes on listing a file by the name that it had, and both names answer.
-import { fromRaw, isDue, listFolder, type RawPath, rest } from "./files.ts";
+import { fromRaw, isDue, listFolder, type RawPath, rest } from "../files.ts";
 
 /** Equal for names that such a file system takes for one. */
 export function foldName(file: RawPath): string {

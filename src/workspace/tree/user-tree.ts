@@ -2,13 +2,13 @@
 
 import { readFileSync, readlinkSync } from "node:fs";
 import path from "node:path";
+import { fromRaw, isDue, isWithinAny, locate, makeInspector, type RawPath, rest } from "../files.ts";
+import type { FileVersion } from "../git/diff.ts";
+import { type Edit, editTree, encodeBlob, measureObjects, readEntries } from "../git/objects.ts";
+import { gitFields } from "../git/run.ts";
+import { asUser, privatePath } from "../git/store.ts";
+import type { Repo, SnapshotOptions } from "../types.ts";
 import { captureTree, GITLINK, type Listing, listWorkingFiles } from "./capture.ts";
-import type { Entry } from "./diff.ts";
-import { fromRaw, isDue, isWithinAny, locate, makeInspector, type RawPath, rest } from "./files.ts";
-import { gitFields } from "./git.ts";
-import { asUser, privatePath } from "./neutral.ts";
-import { type Edit, editTree, encodeBlob, measureObjects, readEntries } from "./objects.ts";
-import type { Repo, SnapshotOptions } from "./types.ts";
 
 /** For any one file, and for all untracked files together. */
 export const LIMIT_MB = 100;
@@ -17,7 +17,7 @@ export const LIMIT_BYTES = LIMIT_MB * 2 ** 20;
 const SMALL_BYTES = 2 ** 21;
 export const LINK = "120000";
 
-type Entries = Map<RawPath, Entry>;
+type Entries = Map<RawPath, FileVersion>;
 
 export interface UserTree {
   tree: string;
@@ -75,7 +75,7 @@ async function correctModes(
 }
 
 /** Compares without git, which would store what it hashes or convert it. */
-function holds(repo: Repo, file: RawPath, isLink: boolean, { id }: Entry): boolean {
+function holds(repo: Repo, file: RawPath, isLink: boolean, { id }: FileVersion): boolean {
   try {
     const content = isLink ? readlinkSync(locate(repo.root, file), "buffer") : readFileSync(locate(repo.root, file));
     return encodeBlob(repo, content).id === id;

@@ -1,11 +1,11 @@
 // Which of a race's applies stand, going by the user's files. The host's /undo and /redo change those behind our back.
-import { Refusal } from "../util/errors.ts";
-import { listEntryChanges } from "./diff.ts";
-import { makeInspector, type RawPath, stampOf } from "./files.ts";
-import { type Applied, nameWorktree, readApplies, withTreeLock } from "./journal.ts";
-import { planMove } from "./plan.ts";
-import { type RaceRefs, raceRef, readRaceRefs, updateRefs } from "./refs.ts";
-import type { Repo } from "./types.ts";
+import { Refusal } from "../../util/errors.ts";
+import { type Applied, nameTree, readApplies, withTreeLock } from "../apply/journal.ts";
+import { planMove } from "../apply/plan.ts";
+import { makeInspector, type RawPath, stampOf } from "../files.ts";
+import { listPathChanges } from "../git/diff.ts";
+import { type RaceRefs, raceRef, readRaceRefs, updateRefs } from "../git/refs.ts";
+import type { Repo } from "../types.ts";
 
 /** Oldest first. */
 type Stack = Applied[];
@@ -64,10 +64,10 @@ export function followFiles(repo: Repo, id: string): Promise<SeenFiles & { chang
     const refs = await readRaceRefs(repo, id);
     const [recorded, former] = await Promise.all([readApplies(repo, id, refs), listFormer(repo, id, refs)]);
     const all = [recorded, ...former].flat();
-    const changes = await Promise.all(all.map(({ before, commit }) => listEntryChanges(repo, before, commit)));
+    const changes = await Promise.all(all.map(({ before, commit }) => listPathChanges(repo, before, commit)));
     const paths = [...new Set(changes.flat().map(({ path }) => path))];
     const seen = { paths, stamp: stampFiles(repo, paths) };
-    const isHere = (stack: Stack): boolean => stack.every(({ worktree }) => worktree === nameWorktree(repo));
+    const isHere = (stack: Stack): boolean => stack.every(({ worktree }) => worktree === nameTree(repo));
     if (refs.has("pending") || !isHere(recorded)) return { ...seen, changed: false };
     let stack = await dropGone(repo, recorded);
     for (const other of former.filter(isHere)) if (await isBack(repo, other, stack)) stack = other;

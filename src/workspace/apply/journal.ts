@@ -3,17 +3,17 @@
 // finished apply sits at `applied`, and has the one before it as its second parent.
 import path from "node:path";
 import { z } from "zod";
-import { Refusal } from "../util/errors.ts";
-import { parseStored } from "../util/stored.ts";
-import { type EntryChange, isSameEntry, listEntryChanges } from "./diff.ts";
-import { fromRaw } from "./files.ts";
-import { gitText, isDamage } from "./git.ts";
-import { withLock } from "./lock.ts";
-import { commitTree, neutral, privatePath, sharedPath } from "./neutral.ts";
-import { listRaceRefs, type RaceRefs, raceRef, type StoredRef, updateRefs } from "./refs.ts";
+import { Refusal } from "../../util/errors.ts";
+import { parseStored } from "../../util/stored.ts";
+import { fromRaw } from "../files.ts";
+import { isSameVersion, listPathChanges, type PathChange } from "../git/diff.ts";
+import { listRaceRefs, type RaceRefs, raceRef, type StoredRef, updateRefs } from "../git/refs.ts";
+import { gitText, isDamage } from "../git/run.ts";
+import { commitTree, inStore, privatePath, sharedPath } from "../git/store.ts";
+import { withLock } from "../lock.ts";
+import { captureFiles } from "../tree/user-tree.ts";
+import type { Recovery, Repo } from "../types.ts";
 import { stagedEntrySchema } from "./stage.ts";
-import type { Recovery, Repo } from "./types.ts";
-import { captureFiles } from "./user-tree.ts";
 import { findObstacles, surroundingsSchema, writeChanges } from "./write.ts";
 
 const objectId = z.string().regex(/^[0-9a-f]{40,64}$/);
@@ -45,7 +45,7 @@ export interface Applied extends Journal {
   commit: string;
 }
 
-export function nameWorktree(repo: Repo): string {
+export function nameTree(repo: Repo): string {
   return path.relative(repo.commonDirectory, repo.gitDirectory);
 }
 
@@ -60,7 +60,7 @@ export async function readApplies(repo: Repo, raceId: string, refs: RaceRefs): P
   if (!latest || !journal) return [];
   const applies: Applied[] = [];
   for (const { commit } of journal.earlier) {
-    const text = (await gitText(["cat-file", "commit", commit], neutral(repo))).split("\n").at(-1) ?? "";
+    const text = (await gitText(["cat-file", "commit", commit], inStore(repo))).split("\n").at(-1) ?? "";
     const earlier = readJournal(raceId, { text });
     if (earlier) applies.push({ ...earlier, commit });
   }
@@ -95,7 +95,7 @@ export async function recoverTree(repo: Repo, onlyRace?: string): Promise<Recove
   const recovered: Recovery[] = [];
   for (const [raceId, refs] of await listRaceRefs(repo, onlyRace)) {
     const pending = findPending(raceId, refs);
-    if (pending?.worktree !== nameWorktree(repo)) continue;
+    if (pending?.worktree !== nameTree(repo)) continue;
     try {
       recovered.push(await rollBack(repo, raceId, pending));
     } catch (error) {
@@ -107,13 +107,13 @@ export async function recoverTree(repo: Repo, onlyRace?: string): Promise<Recove
 
 /** Files are replaced whole, so each is as before, as after, or edited since. Only those as after are put back. */
 export async function rollBack(repo: Repo, raceId: string, pending: Applied): Promise<Recovery> {
-  const intended = await listEntryChanges(repo, pending.before, pending.commit);
+  const intended = await listPathChanges(repo, pending.before, pending.commit);
   const known = intended.flatMap(({ path, before, after = before }) => (after ? [[path, after] as const] : []));
   const present = await captureFiles(repo, new Map(known));
-  const differing = intended.filter(({ path, before }) => !isSameEntry(present.get(path), before));
+  const differing = intended.filter(({ path, before }) => !isSameVersion(present.get(path), before));
   const written = differing
-    .filter(({ path, after }) => isSameEntry(present.get(path), after))
-    .map(({ path, before, after }): EntryChange => ({ path, before: after, after: before }));
+    .filter(({ path, after }) => isSameVersion(present.get(path), after))
+    .map(({ path, before, after }): PathChange => ({ path, before: after, after: before }));
   const obstacles = findObstacles(repo, written);
   const restorable = written.filter((change) => !obstacles.has(change.path));
   await writeChanges(repo, restorable, { restore: pending.surroundings, tidy: intended.map((change) => change.path) });

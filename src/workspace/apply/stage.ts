@@ -2,14 +2,14 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { z } from "zod";
-import { Refusal } from "../util/errors.ts";
-import { copyIndex } from "./capture.ts";
-import type { EntryChange } from "./diff.ts";
-import type { RawPath } from "./files.ts";
-import { type GitOptions, gitFields, joinFields, runGit } from "./git.ts";
-import { withScratch } from "./neutral.ts";
-import { type Edit, editIndex } from "./objects.ts";
-import type { Repo } from "./types.ts";
+import { Refusal } from "../../util/errors.ts";
+import type { RawPath } from "../files.ts";
+import type { PathChange } from "../git/diff.ts";
+import { type Edit, editIndex } from "../git/objects.ts";
+import { type GitOptions, gitFields, joinFields, runGit } from "../git/run.ts";
+import { withScratch } from "../git/store.ts";
+import { copyIndex } from "../tree/capture.ts";
+import type { Repo } from "../types.ts";
 
 /** An index entry, as "mode id stage", before and after staging. Absent where there is none. */
 export const stagedEntrySchema = z.object({ path: z.string(), from: z.string().optional(), to: z.string().optional() });
@@ -31,14 +31,14 @@ async function readIndex(where: GitOptions): Promise<Map<RawPath, string>> {
  * Rehearses staging the written files on a copy of the index, after the moves that come `first`. A path with an
  * unresolved conflict stays unresolved.
  */
-export async function planStaging(repo: Repo, changes: EntryChange[], first: StagedEntry[][]): Promise<StagedEntry[]> {
+export async function planStaging(repo: Repo, changes: PathChange[], first: StagedEntry[][]): Promise<StagedEntry[]> {
   return withScratch(repo, async (index) => {
     const where = { cwd: repo.root, env: { GIT_INDEX_FILE: index } };
     await copyIndex(path.join(repo.gitDirectory, "index"), index);
     for (const entries of first) await moveIndexEntries(repo, entries, where);
     const before = await readIndex(where);
     const merged = changes.filter((change) => before.get(change.path)?.endsWith(" 0") ?? true);
-    const update = (flags: string[], some: EntryChange[]): Promise<unknown> =>
+    const update = (flags: string[], some: PathChange[]): Promise<unknown> =>
       runGit(["-c", "core.splitIndex=false", "update-index", ...flags, "-z", "--stdin"], {
         ...where,
         input: joinFields(some.map((change) => change.path)),

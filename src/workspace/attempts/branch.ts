@@ -1,22 +1,22 @@
 // Turns an attempt's change into a commit of the user's own. Touches neither their files nor their index.
 
 import path from "node:path";
-import { messageOf, Refusal } from "../util/errors.ts";
-import { listSome, oneLine } from "../util/text.ts";
-import { readChange } from "./change.ts";
-import { convertEntry, findConversions } from "./convert.ts";
-import { type Entry, type EntryChange, isSameEntry, listAddedLines, listEntryChanges } from "./diff.ts";
-import { fromRaw, type RawPath } from "./files.ts";
-import { GitError, gitFields, gitText, runGit } from "./git.ts";
-import { mergeTrees } from "./merge.ts";
-import { neutral, treeOf } from "./neutral.ts";
-import { copyObjects, editTree, readEntries, storeSides } from "./objects.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { listSome, oneLine } from "../../util/text.ts";
+import { fromRaw, type RawPath } from "../files.ts";
+import { convertEntry, findConversions } from "../git/convert.ts";
+import { type FileVersion, isSameVersion, listAddedLines, listPathChanges, type PathChange } from "../git/diff.ts";
+import { mergeTrees } from "../git/merge.ts";
+import { copyObjects, editTree, readEntries, storeSides } from "../git/objects.ts";
+import { readRaceRefs } from "../git/refs.ts";
+import { GitError, gitFields, gitText, runGit } from "../git/run.ts";
+import { inStore, treeOf } from "../git/store.ts";
+import { readBranch, readHead } from "../repo.ts";
+import { findOrigin } from "../tree/base.ts";
+import { findSparseFiles } from "../tree/user-tree.ts";
+import type { Change, Repo } from "../types.ts";
 import { blameRace, describeRace } from "./races.ts";
-import { readRaceRefs } from "./refs.ts";
-import { readBranch, readHead } from "./repo.ts";
-import { findOrigin } from "./snapshot.ts";
-import type { Change, Repo } from "./types.ts";
-import { findSparseFiles } from "./user-tree.ts";
+import { readChange } from "./user-work.ts";
 
 const IDENTITY = /^GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)$/;
 /** A shorter file name turns up in code by chance. */
@@ -50,24 +50,24 @@ async function checkName(repo: Repo, name: string): Promise<void> {
 /** The changes as the user's `git add` would store them. Those that come to nothing are dropped. */
 async function convertChanges(
   repo: Repo,
-  changes: EntryChange[],
-  committed: Map<RawPath, Entry>,
-): Promise<EntryChange[]> {
+  changes: PathChange[],
+  committed: Map<RawPath, FileVersion>,
+): Promise<PathChange[]> {
   const conversions = await findConversions(
     repo,
     changes.map((change) => change.path),
   );
-  const converted: EntryChange[] = [];
+  const converted: PathChange[] = [];
   for (const { path: file, before, after } of changes) {
     const how = { conversion: conversions.get(file), committed: committed.get(file) };
     const sides = await Promise.all([before, after].map((entry) => entry && convertEntry(repo, file, entry, how)));
-    if (!isSameEntry(sides[0], sides[1])) converted.push({ path: file, before: sides[0], after: sides[1] });
+    if (!isSameVersion(sides[0], sides[1])) converted.push({ path: file, before: sides[0], after: sides[1] });
   }
   return converted;
 }
 
 /** The new files among `work` whose name, without its extension, the change mentions: it may well import them. */
-async function findMentioned(repo: Repo, { from, to }: Change, work: EntryChange[]): Promise<RawPath[]> {
+async function findMentioned(repo: Repo, { from, to }: Change, work: PathChange[]): Promise<RawPath[]> {
   const created = work.filter(({ before }) => !before).map((change) => change.path);
   if (created.length === 0) return [];
   const words = new Set([...(await listAddedLines(repo, from, to))].join("\n").match(/[\w\x80-\xff-]+/g));
@@ -88,8 +88,8 @@ async function separate(
   const [then, now, raw, differing, status] = await Promise.all([
     readEntries(repo, origin.head),
     readEntries(repo, head),
-    listEntryChanges(repo, change.from, change.to),
-    listEntryChanges(repo, origin.head ?? empty, origin.snapshot),
+    listPathChanges(repo, change.from, change.to),
+    listPathChanges(repo, origin.head ?? empty, origin.snapshot),
     gitFields(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"], { cwd: repo.root }),
   ]);
   const changes = await convertChanges(repo, raw, then);
@@ -98,8 +98,8 @@ async function separate(
   const starts = new Map(changes.map(({ path: file, before }) => [file, before]));
   const work = differing.filter(({ path: file, after }) =>
     starts.has(file)
-      ? [then, now].every((commit) => !isSameEntry(commit.get(file), starts.get(file)))
-      : dirty.has(file) && !isSameEntry(now.get(file), after),
+      ? [then, now].every((commit) => !isSameVersion(commit.get(file), starts.get(file)))
+      : dirty.has(file) && !isSameVersion(now.get(file), after),
   );
   const builtOn = work.map((one) => one.path).filter((file) => starts.has(file));
 
@@ -168,7 +168,7 @@ export async function createBranch(
   const [refs, head] = await Promise.all([readRaceRefs(repo, raceId), readHead(repo.root)]);
   const change = await readChange(repo, describeRace(repo, raceId, refs), attempt);
   const { tree, dependsOn, leftOut } = await separate(repo, change, head).catch(blameRace(raceId));
-  await copyObjects(repo, [tree, ...(head ? [`^${head}^{tree}`] : [])], neutral(repo), { cwd: repo.root }).catch(
+  await copyObjects(repo, [tree, ...(head ? [`^${head}^{tree}`] : [])], inStore(repo), { cwd: repo.root }).catch(
     blameRace(raceId),
   );
   const commit = await commitAsUser(repo, tree, head, message);

@@ -1,17 +1,17 @@
 import { z } from "zod";
-import { messageOf, Refusal } from "../util/errors.ts";
-import { isAlive, isThisProcess, type Owner, ownerSchema, thisProcess } from "../util/owner.ts";
-import { parseStored } from "../util/stored.ts";
-import { isDamage, runGit } from "./git.ts";
-import { holdObjects } from "./hold.ts";
-import { readJournal } from "./journal.ts";
-import { withLock } from "./lock.ts";
-import { asUser, checkObjectId, sharedPath } from "./neutral.ts";
-import { storeBlob } from "./objects.ts";
-import { listRaceRefs, type RaceRefs, raceRef, readRaceRefs, updateRefs } from "./refs.ts";
-import { describeBranch, readBranch } from "./repo.ts";
-import { findOrigin } from "./snapshot.ts";
-import type { Repo, StoredRace } from "./types.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { isAlive, isThisProcess, type Owner, ownerSchema, thisProcess } from "../../util/owner.ts";
+import { parseStored } from "../../util/stored.ts";
+import { readJournal } from "../apply/journal.ts";
+import { holdObjects } from "../git/hold.ts";
+import { storeBlob } from "../git/objects.ts";
+import { listRaceRefs, type RaceRefs, raceRef, readRaceRefs, updateRefs } from "../git/refs.ts";
+import { isDamage, runGit } from "../git/run.ts";
+import { asUser, checkObjectId, sharedPath } from "../git/store.ts";
+import { withLock } from "../lock.ts";
+import { describeBranch, readBranch } from "../repo.ts";
+import { findOrigin } from "../tree/base.ts";
+import type { Repo, StoredRace } from "../types.ts";
 
 /** Version 1 had no `branch`. Version 3 is kept in the store, and not in the user's repository. */
 const envelopeSchema = z.object({

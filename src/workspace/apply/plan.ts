@@ -1,16 +1,16 @@
 // Works out how taking applies back, and bringing a change in, lands on the user's files. Touches none of them.
-import { Refusal } from "../util/errors.ts";
-import { GITLINK } from "./capture.ts";
-import { type Entry, type EntryChange, listEntryChanges } from "./diff.ts";
-import type { RawPath } from "./files.ts";
-import { gitText } from "./git.ts";
+import { Refusal } from "../../util/errors.ts";
+import type { RawPath } from "../files.ts";
+import { type FileVersion, listPathChanges, type PathChange } from "../git/diff.ts";
+import { Conflict, describeConflict, type Merged, mergeTrees } from "../git/merge.ts";
+import { type Edit, editTree, readEntries } from "../git/objects.ts";
+import { gitText } from "../git/run.ts";
+import { inStore, treeOf } from "../git/store.ts";
+import { describeBranch, readBranch } from "../repo.ts";
+import { GITLINK } from "../tree/capture.ts";
+import { captureFiles, captureUserTree, findSparseFiles } from "../tree/user-tree.ts";
+import type { Repo } from "../types.ts";
 import type { Applied } from "./journal.ts";
-import { Conflict, describeConflict, type Merged, mergeTrees } from "./merge.ts";
-import { neutral, treeOf } from "./neutral.ts";
-import { type Edit, editTree, readEntries } from "./objects.ts";
-import { describeBranch, readBranch } from "./repo.ts";
-import type { Repo } from "./types.ts";
-import { captureFiles, captureUserTree, findSparseFiles } from "./user-tree.ts";
 import { findObstacles } from "./write.ts";
 
 /** How many of the latest branches are searched for an applied change that is not in the tree. */
@@ -28,9 +28,9 @@ export interface Plan {
   /** A tree or commit that stands in for the files that play no part. */
   anchor: string;
   /** What is to be written. */
-  changes: EntryChange[];
+  changes: PathChange[];
   /** What the new change alone does, once the applies are taken back. */
-  own: EntryChange[];
+  own: PathChange[];
   warnings: string[];
 }
 
@@ -39,10 +39,10 @@ export interface Plan {
  * the user's is stored. If one of those is gone it may have been renamed, and the whole tree is read to follow it.
  */
 async function captureFor(repo: Repo, anchor: string, steps: Step[]): Promise<string> {
-  const expected = new Map<RawPath, Entry>();
-  const incoming = new Map<RawPath, Entry>();
+  const expected = new Map<RawPath, FileVersion>();
+  const incoming = new Map<RawPath, FileVersion>();
   for (const { from, to } of steps) {
-    for (const { path, before, after } of await listEntryChanges(repo, from, to)) {
+    for (const { path, before, after } of await listPathChanges(repo, from, to)) {
       if (before?.mode === GITLINK || expected.has(path) || incoming.has(path)) continue;
       if (before) expected.set(path, before);
       else if (after) incoming.set(path, after);
@@ -82,7 +82,7 @@ async function findHome(repo: Repo, applied: Applied): Promise<{ home?: string; 
   const list = ["for-each-ref", "--sort=-committerdate", "--format=%(objectname) %(committerdate:unix) %(refname)"];
   const [all, since] = await Promise.all([
     gitText([...list, "refs/heads", "refs/stash"], where),
-    gitText(["cat-file", "commit", applied.commit], neutral(repo)).then(
+    gitText(["cat-file", "commit", applied.commit], inStore(repo)).then(
       (text) => /^committer .*> (\d+)/m.exec(text)?.[1],
     ),
   ]);
@@ -146,9 +146,9 @@ export async function planMove(repo: Repo, undone: Applied[], change: Step | und
   const merged = change && (await mergeTrees(repo, { base: change.from, ours: cleared, theirs: change.to }));
   if (merged?.conflicts.length) throw await describeConflict(repo, "it conflicts with later edits to", merged);
   const result = merged?.tree ?? cleared;
-  const changes = await listEntryChanges(repo, current, result);
+  const changes = await listPathChanges(repo, current, result);
   const obstacles = findObstacles(repo, changes);
   if (obstacles.size > 0) throw new Conflict("it would overwrite your", obstacles.values());
-  const own = cleared === current ? changes : await listEntryChanges(repo, cleared, result);
+  const own = cleared === current ? changes : await listPathChanges(repo, cleared, result);
   return { anchor, changes, own: change ? own : [], warnings };
 }

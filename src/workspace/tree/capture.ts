@@ -1,11 +1,11 @@
 import { copyFile, rename, rm, stat, utimes } from "node:fs/promises";
-import type { Entry } from "./diff.ts";
-import { isDue, isMissing, listParents, makeInspector, type RawPath, rest } from "./files.ts";
-import { GitError, type GitOptions, gitFields, gitText, joinFields, runGit } from "./git.ts";
-import { ignoreFlags, neutral, withScratch } from "./neutral.ts";
-import { type Edit, editIndex } from "./objects.ts";
+import { isDue, isMissing, listParents, makeInspector, type RawPath, rest } from "../files.ts";
+import type { FileVersion } from "../git/diff.ts";
+import { type Edit, editIndex } from "../git/objects.ts";
+import { GitError, type GitOptions, gitFields, gitText, joinFields, runGit } from "../git/run.ts";
+import { ignoreFlags, inStore, withScratch } from "../git/store.ts";
+import type { Repo } from "../types.ts";
 import { spellAsOnDisk } from "./spelling.ts";
-import type { Repo } from "./types.ts";
 
 export const GITLINK = "160000";
 
@@ -68,7 +68,7 @@ export interface CaptureRequest extends Pick<Listing, "files" | "gitlinks"> {
   /** An index of our own that spares hashing unchanged files. The user's describes converted content. */
   cache?: string;
   /** What to store in place of what is on disk. */
-  pinned?: Map<RawPath, Entry>;
+  pinned?: Map<RawPath, FileVersion>;
   isTooLarge?: (file: RawPath, bytes: number) => boolean;
 }
 
@@ -94,13 +94,13 @@ export async function captureTree(repo: Repo, request: CaptureRequest): Promise<
 }
 
 async function fillIndex(repo: Repo, request: CaptureRequest, index: string): Promise<Capture> {
-  const where = neutral(repo, { root: request.root, index });
+  const where = inStore(repo, { root: request.root, index });
   const [cached, touched] = await Promise.all([
     gitFields(["ls-files", "-z"], where).then((files) => new Set(files)),
     gitFields(["diff-files", "-z", "--name-only", "--ignore-submodules"], where).then((files) => new Set(files)),
   ]);
   const inspect = makeInspector(request.root);
-  const { pinned = new Map<RawPath, Entry>() } = request;
+  const { pinned = new Map<RawPath, FileVersion>() } = request;
   const spelled = repo.fileSystem.ignoreCase ? await spellAsOnDisk(request.root, request.files) : request.files;
   const files = pinned.size > 0 ? new Set([...spelled].filter((file) => !pinned.has(file))) : spelled;
   const dropped = [...cached].filter((file) => !files.has(file));

@@ -1,14 +1,14 @@
 // Three-way merges in the store. Nothing here touches a file of the user's.
 import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { Refusal } from "../util/errors.ts";
-import { headBytes, listSome, stripControls } from "../util/text.ts";
-import { listEntryChanges } from "./diff.ts";
-import { fromRaw, isWithinAny, type RawPath, toRaw } from "./files.ts";
-import { checkGitVersion, gitFields, gitText, runGit, splitFields } from "./git.ts";
-import { checkObjectId, deriveCommit, neutral, treeOf, withScratch, writeNeutralDirectory } from "./neutral.ts";
+import { Refusal } from "../../util/errors.ts";
+import { headBytes, listSome, stripControls } from "../../util/text.ts";
+import { fromRaw, isWithinAny, type RawPath, toRaw } from "../files.ts";
+import type { Repo } from "../types.ts";
+import { listPathChanges } from "./diff.ts";
 import { type Edit, editTree, readEntries, readTexts } from "./objects.ts";
-import type { Repo } from "./types.ts";
+import { checkGitVersion, gitFields, gitText, runGit, splitFields } from "./run.ts";
+import { checkObjectId, deriveCommit, inStore, treeOf, withScratch, writeBareDirectory } from "./store.ts";
 
 export const MERGE_SUBJECT = "The tree with an attempt's change merged in";
 
@@ -61,12 +61,12 @@ export async function mergeTrees(repo: Repo, sides: Sides, theirLabel: string = 
   ]);
   // It labels markers with the names that it was given, so the sides become branches of a throwaway git directory.
   return withScratch(repo, async (directory) => {
-    writeNeutralDirectory(repo, directory);
+    writeBareDirectory(repo, directory);
     mkdirSync(path.join(directory, "refs", "heads"));
     writeFileSync(path.join(directory, "refs", "heads", OURS), `${ours}\n`);
     writeFileSync(path.join(directory, "refs", "heads", theirLabel), `${theirs}\n`);
     const args = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", OURS, theirLabel];
-    const env = { ...neutral(repo).env, GIT_DIR: directory };
+    const env = { ...inStore(repo).env, GIT_DIR: directory };
     const { stdout, status } = await runGit(args, { cwd: directory, env, allow: [1] }).catch(async (error: unknown) => {
       checkGitVersion(await gitText(["version"], { cwd: directory }));
       throw error;
@@ -122,7 +122,7 @@ export async function findMarkers(repo: Repo, commit: string, paths: string[]): 
   const args = ["grep", "-z", "-l", "-I", "-E", `^(<{7,} ${OURS}|>{7,} ${THEIRS})`, checkObjectId(commit), "--"];
   const found: string[] = [];
   for (let at = 0; at < paths.length; at += PATHS_AT_ONCE) {
-    const names = await gitFields([...args, ...paths.slice(at, at + PATHS_AT_ONCE)], { ...neutral(repo), allow: [1] });
+    const names = await gitFields([...args, ...paths.slice(at, at + PATHS_AT_ONCE)], { ...inStore(repo), allow: [1] });
     found.push(...names.map((name) => fromRaw(name.slice(commit.length + 1))));
   }
   return found;
@@ -134,7 +134,7 @@ export async function overlayFiles(
   { onto, from, paths }: { onto: string; from: string; paths: string[] },
 ): Promise<string> {
   const wanted = new Set(paths.map(toRaw));
-  const edits = (await listEntryChanges(repo, checkObjectId(onto), checkObjectId(from)))
+  const edits = (await listPathChanges(repo, checkObjectId(onto), checkObjectId(from)))
     .filter((change) => isWithinAny(wanted, change.path))
     .map((change): Edit => [change.path, change.after]);
   if (edits.length === 0) return onto;

@@ -3,10 +3,10 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import path from "node:path";
-import { Refusal } from "../util/errors.ts";
-import { DAY_MS, readIfPresent, removeTree, writeAtomically } from "./files.ts";
-import { type GitOptions, gitText } from "./git.ts";
-import type { Repo } from "./types.ts";
+import { Refusal } from "../../util/errors.ts";
+import { DAY_MS, readIfPresent, removeTree, writeAtomically } from "../files.ts";
+import type { Repo } from "../types.ts";
+import { type GitOptions, gitText } from "./run.ts";
 
 /** In `info/attributes`, this outranks every `.gitattributes`. */
 export const NO_CONVERSION = "* -text !eol !filter !ident !working-tree-encoding\n";
@@ -45,7 +45,7 @@ export async function withScratch<T>(repo: Repo, work: (scratch: string) => Prom
   return work(scratch).finally(() => removeTree(scratch));
 }
 
-export function writeNeutralDirectory(repo: Repo, directory: string): void {
+export function writeBareDirectory(repo: Repo, directory: string): void {
   for (const name of ["refs", "objects/pack"]) mkdirSync(path.join(directory, name), { recursive: true });
   const config = `${describeFormat(repo)}bare = true\nlongPaths = true\nattributesFile = /dev/null\nquotePath = false\n[merge]\ndirectoryRenames = false\n`;
   writeAtomically(path.join(directory, "config"), config);
@@ -59,7 +59,7 @@ export function ensureStore(repo: Repo): string {
   if (!existsSync(repo.gitDirectory)) throw new Refusal(`The repository at ${repo.root} is gone.`, "not-found");
   // It holds files that the user has shown to nobody.
   mkdirSync(repo.store, { recursive: true, mode: 0o700 });
-  writeNeutralDirectory(repo, repo.store);
+  writeBareDirectory(repo, repo.store);
   return repo.store;
 }
 
@@ -90,7 +90,7 @@ function describeObjects(repo: Repo): Record<string, string> {
 
 /** Runs git with the user's config, attributes and refs. It sees the store's objects too, and writes only there. */
 export function asUser(repo: Repo): GitOptions {
-  if (repo.isOutsideGit) return neutral(repo, { root: repo.root, index: privatePath(repo, "no-index") });
+  if (repo.isOutsideGit) return inStore(repo, { root: repo.root, index: privatePath(repo, "no-index") });
   return { cwd: repo.root, env: describeObjects(repo) };
 }
 
@@ -99,7 +99,7 @@ export function ignoreFlags(repo: Repo): string[] {
   return ["--exclude-standard", `--exclude-from=${path.join(ensureStore(repo), "info", "exclude")}`];
 }
 
-export function neutral(repo: Repo, tree?: { root: string; index: string }): GitOptions {
+export function inStore(repo: Repo, tree?: { root: string; index: string }): GitOptions {
   const directory = ensureStore(repo);
   return {
     cwd: tree?.root ?? directory,
@@ -135,16 +135,16 @@ function writeCommit(where: GitOptions, tree: string, parents: string[], message
 
 /** `tree` may be a commit, which stands for its tree. */
 export function commitTree(repo: Repo, tree: string, parents: string[], message: string): Promise<string> {
-  return writeCommit(neutral(repo), tree, parents, message);
+  return writeCommit(inStore(repo), tree, parents, message);
 }
 
 /** The same at a fixed date, so that equal arguments give one commit. */
 export function deriveCommit(repo: Repo, tree: string, parents: string[], message: string): Promise<string> {
-  const { cwd, env } = neutral(repo);
+  const { cwd, env } = inStore(repo);
   const date = "2000-01-01T00:00:00Z";
   return writeCommit({ cwd, env: { ...env, GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date } }, tree, parents, message);
 }
 
 export async function treeOf(repo: Repo, commit: string): Promise<string> {
-  return gitText(["rev-parse", "--verify", `${checkObjectId(commit)}^{tree}`], neutral(repo));
+  return gitText(["rev-parse", "--verify", `${checkObjectId(commit)}^{tree}`], inStore(repo));
 }

@@ -1,11 +1,11 @@
 import { rmSync } from "node:fs";
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { Refusal } from "../util/errors.ts";
-import { listNames, readIfPresent, statIfPresent } from "./files.ts";
-import { GitError, type GitOptions, gitText, isDamage, runGit } from "./git.ts";
-import { neutral } from "./neutral.ts";
-import type { Repo } from "./types.ts";
+import { Refusal } from "../../util/errors.ts";
+import { listNames, readIfPresent, statIfPresent } from "../files.ts";
+import type { Repo } from "../types.ts";
+import { GitError, type GitOptions, gitText, isDamage, runGit } from "./run.ts";
+import { inStore } from "./store.ts";
 
 export const NAMESPACE = "refs/boomerang";
 /** Git holds a ref's lock for milliseconds. */
@@ -38,7 +38,7 @@ export function raceRef(raceId: string, name: string | number): string {
 async function readRefs(repo: Repo, pattern: string): Promise<[string, StoredRef][]> {
   const text = "%(if:equals=blob)%(objecttype)%(then)%(raw)%(else)%(contents:body)%(end)";
   const format = `--format=%(refname)%00%(objectname)%00%(tree)%00%(committerdate:unix)%00${text}%00`;
-  const output = await gitText(["for-each-ref", format, pattern], neutral(repo));
+  const output = await gitText(["for-each-ref", format, pattern], inStore(repo));
   return (output ? output.split("\0\n") : []).map((line) => {
     const [ref = "", id = "", tree = "", seconds = "", text = ""] = line.split("\0");
     return [ref, { id, tree, text, committedAt: Number(seconds) * 1000 }];
@@ -103,7 +103,7 @@ export async function runRefUpdates(where: GitOptions, gitDirectory: string, ins
 }
 
 export function updateRefs(repo: Repo, instructions: string[]): Promise<void> {
-  return runRefUpdates(neutral(repo), repo.store, instructions);
+  return runRefUpdates(inStore(repo), repo.store, instructions);
 }
 
 /** Needs no free space, and takes torn refs too. One that is cut short leaves a damaged race, to discard again. */

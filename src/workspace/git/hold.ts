@@ -2,12 +2,12 @@
 // link to each of their object files, as a local clone does. That copies nothing.
 import fs from "node:fs";
 import path from "node:path";
-import { codeOf } from "../util/errors.ts";
-import { isDue, isMissing, listNames, readIfPresent, rest, statIfPresent, writeAtomically } from "./files.ts";
-import { gitText } from "./git.ts";
-import { tryLock } from "./lock.ts";
-import { ensureStore, locateObjects, neutral, scratchPath, sharedPath } from "./neutral.ts";
-import type { Repo } from "./types.ts";
+import { codeOf } from "../../util/errors.ts";
+import { isDue, isMissing, listNames, readIfPresent, rest, statIfPresent, writeAtomically } from "../files.ts";
+import { tryLock } from "../lock.ts";
+import type { Repo } from "../types.ts";
+import { gitText } from "./run.ts";
+import { ensureStore, inStore, locateObjects, scratchPath, sharedPath } from "./store.ts";
 
 /** How long a new object, or a store that was just used, is safe from compaction. */
 const GRACE_MS = 60 * 60 * 1000;
@@ -86,11 +86,11 @@ async function packOwnObjects(repo: Repo, roots: string): Promise<string> {
   const input = `${roots}\n${tips}\n`;
   // A partial clone lacks the files that were never checked out.
   const flags = ["-q", "--revs", "--non-empty", "--missing=allow-any", "--delta-base-offset"];
-  return `pack/pack-${await gitText(["pack-objects", ...flags, "objects/pack/pack"], { ...neutral(repo), input })}`;
+  return `pack/pack-${await gitText(["pack-objects", ...flags, "objects/pack/pack"], { ...inStore(repo), input })}`;
 }
 
 async function compact(repo: Repo): Promise<void> {
-  const roots = await gitText(["for-each-ref", "--format=%(objectname)"], neutral(repo));
+  const roots = await gitText(["for-each-ref", "--format=%(objectname)"], inStore(repo));
   const pack = roots && (await packOwnObjects(repo, roots));
   const kept = roots ? (await linkObjects(repo)).add(`${pack}.pack`).add(`${pack}.idx`) : new Set();
   for (const name of listObjectFiles(repo.store).reverse()) {

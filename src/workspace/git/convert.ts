@@ -1,9 +1,10 @@
 // Snapshots hold files as they are on disk. The user's commits hold them as their `git add` converts them.
-import type { Entry } from "./diff.ts";
-import { fromRaw, type RawPath } from "./files.ts";
-import { gitFields, gitText, joinFields, runGit } from "./git.ts";
-import { asUser, neutral } from "./neutral.ts";
-import type { Repo } from "./types.ts";
+
+import { fromRaw, type RawPath } from "../files.ts";
+import type { Repo } from "../types.ts";
+import type { FileVersion } from "./diff.ts";
+import { gitFields, gitText, joinFields, runGit } from "./run.ts";
+import { asUser, inStore } from "./store.ts";
 
 export const CONTENT_ATTRIBUTES = ["filter", "ident", "working-tree-encoding"];
 
@@ -38,11 +39,11 @@ export async function findConversions(repo: Repo, files: RawPath[]): Promise<Map
 export async function convertEntry(
   repo: Repo,
   file: RawPath,
-  entry: Entry,
-  { conversion, committed }: { conversion?: Conversion; committed?: Entry },
-): Promise<Entry> {
+  entry: FileVersion,
+  { conversion, committed }: { conversion?: Conversion; committed?: FileVersion },
+): Promise<FileVersion> {
   if (!conversion || !entry.mode.startsWith("100") || entry.id === committed?.id) return entry;
-  const read = async (id: string): Promise<Buffer> => (await runGit(["cat-file", "blob", id], neutral(repo))).stdout;
+  const read = async (id: string): Promise<Buffer> => (await runGit(["cat-file", "blob", id], inStore(repo))).stdout;
   const content = await read(entry.id);
   if (!conversion.isFiltered) {
     if (!content.includes("\r\n")) return entry;

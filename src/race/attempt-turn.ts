@@ -8,8 +8,8 @@ import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
 import { formatDuration, listSome, oneLine } from "../util/text.ts";
 import { PORT_COUNT } from "./environment/ports.ts";
-import type { Folder } from "./folder.ts";
 import type { RunningRace } from "./running.ts";
+import type { OpenWorktree } from "./worktree.ts";
 
 const say = loadPhrases(environmentText);
 
@@ -27,11 +27,11 @@ function moveReads(reads: FileRead[] | undefined, move: Move): FileRead[] {
   });
 }
 
-function describeSurroundings({ repo, race, setup }: RunningRace, { slot, environment }: Folder): string {
+function describeSurroundings({ repo, race, setup }: RunningRace, { worktree, environment }: OpenWorktree): string {
   const { test, testTimeoutMs, goal } = setup.commands;
   const { port } = environment;
   const lines = [
-    say("worktree", { directory: slot.directory, userRoot: repo.root }),
+    say("worktree", { directory: worktree.directory, userRoot: repo.root }),
     environment.sandbox && say(environment.sandbox, { userRoot: repo.root }),
     say("ports", { first: port, last: port + PORT_COUNT - 1 }),
     test &&
@@ -40,16 +40,16 @@ function describeSurroundings({ repo, race, setup }: RunningRace, { slot, enviro
         limit: formatDuration(testTimeoutMs),
       }),
     goal && say("measured", goal),
-    slot.leftOut.length > 0 && say("left-out", { files: oneLine(listSome(slot.leftOut, 20), 1000) }),
-    ...slot.warnings.map((warning) => oneLine(warning, 600)),
+    worktree.leftOut.length > 0 && say("left-out", { files: oneLine(listSome(worktree.leftOut, 20), 1000) }),
+    ...worktree.warnings.map((warning) => oneLine(warning, 600)),
   ];
   return escapeTags(lines.filter(Boolean).join("\n"));
 }
 
 /** Points a turn at the attempt's own worktree. What attempts share must be the same bytes, so its paths are relative. */
-export function fitTurn(running: RunningRace, turn: Turn, folder: Folder): Turn {
+export function fitTurn(running: RunningRace, turn: Turn, folder: OpenWorktree): Turn {
   const { root: userRoot, prefix } = running.repo;
-  const move: Move = (text) => movePaths(text, userRoot, folder.slot.root);
+  const move: Move = (text) => movePaths(text, userRoot, folder.worktree.root);
   const up = path.relative(path.join(userRoot, prefix), userRoot) || ".";
   const relate: Move = (text) => movePaths(text, userRoot, up);
   const { shared } = turn;

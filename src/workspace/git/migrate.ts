@@ -1,15 +1,15 @@
 // Formats 1 and 2 kept races among the user's own refs and objects.
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { messageOf, Refusal } from "../util/errors.ts";
-import { removeTree, writeAtomically } from "./files.ts";
-import { gitText } from "./git.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { removeTree, writeAtomically } from "../files.ts";
+import { withLock } from "../lock.ts";
+import { mayHaveOldRefs } from "../presence.ts";
+import type { Repo } from "../types.ts";
 import { holdObjects } from "./hold.ts";
-import { withLock } from "./lock.ts";
-import { sharedPath } from "./neutral.ts";
-import { mayHaveOldRefs } from "./presence.ts";
 import { listRefNames, NAMESPACE, runRefUpdates } from "./refs.ts";
-import type { Repo } from "./types.ts";
+import { gitText } from "./run.ts";
+import { sharedPath } from "./store.ts";
 
 /** Each ref with its id. One that is torn gets an empty id, and stays torn. */
 async function listOldRefs(repo: Repo): Promise<Map<string, string>> {

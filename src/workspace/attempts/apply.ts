@@ -1,15 +1,15 @@
-import { Refusal } from "../util/errors.ts";
-import { readChange } from "./change.ts";
-import { type Applied, findPending, nameWorktree, readApplies } from "./journal.ts";
-import type { Move } from "./move.ts";
-import { carryOut } from "./move.ts";
-import { lacksApply } from "./plan.ts";
+import { Refusal } from "../../util/errors.ts";
+import { type Applied, findPending, nameTree, readApplies } from "../apply/journal.ts";
+import type { Move } from "../apply/move.ts";
+import { carryOut } from "../apply/move.ts";
+import { lacksApply } from "../apply/plan.ts";
+import { checkIndexIsFree } from "../apply/stage.ts";
+import { readRaceRefs } from "../git/refs.ts";
+import { readBranch } from "../repo.ts";
+import type { ApplyOptions, ApplyResult, Repo, StoredRace } from "../types.ts";
 import { blameRace, describeRace } from "./races.ts";
-import { readRaceRefs } from "./refs.ts";
-import { readBranch } from "./repo.ts";
 import { selectChange } from "./select.ts";
-import { checkIndexIsFree } from "./stage.ts";
-import type { ApplyOptions, ApplyResult, Repo, StoredRace } from "./types.ts";
+import { readChange } from "./user-work.ts";
 
 /** Merges an attempt, or some of its files, into the user's tree, all or nothing. */
 export function applyAttempt(
@@ -82,12 +82,12 @@ async function prepareMove(repo: Repo, raceId: string, choose: Choose): Promise<
   const refs = await readRaceRefs(repo, raceId);
   const race = describeRace(repo, raceId, refs);
   const pending = findPending(raceId, refs);
-  if (pending?.worktree === nameWorktree(repo)) {
+  if (pending?.worktree === nameTree(repo)) {
     throw new Refusal(`${raceId} is damaged: its interrupted ${pending.action} cannot be rolled back.`, "unreadable");
   }
   if (pending) throw new Refusal(`${raceId} is being applied in another worktree.`, "busy");
   const move = await choose(race, await readApplies(repo, raceId, refs));
-  if (move.undone.some(({ worktree }) => worktree !== nameWorktree(repo))) {
+  if (move.undone.some(({ worktree }) => worktree !== nameTree(repo))) {
     throw new Refusal(`${raceId} was applied in another worktree of this repository. Undo it there.`, "conflict");
   }
   if (move.stage || move.undone.some(({ staged }) => staged?.length)) checkIndexIsFree(repo);

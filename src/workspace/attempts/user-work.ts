@@ -1,18 +1,18 @@
 // An attempt starts with the user's uncommitted work in its base, so a reset or a careless `rm` looks like a change
 // that deletes that work. This finds such places, and puts the work back.
-import { Refusal } from "../util/errors.ts";
-import { GITLINK } from "./capture.ts";
-import { convertEntry, findConversions } from "./convert.ts";
-import { type Entry, isSameEntry, listAddedLines, listEntryChanges, listRenames } from "./diff.ts";
-import { fromRaw, type RawPath } from "./files.ts";
-import { gitText, runGit } from "./git.ts";
+import { Refusal } from "../../util/errors.ts";
+import { fromRaw, type RawPath } from "../files.ts";
+import { convertEntry, findConversions } from "../git/convert.ts";
+import { type FileVersion, isSameVersion, listAddedLines, listPathChanges, listRenames } from "../git/diff.ts";
+import { type Edit, editTree, readTexts, storeBlob } from "../git/objects.ts";
+import { gitText, runGit } from "../git/run.ts";
+import { asUser, checkObjectId, deriveCommit, inStore } from "../git/store.ts";
+import { findOrigin } from "../tree/base.ts";
+import { GITLINK } from "../tree/capture.ts";
+import { findSparseFiles } from "../tree/user-tree.ts";
+import type { Change, Repo, StoredRace } from "../types.ts";
 import { type Hunk, hasText, makeSurplus, parseHunks, putBackLines, splitLines, type Versions } from "./lines.ts";
-import { asUser, checkObjectId, deriveCommit, neutral } from "./neutral.ts";
-import { type Edit, editTree, readTexts, storeBlob } from "./objects.ts";
 import { blameRace } from "./races.ts";
-import { findOrigin } from "./snapshot.ts";
-import type { Change, Repo, StoredRace } from "./types.ts";
-import { findSparseFiles } from "./user-tree.ts";
 
 /** Larger files are compared whole. */
 const MAX_TEXT_BYTES = 2 ** 21;
@@ -26,9 +26,9 @@ interface Overlap {
   file: RawPath;
   /** Where the attempt has it, which differs after a rename. */
   target: RawPath;
-  committed?: Entry;
-  users?: Entry;
-  attempts?: Entry;
+  committed?: FileVersion;
+  users?: FileVersion;
+  attempts?: FileVersion;
 }
 
 interface Inquiry {
@@ -87,7 +87,7 @@ async function findOverlaps(
   const floor = (wasReset ? (departure ?? head) : head) ?? (await editTree(repo, undefined, []));
   const top = wasReset ? from : snapshot;
   if (floor === top) return { overlaps: [], wasReset };
-  const [work, changes] = await Promise.all([listEntryChanges(repo, floor, top), listEntryChanges(repo, from, saved)]);
+  const [work, changes] = await Promise.all([listPathChanges(repo, floor, top), listPathChanges(repo, from, saved)]);
   const changed = new Map(changes.map((change) => [change.path, change]));
   const shared = work.filter(({ path, after }) => changed.has(path) && after?.mode !== GITLINK);
   const percent = wasReset ? RENAME_PERCENT.afterReset : RENAME_PERCENT.usual;
@@ -100,7 +100,7 @@ async function findOverlaps(
     const target = renamed === undefined || undone.get(renamed) ? file : renamed;
     return { file, target, committed, users: changed.get(file)?.before, attempts: changed.get(target)?.after };
   });
-  return { overlaps: overlaps.filter(({ users, attempts }) => !isSameEntry(users, attempts)), wasReset };
+  return { overlaps: overlaps.filter(({ users, attempts }) => !isSameVersion(users, attempts)), wasReset };
 }
 
 async function findTakenWork(repo: Repo, from: string, saved: string): Promise<{ edits: Edit[]; taken: RawPath[] }> {
@@ -115,7 +115,7 @@ async function findTakenWork(repo: Repo, from: string, saved: string): Promise<{
     texts: await readTexts(repo, ids, MAX_TEXT_BYTES),
     addedLines: () => (addedLines ??= listAddedLines(repo, from, saved, RENAME_PERCENT.usual)),
   };
-  const suspects: { overlap: Overlap; entry?: Entry }[] = [];
+  const suspects: { overlap: Overlap; entry?: FileVersion }[] = [];
   for (const overlap of overlaps) {
     const restored = await restore(inquiry, overlap);
     if (restored) suspects.push({ overlap, ...restored });
@@ -134,15 +134,15 @@ async function findTakenWork(repo: Repo, from: string, saved: string): Promise<{
         users &&
         users.mode === committed?.mode &&
         (conversion.isFiltered
-          ? isSameEntry(await convertEntry(repo, file, users, { conversion, committed }), committed)
+          ? isSameVersion(await convertEntry(repo, file, users, { conversion, committed }), committed)
           : differsInLineEndings(inquiry, users, committed)));
     if (!isCommitted) taken.push(target);
-    if (!isCommitted || isSameEntry(attempts, committed)) edits.push([target, entry]);
+    if (!isCommitted || isSameVersion(attempts, committed)) edits.push([target, entry]);
   }
   return { edits, taken };
 }
 
-function differsInLineEndings({ texts }: Inquiry, users: Entry, committed: Entry): boolean {
+function differsInLineEndings({ texts }: Inquiry, users: FileVersion, committed: FileVersion): boolean {
   return texts.has(committed.id) && texts.get(users.id)?.replaceAll("\r\n", "\n") === texts.get(committed.id);
 }
 
@@ -164,17 +164,17 @@ async function hasMoved({ wasReset, addedLines }: Inquiry, { committed, users, a
   return lost.every((line) => elsewhere.has(line));
 }
 
-async function readHunks(repo: Repo, from: Entry | undefined, to: Entry, lines: string[]): Promise<Hunk[]> {
+async function readHunks(repo: Repo, from: FileVersion | undefined, to: FileVersion, lines: string[]): Promise<Hunk[]> {
   if (!from) return [{ start: 0, end: 0, lines }];
-  const { stdout } = await runGit(["diff", "-U0", "--text", "--ignore-cr-at-eol", from.id, to.id], neutral(repo));
+  const { stdout } = await runGit(["diff", "-U0", "--text", "--ignore-cr-at-eol", from.id, to.id], inStore(repo));
   return parseHunks(stdout.toString("latin1"), lines);
 }
 
 /** What the file should hold, if the attempt took the user's work out of it. */
-async function restore(inquiry: Inquiry, overlap: Overlap): Promise<{ entry?: Entry } | undefined> {
+async function restore(inquiry: Inquiry, overlap: Overlap): Promise<{ entry?: FileVersion } | undefined> {
   const { repo, wasReset } = inquiry;
   const { committed, users, attempts } = overlap;
-  const isReverted = isSameEntry(attempts, committed);
+  const isReverted = isSameVersion(attempts, committed);
   if (!users) return isReverted ? { entry: undefined } : undefined;
   const versions = readVersions(inquiry, overlap);
   if (!attempts || isReverted) return versions && (await hasMoved(inquiry, versions)) ? undefined : { entry: users };

@@ -4,19 +4,19 @@ import { rmSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { promisify } from "node:util";
 import { deflate } from "node:zlib";
-import type { Entry, EntryChange } from "./diff.ts";
-import { isDue, type RawPath, rest, statIfPresent, writeAtomically } from "./files.ts";
-import { type GitOptions, gitFields, gitText, joinFields, runGit } from "./git.ts";
+import { isDue, type RawPath, rest, statIfPresent, writeAtomically } from "../files.ts";
+import type { Repo } from "../types.ts";
+import type { FileVersion, PathChange } from "./diff.ts";
 import { listObjectFiles } from "./hold.ts";
-import { ensureStore, locateObjects, neutral, withScratch } from "./neutral.ts";
-import type { Repo } from "./types.ts";
+import { type GitOptions, gitFields, gitText, joinFields, runGit } from "./run.ts";
+import { ensureStore, inStore, locateObjects, withScratch } from "./store.ts";
 
 /** A path, and what it should hold: nothing, to delete it. */
-export type Edit = [RawPath, Entry | undefined];
+export type Edit = [RawPath, FileVersion | undefined];
 
-export async function readEntries(repo: Repo, tree: string | undefined): Promise<Map<RawPath, Entry>> {
-  const entries = new Map<RawPath, Entry>();
-  for (const line of tree ? await gitFields(["ls-tree", "-r", "-z", tree], neutral(repo)) : []) {
+export async function readEntries(repo: Repo, tree: string | undefined): Promise<Map<RawPath, FileVersion>> {
+  const entries = new Map<RawPath, FileVersion>();
+  for (const line of tree ? await gitFields(["ls-tree", "-r", "-z", tree], inStore(repo)) : []) {
     const tab = line.indexOf("\t");
     const [mode = "", , id = ""] = line.slice(0, tab).split(" ");
     entries.set(line.slice(tab + 1), { mode, id });
@@ -34,7 +34,7 @@ export async function editIndex(repo: Repo, where: GitOptions, edits: Edit[]): P
 /** The tree of `start`, or an empty one, with these edits. A file takes the place of a folder, and the reverse. */
 export async function editTree(repo: Repo, start: string | undefined, edits: Edit[]): Promise<string> {
   return withScratch(repo, async (index) => {
-    const { cwd, env } = neutral(repo);
+    const { cwd, env } = inStore(repo);
     const where = { cwd, env: { ...env, GIT_INDEX_FILE: index } };
     if (start) await runGit(["read-tree", start], where);
     await editIndex(repo, where, edits);
@@ -47,7 +47,7 @@ export async function editTree(repo: Repo, start: string | undefined, edits: Edi
 export async function storeSides(
   repo: Repo,
   start: string | undefined,
-  changes: EntryChange[],
+  changes: PathChange[],
 ): Promise<{ before: string; after: string }> {
   const store = (side: "before" | "after"): Promise<string> =>
     editTree(
@@ -64,7 +64,7 @@ export async function measureObjects(repo: Repo, ids: string[]): Promise<Map<str
   if (ids.length === 0) return new Map();
   const input = `${[...new Set(ids)].join("\n")}\n`;
   const lines = await gitText(["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"], {
-    ...neutral(repo),
+    ...inStore(repo),
     input,
   });
   return new Map([...lines.matchAll(/^(\w+) (\d+)$/gm)].map(([, id = "", size]) => [id, Number(size)]));
@@ -76,7 +76,7 @@ export async function readTexts(repo: Repo, ids: string[], maxBytes: number): Pr
   const texts = new Map<string, string>();
   if (small.length === 0) return texts;
   const input = small.map(([id]) => `${id}\n`).join("");
-  const { stdout } = await runGit(["cat-file", "--batch=%(objectname)"], { ...neutral(repo), input });
+  const { stdout } = await runGit(["cat-file", "--batch=%(objectname)"], { ...inStore(repo), input });
   let at = 0;
   for (const [id, size] of small) {
     const content = stdout.subarray(at + id.length + 1, at + id.length + 1 + size);
@@ -134,7 +134,7 @@ export async function copyObjects(repo: Repo, revisions: string[], from: GitOpti
 
 /** Gives the store a copy of its own of all that `ids` reach. For a few files, that is cheaper than `holdObjects`. */
 export async function ownObjects(repo: Repo, ids: string[]): Promise<void> {
-  const { cwd, env } = neutral(repo);
+  const { cwd, env } = inStore(repo);
   const alone = { cwd, env: { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES: "" } };
   if (ids.length > 0) await copyObjects(repo, ids, { cwd, env }, alone);
 }

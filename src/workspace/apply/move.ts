@@ -1,29 +1,21 @@
 // Carries out a planned apply, swap or undo, all or nothing.
 
-import { messageOf, Refusal } from "../util/errors.ts";
-import { listSome } from "../util/text.ts";
-import type { EntryChange } from "./diff.ts";
-import { fromRaw, makeInspector, type RawPath, stampOf } from "./files.ts";
-import { isDamage } from "./git.ts";
-import { holdObjects } from "./hold.ts";
-import {
-  type Applied,
-  commitJournal,
-  type Journal,
-  nameWorktree,
-  recoverTree,
-  rollBack,
-  withTreeLock,
-} from "./journal.ts";
-import { commitTree } from "./neutral.ts";
-import { ownObjects, removeEmptyObjects, storeSides } from "./objects.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { listSome } from "../../util/text.ts";
+import type { ChosenChange } from "../attempts/select.ts";
+import { fromRaw, makeInspector, type RawPath, stampOf } from "../files.ts";
+import type { PathChange } from "../git/diff.ts";
+import { holdObjects } from "../git/hold.ts";
+import { ownObjects, removeEmptyObjects, storeSides } from "../git/objects.ts";
+import { raceRef, updateRefs } from "../git/refs.ts";
+import { isDamage } from "../git/run.ts";
+import { commitTree } from "../git/store.ts";
+import { readBranch } from "../repo.ts";
+import type { ApplyOptions, ApplyResult, Recovery, Repo } from "../types.ts";
+import { type Applied, commitJournal, type Journal, nameTree, recoverTree, rollBack, withTreeLock } from "./journal.ts";
 import type { Plan } from "./plan.ts";
 import { planMove } from "./plan.ts";
-import { raceRef, updateRefs } from "./refs.ts";
-import { readBranch } from "./repo.ts";
-import type { Selection } from "./select.ts";
 import { moveIndexEntries, planStaging, type StagedEntry } from "./stage.ts";
-import type { ApplyOptions, ApplyResult, Recovery, Repo } from "./types.ts";
 import { noteSurroundings, type Surroundings, writeChanges } from "./write.ts";
 
 const MAX_ROUNDS = 5;
@@ -35,7 +27,7 @@ export interface Move extends Pick<Journal, "action" | "attempt"> {
   /** Those that are taken back, latest first. */
   undone: Applied[];
   /** What is brought in after that. */
-  selection?: Selection;
+  selection?: ChosenChange;
   stage?: boolean;
   /** For a plain fork's change, which is its own record of how to take it back. */
   leavesNoRecord?: boolean;
@@ -47,7 +39,7 @@ class TreeMoved extends Error {}
 async function commitSides(
   repo: Repo,
   anchor: string,
-  changes: EntryChange[],
+  changes: PathChange[],
 ): Promise<{ before: string; after: string }> {
   const { before, after } = await storeSides(repo, anchor, changes);
   return { before: await commitTree(repo, before, [], "The changed files as they were"), after };
@@ -85,7 +77,7 @@ async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () => bool
     action,
     attempt,
     files: move.selection?.files,
-    worktree: nameWorktree(repo),
+    worktree: nameTree(repo),
     branch,
     before,
     surroundings: noteSurroundings(repo, plan.changes),
