@@ -5,7 +5,8 @@ import path from "node:path";
 import { PROJECT } from "./support/sandbox.ts";
 
 test.each(["v1", "v2"])("OpenCode's start loads nothing on %s that only a fork needs", (adapter) => {
-  const script = `await import("./src/server.ts"); await import("./src/host/${adapter}/index.ts");
+  const script = `await import("./src/server.ts"); await import("./src/plugin/extension.ts");
+    await import("./src/host/${adapter}/index.ts");
     console.log(Object.keys(require.cache).join("\\n"));`;
   const loaded = Bun.spawnSync([process.execPath, "-e", script], { cwd: PROJECT })
     .stdout.toString()
