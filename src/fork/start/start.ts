@@ -20,7 +20,7 @@ import {
 } from "./briefing.ts";
 import { controlsOf, launch, type Opening } from "./launch.ts";
 import { estimateTokens, findPrefix } from "./prefixes.ts";
-import { isReadOnly, makeReadOnly, rulesUnder } from "./rules.ts";
+import { findAgent, isReadOnly, makeReadOnly, rulesUnder } from "./rules.ts";
 import { type ForkPlan, spawnFork } from "./spawn.ts";
 
 const say = loadPhrases(contextText);
@@ -100,6 +100,8 @@ export async function prepareBriefs(
     (request.agent ?? caller.agent) === caller.agent ? request.notFullBecause : "it runs as another agent";
   const fullFiles = wantsFull && !obstacle ? await load(signal) : undefined;
   if (!fullFiles) await briefed();
+  // An agent that is asked for by name brings its model, as it does to the host's own subagents.
+  const ownModel = request.agent && !request.model ? (await findAgent(app, request.agent)).agent.model : undefined;
   const source = { model: caller.model, liveContext: once(() => caller.liveContext()) };
 
   const choose = async (model: ModelRef): Promise<Background & { reason?: string }> => {
@@ -116,7 +118,8 @@ export async function prepareBriefs(
     return { agent, rules, context: "full", inherit, shared: [say("full")], own: [], files: fullFiles, load };
   };
 
-  return async (model) => {
+  return async (usual) => {
+    const model = ownModel ?? usual;
     const [background, attached] = await Promise.all([choose(model), fitAttachments(app, request, model)]);
     const { agent, context, inherit, reason } = background;
     const limits = request.readOnly || isReadOnly(background.rules) ? [say("read-only")] : [];
