@@ -7,7 +7,7 @@ import { Registry } from "../src/fork/registry.ts";
 import type { SessionInfo } from "../src/host/types.ts";
 import { startOpenCode } from "../test/support/opencode.ts";
 import { inputCost } from "../test/support/providers/index.ts";
-import { makeChat } from "./chats.ts";
+import { makeLongChat } from "./forks.ts";
 import { interleave, printRatio, timed } from "./report.ts";
 import { loadChats, type RealChat } from "./transcripts.ts";
 
@@ -102,7 +102,7 @@ async function benchSavings(folder: string): Promise<void> {
 export async function benchFoldedTurn(): Promise<void> {
   const oc = await startOpenCode();
   oc.model.recording = false;
-  const [folded, plain] = [await makeChat(oc, 1900), await makeChat(oc, 1900)];
+  const [folded, plain] = [await makeLongChat(oc, 1900), await makeLongChat(oc, 1900)];
   const [wordy, brief, summary] = [oc.script("A long reply. ".repeat(100)), oc.script("Fine."), oc.script("In short.")];
   for (let fold = 0; fold < 10; fold++) {
     for (let turn = 0; turn < FOLDED_TURNS; turn++) await Promise.all([folded.say(wordy), plain.say(wordy)]);
