@@ -4,7 +4,8 @@ import { cpus } from "node:os";
 import { HOST } from "../test/support/opencode.ts";
 import { benchCache } from "./cache.ts";
 import { benchFill } from "./fill.ts";
-import { benchFullContext, benchRoundTrips } from "./forks.ts";
+import { benchFoldedTurn } from "./folds.ts";
+import { benchEditingForks, benchFullContext, benchRoundTrips } from "./forks.ts";
 import { benchLeaks } from "./leaks.ts";
 import { benchOverhead } from "./overhead.ts";
 import { benchPanes } from "./panes.ts";
@@ -13,6 +14,8 @@ import { benchFileContext, benchLongChats } from "./scale.ts";
 
 const BENCHES: Record<string, () => unknown> = {
   forks: benchRoundTrips,
+  edits: benchEditingForks,
+  folds: benchFoldedTurn,
   full: benchFullContext,
   races: benchRaces,
   cache: benchCache,
@@ -25,7 +28,7 @@ const BENCHES: Record<string, () => unknown> = {
 };
 
 /** The others need 1.x's import format or its internals, or no OpenCode at all. */
-const names = HOST === 1 ? Object.keys(BENCHES) : ["forks", "races", "cache", "overhead"];
+const names = HOST === 1 ? Object.keys(BENCHES) : ["forks", "edits", "folds", "races", "cache", "overhead"];
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : names;
 const unknown = wanted.find((name) => !names.includes(name));
 if (unknown) throw new Error(`${HOST}.x has no benchmark named "${unknown}". Choose from: ${names.join(", ")}.`);
