@@ -8,8 +8,12 @@ import { createExtension } from "../src/plugin/extension.ts";
 import { listArguments, listOptions } from "./support/reference.ts";
 import { PROJECT } from "./support/sandbox.ts";
 
-const PAGES = ["README.md", ...readdirSync(path.join(PROJECT, "docs")).map((name) => `docs/${name}`)];
+const PAGES = ["README.md", "CHANGELOG.md", ...readdirSync(path.join(PROJECT, "docs")).map((name) => `docs/${name}`)];
 const read = (file: string) => readFileSync(path.resolve(PROJECT, file), "utf8");
+const sectionOf = (title: string) =>
+  read("docs/reference.md")
+    .split(/^## /m)
+    .find((section) => section.startsWith(title));
 const rowsOf = (text: string) =>
   text
     .replace(/ +/g, " ")
@@ -18,11 +22,11 @@ const rowsOf = (text: string) =>
 
 test("the published JSON Schema and the option table match the zod schema", () => {
   expect(JSON.parse(read("options.schema.json"))).toEqual(publishedSchema);
-  expect(rowsOf(read("docs/options.md"))).toEqual(listOptions(publishedSchema));
+  expect(rowsOf(sectionOf("Options"))).toEqual(listOptions(publishedSchema));
 });
 
 test("the tool reference lists each tool's arguments and types", () => {
-  const sections = read("docs/tools.md").split(/^## /m).slice(1);
+  const sections = sectionOf("Tools").split(/^### /m).slice(1);
   const documented = sections.map((section) => [
     section.split("`")[1],
     rowsOf(section).map((row) => `${row.split("|", 3).join("|")}|`),

@@ -1,4 +1,4 @@
-// A chat's folds as they are stored in its metadata, and how they change a request. See docs/storage.md before changing it.
+// A chat's folds as they are stored in its metadata, and how they change a request. A stored format: see docs/architecture.md.
 import { z } from "zod";
 import { fieldsOf } from "./marks.ts";
 import type { Message } from "./types.ts";

@@ -124,7 +124,7 @@ const commonSchema = z.object({
 
 const rankedShape = { goal: goalSchema.optional(), judgeUsage: usageSchema, ...raceVerdictShape };
 
-/** See docs/storage.md before changing it. `upgrade.ts` reads the earlier versions. */
+/** A stored format: see docs/architecture.md. `upgrade.ts` reads the earlier versions. */
 export const raceSchema = z.discriminatedUnion("kind", [
   commonSchema.extend({ kind: z.literal("race"), ...rankedShape }),
   // It is ranked only once a refine has given it a rival.

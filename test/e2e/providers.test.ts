@@ -40,7 +40,7 @@ afterEach(() => {
 /** In the order in which they arrived. */
 const firstRequests = (marks: string[]) =>
   oc.model.requests.filter(({ script = "", step }) => marks.includes(script) && step === 0);
-/** BOOMERANG_FIGURES=1 prints the figures of docs/providers.md. */
+/** BOOMERANG_FIGURES=1 prints the figures of docs/benchmarks.md. */
 const note = (what: string, ...figures: number[]) =>
   process.env.BOOMERANG_FIGURES && console.log(`${what}: ${figures.map((one) => one.toFixed(3)).join(" ")}`);
 

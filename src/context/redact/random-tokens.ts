@@ -12,7 +12,7 @@ const NAME = /^(?:[+-]?[\w.-]{0,62}(?:[a-z]{2}|[A-Z]{2})(?:_?\d{1,3})?|[A-Za-z])
 const OWNER = /(?:(?<![\w.:-])|(?<=\\[nrt]))\d{8,20}[:|]$/;
 
 const SHORTEST = 23;
-/** Chosen by measuring: see "Figures" in docs/files.md. */
+/** Chosen by measuring: see docs/benchmarks.md. */
 const ENOUGH_BITS = 18;
 const FEWEST_BITS = 11;
 /** With no prefix to say otherwise, anything longer is encoded data. */

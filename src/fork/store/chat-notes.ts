@@ -1,4 +1,4 @@
-// What is remembered about a main chat, in its metadata. See docs/storage.md before changing it.
+// What is remembered about a main chat, in its metadata. A stored format: see docs/architecture.md.
 import { z } from "zod";
 import type { Host } from "../../host/host.ts";
 

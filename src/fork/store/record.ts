@@ -50,7 +50,7 @@ export const originSchema = z.object({
 });
 export type Origin = z.infer<typeof originSchema>;
 
-/** Stored in the session's metadata. See docs/storage.md before changing it. */
+/** Stored in the session's metadata. A stored format: see docs/architecture.md. */
 const recordSchema = z.object({
   version: z.literal(RECORD_VERSION),
   kind: z.enum(FORK_KINDS),

@@ -1,4 +1,4 @@
-// The verdict's part of a race's record. See docs/storage.md before changing it.
+// The verdict's part of a race's record. A stored format: see docs/architecture.md.
 import { z } from "zod";
 
 /** The user's `--minimize` or `--maximize`. */
