@@ -1,8 +1,9 @@
 // Clients other than the terminal. None may hang on an ask that it cannot show.
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import type { DriverV1 } from "../support/driver-v1.ts";
 import { openEditor } from "../support/editor.ts";
 import { call, gate, type Step } from "../support/model.ts";
-import { field, HOST, OpenCode } from "../support/opencode.ts";
+import { field, HOST, OpenCode, startOpenCode } from "../support/opencode.ts";
 import { startProcess } from "../support/process.ts";
 
 const oc = new OpenCode({
@@ -101,6 +102,22 @@ describe("an editor", () => {
     expect(messages.map(({ role }) => role).filter((role) => role !== "system")).toEqual(["user", "assistant", "user"]);
   });
 
+  test("is told what /fold and /unfold did", async () => {
+    const chat = await editor.chat();
+    oc.model.otherwise = "A long answer. ".repeat(400);
+    await chat.send("Tell me all.");
+    oc.model.otherwise = "Noted.";
+    const shownFor = async (line: string) => {
+      chat.shown = "";
+      expect(await chat.send(line)).toBe("end_turn");
+      return chat.shown;
+    };
+    expect(await shownFor("/fold")).toMatch(/^Folded/m);
+    await chat.send("Go on.");
+    expect(oc.model.requests.at(-1).all).not.toContain("A long answer.");
+    expect(await shownFor("/unfold")).toMatch(/^Unfolded/m);
+  });
+
   test("is shown a side question's answer", async () => {
     const chat = await editor.chat();
     await chat.send("Hello.");
@@ -147,7 +164,19 @@ describe("opencode run", () => {
     expect(results.join()).not.toContain("refused");
   });
 
-  test.if(HOST === 1)("a side question's answer is printed", async () => {
+  // 2.x has no commands here, and answers for every descendant itself.
+  if (HOST === 2) return;
+
+  test("attached to a server, it answers for an isolated fork", async () => {
+    await using server = await startOpenCode({ permission: { bash: "ask" } });
+    const { url, password } = server.host as DriverV1;
+    const task = server.script(...touching("attached"));
+    const parent = server.script(call("fork_session", { prompt: task, isolate: true }));
+    await run("--attach", url, "--password", password, "--dir", server.sandbox.workspace, parent);
+    expect((await server.model.reached(parent, 1)).results[0]).toContain("bash: touch attached (rejected)");
+  });
+
+  test("a side question's answer is printed", async () => {
     await run("Hello.");
     const question = `why ${oc.script(call("read_session", {}), "Because.")}`;
     const { output, exitCode } = await run("--continue", "--command", "btw", question);

@@ -61,6 +61,8 @@ export class DriverV1 implements Driver {
   };
   client = createOpencodeClient();
   pid = 0;
+  url = "";
+  readonly password = crypto.randomUUID();
   private readonly changes = new Changes();
   private readonly busy = new Set<string>();
   private readonly askDirectories = new Map<string, string>();
@@ -123,12 +125,13 @@ export class DriverV1 implements Driver {
 
   async start(): Promise<void> {
     const port = await freePort();
-    const password = crypto.randomUUID();
+    const { password } = this;
     const env = { ...this.sandbox.env, OPENCODE_SERVER_PASSWORD: password };
     const argv = [this.binary, "serve", "--hostname", "127.0.0.1", "--port", String(port)];
     this.server = await startServer(argv, this.directory, env, /listening on/);
     this.pid = this.server.pid;
     const baseUrl = `http://127.0.0.1:${port}`;
+    this.url = baseUrl;
     const headers = { authorization: `Basic ${btoa(`opencode:${password}`)}` };
     this.client = createOpencodeClient({ baseUrl, headers, directory: this.directory });
     await followEvents<GlobalEvent>(`${baseUrl}/global/event`, headers, (event) => this.hear(event));

@@ -74,6 +74,8 @@ export class OpenCode {
     this.model.stop();
     this.sandbox.remove();
   }
+
+  [Symbol.asyncDispose] = () => this.stop();
 }
 
 export class Chat {

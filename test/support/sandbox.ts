@@ -51,6 +51,8 @@ export class Sandbox {
       SHELL: "/bin/sh",
       LANG: "C.UTF-8",
       GIT_CONFIG_NOSYSTEM: "1",
+      // A test's OpenCode does not live long enough to gain from the last compiler tier. Benchmarks keep it.
+      ...(process.env.NODE_ENV === "test" && { BUN_JSC_useFTLJIT: "0" }),
       ...Object.fromEntries(disabled.map((name) => [`OPENCODE_DISABLE_${name}`, "1"])),
     };
     writeFileSync(

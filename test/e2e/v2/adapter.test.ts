@@ -4,14 +4,15 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { DriverV2 } from "../../support/driver-v2.ts";
 import { call, gate, STALL } from "../../support/model.ts";
-import { field } from "../../support/opencode.ts";
+import { field, type OpenCode, startOpenCode } from "../../support/opencode.ts";
 import { IMAGE } from "../../support/samples.ts";
 import { PROJECT } from "../../support/sandbox.ts";
 import { useOpenCode } from "../../support/suite.ts";
 
 const oc = useOpenCode({ config: { experimental: { todo: true } } }, 2);
 const host = oc.host as DriverV2;
-const agentNamed = async (id: string) => (await host.request<{ data: object }>("GET", `agent/${id}`)).data;
+const orchestratorIn = async ({ host }: OpenCode) =>
+  (await (host as DriverV2).request<{ data: { hidden: boolean } }>("GET", "agent/orchestrator")).data;
 
 test("the terminal half's requests are served, and a refusal comes back in words", async () => {
   const { chat } = await oc.fork(["Fine."]);
@@ -117,10 +118,10 @@ test("a reload interrupts a background fork, which says so and can be resumed", 
 });
 
 test("history compacted while the plugin was absent is reported as missing", async () => {
-  await oc.restart({ plugin: null });
+  await using oc = await startOpenCode({ plugin: null }, 2);
   const chat = await oc.chat();
   for (const text of ["Lost.", "Kept."]) await chat.say(text);
-  await host.compact(chat.id);
+  await oc.host.compact(chat.id);
   await oc.restart({ plugin: PROJECT });
   const [task, message] = [oc.script(call("read_session", {})), oc.script("Taken over.")];
   await chat.call("fork_session", { prompt: task });
@@ -130,10 +131,10 @@ test("history compacted while the plugin was absent is reported as missing", asy
 });
 
 test("our orchestrator is hidden, and a user's own is left as they wrote it", async () => {
-  expect(await agentNamed("orchestrator")).toMatchObject({ hidden: true });
-  await oc.restart({ agents: { orchestrator: { prompt: "Mine." } } });
-  const theirs = await host.until(async () => {
-    const agent = (await agentNamed("orchestrator")) as { hidden: boolean };
+  expect(await orchestratorIn(oc)).toMatchObject({ hidden: true });
+  await using other = await startOpenCode({ agents: { orchestrator: { prompt: "Mine." } } }, 2);
+  const theirs = await other.host.until(async () => {
+    const agent = await orchestratorIn(other);
     return !agent.hidden && agent;
   });
   expect(theirs).toMatchObject({ system: "Mine." });
@@ -147,8 +148,8 @@ test("a host that is too old is named in the list of plugins", async () => {
     path.join(plugin, "index.ts"),
     `import ours from ${entry};\nexport default { id: "older", setup: (context) => ours.setup({ ...context, rpc: undefined }) };\n`,
   );
-  await oc.restart({ plugin });
-  const { data } = await host.request<{ data: { id: string; state: object }[] }>("GET", "plugin");
+  await using older = await startOpenCode({ plugin }, 2);
+  const { data } = await (older.host as DriverV2).request<{ data: { id: string; state: object }[] }>("GET", "plugin");
   expect(data.find(({ id }) => id === "older")?.state).toMatchObject({
     status: "failed",
     error: expect.stringContaining("too old for opencode-boomerang"),

@@ -1,15 +1,16 @@
 // Ways out of a fork that only 2.x has, and its own form of permission rules.
-import { describe, expect, test } from "bun:test";
+import { beforeEach, describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import path from "node:path";
 import type { DriverV2 } from "../../support/driver-v2.ts";
 import { call, STALL } from "../../support/model.ts";
-import { field } from "../../support/opencode.ts";
+import { field, startOpenCode } from "../../support/opencode.ts";
 import { useOpenCode } from "../../support/suite.ts";
 
 describe("delegation and background work", () => {
   const oc = useOpenCode({ agents: { worker: { mode: "subagent" }, mine: { mode: "primary" } } }, 2);
   const host = oc.host as DriverV2;
+  beforeEach(() => void host.asks.splice(0));
   const { tools } = oc;
 
   test("a fork's subagent answers as a chat's does, can be resumed, and cannot delegate further", async () => {
@@ -91,7 +92,8 @@ describe("delegation and background work", () => {
   });
 
   test("the user's own depth limit is kept, whether lower or higher", async () => {
-    await oc.restart({ config: { experimental: { subagent_depth: 0 } } });
+    const agents = { worker: { mode: "subagent" } };
+    await using oc = await startOpenCode({ agents, config: { experimental: { subagent_depth: 0 } } }, 2);
     expect((await oc.fork(["Never said."])).result).toContain("depth limit (0)");
     await oc.restart({ config: { experimental: { subagent_depth: 2 } } });
     const task = oc.script(tools.delegate("worker", "x"));
