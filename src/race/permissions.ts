@@ -10,6 +10,7 @@ import { parseShell, type SimpleCommand } from "../util/parse-shell.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import type { Repo } from "../workspace/index.ts";
 import { assertRacesRunHere } from "./environment/platform.ts";
+import { findNamedVenvs } from "./environment/python-layers.ts";
 import { chooseSandbox } from "./environment/sandbox.ts";
 import { findNamedSiblings } from "./environment/siblings.ts";
 import { EnvironmentState } from "./environment/state.ts";
@@ -26,7 +27,7 @@ export interface Commands {
   testTimeoutMs: number;
   goal?: Goal;
   sandbox: boolean;
-  /** Folders beside the tree that the sandbox keeps from being written. */
+  /** Virtualenvs and folders beside the tree that the sandbox keeps from being written. */
   protectedPaths?: string[];
 }
 
@@ -125,6 +126,9 @@ export async function authorizeCommands(
   if (!invocation.typed) await authorizeRunningEdits(repo, invocation, lines);
   const testRefusal = isDenied ? "this chat's bash permission denies the command" : undefined;
   const testTimeoutMs = (race.testTimeoutSeconds ?? testTimeoutSeconds) * 1000;
-  const protectedPaths = sandbox ? await findNamedSiblings(repo.root, lines) : [];
+  const words = lines.flatMap((line) => parseShell(line).commands.flatMap((command) => command.words));
+  const protectedPaths = sandbox
+    ? [...findNamedVenvs(repo.root, words), ...(await findNamedSiblings(repo.root, lines))]
+    : [];
   return { commands: { setup, teardown, test, testRefusal, testTimeoutMs, goal, sandbox, protectedPaths }, notes };
 }

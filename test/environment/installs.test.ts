@@ -2,6 +2,7 @@
 import { beforeAll, expect, test } from "bun:test";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
+import { findNamedVenvs } from "../../src/race/environment/python-layers.ts";
 import { describeUnless } from "../support/describe.ts";
 import {
   CARGO_BIN,
@@ -14,6 +15,7 @@ import {
   openIn,
   PYTHON,
   pythonProblem,
+  sandboxProblem,
   setVariables,
   sh,
   takeFolder,
@@ -108,6 +110,18 @@ describeUnless(pythonProblem, "Python", () => {
     setVariables({ VIRTUAL_ENV: venv });
     const active = await open(repo, { attempt: 2 });
     expect(await active.its(`$VIRTUAL_ENV/bin/python ${ask}`)).toBe(`${active.root}/src/cart/__init__.py False`);
+  });
+
+  describeUnless(sandboxProblem, "the sandbox", () => {
+    test("keeps a virtualenv that is active, or that a command names, from any write", async () => {
+      const repo = await makeRepo(PROJECT);
+      const [active, named] = [makeVenv(repo.root), makeVenv(repo.root)];
+      setVariables({ VIRTUAL_ENV: active });
+      const protectedPaths = findNamedVenvs(repo.root, [`${named}/bin/pytest`, "/bin/sh", "-q"]);
+      const attempt = await open(repo, { sandbox: true, protectedPaths });
+      const { output } = await attempt.run(`touch ${active}/x ${named}/x`);
+      expect(output.match(/Read-only file system/g)).toHaveLength(2);
+    });
   });
 
   test("a virtualenv that the attempt makes is an ordinary one", async () => {

@@ -1,5 +1,5 @@
 // host: any
-// Full disks. OpenCode runs with small ones in place of our data folder, our store's objects and one folder of the tree.
+// Full disks. OpenCode runs with small ones in place of our data folder, our store and one folder of the tree.
 import { beforeEach, describe, expect, test } from "bun:test";
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { gate } from "../support/model.ts";
@@ -17,7 +17,7 @@ describe.skipIf(LACKS_BWRAP)("a full disk", () => {
   const { sandbox, writes } = oc;
   const disks = {
     data: sandbox.data,
-    repository: sandbox.path(".git/boomerang/races/objects"),
+    repository: sandbox.path(".git/boomerang"),
     tree: sandbox.path("small"),
   };
 

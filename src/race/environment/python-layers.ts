@@ -75,6 +75,13 @@ export function activateLayers(layout: Layout, env: NodeJS.ProcessEnv): string[]
   return prefixes.map((prefix) => resolveLinks(prefix));
 }
 
+/** The virtualenvs outside the tree that `words` name, or name a program of. */
+export function findNamedVenvs(userRoot: string, words: string[]): string[] {
+  const paths = words.map((word) => word.replace(/^(~|\$HOME)\//, () => `${homeDirectory()}/`)).filter(path.isAbsolute);
+  const venvs = paths.flatMap((file) => [file, path.join(file, "../..")]).filter(isVenv);
+  return venvs.map((venv) => resolveLinks(venv)).filter((venv) => !isInside(userRoot, venv));
+}
+
 function findPoetryFolder(env: NodeJS.ProcessEnv): string {
   const home = homeDirectory();
   const caches = process.platform === "darwin" ? `${home}/Library/Caches` : env.XDG_CACHE_HOME || `${home}/.cache`;
