@@ -16,8 +16,6 @@ export const detailsSchema = z.object({
   ),
 });
 
-export type ReportDetails = z.infer<typeof detailsSchema>;
-
 const onlyLooks = z.object({ action: z.enum(["list", "diff", "cost", "ratings"]) });
 
 export function isForkCall(part: Part): boolean {

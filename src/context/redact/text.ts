@@ -37,7 +37,11 @@ function widenAll(text: string, spans: Span[]): Span[] {
   });
 }
 
-/** Replaces each secret with `[REDACTED]` and leaves every other character as it is. */
+/**
+ * Replaces each secret with `[REDACTED]` and leaves every other character as it is. Besides what the manual lists, it
+ * misses a JSON number, a quoted value after its first line, and a short plain value under a name that often holds
+ * something else, such as `token` or `auth`.
+ */
 export function redact(text: string): Promise<string> {
   return mask(text, [...FINDERS, findRandomTokens]);
 }
