@@ -43,6 +43,16 @@ describe("an editor", () => {
     expect(files.map((file) => chat.asks.filter((ask) => ask.includes(`touch ${file}`)).length)).toEqual([1, 1, 1]);
   });
 
+  test("a follow-up's question, which it is not shown, is not waited on", async () => {
+    const chat = await editor.chat();
+    const first = forking([["Ready."]]);
+    await chat.send(first);
+    const resume = field((await resultsOf(first))[0], "task_id");
+    const second = forking([[oc.tools.question("Which one?"), "I could not ask."], { resume }]);
+    await chat.send(second);
+    expect(field((await resultsOf(second))[0], "refused")).toContain("question");
+  });
+
   test("is asked for an isolated fork, and a refusal is named", async () => {
     const chat = await editor.chat("reject");
     const parent = forking([touching("refused"), { isolate: true }]);

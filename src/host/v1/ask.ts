@@ -1,4 +1,5 @@
 // Asking the user: for a tool of ours, and for a fork whose own ask their client does not show.
+import { isMainThread } from "node:worker_threads";
 import type { ToolContext } from "@opencode-ai/plugin";
 import type { PermissionRequest } from "@opencode-ai/sdk/v2/client";
 import { Refusal } from "../../util/errors.ts";
@@ -64,7 +65,7 @@ async function askInChat(
   // A fork's rules can be stricter than its chat's, which must then not answer for the user.
   const isStricter = decide(rules, permission, patterns) === "allow";
   if (isStricter && decide(rules, CONFIRM, patterns) !== "ask") return undefined;
-  const renamed = { permission: CONFIRM, always: [], metadata: { ...metadata, permission } };
+  const renamed = { permission: CONFIRM, always: [], metadata: { ...metadata, permission, patterns } };
   return context.ask({ permission, patterns, always, metadata, ...(isStricter && renamed) }).then(
     () => "once",
     () => "reject",
@@ -73,7 +74,7 @@ async function askInChat(
 
 /** `opencode run` marks the chats that it opens by a rule, which is all that a server that it attaches to can know. */
 const isFromRun = ({ rules }: SessionInfo): boolean =>
-  rules.some(({ permission, action }) => permission === "plan_exit" && action === "deny");
+  isMainThread && rules.some(({ permission, action }) => permission === "plan_exit" && action === "deny");
 
 export async function showAsk(adapter: Adapter, ui: UiLink, ask: PendingAsk): Promise<boolean> {
   const { host, state } = adapter;

@@ -48,6 +48,10 @@ function ownRules(subagent: SessionInfo, parent: SessionInfo): Rule[] {
   return differs < 0 ? [] : subagent.rules.slice(differs);
 }
 
+/**
+ * A child inherits no agent, model or rules by itself. The host's `session.fork` is no help: it copies every message,
+ * counts their cost again, and drops the parent and the rules.
+ */
 async function spawn({ connection, state }: Adapter, root: string, request: SpawnRequest): Promise<SessionInfo> {
   const { parentID, title, directory, agent, model, rules, stored } = request;
   const session = await unwrap(

@@ -1,5 +1,6 @@
 // Asking the user: for a tool of ours, and for a fork whose own ask their editor does not show.
 import type { ToolContext } from "@opencode/plugin/promise/tool";
+import { Refusal } from "../../util/errors.ts";
 import { ancestorsOf } from "../history.ts";
 import type { PendingAsk } from "../types.ts";
 import type { Context } from "./api.ts";
@@ -50,14 +51,15 @@ export async function askFor(
   signal.throwIfAborted();
 }
 
-/** A plugin cannot cancel a question. Interrupting its session does. */
 export async function replyTo(
-  { context, state }: Adapter,
+  { context, state, host }: Adapter,
   { id: requestID, sessionID, kind }: PendingAsk,
   decision: "once" | "reject",
 ): Promise<void> {
   const { permission } = state.asks.get(requestID)?.context ?? context;
   if (kind === "permission") await permission.reply({ sessionID, requestID, decision });
+  // Interrupting its session does, and so does `opencode run`.
+  else if (!host.oneShot) throw new Refusal("A plugin cannot cancel a question.", "unsupported");
 }
 
 /** The host's terminal shows the asks of all of a chat's descendants, and `opencode run` answers their permissions. */
