@@ -1,6 +1,5 @@
 // The terminal's own commands and keys. `/forks`, `/race` and `/btw` are the server half's, and would be listed twice.
 import { createEffect } from "opentui:runtime-module:solid-js";
-import type { Options } from "../options.ts";
 import { BACKGROUND_KEY, isAwaited } from "./fork-lines.ts";
 import { findForks, showForks } from "./forks-menu.ts";
 import { startCommand } from "./prompt-box.ts";
@@ -18,9 +17,9 @@ const BUILTIN_FORK: Command = {
   run: () => false,
 };
 
-function offerCommands(ui: Screens, options: Options | undefined): void {
+function offerCommands(ui: Screens): void {
   const { terminal, addCommand } = ui;
-  const [screen, here] = [terminal.screen().type, ui.shown()];
+  const [screen, here, options] = [terminal.screen().type, ui.shown(), ui.options()];
   addCommand("forks", "Forks: list, review, stop, cost", () => showForks(ui));
   if (screen === "home" || (screen === "session" && here?.role === "main"))
     for (const name of options?.race.enabled === false ? ["fork"] : ["fork", "race"])
@@ -72,7 +71,7 @@ function listKeys(ui: Screens): Keys {
   };
 }
 
-export function addCommands(ui: Screens, options: () => Options | undefined): void {
-  createEffect(() => offerCommands(ui, options()));
+export function addCommands(ui: Screens): void {
+  createEffect(() => offerCommands(ui));
   createEffect(() => ui.terminal.bindKeys("screen", listKeys(ui)));
 }

@@ -1,5 +1,6 @@
 // Asks before OpenCode is left while forks are at work.
 import { createEffect } from "opentui:runtime-module:solid-js";
+import type { ForkView } from "../fork/view.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import { CANCEL } from "./dialogs.ts";
 import { isRunning, nameFork } from "./fork-lines.ts";
@@ -10,24 +11,23 @@ import type { Screens } from "./screens.ts";
 const WHAT_HAPPENS =
   "Leaving interrupts them, unless a separate server runs them. What they have written is kept, and /forks can follow them up.";
 
-export function warnBeforeLeaving({ terminal, shown, forks, groups }: Screens): void {
-  /** By the id of a fork or race. Those of chats that this terminal has shown count, not just the one on screen. */
-  const atWork = new Map<string, string>();
+export function warnBeforeLeaving({ terminal, shown, forks, races }: Screens): void {
+  /** Names by id. Forks of chats that this terminal has shown count, not just those of the one on screen. */
+  const running = new Map<string, string>();
   const chats = new Set<string>();
-  const note = (id: string, running: boolean, name: string): unknown =>
-    running ? atWork.set(id, name) : atWork.delete(id);
+  function note(fork: ForkView): void {
+    if (isRunning(fork) && !fork.race) running.set(fork.id, nameFork(fork));
+    else running.delete(fork.id);
+  }
   createEffect(() => {
     const here = shown();
     // A pane that is attached to a fork can be closed freely.
     if (!here || here.role === "fork") return;
     for (const source of [here.chat, ...forks().map((fork) => fork.source)]) chats.add(source);
-    for (const { id, running, name } of groups()) note(id, running, name);
+    forks().forEach(note);
   });
-  terminal.onEvent((event) => {
-    const fork = "fork" in event ? event.fork : undefined;
-    if (fork && !fork.race && chats.has(fork.source)) note(fork.id, isRunning(fork), nameFork(fork));
-    if (event.type === "race-ended") atWork.delete(event.raceId);
-  });
+  terminal.onEvent((event) => "fork" in event && chats.has(event.fork.source) && note(event.fork));
+
   let isConfirmed = false;
   function leave(): void {
     isConfirmed = true;
@@ -40,8 +40,8 @@ export function warnBeforeLeaving({ terminal, shown, forks, groups }: Screens): 
     const isAsking =
       screen.type === "session" &&
       (terminal.activityOf(screen.id) === "waiting" || forks().some(({ waiting }) => waiting));
-    if (isConfirmed || atWork.size === 0 || (isAsking && !terminal.renderer.currentFocusedEditor)) return false;
-    const names = [...atWork.values()].map((name) => `"${oneLine(name, 40)}"`);
+    const names = [...running.values(), ...(races()?.atWork() ?? [])].map((name) => `"${oneLine(name, 40)}"`);
+    if (isConfirmed || names.length === 0 || (isAsking && !terminal.renderer.currentFocusedEditor)) return false;
     showMenu(terminal, {
       title: "Leave OpenCode with forks at work?",
       body: (width) => paragraph(`Still at work: ${listSome(names, 5)}.\n\n${WHAT_HAPPENS}`, width),

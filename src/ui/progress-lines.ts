@@ -23,7 +23,6 @@ export interface Row {
 /** What is listed as one: a fork that stands alone, or a race in place of its attempts and judges. */
 export interface Group {
   id: string;
-  name: string;
   running: boolean;
   rows: Row[];
   drawHeading?(width: number, isBrief: boolean): Line[];
@@ -33,7 +32,7 @@ export interface Group {
 export function listGroups(forks: ForkView[], races: Group[], now: number, open: (fork: ForkView) => void): Group[] {
   const toGroup = (fork: ForkView): Group => {
     const row = { name: nameFork(fork), standing: standingOfFork(fork, now), open: () => open(fork) };
-    return { id: fork.id, name: row.name, running: isRunning(fork), rows: [row] };
+    return { id: fork.id, running: isRunning(fork), rows: [row] };
   };
   const placed = forks.flatMap((fork) => (fork.race ? races.filter(({ id }) => id === fork.race?.id) : toGroup(fork)));
   return [...new Set([...placed.reverse(), ...races])].sort((a, b) => Number(b.running) - Number(a.running));

@@ -24,6 +24,8 @@ export interface RaceListing {
 /** All that the rest of the terminal half knows of races. `race/` provides it. */
 export interface RaceScreens {
   groups(): Group[];
+  /** The tasks of those that are running, in any chat that this terminal has shown. */
+  atWork(): string[];
   standingOf(fork: ForkView): Standing | undefined;
   /** Names those that ended while the user was elsewhere, or typing, and that nobody has acted on. */
   drawReady(width: number): Line[];

@@ -1,12 +1,16 @@
 // What this terminal is showing, and the forks of that chat.
+import { setTimeout as delay } from "node:timers/promises";
 import { createEffect, createMemo, createSignal, onCleanup, untrack } from "opentui:runtime-module:solid-js";
 import type { Lineage } from "../fork/store/lineage.ts";
 import type { ForkView } from "../fork/view.ts";
+import type { Options } from "../options.ts";
 import { messageOf } from "../util/errors.ts";
 import { isRunning } from "./fork-lines.ts";
 import type { ChatMarks, Terminal } from "./terminal.ts";
 
 const TICK_MS = 1000;
+const ARRIVAL_POLL_MS = 50;
+const ARRIVAL_POLLS = 40;
 
 export interface ShownSession {
   sessionID: string;
@@ -18,6 +22,8 @@ export interface ShownSession {
 
 export interface Ui {
   terminal: Terminal;
+  /** Undefined until the server half has answered. */
+  options(): Options | undefined;
   /** The session on screen, or behind our page. */
   shown(): ShownSession | undefined;
   /** The id of its main chat, and the marks in that. */
@@ -93,10 +99,35 @@ function mergeForks(known: ForkView[], news: ForkView[]): ForkView[] {
   return [...merged.values()];
 }
 
+/**
+ * Where the user is, if that is the chat `source` or one of its side chats. A command typed on the home screen can
+ * be answered before the host has moved to the new chat, so that is waited for.
+ */
+export async function findUserIn({ terminal, shown }: Ui, source: string): Promise<ShownSession | undefined> {
+  for (let polls = 0; !shown() && terminal.screen().type !== "other" && polls < ARRIVAL_POLLS; polls++)
+    await delay(ARRIVAL_POLL_MS);
+  const here = shown();
+  return here?.chat === source && here.role !== "fork" ? here : undefined;
+}
+
+async function loadOptions(terminal: Terminal, shown: Ui["shown"]): Promise<Options | undefined> {
+  const { options, problems, blocked } = await terminal.call("settings", {}).catch((error: unknown) => ({
+    options: undefined,
+    problems: [messageOf(error)],
+    blocked: undefined,
+  }));
+  const message = [...problems, ...(blocked ? ["No fork starts until this is fixed."] : [])].join("\n");
+  // A pane that is attached to a fork need not repeat them.
+  if (message && shown()?.role !== "fork") terminal.toast({ level: "error", message, durationMs: 20_000 });
+  return options;
+}
+
 export function createUi(host: Terminal): Ui {
   // A call reads the host's sessions to find its directory, and must not be made again whenever they change.
   const terminal: Terminal = { ...host, call: (name, input) => untrack(() => host.call(name, input)) };
   const shown = followScreen(terminal);
+  const [options, setOptions] = createSignal<Options | undefined>(undefined);
+  void loadOptions(terminal, shown).then(setOptions);
   const chat = createMemo(() => shown()?.chat);
   const marks = createMemo(() => (chat() ? terminal.marksOf(chat() as string) : {}));
   const [forks, setForks] = createSignal<ForkView[]>([]);
@@ -135,5 +166,20 @@ export function createUi(host: Terminal): Ui {
     setNow(Date.now());
     setForks(mergeForks(forks(), [event.fork]));
   });
-  return { terminal, shown, chat, marks, forks, isOurs, chatOf, latest, now, tickWhile, refresh, guard, addCommand };
+  return {
+    terminal,
+    options,
+    shown,
+    chat,
+    marks,
+    forks,
+    isOurs,
+    chatOf,
+    latest,
+    now,
+    tickWhile,
+    refresh,
+    guard,
+    addCommand,
+  };
 }

@@ -1,17 +1,27 @@
 // What races add to the terminal half. It loads when the first one is met.
 import { createEffect, createMemo, createSignal, untrack } from "opentui:runtime-module:solid-js";
+import { openCommandPane } from "../../panes/index.ts";
 import type { UiEvent } from "../../plugin/service.ts";
+import type { ShellEvent } from "../../race/actions/checkout.ts";
 import { type Race, type WorkID, workOf } from "../../race/record.ts";
+import { Refusal } from "../../util/errors.ts";
 import { oneLine } from "../../util/text.ts";
 import type { Actions } from "../menu.ts";
 import { isUserBusy } from "../prompt-box.ts";
 import type { Review } from "../review/screen.ts";
 import type { RaceScreens } from "../screens.ts";
-import type { Ui } from "../state.ts";
+import { findUserIn, type Ui } from "../state.ts";
 import { drawReady, type Scene, standingOfWork, toGroup } from "./lines.ts";
 import { listRaces } from "./menu.ts";
 import { reviewRace } from "./review.ts";
 import { createRaceStore } from "./store.ts";
+
+/** A checkout's shell, on a host whose server half opens no panes. */
+async function openShell(ui: Ui, { argv, env: variables, directory, title }: ShellEvent): Promise<void> {
+  const mode = ui.options()?.panes ?? "off";
+  const pane = await openCommandPane({ mode, env: process.env, argv, variables, directory, title });
+  if (pane.status === "failed") throw new Refusal(`No shell opened in ${directory}: ${pane.cause}`, "failed");
+}
 
 /** Call it under a Solid owner. */
 export function startRaces(ui: Ui, review: Review): RaceScreens {
@@ -66,6 +76,7 @@ export function startRaces(ui: Ui, review: Review): RaceScreens {
   ui.tickWhile(() => store.survey().races.some(({ running }) => running));
 
   return {
+    atWork: store.atWork,
     groups: () => store.own().map((race) => toGroup(sceneOf(race), terminal.openSession, open)),
     drawReady: (width) => drawReady(ready(), width, open),
     list: () => listRaces({ ui, store, sceneOf, ready, open }),
@@ -77,7 +88,8 @@ export function startRaces(ui: Ui, review: Review): RaceScreens {
     async hear(event) {
       if (event.type === "race-live" || event.type === "race-changed" || event.type === "race-ended") store.hear(event);
       if (event.type === "race-ended") await announce(event);
-      if (event.type !== "show" || event.view !== "review") return;
+      if (event.type === "shell" && (await findUserIn(ui, event.source))) await openShell(ui, event);
+      if (event.type !== "show" || event.view !== "review" || !(await findUserIn(ui, event.source))) return;
       await store.load(event.raceId);
       open(event.raceId, event.attempt);
     },

@@ -138,7 +138,7 @@ function drawGroupHeading(scene: Scene, width: number, isBrief: boolean): Line[]
 /** Of a split's many parts, only a few that are at work get a row. */
 export function toGroup(scene: Scene, openSession: (id: string) => void, openReview: OpenReview): Group {
   const { race } = scene;
-  const { id, task: name, running } = race;
+  const { id, running } = race;
   const whole = wholeOf(race);
   const toRow = (work: Work): Row => {
     const session = asAttempt(work)?.sessionID;
@@ -150,7 +150,7 @@ export function toGroup(scene: Scene, openSession: (id: string) => void, openRev
   const rows = race.kind === "split" ? [...(whole ? [toRow(whole)] : []), ...atWork.slice(0, SPLIT_ROWS)] : attempts;
   const drawHeading = (width: number, isBrief: boolean): Line[] =>
     clickable([...drawGroupHeading(scene, width, isBrief), ...drawBase(scene)], () => openReview(id));
-  return { id, name, running, rows, drawHeading };
+  return { id, running, rows, drawHeading };
 }
 
 export function drawReady(ready: Race[], width: number, openReview: OpenReview): Line[] {

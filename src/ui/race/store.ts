@@ -18,9 +18,10 @@ export interface RaceStore {
   /** One race, or with no id all of them. */
   load(id?: string): Promise<void>;
   hear(event: RaceEvent): void;
+  atWork(): string[];
 }
 
-export function createRaceStore({ terminal, chat, forks, isOurs, guard }: Ui): RaceStore {
+export function createRaceStore({ terminal, shown, chat, forks, isOurs, guard }: Ui): RaceStore {
   const [survey, setSurvey] = createSignal(EMPTY);
   /** Other chats' races that a round has been started on from here. */
   const [joined, setJoined] = createSignal<string[]>([]);
@@ -31,6 +32,8 @@ export function createRaceStore({ terminal, chat, forks, isOurs, guard }: Ui): R
   /** Loads that have not begun. One of them answers for any number of changes. */
   const due = new Map<string, Promise<void>>();
   let last = Promise.resolve();
+  /** Tasks by id. It outlasts a change of chat. */
+  const running = new Map<string, string>();
 
   function replace(id: string, change: (race: Race) => Race): void {
     const races = survey().races.map((race) => (race.id === id ? { ...change(race), own: race.own } : race));
@@ -58,6 +61,7 @@ export function createRaceStore({ terminal, chat, forks, isOurs, guard }: Ui): R
   }
   function hear(event: RaceEvent): void {
     const { raceId: id, source } = event;
+    if (event.type === "race-ended") running.delete(id);
     const known = find(id);
     if (!known && !isOurs(source)) return;
     if (event.type === "race-live" && isOurs(source) && !joined().includes(id)) setJoined([...joined(), id]);
@@ -70,8 +74,14 @@ export function createRaceStore({ terminal, chat, forks, isOurs, guard }: Ui): R
     setJoined([]);
     setSurvey(EMPTY);
   });
+  createEffect(() => {
+    for (const race of shown()?.role === "fork" ? [] : own()) {
+      if (race.running) running.set(race.id, race.task);
+      else running.delete(race.id);
+    }
+  });
   // Most chats have no race, and listing them runs git.
   const chatWithRaces = createMemo(() => forks().some(({ race }) => race) && chat());
   createEffect(() => chatWithRaces() && untrack(() => guard(load)));
-  return { survey, find, own, load, hear };
+  return { survey, find, own, load, hear, atWork: () => [...running.values()] };
 }

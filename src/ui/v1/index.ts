@@ -39,7 +39,7 @@ function mountSidePrompt(api: TuiPluginApi, { terminal, shown }: Ui): void {
 export function connectV1(api: TuiPluginApi): void {
   createRoot((dispose) => {
     api.lifecycle.onDispose(dispose);
-    const { ui } = startUi(createTerminal(api));
+    const ui = startUi(createTerminal(api));
     mountSidePrompt(api, ui);
     showHiddenAsks(api, ui);
     ui.terminal.onEvent((event: UiEvent | Reply) => {

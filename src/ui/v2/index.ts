@@ -19,13 +19,13 @@ export function connectV2(context: Context, report: (error: unknown) => void): v
       });
   function start(): null {
     try {
-      const { ui, options } = startUi(createTerminal(context, mount));
+      const ui = startUi(createTerminal(context, mount));
       // The server half cannot show a toast, so it sends its notices here. Every terminal of the service gets them.
       listen(context, "notice", ({ notice, sessionID }, directory) => {
         if (sessionID) void showReply(ui, notice, sessionID);
         else if (directory === findDirectory(context, ui.chat())) ui.terminal.toast(notice);
       });
-      showPanes(ui, options);
+      showPanes(ui);
       unlockSidePrompt(context, ui);
       crossOutFailedForks(context);
     } catch (error) {

@@ -64,6 +64,10 @@ export function testPanes(installation: Installation) {
       const steps = oc.script(oc.tools.bash("echo from the attempt > made.txt"), end.step);
       await tui.callTool("fork_session", { prompt: `Watch me ${steps}`, isolate: true });
       await end.reached;
+      await tui.terminal.waitForPanes(2);
+      await tui.press("C-c");
+      await tui.see('Still at work: "Watch me');
+      await tui.escape("enter leave");
       await tui.palette("Forks: list");
       await tui.see("f steer");
       await tui.press("f");
