@@ -228,6 +228,21 @@ test("a fold keeps the ids that still work, and leaves a result that is unread",
   expect(after).toContain("Found the needle.");
 });
 
+test("a fold names a race that is still there, and not one that is discarded", async () => {
+  const chat = await oc.chat();
+  const isolate = async () => {
+    const prompt = oc.script(oc.tools.write("isolated.txt", "x"));
+    return field(await chat.call("fork_session", { prompt, isolate: true }), "race_id");
+  };
+  const [kept, discarded] = [await isolate(), await isolate()];
+  await chat.command("forks", `discard ${discarded}`);
+  await noisy(chat, "after");
+  expect(await run(chat, "fold", `3 ${oc.script("Two tries.")}`)).toStartWith("Folded 3 turns");
+  const [folded] = (await nextRequest(chat)).all.split("</folded_turns>");
+  expect(folded.match(/(?<=^race_id: )\w+/gm)).toEqual([kept]);
+  expect(folded.match(/^task_id: /gm)).toHaveLength(1);
+});
+
 test("a fold that would not fit the window once unfolded stays", async () => {
   const { chat } = await chatWith("large");
   await noisy(chat, "larger", { lines: 1000 });
