@@ -119,7 +119,11 @@ async function recover(app: App, repo: Repo, stored: StoredRace): Promise<Race> 
   const race = toRace(found);
   if (race.running) return race;
   const settled: Attempt[] = [];
-  for (const attempt of listUnsettled(race)) settled.push(await withSalvage(app, repo, race, attempt));
+  const { unstored } = app.registry.part(RaceState);
+  for (const attempt of listUnsettled(race)) {
+    const ended = unstored.get(race.id)?.findLast(({ number }) => number === attempt.number);
+    settled.push(await withSalvage(app, repo, race, ended ?? attempt));
+  }
   const change = (record: RaceRecord): void => {
     for (const attempt of settled) putAttempt(record, attempt);
     record.elapsedMs = Math.max(record.elapsedMs, ...record.attempts.map(({ elapsedMs }) => elapsedMs));
@@ -133,9 +137,13 @@ async function recover(app: App, repo: Repo, stored: StoredRace): Promise<Race> 
   };
   if (listUnsaved(race.id).some(({ phase }) => phase === "working"))
     return showUnstored("some of its work is still only in its folder. It is saved once the disk has room.");
-  return store(repo, race, change).catch((error: unknown) =>
-    showUnstored(`its record could not be brought up to date: ${messageOf(error)}`),
-  );
+  try {
+    const done = await store(repo, race, change);
+    unstored.delete(race.id);
+    return done;
+  } catch (error) {
+    return showUnstored(`its record could not be brought up to date: ${messageOf(error)}`);
+  }
 }
 
 /** Brings the record of a race that was cut short into line with what was salvaged. That happens once. */

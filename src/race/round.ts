@@ -12,6 +12,7 @@ import { loadRace } from "./find.ts";
 import { type Attempt, isFinished, isSingle, type Race, titleWork } from "./record.ts";
 import { type RaceSetup, RunningRace } from "./running.ts";
 import { testTogether } from "./split/together.ts";
+import { RaceState } from "./state.ts";
 import { putAttempt } from "./store.ts";
 import { watchUserTree } from "./user-tree.ts";
 import { weighEvidence } from "./verdict/weigh.ts";
@@ -50,6 +51,8 @@ async function work(running: RunningRace, plan: AttemptPlan): Promise<boolean> {
   await running
     .update((record) => putAttempt(record, unchanged ? { ...earlier, ...attempt } : attempt))
     .catch((error: unknown) => {
+      const { unstored } = running.app.registry.part(RaceState);
+      unstored.set(running.id, [...(unstored.get(running.id) ?? []), attempt]);
       // On a full disk, its cause says where its work is.
       throw new Error([messageOf(error), attempt.cause].filter(Boolean).join(". "));
     });

@@ -1,7 +1,7 @@
 import { KeyedQueue, SharedJobs } from "../util/queue.ts";
 import { RecentMap } from "../util/recent.ts";
 import type { SeenFiles } from "../workspace/attempts/standing.ts";
-import type { Race } from "./record.ts";
+import type { Attempt, Race } from "./record.ts";
 
 export class RaceState {
   /** By race, and by the root of a workspace. */
@@ -12,6 +12,8 @@ export class RaceState {
   readonly following = new KeyedQueue();
   /** By chat: what its turns did that the host's undo does not take back. */
   readonly lasting = new RecentMap<string, { time: number; text: string }[]>(100);
+  /** By race: attempts that ended when its record could not be written, as on a full disk. */
+  readonly unstored = new Map<string, Attempt[]>();
   /** Applies that were refused once, to say that the branch has changed. */
   readonly warned = new RecentMap<string, true>(100);
 }

@@ -15,6 +15,7 @@ const judged = () => model.requests.filter(({ lastUser }) => lastUser.includes("
 
 beforeEach(() => {
   cleanTree(oc);
+  oc.host.toasts.length = 0;
   model.judge = scoring({ "+bad": 10, "+one": 9, "+two": 8.5 });
 });
 

@@ -27,7 +27,10 @@ describe("races", () => {
   });
   const { tools, sandbox } = oc;
   const inStore = (...args: string[]) => sandbox.git("--git-dir=.git/boomerang/races", ...args);
-  beforeEach(() => cleanTree(oc));
+  beforeEach(() => {
+    cleanTree(oc);
+    oc.host.toasts.length = 0;
+  });
 
   test("attempts start from the user's dirty tree, leave it alone, and the chosen one is applied and undone", async () => {
     sandbox.write({ "staged.txt": "staged\n" });

@@ -1,8 +1,9 @@
-// How sure a recommendation is, and why it may not be applied unasked. docs/judging.md explains the numbers.
+// How sure a recommendation is, and why it may not be applied unasked.
 import { type Evidence, hasBetterFigure, listContenders, outdoes, type Standing, TIERS } from "./evidence.ts";
 import { isClearlyBetter } from "./figures.ts";
 import type { Decision, Reason } from "./record.ts";
 
+/** With passes that agree, it takes a lead of 1.25 points with tests, and 3.75 without. No real judge has calibrated it. */
 const CONFIDENCE_THRESHOLD = 0.7;
 const DECISIVE_LEAD = 5;
 
@@ -11,6 +12,7 @@ type Confidence = NonNullable<Decision["confidence"]>;
 const listPassesWon = ({ scores }: Standing, rivals: Standing[]): number[] =>
   scores.flatMap((score, pass) => (rivals.every((rival) => score > (rival.scores[pass] ?? 0)) ? pass : []));
 
+/** A winner with no rivals goes by its own score, and by how far its passes lie apart. */
 function measureConfidence(winner: Standing, rivals: Standing[]): Confidence {
   const { score, scores, tier } = winner;
   const isSole = rivals.length === 0;
