@@ -1,4 +1,5 @@
-// What a sandboxed process sees, and where it may write.
+// What a sandboxed process sees, and where it may write. Commands still start at the worktree's own path, so that a
+// daemon outside the sandbox, as in `docker run -v "$PWD:/src"`, gets the worktree too.
 import { existsSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { dataDirectory, isInside, resolveLinks } from "../../util/paths.ts";

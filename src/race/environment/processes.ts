@@ -3,6 +3,7 @@
 // - the variable BOOMERANG_MARK, which `env -i` drops and servers that retitle themselves overwrite;
 // - its process group, which `setsid` leaves;
 // - on Linux, the limit on file locks. The kernel does not enforce it, and it survives all of those.
+// So on macOS a process that both leaves its group and clears its variables is missed.
 import { randomInt } from "node:crypto";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import path from "node:path";

@@ -50,7 +50,7 @@ unset boomerang_lines
   return plan;
 }
 
-/** Bash sources this before any script or `-c` command, and after a login's files. */
+/** Bash sources this before any `-c` command or script, and after a login's files. Other nested login shells are missed. */
 function bashEnv(variables: string): string {
   return `if [ -n "\${BOOMERANG_BASH_ENV-}" ] && [ -r "$BOOMERANG_BASH_ENV" ]; then
   boomerang_before=$(export -p)
