@@ -21,6 +21,7 @@ import { cleanUp, discard, measureDisk } from "../race/actions/discard.ts";
 import type { RaceOutcome } from "../race/actions/outcome.ts";
 import { stop } from "../race/actions/stop.ts";
 import type { Actor } from "../race/actor.ts";
+import { followHostUndo } from "../race/applied.ts";
 import { publishChange } from "../race/events.ts";
 import { type Located, locate, surveyWorkspace, type Target } from "../race/find.ts";
 import { type CheckRequest, checkRace, followUpAttempt, locateFollowUp } from "../race/later-rounds.ts";
@@ -111,9 +112,9 @@ export async function act(
   return outcome;
 }
 
-/** Reading the races brings their records into line with the files. What no file shows is said. */
+/** Records follow the files. What no file shows is said. */
 async function followUndo(app: App, chatID: string, span: Span | undefined): Promise<void> {
-  await surveyWorkspace(app);
+  await followHostUndo(app);
   const undone = app.registry
     .part(RaceState)
     .lasting.get(chatID)

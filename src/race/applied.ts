@@ -1,14 +1,14 @@
 // What counts as applied goes by the user's files, whoever changed them: the host's undo and redo, git, or the user.
 import type { App } from "../fork/app.ts";
 import { followFiles, stampFiles } from "../workspace/attempts/standing.ts";
-import { type Repo, readRace, type StoredRace } from "../workspace/index.ts";
+import { openRepo, type Repo, readRace, type StoredRace, surveyRaces } from "../workspace/index.ts";
 import { publishChange } from "./events.ts";
 import { recordUndo } from "./ratings.ts";
 import { RaceState } from "./state.ts";
 import { toRace } from "./store.ts";
 
-async function follow(app: App, repo: Repo, id: string): Promise<StoredRace | undefined> {
-  const { changed, ...seen } = await followFiles(repo, id);
+async function follow(app: App, repo: Repo, id: string, afterHostUndo = false): Promise<StoredRace | undefined> {
+  const { changed, ...seen } = await followFiles(repo, id, afterHostUndo);
   const stored = await readRace(repo, id);
   if (!stored) return undefined;
   const race = toRace(stored);
@@ -29,4 +29,13 @@ export async function followApplies(app: App, repo: Repo, stored: StoredRace): P
     return stored;
   // If it fails, as on a full disk, the record stands until the next look. An apply or undo reads the files itself.
   return (await following.run(id, () => follow(app, repo, id)).catch(() => undefined)) ?? stored;
+}
+
+/** Ratings and screens must not wait until a race is next read. */
+export async function followHostUndo(app: App): Promise<void> {
+  const repo = await openRepo(app.host.directory, app.registry).catch(() => undefined);
+  if (!repo) return;
+  const { following } = app.registry.part(RaceState);
+  const races = (await surveyRaces(repo)).races.filter(({ wasApplied }) => wasApplied);
+  await Promise.allSettled(races.map(({ id }) => following.run(id, () => follow(app, repo, id, true))));
 }

@@ -61,3 +61,12 @@ test("a change that is edited, committed, stashed or on another branch stays app
     expect([script, await applied()]).toEqual([script, "2"]);
   }
 });
+
+test("after the host's undo a change is gone, even if a branch has it", async () => {
+  const { repo, id, applied } = await raceOf("echo one > a");
+  await applyAttempt(repo, id, 1);
+  sh(repo.root, "git switch -qc kept; git commit -qam kept; git switch -q main");
+  expect(await applied()).toBe("1");
+  await followFiles(repo, id, true);
+  expect(await applied()).toBe("");
+});

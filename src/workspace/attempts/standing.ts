@@ -5,6 +5,7 @@ import { planMove } from "../apply/plan.ts";
 import { makeInspector, type RawPath, stampOf } from "../files.ts";
 import { listPathChanges } from "../git/diff.ts";
 import { type RaceRefs, raceRef, readRaceRefs, updateRefs } from "../git/refs.ts";
+import { readBranch } from "../repo.ts";
 import type { Repo } from "../types.ts";
 
 /** Oldest first. */
@@ -23,12 +24,22 @@ async function countWrites(repo: Repo, undone: Stack, brought?: Applied): Promis
 
 const isThere = async (repo: Repo, applied: Applied): Promise<boolean> => (await countWrites(repo, [], applied)) === 0;
 
-/** Without the applies that are gone. One that has been edited since, or is on another branch, is not gone. */
-async function dropGone(repo: Repo, stack: Stack): Promise<Stack> {
+/** On the branch where it was applied, no file has any of it. */
+async function isReverted(repo: Repo, applied: Applied): Promise<boolean> {
+  const { length } = await listPathChanges(repo, applied.before, applied.commit);
+  return applied.branch === (await readBranch(repo)) && (await countWrites(repo, [], applied)) === length;
+}
+
+/**
+ * Without the applies that are gone. One that has been edited since is not gone. Nor is one that a branch or the stash
+ * has, since the user may have moved it there, unless this is `afterHostUndo`.
+ */
+async function dropGone(repo: Repo, stack: Stack, afterHostUndo: boolean): Promise<Stack> {
   let kept = stack;
   for (const [at, applied] of [...stack.entries()].reverse()) {
     if (await isThere(repo, applied)) break;
-    if ((await countWrites(repo, [applied])) === 0) kept = stack.slice(0, at);
+    const isGone = (await countWrites(repo, [applied])) === 0 || (afterHostUndo && (await isReverted(repo, applied)));
+    if (isGone) kept = stack.slice(0, at);
   }
   return kept;
 }
@@ -59,7 +70,7 @@ export function stampFiles({ root }: Repo, paths: RawPath[]): string {
 }
 
 /** Brings the record into line with the files. */
-export function followFiles(repo: Repo, id: string): Promise<SeenFiles & { changed: boolean }> {
+export function followFiles(repo: Repo, id: string, afterHostUndo = false): Promise<SeenFiles & { changed: boolean }> {
   return withTreeLock(repo, async () => {
     const refs = await readRaceRefs(repo, id);
     const [recorded, former] = await Promise.all([readApplies(repo, id, refs), listFormer(repo, id, refs)]);
@@ -69,7 +80,7 @@ export function followFiles(repo: Repo, id: string): Promise<SeenFiles & { chang
     const seen = { paths, stamp: stampFiles(repo, paths) };
     const isHere = (stack: Stack): boolean => stack.every(({ worktree }) => worktree === nameTree(repo));
     if (refs.has("pending") || !isHere(recorded)) return { ...seen, changed: false };
-    let stack = await dropGone(repo, recorded);
+    let stack = await dropGone(repo, recorded, afterHostUndo);
     for (const other of former.filter(isHere)) if (await isBack(repo, other, stack)) stack = other;
     const [was, now] = [recorded.at(-1)?.commit, stack.at(-1)?.commit];
     if (was === now) return { ...seen, changed: false };
