@@ -110,8 +110,8 @@ async function carryOut(app: App, source: string, line: string): Reply {
   if (changeWord) return actOnChange(app, source, changeWord, text);
   const run = FORK_WORDS.get(word);
   if (!run && !RACE_WORDS.has(word)) return find(app, source, unwrapQuotes(word === "find" ? text : line));
-  // With no id, `open` means the chat's only race.
-  const namesRace = text ? text.split(/\s+/).some(isRaceID) : word === "open";
+  // With no id, `open` means the chat's only race, if the workspace has any.
+  const namesRace = text ? text.split(/\s+/).some(isRaceID) : word === "open" && (await app.races?.areStored());
   if (!run || (namesRace && RACE_WORDS.has(word) && word !== "cost"))
     return (await loadRaces(app)).command(app, source, word, text);
   const [id, extra] = splitWords(text);

@@ -92,7 +92,7 @@ const recordSchema = z.object({
   race: z
     .object({ id: z.string(), attempt: z.number().optional(), kind: z.enum(["race", "isolated", "split"]).optional() })
     .optional(),
-  /** An attempt's folder, and the user's tree that it stands for. */
+  /** An attempt's worktree, and the user's tree that it stands for. */
   worktree: z.object({ root: z.string(), userRoot: z.string() }).optional(),
   /** A second opinion: its shell commands may only read. */
   readOnly: z.boolean().optional(),
