@@ -20,10 +20,10 @@ const hunksOf = (side) =>
 const patch = (hunks) =>
   hunks.reduceRight((lines, hunk) => lines.toSpliced(hunk.start, hunk.end - hunk.start, ...hunk.lines), committed);
 
-test("after a reset and any edits, every line of the user's is back once, and none is invented", () => {
-  const property = fc.property(hunksOf("mine"), hunksOf("theirs"), (mine, theirs) => {
+test("after a reset and any edits, every line of the user's is back once, and none is invented", async () => {
+  const property = fc.asyncProperty(hunksOf("mine"), hunksOf("theirs"), async (mine, theirs) => {
     const versions = { committed, users: patch(mine), attempts: patch(theirs) };
-    const result = putBackLines(versions, mine, theirs, true) ?? versions.attempts;
+    const result = (await putBackLines(versions, mine, theirs, { wasReset: true })) ?? versions.attempts;
     expect(result.filter((line) => line.startsWith("mine"))).toEqual(mine.flatMap((hunk) => hunk.lines));
     expect(new Set(result).size).toBe(result.length);
     const untouched = committed.filter((line) => versions.users.includes(line) && versions.attempts.includes(line));
@@ -31,5 +31,5 @@ test("after a reset and any edits, every line of the user's is back once, and no
     const overlaps = mine.some((a) => theirs.some((b) => a.start < b.end && b.start < a.end));
     if (!overlaps) expect(result).toEqual(expect.arrayContaining(theirs.flatMap((hunk) => hunk.lines)));
   });
-  fc.assert(property, { seed: 3, numRuns: 500 });
+  await fc.assert(property, { seed: 3, numRuns: 500 });
 });

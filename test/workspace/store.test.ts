@@ -11,7 +11,18 @@ import {
   undoApply,
 } from "../../src/workspace/index.ts";
 import { mayHoldRaces } from "../../src/workspace/presence.ts";
-import { inStore, makeFolder, makeRepo, openRepo, read, readTree, sh, startRace, useSandbox } from "./fixture.ts";
+import {
+  inStore,
+  makeFolder,
+  makeRepo,
+  openRepo,
+  read,
+  readTree,
+  sh,
+  startProcess,
+  startRace,
+  useSandbox,
+} from "./fixture.ts";
 
 useSandbox();
 
@@ -92,6 +103,14 @@ test.each([
   expect(readTree(worktree.root)).toEqual(readTree(moved.root));
   expect(sh(worktree.root, "git log --format=%s 2>&1")).toContain("\n3");
   await worktree.release();
+});
+
+test("a race that is killed as it starts has its base all the same", async () => {
+  const repo = await makeRepo(HISTORY);
+  const start = `await ws.createRace(repo, "killed", (await ws.snapshot(repo)).commit, {}); process.kill(process.pid, "SIGKILL")`;
+  expect(await startProcess(repo.root, start).ended).toBe("SIGKILL");
+  sh(repo.root, `git rm -q a; git reset -q --soft $(git commit-tree -m new $(git write-tree)); ${FORGET}`);
+  expect(inStore(repo, "git show boomerang/killed/base:a")).toEndWith("20");
 });
 
 test("compaction spares an old object that a starting race relies on", async () => {

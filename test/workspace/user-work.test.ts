@@ -31,7 +31,7 @@ test.each([
   ["rm a.txt notes", ["a.txt", "notes"]],
   [": > notes", ["notes"]],
   ["rm notes; echo something else > notes", ["notes"]],
-  ["printf 'call pay\\nbuy home\\nrent milk\\nand more\\n' > notes", ["notes"]],
+  ["printf 'one\\ntwo\\nthree\\n' > notes", ["notes"]],
 ])("the user's work survives `%s`", async (work, takesAway) => {
   const { repo, id, before, change } = await raceWith(`${work}; echo fix > fix`);
   expect(change.takesAway).toEqual(takesAway);
@@ -104,6 +104,21 @@ test("an attempt that starts from merged parts does not take those away by a res
   await worktree.release();
   const change = await readChange(repo, await readRace(repo, race.id), 2);
   expect(inStore(repo, `git diff --name-only ${change.from} ${change.to}`)).toBe("fix");
+});
+
+const FUNCTION = "printf 'const total = sum(prices);\\nlog(\"total\", total);\\nreturn total * rate;\\n'";
+
+test.each([
+  ["a rename", "sed -i s/total/amount/g a.txt new.js"],
+  ["a new layout", "sed -i 's/;$//; s/(/(\\n  /' a.txt new.js"],
+])("%s through every one of the user's lines is an edit", async (_, work) => {
+  const { change, saved } = await raceWith(work, `${FUNCTION} | tee new.js >> a.txt`);
+  expect(change).toMatchObject({ to: saved.commit, takesAway: [] });
+});
+
+test("other text in place of the user's takes it away, though one line is the same", async () => {
+  const { change } = await raceWith("(echo 1; seq 30 40) > draft", "seq 9 > draft");
+  expect(change.takesAway).toEqual(["draft"]);
 });
 
 test("an untracked stub may be filled in", async () => {

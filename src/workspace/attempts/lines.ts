@@ -55,38 +55,47 @@ function replaces(theirs: Hunk, mine: Hunk): boolean {
   return clashes(mine, theirs) || (isBeside && theirs.lines.length > theirs.end - theirs.start);
 }
 
-/** A hunk is taken away if its place is as committed again, or if it is no stub and none of its lines is left. */
-function findTaken({ committed, users, attempts }: Versions, mine: Hunk[], theirs: Hunk[], wasReset: boolean): Hunk[] {
-  const dropped = makeSurplus(users, attempts);
+interface Judgement {
+  /** The attempt never saw the user's hunks, so nothing was a mere edit of them. */
+  wasReset: boolean;
+  isRewrite(lines: string[], replacement: string[]): Promise<boolean>;
+}
+
+/** A hunk is taken away if its place is as committed again, or if it is no stub and other text stands in its place. */
+async function findTaken(versions: Versions, mine: Hunk[], theirs: Hunk[], judgement: Judgement): Promise<Hunk[]> {
+  const dropped = makeSurplus(versions.users, versions.attempts);
   const changed = mine.filter(({ start, end, lines }) =>
     lines.length > 0
       ? lines.some((line) => dropped(line) > 0)
-      : committed.slice(start, end).some((line) => dropped(line) < 0),
+      : versions.committed.slice(start, end).some((line) => dropped(line) < 0),
   );
-  if (wasReset) return changed;
-  const written = new Set(theirs.flatMap(({ lines }) => lines).map((line) => line.trim()));
-  const isGone = ({ lines }: Hunk): boolean => !lines.some((line) => hasText(line) && written.has(line.trim()));
+  if (judgement.wasReset) return changed;
   const reverted = new Set(changed.filter((hunk) => !theirs.some((other) => replaces(other, hunk))));
-  // With one hunk reverted and nothing left of the others, the whole file was restored, stubs and all.
-  if (reverted.size > 0 && changed.length === mine.length && mine.every((hunk) => reverted.has(hunk) || isGone(hunk)))
-    return mine;
-  return changed.filter(
-    (hunk) => reverted.has(hunk) || (isGone(hunk) && hunk.lines.filter(hasText).length > MAX_REPLACEABLE_LINES),
-  );
+  const isLost = ({ lines }: Hunk): boolean => {
+    const text = lines.filter(hasText);
+    return text.filter((line) => dropped(line) > 0).length >= text.length / 2;
+  };
+  const lost = changed.filter((hunk) => reverted.has(hunk) || isLost(hunk));
+  // With one hunk reverted and all the others lost, the whole file was restored, stubs and all.
+  if (reverted.size > 0 && lost.length === mine.length) return mine;
+  const taken = [...reverted];
+  for (const hunk of lost) {
+    if (reverted.has(hunk) || hunk.lines.filter(hasText).length <= MAX_REPLACEABLE_LINES) continue;
+    const replacement = theirs.flatMap((other) => (replaces(other, hunk) ? other.lines : []));
+    if (await judgement.isRewrite(hunk.lines, replacement)) taken.push(hunk);
+  }
+  return taken;
 }
 
-/**
- * The attempt's lines with the user's hunks that it took away, or undefined if it took none. Where they clash, the
- * user's lines. After `wasReset`, the attempt never saw those hunks, so nothing was a mere edit of them.
- */
-export function putBackLines(
+/** The attempt's lines with the hunks that it took away, or the user's if they clash. Undefined if it took none. */
+export async function putBackLines(
   versions: Versions,
   mine: Hunk[],
   theirs: Hunk[],
-  wasReset: boolean,
-): string[] | undefined {
+  judgement: Judgement,
+): Promise<string[] | undefined> {
   const { committed, users } = versions;
-  const taken = findTaken(versions, mine, theirs, wasReset);
+  const taken = await findTaken(versions, mine, theirs, judgement);
   if (taken.length === 0) return undefined;
   if (committed.length === 0 || taken.some((hunk) => theirs.some((other) => clashes(hunk, other)))) return users;
   const parts: string[][] = [];

@@ -101,11 +101,10 @@ export async function createRace(repo: Repo, id: string, base: string, record: u
   const now = Date.now();
   const stamps = { createdAt: now, updatedAt: now };
   const owner = thisProcess(sharedPath(repo));
-  const envelope: Envelope = { version: 3, owner, branch: await readBranch(repo), ...stamps, record };
+  const [branch] = await Promise.all([readBranch(repo), holdObjects(repo)]);
+  const envelope: Envelope = { version: 3, owner, branch, ...stamps, record };
   const blob = await storeBlob(repo, JSON.stringify(envelope));
   await updateRefs(repo, [createBase, `create ${raceRef(id, "record")} ${blob}`]);
-  // The attempts need not wait for this. Each save does it again, and reports a failure.
-  void holdObjects(repo).catch(() => {});
   return { id, base, bases: {}, attempts: {}, applies: [], wasApplied: false, state: "running", ...stamps, record };
 }
 

@@ -18,6 +18,7 @@ import { blameRace } from "./races.ts";
 const MAX_TEXT_BYTES = 2 ** 21;
 /** How alike git must find two files to call it a rename. After a reset, the attempt can only have copied the file. */
 const RENAME_PERCENT = { usual: 80, afterReset: 100 };
+const MAX_REMOVED_BY_EDIT = 0.75;
 /** Shorter text may turn up elsewhere by chance. It is the limit of `git diff --color-moved` too. */
 const MIN_MOVED_CHARACTERS = 20;
 
@@ -170,6 +171,17 @@ async function readHunks(repo: Repo, from: FileVersion | undefined, to: FileVers
   return parseHunks(stdout.toString("latin1"), lines);
 }
 
+/** Whether `git diff --word-diff` removes most of the first side. A rename or a new layout does not. */
+async function isRewrite(repo: Repo, sides: string[][]): Promise<boolean> {
+  const texts = sides.map((lines) => lines.join(""));
+  const ids = await Promise.all(texts.map((text) => storeBlob(repo, Buffer.from(text, "latin1"))));
+  const flags = ["--text", "--word-diff=porcelain", "--word-diff-regex=[^[:space:][:punct:]]+"];
+  const patch = (await runGit(["diff", ...flags, ...ids], inStore(repo))).stdout.toString("latin1");
+  const countWords = (text = ""): number => text.match(/[a-z0-9\x80-\xff]+/gi)?.length ?? 0;
+  const removed = patch.slice(patch.indexOf("\n@@")).match(/^-[^\n]*/gm);
+  return countWords(removed?.join("\n")) > countWords(texts[0]) * MAX_REMOVED_BY_EDIT;
+}
+
 /** What the file should hold, if the attempt took the user's work out of it. */
 async function restore(inquiry: Inquiry, overlap: Overlap): Promise<{ entry?: FileVersion } | undefined> {
   const { repo, wasReset } = inquiry;
@@ -191,7 +203,10 @@ async function restore(inquiry: Inquiry, overlap: Overlap): Promise<{ entry?: Fi
     readHunks(repo, committed, users, versions.users),
     readHunks(repo, committed, attempts, versions.attempts),
   ]);
-  const lines = putBackLines(versions, mine, theirs, wasReset);
+  const lines = await putBackLines(versions, mine, theirs, {
+    wasReset,
+    isRewrite: (...sides) => isRewrite(repo, sides),
+  });
   if (!lines || (await hasMoved(inquiry, versions))) return modeOnly;
   const isCrlf = versions.users.length > 0 && versions.users.every((line) => !/(^|[^\r])\n/.test(line));
   const text = isCrlf && versions.users[0]?.endsWith("\n") ? lines.join("").replace(/\r?\n/g, "\r\n") : lines.join("");
