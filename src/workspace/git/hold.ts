@@ -1,5 +1,6 @@
 // A race builds on the user's objects, which their `git gc` drops after an amend or a rebase. So the store takes a hard
-// link to each of their object files, as a local clone does. That copies nothing.
+// link to each of their object files, as a local clone does. That copies nothing. What their repository only
+// borrows from another, as after `git clone --shared`, the store only borrows too.
 import fs from "node:fs";
 import path from "node:path";
 import { codeOf } from "../../util/errors.ts";

@@ -1,3 +1,10 @@
+// The refs of a store, each under `refs/boomerang/<id>/`:
+//   base, base-4     What the attempts start from, and an attempt's own start if it differs
+//   1, 2, …, 0       Each attempt's commit as it left it, and the merged whole of a split
+//   record           The race's record in its envelope, a JSON blob
+//   applied          The latest apply. Earlier values stay as `former-<commit>`.
+//   pending          An apply or undo while it writes
+//   change           A plain fork's change
 import { rmSync } from "node:fs";
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
