@@ -2,7 +2,7 @@
 import { beforeEach, expect, test } from "bun:test";
 import { readFileSync, rmSync, symlinkSync } from "node:fs";
 import { call } from "../support/model.ts";
-import { field, HOST } from "../support/opencode.ts";
+import { field, HOST, startOpenCode } from "../support/opencode.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 const oc = useOpenCode({
@@ -11,7 +11,6 @@ const oc = useOpenCode({
     "private/plan.txt": "hidden-plan\n",
     "locked/key.txt": "locked-words\n",
   },
-  servers: ["marker"],
   agents: {
     orchestrator: {
       prompt: "You are the user's own orchestrator.",
@@ -148,15 +147,18 @@ test("a fork cannot put work into a session outside itself", async () => {
   expect(await other.messages()).toEqual([]);
 });
 
-test("a fork's subagent cannot fork or race", async () => {
+test.each(["compact", "full"])("a %s fork's subagent cannot fork or race", async (context) => {
   const helper = oc.script(
     call("fork_session", { prompt: "x" }),
     call("fork_race", { prompt: "x" }),
     call("fork_control", { action: "list" }),
   );
-  await oc.fork([oc.tools.delegate("worker", helper)]);
-  const { results } = await oc.model.reached(helper, 3);
-  expect(results.filter((text) => text.includes("Finish your task here"))).toHaveLength(3);
+  await oc.fork([oc.tools.delegate("worker", helper)], { context });
+  const { results, tools } = await oc.model.reached(helper, 3);
+  // A full fork keeps its parent's list of tools, for the cache.
+  const refusal = context === "full" ? /Finish your task here/ : /unavailable tool|No tool named/;
+  expect(results).toEqual(Array(3).fill(expect.stringMatching(refusal)));
+  expect(tools.filter((name) => name.startsWith("fork_"))).toHaveLength(context === "full" ? 3 : 0);
 });
 
 test("outside a fork the depth limit is as it was, and a fork is no way round it", async () => {
@@ -180,6 +182,8 @@ test("fork_session asks when the config says so, but not for a typed /fork", asy
 });
 
 test("an attempt has an MCP server's tools only while its chat has", async () => {
+  // 2.x announces a server that connects late in a message, which would upset the other tests' scripts.
+  await using oc = await startOpenCode({ servers: ["marker"] });
   const callsIn = () =>
     readFileSync(`${oc.sandbox.home}/marker.log`, "utf8")
       .split("\n")

@@ -8,6 +8,12 @@ import type { Adapter } from "./state.ts";
 
 /** The host's own, which it adds to each request and does not list. */
 const CODE_MODE = "execute";
+const LISTING_TIMEOUT_MS = 2000;
+
+async function listIds({ tool }: Context): Promise<string> {
+  const ids = (await tool.list()).map(({ id }) => id);
+  return ids.sort().join();
+}
 
 /** Those of the chat's servers and of the worktree's that are not on in the chat. */
 async function serversOff(chat: Context, worktree = chat): Promise<string[]> {
@@ -40,19 +46,20 @@ export async function limitTools({ context, host, state }: Adapter): Promise<voi
     for (const name of state.serversOff.get(host.directory) ?? [])
       editor.set(name, { type: "local", command: [], disabled: true });
   });
+  let awaited: string | undefined;
   await context.session.hook("prompt", async ({ sessionID }) => {
     const chat = await chatOf(sessionID);
     const off = chat ? await serversOff(chat, context) : [];
-    if (Bun.deepEquals(off, state.serversOff.get(host.directory) ?? [])) return;
-    state.serversOff.set(host.directory, off);
-    await context.mcp.reload();
-    // The host lists a server's tools a moment after it has started or stopped.
-    const ids = async ({ tool }: Context): Promise<string> =>
-      (await tool.list())
-        .map(({ id }) => id)
-        .sort()
-        .join();
-    for (let tries = 0; chat && tries < 20 && (await ids(chat)) !== (await ids(context)); tries++) await Bun.sleep(50);
+    if (!Bun.deepEquals(off, state.serversOff.get(host.directory) ?? [])) {
+      state.serversOff.set(host.directory, off);
+      await context.mcp.reload();
+    }
+    // The host lists a server's tools a moment after it has started or stopped. Some lists never agree: wait once for each.
+    const wanted = chat && (await listIds(chat));
+    if (!wanted || wanted === awaited) return;
+    const deadline = Date.now() + LISTING_TIMEOUT_MS;
+    while (Date.now() < deadline && (await listIds(context)) !== wanted) await Bun.sleep(25);
+    awaited = wanted;
   });
   await context.session.hook("context", leaveOut);
   await context.tool.hook("execute.before", async ({ sessionID, tool }) => {
