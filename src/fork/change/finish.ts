@@ -16,6 +16,9 @@ export interface OwnChanges {
   incomplete?: string;
 }
 
+/** The result goes to the parent first. */
+const SAVE_DELAY_MS = 500;
+
 const sorted = (names: string[]): string[] => [...new Set(names)].sort();
 
 /** A file that the fork itself put back as it was has not changed. */
@@ -49,7 +52,10 @@ export async function finishChanges(app: App, forkID: string): Promise<OwnChange
     if (readJournal(forkID).length > 0) {
       append(forkID, { type: "reported" });
       // Until this succeeds the journal stays, and a diff or an undo tries again and names the cause.
-      (await import("./save.ts")).saveAndExpire(app, forkID).catch(() => {});
+      const save = (): Promise<void> =>
+        import("./save.ts").then((one) => one.saveAndExpire(app, forkID)).catch(() => {});
+      if (app.host.oneShot) await save();
+      else setTimeout(save, SAVE_DELAY_MS).unref();
     }
     return { ...changes, incomplete: gaps.get(forkID) ?? changes.incomplete };
   } catch (error) {
