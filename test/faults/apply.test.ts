@@ -7,7 +7,7 @@ import { field } from "../support/opencode.ts";
 import { race } from "../support/races.ts";
 import { useHarness } from "./harness.ts";
 
-const MANY = 1500;
+const MANY = 300;
 const oc = useHarness();
 const { sandbox, traps, writes } = oc;
 

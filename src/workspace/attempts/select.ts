@@ -60,6 +60,12 @@ function resolveNames(names: string[], changed: RawPath[]): { exact: Set<string>
   return { exact, named: new Set(changed.filter((file) => listNames(file).some((name) => exact.has(name)))) };
 }
 
+/** Whether a path takes the place of one of `files`: under its name, inside it, or as a file where its folder was. */
+function makeDisplaces(files: Set<RawPath>): (file: RawPath) => boolean {
+  const folders = new Set([...files].flatMap(listParents));
+  return (file) => isWithinAny(files, file) || folders.has(file);
+}
+
 export async function selectChange(repo: Repo, change: Change, request: Request): Promise<ChosenChange> {
   const { from, to, saved } = change;
   const changes = await listPathChanges(repo, from, to);
@@ -82,14 +88,13 @@ export async function selectChange(repo: Repo, change: Change, request: Request)
   const taken = new Set([...guarded].filter((file) => !request.keepUserWork && resolved?.exact.has(fromRaw(file))));
   const spared = new Set([...guarded].filter((file) => !taken.has(file)));
   const safe = new Map(changes.map(({ path: file, after }) => [file, after]));
-  // A spared file also keeps out whatever would have taken its place, as a file or as a folder.
-  const sparedFolders = new Set([...spared].flatMap(listParents));
+  const [displacesSpared, displacesTaken] = [makeDisplaces(spared), makeDisplaces(taken)];
   const edits = original.flatMap(({ path: file, after }): Edit[] => {
     if (!chosen.has(file)) return [];
     if (spared.has(file)) return safe.get(file) ? [[file, safe.get(file)]] : [];
-    if (after && (isWithinAny(spared, file) || sparedFolders.has(file))) return [];
+    if (after && displacesSpared(file)) return [];
     // What only undoes the work of a checkout, such as its line endings, is put back without being named.
-    const isPutBack = !taken.has(file) && !safe.has(file);
+    const isPutBack = !safe.has(file) && !displacesTaken(file);
     return isPutBack ? [] : [[file, after]];
   });
   const isAll = guarded.size === 0 && to === saved && edits.length === changes.length;
