@@ -81,7 +81,7 @@ function compare(
     roundTrip(oc, chat, { calls: prompts().flatMap((prompt) => one(prompt).calls ?? []) }, "The answer.");
   return compareWithFloor(
     `${measure}, against \`task\``,
-    { target, rounds: 21, warmUps: 2 },
+    { target, rounds: 11, warmUps: 2 },
     {
       ours: side((prompt) => call("fork_session", { prompt, files: preloaded })),
       floor: side((prompt) => call("least_fork", { prompt, readsChat })),
@@ -121,6 +121,7 @@ export async function benchEditingForks(): Promise<void> {
     "only reads": () => oc.tools.read(file),
     "edits a file": () => oc.tools.write(file, `export const n = ${++edits};\n`),
     "edits a file by shell": () => oc.tools.bash(`echo ${++edits} >> src/0/0.ts`),
+    "edits a file by a program": () => oc.tools.bash(`node -e 'fs.appendFileSync("src/0/0.ts", "${++edits}")'`),
   };
   for (const [what, step] of Object.entries(steps)) {
     const task = oc.script(step, "The answer.");

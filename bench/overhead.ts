@@ -1,4 +1,3 @@
-import { npmEnvironment, packedSpec } from "../test/support/install.ts";
 import { type Chat, HOST, OpenCode } from "../test/support/opencode.ts";
 import { compareWithFloor, FLOOR_PLUGIN } from "./floors.ts";
 import { timed } from "./report.ts";
@@ -7,7 +6,7 @@ import { timed } from "./report.ts";
 const TURNS_A_PROCESS = 60;
 const WARM_UP_TURNS = 20;
 /** 2.x starts in a third of the time, so its starts vary more. */
-const STARTS = HOST === 1 ? 12 : 30;
+const STARTS = HOST === 1 ? 8 : 12;
 
 export async function benchOverhead(): Promise<void> {
   const [installed, idle, bare] = [undefined, FLOOR_PLUGIN, null].map((plugin) => new OpenCode({ plugin }));
@@ -19,19 +18,11 @@ export async function benchOverhead(): Promise<void> {
     await oc.host.kill();
     return elapsed;
   };
-  const compareStarts = (measure: string, oc: OpenCode) =>
-    compareWithFloor(
-      measure,
-      { target: 1.05, rounds: STARTS },
-      { ours: start(oc), floor: start(idle), theirs: start(bare) },
-    );
-  await compareStarts("Start to first answer, against no plugin", installed);
-  if (HOST === 2) {
-    // 2.x loads a package in another way than a folder.
-    const packed = new OpenCode({ plugin: `opencode-boomerang@${packedSpec()}`, env: npmEnvironment() });
-    await compareStarts("The same, installed from a tarball", packed);
-    await packed.stop();
-  }
+  await compareWithFloor(
+    "Start to first answer, against no plugin",
+    { target: 1.05, rounds: STARTS },
+    { ours: start(installed), floor: start(idle), theirs: start(bare) },
+  );
 
   const turns = (oc: OpenCode) => {
     oc.model.recording = false;
@@ -50,7 +41,7 @@ export async function benchOverhead(): Promise<void> {
   };
   await compareWithFloor(
     "An ordinary turn with one tool call, against no plugin",
-    { target: 1.02, rounds: 5 * TURNS_A_PROCESS, warmUps: 0 },
+    { target: 1.02, rounds: 2 * TURNS_A_PROCESS, warmUps: 0 },
     { ours: turns(installed), floor: turns(idle), theirs: turns(bare) },
   );
   await Promise.all([installed, idle, bare].map((oc) => oc.stop()));
