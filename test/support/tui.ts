@@ -77,7 +77,9 @@ export class Installation {
   }
 }
 
-export type Flow = (title: string, body: (tui: Tui) => Promise<void>) => void;
+type Define = (title: string, body: (tui: Tui) => Promise<void>) => void;
+/** `anyHost` is for a flow that touches nothing in which the hosts differ, and runs on one of them. */
+export type Flow = Define & { anyHost: Define };
 
 /**
  * Tests that each start on the home screen, at 80 columns, with the default model, a clean tree, and no race or rating.
@@ -88,7 +90,7 @@ export function shareTerminal(installation: Installation): Flow {
   const start = sandbox.git("rev-parse", "HEAD");
   let kept: Tui | undefined;
   afterAll(() => kept?.stop());
-  return (title, body) =>
+  const flow: Define = (title, body) =>
     test(title, async () => {
       sandbox.git("reset", "-q", "--hard", start);
       sandbox.git("clean", "-qfd");
@@ -105,6 +107,7 @@ export function shareTerminal(installation: Installation): Flow {
         if (!kept) await tui.stop();
       }
     }, 300_000);
+  return Object.assign(flow, { anyHost: (title, body) => HOST === 2 && flow(title, body) });
 }
 
 /** Acts as a user would, through keys and the screen alone. */
@@ -206,7 +209,7 @@ export class Tui {
   }
 
   async goHome(): Promise<void> {
-    if (!(await this.screen()).includes("Ask anything")) await this.palette("New session");
+    if (!(await this.screen()).includes("Ask anything")) await this.press("C-x", "n");
     await this.see("Ask anything", /Scripted \w+ \w+/);
   }
 

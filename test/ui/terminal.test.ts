@@ -6,6 +6,7 @@ import { testFolds } from "./flows/folds.ts";
 import { testForks } from "./flows/forks.ts";
 import { testPanes } from "./flows/panes.ts";
 import { SETUP } from "./flows/project.ts";
+import { testRaces } from "./flows/races.ts";
 import { testResults } from "./flows/results.ts";
 import { testReview } from "./flows/review.ts";
 import { testHandoffs, testSideChats } from "./flows/sides.ts";
@@ -16,7 +17,8 @@ afterAll(() => installation.oc.stop());
 
 describeIn("tmux", "the terminal half", () => {
   const flow = shareTerminal(installation);
-  for (const define of [testForks, testResults, testReview, testSideChats, testHandoffs, testFolds]) define(flow);
+  for (const define of [testForks, testResults, testReview, testRaces, testSideChats, testHandoffs, testFolds])
+    define(flow);
 });
 
 testPanes(installation);

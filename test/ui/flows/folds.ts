@@ -26,7 +26,7 @@ export function testFolds(flow: Flow) {
     await tui.see("Worked.", no("each request saves"), no("Will unfold"));
   });
 
-  flow("/handoff --from lists another tool's chats by title and age, and opens the one picked", async (tui) => {
+  flow.anyHost("/handoff --from lists another tool's chats by title and age, and opens the one picked", async (tui) => {
     const { home, workspace: cwd } = tui.oc.sandbox;
     const folder = path.join(home, ".claude/projects", cwd.replace(/[^a-z0-9]/gi, "-"));
     mkdirSync(folder, { recursive: true });

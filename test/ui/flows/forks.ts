@@ -21,7 +21,9 @@ export function testForks(flow: Flow) {
       const { oc } = tui;
       const end = gate("Wrote them.");
       const steps = oc.script(oc.tools.bash("true"), end.step);
-      await tui.send(`/fork Write docs ${oc.script(call("fork_session", { prompt: `Document it ${steps}` }))}`);
+      await tui.palette("Start a fork");
+      await tui.see("The task, with any flags");
+      await tui.send(`Write docs ${oc.script(call("fork_session", { prompt: `Document it ${steps}` }))}`);
       await end.reached;
       await tui.see(/● Write docs .* thinking +[\d.]+s · \$0\.0001/);
       await tui.resize(200, 40);
@@ -32,7 +34,7 @@ export function testForks(flow: Flow) {
     },
   );
 
-  flow("/forks shows the cost, and stops, follows up and opens a fork", async (tui) => {
+  flow.anyHost("/forks shows the cost, and stops, follows up and opens a fork", async (tui) => {
     const { oc } = tui;
     await tui.callTool("fork_session", { prompt: `Write docs ${oc.script("Wrote them.")}` });
     await tui.see("Back in the chat.");

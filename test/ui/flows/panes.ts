@@ -17,6 +17,55 @@ async function startFork(tui: Tui, input: object = {}) {
   return end;
 }
 
+/** A steer shows in an isolated fork's pane, and its checkout gets a shell. */
+async function steerAndCheckOut(tui: Tui) {
+  const { oc } = tui;
+  const end = gate("Finished.");
+  const steps = oc.script(oc.tools.bash("echo from the attempt > made.txt"), end.step);
+  await tui.callTool("fork_session", { prompt: `Watch me ${steps}`, isolate: true });
+  await end.reached;
+  await tui.terminal.waitForPanes(2);
+  await tui.press("C-c");
+  await tui.see('Still at work: "Watch me');
+  await tui.escape("enter leave");
+  await tui.palette("Forks: list");
+  await tui.see("f steer");
+  await tui.press("f");
+  await tui.see("Follow up: Watch me");
+  await tui.send("mind the gap");
+  await tui.see(/! .*mind the gap/);
+  end.open();
+  await tui.see("x checkout", "d discard");
+  await tui.terminal.waitForPanes(1);
+  await tui.press("x");
+  await waitUntil(tui.terminal.hasFocus, (focused) => !focused, 45_000);
+  await tui.terminal.type('echo "$BOOMERANG_ATTEMPT: $(cat made.txt)"');
+  await tui.press("Enter");
+  await tui.see("1: from the attempt");
+  await tui.press("C-d");
+  await tui.terminal.waitForPanes(1);
+  await tui.escape("c copy the path");
+  await tui.escape("esc back");
+}
+
+async function leaveWithForkAtWork(tui: Tui) {
+  const { oc } = tui;
+  await tui.callTool("fork_session", { prompt: `Slow job ${oc.script(STALL)}`, background: true }, "Started.");
+  await tui.see("Started.", "● Slow job");
+  await tui.press("C-c");
+  await tui.see("Leave OpenCode with forks at work?", 'Still at work: "Slow job');
+  await tui.escape("enter leave");
+  await tui.press("C-c");
+  await tui.see("enter leave");
+  await tui.press("Enter");
+  await waitUntil(() =>
+    tui.screen().then(
+      () => false,
+      () => true,
+    ),
+  );
+}
+
 export function testPanes(installation: Installation) {
   const running: Tui[] = [];
   const launch = async (more: Launch) => {
@@ -25,10 +74,11 @@ export function testPanes(installation: Installation) {
   };
   const stopAll = () => Promise.all([...running.splice(0).map((tui) => tui.stop()), installation.oc.host.kill()]);
 
-  for (const multiplexer of MULTIPLEXERS) {
+  // test/panes has what differs between multiplexers, so zellij needs only one host here.
+  for (const multiplexer of MULTIPLEXERS.filter((name) => name === "tmux" || HOST === 2)) {
     describeIn(multiplexer, "a plainly started OpenCode", () => {
       afterEach(stopAll);
-      test("names a bad option, and gives a fork a pane with the light viewer until it ends", async () => {
+      test("names a bad option, gives forks and tools their panes, and asks before it is left", async () => {
         // With no port, "attach" has nothing to attach to.
         installation.configure({ paneViewer: "attach", timeoutMinutes: "soon", moveBuiltinFork: false });
         const tui = await launch({ multiplexer });
@@ -50,59 +100,16 @@ export function testPanes(installation: Installation) {
         await tui.clearPrompt("/forks ");
         await tui.send("/handoff --to codex");
         await tui.see("The stand-in got 1 argument");
-      }, 120_000);
+        if (multiplexer !== "tmux") return;
+
+        // In this terminal, since another would take seconds to start.
+        await tui.press("Enter");
+        await tui.terminal.waitForPanes(1);
+        await steerAndCheckOut(tui);
+        await leaveWithForkAtWork(tui);
+      }, 300_000);
     });
   }
-
-  describeIn("tmux", "panes of an isolated fork", () => {
-    afterEach(stopAll);
-    test("a steer shows in its pane, its checkout gets a shell, and leaving with a fork at work asks first", async () => {
-      installation.configure({});
-      const tui = await launch({});
-      const { oc } = tui;
-      const end = gate("Finished.");
-      const steps = oc.script(oc.tools.bash("echo from the attempt > made.txt"), end.step);
-      await tui.callTool("fork_session", { prompt: `Watch me ${steps}`, isolate: true });
-      await end.reached;
-      await tui.terminal.waitForPanes(2);
-      await tui.press("C-c");
-      await tui.see('Still at work: "Watch me');
-      await tui.escape("enter leave");
-      await tui.palette("Forks: list");
-      await tui.see("f steer");
-      await tui.press("f");
-      await tui.see("Follow up: Watch me");
-      await tui.send("mind the gap");
-      await tui.see(/! .*mind the gap/);
-      end.open();
-      await tui.see("x checkout", "d discard");
-      await tui.terminal.waitForPanes(1);
-      await tui.press("x");
-      await waitUntil(tui.terminal.hasFocus, (focused) => !focused, 45_000);
-      await tui.terminal.type('echo "$BOOMERANG_ATTEMPT: $(cat made.txt)"');
-      await tui.press("Enter");
-      await tui.see("1: from the attempt");
-      await tui.press("C-d");
-      await tui.terminal.waitForPanes(1);
-      await tui.escape("c copy the path");
-      await tui.escape("esc back");
-
-      await tui.callTool("fork_session", { prompt: `Slow job ${oc.script(STALL)}`, background: true }, "Started.");
-      await tui.see("Started.", "● Slow job");
-      await tui.press("C-c");
-      await tui.see("Leave OpenCode with forks at work?", 'Still at work: "Slow job');
-      await tui.escape("enter leave");
-      await tui.press("C-c");
-      await tui.see("enter leave");
-      await tui.press("Enter");
-      await waitUntil(() =>
-        tui.screen().then(
-          () => false,
-          () => true,
-        ),
-      );
-    }, 180_000);
-  });
 
   describeIn("tmux", "an OpenCode with several terminals", () => {
     afterEach(stopAll);

@@ -1,5 +1,6 @@
 import { expect } from "bun:test";
 import { call, gate, refuse } from "../../support/model.ts";
+import { waitUntil } from "../../support/multiplexers.ts";
 import { type Flow, no } from "../../support/tui.ts";
 import { QUERY } from "./project.ts";
 
@@ -23,6 +24,9 @@ export function testResults(flow: Flow) {
     await tui.see("It scanned every row.", "[x] new.txt added +1", "u undo");
     await tui.press("Right");
     await tui.see("- const rows = scan", "+ const rows = byEmail");
+    // The colour changes right after a keyword.
+    const inColour = () => tui.terminal.run("capture-pane", "-p", "-e");
+    await waitUntil(inColour, (screen) => screen.includes("mexport\x1b["), 45_000);
     await tui.press("u");
     await tui.see("Undid the change", "Undone: new.txt, query.ts", "a put back");
     expect([sandbox.read("query.ts"), sandbox.read("new.txt")]).toEqual([QUERY, undefined]);
@@ -35,7 +39,7 @@ export function testResults(flow: Flow) {
     await tui.see("Over to you.", no("It scanned"));
   });
 
-  flow("a file of unknown author is set apart, and undone only by its own tick and key", async (tui) => {
+  flow.anyHost("a file of unknown author is set apart, and undone only by its own tick and key", async (tui) => {
     const { oc } = tui;
     const { sandbox, tools } = oc;
     // Both commands run as the file is written, and neither names it.

@@ -28,7 +28,7 @@ export function testSideChats(flow: Flow) {
     await tui.see("Main is done.", no("side answer"));
   });
 
-  flow("bare /side lists side chats, to close, restore and start one", async (tui) => {
+  flow.anyHost("bare /side lists side chats, to close, restore and start one", async (tui) => {
     await openSide(tui);
     await tui.press("Up");
     await tui.see("Hello from the main chat.", no("side answer"));
@@ -82,7 +82,7 @@ export function testSideChats(flow: Flow) {
     expect(oc.sandbox.read("side.txt")).toBe("from the side\n");
   });
 
-  flow("a side chat's answer goes into the main prompt box, unsent", async (tui) => {
+  flow.anyHost("a side chat's answer goes into the main prompt box, unsent", async (tui) => {
     await openSide(tui);
     await tui.complete("to-main", "Put an answer");
     await tui.see("› agent  The side answer.");

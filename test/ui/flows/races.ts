@@ -1,17 +1,10 @@
-// host: any
-// What can be done with a race from its review. terminal.test.ts has the flows in which the hosts differ.
-import { afterAll, beforeAll, expect } from "bun:test";
+import { expect } from "bun:test";
 import { rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { costing, gate, refuse, STALL } from "../support/model.ts";
-import { describeIn } from "../support/multiplexers.ts";
-import { scoring } from "../support/races.ts";
-import { Installation, no, shareTerminal, type Tui } from "../support/tui.ts";
-import { edit, QUERY, SETUP } from "./flows/project.ts";
-
-const installation = new Installation(SETUP);
-beforeAll(() => installation.install(), 180_000);
-afterAll(() => installation.oc.stop());
+import { costing, gate, refuse, STALL } from "../../support/model.ts";
+import { scoring } from "../../support/races.ts";
+import { type Flow, no, type Tui } from "../../support/tui.ts";
+import { edit, QUERY } from "./project.ts";
 
 /** Runs one shell command in each attempt, and waits for the review. */
 async function review(tui: Tui, prompt: string, commands: string[]) {
@@ -22,9 +15,7 @@ async function review(tui: Tui, prompt: string, commands: string[]) {
   await tui.see(`Race  ${prompt}`, "esc back", "file 1 of");
 }
 
-describeIn("tmux", "the review of a race", () => {
-  const flow = shareTerminal(installation);
-
+export function testRaces({ anyHost: flow }: Flow) {
   flow("ticked files mix two attempts, undo takes back the latest first, and another attempt swaps", async (tui) => {
     const { sandbox } = tui.oc;
     const files = () => [sandbox.read("a.txt"), /byEmail|memoize|scan/.exec(sandbox.read("query.ts"))[0]];
@@ -218,4 +209,4 @@ describeIn("tmux", "the review of a race", () => {
     await tui.see(`Discarded ${id}`);
     expect(inStore("for-each-ref", `refs/boomerang/${id}`)).toBe("");
   });
-});
+}
