@@ -1,7 +1,8 @@
 // host: any
 import { beforeEach, describe, expect, test } from "bun:test";
+import { execFileSync } from "node:child_process";
 import { existsSync, writeFileSync } from "node:fs";
-import { CARGO_BIN, cargoProblem, isRunning } from "../environment/fixture.ts";
+import { CARGO_BIN, cargoProblem, isRunning, PYTHON, pythonProblem } from "../environment/fixture.ts";
 import { FAILED, files, options, PASSED, permission, testsOf, useLog } from "../environment/races.ts";
 import { describeUnless } from "../support/describe.ts";
 import { STALL } from "../support/model.ts";
@@ -12,7 +13,7 @@ import { useOpenCode } from "../support/suite.ts";
 describe("without a sandbox", () => {
   const oc = useOpenCode({ files, permission, options: options("off") });
   const { tools, sandbox } = oc;
-  const [log, target] = ["log", "target"].map((name) => `${sandbox.base}/${name}`);
+  const [log, venv, target] = ["log", "venv", "target"].map((name) => `${sandbox.base}/${name}`);
   Object.assign(sandbox.env, { CARGO_TARGET_DIR: target, PATH: `${sandbox.env.PATH}:${CARGO_BIN}` });
   const { logged, SERVER, WATCHER } = useLog(log);
   beforeEach(() => {
@@ -33,6 +34,24 @@ describe("without a sandbox", () => {
         [tools.bash("echo 'not rust' >> src/lib.rs"), afterRival],
       ]);
       expect([testsOf(result, 1, 2), existsSync(target)]).toEqual([[PASSED, FAILED], false]);
+    });
+  });
+
+  describeUnless(pythonProblem, "with an editable install", () => {
+    test("an attempt that breaks the module fails, and a correct one passes", async () => {
+      sandbox.write({
+        "lib/cart.py": "total = 6\n",
+        "test.sh": `${venv}/bin/python -c 'import cart; assert cart.total == 6'`,
+      });
+      execFileSync(PYTHON, ["-m", "venv", "--without-pip", venv]);
+      const site = execFileSync(`${venv}/bin/python`, ["-c", "import site; print(site.getsitepackages()[0])"]);
+      writeFileSync(`${String(site).trim()}/cart.pth`, sandbox.path("lib"));
+      const { result, approaches } = await race(oc, [
+        [tools.bash("echo 'tax = 1' >> lib/cart.py")],
+        [tools.bash("echo 'total = 5' > lib/cart.py; sh test.sh")],
+      ]);
+      expect(testsOf(result, 1, 2)).toEqual([PASSED, FAILED]);
+      expect((await oc.model.reached(approaches[1], 1)).results[0]).toContain("AssertionError");
     });
   });
 

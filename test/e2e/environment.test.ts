@@ -1,18 +1,16 @@
 import { beforeEach, describe, expect, test } from "bun:test";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { isRunning, PYTHON, pythonProblem, sandboxProblem } from "../environment/fixture.ts";
-import { FAILED, files, options, PASSED, permission, testsOf, useLog } from "../environment/races.ts";
-import { describeUnless } from "../support/describe.ts";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { isRunning } from "../environment/fixture.ts";
+import { files, options, PASSED, permission, testsOf, useLog } from "../environment/races.ts";
 import { gate } from "../support/model.ts";
-import { field } from "../support/opencode.ts";
-import { attemptIn, cleanTree, race } from "../support/races.ts";
+import { cleanTree, race } from "../support/races.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 describe("without a sandbox", () => {
   const oc = useOpenCode({ files, permission, options: options("off") });
   const { tools, sandbox } = oc;
-  const [log, venv] = ["log", "venv"].map((name) => `${sandbox.base}/${name}`);
+  const log = `${sandbox.base}/log`;
   sandbox.env.COMPOSE_PROJECT_NAME = "shop";
   delete sandbox.env.OPENCODE_DISABLE_CLAUDE_CODE;
   const { logged, SERVER, WATCHER } = useLog(log);
@@ -77,55 +75,5 @@ describe("without a sandbox", () => {
     execFileSync("cp", ["-R", `${earlier}/.`, workspace]);
     expect(Object.keys(mine).map((file) => sandbox.read(file))).toEqual(Object.values(mine));
     rmSync(sandbox.path("secret.pid"));
-  });
-
-  describeUnless(pythonProblem, "with an editable install", () => {
-    test("an attempt that breaks the module fails, and a correct one passes", async () => {
-      sandbox.write({
-        "lib/cart.py": "total = 6\n",
-        "test.sh": `${venv}/bin/python -c 'import cart; assert cart.total == 6'`,
-      });
-      execFileSync(PYTHON, ["-m", "venv", "--without-pip", venv]);
-      const site = execFileSync(`${venv}/bin/python`, ["-c", "import site; print(site.getsitepackages()[0])"]);
-      writeFileSync(`${String(site).trim()}/cart.pth`, sandbox.path("lib"));
-      const { result, approaches } = await race(oc, [
-        [tools.bash("echo 'tax = 1' >> lib/cart.py")],
-        [tools.bash("echo 'total = 5' > lib/cart.py; sh test.sh")],
-      ]);
-      expect(testsOf(result, 1, 2)).toEqual([PASSED, FAILED]);
-      expect((await oc.model.reached(approaches[1], 1)).results[0]).toContain("AssertionError");
-    });
-  });
-});
-
-describeUnless(sandboxProblem, "in the sandbox", () => {
-  const oc = useOpenCode({
-    files,
-    permission: { ...permission, external_directory: "allow" },
-    options: options("required"),
-  });
-  const { tools, sandbox } = oc;
-
-  test("the user's path shows the copy, and their tree, git folder and rivals cannot be written", async () => {
-    const { workspace, data, home } = sandbox;
-    sandbox.write({ "test.sh": `grep -q 7 ${workspace}/value.txt && touch ${workspace}/litter.txt` });
-    const before = sandbox.git("status", "--porcelain");
-    const work = `exec 2>&1; echo 7 > ${workspace}/value.txt; git -C ${workspace} branch mine; touch ${home}/cache
-      for rival in ${data}/worktrees/*/[0-9]; do [ $rival = $PWD ] || touch $rival/planted.txt; done
-      git log --format=%s main`;
-    const rival = gate();
-    const racing = race(oc, [
-      [async () => (await rival.reached) && tools.bash(work), () => rival.open() ?? "Done."],
-      [rival.step],
-    ]);
-    const { result, approaches } = await racing;
-    expect((await oc.model.reached(approaches[0], 1)).results[0]).toMatch(/Read-only file system[\s\S]*Start/);
-    expect([1, 2].map((number) => field(attemptIn(result, number), "changes"))).toEqual([
-      "1 file, +1 -1: value.txt",
-      "no changes",
-    ]);
-    expect(testsOf(result, 1)).toEqual([PASSED]);
-    expect([sandbox.git("status", "--porcelain"), sandbox.git("branch", "--list")]).toEqual([before, "* main"]);
-    expect(existsSync(`${home}/cache`)).toBe(true);
   });
 });

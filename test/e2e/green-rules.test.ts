@@ -1,23 +1,28 @@
 // In a race, the user's work and rules hold.
 import { beforeEach, describe, expect, test } from "bun:test";
+import { existsSync } from "node:fs";
 import path from "node:path";
-import { call } from "../support/model.ts";
+import { sandboxProblem } from "../environment/fixture.ts";
+import { PASSED, testsOf } from "../environment/races.ts";
+import { describeUnless } from "../support/describe.ts";
+import { call, gate } from "../support/model.ts";
 import { field } from "../support/opencode.ts";
-import { attemptIn, cleanTree, race, scoring } from "../support/races.ts";
+import { attemptIn, cleanTree, race } from "../support/races.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 const sum = (body = "a + b") => `module.exports = (a, b) => ${body};\n`;
 const FILES = {
   "src/sum.js": sum(),
   "test.js": 'require("assert").equal(require("./src/sum.js")(1, 2), 3);\n',
+  "value.txt": "6\n",
   ".gitignore": "lib/\nreports/\nlocal.cfg\n",
 };
 
 describe("the user's work and rules", () => {
   const oc = useOpenCode({
     files: FILES,
-    options: { race: { select: "auto", testCommand: "node test.js" } },
-    permission: { fork_race: "allow", fork_apply: "allow" },
+    options: { race: { select: "manual", testCommand: "node test.js" } },
+    permission: { fork_race: "allow", fork_apply: "allow", external_directory: "allow" },
     agents: {
       wary: { mode: "primary", permission: { edit: "ask", bash: { "*": "deny", "node test.js": "allow" } } },
       historian: {
@@ -29,43 +34,10 @@ describe("the user's work and rules", () => {
   });
   const { tools, sandbox, model } = oc;
   const good = [tools.write("src/sum.js", sum("b + a /* best */"))];
-  const broken = [tools.write("src/sum.js", sum("a - b"))];
   beforeEach(() => {
     sandbox.git("checkout", "-qf", "main");
     cleanTree(oc);
-    model.judge = scoring({ best: 10 });
   });
-
-  test("an attempt is told how it is graded, and one that is green on its own is applied", async () => {
-    sandbox.write({ "local.cfg": "x" });
-    const { result, approaches } = await race(oc, [good, broken]);
-    const { lastUser } = await model.reached(approaches[0]);
-    expect(lastUser).toMatch(/tested in a fresh copy.*: node test\.js/);
-    expect(lastUser).toMatch(/Ports \d+ to \d+ are yours/);
-    expect(lastUser).toMatch(/not in your copy: .*local\.cfg/);
-    expect(field(attemptIn(result, 1), "tests")).toBe("passed");
-    expect(attemptIn(result, 2)).toMatch(/<test_output>[\s\S]*AssertionError[\s\S]*<\/test_output>/);
-    expect(field(result, "applied")).toBe("attempt 1");
-  });
-
-  test.each(["git checkout -q -b fix main", "git reset -q --hard main; git clean -qfd"])(
-    "uncommitted work survives `%s`, and goes only on the user's word",
-    async (command) => {
-      sandbox.write({ "notes.txt": "mine\n", "test.js": `// mine\n${FILES["test.js"]}` });
-      const { result, control, chat, id } = await race(oc, [[tools.bash(command), ...good], broken]);
-      expect(attemptIn(result, 1)).toContain("changes: 1 file, +1 -1: src/sum.js");
-      expect(field(result, "applied")).toMatch(/^nothing.*uncommitted work in notes\.txt, test\.js/);
-      expect(await control("apply", { attempt: 1 })).toContain("Applied attempt 1");
-      expect([sandbox.read("notes.txt"), sandbox.read("test.js")]).toEqual(["mine\n", `// mine\n${FILES["test.js"]}`]);
-
-      const applying = chat.call("fork_control", { action: "apply", id, attempt: 1, files: ["notes.txt"] });
-      const ask = await oc.nextAsk();
-      expect(ask.title).toContain("takes away your uncommitted work in notes.txt");
-      await oc.host.answer(ask, "once");
-      await applying;
-      expect(sandbox.read("notes.txt")).toBeUndefined();
-    },
-  );
 
   test("where edits ask and would be run, one ask comes first; a typed command is the answer", async () => {
     const planted = path.join(sandbox.base, "planted");
@@ -116,5 +88,31 @@ describe("the user's work and rules", () => {
     await oc.host.answer(ask, "reject");
     await typing;
     expect(await chat.children()).toHaveLength(2);
+  });
+
+  describeUnless(sandboxProblem, "in the sandbox", () => {
+    test("the user's path shows the copy, and their tree, git folder and rivals cannot be written", async () => {
+      const { workspace, data, home } = sandbox;
+      const check = `grep -q 7 ${workspace}/value.txt && touch ${workspace}/litter.txt`;
+      sandbox.write({ "test.js": `require("child_process").execSync(${JSON.stringify(check)});` });
+      const before = sandbox.git("status", "--porcelain");
+      const work = `exec 2>&1; echo 7 > ${workspace}/value.txt; git -C ${workspace} branch mine; touch ${home}/cache
+      for rival in ${data}/worktrees/*/[0-9]; do [ $rival = $PWD ] || touch $rival/planted.txt; done
+      git log --format=%s main`;
+      const rival = gate();
+      const racing = race(oc, [
+        [async () => (await rival.reached) && tools.bash(work), () => rival.open() ?? "Done."],
+        [rival.step],
+      ]);
+      const { result, approaches } = await racing;
+      expect((await oc.model.reached(approaches[0], 1)).results[0]).toMatch(/Read-only file system[\s\S]*Start/);
+      expect([1, 2].map((number) => field(attemptIn(result, number), "changes"))).toEqual([
+        "1 file, +1 -1: value.txt",
+        "no changes",
+      ]);
+      expect(testsOf(result, 1)).toEqual([PASSED]);
+      expect([sandbox.git("status", "--porcelain"), sandbox.git("branch", "--list")]).toEqual([before, "* main"]);
+      expect(existsSync(`${home}/cache`)).toBe(true);
+    });
   });
 });

@@ -108,4 +108,35 @@ describe("green means green", () => {
     expect(sandbox.read("src/sum.js")).toBe(sum());
     expect(await control("apply", { attempt: 1 })).toContain("Applied attempt 1");
   });
+
+  test("an attempt is told how it is graded, and one that is green on its own is applied", async () => {
+    sandbox.write({ "local.cfg": "x" });
+    const { result, approaches } = await race(oc, [good, broken]);
+    const { lastUser } = await model.reached(approaches[0]);
+    expect(lastUser).toMatch(/tested in a fresh copy.*: node test\.js/);
+    expect(lastUser).toMatch(/Ports \d+ to \d+ are yours/);
+    expect(lastUser).toMatch(/not in your copy: .*local\.cfg/);
+    expect(field(attemptIn(result, 1), "tests")).toBe("passed");
+    expect(attemptIn(result, 2)).toMatch(/<test_output>[\s\S]*AssertionError[\s\S]*<\/test_output>/);
+    expect(field(result, "applied")).toBe("attempt 1");
+  });
+
+  test.each(["git checkout -q -b fix main", "git reset -q --hard main; git clean -qfd"])(
+    "uncommitted work survives `%s`, and goes only on the user's word",
+    async (command) => {
+      sandbox.write({ "notes.txt": "mine\n", "test.js": `// mine\n${FILES["test.js"]}` });
+      const { result, control, chat, id } = await race(oc, [[tools.bash(command), ...good], broken]);
+      expect(attemptIn(result, 1)).toContain("changes: 1 file, +1 -1: src/sum.js");
+      expect(field(result, "applied")).toMatch(/^nothing.*uncommitted work in notes\.txt, test\.js/);
+      expect(await control("apply", { attempt: 1 })).toContain("Applied attempt 1");
+      expect([sandbox.read("notes.txt"), sandbox.read("test.js")]).toEqual(["mine\n", `// mine\n${FILES["test.js"]}`]);
+
+      const applying = chat.call("fork_control", { action: "apply", id, attempt: 1, files: ["notes.txt"] });
+      const ask = await oc.nextAsk();
+      expect(ask.title).toContain("takes away your uncommitted work in notes.txt");
+      await oc.host.answer(ask, "once");
+      await applying;
+      expect(sandbox.read("notes.txt")).toBeUndefined();
+    },
+  );
 });
