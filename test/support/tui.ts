@@ -221,8 +221,8 @@ export class Tui {
     await this.see("Ask anything", "Scripted main alpha");
   }
 
-  /** Starts a chat, whose first message gets `answer`. */
-  async newChat(answer = "Hello from the main chat."): Promise<void> {
+  /** Starts a chat, whose first message gets `answer`. A longer one would be under any toast that is still up. */
+  async newChat(answer = "Hello back."): Promise<void> {
     await this.goHome();
     await this.send(`hello ${this.oc.script(answer)}`);
     await this.see(answer);

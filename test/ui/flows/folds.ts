@@ -35,14 +35,14 @@ export function testFolds(flow: Flow) {
       const line = { type: "user", uuid: "1", parentUuid: null, sessionId, cwd, message: { role: "user", content } };
       writeFileSync(path.join(folder, `${sessionId}.jsonl`), `${JSON.stringify(line)}\n`);
     }
-    const mark = tui.oc.script("Carrying on with it.");
+    const mark = tui.oc.script("Carrying on.");
     await tui.newChat();
     await tui.send(`/handoff --from claude go on ${mark}`);
     await tui.see(/Mend the parser .*(ago|now)/, /Tune the cache .*(ago|now)/);
     if (!(await tui.screen()).includes("› Mend the parser")) await tui.press("Down");
     await tui.see("› Mend the parser");
     await tui.press("Enter");
-    await tui.see("Carrying on with it.");
+    await tui.see("Carrying on.");
     expect((await tui.oc.model.reached(mark)).lastUser).toContain("Mend the parser");
   });
 }

@@ -31,7 +31,7 @@ export function testSideChats(flow: Flow) {
   flow.anyHost("bare /side lists side chats, to close, restore and start one", async (tui) => {
     await openSide(tui);
     await tui.press("Up");
-    await tui.see("Hello from the main chat.", no("side answer"));
+    await tui.see("Hello back.", no("side answer"));
     await tui.command("side");
     await tui.see("Side chats", "› ✓ btw: why");
     await tui.press("c");
@@ -46,15 +46,15 @@ export function testSideChats(flow: Flow) {
 
   flow("in a side chat the user can quote the main chat, attach a file and change the model", async (tui) => {
     const { oc } = tui;
-    await tui.send(`port ${oc.script("The port is 8080.")}`);
-    await tui.see("The port is 8080.");
+    await tui.send(`port ${oc.script("Port 8080.")}`);
+    await tui.see("Port 8080.");
     await tui.send(`work ${oc.script("Main is done.")}`);
     await tui.see("Main is done.");
     await openSide(tui);
     await tui.complete("quote", "Quote a turn");
     await tui.see("› agent  Main is done.");
     await tui.press("Down", "Down", "Enter");
-    await tui.see("> The port is 8080.");
+    await tui.see("> Port 8080.");
     await tui.switchModel("Scripted other");
     await tui.type("@notes.m");
     await tui.see("notes.md");
@@ -67,7 +67,7 @@ export function testSideChats(flow: Flow) {
     await tui.send(` ${mark}`);
     const { model, lastUser } = await oc.model.reached(mark);
     expect(model).toBe("alpha/other");
-    for (const part of ["> The port is 8080.", "The launch is on Tuesday.", "abc"]) expect(lastUser).toContain(part);
+    for (const part of ["> Port 8080.", "The launch is on Tuesday.", "abc"]) expect(lastUser).toContain(part);
     await tui.see("Use port 9090.");
   });
 
@@ -87,7 +87,7 @@ export function testSideChats(flow: Flow) {
     await tui.complete("to-main", "Put an answer");
     await tui.see("› agent  The side answer.");
     await tui.press("Enter");
-    await tui.see("Hello from the main chat.", /┃ +The side answer\./, "Scripted main");
+    await tui.see("Hello back.", /┃ +The side answer\./, "Scripted main");
     expect(tui.oc.model.requests.some(({ lastUser }) => lastUser.startsWith("The side answer"))).toBe(false);
     await tui.clearPrompt("The side answer.");
   });
@@ -103,7 +103,7 @@ export function testHandoffs(flow: Flow) {
     await tui.send(`go ${mark}`);
     const { model, lastUser, body } = await oc.model.reached(mark);
     expect(model).toBe("alpha/other");
-    expect(lastUser).toContain("Hello from the main chat.");
+    expect(lastUser).toContain("Hello back.");
     expect(body.messages.filter(({ content }) => !content?.length)).toEqual([]);
     await tui.complete("back", "Go to the chat");
     await tui.lose("Handed off from");
