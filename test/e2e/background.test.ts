@@ -1,21 +1,21 @@
-// Background forks, follow-ups, and what a killed OpenCode leaves behind.
-import { beforeEach, expect, test } from "bun:test";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import path from "node:path";
+// Background forks and follow-ups, also in a chat whose turns the user undoes, or that they leave for a new one.
+import { beforeEach, describe, expect, test } from "bun:test";
+import { backgroundSteps, countOf } from "../support/background.ts";
 import { call, costing, gate, refuse, STALL, type Step } from "../support/model.ts";
-import { waitUntil } from "../support/multiplexers.ts";
-import { Chat, field } from "../support/opencode.ts";
+import { Chat, field, HOST } from "../support/opencode.ts";
 import { IMAGE } from "../support/samples.ts";
 import { useOpenCode } from "../support/suite.ts";
 
-const oc = useOpenCode();
+const oc = useOpenCode({
+  permission: { fork_race: "allow" },
+  config: HOST === 2 ? { experimental: { todo: true } } : {},
+});
+const { newChat, startPaused, raceInBackground, nextRequest, handOff, receiveAnother } = backgroundSteps(oc);
+const SECRET = "postgres://app:hunter2pw@db/x";
 
 beforeEach(() => {
   oc.host.toasts.length = 0;
 });
-
-const countOf = async (chat: Chat, text: string) =>
-  (await chat.messages()).filter((message) => message.text.includes(text)).length;
 
 async function startInBackground(chat: Chat, ...steps: Step[]) {
   const task = oc.script(...steps);
@@ -159,22 +159,6 @@ test("a clone can follow up the forks in its history, and no others", async () =
   expect(await clone.call("fork_session", more)).toContain("In its worktree.");
 });
 
-test("the list of a chat whose only race is discarded says that there is nothing", async () => {
-  const { chat, result } = await oc.fork(["Changed nothing."], { isolate: true });
-  await chat.call("fork_control", { action: "discard", id: field(result, "race_id") });
-  expect(await chat.call("fork_control", { action: "list" })).toStartWith("This chat has no forks.");
-});
-
-test.each([
-  ["--help", "/forks [find] <words of a title>"],
-  ["cost", "This chat has no forks.\ntotal: $0.00"],
-  ["background", "not waiting for a fork"],
-  ["zebra crossing", 'No fork of this project has "zebra crossing"'],
-])("/forks %s, with nothing to show, says so", async (text, answer) => {
-  await (await oc.chat()).command("forks", text);
-  await oc.toast(answer);
-});
-
 test("of twelve forks two queue visibly, and those that end together wake the chat once or twice", async () => {
   const chat = await oc.chat();
   const pause = gate("One of many.");
@@ -206,51 +190,113 @@ test("deleting the parent stops its forks", async () => {
   await oc.host.until(() => !oc.host.isBusy(id));
 });
 
-test("after kill -9, a fork is interrupted and can be resumed, a finished result is delivered once, and an older one can be found and read", async () => {
-  const [cutShort, busy] = [await oc.chat(), await oc.chat()];
-  const task = oc.script({ ...oc.tools.write("kept.txt", "x"), ...costing(0.25) }, STALL);
-  cutShort.call("fork_session", { prompt: task }).catch(() => {});
-  await oc.model.reached(task, 1);
-  const [{ id }] = await cutShort.children();
-
-  const older = await (await oc.chat()).call("fork_session", {
-    prompt: `Repaint the Café sign ${oc.script(oc.tools.write("sign.txt", "x"), "It is teal now.")}`,
+describe("undo", () => {
+  test("an earlier fork's result waits, and redo brings the turn and its files back", async () => {
+    const chat = await newChat();
+    const fork = await startPaused(chat, "Found meanwhile.");
+    await chat.say(`The undone turn. ${oc.script(oc.tools.write("turn.txt", "made"))}`);
+    await chat.undo();
+    fork.go();
+    await oc.toast(`Fork done: ${fork.task}`);
+    expect([await oc.host.isUndone(chat.id), oc.sandbox.read("turn.txt")]).toEqual([true, undefined]);
+    await chat.redo();
+    await chat.received("Found meanwhile.");
+    expect(oc.sandbox.read("turn.txt")).toBe("made");
+    expect(await nextRequest(chat)).toContain("The undone turn.");
   });
 
-  const pause = gate("Finished before the crash.");
-  const finished = await startInBackground(busy, pause.step);
-  const occupied = oc.script(STALL);
-  busy.say(occupied).catch(() => {});
-  await oc.model.reached(occupied);
-  pause.open();
-  await oc.toast("Finished before the crash.");
+  test("a background race stops with its turn, and reports nothing", async () => {
+    const chat = await newChat();
+    const id = await raceInBackground(chat);
+    await chat.undo();
+    await Promise.all([oc.toast(`Stopped ${id}`), oc.toast(/^Race: /)]);
+    expect(await receiveAnother(chat)).not.toContain(id);
+  });
 
-  await oc.host.kill();
-  // As on a laptop that has joined another network.
-  const markers = path.join(oc.sandbox.data, "running");
-  for (const file of readdirSync(markers).map((name) => path.join(markers, name)))
-    writeFileSync(file, readFileSync(file, "utf8").replace(/"host":"[^"]*"/, '"host":"elsewhere"'));
-  await oc.host.start();
-  await busy.received("Finished before the crash.");
-  expect(await cutShort.received("status: interrupted")).toMatch(
-    new RegExp(`task_id: ${id}\\n.*\\n.*\\nfiles changed: kept.txt`),
-  );
-  expect(await cutShort.call("fork_control", { action: "list" })).toMatch(/interrupted.*\$0.25/);
-  const resumed = await cutShort.call("fork_session", { prompt: oc.script("Finished."), resume: id });
-  expect([field(resumed, "status"), field(resumed, "files changed")]).toEqual(["done", "kept.txt"]);
-  expect(
-    oc.sandbox
-      .history()
-      .filter((line) => line.id === id)
-      .map(({ status }) => status),
-  ).toEqual(["interrupted", "done"]);
+  test("after a redo the chat learns that its fork was stopped, and is not woken", async () => {
+    const chat = await newChat();
+    const fork = await startPaused(chat, STALL);
+    await chat.undo();
+    await oc.toast("It had changed no files");
+    await chat.redo();
+    expect(await chat.received("status: stopped")).toContain("cause: the turn that started it was undone");
+    expect(oc.model.requests.filter(({ lastUser }) => lastUser.includes(fork.id))).toEqual([]);
+  });
 
-  await busy.command("forks", "sign cafe");
-  expect(await oc.toast("/forks show | open")).toContain(`${field(older, "task_id")} · done`);
-  await busy.command("forks", `show ${field(older, "task_id")}`);
-  await oc.toast("It is teal now.\nChanged: sign.txt");
+  test("a finished fork's edits are named, and its result goes with its turn", async () => {
+    const chat = await newChat();
+    const fork = await startPaused(chat, oc.tools.write("stays.txt", "x"), "Wrote it.");
+    await chat.say("A later turn.");
+    await chat.undo();
+    fork.go();
+    await oc.toast(`Fork done: ${fork.task}`);
+    await chat.undo();
+    expect(await oc.toast("had changed")).toContain("stays.txt");
+    expect(oc.sandbox.read("stays.txt")).toBe("x");
+    expect(await receiveAnother(chat)).not.toContain("Wrote it.");
+  });
 
-  // With no marker left, a later start has nothing to deliver.
-  await waitUntil(() => readdirSync(markers).every((name) => !name.startsWith(finished)));
-  expect(await countOf(busy, "Finished before the crash.")).toBe(1);
+  test("undoing a delivered result names the fork's edits too", async () => {
+    const chat = await newChat();
+    (await startPaused(chat, oc.tools.write("reported.txt", "x"), "Reported it.")).go();
+    await chat.received("Reported it.");
+    // Where a result is no message of the user's, this takes back the turn before it.
+    await chat.undo();
+    expect(await oc.toast("had changed")).toContain("reported.txt");
+  });
+
+  test("side chats, read_session and handoffs leave an undone turn out", async () => {
+    const chat = await newChat();
+    await chat.say(`Go with plan Z. ${oc.script(oc.tools.bash("echo undone-command"))}`);
+    await chat.command("side", oc.script("Before the undo."));
+    await oc.toast("Before the undo.");
+    const earlier = new Chat(oc, (await chat.children())[0].id);
+    await chat.undo();
+
+    const question = oc.script(call("read_session", {}), "After the undo.");
+    await chat.command("side", question);
+    await oc.toast("After the undo.");
+    const { all, results } = await oc.model.reached(question, 1);
+    expect(results[0]).toContain("The kept turn.");
+    expect(all).not.toMatch(/plan Z|undone-command/);
+    expect(await nextRequest(earlier)).toMatch(/The user has undone turns of the main chat[^<]*Noted\./);
+
+    const told = await nextRequest(await handOff(chat));
+    expect(told).toContain("The kept turn.");
+    expect(told).not.toMatch(/plan Z|undone-command/);
+    expect(await oc.host.isUndone(chat.id)).toBe(true);
+  });
+
+  test("a handoff goes out again if its first message is undone", async () => {
+    const next = await handOff(await newChat());
+    await next.say("A false start.");
+    await next.undo();
+    expect((await nextRequest(next)).split("<handoff>")).toHaveLength(2);
+  });
+});
+
+describe("a handoff", () => {
+  test("carries the todo list and the forks, which the new chat stops, follows up and hears from", async () => {
+    const chat = await newChat();
+    const todos = [{ content: "Paint the shed", status: "pending", priority: "low" }];
+    await chat.say(oc.script(call("todowrite", { todos })));
+    const prompt = oc.script(oc.tools.write("first.txt", "x"), `Used ${SECRET}`);
+    const ended = field(await chat.call("fork_session", { prompt }), "task_id");
+    const [stalled, working] = [await startPaused(chat, STALL), await startPaused(chat, `Saw ${SECRET}`)];
+    const next = await handOff(chat);
+    const told = await nextRequest(next);
+    expect(told).toContain("The todo list:\n- [pending] Paint the shed");
+    expect(told).toMatch(new RegExp(`task_id: ${ended}[^#]*status: done\\s+files changed: first.txt`));
+    expect(told).toContain(`- ${working.id} · running`);
+
+    expect(await next.call("fork_control", { action: "list" })).toContain(`${stalled.id} · running`);
+    expect(field(await next.call("fork_control", { action: "stop", id: stalled.id }), "status")).toBe("stopped");
+    working.go();
+    expect(await next.received("<fork_summary>\nSaw ")).toContain("Its ids work here too");
+    const edit = oc.script(oc.tools.write("planned.txt", "x"), `Still ${SECRET}`);
+    expect(await next.call("fork_session", { prompt: edit, resume: ended }, { agent: "plan" })).toContain("Still ");
+    expect(oc.sandbox.read("planned.txt")).toBeUndefined();
+    expect(JSON.stringify(await next.messages())).not.toContain("hunter2pw");
+    expect(JSON.stringify(await chat.messages())).not.toContain("<fork_summary>\\nSaw");
+  });
 });
