@@ -6,19 +6,21 @@ import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { STALL } from "../support/model.ts";
 import { field } from "../support/opencode.ts";
-import { findRace, type Harness, LACKS_BWRAP, useHarness } from "./harness.ts";
+import { findRace, LACKS_BWRAP, useHarness } from "./harness.ts";
 
 const STORE = ".git/boomerang/races";
 const DAY_MS = 86_400_000;
+const oc = useHarness();
+const { sandbox } = oc;
 
-async function isolate(oc: Harness, name: string) {
+async function isolate(name: string) {
   const { chat, result } = await oc.fork(oc.writes(name), { isolate: true });
   const id = field(result, "race_id");
   return { chat, id, control: (action: string) => chat.call("fork_control", { action, id }) };
 }
 
 /** Kills OpenCode while an isolated fork has written one.txt, which is not saved yet. */
-async function crashAtWork(oc: Harness) {
+async function crashAtWork() {
   const [chat, prompt] = [await oc.chat(), oc.script(...oc.writes("one"), STALL)];
   chat.call("fork_session", { prompt, isolate: true }).catch(() => {});
   await oc.model.reached(prompt, 1);
@@ -27,9 +29,6 @@ async function crashAtWork(oc: Harness) {
 }
 
 describe("a stored race", () => {
-  const oc = useHarness();
-  const { sandbox } = oc;
-
   const git = (...args: string[]) => sandbox.git(`--git-dir=${STORE}`, ...args);
 
   function storeBlob(ref: string, text: string): void {
@@ -52,9 +51,7 @@ describe("a stored race", () => {
 
   test("with a torn or empty record, commit or ref is named, blocks nothing and can be discarded", async () => {
     const names = Object.keys(DAMAGE);
-    const [whole, ...broken] = await Promise.all(
-      ["one", ...names].map((name) => isolate(oc, name.replaceAll(" ", "-"))),
-    );
+    const [whole, ...broken] = await Promise.all(["one", ...names].map((name) => isolate(name.replaceAll(" ", "-"))));
     for (const [at, { id }] of broken.entries()) DAMAGE[names[at]](`refs/boomerang/${id}`);
     const listed = await oc.expectNothingLostOrLeft(whole.chat);
     expect(await whole.control("apply")).toStartWith("Applied");
@@ -68,12 +65,12 @@ describe("a stored race", () => {
   });
 
   test("with an empty file of its change is refused by name, and the same work can be done again", async () => {
-    const broken = await isolate(oc, "hollow");
+    const broken = await isolate("hollow");
     emptyObject(`refs/boomerang/${broken.id}/1:hollow.txt`);
     expect(await broken.control("apply")).toContain(`${broken.id} is damaged`);
     expect(oc.listNewFiles()).toEqual([]);
     expect(await broken.control("discard")).toStartWith("Discarded");
-    expect(await (await isolate(oc, "hollow")).control("apply")).toStartWith("Applied");
+    expect(await (await isolate("hollow")).control("apply")).toStartWith("Applied");
     expect(sandbox.read("hollow.txt")).toBe("hollow\n");
   });
 
@@ -92,8 +89,8 @@ describe("a stored race", () => {
   }
 
   test("with work is kept for 90 days, and a start-up sweeps it and a crashed one once", async () => {
-    const [kept, gone] = await Promise.all([isolate(oc, "kept"), isolate(oc, "gone")]);
-    const chat = await crashAtWork(oc);
+    const [kept, gone] = await Promise.all([isolate("kept"), isolate("gone")]);
+    const chat = await crashAtWork();
     age(kept.id, 89);
     const commit = age(gone.id, 91);
     const announcement = new RegExp(`${gone.id} was removed for its age.*(git fetch .*:refs/heads/rescued)`);
@@ -120,15 +117,12 @@ describe("a stored race", () => {
 });
 
 describe("after a crash", () => {
-  const oc = useHarness();
-  const { sandbox } = oc;
-
   test.skipIf(LACKS_BWRAP)("and a new host name, the fork, the race and its locks are recovered", async () => {
-    const earlier = await isolate(oc, "two");
+    const earlier = await isolate("two");
     const holdsLock = oc.traps.hang("git *update refs/boomerang/*/applied *");
     earlier.control("apply").catch(() => {});
     await holdsLock;
-    const chat = await crashAtWork(oc);
+    const chat = await crashAtWork();
     const seen = path.join(sandbox.base, "hostname");
     oc.confine(["--unshare-uts", "--hostname", "elsewhere"], `uname -n > ${seen}`);
     await oc.restart();
@@ -139,7 +133,7 @@ describe("after a crash", () => {
   });
 
   test("and a rename of the repository, unsaved work is salvaged, listed and applied", async () => {
-    await crashAtWork(oc);
+    await crashAtWork();
     const workspace = path.join(sandbox.base, "renamed");
     renameSync(sandbox.workspace, workspace);
     Object.assign(sandbox, { workspace });

@@ -62,7 +62,7 @@ export async function fillWorktree(repo: Repo, request: FillRequest): Promise<Fi
       // If either of these is what failed, the worktree is not to blame.
       if (!isFull) await Promise.all([request.extras, treeOf(repo, request.commit)]);
       await deleteWorktree(root, beforeDelete);
-      throw isFull ? new NoRoom("the disk is full") : error;
+      throw isFull ? new NoRoom("the disk is full", "over-limit") : error;
     });
   const isReused = statIfPresent(root) !== undefined;
   // What the last attempt left may be beyond repair, so a used worktree gets a second try from nothing.
