@@ -1,14 +1,12 @@
 import { beforeEach, describe, expect, test } from "bun:test";
-import { call, costing, gate, refuse, STALL } from "../support/model.ts";
+import { call, costing, gate, STALL } from "../support/model.ts";
 import { field } from "../support/opencode.ts";
 import { attemptIn, cleanTree, race } from "../support/races.ts";
 import { useOpenCode } from "../support/suite.ts";
 
-const LINES = `${Array.from({ length: 20 }, (_, index) => `line ${index + 1}`).join("\n")}\n`;
-
 describe("races", () => {
   const oc = useOpenCode({
-    files: { "list.txt": LINES, ".gitignore": "ready\n", "app.env": "SETTING=old\n" },
+    files: { "list.txt": "line 1\n", ".gitignore": "ready\n", "app.env": "SETTING=old\n" },
     options: {
       race: {
         select: "manual",
@@ -22,59 +20,12 @@ describe("races", () => {
     permission: { fork_race: "allow", fork_apply: "allow" },
     agents: {
       careful: { mode: "primary", permission: { edit: "ask", fork_race: "ask", fork_apply: "ask" } },
-      shy: { mode: "primary", permission: { bash: { "rm *": "deny" } } },
     },
   });
   const { tools, sandbox } = oc;
-  const inStore = (...args: string[]) => sandbox.git("--git-dir=.git/boomerang/races", ...args);
   beforeEach(() => {
     cleanTree(oc);
     oc.host.toasts.length = 0;
-  });
-
-  test("attempts start from the user's dirty tree, leave it alone, and the chosen one is applied and undone", async () => {
-    sandbox.write({ "staged.txt": "staged\n" });
-    sandbox.git("add", "staged.txt");
-    sandbox.write({ "untracked.txt": "untracked\n" });
-    const before = sandbox.git("status", "--porcelain");
-    const { result, id, control, approaches } = await race(oc, [
-      [
-        tools.bash(
-          "cat staged.txt untracked.txt ready; sed -i 's/line 15/fifteen/' list.txt; git commit -qam Mine; git branch mine",
-        ),
-        "Edited.",
-      ],
-      [tools.write("other.txt", "other\n"), refuse(401, "Bad key")],
-      ["Nothing to do."],
-    ]);
-    expect((await oc.model.reached(approaches[0], 1)).results[0]).toContain("staged\nuntracked\nyes");
-    expect([1, 2, 3].map((number) => field(attemptIn(result, number), "status"))).toEqual(["done", "failed", "done"]);
-    expect([1, 2, 3].map((number) => field(attemptIn(result, number), "changes"))).toEqual([
-      "1 file, +1 -1: list.txt",
-      "1 file, +1 -0: other.txt",
-      "no changes",
-    ]);
-    expect(await oc.toast("Race:")).toContain("3 attempts: 1 done, 1 failed, 1 with no changes");
-    expect(sandbox.git("status", "--porcelain")).toBe(before);
-    expect(sandbox.git("branch", "--list")).toBe("* main");
-    expect(inStore("diff", "--name-only", `refs/boomerang/${id}/base`, `refs/boomerang/${id}/1`)).toBe("list.txt");
-
-    expect(await control("diff", { attempt: 1 })).toMatch(/modified list.txt \(\+1 -1\)[\s\S]*-line 15\n\+fifteen/);
-    expect(await control("diff", { attempt: 1, against: 2 })).toContain("deleted other.txt");
-    sandbox.write({ "list.txt": LINES.replace("line 2\n", "two\n") });
-    expect(await control("apply", { attempt: 1 })).toContain("Applied attempt 1");
-    expect(sandbox.read("list.txt")).toBe(LINES.replace("line 2\n", "two\n").replace("line 15", "fifteen"));
-    expect(await control("undo")).toContain("Undid attempt 1");
-    expect(sandbox.read("list.txt")).toBe(LINES.replace("line 2\n", "two\n"));
-
-    sandbox.write({ "list.txt": LINES.replace("line 15", "mine") });
-    expect(await control("apply", { attempt: 1 })).toContain("list.txt");
-    expect(sandbox.read("list.txt")).toBe(LINES.replace("line 15", "mine"));
-    expect(await (await oc.chat()).call("fork_control", { action: "apply", id: "race_0", attempt: 1 })).toContain(
-      "not a race of this workspace",
-    );
-    expect(await control("discard")).toMatch(/^Discarded .* attempt 1 .*list\.txt.* attempt 2 .*other\.txt/);
-    expect(inStore("for-each-ref", `refs/boomerang/${id}`)).toBe("");
   });
 
   test("file tools aimed at the user's tree land in the worktree, and a shell's escape is reported", async () => {
@@ -170,14 +121,6 @@ describe("races", () => {
     expect(sandbox.read("good.txt")).toBe("x");
   });
 
-  test("a test command that the parent's bash rules deny does not run", async () => {
-    const chat = await oc.chat();
-    const parent = oc.script(call("fork_race", { prompt: oc.script(tools.write("a.txt", "a")) }));
-    await chat.command("race", `-n 2 --test "true && rm ${sandbox.path("list.txt")}" ${parent}`, { agent: "shy" });
-    expect(field(await chat.lastResult(), "tests")).toContain("could not run (this chat's bash permission denies");
-    expect(sandbox.read("list.txt")).toBe(LINES);
-  });
-
   test("one attempt can be stopped, then the race: work is kept, and the queued one never starts", async () => {
     const chat = await oc.chat();
     const approaches = ["a", "b", "c", "d"].map((name) => oc.script(tools.write(`${name}.txt`, name), STALL));
@@ -207,13 +150,6 @@ describe("races", () => {
     expect(field(attemptIn(result, 4), "cause")).toContain("never started: the race spent $1.60");
   });
 
-  test("a corrupt index is reported, never read as no changes", async () => {
-    const { result } = await race(oc, [[tools.bash("echo x > a.txt; echo junk > .git/index"), "Done."], ["Nothing."]]);
-    expect(field(attemptIn(result, 1), "status")).toBe("failed");
-    expect(field(attemptIn(result, 1), "cause")).toMatch(/kept/);
-    expect(attemptIn(result, 1)).not.toContain("no changes");
-  });
-
   test("/fork --isolate --bg delivers a change that a follow-up builds on, in its own folder", async () => {
     const chat = await oc.chat();
     const pause = gate("Rehearsed.");
@@ -236,16 +172,6 @@ describe("races", () => {
     expect(sandbox.read("one.txt")).toBeUndefined();
     await chat.call("fork_control", { action: "apply", id });
     expect(sandbox.read("two.txt")).toBe("1");
-  });
-
-  test.each([
-    [{ count: 1 }, "from 2 to 10"],
-    [{ count: 11 }, "from 2 to 10"],
-    [{ models: ["alpha/main", "nobody/x"] }, '"nobody/x" is unknown'],
-  ])("%j starts nothing", async (input, message) => {
-    const chat = await oc.chat();
-    expect(await chat.call("fork_race", { prompt: "Go.", ...input })).toContain(message);
-    expect(await chat.children()).toEqual([]);
   });
 
   test("after kill -9 the attempts' work is salvaged, and can be applied", async () => {

@@ -3,7 +3,7 @@
 import { beforeEach, describe, expect, test } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { gate } from "../support/model.ts";
+import { call, gate, refuse } from "../support/model.ts";
 import { field } from "../support/opencode.ts";
 import { attemptIn, cleanTree, race, scoring, typedRace } from "../support/races.ts";
 import { useOpenCode } from "../support/suite.ts";
@@ -11,19 +11,147 @@ import { useOpenCode } from "../support/suite.ts";
 const lines = (changes = {}) =>
   Array.from({ length: 12 }, (_, at) => `${changes[at + 1] ?? `line ${at + 1}`}\n`).join("");
 
+const LINES = `${Array.from({ length: 20 }, (_, index) => `line ${index + 1}`).join("\n")}\n`;
+
 describe("a race as a workbench", () => {
   const oc = useOpenCode({
-    files: { "a.txt": lines(), "b.txt": "b\n", ".gitignore": "ready\n" },
+    files: { "a.txt": lines(), "b.txt": "b\n", "list.txt": LINES, ".gitignore": "ready\n" },
     options: { race: { setupCommand: "echo $BOOMERANG_ATTEMPT > ready" } },
     permission: { fork_race: "allow", fork_apply: "allow" },
-    agents: { careful: { mode: "primary", permission: { fork_apply: "ask" } } },
+    agents: {
+      careful: { mode: "primary", permission: { fork_apply: "ask" } },
+      shy: { mode: "primary", permission: { bash: { "rm *": "deny" } } },
+    },
   });
   const { tools, sandbox, model } = oc;
   const writes = (word: string) => [tools.write("a.txt", lines({ 2: word })), tools.write("b.txt", `${word}\n`)];
   const judged = () => model.requests.filter(({ lastUser }) => lastUser.includes("<candidate label=")).length;
+  const writing = (...words: string[]) => words.map((word) => [tools.write("b.txt", `${word}\n`)]);
+  const inStore = (...args: string[]) => sandbox.git("--git-dir=.git/boomerang/races", ...args);
   beforeEach(() => {
     cleanTree(oc);
+    oc.host.toasts.length = 0;
     model.judge = scoring({ both: 10, two: 9, one: 5 });
+  });
+
+  test("attempts start from the user's dirty tree, leave it alone, and the chosen one is applied and undone", async () => {
+    sandbox.write({ "staged.txt": "staged\n" });
+    sandbox.git("add", "staged.txt");
+    sandbox.write({ "untracked.txt": "untracked\n" });
+    const before = sandbox.git("status", "--porcelain");
+    const { result, id, control, approaches } = await race(oc, [
+      [
+        tools.bash(
+          "cat staged.txt untracked.txt ready; sed -i 's/line 15/fifteen/' list.txt; git commit -qam Mine; git branch mine",
+        ),
+        "Edited.",
+      ],
+      [tools.write("other.txt", "other\n"), refuse(401, "Bad key")],
+      ["Nothing to do."],
+    ]);
+    expect((await oc.model.reached(approaches[0], 1)).results[0]).toContain("staged\nuntracked\n1");
+    expect([1, 2, 3].map((number) => field(attemptIn(result, number), "status"))).toEqual(["done", "failed", "done"]);
+    expect([1, 2, 3].map((number) => field(attemptIn(result, number), "changes"))).toEqual([
+      "1 file, +1 -1: list.txt",
+      "1 file, +1 -0: other.txt",
+      "no changes",
+    ]);
+    expect(await oc.toast("Race:")).toContain("3 attempts: 1 done, 1 failed, 1 with no changes");
+    expect(sandbox.git("status", "--porcelain")).toBe(before);
+    expect(sandbox.git("branch", "--list")).toBe("* main");
+    expect(inStore("diff", "--name-only", `refs/boomerang/${id}/base`, `refs/boomerang/${id}/1`)).toBe("list.txt");
+
+    expect(await control("diff", { attempt: 1 })).toMatch(/modified list.txt \(\+1 -1\)[\s\S]*-line 15\n\+fifteen/);
+    expect(await control("diff", { attempt: 1, against: 2 })).toContain("deleted other.txt");
+    sandbox.write({ "list.txt": LINES.replace("line 2\n", "two\n") });
+    expect(await control("apply", { attempt: 1 })).toContain("Applied attempt 1");
+    expect(sandbox.read("list.txt")).toBe(LINES.replace("line 2\n", "two\n").replace("line 15", "fifteen"));
+    expect(await control("undo")).toContain("Undid attempt 1");
+    expect(sandbox.read("list.txt")).toBe(LINES.replace("line 2\n", "two\n"));
+
+    sandbox.write({ "list.txt": LINES.replace("line 15", "mine") });
+    expect(await control("apply", { attempt: 1 })).toContain("list.txt");
+    expect(sandbox.read("list.txt")).toBe(LINES.replace("line 15", "mine"));
+    expect(await (await oc.chat()).call("fork_control", { action: "apply", id: "race_0", attempt: 1 })).toContain(
+      "not a race of this workspace",
+    );
+    expect(await control("discard")).toMatch(/^Discarded .* attempt 1 .*list\.txt.* attempt 2 .*other\.txt/);
+    expect(inStore("for-each-ref", `refs/boomerang/${id}`)).toBe("");
+  });
+
+  test("a test command that the parent's bash rules deny does not run", async () => {
+    const chat = await oc.chat();
+    const parent = oc.script(call("fork_race", { prompt: oc.script(tools.write("a.txt", "a")) }));
+    await chat.command("race", `-n 2 --test "true && rm ${sandbox.path("list.txt")}" ${parent}`, { agent: "shy" });
+    expect(field(await chat.lastResult(), "tests")).toContain("could not run (this chat's bash permission denies");
+    expect(sandbox.read("list.txt")).toBe(LINES);
+  });
+
+  test("a corrupt index is reported, never read as no changes", async () => {
+    const { result } = await race(oc, [[tools.bash("echo x > a.txt; echo junk > .git/index"), "Done."], ["Nothing."]]);
+    expect(field(attemptIn(result, 1), "status")).toBe("failed");
+    expect(field(attemptIn(result, 1), "cause")).toMatch(/kept/);
+    expect(attemptIn(result, 1)).not.toContain("no changes");
+  });
+
+  test.each([
+    [{ count: 1 }, "from 2 to 10"],
+    [{ count: 11 }, "from 2 to 10"],
+    [{ models: ["alpha/main", "nobody/x"] }, '"nobody/x" is unknown'],
+  ])("%j starts nothing", async (input, message) => {
+    const chat = await oc.chat();
+    expect(await chat.call("fork_race", { prompt: "Go.", ...input })).toContain(message);
+    expect(await chat.children()).toEqual([]);
+  });
+
+  test("with no tests the result says so, gives the true reason, and a check does not pay the judge again", async () => {
+    model.judge = scoring({ "+one": 9, "+two": 8.5 });
+    const { result, control } = await race(oc, writing("one", "two"));
+    expect(field(result, "untested")).toMatch(/no tests ran.*race\.testCommand.*--test/);
+    expect(result).not.toContain("test_pass_ratio");
+    expect(field(result, "applied")).toBe(
+      'nothing, because race.select is "confirm", which leaves the choice to the user',
+    );
+    expect(field(result, "doubts")).toStartWith("low confidence");
+    const before = judged();
+    const checked = await control("check");
+    expect([field(checked, "recommended"), field(checked, "confidence"), judged()]).toEqual([
+      "attempt 1",
+      field(result, "confidence"),
+      before,
+    ]);
+  });
+
+  test("an agent asks before it discards unapplied work, from any chat", async () => {
+    const { id, control } = await race(oc, writing("one", "two"));
+    await control("apply", { attempt: 1 });
+    const discarding = (await oc.chat()).call("fork_control", { action: "discard", id }, { agent: "careful" });
+    const ask = await oc.nextAsk();
+    expect(ask.permission).toBe("fork_apply");
+    expect(ask.title).toMatch(/discard .*: attempt 2 \(1 file, \+1 -1: b\.txt\)\./);
+    await oc.host.answer(ask, "reject");
+    await discarding;
+    expect(await control("diff", { attempt: 2 })).toContain("+two");
+  });
+
+  test("an isolated fork is spoken of as one fork, and once applied is discarded unasked", async () => {
+    const { result, chat, task } = await oc.fork(writing("one")[0], { isolate: true });
+    const id = field(result, "race_id");
+    const said = [result, (await model.reached(task)).lastUser, (await chat.children())[0].title];
+    for (const action of ["list", "diff", "apply"]) said.push(await chat.call("fork_control", { action }));
+    said.push(await chat.call("fork_control", { action: "discard", id }, { agent: "careful" }));
+    expect(said.at(-1)).toStartWith("Discarded");
+    const lines = said.flatMap((text) => text.split("\n")).filter((line) => !line.includes("another chat's"));
+    expect(lines.filter((line) => /\brace(?![_.])|attempt/i.test(line))).toEqual([]);
+  });
+
+  test("/race takes --help, and flags at the end of the line", async () => {
+    const chat = await oc.chat();
+    await chat.command("race", "--help");
+    await oc.toast("[--minimize");
+    await chat.command("race", "make it faster -n 11");
+    await oc.toast("not 11");
+    expect(await chat.children()).toEqual([]);
   });
 
   test("files are mixed from two attempts, and undone one apply at a time", async () => {

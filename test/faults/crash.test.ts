@@ -253,12 +253,16 @@ const CRASHES: Record<string, Record<string, Stage>> = {
   },
 };
 
+// The start after one crash is the start before the next.
+const oc = useHarness({ options: OPTIONS });
+
 describe.each(Object.keys(CRASHES))("kill -9 during %s", (crash) => {
-  const oc = useHarness({ options: OPTIONS });
   const stages = CRASHES[crash];
   const chats = new Map<string, Chat>();
 
   beforeAll(async () => {
+    oc.traps.clear();
+    oc.resetTree();
     oc.model.judge = scoring({ two: 9, one: 5 });
     for (const [name, { hold }] of Object.entries(stages)) {
       const chat = await oc.chat();
