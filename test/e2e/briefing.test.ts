@@ -306,9 +306,10 @@ test("read_session searches tool inputs and outputs, redacted, and reads no othe
   expect(await chat.call("read_session", {})).toContain("ZebraFish");
 });
 
+// More messages than the first page that 1.x is asked for, and more bytes than one result holds.
 test("read_session pages through every message, newest first", async () => {
   const chat = await oc.chat();
-  for (let number = 0; number < 130; number++) await oc.host.post(chat.id, `fact-${number}; ${"pad ".repeat(150)}`);
+  for (let number = 0; number < 30; number++) await oc.host.post(chat.id, `fact-${number}; ${"pad ".repeat(650)}`);
   const next = ({ results }: ModelRequest) => {
     const cursor = /^cursor: (.*)$/m.exec(results.at(-1) ?? "")?.[1];
     return cursor || results.length === 0 ? call("read_session", { cursor }) : "Read it all.";
@@ -318,6 +319,6 @@ test("read_session pages through every message, newest first", async () => {
   const { results } = oc.model.requestsFor(task).at(-1) as ModelRequest;
   expect(results.length).toBeGreaterThan(1);
   expect([...results.join().matchAll(/fact-(\d+);/g)].map(([, number]) => Number(number))).toEqual(
-    [...Array(130).keys()].reverse(),
+    [...Array(30).keys()].reverse(),
   );
 });

@@ -62,7 +62,7 @@ export async function readChat({ history, root, todos, access, bytes = BRIEFING_
   return { ...chat, todos: (await todoList) ?? [] };
 }
 
-/** `preloaded` are the files that come with the briefing as they are now, named as `Item.file` is. */
+/** Once for each `chat`. `preloaded` are the files that come with the briefing as they are now, named as `Item.file` is. */
 export async function writeBriefing(chat: Chat, task: string, preloaded: string[] = []): Promise<Briefing> {
   const common = await describeChat(chat);
   const items = chat.items.filter(({ label, file = "" }) => label !== "read" || !preloaded.includes(file));

@@ -35,6 +35,8 @@ export interface Item {
   mayQuote?(): boolean;
   /** Set by `safeText`. */
   safe?: string;
+  /** Set once it is shown whole, so that nothing more is done with it. */
+  isTold?: boolean;
 }
 
 export interface Reading {

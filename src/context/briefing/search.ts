@@ -73,6 +73,7 @@ function chooseItems(items: Item[], words: string[]): Set<Item> {
   const recent = takeUpTo(items, RECENT_CHARACTERS);
   const older = items
     .slice(recent.length)
+    .filter(({ isTold }) => !isTold)
     .map((item) => ({ item, text: `${item.facts[0]} ${item.text}`.toLowerCase(), score: 0 }));
   for (const word of words) {
     const hits: typeof older = [];
@@ -99,7 +100,7 @@ export async function listPassages(items: Item[], query: Query): Promise<Passage
   const chosen = chooseItems(items, listLongest(query.task));
   const passages: Passage[] = [];
   for (const [age, item] of items.entries()) {
-    const pieces = chosen.has(item) ? split(await safeText(item)) : [];
+    const pieces = chosen.has(item) && !item.isTold ? split(await safeText(item)) : [];
     for (const [at, piece] of pieces.entries()) {
       const isRead = item.label === "read";
       const [text, line] = isRead

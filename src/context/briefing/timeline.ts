@@ -69,12 +69,15 @@ export class Section {
 
   /** Shows `item` in at most `cap` bytes, or more of it than before. Returns the bytes of `room` that this took. */
   async add(item: Item, cap: number, room: number): Promise<number> {
+    if (item.isTold) return 0;
     const before = this.chosen.get(item);
     const held = before ? byteLength(before.body) + this.overhead : 0;
     const limit = Math.min(cap, room + held - this.overhead);
     if (limit <= (before?.limit ?? 0) || limit < estimateBytes(item, SMALLEST_CUT)) return 0;
-    const facts = elide(await safeFacts(item), limit);
-    const text = cutText(item, await safeText(item), limit - (facts ? byteLength(facts) + 1 : 0));
+    const [allFacts, allText] = [await safeFacts(item), await safeText(item)];
+    const facts = elide(allFacts, limit);
+    const text = cutText(item, allText, limit - (facts ? byteLength(facts) + 1 : 0));
+    item.isTold = facts === allFacts && text === allText;
     const body = [facts, text].filter(Boolean).join("\n");
     this.chosen.set(item, { body, limit });
     return byteLength(body) + this.overhead - held;
