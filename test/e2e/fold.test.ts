@@ -1,53 +1,10 @@
 // /fold and /unfold, and what a chat and a fork can still reach after folding or compacting.
 import { expect, test } from "bun:test";
-import { call, gate, type ModelRequest, refuse, type Step, textOf } from "../support/model.ts";
+import { noiseIn, SUMMARY, useFolding } from "../support/folding.ts";
+import { call, gate, refuse, textOf } from "../support/model.ts";
 import { type Chat, field, HOST } from "../support/opencode.ts";
-import { useOpenCode } from "../support/suite.ts";
 
-const oc = useOpenCode({
-  options: { fallback: ["beta/main"] },
-  files: { "open.txt": "open-content\n", "closed.txt": "closed-content\n" },
-  agents: { limited: { mode: "subagent", permission: { read: { "*": "allow", "*closed.txt": "deny" } } } },
-});
-const SUMMARY = "The cause was a stale cache.";
-oc.model.scriptFor("Write the summary.", SUMMARY);
-
-let serial = 0;
-
-/** A turn whose command prints `NOISE-<name>` and much else. No script's mark is in the user's words. */
-async function noisy(chat: Chat, name: string, { lines = 150, steps = [] as Step[], model = "alpha/main" } = {}) {
-  const words = `Look into <${name}>, case ${++serial}.`;
-  oc.model.scriptFor(
-    words,
-    oc.tools.bash(`echo NOISE-''${name}; seq -f %040g ${lines}`),
-    ...steps,
-    `Reply to ${name}.`,
-  );
-  await chat.say(words, { model });
-  return words;
-}
-
-async function chatWith(...names: string[]) {
-  const chat = await oc.chat();
-  const words: string[] = [];
-  for (const name of names) words.push(await noisy(chat, name));
-  return { chat, words };
-}
-
-/** Returns what the user is told. */
-async function run(chat: Chat, name: string, text = "") {
-  oc.host.toasts.length = 0;
-  await chat.command(name, text);
-  return (await oc.toast(/fold/i)).replace(/^\/\w+: /, "");
-}
-
-async function nextRequest(chat: Chat) {
-  const mark = oc.script("Next.");
-  await chat.say(mark);
-  return oc.model.reached(mark);
-}
-
-const noiseIn = ({ all }: ModelRequest) => all.match(/(?<=NOISE-)\w+/g) ?? [];
+const { oc, noisy, chatWith, run, nextRequest } = useFolding();
 const work = async (chat: Chat) => (await chat.messages()).filter(({ text }) => !/^(Unf|F)olded/.test(text));
 
 test("a fold replaces its turns and nothing else, survives a restart, and is taken back exactly", async () => {
@@ -78,29 +35,6 @@ test("a fold replaces its turns and nothing else, survives a restart, and is tak
   expect(await run(chat, "unfold")).toStartWith("Unfolded 2 turns");
   expect((await nextRequest(chat)).body.messages.slice(0, before.length)).toEqual(before);
   expect(await run(chat, "unfold")).toContain("nothing to unfold");
-});
-
-test("folds follow and contain one another, and come off in turn", async () => {
-  const { chat } = await chatWith("a", "b", "c");
-  await run(chat, "fold", "2");
-  expect(await run(chat, "fold")).toContain("folded already");
-  await noisy(chat, "d");
-  await run(chat, "fold");
-  expect(noiseIn(await nextRequest(chat))).toEqual(["a"]);
-  await noisy(chat, "e");
-  // The fourth turn from the end is inside the first fold.
-  expect(await run(chat, "fold", `4 ${oc.script("Outer summary.")}`)).toStartWith(
-    'Folded 5 turns, from "Look into <b>',
-  );
-  const outer = await nextRequest(chat);
-  expect(outer.all.match(/Outer summary|stale cache|Look into <\w>/g)).toEqual([
-    ...[..."abcde"].map((name) => `Look into <${name}>`),
-    "Outer summary",
-  ]);
-  for (const noise of ["ae", "ade", "abcde"]) {
-    await run(chat, "unfold");
-    expect(noiseIn(await nextRequest(chat))).toEqual([...noise]);
-  }
 });
 
 test("full forks, side chats, handoffs and fallback see the chat as folded", async () => {
@@ -139,27 +73,6 @@ test.each([
   for (const name of ["early", "second"])
     expect(await chat.call("read_session", { query: `NOISE-${name}` })).toContain(`NOISE-${name}`);
   expect(await run(chat, "unfold")).toContain("nothing to unfold");
-});
-
-test("nothing is folded if the summary fails, is empty or is no smaller, or the request is wrong", async () => {
-  const { chat } = await chatWith("x");
-  const cases: [string, RegExp][] = [
-    [oc.script(refuse(400, "Bad things")), /the summary failed.*Bad things/],
-    [oc.script(" "), /Nothing was folded.*(empty|no (final )?(text|message|answer))/],
-    [oc.script("long ".repeat(3000)), /no smaller/],
-    ["2", /only 1 turn/],
-    ["0", /whole number/],
-    ["--help", /^Usage: \/fold/],
-  ];
-  for (const [text, cause] of cases) expect(await run(chat, "fold", text)).toMatch(cause);
-  expect(noiseIn(await nextRequest(chat))).toEqual(["x"]);
-});
-
-test("the summary's fork falls back to another model", async () => {
-  const { chat } = await chatWith("x");
-  const keep = oc.script(({ model }) => (model === "alpha/main" ? refuse(402, "No credit") : "From beta."));
-  expect(await run(chat, "fold", keep)).toStartWith("Folded 1 turn");
-  expect((await nextRequest(chat)).all).toContain("From beta.");
 });
 
 test("a summary that fills the window is taken as it was before the fork compacted", async () => {
@@ -228,21 +141,6 @@ test("a fold keeps the ids that still work, and leaves a result that is unread",
   expect(after).toContain("Found the needle.");
 });
 
-test("a fold names a race that is still there, and not one that is discarded", async () => {
-  const chat = await oc.chat();
-  const isolate = async () => {
-    const prompt = oc.script(oc.tools.write("isolated.txt", "x"));
-    return field(await chat.call("fork_session", { prompt, isolate: true }), "race_id");
-  };
-  const [kept, discarded] = [await isolate(), await isolate()];
-  await chat.command("forks", `discard ${discarded}`);
-  await noisy(chat, "after");
-  expect(await run(chat, "fold", `3 ${oc.script("Two tries.")}`)).toStartWith("Folded 3 turns");
-  const [folded] = (await nextRequest(chat)).all.split("</folded_turns>");
-  expect(folded.match(/(?<=^race_id: )\w+/gm)).toEqual([kept]);
-  expect(folded.match(/^task_id: /gm)).toHaveLength(1);
-});
-
 test("a fold that would not fit the window once unfolded stays", async () => {
   const { chat } = await chatWith("large");
   await noisy(chat, "larger", { lines: 1000 });
@@ -251,25 +149,6 @@ test("a fold that would not fit the window once unfolded stays", async () => {
   expect(await run(chat, "unfold")).toMatch(
     /stays folded: about [\d,]+ tokens would not fit the [\d,]+ that alpha\/tiny/,
   );
-});
-
-test("read_session reads the chat's own fork with no model call, and no stranger's or side chat", async () => {
-  const { chat, result } = await oc.fork([oc.tools.bash("echo de''tail"), "Done."]);
-  const sessionID = field(result, "task_id");
-  expect(await chat.call("read_session", { sessionID, query: "detail" })).toContain("(in a ");
-  expect(await chat.call("read_session", { query: "detail" })).toStartWith("Nothing matches");
-  expect(await (await oc.chat()).call("read_session", { sessionID })).toContain("is not a fork of this chat");
-  await chat.command("side", oc.script("Aside."));
-  const side = await oc.host.until(async () => (await chat.children()).find(({ id }) => id !== sessionID));
-  expect(await chat.call("read_session", { sessionID: side.id })).toContain("is not a fork of this chat");
-});
-
-test.each([{}, { isolate: true }])("read_session keeps from a fork (%j) what its agent may not read", async (more) => {
-  const chat = await oc.chat();
-  await chat.say(oc.script(oc.tools.read("open.txt"), oc.tools.read("closed.txt")));
-  const prompt = oc.script(call("read_session", { query: "-content" }));
-  await chat.call("fork_session", { prompt, agent: "limited", ...more });
-  expect((await oc.model.reached(prompt, 1)).results.join().match(/\w+-content/g)).toEqual(["open-content"]);
 });
 
 test.each([

@@ -1,5 +1,5 @@
 // The plugin on stand-ins for the Anthropic, OpenAI and Gemini APIs, through OpenCode's own providers.
-import { afterEach, describe, expect, test } from "bun:test";
+import { afterAll, describe, expect, test } from "bun:test";
 import pLimit from "p-limit";
 import { call, type ModelRequest, type Step } from "../support/model.ts";
 import { field, HOST } from "../support/opencode.ts";
@@ -33,8 +33,8 @@ const oc = useOpenCode({
 });
 oc.model.outages.set(RETIRED, ERRORS.openai.retired);
 
-afterEach(() => {
-  expect(oc.model.requests.splice(0).flatMap(({ fault }) => fault ?? [])).toEqual([]);
+afterAll(() => {
+  expect(oc.model.requests.flatMap(({ fault }) => fault ?? [])).toEqual([]);
 });
 
 /** In the order in which they arrived. */
@@ -65,7 +65,7 @@ async function chatOn(model: string) {
 describe.each(Object.entries(MODELS))("%s", (provider, model) => {
   const using = { model, variant: "high" };
 
-  test("a full fork and a side chat read their parent's request from the cache, and so does a follow-up", async () => {
+  test.concurrent("a full fork and a side chat read their parent's request from the cache, and so does a follow-up", async () => {
     const chat = await chatOn(model);
     await chat.say(oc.script(oc.tools.read("a.ts"), "Read it."), { ...using, attachments: [IMAGE] });
     const [task, followUp, question] = [
@@ -84,7 +84,7 @@ describe.each(Object.entries(MODELS))("%s", (provider, model) => {
     if (provider === "openai" && HOST === 1) expect(requests[0].headers.get("session-id")).toBe(chat.id);
   });
 
-  test("a fold is written from the cache, and keeps the bytes and the thinking before it, as does an unfold", async () => {
+  test.concurrent("a fold is written from the cache, and keeps the bytes and the thinking before it, as does an unfold", async () => {
     const chat = await chatOn(model);
     const turn = async (...steps: Step[]) => {
       const mark = oc.script(...steps, "Done.");
@@ -107,6 +107,20 @@ describe.each(Object.entries(MODELS))("%s", (provider, model) => {
     expect(wireOf(folded)).not.toContain("export const b1 ");
     expect(wireOf(restored)).toStartWith(wireOf(unfolded));
     expect([summarising, folded, restored].map(({ droppedThoughts = 0 }) => droppedThoughts)).toEqual([0, 0, 0]);
+  });
+
+  test.concurrent("a full fork that falls back takes its context along, redacted, in a form that the next provider takes", async () => {
+    const chat = await oc.chat();
+    const secret = `DATABASE_URL=postgres://app:${SECRET}@db/x`;
+    await chat.say(oc.script({ thinking: `It is ${secret}`, ...oc.tools.bash(`echo ${secret}`) }, "Seen."), using);
+    const refusal = ERRORS[provider as keyof typeof ERRORS].badKey;
+    const task = oc.script(oc.tools.bash("true"), (request) => (request.model === model ? refusal : "Done."));
+    const result = await chat.call("fork_session", { prompt: task, context: "full" }, using);
+    expect(field(result, "status")).toBe("done");
+    const moved = oc.model.requestsFor(task).filter((request) => request.model !== model);
+    expect(moved[0].model).toBe(RETIRED);
+    for (const { body, model: next } of moved)
+      if (!next.startsWith(provider)) expect(JSON.stringify(body)).not.toContain(SECRET);
   });
 
   test("forks that start together pay once for their files", async () => {
@@ -139,20 +153,6 @@ describe.each(Object.entries(MODELS))("%s", (provider, model) => {
       expect(again.droppedThoughts ?? 0).toBe(0);
     },
   );
-
-  test("a full fork that falls back takes its context along, redacted, in a form that the next provider takes", async () => {
-    const chat = await oc.chat();
-    const secret = `DATABASE_URL=postgres://app:${SECRET}@db/x`;
-    await chat.say(oc.script({ thinking: `It is ${secret}`, ...oc.tools.bash(`echo ${secret}`) }, "Seen."), using);
-    const refusal = ERRORS[provider as keyof typeof ERRORS].badKey;
-    const task = oc.script(oc.tools.bash("true"), (request) => (request.model === model ? refusal : "Done."));
-    const result = await chat.call("fork_session", { prompt: task, context: "full" }, using);
-    expect(field(result, "status")).toBe("done");
-    const moved = oc.model.requestsFor(task).filter((request) => request.model !== model);
-    expect(moved[0].model).toBe(RETIRED);
-    for (const { body, model: next } of moved)
-      if (!next.startsWith(provider)) expect(JSON.stringify(body)).not.toContain(SECRET);
-  });
 });
 
 test("a full attempt keeps its cache and its thinking across a restart, though the chat's instructions changed", async () => {
@@ -236,15 +236,15 @@ describe("errors", () => {
   }
 
   const expected = ({ name, remedy }: (typeof rows)[number]) => `${name}: ${remedy}`;
-  const limit = pLimit(4);
+  const limit = pLimit(12);
 
-  test("a fork waits each out, moves on past a retired model, or fails", async () => {
+  test.concurrent("a fork waits each out, moves on past a retired model, or fails", async () => {
     const inFork = (row: (typeof rows)[number]) =>
       remedyFor(row, async (prompt) => (await oc.chat()).call("fork_session", { prompt, model: row.model }));
     expect(await limit.map(rows, inFork)).toEqual(rows.map(expected));
   }, 180_000);
 
-  test("so does a chat", async () => {
+  test.concurrent("so does a chat", async () => {
     const some = rows.filter(({ name }) => IN_CHATS.test(name));
     const inChat = (row: (typeof rows)[number]) =>
       remedyFor(row, async (text) => (await oc.chat()).say(text, { model: row.model }));

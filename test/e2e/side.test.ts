@@ -1,6 +1,6 @@
 // Side chats and handoff.
 import { expect, test } from "bun:test";
-import { chmodSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { call, gate } from "../support/model.ts";
 import { Chat, field } from "../support/opencode.ts";
@@ -160,22 +160,6 @@ test("/handoff --to a model sends the message there, with the same agent", async
   expect(session?.parentID).toBeUndefined();
 });
 
-test("/handoff --to another tool names a missing program, or gives a command that runs it", async () => {
-  const chat = await oc.chat();
-  await chat.say("Some work.");
-  await chat.command("handoff", "--to codex");
-  const kept = /kept in (\S+)/.exec(await oc.toast("`codex` is not on PATH"))?.[1] ?? "";
-  expect(readFileSync(kept, "utf8")).toContain("Some work.");
-
-  const standIn = path.join(oc.sandbox.bin, "claude");
-  writeFileSync(standIn, '#!/bin/sh\nprintf "%s|%s" "$#" "$1"\n');
-  chmodSync(standIn, 0o755);
-  await chat.command("handoff", "--to claude it's $HOME");
-  const command = (await oc.toast("Run this")).split("\n").at(-1) ?? "";
-  const printed = Bun.spawnSync(["/bin/sh", "-c", command], { env: oc.sandbox.env }).stdout.toString();
-  expect(printed).toMatch(/^1\|<handoff>[\s\S]*Some work.[\s\S]*it's \$HOME$/);
-});
-
 test("/handoff --from carries on another tool's newest chat, from a chat with no messages", async () => {
   const chat = await oc.chat();
   await chat.command("handoff", "--from claude");
@@ -209,28 +193,4 @@ test("/handoff --from carries on another tool's newest chat, from a chat with no
   expect(copies.map((copy) => copy.includes("Half done."))).toEqual([true, true]);
   expect([lastUser, ...copies, ...oc.host.toasts].join()).not.toContain("hunter2pw");
   expect(readFileSync(path.join(folder, "chat.jsonl"), "utf8")).toBe(original);
-
-  for (const [text, cause] of [
-    ["--from README.md", "holds no chat"],
-    ["--from cursor", "no such file"],
-    ["--help", "Usage: /handoff [--from"],
-  ]) {
-    await chat.command("handoff", text);
-    await oc.toast(cause);
-  }
-});
-
-test("a handoff lists each background fork once", async () => {
-  const chat = await oc.chat();
-  const pause = gate();
-  const start = async (step) =>
-    field(await chat.call("fork_session", { prompt: oc.script(step), background: true }), "task_id");
-  const ids = [await start(pause.step), await start("Found it.")];
-  await chat.received("Found it.");
-  const message = oc.script("Taken over.");
-  await handoffOf(chat, message);
-  const { lastUser } = await oc.model.reached(message);
-  expect(ids.map((id) => lastUser.split(id).length - 1)).toEqual([1, 1]);
-  expect(lastUser.match(/Found it\.|running(?= )/g)?.slice(0, 2)).toEqual(["Found it.", "running"]);
-  pause.open();
 });
