@@ -8,7 +8,11 @@ export function transportOf(input: PluginInput): OpencodeClientConfig {
   const inner = (input.client as unknown as { _client?: { getConfig?(): OpencodeClientConfig } })._client;
   if (!inner?.getConfig) throw new Error("This OpenCode version does not expose its client's transport.");
   const { baseUrl, fetch, headers } = inner.getConfig();
-  return { baseUrl, fetch, headers };
+  const url = listeningUrl(input);
+  if (!url || new URL(url).origin === new URL(baseUrl ?? url).origin) return { baseUrl, fetch, headers };
+  // On 1.17 that client has a second server to itself, whose asks no client of the listening one can answer.
+  const patient = (request: Request): Promise<Response> => globalThis.fetch(request, { timeout: false } as RequestInit);
+  return { baseUrl: url, fetch: patient as typeof globalThis.fetch, headers };
 }
 
 /** With no listener `serverUrl` is a made-up address, built anew on each read. A real one is the same object. */
