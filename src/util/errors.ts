@@ -23,7 +23,7 @@ export class Refusal extends Error {
 
   constructor(
     message: string,
-    readonly code?: RefusalCode,
+    readonly code: RefusalCode,
   ) {
     super(message);
   }
