@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import path from "node:path";
-import { Chat, HOST, type OpenCode } from "../test/support/opencode.ts";
+import { Chat, type OpenCode } from "../test/support/opencode.ts";
 
 let serial = 0;
 /** Older than any id that OpenCode makes now, and in order. */
@@ -72,12 +72,4 @@ export function importChat(oc: OpenCode, count: number, bytes = 300): Chat {
   writeFileSync(file, JSON.stringify({ info, messages }));
   execFileSync(oc.host.binary, ["import", file], { cwd: workspace, env, stdio: ["ignore", "ignore", "inherit"] });
   return new Chat(oc, sessionID);
-}
-
-/** That import format is 1.x's, so on 2.x the chat is talked into being. */
-export async function makeChat(oc: OpenCode, count: number): Promise<Chat> {
-  if (HOST === 1) return importChat(oc, count);
-  const chat = await oc.chat();
-  for (let turn = 0; turn < count / 2; turn++) await chat.say(`Now look at part ${turn}, please.`);
-  return chat;
 }
