@@ -14,7 +14,9 @@ const AT_ONCE = { "retry-after-ms": "1" };
 const modelsFor = (mark: string) => oc.model.requestsFor(mark).map(({ model }) => model);
 const handoffs = async () => (await oc.host.sessions()).filter(({ title }) => title.startsWith("Handoff"));
 
+const { summary } = oc.model;
 beforeEach(() => {
+  oc.model.summary = summary;
   oc.model.outages.clear();
   oc.host.toasts.length = 0;
 });

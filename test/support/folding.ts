@@ -43,7 +43,7 @@ export function useFolding() {
     // After its notice, 2.x only waits in vain for a terminal. 1.x goes on to post the line.
     if (HOST === 1) await running;
     else running.catch(() => {});
-    return (await oc.toast(/fold/i)).replace(/^\/\w+: /, "");
+    return (await oc.toast(`/${name}: `)).replace(/^\/\w+: /, "");
   }
 
   async function nextRequest(chat: Chat) {
