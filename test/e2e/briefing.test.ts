@@ -248,9 +248,11 @@ test("a full fork keeps its context when the parent compacts and OpenCode restar
   expect(startsWith(resumed, await oc.model.reached(task))).toBe(true);
   expect(resumed.results[0]).toContain("Finish your task here");
 
+  const { summary } = oc.model;
   oc.model.summary = ({ all }) =>
     `The fork's summary, which ${all.includes("hint is blue") ? "saw" : "missed"} the hint.`;
   await oc.host.compact(resume);
+  oc.model.summary = summary;
   const third = oc.script("Once more.");
   await chat.call("fork_session", { prompt: third, resume });
   const { all } = await oc.model.reached(third);
