@@ -28,6 +28,7 @@ describe("green means green", () => {
     sandbox.git("checkout", "-qf", "main");
     cleanTree(oc);
     model.judge = scoring({ best: 10 });
+    oc.host.toasts.length = 0;
   });
 
   test("a change that needs an ignored file that it wrote does not pass, and the file is named", async () => {
