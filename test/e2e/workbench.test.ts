@@ -39,6 +39,7 @@ describe("a race as a workbench", () => {
     sandbox.git("add", "staged.txt");
     sandbox.write({ "untracked.txt": "untracked\n" });
     const before = sandbox.git("status", "--porcelain");
+    const branches = sandbox.git("branch", "--list");
     const { result, id, control, approaches } = await race(oc, [
       [
         tools.bash(
@@ -58,7 +59,7 @@ describe("a race as a workbench", () => {
     ]);
     expect(await oc.toast("Race:")).toContain("3 attempts: 1 done, 1 failed, 1 with no changes");
     expect(sandbox.git("status", "--porcelain")).toBe(before);
-    expect(sandbox.git("branch", "--list")).toBe("* main");
+    expect(sandbox.git("branch", "--list")).toBe(branches);
     expect(inStore("diff", "--name-only", `refs/boomerang/${id}/base`, `refs/boomerang/${id}/1`)).toBe("list.txt");
 
     expect(await control("diff", { attempt: 1 })).toMatch(/modified list.txt \(\+1 -1\)[\s\S]*-line 15\n\+fifteen/);
