@@ -125,6 +125,7 @@ describe("after kill -9", () => {
 
   beforeAll(async () => {
     oc.resetTree();
+    oc.model.scriptFor("The previous response was interrupted", "Noted.");
     before = await leaveWorkUnderWay();
     await oc.host.kill();
     // As on a laptop that has joined another network.
