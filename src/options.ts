@@ -1,4 +1,4 @@
-import { distance } from "fastest-levenshtein";
+import { createRequire } from "node:module";
 import { z } from "zod";
 import { MODEL_NAME } from "./host/models.ts";
 
@@ -98,6 +98,9 @@ const isOfRaces = (name: string): boolean => name.split(".")[0] === "race";
 
 /** The option whose own name is nearest, at whichever level. Of two as near, the one at the level where it was put. */
 function findNearest(path: string[], key: string): { name: string; isNear: boolean } {
+  // Loaded here, so that a start with good options does not pay for it.
+  const require = createRequire(import.meta.url);
+  const { distance }: typeof import("fastest-levenshtein") = require("fastest-levenshtein");
   const plain = (name: string): string => name.replace(/^.*\.|[-_\s]/g, "").toLowerCase();
   const cost = (name: string): number =>
     distance(plain(name), plain(key)) + (name.includes(".") === path.length > 0 ? 0 : 0.5);
