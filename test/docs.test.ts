@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { z } from "zod";
 import { publishedSchema } from "../scripts/schema.ts";
+import { SharedState } from "../src/host/state.ts";
 import { createExtension } from "../src/plugin/extension.ts";
 import { listArguments, listOptions } from "./support/reference.ts";
 import { PROJECT } from "./support/sandbox.ts";
@@ -31,7 +32,7 @@ test("the tool reference lists each tool's arguments and types", () => {
     section.split("`")[1],
     rowsOf(section).map((row) => `${row.split("|", 3).join("|")}|`),
   ]);
-  const { tools } = createExtension({ directory: PROJECT }, {});
+  const { tools } = createExtension({ directory: PROJECT }, {}, new SharedState());
   expect(documented).toEqual(tools.map(({ name, schema }) => [name, listArguments(z.toJSONSchema(schema))]));
 });
 

@@ -10,8 +10,7 @@ afterEach(() => jest.useRealTimers());
 
 /** Starts three forks, and says how many of them were made to wait for another. */
 async function startThree(fake: FakeHost, request: object, caller = fake.caller()): Promise<number> {
-  fake.app.registry.prefixes ??= new Prefixes();
-  const { prefixes } = fake.app.registry;
+  const prefixes = fake.app.registry.part(Prefixes);
   let waiting = 0;
   prefixes.enter = (...given) => {
     const entry = Prefixes.prototype.enter.apply(prefixes, given);
