@@ -133,7 +133,13 @@ export function testPanes(installation: Installation) {
       test("on a shared server, a pane opens only in the terminal that shows the chat", async () => {
         installation.configure({});
         const { host } = installation.oc;
-        await host.start();
+        // The OpenCode of the terminal before may still be closing the database, and a server does not wait for that.
+        await waitUntil(() =>
+          host.start().then(
+            () => true,
+            (error) => (error.message.includes("database is locked") ? false : Promise.reject(error)),
+          ),
+        );
         const joining = { args: ["--server", host.url], env: { OPENCODE_PASSWORD: host.password } };
         const [other, tui] = [await launch(joining), await launch(joining)];
         await other.newChat("Another chat.");
