@@ -26,7 +26,7 @@ import { publishChange } from "../race/events.ts";
 import { type Located, locate, surveyWorkspace, type Target } from "../race/find.ts";
 import { type CheckRequest, checkRace, followUpAttempt, locateFollowUp } from "../race/later-rounds.ts";
 import { readRatings } from "../race/ratings.ts";
-import { type Race, type WorkID, workInSlot } from "../race/record.ts";
+import { type Race, toWorkID, type WorkID } from "../race/record.ts";
 import { type RefineRequest, refineRace } from "../race/refine.ts";
 import { RaceState } from "../race/state.ts";
 import { Refusal } from "../util/errors.ts";
@@ -125,7 +125,7 @@ async function followUndo(app: App, chatID: string, span: Span | undefined): Pro
 
 /** In a tool's arguments and in typed words, 0 stands for a split's whole. */
 function readNumbers<Request extends ActionRequest>({ attempt, against, ...rest }: Request): RaceRequest {
-  const read = (number: number | undefined): WorkID | undefined => (number === undefined ? number : workInSlot(number));
+  const read = (number: number | undefined): WorkID | undefined => (number === undefined ? number : toWorkID(number));
   return { ...rest, attempt: read(attempt), against: read(against) };
 }
 

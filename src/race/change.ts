@@ -1,6 +1,6 @@
 import { oneLine } from "../util/text.ts";
 import { mergeChange, type Repo, readChange, summarizeDiff, treeOf } from "../workspace/index.ts";
-import { type Change, type Race, slotOf, type WorkID } from "./record.ts";
+import { type Change, numberOf, type Race, type WorkID } from "./record.ts";
 import { listWeakenedTests } from "./verdict/weakened-tests.ts";
 
 /** Each language's own way to name a test, wherever the file lies. */
@@ -29,7 +29,7 @@ export function rangeOf(
   { id, base, bases, commits }: Commits,
   work: WorkID,
 ): ReturnType<typeof readChange> {
-  return readChange(repo, { id, base, bases, attempts: commits }, slotOf(work));
+  return readChange(repo, { id, base, bases, attempts: commits }, numberOf(work));
 }
 
 /** `onto` with an attempt's change on top. */

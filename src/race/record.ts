@@ -14,7 +14,7 @@ const testSchema = z.object({
   output: z.string(),
   /** The lines that say what failed. Redacted. */
   excerpt: z.string().optional(),
-  /** What the user can do about a failure that may come from working in a copy. */
+  /** What the user can do about a failure that may come from working in a worktree. */
   hints: z.array(z.string()).optional(),
   /** Whether they fail once the change is spoiled. Absent if that was not tried. */
   reaches: z.boolean().optional(),
@@ -159,38 +159,35 @@ export interface Live {
   lastLine?: string;
 }
 
-export interface Apply {
-  work: WorkID;
-  /** Absent if all of it was applied. */
-  files?: string[];
-}
-
 /** A race as tools and the review screen see it: its record, and what the store knows. */
 export type Race<Stored extends RaceRecord = RaceRecord> = Stored & {
   id: string;
   base: string;
-  /** By slot. `bases` has those that started from another commit than `base`. */
+  /** By `numberOf`. `bases` has those that started from another commit than `base`. */
   bases: Record<number, string>;
   commits: Record<number, string>;
   running: boolean;
-  /** Oldest first. */
-  applies: Apply[];
+  /** Oldest first. `files` is absent if all of the work was applied. */
+  applies: { work: WorkID; files?: string[] }[];
   createdAt: number;
   /** Only while this process runs it. `phase` is such as "judging". */
   live?: Live[];
   phase?: string;
 };
 
-/** The store and the pool file each change under a number, and keep one aside for a split's whole. */
-export const slotOf = (id: WorkID): number => (id === "whole" ? 0 : id);
-export const workInSlot = (slot: number): WorkID => slot || "whole";
+/** In the store, in a tool's arguments and in typed words, 0 stands for a split's whole. */
+export const numberOf = (id: WorkID): number => (id === "whole" ? 0 : id);
+export const toWorkID = (number: number): WorkID => number || "whole";
+export const slotOf = numberOf;
+
+export const asAttempt = (work: Work): Attempt | undefined => (work.number === "whole" ? undefined : work);
+export const verdictOf = (race: RaceRecord): Partial<RankedRecord> => (race.kind === "split" ? {} : race);
+export const wholeOf = (race: RaceRecord): Whole | undefined => (race.kind === "split" ? race.whole : undefined);
+export const hasChanges = ({ change }: Work): boolean => (change?.fileCount ?? 0) > 0;
+export const isFinished = (work: Work): boolean => work.status === "done" && hasChanges(work);
 
 export function newAttempt(number: number, model: string, more: Partial<Attempt> = {}): Attempt {
   return { number, model, status: "running", summary: "", notes: [], usage: NO_USAGE, elapsedMs: 0, ...more };
-}
-
-export function wholeOf(race: RaceRecord): Whole | undefined {
-  return race.kind === "split" ? race.whole : undefined;
 }
 
 export function workOf(race: RaceRecord, id: WorkID): Work | undefined {
@@ -202,17 +199,9 @@ export function isSingle({ kind, attempts }: RaceRecord): boolean {
   return kind === "isolated" && attempts.length === 1;
 }
 
-export function hasChanges({ change }: Work): boolean {
-  return (change?.fileCount ?? 0) > 0;
-}
-
 /** There is something to look at or get, even if an apply would bring nothing. */
 export function hasWork(work: Work): boolean {
   return hasChanges(work) || work.ignored !== undefined || work.change?.takesAway !== undefined;
-}
-
-export function isFinished(work: Work): boolean {
-  return work.status === "done" && hasChanges(work);
 }
 
 /** Whether applying `applied` brings the change of `id` too. */
@@ -230,7 +219,7 @@ export function listIgnored({ ignored, test }: Pick<Work, "ignored" | "test">): 
 }
 
 export function totalUsage(race: RaceRecord): Usage {
-  return sumUsage([race.kind === "split" ? NO_USAGE : race.judgeUsage, ...race.attempts.map(({ usage }) => usage)]);
+  return sumUsage([verdictOf(race).judgeUsage ?? NO_USAGE, ...race.attempts.map(({ usage }) => usage)]);
 }
 
 /** "attempt 2", "part 2", "the whole" or "the fork's change". */

@@ -14,7 +14,7 @@ import { type AttemptPlan, openNew } from "./attempt.ts";
 import { placeOn, rangeOf } from "./change.ts";
 import { type Located, pickWork } from "./find.ts";
 import { admitLaterRound } from "./later-rounds.ts";
-import { contains, hasChanges, nameWork, newAttempt, type Race, slotOf, type Work, type WorkID } from "./record.ts";
+import { contains, hasChanges, nameWork, newAttempt, numberOf, type Race, type Work, type WorkID } from "./record.ts";
 import { moveOnto, playRound, type StartedRace, startRound } from "./round.ts";
 import { describeOverspending, type RunningRace } from "./running.ts";
 import { mergeWhole } from "./split/merge.ts";
@@ -59,7 +59,7 @@ async function findStart(
   origin: Work,
 ): Promise<{ base: string; commit: string; conflicts: string[] }> {
   const { repo, race, setup } = running;
-  const base = race.commits[slotOf("whole")] ?? setup.snapshot;
+  const base = race.commits[numberOf("whole")] ?? setup.snapshot;
   const fresh = { base, commit: base, conflicts: [] };
   if (origin.number === "whole" || contains(race, "whole", origin.number)) return fresh;
   if (!(origin.number in race.commits))

@@ -1,7 +1,7 @@
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { type Repo, type StoredRace, updateRace } from "../workspace/index.ts";
-import { type Attempt, RACE_VERSION, type Race, type RaceRecord, raceSchema, workInSlot } from "./record.ts";
+import { type Attempt, RACE_VERSION, type Race, type RaceRecord, raceSchema, toWorkID } from "./record.ts";
 import { upgrade } from "./upgrade.ts";
 
 function parseRecord(id: string, record: unknown): RaceRecord {
@@ -15,7 +15,7 @@ function parseRecord(id: string, record: unknown): RaceRecord {
 }
 
 export function toRace({ id, base, bases, attempts: commits, state, createdAt, ...stored }: StoredRace): Race {
-  const applies = stored.applies.map(({ attempt, files }) => ({ work: workInSlot(attempt), files }));
+  const applies = stored.applies.map(({ attempt, files }) => ({ work: toWorkID(attempt), files }));
   const running = state === "running";
   return { ...parseRecord(id, stored.record), id, base, bases, commits, applies, createdAt, running };
 }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { redact } from "../context/redact/index.ts";
 import { spokenText } from "../context/render.ts";
 import type { App } from "../fork/app.ts";
-import { type Omission, RACE_VERSION, type Race, workInSlot } from "./record.ts";
+import { type Omission, RACE_VERSION, type Race, toWorkID } from "./record.ts";
 
 const attemptSchema = z.looseObject({
   approach: z.string().optional(),
@@ -39,7 +39,7 @@ function upgradeAttempt(attempt: z.infer<typeof attemptSchema>): object {
   const { refines, approach = "", score } = attempt;
   const passes = score === undefined ? undefined : [{ score, place: 0 }];
   if (refines === undefined) return { ...attempt, passes };
-  return { ...attempt, passes, refines: workInSlot(refines), wish: /^refine [^:]*: (.+)/s.exec(approach)?.[1] };
+  return { ...attempt, passes, refines: toWorkID(refines), wish: /^refine [^:]*: (.+)/s.exec(approach)?.[1] };
 }
 
 /** Any other value is returned as it is. */

@@ -22,12 +22,12 @@ import {
   hasChanges,
   listUnticked,
   nameWork,
+  numberOf,
   type Race,
   type RankedRecord,
-  slotOf,
   titleWork,
+  toWorkID,
   type Work,
-  workInSlot,
 } from "../record.ts";
 import { storeWhole } from "../split/merge.ts";
 import { RaceState } from "../state.ts";
@@ -123,7 +123,7 @@ export async function applyWork(app: App, actor: Actor, located: Located, reques
     keepUserWork,
   };
   try {
-    const { paths, warnings, spared } = await applyAttempt(repo, race.id, slotOf(work.number), {
+    const { paths, warnings, spared } = await applyAttempt(repo, race.id, numberOf(work.number), {
       ...options,
       authorize,
     });
@@ -154,7 +154,7 @@ export async function undoWork(app: App, actor: Actor, located: Located, asked?:
     authorizeWrite(app, repo, actor, { id: race.id, action: `undo ${name}`, paths });
   const { attempt, paths, warnings } = await undoApply(repo, race.id, { authorize });
   await recordUndo(app, race.id, race.applies.slice(0, -1));
-  return { action: "undo", race, work: workInSlot(attempt), paths, warnings, stillApplied: race.applies.at(-2)?.work };
+  return { action: "undo", race, work: toWorkID(attempt), paths, warnings, stillApplied: race.applies.at(-2)?.work };
 }
 
 /** Once its call has returned, a race can ask nothing, and the chat may have changed its rules. */

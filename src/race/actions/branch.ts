@@ -7,7 +7,7 @@ import type { Actor } from "../actor.ts";
 import { rangeOf } from "../change.ts";
 import { type Located, pickSaved } from "../find.ts";
 import { judgeCommand } from "../permissions.ts";
-import { hasChanges, isSingle, nameWork, type Race, slotOf, titleWork, type Work } from "../record.ts";
+import { hasChanges, isSingle, nameWork, numberOf, type Race, titleWork, type Work } from "../record.ts";
 import { listCautions } from "./apply.ts";
 import type { RaceOutcome } from "./outcome.ts";
 
@@ -55,6 +55,6 @@ export async function branchWork(app: App, actor: Actor, located: Located, given
     paths,
     warnings: doubts.map((one) => actor.text.doubt(race, work, one)),
   });
-  const made = await createBranch(repo, race.id, slotOf(number), { name, message: writeMessage(race, work) });
+  const made = await createBranch(repo, race.id, numberOf(number), { name, message: writeMessage(race, work) });
   return { action: "branch", race, work: number, doubts, ...made };
 }

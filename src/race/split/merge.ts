@@ -1,13 +1,21 @@
 // A split's finished parts, merged in order. This touches the store alone.
 import { mergeChange, type Repo, setAttemptBase, setAttemptCommit } from "../../workspace/index.ts";
 import { describeChange, placeOn, rangeOf } from "../change.ts";
-import { isFinished, listUnticked, type Omission, type Race, type SplitRecord, slotOf, type Whole } from "../record.ts";
+import {
+  isFinished,
+  listUnticked,
+  numberOf,
+  type Omission,
+  type Race,
+  type SplitRecord,
+  type Whole,
+} from "../record.ts";
 import { changeRace } from "../store.ts";
 
 type Split = Race<SplitRecord>;
 type Merged = Pick<Whole, "merged" | "leftOut"> & { commit: string };
 
-const SLOT = slotOf("whole");
+const WHOLE = numberOf("whole");
 
 async function explainConflict(
   repo: Repo,
@@ -45,7 +53,7 @@ export async function mergeParts(repo: Repo, split: Split, onto: string, parts: 
 export async function mergeWhole(
   repo: Repo,
   split: Split,
-  onto = split.bases[SLOT] ?? split.base,
+  onto = split.bases[WHOLE] ?? split.base,
   unticked = listUnticked(split),
 ): Promise<Whole> {
   const { id, attempts, whole: before } = split;
@@ -60,11 +68,11 @@ export async function mergeWhole(
     if (isTakenUp(part)) return [];
     return status === "done" ? conflicting.filter((one) => one.part === part) : [{ part, reason: "unfinished" }];
   });
-  await setAttemptBase(repo, id, SLOT, onto);
-  await setAttemptCommit(repo, id, SLOT, commit);
+  await setAttemptBase(repo, id, WHOLE, onto);
+  await setAttemptCommit(repo, id, WHOLE, commit);
   const change = await describeChange(
     repo,
-    { ...split, bases: { [SLOT]: onto }, commits: { [SLOT]: commit } },
+    { ...split, bases: { [WHOLE]: onto }, commits: { [WHOLE]: commit } },
     "whole",
   );
   const same = before?.change?.tree === change.tree ? before : undefined;
