@@ -5,7 +5,7 @@ import type { App } from "../fork/app.ts";
 import { type ActionName, type ActionRequest, type Answer, isRaceID, loadRaces, refuseUnused } from "../fork/races.ts";
 import { type Invocation, isByHand } from "../fork/start/admit.ts";
 import { formatFact } from "../format/model/fork.ts";
-import { formatStopped, listCosts, listRows } from "../format/people/lists.ts";
+import { formatStopped, listCosts, listRows } from "../format/people/fork.ts";
 import { Refusal } from "../util/errors.ts";
 
 async function list(app: App, invocation: Invocation): Promise<string[]> {

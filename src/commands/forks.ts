@@ -3,10 +3,8 @@ import { findChanged, findProjectFork, readResult, searchForks } from "../fork/a
 import type { App } from "../fork/app.ts";
 import { ACTION_NAMES, type ActionName, isRaceID, loadRaces } from "../fork/races.ts";
 import { forksOf } from "../fork/store/family.ts";
-import type { Fork } from "../fork/store/record.ts";
 import { toView } from "../fork/view.ts";
-import { formatResult, formatTitle } from "../format/people/fork.ts";
-import { formatFound, formatMoved } from "../format/people/lists.ts";
+import { formatFound, formatMoved, formatResult, formatTitle } from "../format/people/fork.ts";
 import type { CommandInput } from "../host/extension.ts";
 import { mainChatOf } from "../side/chat.ts";
 import { Refusal } from "../util/errors.ts";
@@ -29,14 +27,12 @@ export const USAGE = `/forks [list | cost | ratings | clean]
 /forks refine <race_id> [attempt] [words]
 /forks check <race_id> [--test "command"] [--timeout seconds]`;
 
-/** Returns the reply, unless a screen is the answer. */
-type Reply = Promise<string | undefined>;
-type Word = (app: App, chatID: string, id?: string) => Reply;
+/** Each takes at most an id. */
+const FORK_WORDS = ["list", "cost", "stop", "show", "open", "background"];
+const RACE_WORDS = [...ACTION_NAMES, "open", "ratings", "clean"];
 
-const action =
-  (name: ActionName): Word =>
-  async (app, chatID, id) =>
-    (await act(app, { caller: await app.host.caller(chatID) }, name, { id })).content;
+/** The reply, unless a screen is the answer. */
+type Reply = Promise<string | undefined>;
 
 /** False if there is no terminal half to show it. */
 async function showScreen({ host }: App, event: CommandEvent): Promise<boolean> {
@@ -45,37 +41,20 @@ async function showScreen({ host }: App, event: CommandEvent): Promise<boolean> 
   return isPresent;
 }
 
-/** With no id, the chat's latest. */
-async function pickFork(app: App, chatID: string, id?: string): Promise<Fork> {
-  if (id) return findProjectFork(app, chatID, id);
-  const latest = (await forksOf(app, chatID)).findLast(({ record }) => record.kind === "fork");
-  if (latest) return latest;
-  throw new Refusal("This chat has no forks.", "not-found");
-}
-
-async function show(app: App, chatID: string, id?: string): Reply {
-  const fork = await pickFork(app, chatID, id);
-  if (await showScreen(app, { type: "show", view: "fork", source: chatID, id: fork.session.id })) return undefined;
+async function actOnFork(app: App, source: string, word: string, text: string): Reply {
+  const [id, extra] = splitWords(text);
+  if (extra) throw new Refusal(`/forks ${word} does not take "${oneLine(extra, 60)}".\nUsage: ${USAGE}`, "invalid");
+  if (word === "background") return formatMoved(await sendToBackground(app, source, id));
+  if (word === "list" || word === "cost" || word === "stop")
+    return (await act(app, { caller: await app.host.caller(source) }, word, { id })).content;
+  const fork = id
+    ? await findProjectFork(app, source, id)
+    : (await forksOf(app, source)).findLast(({ record }) => record.kind === "fork");
+  if (!fork) throw new Refusal("This chat has no forks.", "not-found");
+  if (word === "open") return void (await app.host.open(fork.session.id));
+  if (await showScreen(app, { type: "show", view: "fork", source, id: fork.session.id })) return undefined;
   return `${formatTitle(fork.record)}\n${formatResult(toView(fork), await readResult(app, fork))}`;
 }
-
-async function open(app: App, chatID: string, id?: string): Reply {
-  await app.host.open((await pickFork(app, chatID, id)).session.id);
-  return undefined;
-}
-
-/** Each takes at most an id. */
-const FORK_WORDS = new Map<string, Word>([
-  ["list", action("list")],
-  ["cost", action("cost")],
-  ["stop", action("stop")],
-  ["show", show],
-  ["open", open],
-  ["background", async (app, chatID, id) => formatMoved(await sendToBackground(app, chatID, id))],
-]);
-const CHANGE_WORDS = ["diff", "undo", "apply", "review"] as const;
-type ChangeWord = (typeof CHANGE_WORDS)[number];
-const RACE_WORDS = new Set<string>([...ACTION_NAMES, "open", "ratings", "clean"]);
 
 async function find(app: App, source: string, words: string): Reply {
   const found = await searchForks(app, words);
@@ -86,7 +65,7 @@ async function find(app: App, source: string, words: string): Reply {
 }
 
 /** The first word is an id, an attempt's number, or the first of some files. */
-async function actOnChange(app: App, source: string, word: ChangeWord, text: string): Reply {
+async function actOnChange(app: App, source: string, word: ActionName | "review", text: string): Reply {
   const [first = "", ...rest] = splitWords(text);
   const given = /^(?:ses|race)_/.test(first) ? first : undefined;
   const invocation = { caller: await app.host.caller(source) };
@@ -106,17 +85,14 @@ async function carryOut(app: App, source: string, line: string): Reply {
   const [word, text] = [typed.toLowerCase() || "list", line.slice(typed.length).trim()];
   answerHelp(USAGE, text || line);
   if (word === "help" && !text) throw new UsageRequest(`Usage: ${USAGE}`);
-  const changeWord = CHANGE_WORDS.find((one) => one === word);
-  if (changeWord) return actOnChange(app, source, changeWord, text);
-  const run = FORK_WORDS.get(word);
-  if (!run && !RACE_WORDS.has(word)) return find(app, source, unwrapQuotes(word === "find" ? text : line));
+  if (word === "diff" || word === "undo" || word === "apply" || word === "review")
+    return actOnChange(app, source, word, text);
+  const [ofForks, ofRaces] = [FORK_WORDS.includes(word), RACE_WORDS.includes(word)];
+  if (!ofForks && !ofRaces) return find(app, source, unwrapQuotes(word === "find" ? text : line));
   // With no id, `open` means the chat's only race, if the workspace has any.
   const namesRace = text ? text.split(/\s+/).some(isRaceID) : word === "open" && (await app.races?.areStored());
-  if (!run || (namesRace && RACE_WORDS.has(word) && word !== "cost"))
-    return (await loadRaces(app)).command(app, source, word, text);
-  const [id, extra] = splitWords(text);
-  if (extra) throw new Refusal(`/forks ${word} does not take "${oneLine(extra, 60)}".\nUsage: ${USAGE}`, "invalid");
-  return run(app, source, id);
+  if (ofForks && !(namesRace && ofRaces && word !== "cost")) return actOnFork(app, source, word, text);
+  return (await loadRaces(app)).command(app, source, word, text);
 }
 
 export async function forksCommand(app: App, { sessionID, text }: CommandInput): Promise<void> {

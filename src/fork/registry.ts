@@ -1,13 +1,15 @@
 import { SharedState } from "../host/state.ts";
-import type { HostEvent } from "../host/types.ts";
+import type { Caller, HostEvent } from "../host/types.ts";
 import { KeyedQueue } from "../util/queue.ts";
 import { RecentMap } from "../util/recent.ts";
 import { Semaphore } from "../util/semaphore.ts";
 import type { App } from "./app.ts";
 import { UndoneChats } from "./finish/undone.ts";
 import type { Run } from "./run/run.ts";
-import type { Ending, Watch } from "./run/watch.ts";
+import type { Ending } from "./run/watch.ts";
 import type { Lineage } from "./store/lineage.ts";
+
+const SHARED_MS = 2000;
 
 /** What the rest of the plugin needs of a race while it runs. */
 export interface RaceHandle {
@@ -24,8 +26,6 @@ export interface RaceHandle {
 /** Everything that is running. One serves the whole process, since an attempt's events come from its own directory. */
 export class Registry extends SharedState {
   readonly runs = new Map<string, Run>();
-  /** The watch on each running fork, under its own id and those of its subagents. */
-  readonly watches = new Map<string, Watch>();
   readonly races = new Map<string, RaceHandle>();
   /** What forks have spent in all, and how much of that is not in the history yet. */
   readonly meter = { total: 0, unrecorded: 0 };
@@ -34,12 +34,26 @@ export class Registry extends SharedState {
   readonly lineages = new RecentMap<string, Lineage>(1000);
   /** By chat, the forks and races that its history tells of. See `readInherited`. */
   readonly inherited = new RecentMap<string, Set<string>>(100);
+  /** The typed commands whose consent a call has used. */
+  readonly usedCommands = new RecentMap<string, true>(500);
   readonly undone = new UndoneChats();
   /** For `maxConcurrent`. */
   readonly concurrency = new Semaphore();
   /** Messages to one session take turns, so that two never both find it at rest. */
   readonly messages = new KeyedQueue();
   private readonly turnEnds = new Map<string, PromiseWithResolvers<void>>();
+  private readonly reads = new WeakMap<Caller, Map<string, Promise<unknown>>>();
+
+  /** The calls of one message have one caller, so forks that start together share what is read for them. */
+  once<T>(caller: Caller, what: string, read: () => Promise<T>): Promise<T> {
+    const reads = this.reads.get(caller) ?? new Map();
+    this.reads.set(caller, reads);
+    if (!reads.has(what)) {
+      reads.set(what, read());
+      setTimeout(() => reads.delete(what), SHARED_MS).unref();
+    }
+    return reads.get(what);
+  }
 
   /** For any session: resolves at its next answer, failure, undo or deletion. */
   untilTurnEnds(sessionID: string): Promise<void> {
@@ -54,8 +68,9 @@ export class Registry extends SharedState {
       this.turnEnds.get(sessionID)?.resolve();
       this.turnEnds.delete(sessionID);
     }
-    const watch = this.watches.get(sessionID);
-    if (event.type === "created") this.watches.get(event.parentID ?? "")?.include(sessionID);
+    const about = event.type === "created" ? (event.parentID ?? "") : sessionID;
+    const watch = [...this.runs.values()].find((run) => run.watch.sessions.has(about))?.watch;
+    if (event.type === "created") watch?.sessions.add(sessionID);
     else if (event.type !== "deleted") watch?.handle(event);
     else {
       if (watch?.id === sessionID) watch.stop({ status: "stopped", cause: "its session was deleted" });

@@ -4,10 +4,10 @@ import { formatUsd } from "../util/text.ts";
 import type { Fork, ForkRecord } from "./store/record.ts";
 
 type Identity = Pick<ForkRecord, "source" | "kind" | "task" | "race" | "background" | "closed">;
-type Standing = Pick<ForkRecord, "status" | "cause" | "elapsedMs" | "endedAt" | "usage" | "changedCount">;
+type Progress = Pick<ForkRecord, "status" | "cause" | "elapsedMs" | "endedAt" | "usage" | "changedCount">;
 
 /** A fork as lists, the sidebar and panes show it. Every string is one line, safe for a terminal. */
-export interface ForkView extends Identity, Standing {
+export interface ForkView extends Identity, Progress {
   id: string;
   /** What it is doing now. */
   step?: string;
@@ -24,27 +24,14 @@ export interface ForkView extends Identity, Standing {
 }
 
 export function toView({ session, record }: Fork): ForkView {
-  const { source, kind, task, status, cause, elapsedMs, usage, background, race, closed } = record;
-  const { endedAt, returnedTokens, changedCount } = record;
-  return {
-    id: session.id,
-    directory: session.directory,
-    model: modelName(record.model),
-    at: Date.now(),
-    cause: cause || undefined,
-    endedAt: status === "running" ? undefined : endedAt,
-    spared: returnedTokens === undefined ? undefined : { work: usage.tokens, returned: returnedTokens },
-    source,
-    kind,
-    task,
-    status,
-    elapsedMs,
-    usage,
-    changedCount,
-    background,
-    race,
-    closed,
-  };
+  const { source, kind, task, race, background, closed, status, elapsedMs, usage, changedCount } = record;
+  const identity: Identity = { source, kind, task, race, background, closed };
+  const [cause, endedAt] = [record.cause || undefined, status === "running" ? undefined : record.endedAt];
+  const progress: Progress = { status, cause, elapsedMs, endedAt, usage, changedCount };
+  const { id, directory } = session;
+  const returned = record.returnedTokens;
+  const spared = returned === undefined ? undefined : { work: usage.tokens, returned };
+  return { id, directory, ...identity, ...progress, model: modelName(record.model), at: Date.now(), spared };
 }
 
 export const NO_USAGE: Usage = { cost: 0, tokens: 0 };

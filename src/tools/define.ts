@@ -20,28 +20,18 @@ function dropBlanks(input: unknown): unknown {
   return Object.fromEntries(Object.entries(input).filter(([, value]) => !isBlank(value)));
 }
 
-/** An argument that is dropped would make the call do something else than was meant. */
-function refuseUnknown({ name, schema }: Pick<ToolSpec, "name" | "schema">, input: unknown): void {
-  const known = Object.keys(schema.shape);
-  const unknown = Object.keys(input ?? {}).filter((key) => !known.includes(key));
-  if (typeof input !== "object" || unknown.length === 0) return;
-  const names = oneLine(unknown.join(", "));
-  throw new Refusal(
-    `Invalid arguments for ${name}. It does not know ${names}. It takes ${known.join(", ")}.`,
-    "invalid",
-  );
-}
-
 export function defineTool<Schema extends z.ZodObject>(
   spec: Pick<ToolSpec, "name" | "description"> & { schema: Schema },
   run: (input: z.infer<Schema>, context: ToolContext) => ReturnType<ToolSpec["execute"]>,
 ): ToolSpec {
-  return {
-    ...spec,
-    async execute(given, context) {
-      const input = dropBlanks(given);
-      refuseUnknown(spec, input);
-      return run(validate(spec.schema, input, `arguments for ${spec.name}`), context);
-    },
+  const execute: ToolSpec["execute"] = async (given, context) => {
+    const [input, what] = [dropBlanks(given), `arguments for ${spec.name}`];
+    const known = Object.keys(spec.schema.shape);
+    const unknown = typeof input === "object" ? Object.keys(input ?? {}).filter((key) => !known.includes(key)) : [];
+    // An argument that is dropped would make the call do something else than was meant.
+    if (unknown.length === 0) return run(validate(spec.schema, input, what), context);
+    const cause = `It does not know ${oneLine(unknown.join(", "))}. It takes ${known.join(", ")}.`;
+    throw new Refusal(`Invalid ${what}. ${cause}`, "invalid");
   };
+  return { ...spec, execute };
 }

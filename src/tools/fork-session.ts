@@ -1,16 +1,16 @@
 import { z } from "zod";
 import resultText from "../../prompts/results.md" with { type: "text" };
 import toolText from "../../prompts/tools.md" with { type: "text" };
-import { MAX_PROMPT_LENGTH } from "../commands/typed-flags.ts";
-import type { ForkWish } from "../fork/actions/dispatch.ts";
+import { MAX_PROMPT_LENGTH, readTyped, withConsent } from "../commands/typed-flags.ts";
+import type { Dispatched } from "../fork/actions/dispatch.ts";
 import type { App } from "../fork/app.ts";
 import type { Invocation } from "../fork/start/admit.ts";
-import type { ToolResult, ToolSpec } from "../host/extension.ts";
+import { formatDispatched, formatFact } from "../format/model/fork.ts";
+import type { ToolSpec } from "../host/extension.ts";
 import { MAX_PARTS, RACES_OFF } from "../options.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { defineTool } from "./define.ts";
-import { readTyped, withConsent } from "./typed.ts";
 
 const describe = loadPhrases(toolText);
 const say = loadPhrases(resultText);
@@ -51,49 +51,26 @@ const schema = z.object({
 });
 
 /** Lines that end the result of any call that starts forks. */
-export async function listCallNotes(
-  { host, problems }: App,
-  background?: boolean,
-  more: string[] = [],
-): Promise<string[]> {
-  const { formatFact } = await import("../format/model/fork.ts");
+export function listCallNotes({ host, problems }: App, background?: boolean, more: string[] = []): string[] {
   const warnings = [...more, ...problems].map((problem) => formatFact(`warning: ${problem}`));
   return [...(background && host.oneShot ? [say("foreground-instead")] : []), ...warnings];
-}
-
-async function start(app: App, invocation: Invocation, wish: ForkWish): Promise<ToolResult> {
-  const { askForOpinions, readModels } = await import("../fork/start/opinions.ts");
-  const models = await readModels(app, wish);
-  if (models.length > 1) {
-    const { formatOpinions } = await import("../format/model/opinions.ts");
-    return formatOpinions(await askForOpinions(app, invocation, wish, models));
-  }
-  const [{ dispatchFork }, { formatDispatched }] = await Promise.all([
-    import("../fork/actions/dispatch.ts"),
-    import("../format/model/fork.ts"),
-  ]);
-  return formatDispatched(await dispatchFork(app, invocation, wish));
 }
 
 export function forkSessionTool(app: App): ToolSpec {
   return defineTool({ name: "fork_session", description: describe("fork_session"), schema }, async (given, context) => {
     const typed = readTyped(context, "fork");
-    const { split = false, title, ...flags } = typed ?? {};
-    const input = { ...given, ...flags };
-    if (split && !input.parts && !input.resume) throw new Refusal(say("parts-missing", { most: MAX_PARTS }), "invalid");
-    if (input.parts && !app.options.race.enabled) throw new Refusal(RACES_OFF, "unsupported");
+    const input = { ...given, ...typed };
+    const { split, parts, resume, model } = input;
+    if (split && !parts && !resume) throw new Refusal(say("parts-missing", { most: MAX_PARTS }), "invalid");
+    if (parts && !app.options.race.enabled) throw new Refusal(RACES_OFF, "unsupported");
     const background = input.background && !app.host.oneShot;
-    const attachments = typed && context.caller.attachments;
+    const wish = { ...input, background, attachments: typed && context.caller.attachments };
     // A plain /fork is no consent to thirty of them.
-    const isCovered =
-      typed !== undefined && (split || !input.parts) && (typed.model !== undefined || !input.model?.includes(","));
-    const answer = await withConsent(
-      context,
-      isCovered,
-      (invocation) =>
-        start(app, invocation, { ...input, background, attachments, title: invocation.typed ? title : undefined }),
-      app,
-    );
-    return { ...answer, content: [answer.content, ...(await listCallNotes(app, input.background))].join("\n") };
+    const isCovered = typed !== undefined && (split || !parts) && (typed.model !== undefined || !model?.includes(","));
+    const { dispatchFork } = await import("../fork/actions/dispatch.ts");
+    const start = (invocation: Invocation): Promise<Dispatched> =>
+      dispatchFork(app, invocation, { ...wish, title: invocation.typed ? typed?.title : undefined });
+    const answer = formatDispatched(await withConsent(context, isCovered, start, app));
+    return { ...answer, content: [answer.content, ...listCallNotes(app, input.background)].join("\n") };
   });
 }

@@ -6,9 +6,8 @@ import path from "node:path";
 import fc from "fast-check";
 import { z } from "zod";
 import { Registry } from "../../src/fork/registry.ts";
-import { readSpend } from "../../src/fork/run/spend.ts";
+import { Ledger, readSpend } from "../../src/fork/run/spend.ts";
 import { appendHistory, historyFile, readHistory } from "../../src/fork/store/history.ts";
-import { Ledger } from "../../src/fork/store/ledger.ts";
 
 const callers = process.env.XDG_DATA_HOME;
 let folder = "";

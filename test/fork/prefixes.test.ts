@@ -1,7 +1,7 @@
 import { afterEach, expect, jest, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import path from "node:path";
-import { Prefixes } from "../../src/fork/start/prefixes.ts";
+import { Prefixes } from "../../src/fork/run/prefixes.ts";
 import { startFork } from "../../src/fork/start/start.ts";
 import { type FakeHost, useFakeHost } from "../support/fake-host.ts";
 
@@ -13,9 +13,9 @@ async function startThree(fake: FakeHost, request: object, caller = fake.caller(
   const prefixes = fake.app.registry.part(Prefixes);
   let waiting = 0;
   prefixes.enter = (...given) => {
-    const entry = Prefixes.prototype.enter.apply(prefixes, given);
-    if (entry.wait) waiting++;
-    return entry;
+    const wait = Prefixes.prototype.enter.apply(prefixes, given);
+    if (wait) waiting++;
+    return wait;
   };
   await Promise.all([1, 2, 3].map((n) => startFork(fake.app, { caller }, { prompt: `Task ${n}.`, ...request })));
   await Bun.sleep(0);
@@ -66,11 +66,14 @@ test("a wait ends by itself, or with a stop", async () => {
   const prefixes = new Prefixes();
   const stopping = new AbortController();
   jest.useFakeTimers();
-  prefixes.enter("prefix", stopping.signal);
-  const [stopped, patient] = [stopping, new AbortController()].map(({ signal }) => prefixes.enter("prefix", signal));
+  const never = new Promise<boolean>(() => {});
+  prefixes.enter("prefix", stopping.signal, never);
+  const [stopped, patient] = [stopping, new AbortController()].map(({ signal }) =>
+    prefixes.enter("prefix", signal, never),
+  );
   stopping.abort();
-  await stopped.wait;
-  expect(Bun.peek.status(patient.wait)).toBe("pending");
+  await stopped;
+  expect(Bun.peek.status(patient)).toBe("pending");
   jest.advanceTimersByTime(5000);
-  await patient.wait;
+  await patient;
 });

@@ -1,16 +1,16 @@
 // Orders of events that the real host rarely produces.
-import { describe, expect, test } from "bun:test";
+import { describe, expect, spyOn, test } from "bun:test";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { sendToBackground, stopOwnFork } from "../../src/fork/actions/control.ts";
 import { awaitFork } from "../../src/fork/actions/dispatch.ts";
 import { recoverForks } from "../../src/fork/finish/recover.ts";
-import { noteSuccessor } from "../../src/fork/finish/successor.ts";
 import { guardStep, guardTool } from "../../src/fork/guard/guards.ts";
 import { readSpend } from "../../src/fork/run/spend.ts";
 import { followUpFork } from "../../src/fork/start/follow-up.ts";
 import { startFork } from "../../src/fork/start/start.ts";
+import { noteSuccessor } from "../../src/fork/store/chat-notes.ts";
 import { findOwnFork, viewsOf } from "../../src/fork/store/family.ts";
 import { historyFile } from "../../src/fork/store/history.ts";
 import { dataDirectory } from "../../src/util/paths.ts";
@@ -48,6 +48,14 @@ describe("the queue", () => {
       new Set(["over_budget: never started: $10.00 of the daily budget of $2.00 is spent (dailyBudgetUsd)"]),
     );
     expect(await readSpend(fake.app)).toMatchObject({ daily: 10 });
+  });
+
+  test("forks that start together share one reading of the depth limit and the agents", async () => {
+    const fake = makeHost();
+    const reads = [spyOn(fake.host, "depthLimit"), spyOn(fake.host, "agents")];
+    const caller = fake.caller();
+    await Promise.all([1, 2, 3].map(() => start(fake, {}, { caller })));
+    expect(reads.map(({ mock }) => mock.calls.length)).toEqual([1, 1]);
   });
 
   test("a fork that waited gets its files as they are when it starts, and is not blamed for earlier changes", async () => {
@@ -186,7 +194,7 @@ describe("messages that meet", () => {
     const plans = fc.array(fc.tuple(action, fc.nat(2), fc.nat(12)), { minLength: 6, maxLength: 16 });
     for (const plan of fc.sample(plans, { seed: 11, numRuns: 60 })) {
       const fake = makeHost({ maxConcurrent: 2, fallback: ["beta/main"] });
-      const { runs, concurrency, watches } = fake.app.registry;
+      const { runs, concurrency } = fake.app.registry;
       const ids = (await Promise.all([1, 2, 3].map(() => start(fake)))).map(({ watch }) => watch.id);
       const pending: Promise<unknown>[] = [];
       for (const [name, which, ticks] of plan) {
@@ -206,7 +214,7 @@ describe("messages that meet", () => {
       for (const turn of fake.open.values()) turn.answer();
       await Promise.all(pending);
       await fake.until(() => runs.size === 0);
-      expect([fake.open.size, watches.size, concurrency.isFree(1)]).toEqual([0, 0, true]);
+      expect([fake.open.size, concurrency.isFree(1)]).toEqual([0, true]);
     }
   });
 });

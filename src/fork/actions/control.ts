@@ -6,10 +6,9 @@ import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import { tellParent } from "../finish/deliver.ts";
 import { KINDS } from "../kinds.ts";
-import { readSpend } from "../run/spend.ts";
+import { readSpend, type Spend } from "../run/spend.ts";
 import { type Invocation, isByHand } from "../start/admit.ts";
 import { findOwnFork, readInherited, stopFork, viewsOf } from "../store/family.ts";
-import type { Spend } from "../store/ledger.ts";
 import { askerOf } from "../store/record.ts";
 import { type ForkView, toView } from "../view.ts";
 

@@ -34,7 +34,7 @@ export async function searchForks(app: App, words = ""): Promise<ForkView[]> {
 
 /** One of the chat's own, or any that works in this project's tree. */
 export async function findProjectFork(app: App, chatID: string, id: string): Promise<Fork> {
-  const session = /^ses_\w+$/.test(id) ? await app.host.session(id) : undefined;
+  const session = await app.host.session(id);
   const fork = session && toProjectFork(app, session);
   return fork ?? findOwnFork(app, chatID, id);
 }

@@ -1,31 +1,26 @@
 // Everything that is posted to a parent between its turns: results, and notes of what the user did.
 import { randomUUID } from "node:crypto";
 import forkText from "../../../prompts/fork.md" with { type: "text" };
+import { redactValue } from "../../context/redact/index.ts";
 import type { Delivery, Host } from "../../host/host.ts";
 import { messageOf } from "../../util/errors.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { escapeTags } from "../../util/tags.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
+import { findCurrentChat } from "../store/chat-notes.ts";
 import { clearMarker, type Marked, writeMarker } from "../store/markers.ts";
 import { type Fork, type Origin, type Posting, readRecord } from "../store/record.ts";
-import { findCurrentChat } from "./successor.ts";
 
 const say = loadPhrases(forkText);
 
-async function redactValue<T>(value: T): Promise<T> {
-  return (await import("../../context/redact/index.ts")).redactValue(value);
-}
-
 /** To a chat that took over from the one that it was meant for, and may be on another provider. */
 export async function deliverOnward(host: Host, chatID: string, delivery: Delivery): Promise<void> {
-  const { text, line, details } = await redactValue({
-    text: delivery.text,
-    line: delivery.line,
-    details: delivery.details,
-  });
+  const { text, line, details } = delivery;
+  const safe = await redactValue({ text, line, details });
   const note = say("delivery-onward");
-  await host.deliver(chatID, { ...delivery, line, details, text: text.endsWith(note) ? text : `${text}\n\n${note}` });
+  if (!safe.text.endsWith(note)) safe.text += `\n\n${note}`;
+  await host.deliver(chatID, { ...delivery, ...safe });
 }
 
 /** False if it failed, which the user is told. The caller keeps the result for the next start. */
@@ -98,9 +93,8 @@ export function owe({ host }: App, { source, request, fork }: Recipient, result:
 }
 
 export async function deliverOwed(app: App, { sessionID, owed }: Marked, repeat = false): Promise<void> {
-  if (owed && (await deliverTo(app, sessionID, { ...owed.result, repeat }, owed.origin))) {
-    clearMarker({ sessionID, owed });
-  }
+  const isDelivered = owed && (await deliverTo(app, sessionID, { ...owed.result, repeat }, owed.origin));
+  if (isDelivered) clearMarker({ sessionID, owed });
 }
 
 /** Stores a race's whole result, and delivers it once, after a crash if need be. */
@@ -114,21 +108,16 @@ export function deliverLater(app: App, to: Recipient, result: Posting): void {
  * The parent's model reads what the user did by hand with its next turn. No turn is started.
  * If they `started` a fork, the note stands for its turn: undoing the note undoes the fork.
  */
-export function tellParent(app: App, sessionID: string, text: string, started: Fork | Fork[] = []): void {
+export function tellParent(app: App, sessionID: string, text: string, started: Fork[] = []): void {
   const { host } = app;
-  const forks = [started].flat();
-  const reports = forks.map(({ session, record }) => ({
-    id: session.id,
-    task: record.task,
-    facts: ["status: running"],
-  }));
+  const reports = started.map(({ session: { id }, record: { task } }) => ({ id, task, facts: ["status: running"] }));
   const tell = async (): Promise<void> => {
     const chatID = await findCurrentChat(host, sessionID);
-    const note = { actions: text, details: forks.length > 0 ? { reports } : undefined };
+    const note = { actions: text, details: started.length > 0 ? { reports } : undefined };
     const { actions, details } = chatID === sessionID ? note : await redactValue(note);
     const message = say("user-actions", { actions: escapeTags(actions) });
     await host.deliver(chatID, { key: randomUUID(), text: message, details, wake: false });
-    await Promise.all(forks.map((fork) => amendOrigin(app, fork, { chat: chatID, time: Date.now() })));
+    await Promise.all(started.map((fork) => amendOrigin(app, fork, { chat: chatID, time: Date.now() })));
   };
   tell().catch((error: unknown) =>
     host.notify({ level: "warning", message: `The chat's model was not told what you did: ${messageOf(error)}` }),

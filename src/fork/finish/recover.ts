@@ -3,7 +3,7 @@ import { modelName } from "../../host/models.ts";
 import type { SessionInfo, Usage } from "../../host/types.ts";
 import { isAlive } from "../../util/owner.ts";
 import type { App } from "../app.ts";
-import { listUnreported, type OwnChanges } from "../change/finish.ts";
+import { listUnreported } from "../change/finish.ts";
 import { KINDS } from "../kinds.ts";
 import { appendHistory } from "../store/history.ts";
 import { claimAbandoned, clearMarker } from "../store/markers.ts";
@@ -17,28 +17,16 @@ async function usageOfTree(host: Host, session: SessionInfo): Promise<Usage> {
   return sumUsage([session.usage, ...below]);
 }
 
-/** The times of its latest run's first and last messages. */
-async function findLastRun(host: Host, { session, record }: Fork): Promise<{ from: number; to: number } | undefined> {
-  let run: { from: number; to: number } | undefined;
-  for await (const { time } of host.transcript(session.id)) {
-    if (time < (record.startedAt ?? 0)) break;
-    run = { from: time, to: run?.to ?? time };
-  }
-  return run;
-}
-
-/** Its time over all its runs. One that a crash cut short counts up to its last message. */
-export async function elapsedUntilCrash(host: Host, fork: Fork): Promise<number> {
+/** Its time over all its runs. One that a crash cut short counts from its first message to its last. */
+export async function elapsedUntilCrash(host: Host, { session, record }: Fork): Promise<number> {
   // The record in hand may only seem settled, by `withTrueStatus`.
-  const stored = readRecord(fork.session) ?? fork.record;
-  const run = stored.status === "running" ? await findLastRun(host, fork) : undefined;
-  return stored.elapsedMs + (run ? Math.max(1, run.to - run.from) : 0);
-}
-
-/** Undefined unless some are known: an earlier release kept no list, and so "none" may not be true. */
-async function findChanges(app: App, { session }: Fork): Promise<OwnChanges | undefined> {
-  const changes = await listUnreported(app, session.id).catch(() => undefined);
-  return changes?.paths.length || changes?.unknown?.length ? changes : undefined;
+  const { status, elapsedMs } = readRecord(session) ?? record;
+  let [first, last] = [0, 0];
+  for await (const { time } of status === "running" ? host.transcript(session.id) : []) {
+    if (time < (record.startedAt ?? 0)) break;
+    [first, last] = [time, last || time];
+  }
+  return elapsedMs + (last ? Math.max(1, last - first) : 0);
 }
 
 async function markInterrupted(app: App, fork: Fork): Promise<void> {
@@ -46,7 +34,9 @@ async function markInterrupted(app: App, fork: Fork): Promise<void> {
   const { session, record } = fork;
   const [usage, elapsedMs] = await Promise.all([usageOfTree(host, session), elapsedUntilCrash(host, fork)]);
   const { kind } = record;
-  const changes = await findChanges(app, fork);
+  const found = await listUnreported(app, session.id).catch(() => undefined);
+  // An older release kept no list, so "none" may not be true.
+  const changes = found?.paths.length || found?.unknown?.length ? found : undefined;
   const described = describeChanges(record, changes);
   const unrecorded = {
     cost: Math.max(0, usage.cost - record.usage.cost),

@@ -1,7 +1,8 @@
 import type { Usage } from "../../host/types.ts";
-import { elide } from "../../util/text.ts";
+import { elide, oneLine } from "../../util/text.ts";
 import type { OwnChanges } from "../change/finish.ts";
 import type { ForkRecord, Status } from "../store/record.ts";
+import { sumUsage } from "../view.ts";
 import { SUMMARY_BYTES } from "./summary.ts";
 
 const MOST_CHANGED_FILES = 200;
@@ -47,7 +48,7 @@ export function describeChanges(
 }
 
 export function toResult({ changed, unknown, origins }: ForkRecord, summary: string): ForkResult {
-  // Earlier releases kept the files of a background run alone.
+  // An older record has no `changed`, and only the files of a background run.
   return { summary: elide(summary, SUMMARY_BYTES), changed: changed ?? origins?.at(-1)?.changed ?? [], unknown };
 }
 
@@ -71,9 +72,14 @@ export interface ForkReport {
   usage: Usage;
 }
 
-/** For a chat other than the fork's own parent, which may be on another provider. */
-export async function redactReport(report: ForkReport): Promise<ForkReport> {
-  const { redactValue } = await import("../../context/redact/index.ts");
-  const { task, text, cause, failedCommands, refusals, userWords, notes } = report;
-  return { ...report, ...(await redactValue({ task, text, cause, failedCommands, refusals, userWords, notes })) };
+/** What a record keeps of a run that has ended. */
+export function describeEnding(record: ForkRecord, report: ForkReport): Partial<ForkRecord> {
+  return {
+    status: report.status,
+    cause: oneLine(report.cause ?? "", 1000),
+    endedAt: Date.now(),
+    usage: sumUsage([record.usage, report.usage]),
+    elapsedMs: record.elapsedMs + Math.max(1, report.elapsedMs),
+    ...(report.changes && describeChanges(record, report.changes)),
+  };
 }

@@ -1,6 +1,8 @@
 // What of a fork's words comes back. Models often write their findings, tidy up, and then only sign off.
 import type { Host } from "../../host/host.ts";
 import type { Message } from "../../host/types.ts";
+import { byteLength } from "../../util/text.ts";
+import type { Watch } from "../run/watch.ts";
 
 /** With the lines below it, a summary of this size stays inside the host's limit of 50 KB for a tool's result. */
 export const SUMMARY_BYTES = 20_000;
@@ -52,12 +54,8 @@ export async function readSteps(host: Host, sessionID: string, since: number): P
  * text that is three times as long.
  */
 export function summarize(steps: Step[]): Summary {
-  const [last, ...earlier] = steps.slice(
-    Math.max(
-      0,
-      steps.findIndex(({ text }) => text !== ""),
-    ),
-  );
+  const spoken = steps.findIndex(({ text }) => text !== "");
+  const [last, ...earlier] = steps.slice(spoken);
   if (!last?.text) return { text: "", stepIDs: [], isBlocked: false };
   const workEnds = earlier.findIndex(({ onlyTicksOff }) => !onlyTicksOff);
   const ticks = workEnds < 0 ? earlier : earlier.slice(0, workEnds);
@@ -72,4 +70,18 @@ export function summarize(steps: Step[]): Summary {
     stepIDs: kept.map(({ id }) => id),
     isBlocked: closing.some(({ text }) => BLOCKED.test(text)),
   };
+}
+
+/** `text` is what the run's last step said. An answer that took one step is whole, and costs no look at the session. */
+export async function readSummary({ app, id, outputs, startedAt, answered }: Watch, text: string): Promise<Summary> {
+  const steps = text && answered && outputs.size <= 1 ? [] : await readSteps(app.host, id, startedAt);
+  const last = { id: steps[0]?.id ?? [...outputs.keys()].at(-1) ?? "", text, onlyTicksOff: false };
+  return summarize(text ? [last, ...steps.slice(1)] : steps);
+}
+
+/** By the provider's count for the steps that the summary is made of, less the share that is cut. */
+export function countReturned({ outputs }: Watch, { text, stepIDs }: Summary): number {
+  const steps = [...outputs].filter(([stepID]) => stepIDs.some((id) => id.endsWith(stepID)));
+  const tokens = steps.reduce((sum, [, output]) => sum + output, 0);
+  return Math.round(tokens * Math.min(1, SUMMARY_BYTES / byteLength(text)));
 }

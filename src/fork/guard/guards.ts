@@ -6,7 +6,7 @@ import { Refusal } from "../../util/errors.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import type { App } from "../app.ts";
 import { KINDS } from "../kinds.ts";
-import type { Guarded } from "../start/typed-message.ts";
+import type { Run } from "../run/run.ts";
 import { type Lineage, lineageOf } from "../store/lineage.ts";
 
 const say = loadPhrases(forkText);
@@ -17,19 +17,19 @@ async function readLineage(app: App, sessionID: string): Promise<Lineage> {
   return lineage;
 }
 
-/** Returns the run that the prompt belongs to, if it is addressed to a fork. */
-export async function guardPrompt(app: App, prompt: PromptStart): Promise<Guarded | undefined> {
+/** Returns the run that the prompt belongs to, if it is addressed to a fork. `adopted` says that the user began it. */
+export async function guardPrompt(app: App, prompt: PromptStart): Promise<{ run: Run; adopted: boolean } | undefined> {
   const lineage = await readLineage(app, prompt.sessionID);
   if (!lineage.fork) return undefined;
   const { id, worktree } = lineage.fork;
   const run = app.registry.runs.get(id);
   if (id === prompt.sessionID) {
     if (run?.conversation.claim()) return { run, adopted: false };
-    return (await import("../start/typed-message.ts")).adoptTurn(app, prompt, lineage.fork);
+    return (await import("../start/follow-up.ts")).adoptTurn(app, prompt, lineage.fork);
   }
   if (worktree && !run) throw new Refusal("This attempt has ended, and its worktree may be another's now.", "conflict");
   // A subagent from an earlier run is not announced again.
-  run?.watch.include(prompt.sessionID);
+  run?.watch.sessions.add(prompt.sessionID);
   await (await import("./confine.ts")).confineSubagent(app, prompt, lineage);
   return undefined;
 }

@@ -4,33 +4,24 @@ import { modelName } from "../../host/models.ts";
 import type { ModelRef, Outcome } from "../../host/types.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { oneLine } from "../../util/text.ts";
-import type { Bookkeeper } from "./bookkeeper.ts";
 import { chooseFallback, describeSpentChain } from "./fallback.ts";
 import type { Watch } from "./watch.ts";
 
 const say = loadPhrases(forkText);
 const NOT_SENT: Outcome = { kind: "unanswered", failure: "aborted", cause: "", text: "" };
 
-export type Steering = Pick<Turn, "text" | "hidden" | "reads" | "attachments">;
+type Steering = Pick<Turn, "text" | "hidden" | "reads" | "attachments">;
 
 /** The messages of one run: its task, any steering, and the task again for each model that takes over. */
 export class Conversation {
   isOver = false;
-  /** Set while no turn may begin: in the queue, and between two models. */
-  private pause?: PromiseWithResolvers<void> = Promise.withResolvers();
+  /** Set while no turn may begin: in the queue, and between two models. It ends whether or not the run goes on. */
+  pause?: PromiseWithResolvers<void> = Promise.withResolvers();
   private readonly held: Steering[] = [];
   private readonly turns: Promise<Outcome>[] = [];
   private unannounced = 0;
 
-  constructor(
-    private readonly watch: Watch,
-    private readonly books: Bookkeeper,
-  ) {}
-
-  /** Resolves when a pause ends, whether or not the run then goes on. */
-  get paused(): Promise<void> | undefined {
-    return this.pause?.promise;
-  }
+  constructor(private readonly watch: Watch) {}
 
   /** Adds a message to the turn in progress, or the one to come. False once it is too late. */
   steer(message: Steering): boolean {
@@ -84,7 +75,7 @@ export class Conversation {
   end(): void {
     this.isOver = true;
     this.resume();
-    for (const { text } of this.held.splice(0)) this.books.notes.push(`not sent: ${oneLine(text, 80)}`);
+    for (const { text } of this.held.splice(0)) this.watch.notes.push(`not sent: ${oneLine(text, 80)}`);
   }
 
   private resume(): void {
@@ -106,7 +97,7 @@ export class Conversation {
 
   /** Returns the cause of failure, if no model is left. */
   private async switchModel(cause: string): Promise<string | undefined> {
-    const { watch, books } = this;
+    const { watch } = this;
     const { record } = watch.fork;
     const failed = modelName(record.model);
     const { model, tried } = await chooseFallback(watch.app, record.tried, record.model, cause);
@@ -116,9 +107,9 @@ export class Conversation {
     record.model = model;
     watch.abandonedModel = undefined;
     const note = `switched from ${failed} to ${modelName(model)}: ${oneLine(cause, 300)}`;
-    books.notes.push(`fallback: ${note}`);
+    watch.notes.push(`fallback: ${note}`);
     watch.note(note);
-    await books.save({ model, tried });
+    await watch.save({ model, tried });
     return undefined;
   }
 }

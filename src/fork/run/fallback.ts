@@ -8,30 +8,19 @@ import type { ForkRecord } from "../store/record.ts";
 const LAST_RETRY = 3;
 const LONGEST_WAIT_MS = 60_000;
 
+type Tried = ForkRecord["tried"];
+type NextModel = { model?: ModelRef; tried: Tried };
+
 /** Why a retry is not worth sitting through, if it is not. A brief rate limit is left to the host. */
-export function reasonToMoveOn({
-  attempt,
-  waitMs,
-  cause,
-  advice,
-}: Extract<HostEvent, { type: "retry" }>): string | undefined {
+export function reasonToMoveOn(retry: Extract<HostEvent, { type: "retry" }>): string | undefined {
+  const { attempt, waitMs, cause, advice } = retry;
   if (waitMs > LONGEST_WAIT_MS) return `${cause} (asked to wait ${formatDuration(waitMs)})`;
   if ((advice ?? classifyFailure({ message: cause, retryAfterMs: waitMs })) === "move") return cause;
   return attempt >= LAST_RETRY ? `${cause} (failed ${attempt} times)` : undefined;
 }
 
-export interface NextModel {
-  model?: ModelRef;
-  /** With those that were passed over for not being connected. */
-  tried: ForkRecord["tried"];
-}
-
-export async function chooseFallback(
-  app: App,
-  earlier: ForkRecord["tried"],
-  failed: ModelRef,
-  cause: string,
-): Promise<NextModel> {
+/** `tried` gains those that were passed over for not being connected. */
+export async function chooseFallback(app: App, earlier: Tried, failed: ModelRef, cause: string): Promise<NextModel> {
   const others = earlier.filter(({ model }) => model !== modelName(failed));
   const tried = [...others, { model: modelName(failed), cause: oneLine(cause, 300) }];
   const connected = new Set((await app.host.models()).map(modelName));
@@ -43,6 +32,6 @@ export async function chooseFallback(
   return { tried };
 }
 
-export function describeSpentChain(tried: ForkRecord["tried"]): string {
+export function describeSpentChain(tried: Tried): string {
   return `no fallback model is left. ${tried.map(({ model, cause }) => `${model}: ${cause}`).join("; ")}`;
 }

@@ -1,5 +1,5 @@
 import type { HostEvent } from "../../host/types.ts";
-import type { FailedCommand, RefusedCall, UserWords } from "../finish/report.ts";
+import type { FailedCommand, ForkReport, RefusedCall, UserWords } from "../finish/report.ts";
 
 /** What the plugin saw of a run, to stand beside the fork's own account of it. */
 export class Observations {
@@ -11,11 +11,11 @@ export class Observations {
   /** The host reports a call's failure, and then the command's. */
   private lastFailedTool?: string;
 
-  async listFailedCommands(): Promise<FailedCommand[]> {
-    if (this.failures.size === 0) return [];
-    const { foundNothing } = await import("../finish/searches.ts");
+  async list(): Promise<Pick<ForkReport, "failedCommands" | "refusals" | "userWords">> {
     const failed = [...this.failures.values()].map(({ command, exitCode }) => ({ command, exitCode }));
-    return failed.filter((one) => !foundNothing(one));
+    const searches = failed.length > 0 ? await import("../finish/searches.ts") : undefined;
+    const failedCommands = failed.filter((one) => !searches?.foundNothing(one));
+    return { failedCommands, refusals: this.refusals, userWords: this.userWords };
   }
 
   refuse(call: RefusedCall): void {

@@ -1,11 +1,13 @@
 import type { Activity } from "../../host/activity.ts";
 import { modelName } from "../../host/models.ts";
 import type { HostEvent, PendingAsk, Usage } from "../../host/types.ts";
+import { messageOf } from "../../util/errors.ts";
 import { formatDuration, formatUsd, oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import type { RefusedCall } from "../finish/report.ts";
-import { pointToAsk } from "../finish/successor.ts";
-import type { Fork, Status } from "../store/record.ts";
+import { KINDS } from "../kinds.ts";
+import { pointToAsk } from "../store/chat-notes.ts";
+import type { Fork, ForkRecord, Status } from "../store/record.ts";
 import { type ForkView, sumUsage, toView } from "../view.ts";
 import { PausableTimeout } from "./clock.ts";
 import { reasonToMoveOn } from "./fallback.ts";
@@ -20,36 +22,39 @@ export interface Ending {
 }
 
 export interface WatchOptions {
-  /** Checked after every step. */
-  limits: LimitCheck[];
-  budgetUsd?: number;
+  /** The budgets that it shares with others. Checked after every step. */
+  reachedLimit: LimitCheck;
+  warnings: string[];
   onChange?(view: ForkView): void;
 }
 
 /** Follows one run of a fork and its subagents: what they do and spend, and when they must stop. */
 export class Watch {
   readonly id: string;
+  readonly sessions = new Set<string>();
+  readonly seen = new Observations();
+  /** Lines for the result. */
+  readonly notes: string[];
+  /** How many tokens each of its own steps wrote, by step. */
+  readonly outputs = new Map<string, number>();
+  /** Whether its provider began to answer its first request, as soon as that is known. */
+  readonly firstAnswer = Promise.withResolvers<boolean>();
+  readonly stopping = new AbortController();
   /** When it left the queue. */
   startedAt = Date.now();
   queued = false;
   /** The call that started it has returned, and shows no progress any more. */
   isDetached = false;
-  readonly sessions = new Set<string>();
-  readonly seen = new Observations();
   /** The step that gave its answer has been seen to end. Events can lag behind the end of a turn. */
   answered = false;
   /** Set by whatever stops it first. */
   halted?: Ending;
-  /** Set when its provider is not worth waiting for. */
+  /** Why its provider is not worth waiting for. */
   abandonedModel?: string;
-  /** How many tokens each of its own steps wrote, by step. */
-  readonly outputs = new Map<string, number>();
   private readonly steps = new Map<string, Usage>();
   private readonly cutSteps = new Set<string>();
   private readonly asks = new Map<string, PendingAsk>();
   private readonly timeout: PausableTimeout;
-  private readonly stopping = new AbortController();
-  private readonly answering = Promise.withResolvers<boolean>();
   private step = "starting";
   private over = false;
 
@@ -59,20 +64,30 @@ export class Watch {
     private readonly options: WatchOptions,
   ) {
     this.id = fork.session.id;
-    this.include(this.id);
-    const minutes = app.options.timeoutMinutes;
-    const cause = `it ran for over ${formatDuration(minutes * 60_000)} (timeoutMinutes)`;
-    this.timeout = new PausableTimeout(minutes * 60_000, () => this.stop({ status: "timed_out", cause }));
+    this.notes = [...options.warnings];
+    this.sessions.add(this.id);
+    const limitMs = app.options.timeoutMinutes * 60_000;
+    const cause = `it ran for over ${formatDuration(limitMs)} (timeoutMinutes)`;
+    this.timeout = new PausableTimeout(limitMs, () => this.stop({ status: "timed_out", cause }));
   }
 
-  /** Fires when it is stopped. */
-  get signal(): AbortSignal {
-    return this.stopping.signal;
+  /** Of this run alone. */
+  get usage(): Usage {
+    return sumUsage(this.steps.values());
   }
 
-  /** Whether its provider began to answer its first request, as soon as that is known. */
-  get firstAnswer(): Promise<boolean> {
-    return this.answering.promise;
+  view(): ForkView {
+    const { usage, elapsedMs } = this.fork.record;
+    const [ask] = this.asks.values();
+    const step = this.queued ? "queued" : this.step;
+    return {
+      ...toView(this.fork),
+      step: ask ? oneLine(`waiting for you: ${ask.description}`) : step,
+      waiting: ask !== undefined,
+      queued: this.queued,
+      elapsedMs: elapsedMs + (this.queued ? 0 : Date.now() - this.startedAt),
+      usage: sumUsage([usage, this.usage]),
+    };
   }
 
   /** Starts the clock. Time in the queue does not count. */
@@ -84,27 +99,13 @@ export class Watch {
     if (queued) this.app.publish({ type: "started", fork: this.view() });
   }
 
-  include(sessionID: string): void {
-    this.sessions.add(sessionID);
-    this.app.registry.watches.set(sessionID, this);
-  }
-
-  /** Of this run alone. */
-  get usage(): Usage {
-    return sumUsage(this.steps.values());
-  }
-
-  view(): ForkView {
-    const { usage, elapsedMs } = this.fork.record;
-    const [ask] = this.asks.values();
-    return {
-      ...toView(this.fork),
-      step: ask ? oneLine(`waiting for you: ${ask.description}`) : this.queued ? "queued" : this.step,
-      waiting: ask !== undefined,
-      queued: this.queued,
-      elapsedMs: elapsedMs + (this.queued ? 0 : Date.now() - this.startedAt),
-      usage: sumUsage([usage, this.usage]),
-    };
+  /** Stops the clock and the limits. Late events still count. */
+  finish(): void {
+    this.over = true;
+    this.firstAnswer.resolve(false);
+    if (this.queued) this.startedAt = Date.now();
+    this.queued = false;
+    this.timeout.pause();
   }
 
   stop(ending: Ending): void {
@@ -126,18 +127,37 @@ export class Watch {
     this.asks.clear();
     // After a fallback it goes on, and these asks will never be answered.
     if (asks.length > 0 && !this.over) this.timeout.resume();
-    this.answering.resolve(false);
+    this.firstAnswer.resolve(false);
     await Promise.allSettled(asks.map((ask) => host.reject(ask)));
     await Promise.allSettled([...this.sessions].map((id) => host.interrupt(id)));
   }
 
   reachedLimit(): string | undefined {
-    const { budgetUsd, limits } = this.options;
-    const spent = this.fork.record.usage.cost + this.usage.cost;
-    if (budgetUsd !== undefined && spent >= budgetUsd) {
-      return `it spent ${formatUsd(spent)} of its budget of ${formatUsd(budgetUsd)}`;
+    const { kind, usage } = this.fork.record;
+    const [spent, budget] = [usage.cost + this.usage.cost, KINDS[kind].budget?.(this.app.options)];
+    if (budget === undefined || spent < budget) return this.options.reachedLimit();
+    return `it spent ${formatUsd(spent)} of its budget of ${formatUsd(budget)}`;
+  }
+
+  save(fields: Partial<ForkRecord>): Promise<void> {
+    Object.assign(this.fork.record, fields);
+    return this.warnOnFailure("its record was not saved", () => this.app.host.store(this.id, fields));
+  }
+
+  /** A failure to keep the books is named in the result, and never replaces it. */
+  async warnOnFailure(consequence: string, job: () => unknown): Promise<void> {
+    try {
+      await job();
+    } catch (error) {
+      this.notes.push(`warning: ${consequence}: ${oneLine(messageOf(error))}`);
     }
-    return limits.map((check) => check()).find(Boolean);
+  }
+
+  changed(): void {
+    if (this.over) return;
+    const fork = this.view();
+    if (!this.isDetached) this.options.onChange?.(fork);
+    this.app.publish({ type: "changed", fork });
   }
 
   note(text: string): void {
@@ -151,32 +171,8 @@ export class Watch {
     if (event.type === "answered") this.settle(event.askID, event.rejected ? "user" : undefined);
     if (event.type === "cut-short") this.cutShort(event.stepID);
     if (event.type === "retry") this.retrying(event);
-    if (event.type === "answering" && event.sessionID === this.id) this.answering.resolve(true);
+    if (event.type === "answering" && event.sessionID === this.id) this.firstAnswer.resolve(true);
     this.seen.see(event);
-  }
-
-  /** Stops the clock and the limits. Late events still count until `release`. */
-  finish(): void {
-    this.over = true;
-    this.answering.resolve(false);
-    if (this.queued) this.startedAt = Date.now();
-    this.queued = false;
-    this.timeout.pause();
-  }
-
-  release(): void {
-    for (const id of this.sessions) {
-      this.app.registry.watches.delete(id);
-      this.app.registry.lineages.delete(id);
-      this.app.host.forget?.(id);
-    }
-  }
-
-  changed(): void {
-    if (this.over) return;
-    const fork = this.view();
-    if (!this.isDetached) this.options.onChange?.(fork);
-    this.app.publish({ type: "changed", fork });
   }
 
   private show(activity: Activity, sessionID = this.id): void {
@@ -242,7 +238,7 @@ export class Watch {
   }
 
   private retrying(event: Extract<HostEvent, { type: "retry" }>): void {
-    this.answering.resolve(false);
+    this.firstAnswer.resolve(false);
     this.note(`retry ${event.attempt} in ${formatDuration(event.waitMs)}: ${event.cause}`);
     // A late event about a model that is already left behind must not cost another step along the chain.
     if (modelName(event.model) !== modelName(this.fork.record.model) || this.abandonedModel) return;

@@ -77,9 +77,9 @@ export async function permit({ caller, ask, typed }: Invocation, permission: str
 export async function admit(app: App, invocation: Invocation, application: Application): Promise<Admission> {
   const { permission, task, models } = application;
   const { session, model } = invocation.caller;
-  await assertMayFork(app, session.id);
+  await app.registry.once(invocation.caller, "depth", () => assertMayFork(app, session.id));
   const named = models.filter((name): name is string => name !== undefined && name !== modelName(model));
-  const [spending] = await Promise.all([admitSpending(app), ...named.map((name) => assertModelExists(app, name))]);
+  const [admission] = await Promise.all([admitSpending(app), ...named.map((name) => assertModelExists(app, name))]);
   if (permission) await permit(invocation, permission, oneLine(task));
-  return { spending: spending.check, notes: spending.warnings.map((warning) => `budget: ${warning}`) };
+  return admission;
 }

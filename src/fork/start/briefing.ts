@@ -1,3 +1,4 @@
+// The parts of what a fork is told: its chat, its files and its attachments.
 import { statSync } from "node:fs";
 import path from "node:path";
 import contextText from "../../../prompts/context.md" with { type: "text" };
@@ -6,7 +7,7 @@ import { nameFile } from "../../context/briefing/items.ts";
 import { describeSkips, type FileRead, loadFiles } from "../../context/files/index.ts";
 import { accepts, modelName } from "../../host/models.ts";
 import { evaluate, type Rule } from "../../host/rules.ts";
-import type { Attachment, Caller, LiveContext, ModelRef } from "../../host/types.ts";
+import type { Attachment, Caller, LiveContext, ModelInfo, ModelRef } from "../../host/types.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { escapeTags } from "../../util/tags.ts";
 import { oneLine } from "../../util/text.ts";
@@ -15,9 +16,8 @@ import type { Fork } from "../store/record.ts";
 import { findOriginal, pointAtWorktree } from "../worktree.ts";
 
 const say = loadPhrases(contextText);
-/** In bytes. */
-const SHORT_FILE = 10_000;
-const LONGEST_READ = 50 * 1024;
+const SHORT_FILE_BYTES = 10_000;
+const LONGEST_READ_BYTES = 50 * 1024;
 
 export interface Task {
   prompt: string;
@@ -26,20 +26,24 @@ export interface Task {
   attachments?: Attachment[];
 }
 
-export interface PreloadedFiles {
-  reads: FileRead[];
-  /** For the fork. */
+/** What could not be passed on: `hidden` tells the fork, and `notes` its parent. */
+interface LeftOut {
   hidden: string[];
-  /** For the parent. */
   notes: string[];
 }
 
-/** For `fork`, if it is an attempt, they come from its own folder, where it may have changed them. */
+export type PreloadedFiles = LeftOut & { reads: FileRead[] };
+
+async function findModel({ host }: App, model: ModelRef): Promise<ModelInfo | undefined> {
+  return (await host.models()).find((one) => modelName(one) === modelName(model));
+}
+
+/** For `fork`, if it is an attempt, they come from its worktree, where it may have changed them. */
 export async function preloadFiles(
   { host }: App,
   { files = [], prompt }: Task,
   rules: Rule[],
-  { signal, fork }: { signal?: AbortSignal; fork?: Fork },
+  { signal, fork }: { signal?: AbortSignal; fork?: Fork } = {},
 ): Promise<PreloadedFiles> {
   const worktree = fork?.record.worktree;
   const { reads, skips } = await loadFiles({
@@ -55,13 +59,13 @@ export async function preloadFiles(
   return { reads, hidden: skipped ? [escapeTags(skipped)] : [], notes: skipped ? skipped.split("\n") : [] };
 }
 
-/** Keeps what `model` can take. The fork and its parent are told of the rest. */
+/** Keeps what `model` can take. */
 export async function fitAttachments(
-  { host }: App,
+  app: App,
   { attachments: all = [] }: Task,
   model: ModelRef,
-): Promise<Omit<PreloadedFiles, "reads"> & { attachments: Attachment[] }> {
-  const info = all.length > 0 ? (await host.models()).find((one) => modelName(one) === modelName(model)) : undefined;
+): Promise<LeftOut & { attachments: Attachment[] }> {
+  const info = all.length > 0 && (await findModel(app, model));
   const attachments = all.filter(({ mime }) => !info || accepts(info, mime));
   const refused = all
     .filter((file) => !attachments.includes(file))
@@ -70,9 +74,7 @@ export async function fitAttachments(
       reason: `${modelName(model)} cannot take ${oneLine(mime)}`,
     }));
   // In place of each of these the host has put a note for the fork.
-  const withheld = all.flatMap(({ filename: name = "a file", problem }) =>
-    problem ? [{ name, reason: problem }] : [],
-  );
+  const withheld = all.flatMap(({ filename: name = "a file", problem: reason }) => (reason ? { name, reason } : []));
   return {
     attachments,
     hidden: refused.map((file) => say("attachment-refused", file)),
@@ -82,15 +84,15 @@ export async function fitAttachments(
 
 /** The chat's live context, or why a fork on `model` cannot have it. `extraTokens` is what its first message adds. */
 export async function fitLiveContext(
-  { host }: App,
-  caller: Pick<Caller, "model" | "liveContext">,
+  app: App,
+  caller: Caller,
   model: ModelRef,
   extraTokens: number,
 ): Promise<{ live?: LiveContext; reason?: string }> {
   if (model.providerID !== caller.model.providerID) return { reason: "it runs on another provider" };
-  const [live, models] = await Promise.all([caller.liveContext(), host.models()]);
-  const room = models.find((one) => modelName(one) === modelName(model))?.usableTokens;
-  const needed = live.tokens + extraTokens;
+  const reading = app.registry.once(caller, "live context", () => caller.liveContext());
+  const [live, info] = await Promise.all([reading, findModel(app, model)]);
+  const [needed, room] = [live.tokens + extraTokens, info?.usableTokens];
   if (!room || needed < room) return { live };
   return { reason: `about ${needed} tokens would not fit the ${room} that ${modelName(model)} can take` };
 }
@@ -118,17 +120,17 @@ export async function briefOn(
 }
 
 /** A fork must not be larger than its chat. So of a file that outweighs the chat, it gets the ranges that the chat read. */
-export function narrowFiles({ host }: App, chat: Chat, files: string[]): { files: string[]; notes: string[] } {
-  const narrow = (given: string): string[] => {
+export function narrowFiles({ host }: App, chat: Chat, files: string[] = []): { files: string[]; notes: string[] } {
+  const reads = chat.items.filter(({ label }) => label === "read");
+  const narrowed = files.flatMap((given) => {
     const file = path.resolve(host.directory, given);
-    const uses = chat.items.filter(
-      (item) => item.label === "read" && path.resolve(host.root, item.file ?? "") === file,
-    );
-    if (uses.length === 0 || !uses.every(({ call }) => call?.range)) return [given];
-    const size = Math.min(statSync(file, { throwIfNoEntry: false })?.size ?? 0, LONGEST_READ);
-    return size > Math.max(chat.characters, SHORT_FILE) ? [...new Set(uses.flatMap(({ facts }) => facts))] : [given];
-  };
-  const narrowed = files.flatMap(narrow);
+    const uses = reads.filter((item) => path.resolve(host.root, item.file ?? "") === file);
+    if (uses.length === 0 || !uses.every(({ call }) => call?.range)) return given;
+    const size = Math.min(statSync(file, { throwIfNoEntry: false })?.size ?? 0, LONGEST_READ_BYTES);
+    return size > Math.max(chat.characters, SHORT_FILE_BYTES)
+      ? [...new Set(uses.flatMap(({ facts }) => facts))]
+      : given;
+  });
   const parts = narrowed.filter((file) => !files.includes(file));
   return { files: narrowed, notes: parts.length > 0 ? [say("narrowed", { files: parts.join(", ") })] : [] };
 }

@@ -1,5 +1,6 @@
-// A further message to a fork: it steers one that is running, and starts another run of one that has ended.
+// A further message to a fork, sent by its parent or typed into its session. It steers a run under way, or starts another.
 import forkText from "../../../prompts/fork.md" with { type: "text" };
+import type { PromptStart } from "../../host/extension.ts";
 import type { Turn } from "../../host/host.ts";
 import { modelName } from "../../host/models.ts";
 import { type Rule, staysWithin, stricter } from "../../host/rules.ts";
@@ -9,24 +10,24 @@ import { loadPhrases } from "../../util/prompts.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import { tellParent } from "../finish/deliver.ts";
+import { followAgent } from "../guard/confine.ts";
 import { KINDS } from "../kinds.ts";
-import type { Steering } from "../run/conversation.ts";
 import type { Run } from "../run/run.ts";
-import { assertNotElsewhere, findOwnFork } from "../store/family.ts";
+import { assertNotElsewhere, findOwnFork, toFork } from "../store/family.ts";
+import type { Ancestor } from "../store/lineage.ts";
 import type { Fork } from "../store/record.ts";
 import { fitToWorktree, pointAtWorktree } from "../worktree.ts";
 import { type Invocation, pickModel } from "./admit.ts";
 import { fitAttachments, preloadFiles } from "./briefing.ts";
-import { assertWithinBudget, controlsOf, launch, type Opening } from "./launch.ts";
+import { assertWithinBudget, controlsOf, launch, type Opening, originOf } from "./launch.ts";
 import { rulesUnder } from "./rules.ts";
-import { originOf } from "./spawn.ts";
 import type { ForkRequest } from "./start.ts";
 
 const say = loadPhrases(forkText);
 const MOST_ORIGINS = 20;
 
 /** The parent's model would otherwise take the fork's next result for an answer to its own words. */
-export function tellOfMessage(app: App, chatID: string, { session, record }: Fork, text: string): void {
+function tellOfMessage(app: App, chatID: string, { session, record }: Fork, text: string): void {
   if (!KINDS[record.kind].parentSees) return;
   tellParent(app, chatID, say("steered-by-hand", { id: session.id, task: record.task, text: oneLine(text, 2000) }));
 }
@@ -35,19 +36,34 @@ async function compose(
   app: App,
   fork: Fork,
   request: ForkRequest,
-  { rules, model }: { rules: Rule[]; model: ModelRef },
-): Promise<Required<Steering> & { notes: string[] }> {
-  const [files, attached] = await Promise.all([
+  { rules, model, lead = [] }: { rules: Rule[]; model: ModelRef; lead?: string[] },
+): Promise<{ turn: Turn; notes: string[] }> {
+  const [{ reads, ...files }, { attachments, ...attached }] = await Promise.all([
     preloadFiles(app, request, rules, { fork }),
     fitAttachments(app, request, model),
   ]);
-  return {
-    text: request.prompt,
-    reads: files.reads,
-    attachments: attached.attachments,
-    hidden: [...files.hidden, ...attached.hidden],
-    notes: [...files.notes, ...attached.notes],
-  };
+  const hidden = [...lead, ...files.hidden, ...attached.hidden];
+  const turn = { agent: fork.record.agent, model, text: request.prompt, hidden, reads, attachments };
+  return { turn, notes: [...files.notes, ...attached.notes] };
+}
+
+/** Returns notes on what was not passed, or undefined if it is too late to steer. */
+export async function steer(app: App, caller: Caller, run: Run, request: ForkRequest): Promise<string[] | undefined> {
+  const { id, fork, seen } = run.watch;
+  const { ceiling, model, worktree } = fork.record;
+  // The host reads a session's rules once a turn, so they cannot be tightened under a running fork.
+  if (!staysWithin(ceiling, caller.rules)) throw new Refusal(say("steer-too-wide", { id }), "denied");
+  const { turn, notes } = await compose(app, fork, request, {
+    rules: stricter(caller.rules, fork.session.rules),
+    model,
+  });
+  if (!run.conversation.steer({ ...turn, text: pointAtWorktree(turn.text, worktree) })) return undefined;
+  run.watch.note(`steered: ${oneLine(request.prompt, 500)}`);
+  if (!caller.request) {
+    seen.userWords.push({ kind: "message", text: request.prompt });
+    tellOfMessage(app, caller.session.id, fork, request.prompt);
+  }
+  return request.model === undefined || request.model === modelName(model) ? notes : [...notes, say("model-kept")];
 }
 
 /** One that ended in the queue was never told its task, which a follow-up takes for granted. */
@@ -57,28 +73,8 @@ async function assertBegun({ host }: App, { session, record }: Fork): Promise<vo
   throw new Refusal(say("never-started", { id: session.id }), "conflict");
 }
 
-/** Returns notes on what was not passed, or undefined if it is too late to steer. */
-export async function steer(app: App, caller: Caller, run: Run, request: ForkRequest): Promise<string[] | undefined> {
-  const { fork } = run.watch;
-  // The host reads a session's rules once a turn, so they cannot be tightened under a running fork.
-  if (!staysWithin(fork.record.ceiling, caller.rules)) {
-    throw new Refusal(say("steer-too-wide", { id: fork.session.id }), "denied");
-  }
-  const rules = stricter(caller.rules, fork.session.rules);
-  const { notes, ...message } = await compose(app, fork, request, { rules, model: fork.record.model });
-  if (!run.conversation.steer({ ...message, text: pointAtWorktree(message.text, fork.record.worktree) }))
-    return undefined;
-  run.watch.note(`steered: ${oneLine(request.prompt, 500)}`);
-  if (!caller.request) {
-    run.watch.seen.userWords.push({ kind: "message", text: request.prompt });
-    tellOfMessage(app, caller.session.id, fork, request.prompt);
-  }
-  const keepsModel = request.model !== undefined && request.model !== modelName(fork.record.model);
-  return [...notes, ...(keepsModel ? [say("model-kept")] : [])];
-}
-
 /** Puts an ended fork under the stricter of its first ceiling and its parent's rules now, and returns those. */
-export async function confineAgain(app: App, caller: Caller, fork: Fork): Promise<Rule[]> {
+async function confineAgain(app: App, caller: Caller, fork: Fork): Promise<Rule[]> {
   const { record, session } = fork;
   assertNotElsewhere(fork);
   const own = await rulesUnder(app, stricter(record.ceiling, caller.rules), record.agent);
@@ -98,18 +94,14 @@ export async function reopen(
   const { record } = fork;
   await assertBegun(app, fork);
   const model = pickModel(record.model, request.model);
-  const rules = await confineAgain(app, caller, fork);
-  const assign = async (): Promise<{ turn: Turn; notes: string[] }> => {
-    const { notes, hidden, ...message } = await compose(app, fork, request, { rules, model });
-    return { turn: { ...message, agent: record.agent, model, hidden: [say("follow-up"), ...hidden] }, notes };
-  };
-  const assignment = await assign();
+  const settings = { rules: await confineAgain(app, caller, fork), model, lead: [say("follow-up")] };
+  const assignment = await compose(app, fork, request, settings);
   const origins = [...(record.origins ?? []), originOf(caller)].slice(-MOST_ORIGINS);
   Object.assign(record, { model, origins, background: request.background === true });
   assertWithinBudget(app, fork);
   if (!caller.request) tellOfMessage(app, caller.session.id, fork, request.prompt);
   // An attempt's files are its own, and whoever opens one adds to its turn.
-  return { fork, ...assignment, refresh: record.worktree ? undefined : assign };
+  return { fork, ...assignment, refresh: record.worktree ? undefined : () => compose(app, fork, request, settings) };
 }
 
 /** For a fork in the user's tree. `steered` is set, to notes, if the message joined a run under way. */
@@ -126,7 +118,7 @@ export async function followUpFork(
     return steered !== undefined;
   };
   const run = await launch(app, {
-    ...controlsOf(app, invocation, request),
+    ...controlsOf(app, invocation, request.background),
     kind: record.kind,
     task: request.title || request.prompt,
     model: request.model,
@@ -136,4 +128,59 @@ export async function followUpFork(
   });
   if (!steered && !caller.request) run.watch.seen.userWords.push({ kind: "message", text: request.prompt });
   return { run, steered };
+}
+
+async function reopenForUser(app: App, caller: Caller, { sessionID, agent, model }: PromptStart): Promise<Opening> {
+  const session = await app.host.session(sessionID);
+  const fork = session && toFork(session);
+  if (!fork) throw new Refusal("This fork's record could not be read.", "unreadable");
+  const advice = "Send it a follow-up from /forks.";
+  if (fork.record.worktree)
+    throw new Refusal(`This attempt has ended, and its worktree may be another's now. ${advice}`, "conflict");
+  Object.assign(fork.record, { agent, model, background: false });
+  await confineAgain(app, caller, fork);
+  return { fork };
+}
+
+/** Undefined if another message got there first, and started a run. */
+async function startTypedRun(app: App, prompt: PromptStart, { kind, source }: Ancestor): Promise<Run | undefined> {
+  const caller = await app.host.caller(source);
+  let isOwn = true;
+  const join = async ({ conversation }: Run): Promise<boolean> => {
+    isOwn = conversation.isOver;
+    return !isOwn;
+  };
+  const open = (): Promise<Opening> => reopenForUser(app, caller, prompt);
+  const into = { sessionID: prompt.sessionID, join };
+  const run = await launch(app, { kind, invocation: { caller }, task: "", into, open });
+  return isOwn ? run : undefined;
+}
+
+/**
+ * A user can type into a fork's session. That turn is watched, limited and recorded like any other: `adopted` says that
+ * it began the run. It never waits for a run that is in a turn, as the two messages may have been taken for each other.
+ */
+export async function adoptTurn(
+  app: App,
+  prompt: PromptStart,
+  fork: Ancestor,
+): Promise<{ run: Run; adopted: boolean }> {
+  const { text = "" } = prompt;
+  const running = app.registry.runs.get(fork.id);
+  const adopted = !running || running.conversation.isOver;
+  const run = adopted ? await startTypedRun(app, prompt, fork) : running;
+  if (!run) return adoptTurn(app, prompt, fork);
+  const { watch, conversation } = run;
+  if (watch.queued)
+    app.host.notify({ level: "info", message: "This fork is queued. Your message goes out as it starts." });
+  while (conversation.pause) await conversation.pause.promise;
+  if (watch.halted) throw new Refusal(`This message was not sent: ${watch.halted.cause}.`, "conflict");
+  if (!adopted) {
+    if (!conversation.join(prompt.model)) return adoptTurn(app, prompt, fork);
+    await followAgent(app, watch.fork, prompt.agent);
+    watch.note(`steered: ${oneLine(text, 500)}`);
+  }
+  watch.seen.userWords.push({ kind: "message", text });
+  tellOfMessage(app, fork.source, watch.fork, text);
+  return { run, adopted };
 }

@@ -1,6 +1,6 @@
 // What a fork may do: never more than its parent, and less where its own agent or its job says so.
 import { ALLOW_ALL, DENY_ALL, evaluate, type Rule, stricter } from "../../host/rules.ts";
-import type { AgentInfo } from "../../host/types.ts";
+import type { AgentInfo, Caller } from "../../host/types.ts";
 import { matches } from "../../host/wildcards.ts";
 import { Refusal } from "../../util/errors.ts";
 import { listSome, oneLine } from "../../util/text.ts";
@@ -23,18 +23,11 @@ const ruleFor =
   (permission: string): Rule => ({ permission, pattern: "*", action });
 const keyOf = ({ permission, pattern, action }: Rule): string => `${action} ${permission} ${pattern}`;
 
-export async function findAgent({ host, options }: App, name: string): Promise<{ agent: AgentInfo; all: AgentInfo[] }> {
-  const all = await host.agents();
+export function findAgent(app: App, all: AgentInfo[], name: string): AgentInfo {
   const agent = all.find((one) => one.name === name);
-  if (agent) return { agent, all };
-  const known = listSome(
-    all
-      .filter(({ hidden }) => !hidden)
-      .map((one) => one.name)
-      .sort(),
-    30,
-  );
-  const advice = name === options.agent ? ` Define it, or set the plugin's "agent" option.` : "";
+  if (agent) return agent;
+  const known = listSome(all.flatMap((one) => (one.hidden ? [] : one.name)).sort(), 30);
+  const advice = name === app.options.agent ? ` Define it, or set the plugin's "agent" option.` : "";
   throw new Refusal(`Agent "${oneLine(name, 80)}" does not exist.${advice} Known agents: ${known}.`, "not-found");
 }
 
@@ -55,9 +48,9 @@ function listOwnRules(agent: AgentInfo, all: AgentInfo[]): Rule[] {
 }
 
 /** What a session may do when it runs as `name` under `ceiling`. */
-export async function rulesUnder(app: App, ceiling: Rule[], name: string): Promise<Rule[]> {
-  const { agent, all } = await findAgent(app, name);
-  return stricter(ceiling, [ALLOW_ALL, ...listOwnRules(agent, all)]);
+export async function rulesUnder(app: App, ceiling: Rule[], name: string, caller?: Caller): Promise<Rule[]> {
+  const all = await (caller ? app.registry.once(caller, "agents", () => app.host.agents()) : app.host.agents());
+  return stricter(ceiling, [ALLOW_ALL, ...listOwnRules(findAgent(app, all, name), all)]);
 }
 
 /** A denied tool is not sent. A full fork keeps its parent's list of tools, which the cached prefix begins with. */

@@ -1,3 +1,4 @@
+// Starts a new fork: chooses what it is told of its chat, and puts its first message together.
 import contextText from "../../../prompts/context.md" with { type: "text" };
 import forkText from "../../../prompts/fork.md" with { type: "text" };
 import type { Turn } from "../../host/host.ts";
@@ -5,29 +6,17 @@ import type { Rule } from "../../host/rules.ts";
 import type { Caller, ModelRef } from "../../host/types.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import type { App } from "../app.ts";
+import { arrangeForCache, estimateTokens } from "../run/prefixes.ts";
 import type { Assignment, Run } from "../run/run.ts";
-import type { Fork } from "../store/record.ts";
 import { type Invocation, pickModel } from "./admit.ts";
-import {
-  briefOn,
-  fitAttachments,
-  fitLiveContext,
-  narrowFiles,
-  type PreloadedFiles,
-  preloadFiles,
-  readChatFor,
-  type Task,
-} from "./briefing.ts";
-import { controlsOf, launch, type Opening } from "./launch.ts";
-import { estimateTokens, findPrefix } from "./prefixes.ts";
+import * as briefing from "./briefing.ts";
+import { controlsOf, type ForkPlan, launch, type Opening, spawnFork } from "./launch.ts";
 import { findAgent, isReadOnly, makeReadOnly, rulesUnder } from "./rules.ts";
-import { type ForkPlan, spawnFork } from "./spawn.ts";
 
 const say = loadPhrases(contextText);
-/** Providers cache no shorter prefix. */
-const LEAST_CACHED_TOKENS = 1024;
+const ROLE = loadPhrases(forkText)("role");
 
-export interface ForkRequest extends Task {
+export interface ForkRequest extends briefing.Task {
   /** What the user typed. It names the fork, in place of the prompt. */
   title?: string;
   context?: "compact" | "full" | "fresh";
@@ -51,39 +40,60 @@ export interface Brief {
 
 export type Briefer = (model: ModelRef) => Promise<Brief>;
 
-function once<T>(compute: () => Promise<T>): () => Promise<T> {
-  let result: Promise<T> | undefined;
-  return () => (result ??= compute());
-}
-
 /** What a fork is told of its chat, and what follows from that. */
 interface Background extends Pick<ForkPlan, "agent" | "context" | "inherit"> {
   rules: Rule[];
   shared: string[];
   own: string[];
-  files: PreloadedFiles;
-  /** Reads the files again. */
-  load(): Promise<PreloadedFiles>;
+  /** The files that it asks for, and what was read of them. */
+  task: briefing.Task;
+  files: briefing.PreloadedFiles;
+  notes: string[];
 }
 
 /** As a briefing, or not at all. Its agent's rules may be stricter than the parent's, so they decide what it is shown. */
-async function prepareBriefed(
+async function summariseChat(
   app: App,
   caller: Caller,
   request: ForkRequest,
   signal?: AbortSignal,
 ): Promise<Background> {
   const { agent = app.options.agent, prompt, title = "" } = request;
-  const rules = await rulesUnder(app, caller.rules, agent);
-  const chat = request.context === "fresh" ? undefined : await readChatFor(app, caller, rules);
-  const narrowed = chat ? narrowFiles(app, chat, request.files ?? []) : { files: request.files, notes: [] };
-  const load = async (signal?: AbortSignal): Promise<PreloadedFiles> => {
-    const loaded = await preloadFiles(app, { prompt, files: narrowed.files }, rules, { signal });
-    return { ...loaded, notes: [...narrowed.notes, ...loaded.notes] };
+  const rules = await rulesUnder(app, caller.rules, agent, caller);
+  const chat = request.context !== "fresh" && (await briefing.readChatFor(app, caller, rules));
+  const { files: named, notes = [] } = chat ? briefing.narrowFiles(app, chat, request.files) : { files: request.files };
+  const task = { prompt, files: named };
+  const files = await briefing.preloadFiles(app, task, rules, { signal });
+  const told = chat && (await briefing.briefOn(app, caller, chat, `${title}\n${prompt}`, files.reads));
+  return { shared: [], own: [], ...told, agent, context: chat ? "compact" : "none", rules, task, files, notes };
+}
+
+async function writeBrief(
+  app: App,
+  caller: Caller,
+  request: ForkRequest,
+  model: ModelRef,
+  background: Background,
+): Promise<Brief> {
+  const { agent, context, inherit, rules, files } = background;
+  const attached = await briefing.fitAttachments(app, request, model);
+  const limits = request.readOnly || isReadOnly(rules) ? [say("read-only")] : [];
+  return {
+    plan: { agent, model, context, inherit, cacheGroup: caller.session.id },
+    turn: {
+      agent,
+      model,
+      shared: { hidden: [...background.shared, ROLE, ...limits], reads: files.reads },
+      hidden: [...background.own, ...files.hidden, ...attached.hidden],
+      text: request.prompt,
+      attachments: attached.attachments,
+    },
+    notes: [...background.notes, ...files.notes, ...attached.notes],
+    async reload() {
+      const files = await briefing.preloadFiles(app, background.task, rules);
+      return writeBrief(app, caller, request, model, { ...background, files });
+    },
   };
-  const files = await load(signal);
-  const told = chat ? await briefOn(app, caller, chat, `${title}\n${prompt}`, files.reads) : { shared: [], own: [] };
-  return { ...told, agent, context: chat ? "compact" : "none", rules, files, load };
 }
 
 /** Checks the agent and reads the files. The function it returns briefs a fork for each model given to it. */
@@ -93,80 +103,46 @@ export async function prepareBriefs(
   request: ForkRequest,
   signal?: AbortSignal,
 ): Promise<Briefer> {
+  const { agent, rules } = caller;
   const wantsFull = (request.context ?? app.options.context) === "full";
-  const briefed = once(() => prepareBriefed(app, caller, request, signal));
-  const load = (signal?: AbortSignal): Promise<PreloadedFiles> => preloadFiles(app, request, caller.rules, { signal });
-  const obstacle =
-    (request.agent ?? caller.agent) === caller.agent ? request.notFullBecause : "it runs as another agent";
-  const fullFiles = wantsFull && !obstacle ? await load(signal) : undefined;
-  if (!fullFiles) await briefed();
+  const obstacle = (request.agent ?? agent) === agent ? request.notFullBecause : "it runs as another agent";
+  const files = wantsFull && !obstacle && (await briefing.preloadFiles(app, request, rules, { signal }));
+  let summary = files ? undefined : Promise.resolve(await summariseChat(app, caller, request, signal));
   // An agent that is asked for by name brings its model, as it does to the host's own subagents.
-  const ownModel = request.agent && !request.model ? (await findAgent(app, request.agent)).agent.model : undefined;
-  const source = { model: caller.model, liveContext: once(() => caller.liveContext()) };
+  const ownModel =
+    request.agent && !request.model ? findAgent(app, await app.host.agents(), request.agent).model : undefined;
 
-  const choose = async (model: ModelRef): Promise<Background & { reason?: string }> => {
-    if (!fullFiles) return { ...(await briefed()), reason: wantsFull ? obstacle : undefined };
-    const { live, reason } = await fitLiveContext(
-      app,
-      source,
-      model,
-      estimateTokens([request.prompt], fullFiles.reads),
-    );
-    if (!live) return { ...(await briefed()), reason };
-    const { agent, rules } = caller;
+  const summarise = async (reason?: string): Promise<Background> => {
+    summary ??= summariseChat(app, caller, request, signal);
+    const background = await summary;
+    const why = wantsFull ? [`context: compact, not full, because ${reason}`] : [];
+    return { ...background, notes: [...why, ...background.notes] };
+  };
+  const choose = async (model: ModelRef): Promise<Background> => {
+    if (!files) return summarise(obstacle);
+    const tokens = estimateTokens([request.prompt], files.reads);
+    const { live, reason } = await briefing.fitLiveContext(app, caller, model, tokens);
+    if (!live) return summarise(reason);
     const inherit = { from: caller, context: live };
-    return { agent, rules, context: "full", inherit, shared: [say("full")], own: [], files: fullFiles, load };
+    return { agent, rules, context: "full", inherit, shared: [say("full")], own: [], task: request, files, notes: [] };
   };
-
-  return async (usual) => {
-    const model = ownModel ?? usual;
-    const [background, attached] = await Promise.all([choose(model), fitAttachments(app, request, model)]);
-    const { agent, context, inherit, reason } = background;
-    const limits = request.readOnly || isReadOnly(background.rules) ? [say("read-only")] : [];
-    const withFiles = ({ reads, hidden, notes }: PreloadedFiles): Brief => ({
-      plan: { agent, model, context, inherit, cacheGroup: caller.session.id },
-      turn: {
-        agent,
-        model,
-        shared: { hidden: [...background.shared, loadPhrases(forkText)("role"), ...limits], reads },
-        hidden: [...background.own, ...hidden, ...attached.hidden],
-        text: request.prompt,
-        attachments: attached.attachments,
-      },
-      notes: [...(reason ? [`context: compact, not full, because ${reason}`] : []), ...notes, ...attached.notes],
-      reload: async () => withFiles(await background.load()),
-    });
-    return withFiles(background.files);
-  };
-}
-
-/**
- * A fork cannot know whether others will start with it. Where the prefix is too small to wait for, it keeps only a
- * briefing that outweighs the files, since forks that start together often have different ones.
- */
-function assign(fork: Fork, { turn, notes }: Brief): Assignment {
-  const { hidden = [], reads = [] } = turn.shared ?? {};
-  const [common, files] = [estimateTokens(hidden), estimateTokens([], reads)];
-  if (findPrefix(fork, turn)) return { turn, notes };
-  if (fork.record.context === "full" || common + files < LEAST_CACHED_TOKENS)
-    return { notes, turn: { ...turn, shared: undefined, hidden: [...hidden, ...(turn.hidden ?? [])], reads } };
-  return { notes, turn: files < common ? { ...turn, shared: { hidden, reads: [] }, reads } : turn };
+  return async (model) => writeBrief(app, caller, request, ownModel ?? model, await choose(ownModel ?? model));
 }
 
 /** Starts a fork in the user's own tree. Everything that can be refused is checked before its session exists. */
 export function startFork(app: App, invocation: Invocation, request: ForkRequest, briefer?: Briefer): Promise<Run> {
   const { caller, signal } = invocation;
-  const { background, model } = request;
+  const { background, model, readOnly } = request;
   const task = request.title || request.prompt;
   const open = async (): Promise<Opening> => {
     const briefFor = briefer ?? (await prepareBriefs(app, caller, request, signal));
     const brief = await briefFor(pickModel(caller.model, model));
     signal?.throwIfAborted();
-    const extra = { background, readOnly: request.readOnly };
-    const ceiling = request.readOnly ? makeReadOnly(caller.rules) : caller.rules;
+    const ceiling = readOnly ? makeReadOnly(caller.rules) : caller.rules;
+    const extra = { background, readOnly };
     const fork = await spawnFork(app, caller, { ...brief.plan, kind: "fork", task, ceiling, extra });
-    const refresh = async (): Promise<Assignment> => assign(fork, await brief.reload());
-    return { fork, ...assign(fork, brief), refresh };
+    const assign = ({ turn, notes }: Brief): Assignment => ({ turn: arrangeForCache(fork, turn), notes });
+    return { fork, ...assign(brief), refresh: () => brief.reload().then(assign) };
   };
-  return launch(app, { ...controlsOf(app, invocation, request), kind: "fork", task, model, open });
+  return launch(app, { ...controlsOf(app, invocation, background), kind: "fork", task, model, open });
 }

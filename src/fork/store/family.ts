@@ -1,13 +1,14 @@
 // Which forks belong to a chat: its own, those of the chats that it carries on from, and those that it was cloned with.
 import { detailsSchema } from "../../context/fork-reports.ts";
+import { redactValue } from "../../context/redact/index.ts";
 import type { Part, SessionInfo } from "../../host/types.ts";
 import { Refusal } from "../../util/errors.ts";
 import { isThisProcess } from "../../util/owner.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
-import { chatsBehind } from "../finish/successor.ts";
 import { isRaceID } from "../races.ts";
 import { type ForkView, toView } from "../view.ts";
+import { chatsBehind } from "./chat-notes.ts";
 import { type Fork, findUnreadable, readRecord, withTrueStatus } from "./record.ts";
 
 export function toFork(session: SessionInfo): Fork | undefined {
@@ -22,7 +23,7 @@ function listStarted(part: Part): string[] {
   // A chat also hears of another's race, if its user acts on that.
   if (part.type === "text") return ids?.filter((id) => !isRaceID(id)) ?? [];
   if (part.name !== "fork_session" && part.name !== "fork_race") return [];
-  // Earlier releases stored only the text.
+  // A result from before `details` has only its text.
   return ids ?? /^(?:task|race)_id: (\w+)\n/.exec(part.output)?.slice(1) ?? [];
 }
 
@@ -37,7 +38,7 @@ export async function readInherited({ host, registry }: App, chatID: string): Pr
 }
 
 async function findInherited(app: App, chatID: string, id: string): Promise<SessionInfo | undefined> {
-  const session = /^ses_\w+$/.test(id) ? await app.host.session(id) : undefined;
+  const session = await app.host.session(id);
   if (!session) return undefined;
   const raceID = readRecord(session)?.race?.id;
   for (const chat of await chatsBehind(app.host, chatID)) {
@@ -70,15 +71,14 @@ export function currentView({ registry }: App, fork: Fork): ForkView {
   return registry.runs.get(fork.session.id)?.watch.view() ?? toView(fork);
 }
 
-/** A later chat may be on another provider. */
-async function redactView(view: ForkView): Promise<ForkView> {
-  const { redactValue } = await import("../../context/redact/index.ts");
-  return { ...view, ...(await redactValue({ task: view.task, cause: view.cause, step: view.step })) };
-}
-
+/** Another chat's are redacted, as this one may be on another provider. */
 export async function viewsOf(app: App, chatID: string): Promise<ForkView[]> {
-  const views = (await forksOf(app, chatID)).map((fork) => currentView(app, fork));
-  return Promise.all(views.map((view) => (view.source === chatID ? view : redactView(view))));
+  const views = (await forksOf(app, chatID)).map(async (fork) => {
+    const view = currentView(app, fork);
+    const { source, task, cause, step } = view;
+    return source === chatID ? view : { ...view, ...(await redactValue({ task, cause, step })) };
+  });
+  return Promise.all(views);
 }
 
 export async function findOwnFork(app: App, chatID: string, id: string): Promise<Fork> {

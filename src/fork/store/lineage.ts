@@ -16,6 +16,10 @@ export interface Lineage {
   unreadable?: string;
 }
 
+function toAncestor(id: string, { kind, source, worktree, readOnly }: ForkRecord): Ancestor {
+  return { id, kind, source, worktree, readOnly };
+}
+
 /** `inHand` saves asking the host for the session. */
 export async function lineageOf(app: App, sessionID: string, inHand?: SessionInfo): Promise<Lineage> {
   const known = app.registry.lineages;
@@ -27,19 +31,13 @@ export async function lineageOf(app: App, sessionID: string, inHand?: SessionInf
   const above = parentID ? await lineageOf(app, parentID) : undefined;
   const records = session.stored ? await import("./record.ts") : undefined;
   const record = records?.readRecord(session);
-  const origin = record && {
-    id: sessionID,
-    kind: record.kind,
-    source: record.source,
-    worktree: record.worktree,
-    readOnly: record.readOnly,
-  };
+  const origin = record && toAncestor(sessionID, record);
   const lineage: Lineage = {
     depth: above ? above.depth + 1 : 0,
     parentID,
     fork: above && (above.fork ?? origin),
     handoff: above ? undefined : origin,
-    unreadable: above?.unreadable ?? records?.findUnreadable(session),
+    unreadable: above?.unreadable ?? (record ? undefined : records?.findUnreadable(session)),
   };
   known.set(sessionID, lineage);
   return lineage;

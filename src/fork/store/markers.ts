@@ -6,6 +6,7 @@ import path from "node:path";
 import { z } from "zod";
 import { isAlive, ownerSchema, thisProcess } from "../../util/owner.ts";
 import { dataDirectory } from "../../util/paths.ts";
+import { tryOr } from "../../util/try-or.ts";
 import { writeAtomically } from "../../workspace/files.ts";
 import { originSchema, postingSchema } from "./record.ts";
 
@@ -34,12 +35,9 @@ export function writeMarker({ sessionID, owed }: Marked, directory: string): voi
   writeAtomically(fileOf(marker), JSON.stringify(marker));
 }
 
+/** A marker left behind costs one look at the next start. */
 export function clearMarker(marked: Marked): void {
-  try {
-    rmSync(fileOf(marked), { force: true });
-  } catch {
-    // A marker left behind costs one look at the next start.
-  }
+  tryOr(undefined, () => rmSync(fileOf(marked), { force: true }));
 }
 
 async function claim(name: string, directory: string): Promise<Marked[]> {
@@ -56,7 +54,7 @@ async function claim(name: string, directory: string): Promise<Marked[]> {
 
 /** Takes over the forks that a dead process started from `directory`, and the results that it owed. */
 export async function claimAbandoned(directory: string): Promise<Marked[]> {
-  // Earlier releases ended an owed result's name in `.owed`.
+  // An older release may have left an owed result as `.owed`.
   const names = (await readdir(folder()).catch(() => [])).filter((name) => /\.(?:json|owed)$/.test(name));
   return (await Promise.all(names.map((name) => claim(name, directory).catch(() => [])))).flat();
 }

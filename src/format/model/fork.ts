@@ -1,6 +1,6 @@
 // A fork's result, as its parent reads it.
 import resultText from "../../../prompts/results.md" with { type: "text" };
-import type { Dispatched } from "../../fork/actions/dispatch.ts";
+import type { Dispatched, Opinion } from "../../fork/actions/dispatch.ts";
 import type { ForkReport, RefusedCall, UserWords } from "../../fork/finish/report.ts";
 import { SUMMARY_BYTES } from "../../fork/finish/summary.ts";
 import type { Answer } from "../../fork/races.ts";
@@ -15,6 +15,8 @@ const say = loadPhrases(resultText);
 
 /** The host's limit is 2,000. */
 const SUMMARY_LINES = 1000;
+/** The host cuts a tool's result at 50 KB, which would lose the last opinions. */
+const ALL_SUMMARIES_BYTES = 32_000;
 const FACT_BYTES = 4000;
 const LISTED_WORDS = 8;
 const WORDS_BYTES = 1200;
@@ -79,11 +81,11 @@ export function listFacts({ id, changes, failedCommands, refusals, userWords, no
     .map(formatFact);
 }
 
-function listStatus({ status, cause }: Heading): string[] {
+function listStatus({ status, cause }: Omit<Heading, "id">): string[] {
   return [`status: ${status}`, ...(cause ? [formatFact(`cause: ${cause}`)] : [])];
 }
 
-export function formatHeader(heading: Heading): string {
+function formatHeader(heading: Heading): string {
   return [`task_id: ${heading.id}`, ...listStatus(heading)].join("\n");
 }
 
@@ -91,7 +93,7 @@ export function formatRunning(id: string, advice: string, notes: string[] = []):
   return [formatHeader({ id, status: "running" }), "", advice, ...notes.map(formatFact)].join("\n");
 }
 
-export function formatReport(report: ForkReport): Answer {
+function formatReport(report: ForkReport): Answer {
   const { id, task, status, text, model, elapsedMs, usage } = report;
   const facts = listFacts(report);
   const totals = [`model: ${model}`, `time: ${formatDuration(elapsedMs)}`, `cost: ${formatCost(usage)}`];
@@ -105,12 +107,33 @@ export function formatReport(report: ForkReport): Answer {
 
 export function formatDispatched(outcome: Dispatched): Answer {
   if (outcome.type === "race") return outcome;
+  if (outcome.type === "opinions") return formatOpinions(outcome.opinions);
   if (outcome.type === "ended") return formatReport(outcome.report);
   const { fork, how, notes } = outcome;
   const { id } = fork.session;
   return {
     content: formatRunning(id, say(how === "started" ? "running" : how), notes),
-    details: { reports: [{ id, task: fork.record.task, facts: listStatus({ id, status: "running" }) }] },
+    details: { reports: [{ id, task: fork.record.task, facts: listStatus({ status: "running" }) }] },
+  };
+}
+
+function formatOpinion({ outcome }: Opinion, limit: number): Answer {
+  if (outcome.type === "ended") return formatReport({ ...outcome.report, text: elide(outcome.report.text, limit) });
+  if (outcome.type === "not-started")
+    return { content: listStatus({ ...outcome, status: "failed" }).join("\n"), failed: outcome.cause };
+  const header = formatHeader({ id: outcome.fork.session.id, status: "running" });
+  return { ...formatDispatched(outcome), content: [header, ...outcome.notes.map(formatFact)].join("\n") };
+}
+
+function formatOpinions(opinions: Opinion[]): Answer {
+  const limit = Math.floor(ALL_SUMMARIES_BYTES / opinions.length);
+  const answers = opinions.map((opinion) => ({ ...formatOpinion(opinion, limit), model: opinion.model }));
+  const blocks = answers.map(({ model, content }) => `${say("opinion", { model })}\n${content}`);
+  const isRunning = opinions.some(({ outcome }) => outcome.type === "running");
+  return {
+    content: [...blocks, say(isRunning ? "compare-later" : "compare")].join("\n\n"),
+    details: { reports: answers.flatMap(({ details }) => details?.reports ?? []) },
+    failed: answers.every(({ failed }) => failed) ? answers[0]?.failed : undefined,
   };
 }
 
@@ -122,12 +145,11 @@ export function formatDelivery(report: ForkReport): Pick<Posting, "text" | "deta
 export function formatInterruption(fork: ForkView, changes: ForkReport["changes"]): Pick<Posting, "text" | "details"> {
   const { id, task, elapsedMs } = fork;
   const facts = [...listStatus(fork), ...(changes ? listChangeFacts(changes).map(formatFact) : [])];
-  const advice =
-    elapsedMs === 0 ? say("not-resumable") : `${changes ? "" : `${say("maybe-changed")} `}${say("resumable")}`;
-  return {
-    text: [say("interrupted", { task: escapeTags(task) }), [`task_id: ${id}`, ...facts].join("\n"), advice].join(
-      "\n\n",
-    ),
-    details: { reports: [{ id, task, facts }] },
-  };
+  const resumable = changes ? say("resumable") : `${say("maybe-changed")} ${say("resumable")}`;
+  const paragraphs = [
+    say("interrupted", { task: escapeTags(task) }),
+    [`task_id: ${id}`, ...facts].join("\n"),
+    elapsedMs === 0 ? say("not-resumable") : resumable,
+  ];
+  return { text: paragraphs.join("\n\n"), details: { reports: [{ id, task, facts }] } };
 }

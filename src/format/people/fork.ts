@@ -1,10 +1,13 @@
-// A fork as the user reads of it. The terminal half loads this too.
+// Forks as the user reads of them. The terminal half loads this too.
+import type { Costs, Stopped } from "../../fork/actions/control.ts";
 import type { ForkReport, ForkResult } from "../../fork/finish/report.ts";
 import { KINDS } from "../../fork/kinds.ts";
-import { type ForkView, formatUsage } from "../../fork/view.ts";
-import { elide, formatDuration, oneLine, plural, stripControls } from "../../util/text.ts";
+import { type ForkView, formatUsage, sumUsage } from "../../fork/view.ts";
+import { elide, formatDuration, formatUsd, oneLine, plural, stripControls } from "../../util/text.ts";
 
 const FILES_IN_BRIEF = 8;
+const LISTED = 100;
+const FOUND_LISTED = 20;
 
 export const joinFacts = (facts: (string | false | undefined)[]): string => facts.filter(Boolean).join(" · ");
 
@@ -12,7 +15,7 @@ export function formatProgress({ step, elapsedMs, usage }: ForkView): string {
   return `${oneLine(step ?? "", 60)} · ${formatDuration(elapsedMs)} · ${formatUsage(usage)}`;
 }
 
-/** What the fork spared its chat. Undefined until a result has come back, and for a fork of an earlier release. */
+/** What the fork spared its chat. Undefined until a result has come back and been counted. */
 export function formatSpared({ spared }: Pick<ForkView, "spared">): string | undefined {
   if (!spared?.work) return undefined;
   return `${spared.work.toLocaleString("en-US")} tokens of work, ${spared.returned.toLocaleString("en-US")} came back`;
@@ -63,4 +66,48 @@ export function formatResult(fork: ForkView, { summary, changed, unknown = [] }:
   ]
     .filter(Boolean)
     .join("\n");
+}
+
+/** The newest of them. Attempts are left out: they go beneath their race. */
+export function listRows(all: ForkView[]): string[] {
+  const forks = all.filter(({ race }) => !race);
+  const earlier = forks.length > LISTED ? [`(${plural(forks.length - LISTED, "earlier fork")} not listed)`] : [];
+  return [...earlier, ...forks.slice(-LISTED).map((fork) => joinFacts([formatRow(fork), formatSpared(fork)]))];
+}
+
+export function listCosts({ forks, spent, budgets }: Costs): string[] {
+  const of = (budget?: number): string => (budget ? ` of ${formatUsd(budget)}` : "");
+  const sum = (part: "work" | "returned"): number => forks.reduce((all, { spared }) => all + (spared?.[part] ?? 0), 0);
+  const spared = formatSpared({ spared: { work: sum("work"), returned: sum("returned") } });
+  return [
+    ...(forks.length === 0 ? ["This chat has no forks."] : []),
+    ...forks
+      .slice(-LISTED)
+      .map((fork) => joinFacts([fork.id, formatUsage(fork.usage), oneLine(fork.task, 80), formatSpared(fork)])),
+    `total: ${formatUsage(sumUsage(forks.map(({ usage }) => usage)))}`,
+    ...(spared ? [`kept out of this chat: ${spared}`] : []),
+    `all chats' forks, last 24 hours: ${formatUsd(spent.daily)}${of(budgets.daily)}`,
+    `all chats' forks, last 7 days: ${formatUsd(spent.weekly)}${of(budgets.weekly)}`,
+  ];
+}
+
+export function formatStopped({ fork: { id, status, cause }, wasRunning }: Stopped): string {
+  const outcome = wasRunning ? cause && `cause: ${oneLine(cause)}` : "It was not running.";
+  return [`task_id: ${id}`, `status: ${status}`, outcome].filter(Boolean).join("\n");
+}
+
+export function formatMoved(forks: ForkView[]): string {
+  if (forks.length === 0)
+    return "This chat is not waiting for a fork that can be moved. Races and isolated forks take --bg as they start.";
+  const lines = forks.map(({ task }) => `In the background now: ${oneLine(task, 80)}`);
+  return [...lines, "Each result will arrive in the chat as its fork ends."].join("\n");
+}
+
+export function formatFound(forks: ForkView[]): string {
+  const rows = forks.slice(0, FOUND_LISTED).map((fork) => {
+    const day = fork.endedAt && new Date(fork.endedAt).toLocaleDateString("sv");
+    return joinFacts([formatRow(fork), day || undefined]);
+  });
+  const more = forks.length > FOUND_LISTED ? [`(${forks.length - FOUND_LISTED} older ones match too: add a word)`] : [];
+  return [...rows, ...more, "/forks show | open | diff <task_id>"].join("\n");
 }

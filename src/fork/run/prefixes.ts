@@ -4,6 +4,8 @@ import type { Turn } from "../../host/host.ts";
 import { RecentMap } from "../../util/recent.ts";
 import type { Fork } from "../store/record.ts";
 
+/** Providers cache no shorter prefix. */
+const LEAST_CACHED_TOKENS = 1024;
 /** Below this, the wait would cost more than it saves. */
 const WORTH_WAITING_TOKENS = 10_000;
 const LONGEST_WAIT_MS = 5000;
@@ -24,32 +26,35 @@ export function findPrefix({ cache }: Fork, turn?: Turn): string | undefined {
   return createHash("sha256").update(JSON.stringify(identity)).digest("hex");
 }
 
-/** How a run says whether the provider has begun to answer it. Only the first call counts. */
-export type Report = (isCached: boolean) => void;
+/**
+ * A fork cannot know whether others will start with it. Where the prefix is too small to wait for, it keeps only a
+ * briefing that outweighs the files, since forks that start together often have different ones.
+ */
+export function arrangeForCache(fork: Fork, turn: Turn): Turn {
+  if (findPrefix(fork, turn)) return turn;
+  const { hidden = [], reads = [] } = turn.shared ?? {};
+  const [common, files] = [estimateTokens(hidden), estimateTokens([], reads)];
+  if (fork.record.context === "full" || common + files < LEAST_CACHED_TOKENS)
+    return { ...turn, shared: undefined, hidden: [...hidden, ...(turn.hidden ?? [])], reads };
+  return files < common ? { ...turn, shared: { hidden, reads: [] }, reads } : turn;
+}
 
 export class Prefixes {
   private readonly leaders = new Map<string, Promise<void>>();
   private readonly cachedAt = new RecentMap<string, number>(100);
 
-  /** `wait` is set for a run that should let another go first. */
-  enter(prefix: string, signal: AbortSignal): { wait?: Promise<unknown>; report: Report } {
-    const leader = this.leaders.get(prefix);
-    const isWarm = Date.now() - (this.cachedAt.get(prefix) ?? 0) < WARM_MS;
-    const leading = leader || isWarm ? undefined : Promise.withResolvers<void>();
-    if (leading) this.leaders.set(prefix, leading.promise);
-    let hasReported = false;
-    const report: Report = (isCached) => {
-      if (hasReported) return;
-      hasReported = true;
+  /** Returns a wait, for a run that should let another go first. `isAnswered` says whether its own answer began. */
+  enter(prefix: string, signal: AbortSignal, isAnswered: Promise<boolean>): Promise<unknown> | undefined {
+    const noted = isAnswered.then((isCached) => {
       if (isCached) this.cachedAt.set(prefix, Date.now());
-      if (leading) this.leaders.delete(prefix);
-      leading?.resolve();
-    };
-    if (!leader || isWarm) return { report };
-    const { promise: wait, resolve } = Promise.withResolvers<unknown>();
+      if (this.leaders.get(prefix) === noted) this.leaders.delete(prefix);
+    });
+    if (Date.now() - (this.cachedAt.get(prefix) ?? 0) < WARM_MS) return undefined;
+    const leader = this.leaders.get(prefix);
+    if (!leader) return void this.leaders.set(prefix, noted);
+    const { promise, resolve } = Promise.withResolvers<unknown>();
     const timer = setTimeout(resolve, LONGEST_WAIT_MS);
     signal.addEventListener("abort", resolve);
-    void leader.then(resolve);
-    return { report, wait: wait.finally(() => clearTimeout(timer)) };
+    return Promise.race([promise, leader]).finally(() => clearTimeout(timer));
   }
 }
