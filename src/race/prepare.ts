@@ -2,7 +2,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { App } from "../fork/app.ts";
 import { openRepo } from "../workspace/index.ts";
-import { prepareWorktrees } from "../workspace/pool/prepare.ts";
+import { prepareWorktrees } from "../workspace/pool/acquire.ts";
 import { assertRacesRunHere } from "./environment/platform.ts";
 import { chooseSandbox } from "./environment/sandbox.ts";
 import { EnvironmentState } from "./environment/state.ts";

@@ -155,7 +155,8 @@ testOnSmallDisk("discarding and cleaning need no free space", async () => {
   const said = runOnSmallDisk(
     await makeRepo(undefined, "mkdir node_modules; head -c 2200000 /dev/urandom > node_modules/big"),
     `const [kept, idle] = [await acquire(1), await acquire(2)];
-     await Promise.all([kept.keep(), idle.release(), ws.setRaceRunning(repo, "full", false)]);
+     fs.writeFileSync(kept.root + "/.git/index", "junk");
+     await Promise.all([kept.release(), idle.release(), ws.setRaceRunning(repo, "full", false)]);
      fill();
      await acquire(3).catch(say);
      await ws.discardRace(repo, "full");

@@ -2,8 +2,7 @@ import { expect, test } from "bun:test";
 import fs from "node:fs";
 import fc from "fast-check";
 import { discardRace, setRaceRunning, snapshot } from "../../src/workspace/index.ts";
-import { acquireWorktree } from "../../src/workspace/pool/acquire.ts";
-import { prepareWorktrees } from "../../src/workspace/pool/prepare.ts";
+import { acquireWorktree, prepareWorktrees } from "../../src/workspace/pool/acquire.ts";
 import { makeRepo, read, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();

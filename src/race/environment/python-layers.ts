@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { isInside, resolveLinks } from "../../util/paths.ts";
 import { readIfPresent, statIfPresent } from "../../workspace/files.ts";
-import { makeRelocator } from "../../workspace/pool/copies/relocate.ts";
+import { relocate } from "../../workspace/pool/copies/relocate.ts";
 import { homeDirectory, type Layout, listNames, ownFolders } from "./layout.ts";
 
 const INTERPRETER = /^(python|pypy)[\d.]*t?$/;
@@ -15,8 +15,8 @@ const isVenv = (prefix: string): boolean => fs.existsSync(path.join(prefix, "pyv
 
 /** Scripts are copied, since an installer would write through a link. Of conda's many programs, only Python is taken. */
 function fillBin(prefix: string, layer: string): void {
-  const spellings = new Map([prefix, resolveLinks(prefix)].map((spelling) => [spelling, ""]));
-  const relocate = makeRelocator(resolveLinks(prefix), spellings, layer);
+  const moves = new Map([prefix, resolveLinks(prefix)].map((spelling) => [spelling, ""]));
+  const relocation = { userRoot: resolveLinks(prefix), root: layer, moves };
   fs.rmSync(path.join(layer, "bin"), { recursive: true, force: true });
   fs.mkdirSync(path.join(layer, "bin"), { recursive: true });
   for (const name of listNames(path.join(prefix, "bin")).filter((one) => isVenv(prefix) || INTERPRETER.test(one))) {
@@ -25,7 +25,7 @@ function fillBin(prefix: string, layer: string): void {
     if (!stats?.isFile()) continue;
     const text = stats.size > MAX_SCRIPT_BYTES ? "\0" : fs.readFileSync(original, "latin1");
     if (text.includes("\0")) fs.symlinkSync(original, copy);
-    else fs.writeFileSync(copy, relocate(name, text), { encoding: "latin1", mode: stats.mode });
+    else fs.writeFileSync(copy, relocate(relocation, name, text), { encoding: "latin1", mode: stats.mode });
   }
 }
 

@@ -4,23 +4,22 @@ import path from "node:path";
 import { z } from "zod";
 import { Refusal } from "../../util/errors.ts";
 import { parseStored } from "../../util/stored.ts";
+import { tryOr } from "../../util/try-or.ts";
 import { listNames, readIfPresent, statIfPresent, writeAtomically } from "../files.ts";
 import { raceRef } from "../git/refs.ts";
 import { runGit } from "../git/run.ts";
 import { checkObjectId } from "../git/store.ts";
 import { withLock } from "../lock.ts";
 import type { Repo } from "../types.ts";
-import { readContents } from "./contents.ts";
 import { findExtras } from "./copies/extras.ts";
-import { isCache } from "./copies/litter.ts";
+import { CACHE } from "./copies/names.ts";
 import { hashStats, hashText } from "./copies/stamps.ts";
-import { checkWithheld, fillWorktree, refuseWorktree } from "./fill.ts";
-import { borrowFrom, inside } from "./git-directory.ts";
+import { fillWorktree, refuseWorktree } from "./fill.ts";
+import { borrowFrom, inside, isOwnerGone } from "./git-directory.ts";
 import { locateKept, restoreIgnored } from "./ignored.ts";
-import { isOwnerGone } from "./owner.ts";
-import { bytesOnDisk } from "./space.ts";
-import { deleteWorktree, locateDataFolder, lockPath, nameRepo, openDataFolder, statePath } from "./state.ts";
-import { walk } from "./walk.ts";
+import { deleteWorktree, locateDataFolder, nameRepo, openDataFolder, readContents, statePath } from "./state.ts";
+import type { WorktreeRequest } from "./types.ts";
+import { bytesOnDisk, walk } from "./walk.ts";
 
 const CheckoutState = z.object({
   version: z.literal(1),
@@ -33,17 +32,14 @@ const CheckoutState = z.object({
   bytes: z.number(),
   warnings: z.array(z.string()),
 });
-export type CheckoutState = z.infer<typeof CheckoutState>;
+type CheckoutState = z.infer<typeof CheckoutState>;
 
-export interface CheckoutRequest {
-  raceId: string;
+interface CheckoutRequest extends Pick<WorktreeRequest, "raceId" | "commit" | "withheld"> {
   /** An attempt's number, or a word for a merged whole. */
   attempt: number | string;
-  commit: string;
-  withheld?: string[];
 }
 
-export interface Checkout {
+interface Checkout {
   root: string;
   directory: string;
   warnings: string[];
@@ -56,7 +52,7 @@ export async function takeFingerprint(root: string): Promise<{ fingerprint: numb
   let [fingerprint, bytes] = [0, 0];
   const unreadable = await walk(root, [""], (file, stats) => {
     bytes += bytesOnDisk(stats);
-    if (stats.isDirectory() || isCache(file) || /(^|\/)\.git\/(index|opencode)$/.test(file)) return true;
+    if (stats.isDirectory() || CACHE.test(file) || /(^|\/)\.git\/(index|opencode)$/.test(file)) return true;
     fingerprint = (fingerprint + (hashText(`${file}\0${hashStats(stats)}`) % 2 ** 52)) % 2 ** 52;
     return true;
   });
@@ -70,11 +66,8 @@ export function listCheckouts(): string[] {
 
 /** Undefined if it cannot be read, and then the folder is left alone. */
 export function readCheckout(root: string): CheckoutState | undefined {
-  try {
-    return parseStored(CheckoutState, readIfPresent(statePath(root, "checkout.json")) ?? "", root);
-  } catch {
-    return undefined;
-  }
+  const file = statePath(root, "checkout.json");
+  return tryOr(undefined, () => parseStored(CheckoutState, readIfPresent(file) ?? "", root));
 }
 
 function writeCheckout(root: string, state: CheckoutState): void {
@@ -88,19 +81,15 @@ async function ownObjects(root: string, commit: string): Promise<void> {
   await runGit(["pack-objects", ...flags, ".git/objects/pack/pack"], { ...inside(root), input });
 }
 
-async function createCheckout(
-  repo: Repo,
-  root: string,
-  request: CheckoutRequest,
-  state: CheckoutState,
-): Promise<Checkout> {
-  const { commit } = request;
-  const withheld = checkWithheld(request.withheld);
+async function createCheckout(repo: Repo, root: string, request: CheckoutRequest, source: string): Promise<Checkout> {
+  const { raceId, attempt, commit } = request;
+  const state: CheckoutState = { version: 1, raceId, attempt: String(attempt), source, bytes: 0, warnings: [] };
+  const extras = findExtras(repo, root, request.withheld);
   try {
     writeCheckout(root, state);
-    const extras = findExtras(repo, root, withheld);
-    const { directory, tracked, warnings } = await fillWorktree(repo, { root, commit, extras });
-    await restoreIgnored(root, request, tracked, withheld);
+    const filled = await fillWorktree(repo, root, { commit, extras });
+    const { directory, warnings } = filled;
+    await restoreIgnored(root, request, filled);
     await ownObjects(root, commit);
     for (const name of ["index", "stamps-v1"] as const) rmSync(statePath(root, name), { force: true });
     writeCheckout(root, { ...state, ...(await takeFingerprint(root)), warnings });
@@ -112,13 +101,12 @@ async function createCheckout(
 }
 
 async function findOrCreate(repo: Repo, stem: string, request: CheckoutRequest): Promise<Checkout> {
-  const { raceId, commit } = request;
-  const attempt = String(request.attempt);
+  const { raceId, attempt, commit } = request;
   const source = `${commit} ${(await takeFingerprint(locateKept(request))).fingerprint}`;
   const earlier: string[] = [];
   for (const root of listCheckouts()) {
     const state = readCheckout(root);
-    if (state?.raceId !== raceId || state.attempt !== attempt) continue;
+    if (state?.raceId !== raceId || state.attempt !== String(attempt)) continue;
     if (state.fingerprint === undefined || !statIfPresent(root)) await deleteWorktree(root);
     else if (state.source !== source) earlier.push(root);
     else {
@@ -130,8 +118,7 @@ async function findOrCreate(repo: Repo, stem: string, request: CheckoutRequest):
   }
   let root = stem;
   for (let number = 2; [root, `${root}.state`].some(statIfPresent); number++) root = `${stem}-v${number}`;
-  const state: CheckoutState = { version: 1, raceId, attempt, source, bytes: 0, warnings: [] };
-  const checkout = await createCheckout(repo, root, request, state);
+  const checkout = await createCheckout(repo, root, request, source);
   const notes = earlier.map((folder) => `The attempt has changed since it was checked out in ${folder}, which stays.`);
   return { ...checkout, warnings: [...checkout.warnings, ...notes] };
 }
@@ -150,7 +137,7 @@ export async function openCheckout(repo: Repo, request: CheckoutRequest): Promis
   const name = `${nameRepo(repo)}-${raceId}-${attempt}`;
   try {
     const stem = path.join(openDataFolder("checkouts"), name);
-    return await withLock(lockPath(locateCheckoutLock(request)), () => findOrCreate(repo, stem, request));
+    return await withLock(`${locateCheckoutLock(request)}.lock`, () => findOrCreate(repo, stem, request));
   } catch (error) {
     throw error instanceof Refusal ? error : refuseWorktree(path.join(locateDataFolder("checkouts"), name), error);
   }

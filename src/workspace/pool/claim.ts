@@ -5,9 +5,10 @@ import { Refusal } from "../../util/errors.ts";
 import { SharedJobs } from "../../util/queue.ts";
 import { tryLock, type Unlock } from "../lock.ts";
 import type { Repo } from "../types.ts";
-import type { Filling, Layout, Tracked } from "./layout.ts";
-import { isOwnerGone } from "./owner.ts";
-import { isReusable, isWorktreeDirectory, listWorktrees, locatePool, lockPath, readState } from "./state.ts";
+import type { Extras } from "./copies/extras.ts";
+import { isOwnerGone } from "./git-directory.ts";
+import type { Filling, Plan } from "./plan.ts";
+import { isIdle, isWorktreeDirectory, listWorktrees, locatePool, openDataFolder, readState } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
 
 const MAX_WORKTREES = 64;
@@ -16,7 +17,7 @@ const POLL_MS = 50;
 export interface Claim {
   root: string;
   unlock: Unlock;
-  /** For a prepared worktree: see `FillRequest`. */
+  /** What it was filled with ahead of the request. */
   prepared?: Filling;
 }
 
@@ -42,106 +43,96 @@ export class PoolState {
   readonly sizes = new Map<string, { updatedAt: number; bytes: Promise<number> }>();
   /** By pool. */
   readonly trims = new Map<string, { timer: NodeJS.Timeout; beforeDelete?: BeforeDelete }>();
-  /** Worktrees that are filled together share this work. */
-  readonly listings = new SharedJobs<Tracked>();
-  readonly layouts = new WeakMap<object, Map<string, Promise<Layout>>>();
+  /** Worktrees that are filled together share one look at the user's tree, and one plan for each commit. */
+  readonly scans = new SharedJobs<Extras>();
+  readonly plans = new WeakMap<Promise<Extras>, Map<string, Promise<Plan>>>();
+  /** What the copies under way have yet to write. */
+  promisedBytes = 0;
 }
 
 /** For saving and deleting, which a full disk must not prevent. Nobody else can lock the worktree then either. */
 export function lockEvenIfFull(root: string): Unlock | undefined {
-  return tryLock(lockPath(root), { evenIfFull: true });
+  return tryLock(`${root}.lock`, { evenIfFull: true });
 }
 
 /** Tests `applies` before locking too, so that an idle worktree is never withheld from a race that is starting. */
-export async function whileClaimed(root: string, applies: () => boolean, work: () => Promise<void>): Promise<boolean> {
-  const unlock = applies() && lockEvenIfFull(root);
-  if (!unlock) return false;
+export async function whileClaimed<T>(
+  root: string,
+  applies: (root: string) => boolean,
+  work: () => Promise<T>,
+): Promise<T | undefined> {
+  const unlock = applies(root) && lockEvenIfFull(root);
+  if (!unlock) return undefined;
   try {
-    if (!applies()) return false;
-    await work();
-    return true;
+    return applies(root) ? await work() : undefined;
   } finally {
     unlock();
   }
 }
 
 function tryClaim(root: string): Claim | undefined {
-  const unlock = tryLock(lockPath(root));
-  if (unlock && isReusable(readState(root))) return { root, unlock };
+  openDataFolder("worktrees");
+  const unlock = tryLock(`${root}.lock`);
+  if (unlock && isIdle(root)) return { root, unlock };
   unlock?.();
   return undefined;
 }
 
-async function whileAwaited<T>(local: PoolState, root: string, wait: () => Promise<T>): Promise<T> {
-  local.awaited.add(root);
-  return wait().finally(() => local.awaited.delete(root));
-}
-
-function takePrepared(
-  local: PoolState,
-  matches: (prepared: Prepared) => boolean,
-): Promise<Claim | undefined> | undefined {
-  const prepared = [...local.prepared].find(matches);
-  if (prepared) local.prepared.delete(prepared);
-  return prepared?.ready;
+function takePrepared({ prepared }: PoolState, matches: (one: Prepared) => boolean): Prepared["ready"] | undefined {
+  const found = [...prepared].find(matches);
+  if (found) prepared.delete(found);
+  return found?.ready;
 }
 
 /** An attempt gets a worktree in which OpenCode has run, if it can, and a scratch run leaves those to the attempts. */
-export async function claimIdle(local: PoolState, pool: string, scratch: boolean): Promise<Claim> {
-  const worktrees = listWorktrees(pool)
-    .filter((root) => !local.awaited.has(root))
-    .map((root) => ({ root, hostedAt: readState(root).hostedAt ?? 0 }))
-    .sort((a, b) => (scratch ? a.hostedAt - b.hostedAt : b.hostedAt - a.hostedAt));
-  const hosted = scratch ? [] : worktrees.filter(({ hostedAt }) => hostedAt > 0);
-  for (const group of [hosted, worktrees]) {
-    for (const { root } of group) {
+export async function claimIdle(repo: Repo, scratch: boolean): Promise<Claim> {
+  const { awaited, releases } = repo.registry.part(PoolState);
+  const pool = locatePool(repo);
+  const hostedAt = (root: string): number => readState(root).hostedAt ?? 0;
+  const used = listWorktrees(pool).sort((a, b) => (scratch ? hostedAt(a) - hostedAt(b) : hostedAt(b) - hostedAt(a)));
+  const hosted = scratch ? [] : used.filter((root) => hostedAt(root) > 0);
+  const possible = Array.from({ length: MAX_WORKTREES }, (_, at) => path.join(pool, String(at + 1)));
+  for (const group of [hosted, used, possible]) {
+    const roots = group.filter((root) => !awaited.has(root));
+    for (const root of roots) {
       const claim = tryClaim(root);
       if (claim) return claim;
     }
     // Waiting for a release is far quicker than starting OpenCode, or filling a new worktree.
-    const root = group.find((worktree) => local.releases.has(worktree.root))?.root;
+    const root = roots.find((one) => releases.has(one));
     if (!root) continue;
-    const claim = await whileAwaited(local, root, async () => {
-      await local.releases.get(root);
-      return tryClaim(root);
-    });
-    return claim ?? claimIdle(local, pool, scratch);
+    awaited.add(root);
+    await releases.get(root);
+    awaited.delete(root);
+    return tryClaim(root) ?? claimIdle(repo, scratch);
   }
-  for (let number = 1; number <= MAX_WORKTREES; number++) {
-    const root = path.join(pool, String(number));
-    const claim = local.awaited.has(root) ? undefined : tryClaim(root);
-    if (claim) return claim;
-  }
-  throw new Refusal(
-    `All ${MAX_WORKTREES} folders in ${pool} are in use or kept. Wait for a race to end, or discard one.`,
-    "busy",
-  );
+  const advice = "Wait for a race to end, or discard one.";
+  throw new Refusal(`All ${MAX_WORKTREES} worktrees in ${pool} are in use or kept. ${advice}`, "busy");
 }
 
-export async function claimAny(local: PoolState, pool: string, scratch: boolean): Promise<Claim> {
-  const prepared = takePrepared(local, (one) => one.pool === pool && one.scratch === scratch);
-  return prepared ? ((await prepared) ?? claimAny(local, pool, scratch)) : claimIdle(local, pool, scratch);
+export async function claimAny(repo: Repo, scratch: boolean): Promise<Claim> {
+  const pool = locatePool(repo);
+  const ready = takePrepared(repo.registry.part(PoolState), (one) => one.pool === pool && one.scratch === scratch);
+  return ready ? ((await ready) ?? claimAny(repo, scratch)) : claimIdle(repo, scratch);
 }
 
 /** Waits while the worktree is only being filled, tested in or cleared, and refuses while it holds work. */
 export async function claimOne(repo: Repo, root: string, signal?: AbortSignal): Promise<Claim> {
   const local = repo.registry.part(PoolState);
   const isOurs = path.dirname(root) === locatePool(repo) || (isWorktreeDirectory(root) && isOwnerGone(root, repo));
-  if (!isOurs) throw new Refusal(`Its folder, ${root}, belongs to another checkout.`, "conflict");
-  return whileAwaited(local, root, async () => {
-    for (;;) {
+  if (!isOurs) throw new Refusal(`Its worktree, ${root}, belongs to another checkout.`, "conflict");
+  const busy = `Its worktree, ${root}, holds other work just now. Try again when that race has ended.`;
+  local.awaited.add(root);
+  try {
+    for (; ; await setTimeout(POLL_MS)) {
       await local.releases.get(root);
       const claim = (await takePrepared(local, (one) => one.root === root)) ?? tryClaim(root);
       if (claim) return claim;
-      if (signal?.aborted) throw new Refusal(`It was stopped while it waited for its folder, ${root}.`, "failed");
-      const { phase, job, scratch } = readState(root);
-      if (phase !== "free" && !(phase === "saved" && (scratch || job?.attempt === "base"))) {
-        throw new Refusal(
-          `Its folder, ${root}, holds other work just now. Try again when that race has ended.`,
-          "busy",
-        );
-      }
-      await setTimeout(POLL_MS);
+      if (signal?.aborted) throw new Refusal(`It was stopped while it waited for its worktree, ${root}.`, "failed");
+      const { phase, scratch } = readState(root);
+      if (phase !== "free" && !(phase === "saved" && scratch)) throw new Refusal(busy, "busy");
     }
-  });
+  } finally {
+    local.awaited.delete(root);
+  }
 }

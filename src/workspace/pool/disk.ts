@@ -4,17 +4,18 @@ import path from "node:path";
 import { messageOf } from "../../util/errors.ts";
 import { isInside } from "../../util/paths.ts";
 import { runProgram } from "../../util/program.ts";
+import { tryOr } from "../../util/try-or.ts";
 import { listNames, removeTree, statIfPresent } from "../files.ts";
 import { listRaceRefs } from "../git/refs.ts";
 import type { Repo } from "../types.ts";
 import { listCheckouts, locateCheckoutLock, readCheckout, takeFingerprint } from "./checkout.ts";
 import { PoolState, whileClaimed } from "./claim.ts";
-import { isOwnerGone, listAllWorktrees } from "./owner.ts";
-import { measureTree } from "./space.ts";
+import { isOwnerGone } from "./git-directory.ts";
 import {
   deleteWorktree,
   isHeld,
-  isReusable,
+  isIdle,
+  listAllWorktrees,
   listHalfDeleted,
   listPools,
   locateDataFolder,
@@ -22,6 +23,7 @@ import {
   readState,
 } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
+import { measureTree } from "./walk.ts";
 
 const LSOF_TIMEOUT_MS = 10_000;
 
@@ -47,13 +49,6 @@ async function measureWorktree({ sizes }: PoolState, root: string): Promise<numb
   return (bytes ?? (await sizes.get(root)?.bytes) ?? 0) + (await measureTree(`${root}.state`));
 }
 
-async function listOwnIgnored(repo: Repo): Promise<string[]> {
-  const ids = listNames(locateDataFolder("ignored"));
-  if (ids.length === 0) return [];
-  const races = await listRaceRefs(repo);
-  return ids.filter((id) => races.has(id)).map((id) => path.join(locateDataFolder("ignored"), id));
-}
-
 /** Mostly from the sizes on record. `idleBytes` is in idle worktrees, which `cleanFolders` always frees. */
 export async function measureFolders(repo: Repo): Promise<{ bytes: number; idleBytes: number }> {
   const local = repo.registry.part(PoolState);
@@ -61,37 +56,44 @@ export async function measureFolders(repo: Repo): Promise<{ bytes: number; idleB
   for (const root of listOwnWorktrees(repo)) {
     const bytes = await measureWorktree(local, root);
     total.bytes += bytes;
-    if (isReusable(readState(root)) && (!isHeld(root) || local.releases.has(root))) total.idleBytes += bytes;
+    if (isIdle(root) && (!isHeld(root) || local.releases.has(root))) total.idleBytes += bytes;
   }
   for (const root of listOwnCheckouts(repo)) if (statIfPresent(root)) total.bytes += readCheckout(root)?.bytes ?? 0;
-  for (const folder of await listOwnIgnored(repo)) total.bytes += await measureTree(folder);
+  const ignored = locateDataFolder("ignored");
+  const races = listNames(ignored).length > 0 ? await listRaceRefs(repo) : [];
+  for (const [id] of races) total.bytes += await measureTree(path.join(ignored, id));
   return total;
 }
 
-function explainWorktree(root: string): string {
+/** The bytes freed, or why it stays. */
+type Cleaned = number | string;
+
+async function cleanWorktree(local: PoolState, root: string, beforeDelete?: BeforeDelete): Promise<Cleaned> {
+  const bytes = await measureWorktree(local, root);
+  if (await whileClaimed(root, isIdle, () => deleteWorktree(root, beforeDelete).then(() => true))) return bytes;
   const { phase, job } = readState(root);
   if (phase === "unreadable") return "its record cannot be read";
-  if (!job || isReusable(readState(root)) || (phase === "working" && isHeld(root))) {
-    return "a race is using it";
-  }
+  if (!job || isIdle(root) || (phase === "working" && isHeld(root))) return "a race is using it";
   return `it holds unsaved work of attempt ${job.attempt} of race ${job.raceId}`;
 }
 
-/** The bytes freed, or why the checkout stays. */
-async function cleanCheckout(root: string, inUse: string[] | undefined): Promise<number | string> {
+async function cleanLeftover(folder: string): Promise<Cleaned> {
+  const bytes = await measureTree(folder);
+  return removeTree(folder).then(() => bytes);
+}
+
+async function cleanCheckout(root: string, inUse: string[] | undefined): Promise<Cleaned> {
   const state = readCheckout(root);
   if (!state) return "it is a checkout whose record cannot be read";
-  let outcome: number | string = "it is being checked out";
-  const clean = async (): Promise<void> => {
+  const clean = async (): Promise<Cleaned> => {
     const { fingerprint, bytes } = await takeFingerprint(root);
     const handedOut = statIfPresent(root) && readCheckout(root)?.fingerprint;
-    if (handedOut !== undefined && handedOut !== fingerprint) outcome = "it is a checkout whose files have changed";
-    else if (!inUse) outcome = "it is a checkout, and whether a program runs in it cannot be told";
-    else if (inUse.some((used) => isInside(root, used))) outcome = "it is a checkout in which a program is running";
-    else outcome = await deleteWorktree(root).then(() => bytes);
+    if (handedOut !== undefined && handedOut !== fingerprint) return "it is a checkout whose files have changed";
+    if (!inUse) return "it is a checkout, and whether a program runs in it cannot be told";
+    if (inUse.some((used) => isInside(root, used))) return "it is a checkout in which a program is running";
+    return deleteWorktree(root).then(() => bytes);
   };
-  await whileClaimed(locateCheckoutLock(state), () => true, clean);
-  return outcome;
+  return (await whileClaimed(locateCheckoutLock(state), () => true, clean)) ?? "it is being checked out";
 }
 
 /** Deletes the idle worktrees, and the checkouts that are unchanged and unused. It needs no free space. */
@@ -99,48 +101,30 @@ export async function cleanFolders(repo: Repo, beforeDelete?: BeforeDelete): Pro
   const local = repo.registry.part(PoolState);
   await Promise.all(local.releases.values());
   const cleaning: Cleaning = { freedBytes: 0, kept: [] };
-  const note = async (root: string, clean: () => Promise<number | string>): Promise<void> => {
-    const outcome = await clean().catch((error: unknown) => `it could not be deleted (${messageOf(error)})`);
+  const note = async (root: string, clean: Promise<Cleaned>): Promise<void> => {
+    const outcome = await clean.catch((error: unknown) => `it could not be deleted (${messageOf(error)})`);
     if (typeof outcome === "number") cleaning.freedBytes += outcome;
     else cleaning.kept.push({ root, reason: outcome });
   };
   for (const folder of [...listPools(), locateDataFolder("checkouts")].flatMap(listHalfDeleted)) {
-    await note(folder, () => measureTree(folder).then((bytes) => removeTree(folder).then(() => bytes)));
+    await note(folder, cleanLeftover(folder));
   }
-  for (const root of listOwnWorktrees(repo)) {
-    await note(root, async () => {
-      const bytes = await measureWorktree(local, root);
-      const isIdle = (): boolean => isReusable(readState(root));
-      return (await whileClaimed(root, isIdle, () => deleteWorktree(root, beforeDelete)))
-        ? bytes
-        : explainWorktree(root);
-    });
-  }
+  for (const root of listOwnWorktrees(repo)) await note(root, cleanWorktree(local, root, beforeDelete));
   const checkouts = listOwnCheckouts(repo);
   const inUse = checkouts.length > 0 ? await listPathsInUse() : [];
-  for (const root of checkouts) await note(root, () => cleanCheckout(root, inUse));
+  for (const root of checkouts) await note(root, cleanCheckout(root, inUse));
   return cleaning;
-}
-
-function readLinks(pid: string): string[] {
-  return ["cwd", "exe"].flatMap((name) => {
-    try {
-      return readlinkSync(`/proc/${pid}/${name}`);
-    } catch {
-      return [];
-    }
-  });
 }
 
 /** The working folders and programs of the running processes. Undefined where they cannot be listed. */
 async function listPathsInUse(): Promise<string[] | undefined> {
   if (process.platform === "linux") {
     const pids = listNames("/proc").filter((name) => /^\d+$/.test(name));
-    return pids.length > 0 ? pids.flatMap(readLinks) : undefined;
+    const links = pids.flatMap((pid) => [`/proc/${pid}/cwd`, `/proc/${pid}/exe`]);
+    return pids.length > 0 ? links.flatMap((link) => tryOr([], () => [readlinkSync(link)])) : undefined;
   }
-  const result = await runProgram("lsof", ["-n", "-w", "-d", "cwd", "-Fn"], { timeoutMs: LSOF_TIMEOUT_MS }).catch(
-    () => undefined,
-  );
+  const args = ["-n", "-w", "-d", "cwd", "-Fn"];
+  const result = await runProgram("lsof", args, { timeoutMs: LSOF_TIMEOUT_MS }).catch(() => undefined);
   const paths = result?.stdout.toString().match(/(?<=^n).+/gm);
   return paths && !result?.stoppedBy ? paths : undefined;
 }

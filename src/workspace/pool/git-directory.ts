@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { isInside } from "../../util/paths.ts";
@@ -13,12 +13,11 @@ import { statePath } from "./state.ts";
 const BRANCH = "refs/heads/boomerang-attempt";
 const ALTERNATES = "objects/info/alternates";
 
-const DEFAULTS: Setting[] = [
-  ["user.name", "opencode-boomerang"],
-  ["user.email", "boomerang@localhost"],
-];
-
-const FIXED = `[core]
+/** The user's own settings follow these. */
+const CONFIG = `[user]
+name = opencode-boomerang
+email = boomerang@localhost
+[core]
 bare = false
 logAllRefUpdates = true
 autocrlf = false
@@ -38,7 +37,7 @@ auto = false
 /** A required filter that cannot clean: git refuses to store such a file, even for `add --force`. */
 const WITHHOLDING = '[filter "withheld"]\nrequired = true\nsmudge = cat\n';
 
-export interface GitDirectoryPlan {
+interface GitDirectoryPlan {
   userRoot: string;
   /** The worktree or checkout, and the place in it of this repository: "" or a submodule's. */
   root: string;
@@ -83,7 +82,7 @@ function listAlternates({ userRoot, root, folder, template: { repo } }: GitDirec
 
 function describeFiles(plan: GitDirectoryPlan, directory: string): Record<string, string | Buffer> {
   const { template, head, withheld } = plan;
-  const settings: Setting[] = [...DEFAULTS, ...template.settings, ["core.hooksPath", path.join(directory, "hooks")]];
+  const settings: Setting[] = [...template.settings, ["core.hooksPath", path.join(directory, "hooks")]];
   const raw = (lines: string[]): Buffer => Buffer.from(lines.join(""), "latin1");
   const excluded = [...plan.excluded, ...withheld].map((file) => toPattern(file));
   const revisions = Object.entries(plan.revisions ?? {}).map(([name, commit]) => [`refs/${name}`, `${commit}\n`]);
@@ -91,7 +90,7 @@ function describeFiles(plan: GitDirectoryPlan, directory: string): Record<string
     ...Object.fromEntries(revisions),
     HEAD: `ref: ${BRANCH}\n`,
     [BRANCH]: head ? `${head}\n` : "",
-    config: describeFormat(template.repo) + FIXED + WITHHOLDING + settings.map(formatSetting).join(""),
+    config: describeFormat(template.repo) + CONFIG + WITHHOLDING + settings.map(formatSetting).join(""),
     "packed-refs": template.refs,
     shallow: template.shallow,
     "info/attributes": raw([NO_CONVERSION, ...withheld.map((file) => toPattern(file, " filter=withheld -diff"))]),
@@ -148,6 +147,16 @@ async function commitPlaceholders(where: GitOptions, files: RawPath[]): Promise<
 /** The objects folder that a worktree's git borrows from, which tells whose the worktree is. */
 export function readLender(tree: string): string | undefined {
   return readIfPresent(path.join(tree, ".git", ALTERNATES))?.split("\n")[0] || undefined;
+}
+
+/**
+ * Whether no repository but `repo` can want this worktree: the one that it was made from is gone, or is `repo`'s.
+ * Its pool does not tell, for that is named after a path, which a rename changes.
+ */
+export function isOwnerGone(root: string, repo?: Repo): boolean {
+  const lender = readLender(root);
+  if (lender === undefined) return false;
+  return !existsSync(lender) || (repo !== undefined && lender === locateObjects(repo.commonDirectory));
 }
 
 /** Follows a repository that was renamed or moved, or whose races have moved into the store. */

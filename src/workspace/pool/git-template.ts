@@ -25,14 +25,12 @@ const CARRIED = new RegExp(
 const REACHES_REMOTE = /^(credential\.|http\.|url\..*\.insteadof$|protocol\.|core\.sshcommand$)/;
 
 async function readSettings(cwd: string): Promise<{ all: Setting[]; local: Setting[] }> {
-  const fields = (await gitText(["config", "-z", "--list", "--show-scope"], { cwd })).split("\0");
+  const listed = await gitText(["config", "-z", "--list", "--show-scope"], { cwd });
   const [all, local]: [Setting[], Setting[]] = [[], []];
-  for (let at = 0; at + 1 < fields.length; at += 2) {
-    const [key = "", ...lines] = fields[at + 1]?.split("\n") ?? [];
-    // A key with no value means true.
-    const setting: Setting = [key, lines.length > 0 ? lines.join("\n") : "true"];
-    all.push(setting);
-    if (fields[at] === "local" || fields[at] === "worktree") local.push(setting);
+  // A key with no value means true.
+  for (const [, scope, key = "", value = "true"] of listed.matchAll(/(\w+)\0([^\n\0]+)(?:\n([^\0]*))?\0/g)) {
+    all.push([key, value]);
+    if (scope === "local" || scope === "worktree") local.push([key, value]);
   }
   return { all, local };
 }

@@ -22,14 +22,12 @@ import { isRaceId } from "../git/refs.ts";
 import { ignoreFlags } from "../git/store.ts";
 import { listExcluded } from "../tree/capture.ts";
 import type { Repo } from "../types.ts";
-import { isMachineCode } from "./compiled.ts";
-import { type Contents, readContents, writeContents } from "./contents.ts";
 import { dropSlash } from "./copies/extras.ts";
-import { isLitter } from "./copies/litter.ts";
-import { findMarkedVenv, VENV_MARKER } from "./copies/python.ts";
+import { findMarkedVenv, isLitter, VENV_MARKER } from "./copies/names.ts";
+import type { Filled } from "./fill.ts";
 import { inside } from "./git-directory.ts";
-import type { Tracked } from "./layout.ts";
-import { type Job, locateDataFolder, openDataFolder } from "./state.ts";
+import { isMachineCode } from "./left-out.ts";
+import { type Contents, type Job, locateDataFolder, openDataFolder, readContents, writeContents } from "./state.ts";
 import type { KeptIgnored } from "./types.ts";
 import { parentOf, walk } from "./walk.ts";
 
@@ -41,6 +39,7 @@ const LIKELY_BUILT = /(^|\/)(dist|build|out|obj|coverage)\//;
 /** A folder with one of these holds installed packages or a cache. */
 const MARKERS = [VENV_MARKER, "CACHEDIR.TAG", "modules.txt", "CMakeCache.txt"];
 
+type Found = Map<RawPath, Stats>;
 type Key = Pick<Job, "raceId"> & { attempt: number | string };
 
 export function locateIgnored(raceId: string): string {
@@ -59,16 +58,8 @@ function isBuildFolder(root: string, folder: RawPath): boolean {
   return folder === "target" || (folder.endsWith("/target") && isBesideProject);
 }
 
-function isProgram(root: string, file: RawPath, stats: Stats): boolean {
-  return (stats.mode & 0o100) !== 0 && isMachineCode(root, file);
-}
-
 /** The ignored files and the copies in a worktree, apart from litter, packages and submodules. */
-async function listCandidates(
-  repo: Repo,
-  root: string,
-  contents: Contents,
-): Promise<{ found: Map<RawPath, Stats>; unreadable: RawPath[] }> {
+async function listCandidates(repo: Repo, root: string, contents: Contents): Promise<[Found, unreadable: RawPath[]]> {
   const entries = (await listExcluded(inside(root), ignoreFlags(repo))).map(dropSlash);
   const skipped = new Set([
     ...contents.dependencies,
@@ -77,14 +68,15 @@ async function listCandidates(
   ]);
   const inspect = makeInspector(root);
   const copies = contents.files.map(([file]) => file).filter((file) => !isWithinAny(skipped, file) && inspect(file));
-  const found = new Map<RawPath, Stats>();
+  const found: Found = new Map();
   const tops = [...entries.filter((file) => !isWithinAny(skipped, file)), ...copies];
   const unreadable = await walk(root, tops, (file, stats) => {
     if (isLitter(file) || skipped.has(file) || file.endsWith("/.git")) return false;
-    if (stats.isSymbolicLink() || (stats.isFile() && !isProgram(root, file, stats))) found.set(file, stats);
+    const isProgram = stats.isFile() && (stats.mode & 0o100) !== 0 && isMachineCode(root, file);
+    if (stats.isSymbolicLink() || (stats.isFile() && !isProgram)) found.set(file, stats);
     return stats.isDirectory() && !isBuildFolder(root, file);
   });
-  return { found, unreadable };
+  return [found, unreadable];
 }
 
 function listDeletedCopies(root: string, { files, inner }: Contents): RawPath[] {
@@ -112,26 +104,23 @@ async function copyEntry(from: string, to: string, file: RawPath): Promise<void>
 
 export async function markSetUp(repo: Repo, root: string, job: Job): Promise<void> {
   const contents = readContents(root);
-  const [{ found }, restored] = await Promise.all([listCandidates(repo, root, contents), listKept(locateKept(job))]);
+  const [[found], restored] = await Promise.all([listCandidates(repo, root, contents), listKept(locateKept(job))]);
   for (const file of restored) found.delete(file);
   writeContents(root, { ...contents, setUp: [...found].map(([file, stats]) => [file, stampOf(stats)]) });
 }
 
-/** Small files come first, and those in build folders last. */
+/** Small files are chosen first, and those in build folders last. They are named in that order of folders too. */
 function chooseWithinLimit(files: [RawPath, Stats][]): { chosen: RawPath[]; dropped: RawPath[] } {
-  const ranked = files
-    .map(([file, { size }]) => ({ file, size, rank: Number(LIKELY_BUILT.test(file)) }))
-    .sort((a, b) => a.rank - b.rank || a.size - b.size);
-  const [chosen, dropped]: [typeof ranked, RawPath[]] = [[], []];
-  let bytes = 0;
-  for (const entry of ranked) {
-    if (chosen.length < MAX_FILES && bytes + entry.size <= MAX_MB * 2 ** 20) {
-      chosen.push(entry);
-      bytes += entry.size;
-    } else dropped.push(entry.file);
+  const byFolder = (a: RawPath, b: RawPath): number => Number(LIKELY_BUILT.test(a)) - Number(LIKELY_BUILT.test(b));
+  const ranked = files.toSorted(([a, first], [b, second]) => byFolder(a, b) || first.size - second.size);
+  const [chosen, dropped]: [RawPath[], RawPath[]] = [[], []];
+  let room = MAX_MB * 2 ** 20;
+  for (const [file, { size }] of ranked) {
+    const fits = chosen.length < MAX_FILES && size <= room;
+    (fits ? chosen : dropped).push(file);
+    if (fits) room -= size;
   }
-  chosen.sort((a, b) => a.rank - b.rank || (a.file < b.file ? -1 : 1));
-  return { chosen: chosen.map(({ file }) => file), dropped };
+  return { chosen: chosen.sort().sort(byFolder), dropped };
 }
 
 /** Makes `folder` hold these files of `root` and no others. Gives those that it could read. */
@@ -161,10 +150,11 @@ export async function keepIgnored(
   repo: Repo,
   root: string,
   job: Job,
-  { contents, saved }: { contents: Contents; saved: Set<RawPath> },
+  contents: Contents,
+  saved: Set<RawPath>,
 ): Promise<{ ignored?: KeptIgnored; warnings: string[] }> {
   const given = new Map([...contents.files, ...(contents.setUp ?? [])]);
-  const { found, unreadable } = await listCandidates(repo, root, contents);
+  const [found, unreadable] = await listCandidates(repo, root, contents);
   const changed = [...found].filter(([file, stats]) => !saved.has(file) && given.get(file) !== stampOf(stats));
   const { chosen, dropped } = chooseWithinLimit(changed);
   const folder = locateKept(job);
@@ -181,11 +171,11 @@ export async function keepIgnored(
 }
 
 /** Puts an attempt's kept files back, except where the commit has something else. */
-export async function restoreIgnored(root: string, key: Key, tracked: Tracked, withheld: RawPath[]): Promise<void> {
+export async function restoreIgnored(root: string, key: Key, { tracked, withheld }: Filled): Promise<void> {
   const folder = locateKept(key);
   const isBlocked = (parent: RawPath): boolean => statIfPresent(locate(root, parent))?.isDirectory() === false;
   for (const file of await listKept(folder)) {
-    const isTracked = (tracked.files.has(file) && !withheld.includes(file)) || tracked.folders.has(file);
+    const isTracked = (tracked.files.has(file) && !withheld.has(file)) || tracked.folders.has(file);
     if (isTracked || listParents(file).some(isBlocked)) continue;
     await removeTree(locate(root, file));
     await copyEntry(folder, root, file);

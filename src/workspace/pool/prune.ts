@@ -1,16 +1,18 @@
+// Finds which of a used worktree's copies can stay, and deletes everything that does not belong there.
 import fs from "node:fs";
-import { isDue, locate, type RawPath, removeTree, rest, statIfPresent } from "../files.ts";
-import { hashStats, hashText, type Stamps } from "./copies/stamps.ts";
-import type { Tracked } from "./layout.ts";
-import { bytesOnDisk } from "./space.ts";
+import { isDue, listParents, locate, type RawPath, removeTree, rest, statIfPresent } from "../files.ts";
+import type { Source } from "./copies/sources.ts";
+import { hashStats, hashText, Stamps } from "./copies/stamps.ts";
+import type { Plan, Tracked } from "./plan.ts";
+import { bytesOnDisk, parentOf } from "./walk.ts";
 
 /** For a worktree in which nothing has run since its last check. In `dependencies`, only `changed` folders are read. */
-export interface Trust {
+interface Trust {
   dependencies: Set<RawPath>;
   changed: Set<RawPath>;
 }
 
-export interface Pruned {
+interface Pruned {
   /** By row of the stamps: the copies that were found, and are still true. */
   seen: Uint8Array;
   trackedFiles: number;
@@ -19,7 +21,7 @@ export interface Pruned {
 }
 
 /** Deletes all but the tracked files, the true copies and the top `.git`. Without `trust`, it resets permissions too. */
-export async function prune(root: string, tracked: Tracked, stamps: Stamps, trust?: Trust): Promise<Pruned> {
+async function prune(root: string, tracked: Tracked, stamps: Stamps, trust?: Trust): Promise<Pruned> {
   const pruned: Pruned = { seen: new Uint8Array(stamps.rows), trackedFiles: 0, bytes: 0 };
   if (!statIfPresent(root)?.isDirectory()) return pruned;
   const allowed = fs.statSync(`${root}.state`).mode & 0o777;
@@ -64,15 +66,67 @@ export async function prune(root: string, tracked: Tracked, stamps: Stamps, trus
       else if (isFolder) stack.push([file, isTrusted || trust?.dependencies.has(file) === true]);
       if (isDue()) await rest();
     }
-    restampFolder(root, folder, stamps);
+    stamps.restampFolder(root, folder);
   }
   return pruned;
 }
 
-/** Notes that a copied folder holds the right names now. */
-export function restampFolder(root: string, folder: RawPath, stamps: Stamps): void {
-  const key = hashText(folder);
-  const row = stamps.find(key);
-  const stats = row >= 0 && stamps.copyAt(row) < 0 && statIfPresent(locate(root, folder));
-  if (stats) stamps.set(key, stamps.originalAt(row), hashStats(stats));
+/** Checks every copy at a release, so that the next request need only look at the user's side. Gives the bytes left. */
+export async function clearLitter(root: string, tracked: Tracked): Promise<number> {
+  const stamps = await Stamps.read(root);
+  const { seen, bytes } = await prune(root, tracked, stamps);
+  stamps.keepOnly(seen);
+  await stamps.write(root);
+  return bytes;
+}
+
+/** Forgets the copies whose original has changed or gone. Gives the folders that may hold other names than they should. */
+async function compareOriginals(root: string, wanted: Source[], known: Stamps): Promise<Set<RawPath>> {
+  const current = new Uint8Array(known.rows);
+  const changed = new Set<RawPath>();
+  for (const source of wanted) {
+    const row = known.find(source.key);
+    const isFolder = source.kind === "folder";
+    let isSame = row >= 0 && known.originalAt(row) === source.stamp;
+    if (isSame || (row >= 0 && isFolder && known.originalAt(row) < 0)) current[row] = 1;
+    if (isSame && isFolder) {
+      const stats = statIfPresent(locate(root, source.path));
+      isSame = stats !== undefined && hashStats(stats) === known.copyAt(row);
+    }
+    if (!isSame) {
+      const folder = isFolder ? source.path : parentOf(source.path);
+      if (!changed.has(folder)) for (const parent of listParents(`${folder}/`)) changed.add(parent);
+    }
+    if (isDue()) await rest();
+  }
+  known.keepOnly(current);
+  return changed;
+}
+
+/** Adds the copies that stay to `stamps`, and gives what is left to copy. For `verified`, see `Trust`. */
+export async function keepTrueCopies(
+  root: string,
+  { tracked, wanted, dependencies }: Plan,
+  stamps: Stamps,
+  verified = false,
+): Promise<{ missing: Source[]; hasAllTracked: boolean }> {
+  const known = await Stamps.read(root);
+  const changed = await compareOriginals(root, wanted, known);
+  const { seen, trackedFiles } = await prune(root, tracked, known, verified ? { dependencies, changed } : undefined);
+  const missing: Source[] = [];
+  const missingFolders = new Set<RawPath>();
+  for (const source of wanted) {
+    const row = known.find(source.key);
+    let isThere = seen[row] === 1;
+    if (!isThere && row >= 0 && verified && source.inDependency) {
+      const parent = changed.size + missingFolders.size > 0 ? parentOf(source.path) : "";
+      isThere = !changed.has(parent) && !missingFolders.has(parent);
+    }
+    if (isThere) stamps.set(source.key, source.stamp, known.copyAt(row));
+    else if (source.kind === "folder") missingFolders.add(source.path);
+    // Git removes a folder with its last tracked file, so those outside the packages are always made.
+    if (!isThere || (source.kind === "folder" && !source.inDependency)) missing.push(source);
+    if (isDue()) await rest();
+  }
+  return { missing, hasAllTracked: trackedFiles === tracked.files.size };
 }

@@ -3,22 +3,27 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
 import { fromRaw, isWithinAny, type RawPath } from "../files.ts";
 import { holdObjects } from "../git/hold.ts";
-import { copyObjects, readEntries } from "../git/objects.ts";
+import { copyObjects, type Edit, editTree, readEntries } from "../git/objects.ts";
 import { raceRef, readRaceRefs, updateRefs } from "../git/refs.ts";
 import { gitText } from "../git/run.ts";
 import { commitTree, inStore, locateObjects, treeOf } from "../git/store.ts";
 import { readHead } from "../repo.ts";
 import { captureTree, GITLINK, type Listing, listWorkingFiles } from "../tree/capture.ts";
 import type { Repo } from "../types.ts";
-import { setCompiledAside } from "./compiled.ts";
-import { type Contents, readContents } from "./contents.ts";
-import { hashText, Stamps } from "./copies/stamps.ts";
+import { Stamps } from "./copies/stamps.ts";
 import { inside } from "./git-directory.ts";
 import { keepIgnored } from "./ignored.ts";
-import { findInnerChanges } from "./inner-changes.ts";
-import { warnOfNewPackages } from "./installed.ts";
+import { findCompiled, findInnerChanges, findNewPackages } from "./left-out.ts";
 import { isDiskFull } from "./space.ts";
-import { changeState, type Job, markFree, statePath, type WorktreeState } from "./state.ts";
+import {
+  type Contents,
+  changeState,
+  type Job,
+  markFree,
+  readContents,
+  statePath,
+  type WorktreeState,
+} from "./state.ts";
 import type { SavedAttempt } from "./types.ts";
 
 /** If this cannot be written, the worktree stays "working", and the next sweep saves it again. */
@@ -35,37 +40,24 @@ export async function saveWorktree(repo: Repo, root: string, job: Job): Promise<
   const failed = `Attempt ${job.attempt} of race ${job.raceId} could not be saved`;
   if (!existsSync(root)) {
     markFree(root);
-    throw new Refusal(`${failed}: its folder ${root} was deleted.`, "failed");
+    throw new Refusal(`${failed}: its worktree ${root} was deleted.`, "failed");
   }
   const saved = await storeWork(repo, root, job).catch((error: unknown) => {
-    if (isDiskFull(error, [root, locateObjects(repo.store)])) {
-      notePhase(root, "working");
-      throw new Refusal(
-        `${failed}: the disk is full. Its files are kept in ${root}. Free some space and run /forks, which saves them.`,
-        "failed",
-      );
-    }
-    notePhase(root, "kept");
-    throw new Refusal(`${failed} (${messageOf(error)}). Its files are kept in ${root}.`, "failed");
+    const isFull = isDiskFull(error, [root, locateObjects(repo.store)]);
+    notePhase(root, isFull ? "working" : "kept");
+    const kept = `Its files are kept in ${root}.`;
+    const whenFull = `${failed}: the disk is full. ${kept} Free some space and run /forks, which saves them.`;
+    throw new Refusal(isFull ? whenFull : `${failed} (${messageOf(error)}). ${kept}`, "failed");
   });
   notePhase(root, saved.incomplete ? "kept" : "saved");
   return saved;
 }
 
 /** The files that make up the attempt's result: what its git sees, less what was only copied in. */
-async function listOwnFiles(
-  root: string,
-  listing: Listing,
-  contents: Contents,
-  inner: Set<RawPath>,
-): Promise<Set<RawPath>> {
-  const copied = new Set(contents.files.map(([file]) => file));
-  const files = new Set([...listing.files].filter((file) => !copied.has(file) && !isWithinAny(inner, file)));
-  const dependencies = new Set(contents.dependencies);
-  const installed = [...files].filter((file) => isWithinAny(dependencies, file));
-  const stamps = installed.length > 0 ? await Stamps.read(root) : undefined;
-  for (const file of installed) if (stamps?.find(hashText(file)) !== -1) files.delete(file);
-  return files;
+function listOwnFiles({ files }: Listing, contents: Contents, inner: Set<RawPath>, stamps: Stamps): Set<RawPath> {
+  const [copied, dependencies] = [new Map(contents.files), new Set(contents.dependencies)];
+  const isCopy = (file: RawPath): boolean => copied.has(file) || (isWithinAny(dependencies, file) && stamps.has(file));
+  return new Set([...files].filter((file) => !isCopy(file) && !isWithinAny(inner, file)));
 }
 
 /** The attempt's HEAD, and the stashes and branches of its own that HEAD does not contain. */
@@ -85,37 +77,52 @@ async function readHistory(root: string, start: string, known: string[]): Promis
 
 async function storeWork(repo: Repo, root: string, job: Job): Promise<SavedAttempt> {
   const contents = readContents(root);
-  const [listing, start, refs, history] = await Promise.all([
+  const [listing, start, refs, history, stamps] = await Promise.all([
     listWorkingFiles(repo, inside(root)),
     readEntries(repo, job.commit),
     readRaceRefs(repo, job.raceId),
     readHistory(root, job.commit, contents.tips),
+    Stamps.read(root),
   ]);
   if (!refs.has("base")) throw new Error(`race ${job.raceId} no longer exists`);
 
   const gitlinks = new Map([...start].flatMap(([file, { mode, id }]) => (mode === GITLINK ? [[file, id]] : [])));
   const inner = new Set([...gitlinks.keys(), ...contents.inner.map((one) => one.path)]);
   const withheld = new Set(contents.withheld);
-  const files = await listOwnFiles(root, listing, contents, inner);
+  const files = listOwnFiles(listing, contents, inner, stamps);
   for (const file of start.keys()) if (!gitlinks.has(file) && !withheld.has(file)) files.add(file);
   // A withheld file stays as it was committed.
   const pinned = new Map(withheld.size > 0 ? [...start].filter(([file]) => withheld.has(file)) : []);
   const whole = await captureTree(repo, { root, files, gitlinks, pinned, cache: statePath(root, "index") });
   const loose = [...listing.untracked].filter((file) => files.has(file) && !start.has(file));
-  const { tree, ...compiled } = await setCompiledAside(repo, { root, start: job.commit, tree: whole.tree, loose });
+  const compiled = await findCompiled(repo, root, { start, tree: whole.tree, loose });
+  const removals = compiled.map((file): Edit => [file, undefined]);
+  const tree = compiled.length > 0 ? await editTree(repo, whole.tree, removals) : whole.tree;
+  const built = compiled.length > 0 ? [await commitTree(repo, whole.tree, [job.commit], "With compiled files")] : [];
 
   const parents = [history.head, ...history.aside];
   const made = parents.filter((commit) => commit !== job.commit);
   if (made.length > 0) await copyObjects(repo, [...made, `^${job.commit}`], inside(root), inStore(repo));
-  const isCommitted = history.aside.length + compiled.kept.length === 0 && (await treeOf(repo, history.head)) === tree;
+  const isCommitted = history.aside.length + built.length === 0 && (await treeOf(repo, history.head)) === tree;
   const commit = isCommitted
     ? history.head
-    : await commitTree(repo, tree, [...parents, ...compiled.kept], `Attempt ${job.attempt} of race ${job.raceId}`);
+    : await commitTree(repo, tree, [...parents, ...built], `Attempt ${job.attempt} of race ${job.raceId}`);
   await holdObjects(repo);
   await updateRefs(repo, [`update ${raceRef(job.raceId, job.attempt)} ${commit}`]);
 
-  const { ignored, warnings } = await keepIgnored(repo, root, job, { contents, saved: files });
-  warnings.push(...compiled.warnings, ...(await warnOfNewPackages(root, contents)));
+  const { ignored, warnings } = await keepIgnored(repo, root, job, contents, files);
+  if (compiled.length > 0) {
+    const names = listSome(compiled.map(fromRaw), 5);
+    warnings.push(
+      `Compiled files that it did not \`git add\` are not in the diff: ${names}. They are kept in ${built[0]}.`,
+    );
+  }
+  // A setup command runs before the tests too, and may well install them.
+  const packages = contents.setUp ? [] : await findNewPackages(root, contents, stamps);
+  if (packages.length > 0) {
+    const lost = `Packages that it installed are not saved, and tests run without them: ${listSome(packages.map(fromRaw), 3)}.`;
+    warnings.push(`${lost} race.setupCommand can install them.`);
+  }
   if (history.aside.length > 0) {
     warnings.unshift(
       `Work left in a stash or on another branch is not in the diff. It is kept as ${listSome(history.aside, 3)}.`,

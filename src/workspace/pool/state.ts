@@ -1,9 +1,11 @@
+// Where worktrees live, and what is stored about each.
 import { createHash, randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import path from "node:path";
 import { z } from "zod";
 import { dataDirectory, isInside, resolveLinks } from "../../util/paths.ts";
 import { parseStored } from "../../util/stored.ts";
+import { tryOr } from "../../util/try-or.ts";
 import { listNames, readIfPresent, removeTree, statIfPresent, writeAtomically } from "../files.ts";
 import { isLocked } from "../lock.ts";
 import type { Repo } from "../types.ts";
@@ -11,7 +13,9 @@ import type { BeforeDelete } from "./types.ts";
 
 const Job = z.object({
   raceId: z.string(),
+  /** From 1. A "base" worktree is always a scratch worktree. */
   attempt: z.union([z.number(), z.literal("base")]),
+  /** The race's base, or an attempt's saved commit. */
   commit: z.string(),
 });
 export type Job = z.infer<typeof Job>;
@@ -25,7 +29,7 @@ const WorktreeState = z.object({
   scratch: z.boolean().optional(),
   /** Kept because its race is not in the repository at this path, which may have been renamed. */
   orphaned: z.boolean().optional(),
-  /** A digest of OpenCode's project config when an attempt last worked here. */
+  /** A hash of OpenCode's project config when an attempt last worked here. */
   config: z.string().optional(),
   /** When that was. OpenCode may still have an instance here. */
   hostedAt: z.number().optional(),
@@ -35,6 +39,33 @@ const WorktreeState = z.object({
   updatedAt: z.number(),
 });
 export type WorktreeState = z.infer<typeof WorktreeState>;
+
+/** Paths here are `RawPath`s, each with its `stampOf`. */
+const Stamped = z.array(z.tuple([z.string(), z.string()]));
+
+/** What a worktree was given beyond its commit, so that a save can tell that from the attempt's work. */
+const Contents = z.object({
+  version: z.literal(2),
+  /** The copied files and links, apart from those in `dependencies`. */
+  files: Stamped,
+  /** Copied folders of installed packages. */
+  dependencies: z.array(z.string()),
+  withheld: z.array(z.string()),
+  /** The ignored files that the setup command left, if one ran. */
+  setUp: Stamped.optional(),
+  /** Submodules and nested repositories. */
+  inner: z.array(z.object({ path: z.string(), head: z.string().optional() })),
+  /** The commits that its git directory's refs started at. */
+  tips: z.array(z.string()),
+});
+export type Contents = z.infer<typeof Contents>;
+
+const EMPTY: Contents = { version: 2, files: [], dependencies: [], withheld: [], inner: [], tips: [] };
+
+const ContentsV1 = Contents.pick({ inner: true, tips: true }).extend({
+  version: z.literal(1),
+  files: z.array(z.tuple([z.string(), z.tuple([z.string(), z.string()])])),
+});
 
 const DELETED = ".deleted";
 
@@ -63,13 +94,8 @@ export function nameRepo(repo: Repo): string {
 }
 
 export function locatePool(repo: Repo): string {
-  const digest = createHash("sha256").update(repo.root).digest("hex").slice(0, 12);
-  return path.join(locateDataFolder("worktrees"), `${nameRepo(repo)}-${digest}`);
-}
-
-export function openPool(repo: Repo): string {
-  openDataFolder("worktrees");
-  return locatePool(repo);
+  const hash = createHash("sha256").update(repo.root).digest("hex").slice(0, 12);
+  return path.join(locateDataFolder("worktrees"), `${nameRepo(repo)}-${hash}`);
 }
 
 export function listPools(): string[] {
@@ -85,6 +111,10 @@ export function listWorktrees(pool: string): string[] {
     .map((number) => path.join(pool, number));
 }
 
+export function listAllWorktrees(): string[] {
+  return listPools().flatMap(listWorktrees);
+}
+
 type StateFile = "state.json" | "checkout.json" | "copies.json" | "index" | "stamps-v1" | "borrowed" | "git-draft";
 
 /** What we know about a worktree sits beside it, where the attempt's own commands do not reach. */
@@ -92,23 +122,15 @@ export function statePath(root: string, name: StateFile): string {
   return path.join(`${root}.state`, name);
 }
 
-export function lockPath(root: string): string {
-  return `${root}.lock`;
-}
-
 /** Whether a live process has claimed the worktree. */
 export function isHeld(root: string): boolean {
-  return isLocked(lockPath(root));
+  return isLocked(`${root}.lock`);
 }
 
 export function readState(root: string): WorktreeState {
   const text = readIfPresent(statePath(root, "state.json"));
   if (text === undefined) return { version: 2, phase: "free", updatedAt: 0 };
-  try {
-    return parseStored(WorktreeState, text, root);
-  } catch {
-    return { version: 2, phase: "unreadable", updatedAt: 0 };
-  }
+  return tryOr({ version: 2, phase: "unreadable", updatedAt: 0 }, () => parseStored(WorktreeState, text, root));
 }
 
 export function changeState(root: string, change: Partial<WorktreeState>): void {
@@ -129,19 +151,39 @@ export function isReusable({ phase }: WorktreeState): boolean {
   return phase === "free" || phase === "saved";
 }
 
+/** Whether it holds nothing that would be lost. It may be claimed all the same. */
+export function isIdle(root: string): boolean {
+  return isReusable(readState(root));
+}
+
+/** The worktrees that hold more of a race's work than its commits do. */
+export function listUnsaved(raceId: string): WorktreeState[] {
+  const states = listAllWorktrees().map(readState);
+  return states.filter((state) => state.job?.raceId === raceId && !isReusable(state));
+}
+
+export function readContents(root: string): Contents {
+  const text = readIfPresent(statePath(root, "copies.json"));
+  if (!text) return EMPTY;
+  const schema = z.discriminatedUnion("version", [ContentsV1, Contents]);
+  const stored = parseStored(schema, text, `The list of files copied to ${root}`);
+  if (stored.version === 2) return stored;
+  return { ...EMPTY, ...stored, version: 2, files: stored.files.map(([file, [, copy]]) => [file, copy]) };
+}
+
+export function writeContents(root: string, contents: Contents): void {
+  writeAtomically(statePath(root, "copies.json"), JSON.stringify(contents));
+}
+
 /** Deletes a worktree or a checkout, whose lock the caller holds. It needs no free space. */
 export async function deleteWorktree(root: string, beforeDelete?: BeforeDelete): Promise<void> {
   await beforeDelete?.(root);
   // A half-deleted worktree must never be salvaged as if it were an attempt's work.
   rmSync(statePath(root, "state.json"), { force: true });
-  const doomed = [root, `${root}.state`].filter(statIfPresent).map((folder) => {
+  const doomed = [root, `${root}.state`].filter(statIfPresent).flatMap((folder) => {
     const aside = `${folder}.${randomUUID()}${DELETED}`;
-    try {
-      renameSync(folder, aside);
-      return aside;
-    } catch {
-      return folder;
-    }
+    tryOr(undefined, () => renameSync(folder, aside));
+    return [aside, folder];
   });
   for (const folder of doomed) await removeTree(folder);
 }

@@ -1,34 +1,40 @@
+// Saves what dead processes left in worktrees, and deletes the worktrees that nobody wants.
 import path from "node:path";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { DAY_MS, fromRaw, listNames, removeTree } from "../files.ts";
-import { isRaceId } from "../git/refs.ts";
+import { isRaceId, raceRef } from "../git/refs.ts";
+import { runGit } from "../git/run.ts";
 import { openRepo } from "../repo.ts";
 import type { Repo } from "../types.ts";
 import { lockEvenIfFull, PoolState, whileClaimed } from "./claim.ts";
-import { readContents } from "./contents.ts";
-import { borrowFrom } from "./git-directory.ts";
+import { borrowFrom, isOwnerGone, readLender } from "./git-directory.ts";
 import { locateIgnored } from "./ignored.ts";
-import { holdsRaceOf, isOwnerGone, listAllWorktrees } from "./owner.ts";
 import { saveWorktree } from "./save.ts";
 import {
   changeState,
   deleteWorktree,
   isHeld,
-  isReusable,
+  isIdle,
   type Job,
+  listAllWorktrees,
   listHalfDeleted,
   listPools,
+  listUnsaved,
   listWorktrees,
   locatePool,
   markFree,
+  readContents,
   readState,
 } from "./state.ts";
-import { trimPool } from "./surplus.ts";
 import type { BeforeDelete, Salvage } from "./types.ts";
 
 const IDLE_DAYS = 14;
 /** As long as a race's work is kept. */
 const ORPHAN_DAYS = 90;
+/** Three attempts, and a worktree for tests. */
+const MAX_IDLE = 4;
+/** Longer than the gap between one part or test run of a race and the next. */
+const QUIET_MS = 10_000;
 
 /** The ids of the races that the repository has. */
 type Races = Pick<ReadonlySet<string>, "has">;
@@ -41,8 +47,20 @@ export function hasUnsavedWork(repo: Repo): boolean {
 
 /** Whether a race has work that is in none of its commits: a kept worktree, or ignored files. */
 export function hasFilesOutsideGit(raceId: string): boolean {
-  if (isRaceId(raceId) && listNames(locateIgnored(raceId)).length > 0) return true;
-  return listAllWorktrees().some((root) => readState(root).job?.raceId === raceId && !isReusable(readState(root)));
+  return (isRaceId(raceId) && listNames(locateIgnored(raceId)).length > 0) || listUnsaved(raceId).length > 0;
+}
+
+/** For a race that `repo` has. A copy of a repository has its races too, but the original keeps their worktrees. */
+async function holdsRaceOf(repo: Repo, root: string, raceId: string): Promise<boolean> {
+  const lender = readLender(root);
+  if (path.dirname(root) === locatePool(repo) || lender === undefined || isOwnerGone(root, repo)) return true;
+  // Its races are in its store, or still among its own refs.
+  const homes = [path.join(lender, "..", path.relative(repo.commonDirectory, repo.store)), path.dirname(lender)];
+  for (const home of homes) {
+    const where = { cwd: lender, env: { GIT_DIR: home }, allow: [1, 128] };
+    if ((await runGit(["rev-parse", "-q", "--verify", raceRef(raceId, "base")], where)).status === 0) return false;
+  }
+  return true;
 }
 
 /** Deletes a race's worktrees and kept ignored files, but not its checkouts. It needs no free space. */
@@ -116,6 +134,26 @@ export async function salvageWorktrees(repo: Repo, races: Races): Promise<Salvag
   return report;
 }
 
+/** A pool grows with the number of attempts at work, and shrinks again once they have all ended. */
+async function trimPool(pool: string, beforeDelete?: BeforeDelete): Promise<void> {
+  const roots = listWorktrees(pool);
+  const isBusy = (root: string): boolean => Date.now() - readState(root).updatedAt < QUIET_MS || isHeld(root);
+  if (roots.length <= MAX_IDLE || roots.some(isBusy)) return;
+  // By rank, not by count, so that every process agrees on which worktrees stay.
+  const listPooled = (): string[] => listWorktrees(pool).filter((root) => readState(root).phase !== "kept");
+  const isSurplus = (root: string): boolean => isIdle(root) && listPooled().indexOf(root) >= MAX_IDLE;
+  for (const root of roots) await whileClaimed(root, isSurplus, () => deleteWorktree(root, beforeDelete));
+}
+
+export function trimWhenQuiet(repo: Repo, pool: string, beforeDelete?: BeforeDelete): void {
+  const { trims } = repo.registry.part(PoolState);
+  clearTimeout(trims.get(pool)?.timer);
+  beforeDelete ??= trims.get(pool)?.beforeDelete;
+  // The next sweep tries again, and reports a failure.
+  const trim = (): void => void trimPool(pool, beforeDelete).catch(() => {});
+  trims.set(pool, { timer: setTimeout(trim, QUIET_MS + 100).unref(), beforeDelete });
+}
+
 /** Deletes the worktrees that are no longer wanted, and returns warnings. Touches nothing that a live process holds. */
 export async function sweepWorktrees(repo: Repo, races: Races, beforeDelete?: BeforeDelete): Promise<string[]> {
   const warnings: string[] = [];
@@ -127,7 +165,7 @@ export async function sweepWorktrees(repo: Repo, races: Races, beforeDelete?: Be
       const isUnwanted = (): boolean => {
         const state = readState(root);
         const days = (Date.now() - state.updatedAt) / DAY_MS;
-        if (isReusable(state)) return days > IDLE_DAYS || (pool !== ownPool && isOwnerGone(root));
+        if (isIdle(root)) return days > IDLE_DAYS || (pool !== ownPool && isOwnerGone(root));
         return state.phase === "kept" && pool === ownPool && !races.has(state.job?.raceId ?? "") && days > ORPHAN_DAYS;
       };
       await whileClaimed(root, isUnwanted, () => deleteWorktree(root, beforeDelete)).catch(warn);

@@ -1,13 +1,9 @@
 // Paths are relative to `Repo.root`, with forward slashes, unless a comment says otherwise.
+import type { Job } from "./state.ts";
 
 export type BeforeDelete = (root: string) => Promise<void> | void;
 
-export interface WorktreeRequest {
-  raceId: string;
-  /** From 1. A "base" worktree is always a scratch worktree. */
-  attempt: number | "base";
-  /** The race's base, or an attempt's saved commit. */
-  commit: string;
+export interface WorktreeRequest extends Job {
   /** For tests or measurements. It holds only the commit and true copies, and is never saved. */
   scratch?: true;
   /** Read-protected files with uncommitted content. They are copied in, and hidden from the worktree's git. */
@@ -61,8 +57,6 @@ export interface Worktree {
    * may go unnoticed. Need not be awaited; never rejects. A kept worktree stays as it is.
    */
   release(): Promise<void>;
-  /** Leaves the worktree untouched, out of the pool, until its race is discarded or expires. */
-  keep(): Promise<void>;
 }
 
 export interface Salvage {

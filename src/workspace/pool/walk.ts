@@ -28,3 +28,16 @@ export async function walk(
   }
   return unreadable;
 }
+
+export function bytesOnDisk(stats: Stats): number {
+  return stats.blocks * 512;
+}
+
+export async function measureTree(root: string): Promise<number> {
+  let bytes = 0;
+  await walk(root, [""], (_, stats) => {
+    bytes += bytesOnDisk(stats);
+    return true;
+  });
+  return bytes;
+}

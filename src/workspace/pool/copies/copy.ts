@@ -1,13 +1,12 @@
 import fs from "node:fs";
 import { copyFile, mkdir, rm, symlink, utimes, writeFile } from "node:fs/promises";
-import { messageOf, Refusal } from "../../../util/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 import { fromRaw, isDue, locate, type RawPath, rest } from "../../files.ts";
 import type { Repo } from "../../types.ts";
-import { restampFolder } from "../prune.ts";
-import { formatMegabytes, isDiskFull, measureRoom } from "../space.ts";
+import { PoolState } from "../claim.ts";
+import { isDiskFull, measureRoom } from "../space.ts";
 import { parentOf } from "../walk.ts";
-import { CopyState } from "./extras.ts";
-import { type Moves, makeRelocator, type Relocate } from "./relocate.ts";
+import { type Relocation, relocate } from "./relocate.ts";
 import type { Source } from "./sources.ts";
 import { hashStats, SOME_FOLDER, type Stamps } from "./stamps.ts";
 
@@ -15,39 +14,30 @@ const COPIES_AT_ONCE = 8;
 const BLOCK_BYTES = 4096;
 const { COPYFILE_EXCL, COPYFILE_FICLONE, COPYFILE_FICLONE_FORCE } = fs.constants;
 
-export class NoRoom extends Refusal {}
+export class NoRoom extends Error {}
 
-export interface CopyJob {
-  from: string;
-  root: string;
-  moves: Moves;
-  registry: Repo["registry"];
-}
+const inMegabytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20)} MB`;
 
 function costOf({ size }: Source): number {
   return Math.max(1, Math.ceil(size / BLOCK_BYTES)) * BLOCK_BYTES;
 }
 
 /** A clone, as on APFS and Btrfs, takes no space until it is written to. */
-async function canClone({ from, root }: CopyJob, sources: Source[]): Promise<boolean> {
+async function canClone({ userRoot, root }: Relocation, sources: Source[]): Promise<boolean> {
   const sample = sources.find(({ kind, size }) => kind === "file" && size > 0);
   if (!sample) return false;
   const probe = `${root}.state/clone`;
-  return copyFile(locate(from, sample.path), probe, COPYFILE_FICLONE_FORCE)
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => rm(probe, { force: true }));
+  const cloned = copyFile(locate(userRoot, sample.path), probe, COPYFILE_FICLONE_FORCE).then(() => true);
+  return cloned.catch(() => false).finally(() => rm(probe, { force: true }));
 }
 
 /** Every write is asynchronous: on a busy disk, even a small one can wait for hundreds of milliseconds. */
-async function copyOne({ from, root }: CopyJob, source: Source, relocate: Relocate): Promise<void> {
-  const [original, copy] = [locate(from, source.path), locate(root, source.path)];
+async function copyOne(job: Relocation, source: Source): Promise<void> {
+  const [original, copy] = [locate(job.userRoot, source.path), locate(job.root, source.path)];
   if (source.kind === "link") return symlink(source.target, copy);
   if (source.kind === "script") {
     const text = fs.readFileSync(original, "latin1");
-    const moved = text.includes("\0") ? text : relocate(source.path, text);
+    const moved = text.includes("\0") ? text : relocate(job, source.path, text);
     const { mode } = fs.statSync(original);
     if (moved !== text) return writeFile(copy, moved, { encoding: "latin1", flag: "wx", mode });
   }
@@ -57,19 +47,14 @@ async function copyOne({ from, root }: CopyJob, source: Source, relocate: Reloca
 }
 
 /** Copies `sources` to where nothing is, and adds them to `stamps`. Returns what it could not copy. */
-export async function copySources(job: CopyJob, sources: Source[], stamps: Stamps): Promise<string[]> {
-  const state = job.registry.part(CopyState);
+export async function copySources(repo: Repo, job: Relocation, sources: Source[], stamps: Stamps): Promise<string[]> {
+  const state = repo.registry.part(PoolState);
   let owed = sources.reduce((sum, source) => sum + costOf(source), 0);
   const room = Math.max(0, measureRoom(job.root) - state.promisedBytes);
-  if (owed > room && !(await canClone(job, sources))) {
-    throw new NoRoom(
-      `its copies need ${formatMegabytes(owed)}, and the disk has room for ${formatMegabytes(room)}`,
-      "over-limit",
-    );
-  }
+  if (owed > room && !(await canClone(job, sources)))
+    throw new NoRoom(`its copies need ${inMegabytes(owed)}, and the disk has room for ${inMegabytes(room)}`);
   state.promisedBytes += owed;
   const failures: string[] = [];
-  const relocate = makeRelocator(job.from, job.moves, job.root);
   const remaining = sources.values();
   const written = new Map<RawPath, Promise<unknown>>();
   const makeFolder = (folder: RawPath): Promise<unknown> => {
@@ -85,7 +70,7 @@ export async function copySources(job: CopyJob, sources: Source[], stamps: Stamp
       try {
         const isFolder = source.kind === "folder";
         await makeFolder(parentOf(source.path));
-        await (isFolder ? makeFolder(source.path) : copyOne(job, source, relocate));
+        await (isFolder ? makeFolder(source.path) : copyOne(job, source));
         const stamp = isFolder ? SOME_FOLDER : hashStats(fs.lstatSync(locate(job.root, source.path)));
         stamps.set(source.key, source.stamp, stamp);
       } catch (error) {
@@ -101,7 +86,7 @@ export async function copySources(job: CopyJob, sources: Source[], stamps: Stamp
   state.promisedBytes -= owed;
   if (fullDisk) throw fullDisk;
   for (const folder of written.keys()) {
-    restampFolder(job.root, folder, stamps);
+    stamps.restampFolder(job.root, folder);
     if (isDue()) await rest();
   }
   return failures;

@@ -1,34 +1,35 @@
 // Decides what an attempt needs beyond the files that git tracks.
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { AGENT_WORKTREES, isLoadedByOpenCode } from "../../../host/project-files.ts";
-import { messageOf } from "../../../util/errors.ts";
-import { SharedJobs } from "../../../util/queue.ts";
+import { findNamedFiles } from "../../../host/named-files.ts";
+import { AGENT_WORKTREES, isLoadedByOpenCode, listConfigFolders } from "../../../host/project-files.ts";
+import { messageOf, Refusal } from "../../../util/errors.ts";
+import { isInside } from "../../../util/paths.ts";
 import { listSome } from "../../../util/text.ts";
-import { fromRaw, isDue, isWithinAny, type RawPath, rest, toRaw } from "../../files.ts";
+import { tryOr } from "../../../util/try-or.ts";
+import { fromRaw, isDue, isWithinAny, listFolder, locate, type RawPath, rest, toRaw } from "../../files.ts";
 import { ignoreFlags } from "../../git/store.ts";
 import { openRepo, readHead } from "../../repo.ts";
 import { listExcluded, listWorkingFiles } from "../../tree/capture.ts";
 import type { Repo } from "../../types.ts";
+import { PoolState } from "../claim.ts";
 import { type GitTemplate, readTemplate } from "../git-template.ts";
-import { findConfiguredFiles } from "./configured-files.ts";
-import { isLitter, NODE_MODULES } from "./litter.ts";
-import { COMPILED_EXTENSION, findMarkedVenv, findVenvs, isBuiltByInstall, VENV_MARKER } from "./python.ts";
+import { findMarkedVenv, isLitter, NODE_MODULES, VENV_MARKER } from "./names.ts";
 import { type Scan, scanSources } from "./sources.ts";
 
 const MAX_LEFT_OUT = 20;
+/** A folder with more entries holds data, not a few virtualenvs. */
+const MAX_NEIGHBOURS = 30;
 /** Go's, Composer's and Bundler's packages, and Yarn's without node_modules. */
 const OTHER_PACKAGES = /(^|\/)(vendor(\/bundle)?$|\.yarn(\/|$)|\.pnp\.[^/]+$)/;
+const COMPILED_EXTENSION = /\.((cpython|pypy)[\w-]*\.so|abi3\.so)$/;
+/** With compiled extensions, what an editable install builds inside the tree, and cannot be imported without. */
+const GENERATED = /(\.egg-info|(^|\/)_{0,2}version_{0,2}\.py)$/;
+const NEEDED = [NODE_MODULES, OTHER_PACKAGES, COMPILED_EXTENSION, GENERATED];
 const UNLIKELY_TO_MATTER = /(^|\/)(\.idea|\.vscode|target|coverage|tmp|logs?)\/$|\.(log|swp|tmp|bak|orig|d)$|~$/;
 
-export class CopyState {
-  readonly scans = new SharedJobs<Extras>();
-  /** What the copies under way have yet to write. */
-  promisedBytes = 0;
-}
-
 /** A submodule, or an untracked repository inside the user's. */
-export interface Inner {
+interface Inner {
   path: RawPath;
   head?: string;
   /** Absent when it is not checked out. */
@@ -38,7 +39,7 @@ export interface Inner {
 export interface Extras extends Scan {
   template: GitTemplate;
   inner: Inner[];
-  withheld: RawPath[];
+  withheld: Set<RawPath>;
   /** What OpenCode's config names. */
   configured: Set<RawPath>;
   leftOut: string[];
@@ -62,8 +63,25 @@ export async function listIgnoredFiles(repo: Repo): Promise<RawPath[]> {
   return entries.filter((entry) => !entry.endsWith("/") && !isLitter(entry) && !UNLIKELY_TO_MATTER.test(entry));
 }
 
-function isNeeded(file: RawPath): boolean {
-  return NODE_MODULES.test(file) || OTHER_PACKAGES.test(file) || isLoadedByOpenCode(file) || isBuiltByInstall(file);
+/** The virtualenvs at or directly in an ignored entry. Those of tox and nox are theirs to make again. */
+function findVenvs(root: string, entry: RawPath): RawPath[] {
+  const isVenv = (folder: RawPath): boolean => existsSync(locate(root, `${folder}/${VENV_MARKER}`));
+  if (isVenv(entry)) return [entry];
+  const children = isLitter(entry) ? [] : tryOr([], () => listFolder(root, entry));
+  return [...findMarkedVenv(entry), ...(children.length > MAX_NEIGHBOURS ? [] : children.filter(isVenv))];
+}
+
+/** What OpenCode's config names in the repository, which a worktree needs even if git ignores it. */
+async function findConfigured({ root, prefix }: Repo): Promise<Set<RawPath>> {
+  const patterns = findNamedFiles(listConfigFolders(root, path.resolve(root, prefix)))
+    .filter(({ file, isRead }) => isRead && file !== root && isInside(root, file))
+    .map(({ file }) => path.relative(root, file));
+  const globs = patterns.filter((pattern) => /[*?[{]/.test(pattern));
+  if (globs.length === 0) return new Set(patterns.map(toRaw));
+  const { default: glob } = await import("fast-glob");
+  const ignore = ["**/{node_modules,.git,site-packages}/**", "**/.claude/worktrees/**"];
+  const options = { cwd: root, dot: true, onlyFiles: false, followSymbolicLinks: false, suppressErrors: true, ignore };
+  return new Set([...patterns, ...(await glob(globs, options))].map(toRaw));
 }
 
 /** Looks through `owner`, which is the user's repository or lies at `prefix` within it. */
@@ -82,8 +100,8 @@ async function collect(repo: Repo, owner: Repo, prefix: RawPath, found: Found): 
   for (const entry of ignored) {
     const file = dropSlash(entry);
     found.ignored.push(prefix + entry);
-    if (isNeeded(file) || isWithinAny(includedSet, file)) want([file]);
-    else want(findVenvs(owner.root, file));
+    const isNeeded = NEEDED.some((pattern) => pattern.test(file)) || isLoadedByOpenCode(file);
+    want(isNeeded || isWithinAny(includedSet, file) ? [file] : findVenvs(owner.root, file));
     if (isDue()) await rest();
   }
   want([...includedSet].filter((file) => isWithinAny(ignoredSet, file)));
@@ -122,11 +140,11 @@ function listLeftOut({ ignored, roots }: Found): string[] {
     .map(({ entry }) => fromRaw(entry));
 }
 
-async function gather(repo: Repo, withheld: RawPath[]): Promise<Extras> {
+async function gather(repo: Repo, withheld: Set<RawPath>): Promise<Extras> {
   const found: Found = { roots: [...withheld], ignored: [], inner: [], warnings: [] };
   const [template, configured] = await Promise.all([
     readTemplate(repo),
-    findConfiguredFiles(repo).then((files) => new Set(files.map(toRaw))),
+    findConfigured(repo),
     collect(repo, repo, "", found),
   ]);
   const ignored = new Set(found.ignored.map(dropSlash));
@@ -143,9 +161,11 @@ async function gather(repo: Repo, withheld: RawPath[]): Promise<Extras> {
 }
 
 /** Worktrees of one `group`, such as a race, that are filled together share one look at the user's tree. */
-export function findExtras(repo: Repo, group: string, withheld: RawPath[]): Promise<Extras> {
-  const { scans } = repo.registry.part(CopyState);
-  const extras = scans.run(JSON.stringify([repo.root, repo.prefix, group, withheld]), () => gather(repo, withheld));
+export function findExtras(repo: Repo, group: string, withheld: string[] = []): Promise<Extras> {
+  const outside = withheld.find((file) => file.split("/").some((name) => ["", ".", "..", ".git"].includes(name)));
+  if (outside !== undefined) throw new Refusal(`Expected a path inside the repository, got "${outside}".`, "invalid");
+  const key = JSON.stringify([repo.root, repo.prefix, group, withheld]);
+  const extras = repo.registry.part(PoolState).scans.run(key, () => gather(repo, new Set(withheld.map(toRaw))));
   // The caller awaits it later, and it may fail before then.
   extras.catch(() => {});
   return extras;

@@ -18,8 +18,7 @@ import {
   toRaw,
 } from "../../files.ts";
 import { parentOf } from "../walk.ts";
-import { NODE_MODULES } from "./litter.ts";
-import { isStaleBytecode, mayNameVenvPaths, VENV_MARKER } from "./python.ts";
+import { NODE_MODULES, VENV_MARKER } from "./names.ts";
 import type { Moves } from "./relocate.ts";
 import { hashStats, hashText, SOME_FOLDER } from "./stamps.ts";
 
@@ -53,8 +52,16 @@ const INSTALLED = /(^|\/)(node_modules|vendor|\.yarn)$/;
 /** pnpm writes absolute paths into these. */
 const NODE_SCRIPT = /(^|\/)node_modules\/(\.bin\/[^/]+|\.modules\.yaml|\.pnpm-workspace-state[^/]*)$/;
 
+const SITE = "lib(64)?/[^/]+/site-packages";
+/** These two take a path within a virtualenv. */
+const VENV_SCRIPT = new RegExp(
+  `^(pyvenv\\.cfg|bin/[^/]+|${SITE}/([^/]+\\.(pth|egg-link|py)|[^/]+\\.dist-info/direct_url\\.json))$`,
+);
+// Python would trust the first kind over a rewritten finder, and pytest's name the file that they were made from.
+const STALE_BYTECODE = new RegExp(`^${SITE}/__pycache__/|-pytest-[^/]*\\.pyc$`);
+
 interface Within {
-  dependency?: RawPath;
+  inDependency: boolean;
   venv?: RawPath;
 }
 
@@ -65,24 +72,16 @@ export async function scanSources(root: string, roots: RawPath[]): Promise<Scan>
   const skipped: string[] = [];
   const ourData = toRaw(path.relative(root, dataDirectory()));
 
-  const add = (file: RawPath, kind: Source["kind"], within: Within, stats?: Stats, target = ""): void => {
+  const add = (file: RawPath, kind: Source["kind"], { inDependency }: Within, stats?: Stats, target = ""): void => {
     const stamp = kind === "link" ? hashText(target) : stats ? hashStats(stats) : SOME_FOLDER;
-    scan.sources.push({
-      path: file,
-      key: hashText(file),
-      kind,
-      stamp,
-      size: stats?.size ?? 0,
-      mtimeMs: stats?.mtimeMs ?? 0,
-      target,
-      inDependency: within.dependency !== undefined,
-    });
+    const { size = 0, mtimeMs = 0 } = stats ?? {};
+    scan.sources.push({ path: file, key: hashText(file), kind, stamp, size, mtimeMs, target, inDependency });
   };
 
   const addFile = (file: RawPath, stats: Stats, within: Within): void => {
     const inVenv = within.venv === undefined ? "" : file.slice(within.venv.length + 1);
-    if (inVenv && isStaleBytecode(inVenv)) return;
-    const namesPaths = inVenv ? mayNameVenvPaths(inVenv) : file.includes("node_modules/.") && NODE_SCRIPT.test(file);
+    if (inVenv.endsWith(".pyc") && STALE_BYTECODE.test(inVenv)) return;
+    const namesPaths = inVenv ? VENV_SCRIPT.test(inVenv) : file.includes("node_modules/.") && NODE_SCRIPT.test(file);
     add(file, namesPaths && stats.size <= MAX_SCRIPT_BYTES ? "script" : "file", within, stats);
   };
 
@@ -90,14 +89,16 @@ export async function scanSources(root: string, roots: RawPath[]): Promise<Scan>
     const within = { ...outer };
     if (scan.sources.length > MAX_ENTRIES) throw new Error(`more than ${MAX_ENTRIES} files`);
     const children = listFolder(root, folder).filter((child) => !child.endsWith("/.git"));
-    if (!outer.dependency && children.includes(`${folder}/${VENV_MARKER}`)) {
+    if (!outer.inDependency && children.includes(`${folder}/${VENV_MARKER}`)) {
       within.venv = folder;
       scan.venvs.push(folder);
-      const home = readVenvHome(root, folder);
+      // Where it believes that it is. It may have been moved or copied since.
+      const script = readIfPresent(path.join(root, fromRaw(folder), "bin", "activate"));
+      const home = /\bVIRTUAL_ENV=["']?(\/[^"'\n]+)/.exec(script ?? "")?.[1];
       if (home) scan.moves.set(home, folder);
     }
-    if (!outer.dependency && (within.venv || INSTALLED.test(folder))) {
-      within.dependency = folder;
+    if (!outer.inDependency && (within.venv || INSTALLED.test(folder))) {
+      within.inDependency = true;
       scan.dependencies.add(folder);
     }
     add(folder, "folder", outer, stats);
@@ -105,18 +106,18 @@ export async function scanSources(root: string, roots: RawPath[]): Promise<Scan>
   };
 
   const outermost = [...tops].filter((file) => !isWithinAny(tops, parentOf(file)));
-  for (const parent of new Set(outermost.flatMap(listParents))) add(parent, "folder", {});
-  const stack: [RawPath[], Within][] = [[outermost, {}]];
+  for (const parent of new Set(outermost.flatMap(listParents))) add(parent, "folder", { inDependency: false });
+  const stack: [RawPath[], Within][] = [[outermost, { inDependency: false }]];
   for (let next = stack.pop(); next; next = stack.pop()) {
     const [files, within] = next;
     for (const file of files) {
       // Bytecode of the project's own files could pass for that of an attempt's edits.
-      if (!within.dependency && (AGENT_WORKTREES.test(file) || file === ourData || file.endsWith("__pycache__")))
+      if (!within.inDependency && (AGENT_WORKTREES.test(file) || file === ourData || file.endsWith("__pycache__")))
         continue;
       try {
         let stats = statIfPresent(locate(root, file));
         if (stats?.isSymbolicLink()) {
-          const target = redirectLink(root, file, { isTop: tops.has(file), venv: within.venv, moves: scan.moves });
+          const target = redirectLink(root, file, scan.moves, within, tops.has(file));
           if (target === undefined) stats = statSync(locate(root, file));
           else add(file, "link", within, undefined, target);
         }
@@ -132,20 +133,8 @@ export async function scanSources(root: string, roots: RawPath[]): Promise<Scan>
   return scan;
 }
 
-/** Where a virtualenv believes that it is. It may have been moved or copied since. */
-function readVenvHome(root: string, venv: RawPath): string | undefined {
-  const script = readIfPresent(path.join(root, fromRaw(venv), "bin", "activate"));
-  return /\bVIRTUAL_ENV=["']?(\/[^"'\n]+)/.exec(script ?? "")?.[1];
-}
-
-interface LinkFacts {
-  isTop: boolean;
-  venv: RawPath | undefined;
-  moves: Moves;
-}
-
 /** The target for a link's copy. Undefined if what it leads to is to be copied in its place, which `moves` notes. */
-function redirectLink(root: string, file: RawPath, { isTop, venv, moves }: LinkFacts): string | undefined {
+function redirectLink(root: string, file: RawPath, moves: Moves, { venv }: Within, isTop: boolean): string | undefined {
   const link = path.join(root, fromRaw(file));
   const findCopyOf = (original: string): string | undefined => {
     const [from, to = ""] = [...moves].findLast(([folder]) => isInside(folder, original)) ?? [];

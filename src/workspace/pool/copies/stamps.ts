@@ -1,8 +1,8 @@
 // Remembers each copy in a worktree as three numbers, so that 50,000 of them take 2 MB and need no parsing.
-// This is only a cache: a copy that it does not know is deleted and made again.
+// A copy that it does not know is deleted and made again. Checkouts' stored fingerprints use these hashes too.
 import type { Stats } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
-import type { RawPath } from "../../files.ts";
+import { locate, type RawPath, statIfPresent } from "../../files.ts";
 import { statePath } from "../state.ts";
 
 const numbers = new Float64Array(5);
@@ -32,13 +32,7 @@ export function hashNumbers(first: number, second: number, third = 0, fourth = 0
   numbers[2] = third;
   numbers[3] = fourth;
   numbers[4] = fifth;
-  let high = 0;
-  let low = 0;
-  for (let at = 0; at < words.length; at++) {
-    high = mixHigh(high, words[at] ?? 0);
-    low = mixLow(low, words[at] ?? 0);
-  }
-  return join(high, low);
+  return join(words.reduce(mixHigh, 0), words.reduce(mixLow, 0));
 }
 
 /** Differs after any write to a file, or any change to a folder's list of names. A folder's is negative. */
@@ -93,6 +87,10 @@ export class Stamps {
     return row >= 0 && this.copyAt(row) !== 0 ? row : -1;
   }
 
+  has(file: RawPath): boolean {
+    return this.find(hashText(file)) >= 0;
+  }
+
   originalAt(row: number): number {
     return this.cells[row * COLUMNS + 1] ?? 0;
   }
@@ -106,6 +104,13 @@ export class Stamps {
     this.cells[start] = key;
     this.cells[start + 1] = original;
     this.cells[start + 2] = copy;
+  }
+
+  /** Notes that a copied folder holds the right names now. */
+  restampFolder(root: string, folder: RawPath): void {
+    const row = this.find(hashText(folder));
+    const stats = row >= 0 && this.copyAt(row) < 0 && statIfPresent(locate(root, folder));
+    if (stats) this.cells[row * COLUMNS + 2] = hashStats(stats);
   }
 
   /** Forgets the rows that are not marked. */

@@ -1,3 +1,4 @@
+// Works out everything that belongs in a worktree, from a commit and the extras.
 import { createHash } from "node:crypto";
 import { isLoadedByOpenCode } from "../../host/project-files.ts";
 import { isDue, isWithinAny, listParents, type RawPath, rest } from "../files.ts";
@@ -19,19 +20,20 @@ export interface Tracked {
   tree: string;
 }
 
-/** Everything that belongs in a worktree. */
-export interface Layout {
+export interface Plan extends Extras {
   tracked: Tracked;
   /** What to copy in. Where the commit has something of its own, that wins. */
   wanted: Source[];
-  /** A digest of what OpenCode loads when it starts there. */
+  /** The exception: withheld files that the commit has an older version of. */
+  overlaid: Source[];
+  /** A hash of what OpenCode loads when it starts there. */
   config: string;
   /** Differs if any of `wanted` does. */
   copies: number;
 }
 
 /** What a worktree was filled with. */
-export type Filling = Pick<Layout, "tracked" | "copies">;
+export type Filling = Pick<Plan, "tracked" | "copies">;
 
 /** Of this folder, OpenCode reads only the skills. The rest changes often. */
 const NOT_CACHED = /(^|\/)\.claude\/(?!skills\/|CLAUDE\.md$)/;
@@ -48,39 +50,36 @@ async function listTracked(repo: Repo, commit: string, known?: Tracked): Promise
   return tracked;
 }
 
-async function combine(tracked: Tracked, { sources, configured }: Extras): Promise<Layout> {
+async function combine([tracked, extras]: [Tracked, Extras]): Promise<Plan> {
   const isConfig = (file: RawPath): boolean =>
-    (isLoadedByOpenCode(file) && !NOT_CACHED.test(file)) || isWithinAny(configured, file);
+    (isLoadedByOpenCode(file) && !NOT_CACHED.test(file)) || isWithinAny(extras.configured, file);
   const config: string[] = [];
   for (const [file, { mode, id }] of tracked.files) {
     if (isConfig(file)) config.push(`${file}\0${mode} blob ${id}`);
     if (isDue()) await rest();
   }
-  const wanted: Source[] = [];
+  const plan: Plan = { ...extras, tracked, wanted: [], overlaid: [], config: "", copies: 0 };
   const blocked = new Set<RawPath>();
-  let copies = 0;
-  for (const source of sources) {
+  for (const source of extras.sources) {
     const { path: file, kind } = source;
     const isTaken = tracked.files.has(file) || (kind !== "folder" && tracked.folders.has(file));
     if (isTaken || (blocked.size > 0 && blocked.has(parentOf(file)))) blocked.add(file);
-    else wanted.push(source);
-    copies = (copies + hashNumbers(source.key, source.stamp)) % 2 ** 52;
-    if (kind !== "folder" && !source.inDependency && !isTaken && isConfig(file))
+    else plan.wanted.push(source);
+    plan.copies = (plan.copies + hashNumbers(source.key, source.stamp)) % 2 ** 52;
+    if (kind !== "folder" && isTaken && tracked.files.has(file) && extras.withheld.has(file))
+      plan.overlaid.push(source);
+    if (kind !== "folder" && !isTaken && !source.inDependency && isConfig(file))
       config.push(`${file}\0${source.stamp}`);
     if (isDue()) await rest();
   }
-  return { tracked, wanted, copies, config: createHash("sha256").update(config.sort().join("\0")).digest("hex") };
+  return { ...plan, config: createHash("sha256").update(config.sort().join("\0")).digest("hex") };
 }
 
-/** Folders that are filled together share the work. */
-export function planLayout(repo: Repo, commit: string, extras: Promise<Extras>, known?: Tracked): Promise<Layout> {
-  const { listings, layouts } = repo.registry.part(PoolState);
-  const byCommit = layouts.get(extras) ?? new Map<string, Promise<Layout>>();
-  const layout =
-    byCommit.get(commit) ??
-    Promise.all([listings.run(`${repo.root}:${commit}`, () => listTracked(repo, commit, known)), extras]).then(
-      (parts) => combine(...parts),
-    );
-  layouts.set(extras, byCommit.set(commit, layout));
-  return layout;
+/** `known` spares listing the commit's files, if it is of the same tree. */
+export function planWorktree(repo: Repo, commit: string, extras: Promise<Extras>, known?: Tracked): Promise<Plan> {
+  const { plans } = repo.registry.part(PoolState);
+  const byCommit = plans.get(extras) ?? new Map<string, Promise<Plan>>();
+  const plan = byCommit.get(commit) ?? Promise.all([listTracked(repo, commit, known), extras]).then(combine);
+  plans.set(extras, byCommit.set(commit, plan));
+  return plan;
 }
