@@ -10,7 +10,7 @@ import { turnsIn } from "./environment/turns.ts";
 import { explainOutput } from "./evidence/hints.ts";
 import { holdInstance, releaseInstanceIn, releaseWhenIdle } from "./instances.ts";
 import type { Commands } from "./permissions.ts";
-import { type Live, slotOf } from "./record.ts";
+import { type Live, numberOf } from "./record.ts";
 import type { RunningRace } from "./running.ts";
 
 const DAY_MS = 86_400_000;
@@ -68,7 +68,7 @@ export async function withWorktree<T>(
   const { app, repo, id: raceId, progress } = running;
   const { commands, withheld } = running.setup;
   const { attempt: who, scratch } = request;
-  const attempt = who === "base" ? who : slotOf(who);
+  const attempt = who === "base" ? who : numberOf(who);
   const beforeDelete = (root: string): Promise<void> => releaseInstanceIn(app, repo, root);
   const signal = running.signalFor(who);
   const worktree = await acquireWorktree(repo, { ...request, attempt, raceId, withheld, beforeDelete, signal });

@@ -1,5 +1,5 @@
 import type { App } from "../../fork/app.ts";
-import { openCommandPane } from "../../panes/index.ts";
+import { openCommandPane } from "../../panes/command-pane.ts";
 import { messageOf } from "../../util/errors.ts";
 import { openCheckout } from "../../workspace/pool/checkout.ts";
 import type { Actor } from "../actor.ts";
@@ -9,7 +9,7 @@ import { openEnvironment } from "../environment/open.ts";
 import { assertRacesRunHere } from "../environment/platform.ts";
 import { type Located, pickSaved } from "../find.ts";
 import { authorizeCommands } from "../permissions.ts";
-import { nameWork, slotOf } from "../record.ts";
+import { nameWork, numberOf } from "../record.ts";
 import { environmentFor, runSetup } from "../worktree.ts";
 import type { CheckoutOutcome } from "./outcome.ts";
 
@@ -49,7 +49,7 @@ export async function checkOutAttempt(app: App, actor: Actor, located: Located):
   const { repo, race } = located;
   const { number: work } = pickSaved(race, located.attempt);
   const { to: commit } = await rangeOf(repo, race, work);
-  const attempt = slotOf(work);
+  const attempt = numberOf(work);
   const request = { raceId: race.id, attempt, commit, withheld: race.withheld };
   const { root, directory, reused, warnings } = await openCheckout(repo, request);
   const checkout = { repo, root, directory, attempt };
