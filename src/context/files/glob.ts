@@ -1,26 +1,24 @@
-import type { Dirent } from "node:fs";
-import { readdir, realpath } from "node:fs/promises";
+// The files of the workspace that a glob matches, less those that its ignore files list.
+import { type Dirent, statSync } from "node:fs";
+import { readdir, readFile, realpath } from "node:fs/promises";
 import path from "node:path";
-import { callbackify } from "node:util";
+import { callbackify, TextDecoder } from "node:util";
 import fastGlob from "fast-glob";
+import ignore, { type Ignore } from "ignore";
 import { isInside, toPosix } from "../../util/paths.ts";
-import { createIgnoreRules } from "./ignore-rules.ts";
-import { MAX_NAME_LENGTH } from "./limits.ts";
-import type { SkipReason } from "./types.ts";
-import { findPath, listCandidates, type Workspace } from "./workspace.ts";
+import { detectEncoding } from "./read.ts";
+import { MAX_NAME_LENGTH } from "./references.ts";
+import type { SkipReason } from "./skips.ts";
 
-export interface Matches {
-  /** The first matches in name order, as absolute paths. */
-  files: string[];
-  /** How many more there are. */
-  rest: number;
-}
-
-/** More than can be loaded, since some will turn out to be binary or denied. */
-const KEPT_MATCHES = 500;
 const MAX_ALTERNATIVES = 256;
 const MAX_STARS_IN_NAME = 4;
 const MAX_GLOBSTARS = 4;
+/** Weakest first, as in ripgrep. */
+const IGNORE_FILES = [".git/info/exclude", ".gitignore", ".ignore", ".rgignore"];
+const MAX_IGNORE_FILE_BYTES = 2 ** 20;
+
+/** The ignore rules that one folder holds. */
+type Layer = { folder: string; rules: Ignore };
 
 /** Braces multiply and wildcards backtrack: a short pattern can cost minutes. */
 function isTooComplex(pattern: string): boolean {
@@ -39,74 +37,82 @@ function isTooComplex(pattern: string): boolean {
   );
 }
 
+async function readRules(file: string): Promise<string> {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats?.isFile() || stats.size > MAX_IGNORE_FILE_BYTES) return "";
+  const bytes = await readFile(file);
+  return new TextDecoder(await detectEncoding(bytes, true)).decode(bytes);
+}
+
+const createRules = (): Ignore => ignore({ ignorecase: false, allowRelativePaths: true });
+
+/** Lists folders without what is ignored in them, and never one outside `root`. */
+function createLister(root: string, signal?: AbortSignal): (folder: string, options: unknown) => Promise<Dirent[]> {
+  const known = new Map<string, Layer[]>();
+  /** Nearest first. */
+  const findLayers = async (folder: string): Promise<Layer[]> => {
+    const cached = known.get(folder);
+    if (cached) return cached;
+    const above = isInside(folder, root) ? [] : await findLayers(path.dirname(folder));
+    // Git, too, carries on without an ignore file that it cannot read.
+    const texts = await Promise.all(IGNORE_FILES.map((name) => readRules(path.join(folder, name)).catch(() => "")));
+    const layers = texts.some(Boolean) ? [{ folder, rules: createRules().add(texts.join("\n")) }, ...above] : above;
+    known.set(folder, layers);
+    return layers;
+  };
+
+  return async (folder) => {
+    const real = await realpath(folder);
+    if (signal?.aborted || !isInside(root, real)) return [];
+    // An instance remembers every path it is asked about, so each listing gets a copy that can be collected.
+    const layers = (await findLayers(real)).map((layer) => {
+      const relative = toPosix(path.relative(layer.folder, real));
+      return { prefix: relative && `${relative}/`, rules: createRules().add(layer.rules) };
+    });
+    return (await readdir(real, { withFileTypes: true })).filter((entry) => {
+      const verdicts = layers.map(({ prefix, rules }) =>
+        rules.test(prefix + entry.name + (entry.isDirectory() ? "/" : "")),
+      );
+      return entry.name !== ".git" && !verdicts.find(({ ignored, unignored }) => ignored || unignored)?.ignored;
+    });
+  };
+}
+
 /** Splits off the folders that exist as spelled, so that `app/[id]/*.tsx` means the folder `[id]`. */
 async function splitBase(absolutePattern: string): Promise<{ base: string; real: string; pattern: string }> {
   for (let base = path.dirname(absolutePattern); ; base = path.dirname(base)) {
-    const target = await findPath(base);
-    if (typeof target === "string" && base !== path.dirname(base)) continue;
+    const real = await realpath(base).catch(() => undefined);
+    if (!real && base !== path.dirname(base)) continue;
     // Parentheses, bars and a leading `!` are far likelier part of a name than pattern syntax.
     const pattern = toPosix(path.relative(base, absolutePattern)).replace(/[()|]|^!/g, "\\$&");
-    return { base, real: typeof target === "string" ? base : target.real, pattern };
+    return { base, real: real ?? base, pattern };
   }
 }
 
-/** Reports each match that is not ignored, relative to `base`. Never lists a folder outside the workspace. */
-function walk(
-  { realRoot, signal }: Workspace,
-  base: string,
-  pattern: string,
-  onMatch: (name: string) => void,
-): Promise<void> {
-  const rulesFor = createIgnoreRules(realRoot);
-  // fast-glob knows no ignore files, and filtering its matches afterwards would walk all of node_modules.
-  const list = async (folder: string, _options: unknown): Promise<Dirent[]> => {
-    const real = await realpath(folder);
-    if (signal?.aborted || !isInside(realRoot, real)) return [];
-    const isIgnored = await rulesFor(real);
-    const entries = await readdir(real, { withFileTypes: true });
-    return entries.filter((entry) => !isIgnored(entry.name + (entry.isDirectory() ? "/" : "")));
-  };
-  const stream = fastGlob.stream(pattern, {
-    cwd: base,
-    fs: { readdir: callbackify(list) as fastGlob.FileSystemAdapter["readdir"] },
-    concurrency: 1,
-    dot: true,
-    extglob: false,
-    followSymbolicLinks: false,
-    markDirectories: true,
-    onlyFiles: false,
-    suppressErrors: true,
-    unique: false,
-  });
-  return new Promise((resolve, reject) => {
-    stream.on("error", reject).on("end", resolve);
-    stream.on("data", (name: string) => name.endsWith("/") || onMatch(name));
-  });
-}
-
-async function collectMatches(workspace: Workspace, base: string, pattern: string): Promise<Matches> {
-  let kept: string[] = [];
-  let count = 0;
-  const onMatch = (name: string): void => {
-    count++;
-    if (kept.push(name) >= KEPT_MATCHES * 4) kept = kept.sort().slice(0, KEPT_MATCHES);
-  };
-  await walk(workspace, base, pattern, onMatch);
-  workspace.signal?.throwIfAborted();
-  const files = kept.sort().slice(0, KEPT_MATCHES);
-  return { files: files.map((name) => path.resolve(base, name)), rest: count - files.length };
-}
-
-/** Matches are names only: each must still pass the guards. */
-export async function expandGlob(workspace: Workspace, glob: string): Promise<Matches | SkipReason> {
+/** The matches of the first of `candidates`, the absolute forms of `glob`, that has any. Each must still pass the guards. */
+export async function expandGlob(
+  glob: string,
+  candidates: string[],
+  realRoot: string,
+  signal?: AbortSignal,
+): Promise<string[] | SkipReason> {
   if (isTooComplex(glob)) return "bad-glob";
-  let reason: SkipReason = "outside";
-  for (const candidate of listCandidates(workspace, glob)) {
-    const { base, real, pattern } = await splitBase(candidate);
-    if (!isInside(workspace.realRoot, real)) continue;
-    const matches = await collectMatches(workspace, base, pattern);
-    if (matches.files.length > 0) return matches;
-    reason = "no-match";
+  const bases = (await Promise.all(candidates.map(splitBase))).filter(({ real }) => isInside(realRoot, real));
+  for (const { base, pattern } of bases) {
+    const names = await fastGlob(pattern, {
+      cwd: base,
+      // fast-glob knows no ignore files, and filtering its matches afterwards would walk all of node_modules.
+      fs: { readdir: callbackify(createLister(realRoot, signal)) as fastGlob.FileSystemAdapter["readdir"] },
+      concurrency: 1,
+      dot: true,
+      extglob: false,
+      followSymbolicLinks: false,
+      markDirectories: true,
+      onlyFiles: false,
+      suppressErrors: true,
+    });
+    const files = names.filter((name) => !name.endsWith("/")).sort();
+    if (files.length > 0) return files.map((name) => path.resolve(base, name));
   }
-  return reason;
+  return bases.length > 0 ? "no-match" : "outside";
 }

@@ -1,20 +1,18 @@
-import { MAX_NAME_LENGTH } from "./limits.ts";
+// What a `files` argument or an `@reference` in a prompt may mean.
+export const MAX_NAME_LENGTH = 1024;
 
 export interface LineRange {
   first: number;
   last?: number;
 }
 
-export interface Target {
-  path: string;
-  range?: LineRange;
-}
+type Reading = { path: string; range?: LineRange };
 
 export interface Reference {
   /** As typed, less the sentence's punctuation. */
   name: string;
   /** What it may mean, most literal first. The first that exists wins. */
-  readings: Target[];
+  readings: Reading[];
   /** Tried when no reading exists. */
   glob?: string;
   /** False for what is more likely a package, a handle or a decorator, and so is not missed when absent. */
@@ -39,7 +37,7 @@ const EXTENSION_AT_END = new RegExp(String.raw`\.(?:\w+|\{.*\})(?:${RANGE})?$`);
 /** In these scripts words are spaced, so an `@` inside one is more likely an address. */
 const SPACED_LETTER = /[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}]/u;
 
-function splitRange(text: string): Target {
+function splitRange(text: string): Reading {
   const match = RANGE_AT_END.exec(text);
   if (!match?.index) return { path: text };
   const last = match[2] === undefined ? undefined : Number(match[2]);
@@ -49,17 +47,13 @@ function splitRange(text: string): Target {
 const toSlashes = (text: string): string => text.replaceAll("\\ ", " ").replaceAll("\\", "/");
 const isGlob = (text: string): boolean => /[*?]|\[.+\]|\{.*(?:,|\.\.).*\}/.test(text.slice(0, MAX_NAME_LENGTH));
 
-function listReadings(spellings: string[]): Target[] {
-  const forms = spellings.flatMap((text) => [text, toSlashes(text), text.normalize("NFC"), text.normalize("NFD")]);
-  return [...new Set(forms)].flatMap((text) => {
-    const target = splitRange(text);
-    return target.range ? [{ path: text }, target] : [target];
-  });
-}
-
 function toReference(spellings: string[], expected: boolean, name = spellings.at(-1) ?? ""): Reference {
-  const glob = isGlob(name) ? toSlashes(name) : undefined;
-  return { name, readings: listReadings(spellings), glob, expected };
+  const forms = spellings.flatMap((text) => [text, toSlashes(text), text.normalize("NFC"), text.normalize("NFD")]);
+  const readings = [...new Set(forms)].flatMap((text) => {
+    const reading = splitRange(text);
+    return reading.range ? [{ path: text }, reading] : [reading];
+  });
+  return { name, readings, glob: isGlob(name) ? toSlashes(name) : undefined, expected };
 }
 
 /** True when the last character closes a bracket opened in the name itself, as in `*.{ts,js}`. */
@@ -99,35 +93,30 @@ function looksLikeFile(name: string): boolean {
 }
 
 /** One entry of the `files` argument. Models often keep the `@` or the quotes of the prompt. */
-export function parseFileArgument(argument: string): Reference {
+function parseFileArgument(argument: string): Reference {
   const given = argument.slice(0, MAX_NAME_LENGTH + 1);
   const bare = given.trim().replace(/^@(?=.)/, "");
   return toReference([given, given.trim(), bare.replace(/^(["'`])(.+)\1/, "$2")], true);
 }
 
-/** The `@references` of a prompt, each spelling once, in order. */
-export function* findReferences(prompt: string): Generator<() => Reference> {
-  const seen = new Set<string>();
-  for (const match of prompt.matchAll(MENTION)) {
-    if (seen.has(match[0])) continue;
-    seen.add(match[0]);
-    // Deferred, so that references past the limit are counted without being worked out.
-    yield () => {
-      const { quoted, range = "", bare = "" } = match.groups ?? {};
-      if (quoted) return toReference([quoted.slice(1, -1) + range], true);
-      const before = prompt.charAt(match.index - 1);
-      const spellings = trimPunctuation(before === "*" ? bare.replace(/\*{1,3}[.,;:!?)]{0,4}$/, "") || bare : bare);
-      const token = spellings.at(-1) ?? "";
-      const starts = listStarts(token);
-      const endsAtScript = (start: string): boolean =>
-        EXTENSION_AT_END.test(start) && token.charCodeAt(start.length) > 127;
-      const name = starts.findLast(endsAtScript) ?? token;
-      const isWhole = (start: string): boolean => !isGlob(name) || start.length >= name.length;
-      return toReference(
-        [...spellings, ...starts.filter(isWhole)],
-        looksLikeFile(name) && !SPACED_LETTER.test(before),
-        name,
-      );
-    };
-  }
+function parseMention({ groups, index, input: prompt }: RegExpExecArray): Reference {
+  const { quoted, range = "", bare = "" } = groups ?? {};
+  if (quoted) return toReference([quoted.slice(1, -1) + range], true);
+  const before = prompt.charAt(index - 1);
+  const spellings = trimPunctuation(before === "*" ? bare.replace(/\*{1,3}[.,;:!?)]{0,4}$/, "") || bare : bare);
+  const token = spellings.at(-1) ?? "";
+  const starts = listStarts(token);
+  const name =
+    starts.findLast((start) => EXTENSION_AT_END.test(start) && token.charCodeAt(start.length) > 127) ?? token;
+  const whole = starts.filter((start) => !isGlob(name) || start.length >= name.length);
+  return toReference([...spellings, ...whole], looksLikeFile(name) && !SPACED_LETTER.test(before), name);
+}
+
+/** Each spelling once, in order. They are parsed on demand, so that those past a limit are only counted. */
+export function findReferences(files: readonly string[], prompt: string): (() => Reference)[] {
+  const mentions = new Map<string, () => Reference>();
+  for (const match of prompt.matchAll(MENTION))
+    if (!mentions.has(match[0])) mentions.set(match[0], () => parseMention(match));
+  const named = [...new Set(files)].filter((file) => file.trim());
+  return [...named.map((file) => () => parseFileArgument(file)), ...mentions.values()];
 }

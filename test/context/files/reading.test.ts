@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { truncateSync } from "node:fs";
 import fc from "fast-check";
 import { describeSkips } from "../../../src/context/files/index.ts";
-import { LineCollector } from "../../../src/context/files/lines.ts";
+import { LineCollector } from "../../../src/context/files/read.ts";
 import { numbered, useWorkspaces } from "./workspace.ts";
 
 const create = useWorkspaces();
