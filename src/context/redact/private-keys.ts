@@ -1,4 +1,4 @@
-import { matchEnd, type Span } from "./spans.ts";
+import { matchEnd, type Span, scan } from "./spans.ts";
 
 const ARMOUR = /-----(BEGIN|END) ?[A-Z\d ]{0,24}PRIVATE KEY(?: BLOCK)?-----/g;
 /** Line ends, real or escaped, with what Read, grep, diff, comments and string concatenation put around them. */
@@ -6,6 +6,7 @@ const GAP =
   /(?:[\s"'`,#>]|\\{1,8}[nr"]|[+-](?=[\s"'])|-(?=[\w+/]|-----END)|\d{1,9}[:|](?=\s)|Line \d{1,9}:|[\w./-]{1,200}[:-]\d{1,9}[:-]){0,200}/y;
 const HEADER = /(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\"]{0,200}/y;
 const BASE64 = /[A-Za-z\d+/=]+(?:\\\/[A-Za-z\d+/=]*){0,64}/y;
+const END_LINE = /-----END[A-Z\d ]{1,48}-----/y;
 const FULL_LINE = 16;
 const MAX_KEY_LENGTH = 16 * 1024;
 
@@ -22,12 +23,8 @@ function findBodyEnd(text: string, start: number): number {
     // A short run is a key's last line only when it has a line to itself; otherwise prose has resumed.
     const ownLine =
       /\n|\\n/.test(text.slice(end, from)) && /^(?:$|[\r\n\\"'….-]| \[…| -----)/.test(text.slice(to, to + 6));
-    if (
-      !full &&
-      !(ownLine && (afterFullLine || end === start)) &&
-      !text.startsWith("-----END", matchEnd(GAP, text, to))
-    )
-      return end;
+    const isLastLine = ownLine && (afterFullLine || end === start);
+    if (!full && !isLastLine && !text.startsWith("-----END", matchEnd(GAP, text, to))) return end;
     afterFullLine = full;
     end = to;
   }
@@ -47,24 +44,19 @@ function findBodyStart(text: string, floor: number, end: number): number {
 
 /** PEM, OpenSSH and PGP private keys: whole, or cut off at either end. */
 export function findPrivateKeys(text: string): Span[] {
-  if (!text.includes("PRIVATE KEY")) return [];
-  const spans: Span[] = [];
   let done = 0;
-  for (const match of text.matchAll(ARMOUR)) {
-    if (match.index < done) continue;
-    const after = match.index + match[0].length;
-    if (match[1] === "END") {
-      const start = findBodyStart(text, done, match.index);
-      if (start < match.index) spans.push([start, after]);
+  return scan(text, ARMOUR, ({ 1: side, index }) => {
+    const after = ARMOUR.lastIndex;
+    if (side === "END") {
+      const start = findBodyStart(text, done, index);
       done = after;
-      continue;
+      return start < index ? [start, after] : undefined;
     }
     done = findBodyEnd(text, after);
-    if (done === after) continue;
+    if (done === after) return undefined;
     const closing = matchEnd(GAP, text, done);
-    const endLine = /^-----END[A-Z\d ]{1,48}-----/.exec(text.slice(closing, closing + 64));
-    if (endLine) done = closing + endLine[0].length;
-    spans.push([match.index, done]);
-  }
-  return spans;
+    const closed = matchEnd(END_LINE, text, closing);
+    if (closed > closing) done = closed;
+    return [index, done];
+  });
 }

@@ -1,10 +1,10 @@
 import type { rules } from "@secretlint/secretlint-rule-preset-recommend";
-import { type Span, startsWord } from "./spans.ts";
+import { widen } from "./random-tokens.ts";
+import { type Span, scanWords } from "./spans.ts";
 
 type Rule = (typeof rules)[number];
 type Context = Parameters<Rule["create"]>[0];
 type Source = Parameters<NonNullable<ReturnType<Rule["create"]>["file"]>>[0];
-type Scanner = (word: string) => Promise<Span[]>;
 
 /**
  * How the matches of each rule begin. secretlint is loaded for, and shown, only such words.
@@ -37,49 +37,32 @@ export const TRIGGERS: Record<string, string> = {
 };
 const CANDIDATE = new RegExp(String.raw`(?:${Object.values(TRIGGERS).join("|")})[\w./+=-]{8,1400}`, "g");
 
+const PATTERNS: ReadonlyMap<string, RegExp> = new Map(
+  Object.entries(TRIGGERS).map(([name, trigger]) => [`@secretlint/secretlint-rule-${name}`, new RegExp(trigger)]),
+);
+
 /**
  * Runs the rules without secretlint's core. Its profiler, once imported, observes every performance mark in
  * the host process and keeps them all, and takes time quadratic in the number of scans.
  */
-async function createScanner(): Promise<Scanner> {
+export async function findVendorTokens(text: string): Promise<Span[]> {
+  const candidates = scanWords(text, CANDIDATE, (span) => span);
+  if (candidates.length === 0) return [];
   const preset = await import("@secretlint/secretlint-rule-preset-recommend");
-  const chosen = preset.rules.flatMap((rule) => {
-    const trigger = TRIGGERS[rule.meta.id.replace("@secretlint/secretlint-rule-", "")];
-    return trigger ? [{ rule, trigger: new RegExp(trigger) }] : [];
-  });
-  return async (word) => {
-    const spans: Span[] = [];
-    const context = {
-      sharedOptions: {},
-      createTranslator: () => () => undefined,
-      report: ({ range }: { range: Span }) => spans.push(range),
-    } as unknown as Context;
-    const source = { content: word, contentType: "text", ext: "", filePath: "" } as Source;
-    for (const { rule, trigger } of chosen) {
-      if (trigger.test(word)) await rule.create(context, { enableIDScanRule: true } as never).file?.(source);
-    }
-    return spans;
-  };
-}
-
-let scanner: Promise<Scanner> | undefined;
-
-export function findCandidates(text: string): RegExpExecArray[] {
-  const candidates: RegExpExecArray[] = [];
-  CANDIDATE.lastIndex = 0;
-  for (let match = CANDIDATE.exec(text); match; match = CANDIDATE.exec(text)) {
-    if (startsWord(text, match.index)) candidates.push(match);
-    else CANDIDATE.lastIndex = match.index + 1;
-  }
-  return candidates;
-}
-
-export async function confirmCandidates(candidates: RegExpExecArray[]): Promise<Span[]> {
-  scanner ??= createScanner();
-  const scan = await scanner;
   const spans: Span[] = [];
-  for (const { 0: word, index } of candidates) {
-    for (const [start, end] of await scan(word)) spans.push([index + start, index + end]);
+  let done = 0;
+  for (const [start, end] of candidates) {
+    const report = ({ range }: { range: Span }): void => {
+      const span: Span = [start + range[0], start + range[1]];
+      // Each stretch of the text is looked at once, however many tokens are run together in it.
+      const wide = span[1] > done ? widen(text, span) : span;
+      done = Math.max(done, wide[1]);
+      spans.push(wide);
+    };
+    const context = { sharedOptions: {}, createTranslator: () => () => undefined, report } as unknown as Context;
+    const source = { content: text.slice(start, end), contentType: "text", ext: "", filePath: "" } as Source;
+    for (const rule of preset.rules.filter(({ meta }) => PATTERNS.get(meta.id)?.test(source.content)))
+      await rule.create(context, { enableIDScanRule: true } as never).file?.(source);
   }
   return spans;
 }

@@ -5,7 +5,6 @@ export type Span = readonly [start: number, end: number];
 
 /** Puts one mark in place of each run of overlapping spans. */
 export function maskSpans(text: string, spans: Span[]): string {
-  if (spans.length === 0) return text;
   const pieces: string[] = [];
   let done = 0;
   for (const [start, end] of spans.sort((a, b) => a[0] - b[0])) {
@@ -17,7 +16,7 @@ export function maskSpans(text: string, spans: Span[]): string {
 }
 
 /** Whether a token may begin at `index`: not inside a word, though `\n`, `%20` or a colour code may come before it. */
-export function startsWord(text: string, index: number): boolean {
+function startsWord(text: string, index: number): boolean {
   if (!/[A-Za-z0-9]/.test(text[index - 1] ?? "")) return true;
   return /(?:\\[nrt]|\\u[\da-f]{4}|%[\da-f]{2}|\[[\d;]*m)$/i.test(text.slice(Math.max(0, index - 12), index));
 }
@@ -26,4 +25,28 @@ export function startsWord(text: string, index: number): boolean {
 export function matchEnd(pattern: RegExp, text: string, index: number): number {
   pattern.lastIndex = index;
   return pattern.test(text) ? pattern.lastIndex : index;
+}
+
+type Picker = (match: RegExpExecArray) => Span | undefined;
+
+/** What `pick` makes of each match of a global pattern. The search goes on after each span, which keeps it linear. */
+export function scan(text: string, pattern: RegExp, pick: Picker): Span[] {
+  const spans: Span[] = [];
+  pattern.lastIndex = 0;
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    const span = pick(match);
+    if (!span || span[1] <= span[0]) continue;
+    spans.push(span);
+    pattern.lastIndex = Math.max(pattern.lastIndex, span[1]);
+  }
+  return spans;
+}
+
+/** The same, for the matches that start a word. */
+export function scanWords(text: string, pattern: RegExp, pick: (span: Span) => Span): Span[] {
+  return scan(text, pattern, ({ index }) => {
+    if (startsWord(text, index)) return pick([index, pattern.lastIndex]);
+    pattern.lastIndex = index + 1;
+    return undefined;
+  });
 }

@@ -1,6 +1,7 @@
+// Secrets known by their shape, or by what comes before them.
 import { isPlaceholder } from "./names.ts";
 import { widen } from "./random-tokens.ts";
-import { type Span, startsWord } from "./spans.ts";
+import { type Span, scan, scanWords } from "./spans.ts";
 
 /**
  * Vendors that secretlint lacks, and looser forms of the commonest ones, so that a cut-off token is caught too.
@@ -36,35 +37,25 @@ const CURL_USER = / (?:-u|--user) ["']?[\w.@-]{1,128}:([^\s"'\\]+)/g;
 
 const hasDigit = (text: string): boolean => /\d/.test(text);
 
-export function findVendorTokens(text: string): Span[] {
-  const spans: Span[] = [];
-  VENDOR.lastIndex = 0;
-  for (let match = VENDOR.exec(text); match; match = VENDOR.exec(text)) {
-    const starts = startsWord(text, match.index);
-    VENDOR.lastIndex = starts ? widen(text, [match.index, VENDOR.lastIndex])[1] : match.index + 1;
-    if (starts) spans.push([match.index, VENDOR.lastIndex]);
-  }
-  return spans;
-}
-
-/** Secrets known by their shape or by what comes before them. */
 export function findCredentials(text: string): Span[] {
-  const spans: Span[] = [];
-  const scan = (pattern: RegExp, pick: (match: RegExpExecArray) => string | false | undefined, tail = 0): void => {
-    pattern.lastIndex = 0;
-    for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
-      const secret = pick(match);
-      const end = pattern.lastIndex - tail;
-      if (secret && !isPlaceholder(secret)) spans.push([end - secret.length, end]);
-    }
-  };
-  scan(JWT, ([token, payload]) => payload && token);
-  scan(MAILCHIMP, ([key]) => key);
-  scan(WEBHOOK, ([url]) => url);
-  scan(BEARER, ([, token = ""]) => (hasDigit(token) || token.length >= 20) && token);
-  // A long user name with no password is a token, as in `https://<token>@host`.
-  scan(URL_USER, ([, user = "", password]) => password ?? (/^\w{20,}$/.test(user) && hasDigit(user) && user), 1);
-  scan(FLAG, ([, value = ""]) => (hasDigit(value) || value.length >= 16) && value);
-  scan(CURL_USER, ({ 1: password, index }) => text.slice(Math.max(0, index - 200), index).includes("curl") && password);
-  return spans;
+  /** The secret that `pick` names ends `tail` characters before the match does. */
+  const find = (pattern: RegExp, pick: (match: RegExpExecArray) => string | false | undefined, tail = 0): Span[] =>
+    scan(text, pattern, (match) => {
+      const [secret, end] = [pick(match), pattern.lastIndex - tail];
+      return secret && !isPlaceholder(secret) ? [end - secret.length, end] : undefined;
+    });
+  return [
+    ...scanWords(text, VENDOR, (span) => widen(text, span)),
+    ...find(JWT, ([token, payload]) => payload && token),
+    ...find(MAILCHIMP, ([key]) => key),
+    ...find(WEBHOOK, ([url]) => url),
+    ...find(BEARER, ([, token = ""]) => (hasDigit(token) || token.length >= 20) && token),
+    // A long user name with no password is a token, as in `https://<token>@host`.
+    ...find(URL_USER, ([, user = "", password]) => password ?? (/^\w{20,}$/.test(user) && hasDigit(user) && user), 1),
+    ...find(FLAG, ([, value = ""]) => (hasDigit(value) || value.length >= 16) && value),
+    ...find(
+      CURL_USER,
+      ({ 1: secret, index }) => text.slice(Math.max(0, index - 200), index).includes("curl") && secret,
+    ),
+  ];
 }
