@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import path from "node:path";
 import sideText from "../../prompts/side.md" with { type: "text" };
 import { writePrivately } from "../context/transcript-files.ts";
-import { type FoundChat, findChats, OTHER_TOOLS, placesOf } from "../context/transcripts/find.ts";
+import { type FoundChat, findChats, locateChats, OTHER_TOOLS } from "../context/transcripts/find.ts";
 import type { App } from "../fork/app.ts";
 import { assertModelExists, pickModel } from "../fork/start/admit.ts";
 import { formatAge, formatCopyLead, formatImported, formatImportProgress } from "../format/people/handoff.ts";
@@ -45,8 +45,8 @@ async function chooseTranscript(
   for await (const chat of findChats(tool, folders, process.env))
     if (chats.push(chat) === (picks ? OFFERED_CHATS : 1)) break;
   if (chats.length === 0) {
-    const { home, places } = placesOf(tool, folders, process.env);
-    const looked = places.map((place) => path.join(home, place)).join(" and ");
+    const { home, patterns } = locateChats(tool, folders, process.env);
+    const looked = patterns.map((pattern) => path.join(home, pattern)).join(" and ");
     throw new Refusal(
       `No chat of ${OTHER_TOOLS[tool]} was found for ${host.directory}. Looked in ${looked}.`,
       "not-found",

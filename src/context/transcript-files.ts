@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream } from "node:fs";
-import { appendFile, lstat, mkdir, mkdtemp, open, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { appendFile, lstat, mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { z } from "zod";
 import type { Message, Part } from "../host/types.ts";
@@ -8,7 +7,7 @@ import { Refusal } from "../util/errors.ts";
 import { byteLength, tailBytes } from "../util/text.ts";
 import { redactValue } from "./redact/index.ts";
 import { outlineMessage } from "./render.ts";
-import { parseLine, readJsonLines } from "./transcripts/lines.ts";
+import { readBack, readBytes, readJsonLines } from "./transcripts/lines.ts";
 
 export const READABLE_BYTES = 32 * 1024 * 1024;
 const CHUNK_BYTES = 1024 * 1024;
@@ -52,14 +51,14 @@ export async function prepareFolder(root: string): Promise<string> {
   return folder;
 }
 
-/** It replaces a link at `file`, where `atomically` would follow it. */
+/** In one step, and over a link at `file` rather than through it. */
 export async function writePrivately(file: string, text: string): Promise<void> {
   const draft = `${file}.${randomUUID()}.tmp`;
   await writeFile(draft, text, { mode: PRIVATE, flag: "wx" });
   await rename(draft, file);
 }
 
-const entrySchema = z.looseObject({
+const logLine = z.looseObject({
   id: z.string(),
   role: z.enum(["user", "assistant"]),
   time: z.number(),
@@ -98,7 +97,7 @@ export async function writeTranscripts(
   await using _ = { [Symbol.asyncDispose]: () => rm(drafts, { recursive: true }) };
   const readable = new ReversingWriter(path.join(drafts, "readable"));
   const log = new ReversingWriter(path.join(drafts, "log"));
-  let { readable: room = READABLE_BYTES, calls: logRoom = Number.POSITIVE_INFINITY } = limits;
+  let { readable: room = READABLE_BYTES, calls: logRoom = Infinity } = limits;
   for await (const message of newestFirst) {
     const { id, role, time, summary, error } = message;
     files.callsCut = logRoom < 0;
@@ -124,15 +123,12 @@ export async function writeTranscripts(
 
 /** A log that `writeTranscripts` wrote, newest first. A position is a line's number. */
 export async function* readLog(file: string, position?: string): AsyncGenerator<Message> {
-  await using handle = await open(file).catch(() => {
+  const lines = await Array.fromAsync(readJsonLines(readBytes(file)), ({ span }) => span).catch(() => {
     throw new Refusal(`The copy of the earlier chat, ${file}, is gone.`, "not-found");
   });
-  const lines: { start: number; length: number }[] = [];
-  for await (const { start, length } of readJsonLines(createReadStream(file))) lines.push({ start, length });
-  const wanted = lines.slice(0, Number(position ?? lines.length) + 1);
-  for (const [number, { start, length }] of [...wanted.entries()].reverse()) {
-    const { buffer } = await handle.read(Buffer.alloc(length), 0, length, start);
-    const entry = entrySchema.safeParse(parseLine(buffer)).data;
-    if (entry) yield { ...entry, position: String(number) };
-  }
+  const wanted = lines
+    .slice(0, Number(position ?? lines.length) + 1)
+    .map((span, number) => ({ spans: [span], number }));
+  for await (const [[message], { number }] of readBack(file, wanted.reverse(), logLine))
+    if (message) yield { ...message, position: String(number) };
 }

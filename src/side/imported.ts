@@ -36,7 +36,7 @@ export async function importChat(
 ): Promise<Imported> {
   const scratch = await mkdtemp(path.join(tmpdir(), "boomerang-"));
   try {
-    const onProgress = (read: number, total: number): void => report({ step: "reading", share: read / total });
+    const onProgress = (share: number): void => report({ step: "reading", share });
     const chat = await openChat(file, process.env, { scratch, onProgress });
     const { tool, skipped, gap } = chat;
     let todos: string[] | undefined;

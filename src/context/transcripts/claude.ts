@@ -1,89 +1,201 @@
-// Claude Code's lines form a tree, since a rewind branches it. One pass notes where each step is in the file, and the
-// chat is then read back from the latest step to the first.
-import { createReadStream } from "node:fs";
-import { open, stat } from "node:fs/promises";
-import type { Message } from "../../host/types.ts";
-import { type ClaudeLine, holdsResult, lineSchema, toMessages } from "./claude-messages.ts";
-import { parseLine, readJsonLines } from "./lines.ts";
-import type { ReadOptions, Transcript } from "./types.ts";
+// Claude Code's transcripts, in the terms of our own chats. Their lines form a tree, since a rewind branches it.
+import { z } from "zod";
+import type { Message, Part, ToolCall } from "../../host/types.ts";
+import {
+  lenient,
+  type OnProgress,
+  readBack,
+  readBytes,
+  readJsonLines,
+  type Span,
+  type Transcript,
+  text,
+} from "./lines.ts";
+
+const flag = lenient(z.boolean());
+
+const blockSchema = z.object({
+  type: z.string(),
+  text,
+  id: text,
+  name: text,
+  input: lenient(z.record(z.string(), z.unknown())),
+  tool_use_id: text,
+  content: z.union([z.string(), z.array(z.object({ text }))]).catch(""),
+  is_error: flag,
+  source: lenient(z.object({ media_type: text })),
+});
+type Block = z.infer<typeof blockSchema>;
+
+const contentSchema = z.union([
+  z.string().transform((words): Block[] => [{ type: "text", text: words, content: "" }]),
+  z.array(blockSchema),
+]);
+
+export const claudeLine = z.object({
+  type: z.string(),
+  subtype: text,
+  uuid: text,
+  parentUuid: z.string().nullish(),
+  logicalParentUuid: text,
+  timestamp: text,
+  cwd: text,
+  teamName: text,
+  isSidechain: flag,
+  isMeta: flag,
+  isCompactSummary: flag,
+  isApiErrorMessage: flag,
+  customTitle: text,
+  aiTitle: text,
+  summary: text,
+  message: z.object({ id: text, model: text, content: contentSchema }).optional(),
+  /** Holds what the user typed while the model was at work. */
+  attachment: lenient(z.object({ type: z.literal("queued_command"), prompt: contentSchema })),
+});
+type ClaudeLine = z.infer<typeof claudeLine>;
 
 const CHAT_TYPES = new Set(["user", "assistant", "attachment"]);
 /** Known, and no part of what was said. */
 const OTHER_TYPES =
   /^(?:system|progress|summary|tag|mode|pr-link|bridge-session|last-prompt|queue-operation|permission-mode|worktree-state|content-replacement|(?:custom|ai)-title|agent-\w+|\w[\w-]*-snapshot)$/;
-/** A line's parent is looked for among at least this many lines before it. */
-const REMEMBERED_LINES = 100_000;
-const CHUNK_BYTES = 2 ** 20;
+const TOOL_NAMES: Record<string, string> = { agent: "task", askuserquestion: "question", multiedit: "edit" };
+const REFUSAL = /^The user doesn't want to proceed with this tool use\.(?:.*?the user said:\s*(.*))?/s;
+/** Blocks that the tool, or an editor around it, puts before the user's words. */
+const PREFACE = /^(?:\s*<(system[-_]\w+|ide_\w+)>.*?<\/\1>)+/s;
+const NOT_TYPED =
+  /^(?:<(?:command-name|local-command-|task-notification|bash-|[\w-]+-hook>|tick>|goal>)|\[Request interrupted)/;
+const SKILL = /^Base directory for this skill: (.*)/;
+
+/** A subagent's lines are in the same file, or in one like it. */
+export const isOwn = ({ isSidechain, teamName }: ClaudeLine): boolean => !isSidechain && !teamName;
+const isResult = ({ type }: Block): boolean => type === "tool_result";
+const firstString = (...values: unknown[]): string | undefined => values.find((value) => typeof value === "string");
+const asNumber = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
+
+function readEdits(file: string, input: Record<string, unknown>): ToolCall["edits"] {
+  return (Array.isArray(input.edits) ? input.edits : [input]).map((edit) => ({
+    file,
+    before: firstString(edit?.old_string),
+    after: firstString(edit?.new_string, edit?.content, edit?.new_source) ?? "",
+  }));
+}
+
+function toToolCall({ name: given = "", input = {} }: Block, result?: Block): ToolCall {
+  const name = TOOL_NAMES[given.toLowerCase()] ?? given.toLowerCase();
+  const { content = "" } = result ?? {};
+  const whole = typeof content === "string" ? content : content.map((block) => block.text ?? "").join("\n");
+  const [own = ""] = whole.split("\n<system-reminder>", 1);
+  const output = name === "read" ? own.replace(/^ *(\d+)[→\t]/gm, "$1: ") : own;
+  const file = firstString(input.file_path, input.notebook_path);
+  const refused = result?.is_error ? REFUSAL.exec(output) : null;
+  // A command that ran and failed is, to our host, a call that is done.
+  const exitCode = name === "bash" && result ? Number(result.is_error ? /^Exit code (\d+)/.exec(output)?.[1] : 0) : NaN;
+  const state = !result ? "running" : result.is_error && Number.isNaN(exitCode) ? "failed" : "done";
+  const isEdit = /^(?:edit|write|notebookedit)$/.test(name);
+  const files = file && state === "done" ? [file] : [];
+  const range = { offset: asNumber(input.offset), limit: asNumber(input.limit) };
+  return {
+    type: "tool",
+    name,
+    input,
+    output,
+    state,
+    permission: isEdit ? "edit" : name,
+    subject: firstString(input.command, file, input.pattern, input.description, input.url, input.query, input.skill),
+    folder: firstString(input.path),
+    read: name === "read" ? files : [],
+    changed: isEdit ? files : [],
+    edits: isEdit && files[0] ? readEdits(files[0], input) : undefined,
+    range: name === "read" && (range.offset || range.limit) ? range : undefined,
+    exitCode: Number.isNaN(exitCode) ? undefined : exitCode,
+    refusal: refused ? (refused[1] ?? "") : undefined,
+  };
+}
+
+const said = (words: string): Part => ({ type: "text", text: words, synthetic: false });
+const added = (words: string): Part => ({ type: "text", text: words, synthetic: true });
+
+function readUserText(whole: string, { isMeta }: ClaudeLine): Part[] {
+  const source = isMeta ? SKILL.exec(whole)?.[1] : undefined;
+  if (source) return [{ type: "text", text: whole, synthetic: true, instructions: [{ source, text: whole }] }];
+  const preface = PREFACE.exec(whole)?.[0] ?? "";
+  const words = whole.slice(preface.length).trim();
+  if (isMeta || !words || NOT_TYPED.test(words)) return [added(whole)];
+  const tagged = (tag: string): string => words.split(`<${tag}>`, 2)[1]?.split(`</${tag}>`, 1)[0] ?? "";
+  const command = words.startsWith("<command-message>") && `${tagged("command-name")} ${tagged("command-args")}`.trim();
+  return [...(preface ? [added(preface)] : []), said(command || words)];
+}
+
+function readBlock(block: Block, line: ClaudeLine, results: Block[]): Part[] {
+  const { type, text: words = "", source, input } = block;
+  if (type === "text") return line.type === "assistant" ? [said(words)] : readUserText(words, line);
+  if (type === "image" || type === "document") return [{ type: "file", mime: source?.media_type ?? type, url: "" }];
+  if (type !== "tool_use") return [];
+  const at = results.findIndex(({ tool_use_id }) => tool_use_id === block.id);
+  const call = toToolCall(block, at < 0 ? undefined : results.splice(at, 1)[0]);
+  // A plan is put to the user through a tool, and is the reply that they answer.
+  return typeof input?.plan === "string" ? [said(input.plan), { ...call, input: {}, output: "" }] : [call];
+}
+
+/** The lines of one step, oldest first. */
+export function toMessages(lines: ClaudeLine[]): Message[] {
+  const blocksOf = ({ message, attachment }: ClaudeLine): Block[] => message?.content ?? attachment?.prompt ?? [];
+  const results = lines.flatMap(blocksOf).filter(isResult);
+  const messages: Message[] = [];
+  for (const line of lines) {
+    const role = line.type === "assistant" || line.isCompactSummary ? "assistant" : "user";
+    const base = { id: line.uuid ?? "", time: Date.parse(line.timestamp ?? "") || 0, role } as const;
+    const parts = blocksOf(line).flatMap((block) => readBlock(block, line, results));
+    const last = messages.at(-1);
+    if (line.isApiErrorMessage) messages.push({ ...base, parts: [], error: blocksOf(line)[0]?.text });
+    // The tool itself wrote it, to keep the roles in turn.
+    else if (line.message?.model === "<synthetic>" || parts.length === 0) continue;
+    else if (last?.role === role) last.parts.push(...parts);
+    else messages.push({ ...base, parts, summary: line.isCompactSummary });
+  }
+  return messages;
+}
 
 /** A message of the user's, or one answer of the model's with its tool results. These take a line for each block. */
 interface Step {
   parent?: Step;
   answerID?: string;
-  /** The start and length of each line, in turn. */
-  spans: number[];
-}
-
-class Tree {
-  latest?: Step;
-  private recent = new Map<string, Step | undefined>();
-  private older = new Map<string, Step | undefined>();
-
-  add(line: ClaudeLine, start: number, length: number): void {
-    let step = this.findParent(line);
-    if (CHAT_TYPES.has(line.type)) {
-      const answerID = line.message?.id;
-      const continues = answerID ? answerID === step?.answerID : holdsResult(line);
-      if (step && continues) step.spans.push(start, length);
-      else step = { parent: step, answerID, spans: [start, length] };
-      this.latest = step;
-    }
-    if (this.recent.size === REMEMBERED_LINES) [this.older, this.recent] = [this.recent, new Map()];
-    if (line.uuid) this.recent.set(line.uuid, step);
-  }
-
-  /** A published copy may lack the line that another names. What came just before stands in for it. */
-  private findParent({ parentUuid, logicalParentUuid, subtype }: ClaudeLine): Step | undefined {
-    const id = parentUuid ?? logicalParentUuid;
-    if (!id) return parentUuid === null && subtype !== "compact_boundary" ? undefined : this.latest;
-    const known = [this.recent, this.older].find((lines) => lines.has(id));
-    return known ? known.get(id) : this.latest;
-  }
-}
-
-async function* readSteps(file: string, latest?: Step): AsyncGenerator<Message> {
-  const handle = await open(file);
-  try {
-    for (let step = latest; step; step = step.parent) {
-      const lines: ClaudeLine[] = [];
-      for (let at = 0; at < step.spans.length; at += 2) {
-        const [position, length = 0] = step.spans.slice(at, at + 2);
-        const { buffer } = await handle.read(Buffer.alloc(length), 0, length, position);
-        const line = lineSchema.safeParse(parseLine(buffer)).data;
-        if (line) lines.push(line);
-      }
-      yield* toMessages(lines).reverse();
-    }
-  } finally {
-    await handle.close();
-  }
+  spans: Span[];
 }
 
 /** Follows rewinds and compactions, and leaves out subagents' lines. */
-export async function readClaudeTranscript(
-  file: string,
-  { onProgress, signal }: ReadOptions = {},
-): Promise<Transcript> {
-  const { size } = await stat(file);
-  const tree = new Tree();
-  const transcript: Transcript = { skipped: 0, messages: () => readSteps(file, tree.latest) };
+export async function readClaudeTranscript(file: string, onProgress?: OnProgress): Promise<Transcript> {
+  const stepOf = new Map<string, Step | undefined>();
+  let latest: Step | undefined;
   let customTitle: string | undefined;
-  for await (const { value, start, length } of readJsonLines(createReadStream(file, { highWaterMark: CHUNK_BYTES }))) {
-    signal?.throwIfAborted();
-    onProgress?.(start + length, size);
-    const line = lineSchema.safeParse(value).data;
+
+  /** A published copy may lack the line that another names. What came just before stands in for it. */
+  function findParent({ parentUuid, logicalParentUuid, subtype }: ClaudeLine): Step | undefined {
+    const id = parentUuid ?? logicalParentUuid;
+    if (!id) return parentUuid === null && subtype !== "compact_boundary" ? undefined : latest;
+    return stepOf.has(id) ? stepOf.get(id) : latest;
+  }
+
+  async function* messages(): AsyncGenerator<Message> {
+    const steps: Step[] = [];
+    for (let step = latest; step; step = step.parent) steps.push(step);
+    for await (const [lines] of readBack(file, steps, claudeLine)) yield* toMessages(lines).reverse();
+  }
+
+  const transcript: Transcript = { skipped: 0, messages };
+  for await (const { value, span } of readJsonLines(readBytes(file, onProgress))) {
+    const line = claudeLine.safeParse(value).data;
     if (!line || !(CHAT_TYPES.has(line.type) || OTHER_TYPES.test(line.type))) transcript.skipped++;
-    if (!line || line.isSidechain || line.teamName) continue;
-    tree.add(line, start, length);
+    if (!line || !isOwn(line)) continue;
+    let step = findParent(line);
+    if (CHAT_TYPES.has(line.type)) {
+      const answerID = line.message?.id;
+      const continues = answerID ? answerID === step?.answerID : line.message?.content.some(isResult);
+      if (step && continues) step.spans.push(span);
+      else step = { parent: step, answerID, spans: [span] };
+      latest = step;
+    }
+    if (line.uuid) stepOf.set(line.uuid, step);
     customTitle = line.customTitle ?? customTitle;
     transcript.title = customTitle ?? line.aiTitle ?? line.summary ?? transcript.title;
     transcript.directory ??= line.cwd;

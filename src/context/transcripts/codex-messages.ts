@@ -2,9 +2,10 @@
 import { z } from "zod";
 import { asInput, type Input, type ToolNames, toToolCall } from "../../host/tool-calls.ts";
 import type { Message, Part, ToolCall } from "../../host/types.ts";
+import { parseJson } from "../../util/json.ts";
 import { quoteShell } from "../../util/shell.ts";
+import { lenient, text } from "./lines.ts";
 
-const text = z.string().optional().catch(undefined);
 const blocksSchema = z.array(z.object({ type: text, text })).catch([]);
 
 const payloadSchema = z.object({
@@ -18,7 +19,7 @@ const payloadSchema = z.object({
   input: text,
   action: z.unknown().optional(),
   output: z.unknown().optional(),
-  item: z.object({ type: text, content: blocksSchema }).optional().catch(undefined),
+  item: lenient(z.object({ type: text, content: blocksSchema })),
   num_turns: z.number().catch(0),
   thread_name: text,
   // These are of `session_meta`.
@@ -26,12 +27,22 @@ const payloadSchema = z.object({
   cwd: text,
   parent_thread_id: text,
   source: z.unknown().optional(),
-  history_base: z.object({ thread_id: z.string(), end_byte_offset: z.number() }).optional().catch(undefined),
+  history_base: lenient(z.object({ thread_id: z.string(), end_byte_offset: z.number() })),
 });
 type Payload = z.infer<typeof payloadSchema>;
 
-const lineSchema = z.object({ timestamp: text, type: z.string(), payload: payloadSchema });
-export type CodexLine = z.infer<typeof lineSchema>;
+/** Older releases of Codex wrote items bare, with no `payload` around them. */
+function wrapBare(value: unknown): unknown {
+  const { payload, type } = asInput(value);
+  const isBare = !payload && /^(?:message|reasoning|\w+_call(?:_output)?)$/.test(String(type));
+  return isBare ? { type: "response_item", payload: value } : value;
+}
+
+export const codexLine = z.preprocess(
+  wrapBare,
+  z.object({ timestamp: text, type: z.string(), payload: payloadSchema }),
+);
+export type CodexLine = z.infer<typeof codexLine>;
 
 const CALLS = /^(?:function|custom_tool|local_shell|web_search)_call$/;
 const OUTPUTS = /^(?:function|custom_tool)_call_output$/;
@@ -48,12 +59,6 @@ const NAMES: ToolNames = {
 const NOT_TYPED =
   /^\s*(?:<\/?(?:[a-z]+_\w+|skill|image)[\s>]|# AGENTS\.md instructions|Warning: (?:apply_patch|The maximum number))/;
 
-/** The first releases wrote items bare, with no `payload` around them. */
-export function parseCodexLine(value: Input | undefined): CodexLine | undefined {
-  const isBare = value && !value.payload && /^(?:message|reasoning|\w+_call(?:_output)?)$/.test(String(value.type));
-  return lineSchema.safeParse(isBare ? { type: "response_item", payload: value } : value).data;
-}
-
 export const isCall = ({ type, payload }: CodexLine): boolean =>
   type === "response_item" && CALLS.test(payload.type ?? "");
 export const isOutput = ({ type, payload }: CodexLine): boolean =>
@@ -62,10 +67,8 @@ export const isOutput = ({ type, payload }: CodexLine): boolean =>
 /** What was said, whether the line is the item that the model got or the event that the screen did. */
 export function readSpeech({ type, payload }: CodexLine): Pick<Message, "role" | "parts" | "summary"> | undefined {
   const { role, content, message = "", item } = payload;
-  if (type === "compacted")
-    return message
-      ? { role: "assistant", summary: true, parts: [{ type: "text", text: message, synthetic: false }] }
-      : undefined;
+  if (type === "compacted" && message)
+    return { role: "assistant", summary: true, parts: [{ type: "text", text: message, synthetic: false }] };
   const kind = type === "event_msg" ? (item?.type ?? payload.type) : payload.type === "message" && role;
   const speaker = /^(user|assistant|agent)(?:_?message)?$/i.exec(kind || "")?.[1]?.toLowerCase();
   if (!speaker) return undefined;
@@ -77,44 +80,29 @@ export function readSpeech({ type, payload }: CodexLine): Pick<Message, "role" |
   return { role: speaker === "user" ? "user" : "assistant", parts };
 }
 
-function parseObject(json = ""): Input {
-  try {
-    return asInput(JSON.parse(json));
-  } catch {
-    return {};
-  }
-}
-
 function readOutput({ output }: Payload): { output: string; exit?: number } {
   const blocks = blocksSchema.parse(output).map((block) => block.text ?? "");
   const whole = typeof output === "string" ? output : String(asInput(output).content ?? blocks.join("\n"));
-  const wrapped = whole.startsWith('{"output"') ? parseObject(whole) : {};
+  const wrapped = whole.startsWith('{"output"') ? asInput(parseJson(whole)) : {};
   const stated = /^(?:Exit code:|Process exited with code) (-?\d+)$/m.exec(whole.slice(0, 300))?.[1];
   const exit = Number(asInput(wrapped.metadata).exit_code ?? stated);
-  return {
-    output: typeof wrapped.output === "string" ? wrapped.output : whole,
-    exit: Number.isNaN(exit) ? undefined : exit,
-  };
+  const own = typeof wrapped.output === "string" ? wrapped.output : whole;
+  return { output: own, exit: Number.isNaN(exit) ? undefined : exit };
 }
 
 function readCommand({ command, cmd = command }: Input): string {
   if (!Array.isArray(cmd)) return String(cmd ?? "");
   const words = cmd.map(String);
-  return words.length === 3 && /^-(?:l?c|Command)$/.test(words[1] ?? "")
-    ? (words[2] ?? "")
-    : words.map(quoteShell).join(" ");
+  const [, flag = "", script = ""] = words;
+  return words.length === 3 && /^-(?:l?c|Command)$/.test(flag) ? script : words.map(quoteShell).join(" ");
 }
 
 /** As the call of OpenCode's own tool that does the same, where there is one. */
-function translate({ type = "", name = type, arguments: json, input: raw, action }: Payload): {
-  name: string;
-  input: Input;
-} {
-  const input = raw === undefined ? (json ? parseObject(json) : asInput(action)) : { input: raw };
-  const patch =
-    name === NAMES.patch
-      ? input.input
-      : Array.isArray(input.command) && input.command[0] === NAMES.patch && input.command[1];
+function translate(call: Payload): { name: string; input: Input } {
+  const { type = "", name = type, arguments: json, input: raw, action } = call;
+  const input: Input = raw === undefined ? asInput(json ? parseJson(json) : action) : { input: raw };
+  const [program, argument] = Array.isArray(input.command) ? input.command : [];
+  const patch = name === NAMES.patch ? input.input : program === NAMES.patch && argument;
   if (patch) return { name: NAMES.patch, input: { patchText: patch } };
   if (SHELLS.test(name)) return { name: NAMES.shell, input: { command: readCommand(input), workdir: input.workdir } };
   if (name !== "update_plan" || !Array.isArray(input.plan)) return { name, input };
@@ -129,13 +117,8 @@ function readCall(call: Payload, result?: Payload): ToolCall {
     name === NAMES.patch && (!!exit || /^(?:apply_patch verification failed|patch rejected)/.test(output));
   const state = result || call.type === "web_search_call" ? (hasFailed ? "failed" : "done") : "running";
   // A command that is still running in its own terminal has no exit code yet.
-  return toToolCall(NAMES, {
-    name,
-    input,
-    output,
-    state,
-    metadata: exit === undefined ? { status: "running" } : { exit },
-  });
+  const metadata = exit === undefined ? { status: "running" } : { exit };
+  return toToolCall(NAMES, { name, input, output, state, metadata });
 }
 
 /** The lines of one step, oldest first: a message, or an answer's words and calls with their output. */

@@ -1,45 +1,67 @@
-// JSON Lines, in memory that does not grow with the file.
+// A chat in JSON Lines is never held whole. One pass notes where its lines are, and they are then read back from there.
+import { createReadStream } from "node:fs";
+import { open } from "node:fs/promises";
+import { pipeline } from "node:stream";
+import { createZstdDecompress } from "node:zlib";
+import { z } from "zod";
+import type { Message } from "../../host/types.ts";
+import { parseJson } from "../../util/json.ts";
 
-/** A longer line is never held whole. */
+/** A longer line is skipped. */
 const LONGEST_LINE = 32 * 2 ** 20;
 const NEWLINE = 10;
 
-export interface JsonLine {
-  /** Undefined if the line is too long, or is not a JSON object. */
-  value?: Record<string, unknown>;
-  /** In bytes. */
-  start: number;
-  length: number;
+/** Another tool's chat. */
+export interface Transcript {
+  title?: string;
+  /** The folder that it worked in. */
+  directory?: string;
+  /** Lines that were damaged, too long, or of an unknown type. */
+  skipped: number;
+  /** Why its start is missing. */
+  gap?: string;
+  /** Newest first. Each call reads the file again, one message at a time. */
+  messages(): AsyncIterable<Message>;
 }
 
-export function parseLine(bytes: Uint8Array): JsonLine["value"] {
-  try {
-    const value: unknown = JSON.parse(new TextDecoder().decode(bytes));
-    return typeof value === "object" && value !== null ? (value as JsonLine["value"]) : undefined;
-  } catch {
-    return undefined;
+/** Where a line is in its file, in bytes. */
+export type Span = { start: number; length: number };
+/** Is told what share of a file has been read. */
+export type OnProgress = (share: number) => void;
+
+/** A field of another tool's that has an unexpected form counts as absent, and does not spoil its line. */
+export const lenient = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
+export const text = lenient(z.string());
+
+const parseLine = (bytes: Uint8Array): unknown => parseJson(new TextDecoder().decode(bytes));
+
+/** Unpacked, if it is a `.zst`. */
+export async function* readBytes(file: string, onProgress?: OnProgress, start = 0): AsyncGenerator<Buffer> {
+  const { size } = Bun.file(file);
+  const bytes = createReadStream(file, { start });
+  // An error reaches the reader through the last stream.
+  for await (const chunk of file.endsWith(".zst") ? pipeline(bytes, createZstdDecompress(), () => {}) : bytes) {
+    onProgress?.(bytes.bytesRead / size);
+    yield chunk;
   }
 }
 
-/** Every line but the blank ones. */
-export async function* readJsonLines(stream: AsyncIterable<Uint8Array>): AsyncGenerator<JsonLine> {
-  let pieces: Uint8Array[] = [];
-  let start = 0;
-  let length = 0;
-  const add = (piece: Uint8Array): void => {
-    length += piece.length;
-    if (length > LONGEST_LINE) pieces = [];
+/** Every line but the blank ones. `value` is undefined if the line is too long, or is not JSON. */
+export async function* readJsonLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<{ value: unknown; span: Span }> {
+  let pieces: Buffer[] = [];
+  let span: Span = { start: 0, length: 0 };
+  const add = (piece: Buffer): void => {
+    span.length += piece.length;
+    if (span.length > LONGEST_LINE) pieces = [];
     else pieces.push(piece);
   };
-  function* endLine(): Generator<JsonLine> {
-    const bytes = Buffer.concat(pieces);
+  function* endLine(): Generator<{ value: unknown; span: Span }> {
+    const bytes = Buffer.concat(pieces.splice(0));
     const value = parseLine(bytes);
-    if (value || length > LONGEST_LINE || bytes.toString().trim()) yield { value, start, length };
-    start += length + 1;
-    length = 0;
-    pieces = [];
+    if (value || span.length > LONGEST_LINE || bytes.toString().trim()) yield { value, span };
+    span = { start: span.start + span.length + 1, length: 0 };
   }
-  for await (const chunk of stream) {
+  for await (const chunk of chunks) {
     let from = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, from)) {
       add(chunk.subarray(from, end));
@@ -49,4 +71,22 @@ export async function* readJsonLines(stream: AsyncIterable<Uint8Array>): AsyncGe
     add(chunk.subarray(from));
   }
   yield* endLine();
+}
+
+/** For each of `steps`, those of its lines that fit `schema`. */
+export async function* readBack<Step extends { spans: Span[] }, Line>(
+  file: string,
+  steps: Iterable<Step>,
+  schema: z.ZodType<Line>,
+): AsyncGenerator<[Line[], Step]> {
+  await using handle = await open(file);
+  for (const step of steps) {
+    const lines: Line[] = [];
+    for (const { start, length } of step.spans) {
+      const { buffer } = await handle.read(Buffer.alloc(length), 0, length, start);
+      const line = schema.safeParse(parseLine(buffer)).data;
+      if (line) lines.push(line);
+    }
+    yield [lines, step];
+  }
 }
