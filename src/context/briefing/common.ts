@@ -1,12 +1,8 @@
 // The part of a briefing that is the same for any task. Everything that could go in has a worth, and the budget is
 // spent from the top. Each further item of a kind is worth less, so that no kind crowds out the others.
-import contextText from "../../../prompts/context.md" with { type: "text" };
-import { loadPhrases } from "../../util/prompts.ts";
 import type { Chat } from "./index.ts";
-import { type Item, leansOnReply, listExchanges } from "./items.ts";
+import { type Item, leansOnReply, listExchanges, say } from "./items.ts";
 import { Section, USER_CAP } from "./timeline.ts";
-
-const say = loadPhrases(contextText);
 
 const HEADINGS_BYTES = 500;
 const LINE_CAP = 500;
@@ -44,17 +40,16 @@ function listFiles(items: Item[]): Item[] {
 }
 
 /** A short command that was run often or lately is how the project is built and checked. A look at a file is not. */
-function rateCommand({ facts: [command = ""] }: Item, runs: number, age: number): number {
-  return (LOOKS.test(command) ? runs / 4 : runs) / (age + 5) / Math.max(60, command.length);
+function rateCommand(runs: Item[], age: number): number {
+  const command = runs[0]?.facts[0] ?? "";
+  return (LOOKS.test(command) ? runs.length / 4 : runs.length) / (age + 5) / Math.max(60, command.length);
 }
 
 /** A search that finds nothing ends with 1, and prints nothing but the host's note of that. */
 function hasFailed({ call, text }: Item): boolean {
   const { state, exitCode = 0 } = call ?? {};
-  return (
-    state === "failed" ||
-    (exitCode === 1 ? /\S/.test(text.replace(/^(?:\(no output\)|Exit code 1)/, "")) : exitCode !== 0)
-  );
+  if (state === "failed") return true;
+  return exitCode === 1 ? /\S/.test(text.replace(/^(?:\(no output\)|Exit code 1)/, "")) : exitCode !== 0;
 }
 
 /** The last words, the end of the last turn, and the longest just before each: a plan is often followed by a line. */
@@ -67,16 +62,12 @@ function findLatestReplies(replies: Item[], answered?: Item): Item[] {
 function listKinds(items: Item[], commands: Item[], bytes: number): Kind[] {
   const labelled = (...labels: Item["label"][]): Item[] => items.filter(({ label }) => labels.includes(label));
   const [words, replies, exchanges] = [labelled("user"), labelled("assistant"), listExchanges(items)];
+  const latestReplies = findLatestReplies(replies, exchanges[0]?.reply);
   const instructions = firstOfEach(Map.groupBy(labelled("instructions"), ({ facts }) => facts[0]).values());
   return [
     { items: words, cap: USER_CAP, worth: 1000, halvedAt: 400 },
     { items: commands.slice(0, FRESH_COMMANDS).filter(hasFailed), cap: 3600, worth: 450, halvedAt: 150 },
-    {
-      items: findLatestReplies(replies, exchanges[0]?.reply),
-      cap: Math.floor(bytes * 0.6),
-      worth: 400,
-      halvedAt: 1500,
-    },
+    { items: latestReplies, cap: Math.floor(bytes * 0.6), worth: 400, halvedAt: 1500 },
     { items: labelled("edit"), cap: 1200, worth: 150, halvedAt: 500 },
     { items: replies.slice(0, 3), cap: 2000, worth: 130, halvedAt: 4000 },
     { items: labelled("summary").slice(0, 1), cap: 4000, worth: 120 },
@@ -115,11 +106,7 @@ async function spend(kinds: Kind[], timeline: Section, { bytes, characters }: Ch
 export async function describeChat(chat: Chat): Promise<string> {
   const shell = chat.items.filter(({ label }) => label === "shell");
   const runs = [...Map.groupBy(shell, ({ call, facts }) => call?.subject ?? facts[0]).values()];
-  const latest = firstOfEach(runs).map((run, age) => ({
-    run,
-    line: toLine(run.facts[0]),
-    use: rateCommand(run, runs[age]?.length ?? 1, age),
-  }));
+  const latest = runs.map((same, age) => ({ same, line: toLine(same[0]?.facts[0]), use: rateCommand(same, age) }));
   const mostUseful = latest.toSorted((a, b) => b.use - a.use).map(({ line }) => line);
   const timeline = new Section(chat.items);
   const commands = new Section(mostUseful, LINE_OVERHEAD);
@@ -133,13 +120,12 @@ export async function describeChat(chat: Chat): Promise<string> {
   await spend([...listKinds(chat.items, firstOfEach(runs), chat.bytes), ...lists], timeline, chat);
 
   const story = timeline.formatTimeline(chat.isPartial);
-  const others = latest.filter(({ run }) => !timeline.has(run)).map(({ line }) => line);
-  return [
+  const others = latest.filter(({ same: [run] }) => run && !timeline.has(run)).map(({ line }) => line);
+  const sections = [
     story && `${say("timeline")}\n\n${story}`,
     commands.formatList(say("commands"), others),
     files.formatList(say("files")),
     todos.formatList(say("todos")),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  ];
+  return sections.filter(Boolean).join("\n\n");
 }

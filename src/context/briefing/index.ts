@@ -10,9 +10,8 @@ import { estimateBytes, USER_CAP } from "./timeline.ts";
 export const BRIEFING_BYTES = 24_000;
 /** Tool output further back than this is let go, and only its calls are kept. */
 const MOST_HELD_CHARACTERS = 16 * 2 ** 20;
-const TOPIC_CHARACTERS = 3000;
 
-export interface ChatSource {
+interface ChatSource {
   /** Newest first. */
   history: AsyncIterable<Message> | Iterable<Message>;
   root: string;
@@ -32,10 +31,12 @@ export interface Chat {
   todos: string[];
   /** The budget of its briefing. */
   bytes: number;
+  /** Written once, for all the forks that share this reading of the chat. */
+  common?: Promise<string>;
 }
 
 /** Both are redacted, and safe inside our tags. */
-export interface Briefing {
+interface Briefing {
   /** The same for any task, so that forks that start together can share a cached prefix. */
   common: string;
   /** What this task points to. */
@@ -62,14 +63,13 @@ export async function readChat({ history, root, todos, access, bytes = BRIEFING_
   return { ...chat, todos: (await todoList) ?? [] };
 }
 
-/** Once for each `chat`. `preloaded` are the files that come with the briefing as they are now, named as `Item.file` is. */
+/** `preloaded` are the files that come with the briefing as they are now, named as `Item.file` is. */
 export async function writeBriefing(chat: Chat, task: string, preloaded: string[] = []): Promise<Briefing> {
-  const common = await describeChat(chat);
+  chat.common ??= describeChat(chat);
+  const common = await chat.common;
   const items = chat.items.filter(({ label, file = "" }) => label !== "read" || !preloaded.includes(file));
-  const latest = items.filter(({ label, call }) => label === "assistant" || call?.exitCode).slice(0, 2);
-  const topic = latest.map(({ text }) => text.slice(0, TOPIC_CHARACTERS)).join("\n");
-  const query = { task: [task, ...preloaded].join("\n"), topic };
-  return { common, matched: await describeMatches(items, query, common, chat.bytes - byteLength(common) - 2) };
+  const room = chat.bytes - byteLength(common) - 2;
+  return { common, matched: await describeMatches(items, [task, ...preloaded].join("\n"), common, room) };
 }
 
 export async function buildBriefing(source: ChatSource & { task: string }): Promise<Briefing> {

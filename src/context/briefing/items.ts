@@ -9,7 +9,7 @@ import { findReports, isForkCall } from "../fork-reports.ts";
 import { spokenText } from "../render.ts";
 import type { CallFilter } from "./access.ts";
 
-const say = loadPhrases(contextText);
+export const say = loadPhrases(contextText);
 
 export const LABELS = [
   "user",
@@ -34,12 +34,12 @@ export interface Item {
   /** Asked only of an item that is about to be shown, since it reads the whole text. */
   mayQuote?(): boolean;
   /** Set by `safeText`. */
-  safe?: string;
+  safe?: Promise<string>;
   /** Set once it is shown whole, so that nothing more is done with it. */
   isTold?: boolean;
 }
 
-export interface Reading {
+interface Reading {
   root: string;
   filter?: CallFilter;
 }
@@ -55,8 +55,9 @@ export function nameFile(file: string, root: string): string {
 }
 
 /** As the `files` argument takes it. */
-function describeRange({ offset = 1, limit }: NonNullable<ToolCall["range"]>): string {
-  return `${offset}-${offset + (limit ?? READ_LIMIT) - 1}`;
+function nameRead(file: string, { range }: ToolCall): string {
+  const { offset = 1, limit = READ_LIMIT } = range ?? {};
+  return range ? `${file}:${offset}-${offset + limit - 1}` : file;
 }
 
 function describeEnding({ state, exitCode }: ToolCall): string {
@@ -82,7 +83,7 @@ function formatEdit({ before, after }: NonNullable<ToolCall["edits"]>[number]): 
 }
 
 function readCall(call: ToolCall, { root, filter }: Reading): Item[] {
-  const { name, permission = name, subject = "", state, refusal, output, edits, range, folder, read, changed } = call;
+  const { name, permission = name, subject = "", state, refusal, output, edits, folder, read, changed } = call;
   // What the user picks in the question tool is a decision of theirs, and its output repeats the question.
   if (name === "question" && state === "done") return [{ label: "user", facts: [], text: output }];
   if (state === "running" || UNINFORMATIVE_TOOLS.has(name)) return [];
@@ -100,9 +101,9 @@ function readCall(call: ToolCall, { root, filter }: Reading): Item[] {
       const file = nameFile(edit.file, root);
       return { ...item("edit", file, formatEdit(edit)), file };
     });
-  // What 2.x stored for an earlier release has no edits.
+  // A stored call may name its files and lack its edits.
   const file = [...changed, ...read].map((one) => nameFile(one, root))[0];
-  if (file) return [{ ...item(changed[0] ? "edit" : "read", range ? `${file}:${describeRange(range)}` : file), file }];
+  if (file) return [{ ...item(changed[0] ? "edit" : "read", nameRead(file, call)), file }];
   return [item("tool", `${what}${where}${state === "failed" ? ` → ${describeEnding(call)}` : ""}`)];
 }
 
@@ -110,6 +111,8 @@ function readInstructions({ source, text }: Instructions, { root, filter }: Read
   const isAllowed = !filter || (path.isAbsolute(source) ? filter.allowsFile(source) : filter.allowsSkill(source));
   return isAllowed ? [{ label: "instructions", facts: [nameFile(source, root)], text }] : [];
 }
+
+const spoken = (label: Item["label"], text: string): Item[] => (text ? [{ label, facts: [], text }] : []);
 
 function readPart(part: Part, message: Message, reading: Reading): Item[] {
   if (part.type === "file") return [];
@@ -119,9 +122,7 @@ function readPart(part: Part, message: Message, reading: Reading): Item[] {
   // Forks that start together must be told the same, whichever of their calls has returned.
   if (part.type === "tool" && message.open) return [];
   if (part.type === "text" && !part.synthetic)
-    return message.role === "user" || !part.text.trim()
-      ? []
-      : [{ label: "assistant", facts: [], text: part.text.trim() }];
+    return message.role === "user" ? [] : spoken("assistant", part.text.trim());
   const reports = findReports(part);
   return [...reports.map(({ facts, summary }): Item => ({ label: "fork", facts, text: summary })), ...instructions];
 }
@@ -137,7 +138,7 @@ function readUser(message: Message): Item[] {
 
 /** Newest first. */
 export function readItems(message: Message, reading: Reading): Item[] {
-  if (message.summary) return spokenText(message) ? [{ label: "summary", facts: [], text: spokenText(message) }] : [];
+  if (message.summary) return spoken("summary", spokenText(message));
   const items = message.parts.flatMap((part) => readPart(part, message, reading));
   return [...items, ...(message.role === "user" ? readUser(message) : [])].reverse();
 }
@@ -147,16 +148,13 @@ const OFFERS_CHOICE = /[?？]|\b(?:option|approach|alternative)s?\b/i;
 const MAKES_CHOICE = /\b(?:option|go with|go for|first|second|third|latter|former)\b|^(?:yes|no|ok|okay|sure)\b/i;
 const NAMES_LETTER = /\b[B-E]\b|\bA\b(?! [a-z])/;
 
-export interface Exchange {
-  answer: Item;
-  reply: Item;
-}
+type Exchange = { answer: Item; reply: Item };
 
 /** Each item of the user's that follows a reply, with that reply. Newest first, as `items` are. */
 export function listExchanges(items: Item[]): Exchange[] {
-  const spoken = items.filter(({ label }) => label === "user" || label === "assistant");
-  return spoken.flatMap((answer, index) => {
-    const reply = spoken[index + 1];
+  const said = items.filter(({ label }) => label === "user" || label === "assistant");
+  return said.flatMap((answer, index) => {
+    const reply = said[index + 1];
     return answer.label === "user" && reply?.label === "assistant" ? [{ answer, reply }] : [];
   });
 }

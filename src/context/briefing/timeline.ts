@@ -1,13 +1,9 @@
 // Items are chosen in any order, and shown in the order in which they happened.
-import contextText from "../../../prompts/context.md" with { type: "text" };
 import { Excerpt } from "../../util/excerpt.ts";
-import { loadPhrases } from "../../util/prompts.ts";
 import { escapeTags } from "../../util/tags.ts";
 import { byteLength, elide, stripControls } from "../../util/text.ts";
 import { redact } from "../redact/index.ts";
-import { type Item, LABELS } from "./items.ts";
-
-const say = loadPhrases(contextText);
+import { type Item, LABELS, say } from "./items.ts";
 
 const GAP = say("gap");
 /** So that one pasted log cannot crowd out what the user said before it. */
@@ -26,15 +22,13 @@ export function protect(text: string): string {
 /** Redacted whole, and only once: half a secret no longer looks like one. */
 export async function safeText(item: Item): Promise<string> {
   const { text, call, mayQuote } = item;
-  if (item.safe === undefined && text && mayQuote?.() === false) item.safe = say("withheld");
-  item.safe ??= protect(await redact(call ? stripControls(text).trimEnd() : text));
+  if (item.safe === undefined && text && mayQuote?.() === false) item.safe = Promise.resolve(say("withheld"));
+  item.safe ??= redact(call ? stripControls(text).trimEnd() : text).then(protect);
   return item.safe;
 }
 
 export async function safeFacts({ facts }: Item): Promise<string> {
-  const lines: string[] = [];
-  for (const fact of facts) lines.push(elide(protect(await redact(fact)), LONGEST_FACT));
-  return lines.join("\n");
+  return (await Promise.all(facts.map(redact))).map((fact) => elide(protect(fact), LONGEST_FACT)).join("\n");
 }
 
 export function estimateBytes({ text, facts }: Item, cap: number): number {
@@ -88,10 +82,8 @@ export class Section {
     if (this.chosen.size === 0) return "";
     const blocks = this.items.map((item) => (this.has(item) ? `[${item.label}] ${this.chosen.get(item)?.body}` : GAP));
     if (hasOlder) blocks.push(GAP);
-    return blocks
-      .filter((block, index) => block !== GAP || blocks[index - 1] !== GAP)
-      .reverse()
-      .join("\n\n");
+    const oneMarkForEachGap = blocks.filter((block, index) => block !== GAP || blocks[index - 1] !== GAP);
+    return oneMarkForEachGap.reverse().join("\n\n");
   }
 
   formatList(heading: string, items = this.items): string {
