@@ -16,7 +16,7 @@ export async function btwCommand(app: App, { sessionID, text, attachments }: Com
   const source = await mainChatOf(app, sessionID);
   if (question || attachments.length > 0) {
     const run = await askAside(app, source, question, attachments);
-    host.ui.emit({ type: "side-opened", source, id: run.watch.id } satisfies CommandEvent);
+    host.ui.emit({ type: "open", source, id: run.watch.id } satisfies CommandEvent);
     const shown = showAnswer(app, run);
     // Where notices reach the user only as the command's reply, the reply must wait for the answer.
     const mustWait = host.oneShot || (!host.terminal && !(await host.ui.isPresent()));

@@ -13,10 +13,8 @@ function parse(line: string): { turns: number; keep: string } {
   const [, number, keep = line] = /^([-+]?\d+(?:[.,]\d+)?)[,:]?(?:\s+|$)(.*)/s.exec(line) ?? [];
   const turns = Number(number ?? 1);
   if (Number.isInteger(turns) && turns >= 1) return { turns, keep: unwrapQuotes(keep) };
-  throw new Refusal(
-    `The number of turns must be a whole number from 1, not ${number}.\nUsage: ${FOLD_USAGE}`,
-    "invalid",
-  );
+  const rule = `The number of turns must be a whole number from 1, not ${number}.`;
+  throw new Refusal(`${rule}\nUsage: ${FOLD_USAGE}`, "invalid");
 }
 
 /** `change` waits for the chat to come to rest. The command does not wait for a turn, but answers when that is over. */

@@ -5,16 +5,22 @@ import { writePrivately } from "../context/transcript-files.ts";
 import { type FoundChat, findChats, locateChats, OTHER_TOOLS } from "../context/transcripts/find.ts";
 import type { App } from "../fork/app.ts";
 import { assertModelExists, pickModel } from "../fork/start/admit.ts";
-import { formatAge, formatCopyLead, formatImported, formatImportProgress } from "../format/people/handoff.ts";
+import {
+  formatAge,
+  formatCopyLead,
+  formatImported,
+  formatImportProgress,
+  formatOpened,
+} from "../format/people/handoff.ts";
 import type { CommandInput } from "../host/extension.ts";
 import { MODEL_NAME, modelName } from "../host/models.ts";
 import type { Caller } from "../host/types.ts";
-import { openCommandPane } from "../panes/index.ts";
+import { openCommandPane } from "../panes/command-pane.ts";
 import type { ChatEvent } from "../side/events.ts";
-import { type ExternalTool, handOffTo, isExternalTool } from "../side/external.ts";
+import { type ExternalHandoff, type ExternalTool, handOffTo, isExternalTool } from "../side/external.ts";
 import { type Handoff, openHandoff, type Purpose, prepareHandoff } from "../side/handoff.ts";
 import { type Imported, importChat } from "../side/imported.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
+import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
 import type { CommandEvent } from "./events.ts";
@@ -47,10 +53,8 @@ async function chooseTranscript(
   if (chats.length === 0) {
     const { home, patterns } = locateChats(tool, folders, process.env);
     const looked = patterns.map((pattern) => path.join(home, pattern)).join(" and ");
-    throw new Refusal(
-      `No chat of ${OTHER_TOOLS[tool]} was found for ${host.directory}. Looked in ${looked}.`,
-      "not-found",
-    );
+    const absence = `No chat of ${OTHER_TOOLS[tool]} was found for ${host.directory}.`;
+    throw new Refusal(`${absence} Looked in ${looked}.`, "not-found");
   }
   if (!picks) return chats[0]?.file;
   const choices = chats.map((chat) => ({
@@ -95,15 +99,9 @@ async function handOffOutside(
     return host.ui.emit({ type: "hand-off", source, tool, ...handoff } satisfies CommandEvent);
   const { env } = process;
   const mode = host.terminal ? options.panes : "off";
-  const result = await handOffTo(tool, {
-    ...handoff,
-    env,
-    openPane: (pane) => openCommandPane({ mode, env, ...pane }),
-  }).catch((error: unknown) => {
-    throw new Refusal(`${messageOf(error)} The handoff is kept in ${messageFile}`, "failed");
-  });
-  if (result.status === "opened")
-    return host.notify({ level: "success", message: `Handed off to ${result.label}, in a new pane.` });
+  const openPane: ExternalHandoff["openPane"] = (pane) => openCommandPane({ mode, env, ...pane });
+  const result = await handOffTo(tool, { ...handoff, env, openPane });
+  if (result.status === "opened") return host.notify({ level: "success", message: formatOpened(result) });
   const lead = formatCopyLead(result);
   if (await host.ui.isPresent())
     return host.ui.emit({ type: "copy", source, lead, text: result.command } satisfies CommandEvent);
@@ -139,10 +137,8 @@ export async function handoffCommand(app: App, { sessionID, text, attachments }:
   const turn = sends ? host.run(id, { agent: caller.agent, model, text: rest, attachments }) : undefined;
   await host.open(id, !sends && modelName(model) !== modelName(caller.model));
   const waiting = sends ? "" : " The handoff goes out with your first message.";
-  host.notify({
-    level: "success",
-    message: `Carrying on in a new chat (${id}), on ${modelName(model)}.${waiting}${origin}`,
-  });
+  const message = `Carrying on in a new chat (${id}), on ${modelName(model)}.${waiting}${origin}`;
+  host.notify({ level: "success", message });
   const outcome = host.oneShot ? await turn : undefined;
   if (outcome?.kind === "answered") host.notify({ level: "info", message: outcome.text });
   else if (outcome) host.notify({ level: "error", message: outcome.cause });

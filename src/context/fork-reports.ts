@@ -16,19 +16,25 @@ export const detailsSchema = z.object({
   ),
 });
 
+export type Report = z.infer<typeof detailsSchema>["reports"][number];
+
 const onlyLooks = z.object({ action: z.enum(["list", "diff", "cost", "ratings"]) });
 
 export function isForkCall(part: Part): boolean {
   return part.type === "tool" && /^fork_(?:session|race|control)$/.test(part.name);
 }
 
-/** From one of our tools or deliveries. What an earlier release stored has only its text, which is given as it is. */
+export function storedReports(part: Part): Report[] | undefined {
+  return part.type !== "file" && part.details ? detailsSchema.safeParse(part.details).data?.reports : undefined;
+}
+
+/** From one of our tools or deliveries. One that was stored with no data is given as its text. */
 export function findReports(part: Part): { facts: string[]; summary: string }[] {
   if (part.type === "file" || !(part.type === "text" ? part.synthetic : isForkCall(part))) return [];
-  const reports = part.details ? detailsSchema.safeParse(part.details).data?.reports : undefined;
+  const reports = storedReports(part);
   if (reports)
     return reports.map(({ id, task, facts, summary = "" }) => ({
-      facts: [`${id}${task ? `: ${task}` : ""}`, ...facts],
+      facts: [task ? `${id}: ${task}` : id, ...facts],
       summary,
     }));
   if (part.type === "text") return part.delivered ? [{ facts: [], summary: part.text }] : [];

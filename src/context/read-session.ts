@@ -12,6 +12,7 @@ const say = loadPhrases(readText);
 // Inside the host's limit of 50 KB and 2,000 lines, past which it would cut off the cursor.
 const PAGE_BYTES = 44_000;
 const PAGE_LINES = 1800;
+const DEFAULT_LIMIT = 100;
 const TOOL_PREVIEW_BYTES = 600;
 const AROUND_HIT = 240;
 
@@ -19,8 +20,9 @@ const AROUND_HIT = 240;
 export type History = (position?: string) => AsyncIterable<Message>;
 
 export interface ReadRequest {
+  sessionID?: string;
   query?: string;
-  limit: number;
+  limit?: number;
   cursor?: string;
 }
 
@@ -49,22 +51,21 @@ function excerpts(text: string, pattern: RegExp): string[] {
   );
 }
 
-async function renderPart(part: Part, pattern?: RegExp): Promise<string[]> {
+async function renderPart(part: Part, pattern?: RegExp): Promise<string> {
   if (!pattern) {
     const text = await redactedText(part);
-    return [part.type === "text" && !part.synthetic ? text : elide(text, TOOL_PREVIEW_BYTES)];
+    return part.type === "text" && !part.synthetic ? text : elide(text, TOOL_PREVIEW_BYTES);
   }
   // Hits are taken from the redacted text, so that a search cannot spell out a secret.
-  const found = plainText(part).search(pattern) < 0 ? [] : excerpts(await redactedText(part), pattern);
-  return found.length > 0 && part.type === "tool" ? [`(in a ${part.name} call)`, ...found] : found;
+  const found = plainText(part).search(pattern) < 0 ? "" : excerpts(await redactedText(part), pattern).join("\n");
+  return found && part.type === "tool" ? `(in a ${part.name} call)\n${found}` : found;
 }
 
 async function renderMessage(message: Message, pattern?: RegExp): Promise<string> {
   const error: Part[] = message.error ? [{ type: "text", text: `[error: ${message.error}]`, synthetic: false }] : [];
-  const blocks: string[] = [];
   // A search would find itself, and what earlier ones found.
   const parts = message.parts.filter((part) => part.type !== "tool" || part.name !== "read_session");
-  for (const part of [...parts, ...error]) blocks.push((await renderPart(part, pattern)).join("\n"));
+  const blocks = await Promise.all([...parts, ...error].map((part) => renderPart(part, pattern)));
   return escapeTags(blocks.filter(Boolean).join("\n"));
 }
 
@@ -87,16 +88,13 @@ export function chain(histories: History[]): History {
 }
 
 /** One page of a session, newest first. A message too long for a page goes on in the next. */
-export async function readSession(transcript: History, { query, limit, cursor }: ReadRequest): Promise<string> {
+export async function readSession(transcript: History, request: ReadRequest): Promise<string> {
+  const { query, limit = DEFAULT_LIMIT, cursor } = request;
   const pattern = query ? new RegExp(escapeRegExp(query), "giu") : undefined;
   let { position, offset } = parseCursor(cursor);
   const blocks: string[] = [];
   const room = { bytes: PAGE_BYTES, lines: PAGE_LINES };
-  const finish = (next?: string): string =>
-    [
-      ...blocks,
-      next ? say("next-page", { cursor: next }) : say(blocks.length === 0 && query ? "no-hits" : "last-page"),
-    ].join("\n\n");
+  const endAt = (next: string): string => [...blocks, say("next-page", { cursor: next })].join("\n\n");
 
   for await (const message of transcript(position)) {
     const text = (await renderMessage(message, pattern)).slice(offset);
@@ -106,11 +104,11 @@ export async function readSession(transcript: History, { query, limit, cursor }:
     const heading = `### ${speakerOf(message)}, ${new Date(message.time).toISOString()}${start > 0 ? " (continued)" : ""}`;
     const fitting = headBytes(text, room.bytes).split("\n", Math.max(0, room.lines)).join("\n");
     const isWhole = fitting.length === text.length;
-    if (blocks.length === limit || (!isWhole && blocks.length > 0)) return finish(`${start}:${message.position}`);
+    if (blocks.length === limit || (!isWhole && blocks.length > 0)) return endAt(`${start}:${message.position}`);
     blocks.push(`${heading}\n${fitting}`);
-    if (!isWhole) return finish(`${start + fitting.length}:${message.position}`);
+    if (!isWhole) return endAt(`${start + fitting.length}:${message.position}`);
     room.bytes -= byteLength(text) + heading.length + 3;
     room.lines -= text.split("\n").length + 2;
   }
-  return finish();
+  return [...blocks, say(blocks.length === 0 && query ? "no-hits" : "last-page")].join("\n\n");
 }

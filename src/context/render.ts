@@ -5,10 +5,8 @@ import { redact, redactValue } from "./redact/index.ts";
 
 /** What was typed or said, without tool calls or text that the host added. */
 export function spokenText({ parts }: Message): string {
-  return parts
-    .flatMap((part) => (part.type === "text" && !part.synthetic ? [part.text] : []))
-    .join("\n")
-    .trim();
+  const texts = parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part.text] : []));
+  return texts.join("\n").trim();
 }
 
 export function speakerOf({ role, summary }: Message): string {
@@ -30,8 +28,7 @@ async function outlinePart(part: Part): Promise<string[]> {
 
 /** A message as a person would read it, redacted, without tool output. Empty if nothing is left. */
 export async function outlineMessage(message: Message): Promise<string> {
-  const lines: string[] = [];
-  for (const part of message.parts) lines.push(...(await outlinePart(part)));
+  const lines = (await Promise.all(message.parts.map(outlinePart))).flat();
   if (message.error) lines.push(`[error: ${oneLine(await redact(message.error), 300)}]`);
   return lines.length > 0 ? `### ${speakerOf(message)}\n${lines.join("\n")}` : "";
 }

@@ -4,15 +4,14 @@ import { FOLDS_VERSION, type Fold, type Folds, hasFolds, readFolds, stepID } fro
 import { modelName } from "../host/models.ts";
 import type { Caller, Message } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
+import { findFirst } from "../util/find-first.ts";
 import { KeyedQueue } from "../util/queue.ts";
 import { oneLine, plural } from "../util/text.ts";
-import { buildStandIn } from "./stand-in.ts";
-import { summarise } from "./summarise.ts";
+import { buildStandIn, notFolded, summarise } from "./stand-in.ts";
 import {
   type ChatTurn,
   dropUnread,
   isAnswer,
-  type Marked,
   mayBeginFold,
   readTurns,
   sentTokens,
@@ -25,10 +24,8 @@ const FIRST_WORDS = 80;
 
 export type FoldView = Pick<Fold, "turns" | "savedTokens" | "summary"> & { first: string };
 
-export interface Folded extends FoldView {
-  /** The host goes by its last step's count, which is over its limit. */
-  mayStillCompact: boolean;
-}
+/** `mayStillCompact`: the host goes by its last step's count, which is over its limit. */
+export type Folded = FoldView & { mayStillCompact: boolean };
 
 export interface FoldChoice {
   /** Counted from the latest. */
@@ -49,14 +46,11 @@ function firstWords(texts: { text: string; synthetic: boolean }[]): string {
   return oneLine((texts.find(({ synthetic }) => !synthetic) ?? texts[0])?.text ?? "", FIRST_WORDS);
 }
 
-const openingOf = ({ message }: Marked): string => firstWords(message.parts.filter((part) => part.type === "text"));
+const openingOf = ({ parts }: Message): string => firstWords(parts.filter((part) => part.type === "text"));
 
-const toView = ({ turns, savedTokens, summary, words }: Fold): FoldView => ({
-  turns,
-  savedTokens,
-  summary,
-  first: firstWords(words),
-});
+function toView({ turns, savedTokens, summary, words }: Fold): FoldView {
+  return { turns, savedTokens, summary, first: firstWords(words) };
+}
 
 async function loadFolds({ host }: App, chatID: string): Promise<Folds> {
   const session = await host.session(chatID);
@@ -73,12 +67,8 @@ async function* turnsOf(app: App, chatID: string): AsyncGenerator<ChatTurn> {
 /** Stores that `fold` has come or gone, with what that does to the steps taken so far. */
 async function storeChange(app: App, chatID: string, fold: Fold, isMade: boolean): Promise<void> {
   const { list, outdated, growth, version } = await loadFolds(app, chatID);
-  let step = "";
-  for await (const message of app.host.transcript(chatID)) {
-    if (!isAnswer(message)) continue;
-    step = stepID(message);
-    break;
-  }
+  const answer = await findFirst(app.host.transcript(chatID), isAnswer);
+  const step = answer ? stepID(answer) : "";
   const after = fold.steps.last;
   const folds: Folds = {
     version,
@@ -102,7 +92,7 @@ export async function listChoices(app: App, chatID: string): Promise<FoldChoice[
     turns++;
     totalTokens += tokens;
     if (mayBeginFold(turn))
-      choices.push({ turns, first: openingOf(turn[0]), tokens, totalTokens, isFolded: !!turn[0].fold });
+      choices.push({ turns, first: openingOf(turn[0].message), tokens, totalTokens, isFolded: !!turn[0].fold });
     if (choices.length === OFFERED_TURNS) break;
   }
   return choices;
@@ -113,7 +103,7 @@ export async function findStart(app: App, chatID: string, turns: number): Promis
   let seen = 0;
   for await (const turn of turnsOf(app, chatID)) if (++seen >= turns && mayBeginFold(turn)) return turn[0].message.id;
   const has = seen === 0 ? "no turns" : `only ${plural(seen, "turn")}`;
-  throw new Refusal(`Nothing was folded: this chat has ${has} since its start or its last compaction.`, "invalid");
+  throw notFolded(`this chat has ${has} since its start or its last compaction.`, "invalid");
 }
 
 /** Oldest first. */
@@ -123,7 +113,7 @@ async function readSince(app: App, chatID: string, start: string): Promise<ChatT
     turns.push(turn);
     if (turn[0].message.id === start) return turns.reverse();
   }
-  throw new Refusal("Nothing was folded: those turns have been undone or compacted meanwhile.", "conflict");
+  throw notFolded("those turns have been undone or compacted meanwhile.");
 }
 
 async function makeFold(app: App, chatID: string, start: string, keep: string): Promise<Folded> {
@@ -133,27 +123,26 @@ async function makeFold(app: App, chatID: string, start: string, keep: string): 
   const messages = marked.map(({ message }) => message);
   const steps = messages.filter(({ role }) => role === "assistant").map(stepID);
   const [opening, first, last] = [marked[0], steps[0], steps.at(-1)];
-  if (!opening || !first || !last)
-    throw new Refusal("Nothing was folded: the model has not answered that turn.", "conflict");
+  if (!opening || !first || !last) throw notFolded("the model has not answered that turn.");
   if (opening.fold?.steps.last === last)
     throw new Refusal("That is folded already. Fold more turns, or /unfold first.", "conflict");
 
   const caller = await app.host.caller(chatID);
   const context = await caller.liveContext();
   const turns = all.filter(([request]) => marked.includes(request)).length;
-  const summary = await summarise(app, caller, context, { turns, first: openingOf(opening), keep });
+  const summary = await summarise(app, caller, context, { turns, first: openingOf(opening.message), keep });
   const standIn = await buildStandIn(app, caller.session, messages, { summary, turns });
   const [before, after] = [sentTokens(marked), standInTokens(standIn)];
   if (after >= before) {
     const sizes = `about ${count(after)} tokens with your own words, against ${count(before)}`;
-    throw new Refusal(`Nothing was folded: the summary is no smaller than the turns (${sizes}).`, "conflict");
+    throw notFolded(`the summary is no smaller than the turns (${sizes}).`);
   }
 
   // A turn that began meanwhile must not have its context changed between two steps.
   await app.host.untilIdle(chatID);
   const standing = (await readSince(app, chatID, start)).flat();
   if (!standing.some(({ message }) => stepID(message) === last))
-    throw new Refusal("Nothing was folded: one of those turns has been undone meanwhile.", "conflict");
+    throw notFolded("one of those turns has been undone meanwhile.");
   const fold: Fold = {
     at: Date.now(),
     requests: messages.flatMap(({ requestID }) => requestID ?? []),
@@ -175,15 +164,12 @@ export function foldTurns(app: App, chatID: string, start: string, keep: string)
 
 /** Where the line that tells of a new fold is a message, /undo takes that first. The fold must then go with it. */
 export function tieToLine(app: App, chatID: string): Promise<void> {
-  const isLine = ({ quiet, parts }: Message): boolean => quiet === true && parts.length === 0;
   return app.registry.part(FoldChanges).run(chatID, async () => {
     const folds = await loadFolds(app, chatID);
-    const fold = folds.list.at(-1);
-    for await (const newest of app.host.transcript(chatID)) {
-      if (!fold || fold.line || !isLine(newest) || newest.time < fold.at) return;
-      fold.line = newest.requestID;
-      return void (await app.host.store(chatID, { folds }));
-    }
+    const [fold, newest] = [folds.list.at(-1), await findFirst(app.host.transcript(chatID))];
+    if (!fold || fold.line || !newest?.quiet || newest.parts.length > 0 || newest.time < fold.at) return;
+    fold.line = newest.requestID;
+    await app.host.store(chatID, { folds });
   });
 }
 
@@ -209,20 +195,17 @@ export async function listFolds(app: App, chatID: string): Promise<FoldView[]> {
 export function unfold(app: App, chatID: string): Promise<FoldView> {
   return app.registry.part(FoldChanges).run(chatID, async () => {
     await app.host.untilIdle(chatID);
-    for await (const fold of readHolding(app, chatID)) {
-      const caller = await app.host.caller(chatID);
-      const [{ tokens }, room] = await Promise.all([caller.liveContext(), usableTokens(app, caller)]);
-      const needed = tokens + fold.gainedTokens;
-      if (needed >= room) {
-        const sizes = `about ${count(needed)} tokens would not fit the ${count(room)} that ${modelName(caller.model)} can take`;
-        throw new Refusal(`It stays folded: ${sizes}. read_session still searches those turns.`, "over-limit");
-      }
-      await storeChange(app, chatID, fold, false);
-      return { ...toView(fold), savedTokens: fold.gainedTokens };
+    const fold = await findFirst(readHolding(app, chatID));
+    const absence = "this chat has no fold since its start or its last compaction";
+    if (!fold) throw new Refusal(`There is nothing to unfold: ${absence}.`, "not-found");
+    const caller = await app.host.caller(chatID);
+    const [{ tokens }, room] = await Promise.all([caller.liveContext(), usableTokens(app, caller)]);
+    const needed = tokens + fold.gainedTokens;
+    if (needed >= room) {
+      const sizes = `about ${count(needed)} tokens would not fit the ${count(room)} that ${modelName(caller.model)} can take`;
+      throw new Refusal(`It stays folded: ${sizes}. read_session still searches those turns.`, "over-limit");
     }
-    throw new Refusal(
-      "There is nothing to unfold: this chat has no fold since its start or its last compaction.",
-      "not-found",
-    );
+    await storeChange(app, chatID, fold, false);
+    return { ...toView(fold), savedTokens: fold.gainedTokens };
   });
 }

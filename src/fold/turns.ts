@@ -6,7 +6,7 @@ const CHARACTERS_PER_TOKEN = 4;
 /** About what a provider counts for an image. */
 const ATTACHMENT_TOKENS = 1500;
 
-export interface Marked {
+interface Marked {
   message: Message;
   /** The outermost fold that holds it. */
   fold?: Fold;
@@ -15,7 +15,7 @@ export interface Marked {
 /** A request and all that followed it, oldest first. */
 export type ChatTurn = [Marked, ...Marked[]];
 
-export const textTokens = (text: string): number => Math.ceil(text.length / CHARACTERS_PER_TOKEN);
+const textTokens = (text: string): number => Math.ceil(text.length / CHARACTERS_PER_TOKEN);
 
 function partTokens(part: Part): number {
   if (part.type === "text") return textTokens(part.text);

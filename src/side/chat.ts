@@ -15,6 +15,7 @@ import { asFolded, readFolds } from "../host/folds.ts";
 import { ALLOW_ALL, type Rule, stricter } from "../host/rules.ts";
 import type { Attachment, Caller, Message } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
+import { findFirst } from "../util/find-first.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
 import { elide } from "../util/text.ts";
@@ -71,8 +72,7 @@ async function spawnSideChat(app: App, caller: Caller, topic: string): Promise<F
 
 /** A step that is still open will have more to tell, so it does not count as seen. */
 async function lastSettledID({ host }: App, sessionID: string): Promise<string | undefined> {
-  for await (const message of host.transcript(sessionID)) if (!message.open) return message.id;
-  return undefined;
+  return (await findFirst(host.transcript(sessionID), ({ open }) => !open))?.id;
 }
 
 export async function askAside(app: App, sessionID: string, text: string, attachments: Attachment[]): Promise<Run> {
@@ -109,7 +109,7 @@ async function describeUndone({ host }: App, { source, seenThrough }: ForkRecord
 /** What goes with a side chat's message: its briefing the first time, and what has happened in the main chat. */
 export async function briefSideTurn(app: App, { session, record }: Fork): Promise<string[]> {
   const { source } = record;
-  const briefing = (await findDueBriefing(app, session.id, record)) ?? "";
+  const briefing = await findDueBriefing(app, { session, record });
   const seenThrough = (await lastSettledID(app, source)) ?? "";
   const history = asFolded(app.host.transcript(source), readFolds(await app.host.stored(source)));
   const [undone, { text, cut }] = await Promise.all([
@@ -120,7 +120,7 @@ export async function briefSideTurn(app: App, { session, record }: Fork): Promis
   Object.assign(record, fields);
   await app.host.store(session.id, fields);
   const news = text && say("news", { turns: text, gap: cut ? ` ${say("news-gap")}` : "" });
-  return [undone, news, briefing].filter(Boolean);
+  return [undone, news, ...briefing].filter(Boolean);
 }
 
 /** With no terminal half, nothing else would show the answer. */
@@ -130,12 +130,8 @@ export async function showAnswer({ host }: App, run: Run): Promise<void> {
   const answer = host.oneShot ? text : elide(text, SHOWN_ANSWER_BYTES);
   const message = status === "done" ? answer : `${status}: ${cause}`;
   const where = answer === text ? "" : `\n\nThe whole answer is in the child session ${id}.`;
-  host.notify({
-    title: "btw",
-    level: status === "done" ? "info" : "error",
-    message: message + where,
-    durationMs: 60_000,
-  });
+  const level = status === "done" ? "info" : "error";
+  host.notify({ title: "btw", level, message: message + where, durationMs: 60_000 });
 }
 
 export async function setSideChatClosed(app: App, sessionID: string, id: string, closed: boolean): Promise<void> {

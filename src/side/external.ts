@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import path from "node:path";
 import sideText from "../../prompts/side.md" with { type: "text" };
-import { messageOf, Refusal } from "../util/errors.ts";
+import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { quoteShell } from "../util/shell.ts";
 import { byteLength } from "../util/text.ts";
@@ -29,6 +29,7 @@ export interface ExternalHandoff {
   directory: string;
   env: Readonly<Record<string, string | undefined>>;
   platform?: NodeJS.Platform;
+  /** Never rejects. */
   openPane(request: { argv: string[]; directory: string; title: string }): Promise<PaneOutcome>;
 }
 
@@ -37,37 +38,19 @@ export type ExternalResult =
   /** `command` is for `shell`, or else a POSIX one. `cause` says why a pane that was tried did not open. */
   | { status: "copy"; label: string; command: string; shell?: "PowerShell"; cause?: string };
 
-export function isExternalTool(name: string): name is ExternalTool {
-  return Object.hasOwn(TOOLS, name);
-}
+export const isExternalTool = (name: string): name is ExternalTool => Object.hasOwn(TOOLS, name);
 
 /** `agent` is too common a name to hand a chat to unchecked. Cursor's is a link into its own folder. */
 function isImpostor(file: string): boolean {
   return path.parse(file).name === "agent" && !/cursor/i.test(realpathSync(file));
 }
 
-function findProgram(tool: ExternalTool, { PATH = "" }: ExternalHandoff["env"]): string {
-  const { label, programs } = TOOLS[tool];
+function findProgram(tool: ExternalTool, { PATH = "" }: ExternalHandoff["env"]): string | undefined {
   // A relative entry would let the repository supply the program.
   const folders = PATH.split(path.delimiter).filter((folder) => path.isAbsolute(folder));
-  const found = programs
+  return TOOLS[tool].programs
     .flatMap((program) => folders.flatMap((folder) => Bun.which(program, { PATH: folder, cwd: folder }) ?? []))
     .find((file) => !isImpostor(file));
-  if (!found)
-    throw new Refusal(`Cannot hand off to ${label}: \`${programs[0]}\` is not on PATH. Is it installed?`, "not-found");
-  return found;
-}
-
-function checkMessage(message: string): void {
-  if (message.includes("\0"))
-    throw new Refusal("The handoff message has a NUL character, which no argument can hold.", "invalid");
-  const size = byteLength(message);
-  if (size > MAX_MESSAGE_BYTES) {
-    throw new Refusal(
-      `The handoff message is ${size} bytes; another tool can be given at most ${MAX_MESSAGE_BYTES}.`,
-      "over-limit",
-    );
-  }
 }
 
 function formatCommand(words: readonly string[], { message, messageFile, directory }: ExternalHandoff): string {
@@ -94,15 +77,19 @@ function pointToFile({ directory, messageFile }: ExternalHandoff): string {
 /** Starts another tool's own CLI on `message`: in a new pane if possible, otherwise by a command for the user. */
 export async function handOffTo(tool: ExternalTool, handoff: ExternalHandoff): Promise<ExternalResult> {
   const { directory, env, platform = process.platform } = handoff;
-  const { label } = TOOLS[tool];
+  const { label, programs } = TOOLS[tool];
+  const refuse = (why: string): Refusal =>
+    new Refusal(`${why} The handoff is kept in ${handoff.messageFile}`, "failed");
   const program = findProgram(tool, env);
+  if (!program) throw refuse(`Cannot hand off to ${label}: \`${programs[0]}\` is not on PATH. Is it installed?`);
   const message = platform === "win32" ? pointToFile(handoff) : handoff.message;
-  checkMessage(message);
+  if (message.includes("\0")) throw refuse("The handoff message has a NUL character, which no argument can hold.");
+  const size = byteLength(message);
+  if (size > MAX_MESSAGE_BYTES)
+    throw refuse(`The handoff message is ${size} bytes; another tool can be given at most ${MAX_MESSAGE_BYTES}.`);
   const endOfOptions = message.startsWith("-") ? ["--"] : [];
 
-  const pane = await handoff
-    .openPane({ argv: [program, ...endOfOptions, message], directory, title: label })
-    .catch((error): PaneOutcome => ({ status: "failed", cause: messageOf(error) }));
+  const pane = await handoff.openPane({ argv: [program, ...endOfOptions, message], directory, title: label });
   if (pane.status === "opened") return { status: "opened", label };
   const copy = { status: "copy", label, ...(pane.status === "failed" && { cause: pane.cause }) } as const;
   const name = path.basename(program);

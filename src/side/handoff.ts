@@ -6,10 +6,11 @@ import { prepareFolder, READABLE_BYTES, type TranscriptFiles, writeTranscripts }
 import type { App } from "../fork/app.ts";
 import { noteSuccessor } from "../fork/finish/successor.ts";
 import { newRecord } from "../fork/start/spawn.ts";
-import { type ForkRecord, readRecord } from "../fork/store/record.ts";
+import { type Fork, type ForkRecord, readRecord } from "../fork/store/record.ts";
 import { asFolded, readFolds } from "../host/folds.ts";
 import type { Caller, Message, ModelRef, SessionInfo } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
+import { findFirst } from "../util/find-first.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
 import { byteLength, oneLine } from "../util/text.ts";
@@ -54,20 +55,15 @@ export async function composeBriefing(account: Account, { reader, request }: Pur
   const { origin, root, history, files, gap, standing } = account;
   const bytes = Math.max(LEAST_BRIEFING_BYTES, BRIEFING_BYTES - byteLength(standing.join("")));
   const { common, matched } = await buildBriefing({ history, root, bytes, task: request });
-  const sections = [
-    reader === "opencode" && say("handoff-search"),
-    gap && say("handoff-partial", { reason: escapeTags(oneLine(gap)) }),
-    ...standing,
-    common,
-    matched,
-  ];
+  const search = reader === "opencode" && say("handoff-search");
+  const partial = gap && say("handoff-partial", { reason: escapeTags(oneLine(gap)) });
   return say("handoff", {
     origin,
     transcript: files.transcript,
     log: files.log,
     cut: files.cut ? ` ${say("handoff-cut", { megabytes: READABLE_BYTES / 2 ** 20 })}` : "",
     callsCut: files.callsCut ? ` ${say("handoff-calls-cut")}` : "",
-    sections: sections.filter(Boolean).join("\n\n"),
+    sections: [search, partial, ...standing, common, matched].filter(Boolean).join("\n\n"),
   });
 }
 
@@ -77,7 +73,7 @@ export const quoteTitle = async (title: string): Promise<string> => escapeTags(o
 export async function prepareHandoff(app: App, caller: Caller, purpose: Purpose): Promise<Handoff> {
   const { host } = app;
   const { id, title, stored } = caller.session;
-  const { value: newest } = await host.transcript(id)[Symbol.asyncIterator]().next();
+  const newest = await findFirst(host.transcript(id));
   if (!newest) throw new Refusal("This chat has no messages yet, so there is nothing to hand off.", "invalid");
   // A later handoff of the same chat must not change the files that an earlier one points to.
   const stem = path.join(await prepareFolder(host.root), `${id}-${newest.id}`);
@@ -114,29 +110,20 @@ export async function openHandoff(
 }
 
 /** What must go out with a side chat's or a handoff's next message: its briefing, unless the session holds that. */
-export async function findDueBriefing(
-  { host }: App,
-  sessionID: string,
-  { briefing, briefed }: ForkRecord,
-): Promise<string | undefined> {
-  if (!briefing) return undefined;
-  if (!briefed) return briefing;
-  if (!host.undoRemovesHidden) return undefined;
+export async function findDueBriefing({ host }: App, { session, record }: Fork): Promise<string[]> {
+  const { briefing, briefed } = record;
+  if (!briefing || (briefed && !host.undoRemovesHidden)) return [];
+  const showsItWent = ({ role, parts }: Message): boolean =>
+    role === "assistant" || parts.some((part) => part.type === "text" && part.text.includes(briefing));
   // The first message may have been undone. Only the transcript tells: news of an undo can come late, or not at all.
-  for await (const { role, parts } of host.transcript(sessionID)) {
-    const holdsIt = parts.some((part) => part.type === "text" && part.text.includes(briefing));
-    if (role === "assistant" || holdsIt) return undefined;
-  }
-  return briefing;
+  return briefed && (await findFirst(host.transcript(session.id), showsItWent)) ? [] : [briefing];
 }
 
 export async function takeBriefing(app: App, sessionID: string): Promise<string[]> {
-  const { host } = app;
-  const session = await host.session(sessionID);
+  const session = await app.host.session(sessionID);
   const record = session && readRecord(session);
-  const briefing = record && (await findDueBriefing(app, sessionID, record));
-  if (!briefing) return [];
-  // It is kept, in case the user undoes the message that carries it.
-  await host.store(sessionID, { briefed: true });
-  return [briefing];
+  const due = record ? await findDueBriefing(app, { session, record }) : [];
+  // The briefing stays stored, in case the user undoes the message that carries it.
+  if (due.length > 0) await app.host.store(sessionID, { briefed: true });
+  return due;
 }

@@ -2,7 +2,6 @@
 import { mkdtemp, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { Readable } from "node:stream";
 import sideText from "../../prompts/side.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
 import { prepareFolder, writeTranscripts } from "../context/transcript-files.ts";
@@ -35,35 +34,26 @@ export async function importChat(
   report: (progress: ImportProgress) => void,
 ): Promise<Imported> {
   const scratch = await mkdtemp(path.join(tmpdir(), "boomerang-"));
-  try {
-    const onProgress = (share: number): void => report({ step: "reading", share });
-    const chat = await openChat(file, process.env, { scratch, onProgress });
-    const { tool, skipped, gap } = chat;
-    let todos: string[] | undefined;
-    async function* counted(): AsyncGenerator<Message> {
-      let messages = 0;
-      for await (const message of chat.messages()) {
-        report({ step: "copying", messages: ++messages });
-        const setsTodos = message.parts.some(
-          (part) => part.type === "tool" && part.name === "todowrite" && part.state === "done",
-        );
-        if (setsTodos && !todos) todos = await findTodos(Readable.from([message]));
-        yield message;
-      }
+  await using _ = { [Symbol.asyncDispose]: () => rm(scratch, { recursive: true, force: true }) };
+  const onProgress = (share: number): void => report({ step: "reading", share });
+  const { tool, title, skipped, gap, messages } = await openChat(file, process.env, { scratch, onProgress });
+  async function* counted(): AsyncGenerator<Message> {
+    let count = 0;
+    for await (const message of messages()) {
+      report({ step: "copying", messages: ++count });
+      yield message;
     }
-    // The same transcript gives the same files, and one that has grown gives others.
-    const { size, mtimeMs } = await stat(file);
-    const stem = path.join(
-      await prepareFolder(host.root),
-      `${tool}-${Bun.hash(`${file} ${size} ${mtimeMs}`).toString(36)}`,
-    );
-    const files = await writeTranscripts(counted(), stem, { calls: LOGGED_CALLS_BYTES });
-    const standing = [await describeTodos(todos ?? [])];
-    const origin = say("from-other", { tool: OTHER_TOOLS[tool], title: await quoteTitle(chat.title) });
-    const account = { origin, root: host.root, history: chat.messages(), files, gap, standing };
-    const briefing = await composeBriefing(account, purpose);
-    return { tool, file, skipped, gap, stem, briefing, title: await redact(chat.title), imported: { log: files.log } };
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
   }
+  // The same transcript gives the same files, and one that has grown gives others.
+  const { size, mtimeMs } = await stat(file);
+  const name = `${tool}-${Bun.hash(`${file} ${size} ${mtimeMs}`).toString(36)}`;
+  const stem = path.join(await prepareFolder(host.root), name);
+  const files = await writeTranscripts(counted(), stem, { calls: LOGGED_CALLS_BYTES });
+  const standing = [await describeTodos(await findTodos(messages()))];
+  const origin = say("from-other", { tool: OTHER_TOOLS[tool], title: await quoteTitle(title) });
+  const briefing = await composeBriefing(
+    { origin, root: host.root, history: messages(), files, gap, standing },
+    purpose,
+  );
+  return { tool, file, skipped, gap, stem, briefing, title: await redact(title), imported: { log: files.log } };
 }

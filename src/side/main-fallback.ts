@@ -26,17 +26,14 @@ class Fallbacks {
 }
 
 type Failure = Extract<HostEvent, { type: "retry" | "failed" }>;
-
-type Request = Omit<Turn, "agent" | "model">;
+/** `isResult` marks a fork's result that woke the chat. */
+type Request = Omit<Turn, "agent" | "model"> & { isResult?: true };
 
 /**
  * The request as the user sent it, which then counts as handled. A compaction's own messages may stand between it and
  * the failure.
  */
-async function takeRequest(
-  { host, registry }: App,
-  { sessionID, requestID }: Failure,
-): Promise<Request & { isResult?: true }> {
+async function takeRequest({ host, registry }: App, { sessionID, requestID }: Failure): Promise<Request> {
   // Results that were delivered together may be several messages in a row.
   const results: string[] = [];
   let isLater = true;
@@ -80,20 +77,16 @@ async function handOver(app: App, failure: Failure, cause: string): Promise<void
 
   const { model, tried } = await chooseFallback(app, readRecord(caller.session)?.tried ?? [], failed, cause);
   if (failure.type === "retry") await host.interrupt(sessionID);
-  if (!model)
-    return host.reply(sessionID, {
-      level: "error",
-      message: `Stopped: ${describeSpentChain(tried)}`,
-      durationMs: 60_000,
-    });
+  if (!model) {
+    const message = `Stopped: ${describeSpentChain(tried)}`;
+    return host.reply(sessionID, { level: "error", message, durationMs: 60_000 });
+  }
   const request = await takeRequest(app, failure);
   const handoff = await prepareHandoff(app, caller, { reader: "opencode", request: request.text });
   const next = await openHandoff(app, caller, handoff, model, tried);
   void host.run(next.id, { ...request, agent: caller.agent, model });
-  host.notify({
-    level: "warning",
-    message: `${modelName(failed)}: ${oneLine(cause)}\nCarrying on with ${modelName(model)} in a new chat.`,
-  });
+  const message = `${modelName(failed)}: ${oneLine(cause)}\nCarrying on with ${modelName(model)} in a new chat.`;
+  host.notify({ level: "warning", message });
   await host.open(next.id);
 }
 

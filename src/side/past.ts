@@ -11,8 +11,10 @@ import { findOwnFork } from "../fork/store/family.ts";
 import { type Ancestor, lineageOf } from "../fork/store/lineage.ts";
 import { readRecord } from "../fork/store/record.ts";
 import { hasFolds } from "../host/folds.ts";
+import type { Rule } from "../host/rules.ts";
 import type { Caller, Part } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
+import { findFirst } from "../util/find-first.ts";
 import { movePaths } from "../util/move-paths.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
@@ -23,12 +25,6 @@ const importedSchema = z.object({ imported: z.object({ log: z.string() }) });
 
 /** A session, or the log of another tool's chat. */
 type Source = string | { log: string };
-
-async function isShortened({ session, history }: Caller): Promise<boolean> {
-  if (hasFolds(session.stored)) return true;
-  for await (const { summary } of history()) if (summary) return true;
-  return false;
-}
 
 async function chooseForFork({ host }: App, own: string, { id, source }: Ancestor, wanted?: string): Promise<Source> {
   const session = await host.session(id);
@@ -44,7 +40,10 @@ async function chooseSources(app: App, caller: Caller, wanted?: string): Promise
   const { fork, handoff } = await lineageOf(app, own);
   if (fork) return [await chooseForFork(app, own, fork, wanted)];
   const before = handoff && (importedSchema.safeParse(stored).data?.imported ?? handoff.source);
-  if (!wanted && before) return (await isShortened(caller)) ? [own, before] : [before];
+  if (!wanted && before) {
+    const isShortened = hasFolds(stored) || (await findFirst(caller.history(), ({ summary }) => summary));
+    return isShortened ? [own, before] : [before];
+  }
   if (!wanted || wanted === own || wanted === before) return [wanted ?? own];
   // A side chat is the user's alone.
   const { record } = await findOwnFork(app, own, wanted);
@@ -53,12 +52,7 @@ async function chooseSources(app: App, caller: Caller, wanted?: string): Promise
 }
 
 /** A fork's own rules may be stricter than those under which its chat read files and ran commands. */
-async function withinRules(
-  { host }: App,
-  { rules }: Caller,
-  { worktree }: Ancestor,
-  history: History,
-): Promise<History> {
+async function withinRules({ host }: App, rules: Rule[], { worktree }: Ancestor, history: History): Promise<History> {
   // The chat names the user's files, and an attempt's rules the same files in its worktree.
   const root = worktree?.userRoot ?? host.root;
   const filter = await makeCallFilter({
@@ -76,24 +70,20 @@ async function withinRules(
   };
 }
 
-export async function readPast(
-  app: App,
-  invocation: Invocation,
-  wanted: string | undefined,
-  request: ReadRequest,
-): Promise<string> {
+export async function readPast(app: App, invocation: Invocation, request: ReadRequest): Promise<string> {
   const { host } = app;
   const { caller } = invocation;
-  const sources = await chooseSources(app, caller, wanted);
+  const sources = await chooseSources(app, caller, request.sessionID?.trim());
   await permit(invocation, "read_session");
-  const open =
-    (source: Source): History =>
-    (position) =>
-      typeof source === "string" ? host.transcript(source, position) : readLog(source.log, position);
+  const open = (source: Source): History =>
+    typeof source === "string" ? (at) => host.transcript(source, at) : (at) => readLog(source.log, at);
   const whole = chain(sources.map(open));
   const { fork } = await lineageOf(app, caller.session.id);
   const [page, ...gaps] = await Promise.all([
-    readSession(fork && fork.source === sources[0] ? await withinRules(app, caller, fork, whole) : whole, request),
+    readSession(
+      fork && fork.source === sources[0] ? await withinRules(app, caller.rules, fork, whole) : whole,
+      request,
+    ),
     ...sources.map((source) => typeof source === "string" && host.transcriptGap(source)),
   ]);
   const reason = gaps.find(Boolean);

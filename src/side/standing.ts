@@ -1,13 +1,13 @@
 // Where a chat's work stands, beyond its turns: the todo list, and its forks and races, each once.
 import sideText from "../../prompts/side.md" with { type: "text" };
+import { type Report, storedReports } from "../context/fork-reports.ts";
 import { redact, redactValue } from "../context/redact/index.ts";
 import type { App } from "../fork/app.ts";
 import { KINDS } from "../fork/kinds.ts";
 import { isRaceID } from "../fork/races.ts";
 import { currentView, forksOf } from "../fork/store/family.ts";
-import { type Details, detailsSchema } from "../fork/store/record.ts";
 import type { ForkView } from "../fork/view.ts";
-import type { Message, Part } from "../host/types.ts";
+import type { Message } from "../host/types.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
 import { byteLength, elide, oneLine } from "../util/text.ts";
@@ -17,15 +17,10 @@ const SECTION_BYTES = 6000;
 const ITEM_BYTES = 1500;
 const SUMMARY_LENGTH = 400;
 
-type Report = Details["reports"][number];
-
-const reportsIn = (part: Part): Report[] =>
-  (part.type !== "file" && part.details !== undefined && detailsSchema.safeParse(part.details).data?.reports) || [];
-
 /** For a briefing that goes with `describeForks`. */
 export async function* withoutReports(history: AsyncIterable<Message>): AsyncGenerator<Message> {
   for await (const message of history)
-    yield { ...message, parts: message.parts.filter((part) => reportsIn(part).length === 0) };
+    yield { ...message, parts: message.parts.filter((part) => !storedReports(part)?.length) };
 }
 
 /** As many of `items` as fit, counted from the first, under a heading. Redacted, and empty if there are none. */
@@ -47,7 +42,7 @@ export const describeTodos = (todos: string[]): Promise<string> => listItems("ha
 async function readResults(history: AsyncIterable<Message>): Promise<Report[]> {
   const results = new Map<string, Report>();
   for await (const { parts } of history) {
-    for (const report of parts.flatMap(reportsIn).reverse()) {
+    for (const report of parts.flatMap((part) => storedReports(part) ?? []).reverse()) {
       const later = results.get(report.id);
       if (!later) results.set(report.id, report);
       else if (later.summary === undefined && report.summary !== undefined)

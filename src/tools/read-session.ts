@@ -6,7 +6,6 @@ import { loadPhrases } from "../util/prompts.ts";
 import { defineTool } from "./define.ts";
 
 const describe = loadPhrases(toolText);
-const DEFAULT_LIMIT = 100;
 const MAX_QUERY_LENGTH = 1000;
 
 const schema = z.object({
@@ -23,6 +22,6 @@ const schema = z.object({
 export function readSessionTool(app: App): ToolSpec {
   return defineTool({ name: "read_session", description: describe("read_session"), schema }, async (input, context) => {
     const { readPast } = await import("../side/past.ts");
-    return readPast(app, context, input.sessionID?.trim(), { ...input, limit: input.limit ?? DEFAULT_LIMIT });
+    return readPast(app, context, input);
   });
 }

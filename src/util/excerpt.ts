@@ -51,10 +51,7 @@ export function couldNotLoad(output: string): boolean {
   return (LOAD_FAILURE.test(output) || MISSING_EXPORT.test(output)) && !ASSERTION.test(output);
 }
 
-interface Line {
-  number: number;
-  text: string;
-}
+type Line = { number: number; text: string };
 
 /** Cuts between words: half a secret would get past redaction. */
 function shorten(text: string): string {
@@ -70,13 +67,13 @@ class Reports {
 
   constructor(private readonly start: RegExp) {}
 
-  add(line: Line, before: () => Line[]): void {
+  add(line: Line, before: Line[] = []): void {
     const { text } = line;
     // A report's heading is often followed by a line that could begin one.
     if (this.start.test(text) && !(this.current?.length === 1 && REASON.test(text))) {
       const isRepeat = this.blocks.some(([first]) => first?.text.trim() === text.trim());
       const isWanted = this.blocks.length < BLOCKS && !(isRepeat && this.blocks.length > BLOCKS / 2);
-      this.current = isWanted ? [line, ...before()] : undefined;
+      this.current = isWanted ? [line, ...before] : undefined;
       this.reasons = 0;
       if (this.current) this.blocks.push(this.current);
     } else if (END.test(text)) this.current = undefined;
@@ -99,8 +96,8 @@ export class Excerpt {
     const text = shorten(whole.trimEnd());
     if (NOISE.test(text)) return;
     const line = { number: this.count++, text };
-    this.failures.add(line, () => (text.includes("--- FAIL: ") ? this.listGoMessages() : []));
-    if (this.failures.blocks.length === 0) this.suspects.add(line, () => []);
+    this.failures.add(line, text.includes("--- FAIL: ") ? this.listGoMessages() : []);
+    if (this.failures.blocks.length === 0) this.suspects.add(line);
     if (this.recent.push(line) > 2 * RECENT_LINES) this.recent.splice(0, RECENT_LINES);
   }
 
@@ -131,10 +128,8 @@ export class Excerpt {
     const ordered = blocks.map((block) => [...block.filter(({ text }, at) => at === 0 || REASON.test(text)), ...block]);
     // The first failure in some detail, then the names of the others, then as much of each as fits.
     pick(ordered[0] ?? [], used + EXCERPT_BYTES / 3);
-    pick(
-      blocks.flatMap((block) => block.slice(0, 1)),
-      used + EXCERPT_BYTES / 4,
-    );
+    const headings = blocks.flatMap((block) => block.slice(0, 1));
+    pick(headings, used + EXCERPT_BYTES / 4);
     for (const block of ordered) pick(block, isNamed ? EXCERPT_BYTES : EXCERPT_BYTES * 0.7);
     if (!isNamed) pick(last, EXCERPT_BYTES);
     const lines = [...picked].sort(([a], [b]) => a - b);

@@ -1,8 +1,4 @@
+import { tryOr } from "./try-or.ts";
+
 /** Undefined for text that is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+export const parseJson = (text: string): unknown => tryOr(undefined, () => JSON.parse(text));

@@ -1,6 +1,7 @@
 import { readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
+import { tryOr } from "./try-or.ts";
 
 /** True for `root` itself and anything below it. Compares names only: resolve symlinks first where they matter. */
 export function isInside(root: string, candidate: string): boolean {
@@ -19,14 +20,6 @@ export function dataDirectory(): string {
 
 const MOST_LINKS = 40;
 
-function readLink(file: string): string | undefined {
-  try {
-    return readlinkSync(file);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Where a write to `file` would land. It follows symlinks, also those whose target does not exist yet. */
 export function resolveLinks(file: string, linksLeft = MOST_LINKS): string {
   try {
@@ -35,7 +28,7 @@ export function resolveLinks(file: string, linksLeft = MOST_LINKS): string {
     if (path.dirname(file) === file) return file;
     const parent = resolveLinks(path.dirname(file), linksLeft);
     const here = path.join(parent, path.basename(file));
-    const target = linksLeft > 0 && readLink(here);
+    const target = linksLeft > 0 && tryOr("", () => readlinkSync(here));
     return target ? resolveLinks(path.resolve(parent, target), linksLeft - 1) : here;
   }
 }

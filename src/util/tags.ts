@@ -1,19 +1,10 @@
 /** Our tags whose names are also everyday words, and so turn up in code. */
 const WORDS = ["candidate", "background", "handoff"];
-const NAMES = [
-  "fork_summary",
-  "folded_turns",
-  "race_task",
-  "test_output",
-  "main_chat",
-  "user_words",
-  "user_actions",
-  ...WORDS,
-];
+const NAMES = ["fork_summary", "folded_turns", "race_task", "test_output", "main_chat", "user_words", "user_actions"];
 
 /** A `<` before a whole name. Spaces and invisible characters between the two would fool a model too. */
 const BEFORE_NAME = new RegExp(
-  String.raw`<(?=([\s\p{Cf}/]*)(${NAMES.join("|")})(?![\w.:-])([\s\p{Cf}/]*(?:>|\w+\s*=|$))?)`,
+  String.raw`<(?=([\s\p{Cf}/]*)(${[...NAMES, ...WORDS].join("|")})(?![\w.:-])([\s\p{Cf}/]*(?:>|\w+\s*=|$))?)`,
   "giu",
 );
 

@@ -21,14 +21,15 @@ export function formatImportProgress(progress: ImportProgress): string {
 }
 
 export function formatImported({ title, file, skipped, gap }: Imported, label: string): string {
-  return [
+  const lines = [
     `It carries on ${label}'s chat "${oneLine(title, 80)}" (${file}).`,
     skipped > 0 && `Skipped ${plural(skipped, "line")}: damaged, or of an unknown type.`,
     gap && `Its start is missing: ${oneLine(gap)}.`,
-  ]
-    .filter(Boolean)
-    .join("\n");
+  ];
+  return lines.filter(Boolean).join("\n");
 }
+
+export const formatOpened = ({ label }: ExternalResult): string => `Handed off to ${label}, in a new pane.`;
 
 export function formatCopyLead({ cause, label, shell }: Extract<ExternalResult, { status: "copy" }>): string {
   return `${cause ? `No pane opened: ${cause}\n` : ""}Run this${shell ? ` in ${shell}` : ""} to carry on in ${label}:`;
