@@ -17,7 +17,7 @@ import { assertNotElsewhere, findOwnFork, toFork } from "../store/family.ts";
 import type { Ancestor } from "../store/lineage.ts";
 import type { Fork } from "../store/record.ts";
 import { fitToWorktree, pointAtWorktree } from "../worktree.ts";
-import { type Invocation, pickModel } from "./admit.ts";
+import { admit, type Invocation, pickModel } from "./admit.ts";
 import { fitAttachments, preloadFiles } from "./briefing.ts";
 import { assertWithinBudget, controlsOf, launch, type Opening, originOf } from "./launch.ts";
 import { rulesUnder } from "./rules.ts";
@@ -112,22 +112,21 @@ export async function followUpFork(
   request: ForkRequest,
 ): Promise<{ run: Run; steered?: string[] }> {
   const { caller } = invocation;
-  let steered: string[] | undefined;
-  const join = async (running: Run): Promise<boolean> => {
-    steered = await steer(app, caller, running, request);
-    return steered !== undefined;
-  };
-  const run = await launch(app, {
-    ...controlsOf(app, invocation, request.background),
-    kind: record.kind,
-    task: request.title || request.prompt,
-    model: request.model,
-    into: { sessionID: session.id, join },
+  const { kind, source } = record;
+  const task = request.title || request.prompt;
+  // The user may be asked, which must hold up no other message.
+  const admission = await admit(app, invocation, { permission: KINDS[kind].permission, task, models: [request.model] });
+  return app.registry.messages.run(session.id, async () => {
+    const running = app.registry.runs.get(session.id);
+    const steered = running && (await steer(app, caller, running, request));
+    if (steered) return { run: running, steered };
+    await running?.finished;
     // It may have ended only just now, so its record is read again.
-    open: async () => reopen(app, caller, await findOwnFork(app, record.source, session.id), request),
+    const open = async (): Promise<Opening> => reopen(app, caller, await findOwnFork(app, source, session.id), request);
+    const run = await launch(app, { ...controlsOf(app, invocation, request.background), kind, task, admission, open });
+    if (!caller.request) run.watch.seen.userWords.push({ kind: "message", text: request.prompt });
+    return { run };
   });
-  if (!steered && !caller.request) run.watch.seen.userWords.push({ kind: "message", text: request.prompt });
-  return { run, steered };
 }
 
 async function reopenForUser(app: App, caller: Caller, { sessionID, agent, model }: PromptStart): Promise<Opening> {
@@ -143,17 +142,14 @@ async function reopenForUser(app: App, caller: Caller, { sessionID, agent, model
 }
 
 /** Undefined if another message got there first, and started a run. */
-async function startTypedRun(app: App, prompt: PromptStart, { kind, source }: Ancestor): Promise<Run | undefined> {
+async function startTypedRun(app: App, prompt: PromptStart, { id, kind, source }: Ancestor): Promise<Run | undefined> {
   const caller = await app.host.caller(source);
-  let isOwn = true;
-  const join = async ({ conversation }: Run): Promise<boolean> => {
-    isOwn = conversation.isOver;
-    return !isOwn;
-  };
-  const open = (): Promise<Opening> => reopenForUser(app, caller, prompt);
-  const into = { sessionID: prompt.sessionID, join };
-  const run = await launch(app, { kind, invocation: { caller }, task: "", into, open });
-  return isOwn ? run : undefined;
+  return app.registry.messages.run(id, async () => {
+    const running = app.registry.runs.get(id);
+    if (running && !running.conversation.isOver) return undefined;
+    await running?.finished;
+    return launch(app, { kind, invocation: { caller }, task: "", open: () => reopenForUser(app, caller, prompt) });
+  });
 }
 
 /**

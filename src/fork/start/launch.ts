@@ -39,8 +39,8 @@ export interface Launch extends Pick<RunOptions, "onChange"> {
   model?: string;
   /** For the forks of a race, which is admitted as a whole. `limit` is the race's own budget. */
   within?: { admission: Admission; limit: LimitCheck };
-  /** For a session that exists. If it is running, `join` is offered the message first, and is false if too late. */
-  into?: { sessionID: string; join(run: Run): Promise<boolean> };
+  /** Set if the caller had it admitted already. */
+  admission?: Admission;
   open(): Promise<Opening>;
 }
 
@@ -111,22 +111,12 @@ export function assertWithinBudget({ options }: App, { session, record }: Fork):
 
 /** The run that this returns may still be waiting for its place in the queue. */
 export async function launch(app: App, request: Launch): Promise<Run> {
-  const { kind, invocation, task, model, within, into, onChange } = request;
-  const { permission } = KINDS[kind];
-  const { spending, notes } =
-    within?.admission ?? (await admit(app, invocation, { permission, task, models: [model] }));
-  const start = async (): Promise<Run> => {
-    const { fork, ...assignment } = await request.open();
-    assertWithinBudget(app, fork);
-    const reachedLimit: LimitCheck = () => within?.limit() ?? spending();
-    const warnings = within ? [] : notes;
-    return new Run(app, fork, assignment, { signal: invocation.signal, onChange, reachedLimit, warnings });
-  };
-  if (!into) return start();
-  return app.registry.messages.run(into.sessionID, async () => {
-    const running = app.registry.runs.get(into.sessionID);
-    if (running && (await into.join(running))) return running;
-    await running?.finished;
-    return start();
-  });
+  const { kind, invocation, task, model, within, onChange } = request;
+  const application = { permission: KINDS[kind].permission, task, models: [model] };
+  const { spending, notes } = within?.admission ?? request.admission ?? (await admit(app, invocation, application));
+  const { fork, ...assignment } = await request.open();
+  assertWithinBudget(app, fork);
+  const reachedLimit: LimitCheck = () => within?.limit() ?? spending();
+  const warnings = within ? [] : notes;
+  return new Run(app, fork, assignment, { signal: invocation.signal, onChange, reachedLimit, warnings });
 }

@@ -52,7 +52,7 @@ interface Background extends Pick<ForkPlan, "agent" | "context" | "inherit"> {
 }
 
 /** As a briefing, or not at all. Its agent's rules may be stricter than the parent's, so they decide what it is shown. */
-async function summariseChat(
+async function writeBackground(
   app: App,
   caller: Caller,
   request: ForkRequest,
@@ -107,22 +107,22 @@ export async function prepareBriefs(
   const wantsFull = (request.context ?? app.options.context) === "full";
   const obstacle = (request.agent ?? agent) === agent ? request.notFullBecause : "it runs as another agent";
   const files = wantsFull && !obstacle && (await briefing.preloadFiles(app, request, rules, { signal }));
-  let summary = files ? undefined : Promise.resolve(await summariseChat(app, caller, request, signal));
+  let compact = files ? undefined : Promise.resolve(await writeBackground(app, caller, request, signal));
   // An agent that is asked for by name brings its model, as it does to the host's own subagents.
   const ownModel =
     request.agent && !request.model ? findAgent(app, await app.host.agents(), request.agent).model : undefined;
 
-  const summarise = async (reason?: string): Promise<Background> => {
-    summary ??= summariseChat(app, caller, request, signal);
-    const background = await summary;
+  const useCompact = async (reason?: string): Promise<Background> => {
+    compact ??= writeBackground(app, caller, request, signal);
+    const background = await compact;
     const why = wantsFull ? [`context: compact, not full, because ${reason}`] : [];
     return { ...background, notes: [...why, ...background.notes] };
   };
   const choose = async (model: ModelRef): Promise<Background> => {
-    if (!files) return summarise(obstacle);
+    if (!files) return useCompact(obstacle);
     const tokens = estimateTokens([request.prompt], files.reads);
     const { live, reason } = await briefing.fitLiveContext(app, caller, model, tokens);
-    if (!live) return summarise(reason);
+    if (!live) return useCompact(reason);
     const inherit = { from: caller, context: live };
     return { agent, rules, context: "full", inherit, shared: [say("full")], own: [], task: request, files, notes: [] };
   };

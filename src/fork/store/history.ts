@@ -1,4 +1,5 @@
-import { closeSync, createReadStream, fstatSync, mkdirSync, openSync, readSync, writeSync } from "node:fs";
+import { closeSync, fstatSync, mkdirSync, openSync, readSync, writeSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import path from "node:path";
 import type { z } from "zod";
 import { codeOf } from "../../util/errors.ts";
@@ -29,22 +30,6 @@ export async function appendHistory(entry: { type: string } & Record<string, unk
   }
 }
 
-/** Not `readline`, which also ends a line at U+2028, a character that JSON leaves unescaped. */
-async function* readLines(file: string, mentions?: RegExp): AsyncGenerator<string> {
-  let unfinished = "";
-  try {
-    for await (const chunk of createReadStream(file, "utf8")) {
-      const lines = (chunk as string).split("\n");
-      lines[0] = unfinished + lines[0];
-      unfinished = lines.pop() ?? "";
-      yield* mentions ? lines.filter((line) => mentions.test(line)) : lines;
-    }
-  } catch (error) {
-    if (codeOf(error) !== "ENOENT") throw error;
-  }
-  yield unfinished;
-}
-
 /** Undefined for a torn line. */
 export function parseLine(line: string): unknown {
   return parseJson(line.replace(/^\uFEFF/, ""));
@@ -55,7 +40,11 @@ export function parseLine(line: string): unknown {
  * `mentions` saves parsing the lines that cannot fit.
  */
 export async function* readHistory<Entry>(schema: z.ZodType<Entry>, mentions?: RegExp): AsyncGenerator<Entry> {
-  for await (const line of readLines(historyFile(), mentions)) {
+  const text = await readFile(historyFile(), "utf8").catch((error: unknown) => {
+    if (codeOf(error) !== "ENOENT") throw error;
+  });
+  for (const line of text?.split("\n") ?? []) {
+    if (mentions && !mentions.test(line)) continue;
     const entry = schema.safeParse(parseLine(line));
     if (entry.success) yield entry.data;
   }
