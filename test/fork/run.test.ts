@@ -50,12 +50,12 @@ describe("the queue", () => {
     expect(await readSpend(fake.app)).toMatchObject({ daily: 10 });
   });
 
-  test("forks that start together share one reading of the depth limit and the agents", async () => {
+  test("forks that start together share one reading of the depth limit, the agents and the chat", async () => {
     const fake = makeHost();
-    const reads = [spyOn(fake.host, "depthLimit"), spyOn(fake.host, "agents")];
     const caller = fake.caller();
+    const reads = [spyOn(fake.host, "depthLimit"), spyOn(fake.host, "agents"), spyOn(caller, "history")];
     await Promise.all([1, 2, 3].map(() => start(fake, {}, { caller })));
-    expect(reads.map(({ mock }) => mock.calls.length)).toEqual([1, 1]);
+    expect(reads.map(({ mock }) => mock.calls.length)).toEqual([1, 1, 1]);
   });
 
   test("a fork that waited gets its files as they are when it starts, and is not blamed for earlier changes", async () => {

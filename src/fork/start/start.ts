@@ -1,6 +1,7 @@
 // Starts a new fork: chooses what it is told of its chat, and puts its first message together.
 import contextText from "../../../prompts/context.md" with { type: "text" };
 import forkText from "../../../prompts/fork.md" with { type: "text" };
+import type { Chat } from "../../context/briefing/index.ts";
 import type { Turn } from "../../host/host.ts";
 import type { Rule } from "../../host/rules.ts";
 import type { Caller, ModelRef } from "../../host/types.ts";
@@ -60,7 +61,8 @@ async function writeBackground(
 ): Promise<Background> {
   const { agent = app.options.agent, prompt, title = "" } = request;
   const rules = await rulesUnder(app, caller.rules, agent, caller);
-  const chat = request.context !== "fresh" && (await briefing.readChatFor(app, caller, rules));
+  const read = (): Promise<Chat> => briefing.readChatFor(app, caller, rules);
+  const chat = request.context !== "fresh" && (await app.registry.once(caller, `chat for ${agent}`, read));
   const { files: named, notes = [] } = chat ? briefing.narrowFiles(app, chat, request.files) : { files: request.files };
   const task = { prompt, files: named };
   const files = await briefing.preloadFiles(app, task, rules, { signal });

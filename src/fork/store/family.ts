@@ -1,5 +1,5 @@
 // Which forks belong to a chat: its own, those of the chats that it carries on from, and those that it was cloned with.
-import { detailsSchema } from "../../context/fork-reports.ts";
+import { storedReports } from "../../context/fork-reports.ts";
 import { redactValue } from "../../context/redact/index.ts";
 import type { Part, SessionInfo } from "../../host/types.ts";
 import { Refusal } from "../../util/errors.ts";
@@ -19,7 +19,7 @@ export function toFork(session: SessionInfo): Fork | undefined {
 /** The forks and races that this gives the result or the start of. An id that is merely mentioned does not count. */
 function listStarted(part: Part): string[] {
   if (part.type === "file") return [];
-  const ids = detailsSchema.safeParse(part.details).data?.reports.map(({ id }) => id);
+  const ids = storedReports(part)?.map(({ id }) => id);
   // A chat also hears of another's race, if its user acts on that.
   if (part.type === "text") return ids?.filter((id) => !isRaceID(id)) ?? [];
   if (part.name !== "fork_session" && part.name !== "fork_race") return [];
