@@ -2,18 +2,16 @@ import { redact } from "../context/redact/index.ts";
 import type { App } from "../fork/app.ts";
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
+import { DAY_MS } from "../workspace/files.ts";
 import { acquireWorktree } from "../workspace/pool/acquire.ts";
 import type { Worktree, WorktreeRequest } from "../workspace/pool/types.ts";
 import type { CommandResult } from "./environment/command.ts";
-import { type Environment, type EnvironmentSettings, openEnvironment } from "./environment/open.ts";
+import { type Environment, openEnvironment } from "./environment/open.ts";
 import { turnsIn } from "./environment/turns.ts";
 import { explainOutput } from "./evidence/hints.ts";
 import { holdInstance, releaseInstanceIn, releaseWhenIdle } from "./instances.ts";
-import type { Commands } from "./permissions.ts";
 import { type Live, numberOf } from "./record.ts";
 import type { RunningRace } from "./running.ts";
-
-const DAY_MS = 86_400_000;
 
 export class SetupFailure extends Refusal {
   constructor(
@@ -35,10 +33,6 @@ export interface OpenWorktree {
   run(command: string, timeoutMs: number): Promise<CommandResult>;
 }
 
-export function environmentFor({ sandbox, protectedPaths, teardown }: Commands): EnvironmentSettings {
-  return { sandbox, protectedPaths, teardownCommand: teardown };
-}
-
 export async function runSetup(
   { options }: App,
   environment: Environment,
@@ -46,11 +40,8 @@ export async function runSetup(
   { scratch, ...controls }: { signal?: AbortSignal; onLine?(line: string): void; scratch?: boolean },
 ): Promise<void> {
   const timeoutMs = options.timeoutMinutes * 60_000 || DAY_MS;
-  const { exitCode, timedOut, aborted, excerpt } = await environment.run(command, {
-    ...controls,
-    timeoutMs,
-    keep: true,
-  });
+  const result = await environment.run(command, { ...controls, timeoutMs, keep: true });
+  const { exitCode, timedOut, aborted, excerpt } = result;
   if (exitCode === 0 || aborted) return;
   const ending = timedOut ? "timed out" : `failed (exit ${exitCode})`;
   // A test run lists its own hints.
@@ -63,7 +54,7 @@ export async function runSetup(
 export async function withWorktree<T>(
   running: RunningRace,
   request: Pick<WorktreeRequest, "commit" | "root" | "scratch" | "revisions"> & { attempt: Live["who"] },
-  work: (folder: OpenWorktree) => Promise<T>,
+  work: (opened: OpenWorktree) => Promise<T>,
 ): Promise<T> {
   const { app, repo, id: raceId, progress } = running;
   const { commands, withheld } = running.setup;
@@ -78,7 +69,7 @@ export async function withWorktree<T>(
   try {
     if (worktree.configChanged) await releaseInstanceIn(app, repo, root);
     const { setup } = commands;
-    const environment = await openEnvironment({ ...environmentFor(commands), repo, root, directory, attempt });
+    const environment = await openEnvironment({ ...commands, repo, root, directory, attempt });
     const { wasDisturbed, leave } = turnsIn(app, repo).enter(() => environment.hasRun());
     const setUp = async (): Promise<void> =>
       setup ? runSetup(app, environment, setup, { ...controls, scratch }) : undefined;

@@ -73,7 +73,7 @@ function sharesKernel({ boot }: Owner): boolean {
   return boot === ours || Math.abs(Number(boot) - Number(ours)) <= BOOT_SLACK_SECONDS;
 }
 
-/** Whether its pid means here what it meant there. The first release did not say, so that is assumed. */
+/** Whether its pid means here what it meant there. That is assumed of a stored owner that names no kernel. */
 function sharesPids(owner: Owner): boolean {
   return owner.boot === undefined || (sharesKernel(owner) && owner.namespace === identify().namespace);
 }

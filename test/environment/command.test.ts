@@ -13,11 +13,11 @@ describeBothWays("a command", (sandbox) => {
     const short = await run("echo a; echo b >&2; printf '\\033[31mred'; exit 3", {
       onLine: (line) => lines.push(line),
     });
-    expect(short).toMatchObject({ exitCode: 3, output: "a\nb\nred", outputCut: false, couldNotRun: false });
+    expect(short).toMatchObject({ exitCode: 3, output: "a\nb\nred", couldNotRun: false });
     expect(lines).toEqual(["a", "b", "red"]);
     const long = await run("echo 'not ok 1 - the first'; seq 50000 >&2");
     expect(long.output.length).toBeLessThanOrEqual(16_384);
-    expect(long).toMatchObject({ exitCode: 0, outputCut: true, output: expect.stringMatching(/\n50000\n$/) });
+    expect(long).toMatchObject({ exitCode: 0, output: expect.stringMatching(/\n50000\n$/) });
     expect(long.excerpt).toStartWith("not ok 1 - the first\n");
   });
 

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
-import { Output } from "../../src/race/environment/output.ts";
+import { Output } from "../../src/race/environment/command.ts";
 import { couldNotLoad } from "../../src/util/excerpt.ts";
 
 const SAMPLES = {

@@ -72,6 +72,9 @@ export async function openIn(folder, options = {}) {
   return {
     ...folder,
     ...environment,
+    hasRun: () => environment.hasRun(),
+    stopProcesses: () => environment.stopProcesses(),
+    close: () => environment.close(),
     run,
     wrapper,
     /** The output of one of our commands, which must succeed. */

@@ -3,8 +3,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { listFromPs } from "../../src/race/environment/process-table.ts";
-import { findScopes } from "../../src/race/environment/processes.ts";
+import { reservePorts } from "../../src/race/environment/ports.ts";
+import { findScopes, listFromPs } from "../../src/race/environment/processes.ts";
 import {
   afterTest,
   describeBothWays,
@@ -49,8 +49,8 @@ async function openElsewhere(request, setup) {
 
 describeBothWays("processes", (sandbox) => {
   test("a command's end with it, the shell's when stopped, and the setup's after the teardown", async () => {
-    const teardownCommand = "kill -0 $(cat setup.pids) && echo $BOOMERANG_PORT >> torn-down";
-    const attempt = await open(await makeRepo(), { sandbox, teardownCommand });
+    const teardown = "kill -0 $(cat setup.pids) && echo $BOOMERANG_PORT >> torn-down";
+    const attempt = await open(await makeRepo(), { sandbox, teardown });
     const setup = (await attempt.run(`{ ${LEAVE}; } | tee setup.pids`, { keep: true })).output;
     const shell = await attempt.its(LEAVE);
     expect(areRunning(await attempt.ours(LEAVE))).toEqual(NONE);
@@ -84,8 +84,8 @@ describeBothWays("processes", (sandbox) => {
     const folder = await takeFolder(await makeRepo());
     const { hold, closed } = watchPipe();
     const log = `${makeFolder()}/log`;
-    const teardownCommand = `echo "$BOOMERANG_ATTEMPT \${BUN_BE_BUN-} $TMPDIR" >> ${log}`;
-    const other = await openElsewhere({ ...folder, sandbox, teardownCommand }, `${hold}; ${LEAVE}`);
+    const teardown = `echo "$BOOMERANG_ATTEMPT \${BUN_BE_BUN-} $TMPDIR" >> ${log}`;
+    const other = await openElsewhere({ ...folder, sandbox, teardown }, `${hold}; ${LEAVE}`);
     expect(areRunning(other.said)).toEqual(ALL);
     await other.kill();
     await closed;
@@ -123,7 +123,7 @@ test("a process belongs by its group or its parent too", () => {
 });
 
 test("a failed teardown is a warning, and a closed environment's shell runs nothing", async () => {
-  const attempt = await open(await makeRepo(), { teardownCommand: "echo no such container; exit 4" });
+  const attempt = await open(await makeRepo(), { teardown: "echo no such container; exit 4" });
   const running = attempt.run("sleep 300");
   expect(await attempt.close()).toEqual(["race.teardownCommand failed (exit 4): no such container"]);
   expect(await running).toMatchObject({ aborted: true });
@@ -146,9 +146,8 @@ test("knows whether anything has run in it, also once the folder has another", a
 test("each environment has ten ports that no other has, in this process or another", async () => {
   const repo = await makeRepo();
   const other = await openElsewhere({ ...(await takeFolder(repo)), sandbox: false }, "echo $BOOMERANG_PORT");
-  const { reservePorts } = await import("../../src/race/environment/ports.ts");
   // Enough of them that mere chance would collide.
-  const blocks = await Promise.all(Array.from({ length: 120 }, () => reservePorts("attempt")));
+  const blocks = Array.from({ length: 120 }, () => reservePorts("attempt"));
   afterTest(() => Promise.all(blocks.map(({ release }) => release())));
   const firsts = [Number(other.said), ...blocks.map(({ first }) => first)].sort((a, b) => a - b);
   expect(firsts.filter((first, at) => first - firsts[at - 1] < 10)).toEqual([]);

@@ -58,8 +58,8 @@ test("each environment has a Compose project of its own, whatever the user's var
   const home = makeFolder("echo 'export COMPOSE_PROJECT_NAME=shop' > .bash_profile");
   setVariables({ COMPOSE_PROJECT_NAME: "shop", HOME: home });
   const folder = await takeFolder(await makeRepo());
-  const teardownCommand = `echo $COMPOSE_PROJECT_NAME > ${home}/torn-down`;
-  const [attempt, show] = [await openIn(folder, { teardownCommand }), "echo $COMPOSE_PROJECT_NAME"];
+  const teardown = `echo $COMPOSE_PROJECT_NAME > ${home}/torn-down`;
+  const [attempt, show] = [await openIn(folder, { teardown }), "echo $COMPOSE_PROJECT_NAME"];
   const name = await attempt.its(show);
   expect(name).toMatch(/^boomerang-1-[a-z0-9]+$/);
   expect((await runShell(attempt.wrapper, ["-l", "-c", show], folder.root)).output).toEndWith(`${name}\n`);

@@ -1,9 +1,8 @@
 // Paths, shell lines and other systems, as pure logic.
 import { expect, test } from "bun:test";
 import { fitTurn } from "../../src/race/attempt-turn.ts";
-import { readOnly, writable } from "../../src/race/environment/mounts.ts";
 import { assertRacesRunHere } from "../../src/race/environment/platform.ts";
-import { sandboxKind, seatbelt } from "../../src/race/environment/sandbox.ts";
+import { readOnly, sandboxKind, seatbelt, writable } from "../../src/race/environment/sandbox.ts";
 import { judgeCommand } from "../../src/race/permissions.ts";
 import { movePaths } from "../../src/util/move-paths.ts";
 import { parseShell } from "../../src/util/parse-shell.ts";

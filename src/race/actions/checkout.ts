@@ -10,7 +10,7 @@ import { assertRacesRunHere } from "../environment/platform.ts";
 import { type Located, pickSaved } from "../find.ts";
 import { authorizeCommands } from "../permissions.ts";
 import { nameWork, numberOf } from "../record.ts";
-import { environmentFor, runSetup } from "../worktree.ts";
+import { runSetup } from "../worktree.ts";
 import type { CheckoutOutcome } from "./outcome.ts";
 
 /** Asks the terminal half to open a shell, where it is the one that opens panes. */
@@ -27,7 +27,7 @@ export interface ShellEvent {
 async function setUpOnce(app: App, actor: Actor, checkout: Checkout): Promise<string[]> {
   if (!app.options.race.setupCommand) return [];
   const { commands } = await authorizeCommands(app, checkout.repo, actor, {});
-  const environment = await openEnvironment({ ...checkout, ...environmentFor(commands) });
+  const environment = await openEnvironment({ ...checkout, ...commands });
   const failure = await runSetup(app, environment, commands.setup ?? "", {}).catch(messageOf);
   return [...(failure ? [failure] : []), ...(await environment.close())];
 }
@@ -55,7 +55,7 @@ export async function checkOutAttempt(app: App, actor: Actor, located: Located):
   const checkout = { repo, root, directory, attempt };
   const notSetUp = (error: unknown): string[] => [`race.setupCommand was not run: ${messageOf(error)}`];
   if (!reused) warnings.push(...(await setUpOnce(app, actor, checkout).catch(notSetUp)));
-  const { argv, env, activate } = await prepareCheckoutShell(checkout);
+  const { argv, env, activate } = prepareCheckoutShell(checkout);
   const [source, title] = [actor.caller.session.id, `${nameWork(race, work)} of ${race.id}`];
   warnings.push(...(await openShell(app, { type: "shell", source, directory, argv, env, title })));
   return { action: "checkout", race, work, directory, reused, activate, warnings };

@@ -3,15 +3,15 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { isInside, resolveLinks } from "../../util/paths.ts";
-import { homeDirectory, type Layout, listNames, readOrEmpty } from "./layout.ts";
+import { homeDirectory, inWorktree, type Layout, listNames, readOrEmpty } from "./layout.ts";
 
 /** direnv approves one text at one path, so an `.envrc` that an attempt changed stays blocked. Gives the files made. */
-export function approveForDirenv({ userRoot, root }: Layout): string[] {
+export function approveForDirenv(layout: Layout): string[] {
   const approvals = path.join(process.env.XDG_DATA_HOME || `${homeDirectory()}/.local/share`, "direnv", "allow");
   return listNames(approvals).flatMap((name) => {
     const original = readOrEmpty(path.join(approvals, name)).trim();
-    if (!path.isAbsolute(original) || !isInside(userRoot, resolveLinks(original))) return [];
-    const copy = path.join(root, path.relative(userRoot, resolveLinks(original)));
+    if (!path.isAbsolute(original) || !isInside(layout.userRoot, resolveLinks(original))) return [];
+    const copy = inWorktree(layout, resolveLinks(original));
     const text = readOrEmpty(copy);
     const hashAt = (file: string): string => createHash("sha256").update(`${file}\n${text}`).digest("hex");
     const approval = path.join(approvals, hashAt(copy));
@@ -29,9 +29,7 @@ export function trustForMise({ userRoot, root }: Layout, env: NodeJS.ProcessEnv)
   const trusted = [...listed, ...listNames(links).map((name) => resolveLinks(path.join(links, name)))];
   const moved = trusted.flatMap((folder) => {
     if (isInside(folder, userRoot)) return [root];
-    return isInside(userRoot, folder) && !isInside(root, folder)
-      ? [path.join(root, path.relative(userRoot, folder))]
-      : [];
+    return isInside(userRoot, folder) && !isInside(root, folder) ? [inWorktree({ userRoot, root }, folder)] : [];
   });
   if (moved.length > 0) env.MISE_TRUSTED_CONFIG_PATHS = [...new Set([...listed, ...moved])].join(path.delimiter);
 }

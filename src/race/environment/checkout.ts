@@ -37,34 +37,20 @@ function hookShell(shell: string, folder: string, activate: string): Pick<Checko
   return { argv: [shell, "-i"], env: { ENV: write("rc", read(quoteShell(process.env.ENV ?? "")), ours) } };
 }
 
-/** A shell for a folder that the user works in by hand: an attempt's variables and ports, no sandbox, no clean-up. */
-export async function prepareCheckoutShell(request: Checkout): Promise<CheckoutShell> {
-  const { repo, root, directory, attempt } = request;
+/** A shell for a checkout, which the user works in by hand: an attempt's variables and ports, no sandbox, no clean-up. */
+export function prepareCheckoutShell({ repo, ...checkout }: Checkout): CheckoutShell {
   // There it is no part of the checkout's files, and goes when they do.
-  const folder = path.join(root, ".git", "boomerang");
-  const ports = await reservePorts("checkout");
-  await ports.release();
+  const folder = path.join(checkout.root, ".git", "boomerang");
+  const { first: port, release } = reservePorts("checkout");
+  release();
   const temporary = makeTemporary(repo.root);
-  const composeProject = `boomerang-checkout-${shortHash(root)}`;
-  const layout = {
-    userRoot: repo.root,
-    root,
-    directory,
-    folder,
-    temporary,
-    attempt,
-    port: ports.first,
-    composeProject,
-  };
-  const { changes } = writeVariables(layout);
+  const composeProject = `boomerang-checkout-${shortHash(checkout.root)}`;
+  const { changes } = writeVariables({ ...checkout, userRoot: repo.root, folder, temporary, port, composeProject });
   const activate = path.join(folder, "activate");
   // The system empties its temporary folder at a restart.
-  writeFileSync(
-    activate,
-    `mkdir -p -m 700 ${quoteShell(temporary)}\n. ${quoteShell(path.join(folder, "variables"))}\n`,
-  );
-  const shell = process.env.SHELL || "/bin/sh";
-  const { argv, env } = hookShell(shell, folder, activate);
+  const script = `mkdir -p -m 700 ${quoteShell(temporary)}\n. ${quoteShell(path.join(folder, "variables"))}\n`;
+  writeFileSync(activate, script);
+  const { argv, env } = hookShell(process.env.SHELL || "/bin/sh", folder, activate);
   const set = Object.entries(changes).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]]));
   return { argv, env: { ...Object.fromEntries(set), ...env }, activate };
 }

@@ -10,14 +10,16 @@ import { listSome, oneLine } from "../../util/text.ts";
 import { tryOr } from "../../util/try-or.ts";
 import { removeTree, writeAtomically } from "../../workspace/files.ts";
 import { tryLock, type Unlock } from "../../workspace/lock.ts";
-import { type Runner, runCommand } from "./command.ts";
+import { runCommand } from "./command.ts";
 import { endProcesses, TEARDOWN_SCOPE } from "./processes.ts";
 
 export const TEARDOWN_MS = 60_000;
 
 const recordSchema = z.object({
   version: z.literal(1),
+  /** Digits that the mark of each of its processes starts with. The scope follows. */
   mark: z.string().regex(/^\d{12}$/),
+  /** None of its processes started before this. */
   since: z.number(),
   directory: z.string(),
   temporary: z.string().regex(/\/bmr-\w+$/),
@@ -29,16 +31,16 @@ const recordSchema = z.object({
   teardownCommand: z.string().optional(),
 });
 
-export type EnvironmentRecord = z.infer<typeof recordSchema>;
+/** What it takes to run commands in an environment, and to close it. `folder` holds its record and its scripts. */
+export type Runner = z.infer<typeof recordSchema> & { folder: string; env: NodeJS.ProcessEnv };
 
-export function writeRecord(folder: string, record: EnvironmentRecord): void {
+export function writeRecord({ folder, env: _env, ...record }: Runner): void {
   writeAtomically(path.join(folder, "record.json"), JSON.stringify(record));
 }
 
-export function readRecord(folder: string): EnvironmentRecord | undefined {
-  return tryOr(undefined, () =>
-    parseStored(recordSchema, readFileSync(path.join(folder, "record.json"), "utf8"), folder),
-  );
+export function readRecord(folder: string, env: NodeJS.ProcessEnv = {}): Runner | undefined {
+  const file = path.join(folder, "record.json");
+  return tryOr(undefined, () => ({ ...parseStored(recordSchema, readFileSync(file, "utf8"), folder), folder, env }));
 }
 
 /** Waits for a close that is under way, here or in a watchdog. Undefined if that takes longer than `patienceMs`. */
@@ -49,48 +51,34 @@ export async function claimFolder(folder: string, patienceMs = 0): Promise<Unloc
   }
 }
 
-export function runnerOf(folder: string, record: EnvironmentRecord, env: NodeJS.ProcessEnv): Runner {
-  const { mark, since, directory } = record;
-  return { mark, since, directory, folder, env, groups: path.join(folder, "groups") };
-}
-
-async function tearDown(runner: Runner, record: EnvironmentRecord): Promise<string[]> {
-  const { teardownCommand, ...rest } = record;
-  if (!teardownCommand) return [];
+async function tearDown({ teardownCommand, ...runner }: Runner): Promise<string | undefined> {
+  if (!teardownCommand) return undefined;
   // A full disk must not stop the teardown.
-  tryOr(undefined, () => writeRecord(runner.folder, rest));
+  tryOr(undefined, () => writeRecord(runner));
   const result = await runCommand(teardownCommand, runner, TEARDOWN_SCOPE, { timeoutMs: TEARDOWN_MS });
-  if (result.exitCode === 0) return [];
+  if (result.exitCode === 0) return undefined;
   const ending = result.timedOut ? `timed out after ${TEARDOWN_MS / 1000} s` : `failed (exit ${result.exitCode})`;
   const said = oneLine(result.excerpt.split("\n").slice(-3).join(" "), 1300);
-  return [`race.teardownCommand ${ending}${said && `: ${said}`}`];
-}
-
-async function endAll(runner: Runner): Promise<string[]> {
-  const left = await endProcesses(runner, () => true);
-  return left.length > 0
-    ? [`Some processes that it started could not be ended: ${listSome(left.map(String), 10)}.`]
-    : [];
-}
-
-async function removeFiles(folder: string, record: EnvironmentRecord): Promise<string[]> {
-  const { temporary, mountPoints, approvals = [] } = record;
-  for (const point of mountPoints) if (existsSync(point) && readdirSync(point).length === 0) rmdirSync(point);
-  for (const file of [...approvals, temporary, folder]) await removeTree(file);
-  return [];
+  return `race.teardownCommand ${ending}${said && `: ${said}`}`;
 }
 
 /** Runs the teardown, ends every process and removes the environment's files. Resolves to warnings; never rejects. */
-export async function cleanUp(runner: Runner, record: EnvironmentRecord): Promise<string[]> {
-  const steps = [
-    () => removeTree(path.join(runner.folder, "shell")).then(() => []),
-    () => tearDown(runner, record),
-    () => endAll(runner),
-    () => removeFiles(runner.folder, record),
-  ];
+export async function cleanUp(runner: Runner): Promise<string[]> {
+  const { folder, temporary, mountPoints, approvals = [] } = runner;
   const warnings: string[] = [];
-  for (const step of steps)
-    warnings.push(...(await step().catch((error: unknown) => [`Could not clean up after it: ${messageOf(error)}`])));
+  const warn = (error: unknown): void => void warnings.push(`Could not clean up after it: ${messageOf(error)}`);
+  await removeTree(path.join(folder, "shell")).catch(warn);
+  const failure = await tearDown(runner).catch(warn);
+  if (failure) warnings.push(failure);
+  const left = await endProcesses(runner, () => true).catch(warn);
+  if (left?.length)
+    warnings.push(`Some processes that it started could not be ended: ${listSome(left.map(String), 10)}.`);
+  try {
+    for (const point of mountPoints) if (existsSync(point) && readdirSync(point).length === 0) rmdirSync(point);
+    for (const file of [...approvals, temporary, folder]) await removeTree(file);
+  } catch (error) {
+    warn(error);
+  }
   return warnings;
 }
 
@@ -99,15 +87,8 @@ export async function cleanUp(runner: Runner, record: EnvironmentRecord): Promis
  * reused by now, so only marks count, and the teardown, which may name such ids, is not run.
  */
 export async function clearAbandoned(folder: string): Promise<void> {
-  const record = readRecord(folder);
-  if (record) await cleanUp({ ...runnerOf(folder, record, {}), groups: undefined }, { ...record, teardownCommand: "" });
+  await removeTree(path.join(folder, "groups"));
+  const runner = readRecord(folder);
+  if (runner) await cleanUp({ ...runner, teardownCommand: undefined });
   await removeTree(folder);
-}
-
-export async function sweepAbandoned(parent: string): Promise<void> {
-  for (const name of readdirSync(parent).filter((entry) => /^\w+$/.test(entry))) {
-    const folder = path.join(parent, name);
-    const unlock = await claimFolder(folder);
-    if (unlock) await clearAbandoned(folder).finally(unlock);
-  }
 }

@@ -3,12 +3,19 @@ import { once } from "node:events";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../util/errors.ts";
-import { Output, type Streams } from "./output.ts";
-import { endProcesses, type Family } from "./processes.ts";
+import { Excerpt } from "../../util/excerpt.ts";
+import { stripControls, tailBytes } from "../../util/text.ts";
+import type { Runner } from "./clean-up.ts";
+import { endProcesses } from "./processes.ts";
 
 /** How long to wait for the last output where something that lives on holds the pipe. */
 const DRAIN_MS = { kept: 100, unkillable: 1000 };
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const TAIL_BYTES = 16_384;
+/** Past this, the rest of a line is dropped unread. */
+const LINE_CHARACTERS = 2000;
+
+type Streams = Record<"stdout" | "stderr", string>;
 
 export interface CommandResult {
   /** Null when it was stopped, killed by a signal or never started. */
@@ -19,7 +26,6 @@ export interface CommandResult {
   couldNotRun: boolean;
   /** The end of stdout and stderr together, without control sequences. */
   output: string;
-  outputCut: boolean;
   /** What failed, in whole lines from anywhere in the output: at most 3,000 bytes. */
   excerpt: string;
   /** With `apart`: the end of each stream, as it was written. */
@@ -27,6 +33,8 @@ export interface CommandResult {
   /** Until the command itself ended, without the clean-up after it. */
   durationMs: number;
 }
+
+const NO_ENDING = { exitCode: null, timedOut: false, aborted: false, couldNotRun: false, durationMs: 0 };
 
 export interface RunOptions {
   /** 0 for no limit. */
@@ -40,12 +48,46 @@ export interface RunOptions {
   onLine?(line: string): void;
 }
 
-/** Where a command runs. */
-export interface Runner extends Family {
-  directory: string;
-  /** Holds the `enter` script. */
-  folder: string;
-  env: NodeJS.ProcessEnv;
+/** What is kept of a command's output, however long it runs. */
+export class Output {
+  private readonly excerpt = new Excerpt();
+  private tail = "";
+  private line = "";
+  private readonly streams: Streams | undefined;
+
+  constructor(
+    private readonly onLine?: (line: string) => void,
+    apart = false,
+  ) {
+    this.streams = apart ? { stdout: "", stderr: "" } : undefined;
+  }
+
+  add(text: string, stream: keyof Streams = "stdout"): void {
+    if (this.streams) this.streams[stream] = tailBytes(this.streams[stream] + text, TAIL_BYTES);
+    this.tail = (this.tail + text).slice(-2 * TAIL_BYTES);
+    // A progress bar redraws its line after a carriage return.
+    for (const [at, piece] of text.split(/[\r\n]/).entries()) {
+      if (at > 0) this.endLine();
+      this.line += piece.slice(0, LINE_CHARACTERS - this.line.length);
+    }
+  }
+
+  private endLine(): void {
+    const line = stripControls(this.line);
+    this.line = "";
+    if (!line.trim()) return;
+    this.excerpt.add(line);
+    this.onLine?.(line);
+  }
+
+  finish(): Pick<CommandResult, "output" | "excerpt" | "streams"> {
+    this.endLine();
+    return {
+      output: stripControls(tailBytes(this.tail, TAIL_BYTES)),
+      excerpt: this.excerpt.text(),
+      streams: this.streams,
+    };
+  }
 }
 
 function start(command: string, { directory, folder, env }: Runner, scope: number, apart = false): ChildProcess {
@@ -73,9 +115,8 @@ export async function runCommand(
   { timeoutMs, signal, keep, apart, onLine }: RunOptions,
 ): Promise<CommandResult> {
   const startedAt = performance.now();
-  const result = { exitCode: null, timedOut: false, aborted: false, couldNotRun: false, durationMs: 0 };
   let output: Output | undefined = new Output(onLine, apart);
-  if (signal?.aborted) return { ...result, ...output.finish(), aborted: true };
+  if (signal?.aborted) return { ...NO_ENDING, ...output.finish(), aborted: true };
   const stopped = Promise.withResolvers<"timedOut" | "aborted">();
   const abort = (): void => stopped.resolve("aborted");
   const limit = Math.min(timeoutMs, LONGEST_TIMER_MS);
@@ -93,11 +134,9 @@ export async function runCommand(
     const isKept = keep && !wasStopped;
     if (!isKept) await end(child, runner, scope);
     await Promise.race([drained, sleep(isKept ? DRAIN_MS.kept : DRAIN_MS.unkillable, undefined, { ref: false })]);
-    const text = output.finish();
-    if (wasStopped) return { ...result, ...text, durationMs, [ending]: true };
-    const { exitCode } = child;
-    const couldNotRun = exitCode === 126 || exitCode === 127;
-    return { ...result, ...text, durationMs, exitCode, couldNotRun };
+    const result = { ...NO_ENDING, ...output.finish(), durationMs };
+    if (wasStopped) return { ...result, [ending]: true };
+    return { ...result, exitCode: child.exitCode, couldNotRun: child.exitCode === 126 || child.exitCode === 127 };
   } catch (error) {
     return notStarted(`Could not start the shell in ${runner.directory}: ${messageOf(error)}`);
   } finally {
@@ -108,6 +147,5 @@ export async function runCommand(
 }
 
 export function notStarted(why: string): CommandResult {
-  const text = { output: why, outputCut: false, excerpt: why };
-  return { ...text, exitCode: null, timedOut: false, aborted: false, couldNotRun: true, durationMs: 0 };
+  return { ...NO_ENDING, output: why, excerpt: why, couldNotRun: true };
 }

@@ -3,10 +3,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { isInside, resolveLinks } from "../../util/paths.ts";
 import { quoteShell } from "../../util/shell.ts";
-import { homeDirectory, type Layout, listNames, ownFolders, readOrEmpty } from "./layout.ts";
+import { homeDirectory, inWorktree, type Layout, listNames, ownFolders, readOrEmpty, which } from "./layout.ts";
 
 function findNpmPrefix(env: NodeJS.ProcessEnv): string | undefined {
-  const node = Bun.which("node", { PATH: env.PATH ?? "" });
+  const node = which("node");
   const configured = /^\s*prefix\s*=\s*"?([^"\r\n]+)/m.exec(readOrEmpty(path.join(homeDirectory(), ".npmrc")))?.[1];
   const prefix = env.npm_config_prefix || env.NPM_CONFIG_PREFIX || configured?.trim();
   return (
@@ -28,9 +28,9 @@ export function prepareNpm(layout: Layout): void {
   for (const name of packages) {
     const [link, real] = [path.join(installs, "lib", "node_modules", name), resolveLinks(path.join(from, name))];
     // The user's `npm link` of this very project.
-    const inWorktree = path.join(layout.root, path.relative(layout.userRoot, real));
+    const own = inWorktree(layout, real);
     fs.mkdirSync(path.dirname(link), { recursive: true });
-    fs.symlinkSync(isInside(layout.userRoot, real) && fs.existsSync(inWorktree) ? inWorktree : real, link);
+    fs.symlinkSync(isInside(layout.userRoot, real) && fs.existsSync(own) ? own : real, link);
   }
 }
 
@@ -40,7 +40,7 @@ export function guardConda(layout: Layout): void {
     "opencode-boomerang: that would change the user's own conda environment. " +
     "Install with pip, or make an environment in this folder with --prefix.";
   for (const name of ["conda", "mamba", "micromamba"]) {
-    const real = Bun.which(name, { PATH: process.env.PATH ?? "" });
+    const real = which(name);
     if (!real) continue;
     const script = `#!/bin/sh
 case " $* " in *" -p "* | *" --prefix"[=\\ ]* | *" --dry-run "*) ;; *)

@@ -38,6 +38,11 @@ export function ownFolders({ folder }: Pick<Layout, "folder">): Record<OwnFolder
   };
 }
 
+/** Where a path in the user's tree is in the worktree. */
+export function inWorktree({ userRoot, root }: Pick<Layout, "userRoot" | "root">, file: string): string {
+  return path.join(root, path.relative(userRoot, file));
+}
+
 /** As commands will see it: Bun's own answer is fixed at start-up. */
 export function homeDirectory(): string {
   return resolveLinks(process.env.HOME || homedir());
@@ -55,6 +60,9 @@ export function environmentsDirectory(): string {
 export function openFolderOf(directory: string): string {
   return path.join(environmentsDirectory(), "open", shortHash(resolveLinks(directory)));
 }
+
+/** By PATH as it is now, which Bun's own default is not. */
+export const which = (name: string): string | null => Bun.which(name, { PATH: process.env.PATH ?? "" });
 
 /** For another tool's files. */
 export const readOrEmpty = (file: string): string => tryOr("", () => readFileSync(file, "utf8"));

@@ -5,7 +5,7 @@ import path from "node:path";
 import { PATH_START } from "../../util/move-paths.ts";
 import { dataDirectory, isInside, resolveLinks } from "../../util/paths.ts";
 import { tryOr } from "../../util/try-or.ts";
-import { homeDirectory, type Layout } from "./layout.ts";
+import { homeDirectory, inWorktree, type Layout } from "./layout.ts";
 
 const START = new RegExp(`${PATH_START}/(?!/)`, "gu");
 const BOUNDARY = /[\s:;,="')\]?]|$/g;
@@ -43,10 +43,6 @@ export class PathMover {
     }
   }
 
-  private inWorktree(file: string): string {
-    return path.join(this.trees.root, path.relative(this.trees.userRoot, file));
-  }
-
   private isUsers(file: string): boolean {
     return isInside(this.trees.userRoot, file) && !isInside(this.data, file) && !isInside(this.trees.root, file);
   }
@@ -57,7 +53,7 @@ export class PathMover {
     const names = path.relative(folder, file).split(path.sep);
     for (const [at, name] of names.entries()) {
       folder = path.join(folder, name);
-      if (!isAbsentOrEmpty(this.inWorktree(folder))) continue;
+      if (!isAbsentOrEmpty(inWorktree(this.trees, folder))) continue;
       // `.cargo/bin` is a toolchain, beside a `.cargo/config.toml` that is tracked.
       const isOutput = BUILD_OUTPUT.test(name) && !(name === "bin" && names[at - 1]?.startsWith("."));
       if (!isOutput && statSync(folder).isDirectory()) this.toolchains.add(folder);
@@ -68,7 +64,7 @@ export class PathMover {
   private shouldMove(file: string): boolean {
     if (!this.isUsers(file) || [...this.toolchains].some((folder) => isInside(folder, file))) return false;
     // Nearly every path leads into the home folder, and most of it is not the project.
-    return !this.treeHoldsHome || existsSync(this.inWorktree(file));
+    return !this.treeHoldsHome || existsSync(inWorktree(this.trees, file));
   }
 
   /** Follows the path at `start` name by name until it is in the user's tree. Names may hold spaces or colons. */
@@ -95,7 +91,7 @@ export class PathMover {
       if (!found) continue;
       const rest = value.slice(found.end);
       if (!this.shouldMove(path.join(found.real, rest.slice(0, rest.search(BOUNDARY))))) continue;
-      moved += value.slice(done, index) + this.inWorktree(found.real);
+      moved += value.slice(done, index) + inWorktree(this.trees, found.real);
       done = found.end;
     }
     return moved + value.slice(done);

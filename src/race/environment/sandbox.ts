@@ -1,11 +1,14 @@
-import { existsSync } from "node:fs";
+// What a sandboxed process sees, and where it may write. Commands still start at the worktree's own path, so that a
+// daemon outside the sandbox, as in `docker run -v "$PWD:/src"`, gets the worktree too.
+import { existsSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { resolveLinks } from "../../util/paths.ts";
+import { dataDirectory, isInside, resolveLinks } from "../../util/paths.ts";
 import { readProgram } from "../../util/program.ts";
-import { type Mount, readOnly, writable } from "./mounts.ts";
+import type { Repo } from "../../workspace/types.ts";
+import { homeDirectory, which } from "./layout.ts";
 import type { EnvironmentState } from "./state.ts";
 
 const PROOF_TIMEOUT_MS = 30_000;
@@ -14,20 +17,69 @@ const ALLOW =
   "bubblewrap needs user namespaces: on Ubuntu 24.04 and later give it an AppArmor profile that allows them, " +
   "and in a container start that with them allowed. Then restart OpenCode.";
 
-function findBubblewrap(): string | null {
-  return Bun.which("bwrap", { PATH: process.env.PATH ?? "" });
+/** Shows `source` at `target`. A later mount covers an earlier one. */
+export interface Mount {
+  source: string;
+  target: string;
+  writable: boolean;
+}
+
+/** Deep enough to tell `~/.local/share/tracked` from what lies beside it. */
+const HOME_DEPTH = 3;
+
+export const readOnly = (source: string, target = source): Mount => ({ source, target, writable: false });
+export const writable = (source: string, target = source): Mount => ({ source, target, writable: true });
+
+/**
+ * Covering a tree that holds the home folder would hide every toolchain and cache. So the worktree's entries cover their
+ * originals one by one, the home's own dot-folders stay writable, and the rest is read-only.
+ */
+function coverInPieces(folder: string, copy: string, home: string): Mount[] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const [original, copied] = [path.join(folder, entry.name), path.join(copy, entry.name)];
+    if (entry.name === ".git" || !(entry.isFile() || entry.isDirectory())) return [];
+    const names = path.relative(home, original).split(path.sep);
+    const isPersonal = isInside(original, home) || (isInside(home, original) && names[0]?.startsWith("."));
+    const stats = lstatSync(copied, { throwIfNoEntry: false });
+    if (!stats) return isPersonal && entry.isDirectory() ? [writable(original)] : [];
+    if (stats.isSymbolicLink() || stats.isDirectory() !== entry.isDirectory()) return [];
+    const isMixed = isPersonal && entry.isDirectory() && (isInside(original, home) || names.length < HOME_DEPTH);
+    return isMixed ? coverInPieces(original, copied, home) : [writable(copied, original)];
+  });
+}
+
+/** The worktree borrows git objects that it now hides. Its second alternate is an empty folder, for showing them again. */
+function lendObjects(repo: Repo, root: string): Mount[] {
+  const borrowed = path.join(`${root}.state`, "borrowed");
+  return (existsSync(borrowed) ? readdirSync(borrowed) : []).map((name) => {
+    const objects = decodeURIComponent(name);
+    // Git complains of an alternate that does not exist, as a submodule's first one would not.
+    if (objects.startsWith(".git/")) mkdirSync(path.join(root, objects), { recursive: true });
+    return readOnly(path.join(repo.root, objects), path.join(borrowed, name));
+  });
+}
+
+/** `own` are the folders besides the worktree that it may write to. */
+export function planMounts(repo: Repo, root: string, own: string[], toolchains: string[]): Mount[] {
+  const home = homeDirectory();
+  const gitFolders = [...new Set([repo.commonDirectory, repo.gitDirectory].map(resolveLinks))];
+  const tree = isInside(repo.root, home)
+    ? [readOnly(repo.root), ...coverInPieces(repo.root, root, home), ...gitFolders.map((folder) => readOnly(folder))]
+    : [
+        ...gitFolders.filter((folder) => !isInside(repo.root, folder)).map((folder) => readOnly(folder)),
+        writable(root, repo.root),
+        ...toolchains.map((folder) => readOnly(folder)),
+      ];
+  const ours = [root, ...own].map((folder) => writable(folder));
+  return [...tree, readOnly(resolveLinks(dataDirectory())), ...ours, ...lendObjects(repo, root)];
 }
 
 function bubblewrap(mounts: Mount[]): string[] {
   // With "-try", a file that has gone since does not stop every later command.
-  const binds = mounts.flatMap((mount) => [
-    mount.writable ? "--bind-try" : "--ro-bind-try",
-    mount.source,
-    mount.target,
-  ]);
+  const binds = mounts.flatMap((one) => [one.writable ? "--bind-try" : "--ro-bind-try", one.source, one.target]);
   // Otherwise root could just unmount.
   const capabilities = process.getuid?.() === 0 ? ["--cap-drop", "CAP_SYS_ADMIN"] : [];
-  return [findBubblewrap() ?? "bwrap", "--dev-bind", "/", "/", ...binds, ...capabilities, "--"];
+  return [which("bwrap") ?? "bwrap", "--dev-bind", "/", "/", ...binds, ...capabilities, "--"];
 }
 
 /** macOS cannot show one folder at another's path, so it denies writes there. The last rule that matches wins. */
@@ -61,10 +113,8 @@ async function tryWrites(): Promise<void> {
     await Promise.all([mkdir(tree), mkdir(copy)]);
     const [program = "", ...args] = confine([readOnly(data), writable(copy, tree), writable(copy)]);
     const script = 'for folder; do (echo > "$folder/written") 2>/dev/null; done; exit 0';
-    await readProgram(program, [...args, "/bin/sh", "-c", script, "sh", data, tree, copy], {
-      cwd: copy,
-      timeoutMs: PROOF_TIMEOUT_MS,
-    });
+    const options = { cwd: copy, timeoutMs: PROOF_TIMEOUT_MS };
+    await readProgram(program, [...args, "/bin/sh", "-c", script, "sh", data, tree, copy], options);
     const isWritten = (folder: string): boolean => existsSync(path.join(folder, "written"));
     if (isWritten(data) || isWritten(tree)) throw new Error("a write that it must stop went through");
     if (!isWritten(copy)) throw new Error("a write that it must allow failed");
@@ -77,7 +127,7 @@ async function tryWrites(): Promise<void> {
 async function findSandboxProblem(): Promise<string | undefined> {
   const { platform } = process;
   if (platform !== "linux" && platform !== "darwin") return `there is none for ${platform}.`;
-  if (platform === "linux" && !findBubblewrap()) return `bwrap is not on PATH. ${INSTALL}`;
+  if (platform === "linux" && !which("bwrap")) return `bwrap is not on PATH. ${INSTALL}`;
   const advice = platform === "linux" ? ALLOW : "Start OpenCode outside any other sandbox.";
   return tryWrites().then(
     () => undefined,

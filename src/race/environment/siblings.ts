@@ -7,7 +7,7 @@ import { isInside, resolveLinks } from "../../util/paths.ts";
 import { runProgram } from "../../util/program.ts";
 import { tryOr } from "../../util/try-or.ts";
 import { homeDirectory, type Layout, listNames } from "./layout.ts";
-import { type Mount, readOnly, writable } from "./mounts.ts";
+import { type Mount, readOnly, writable } from "./sandbox.ts";
 
 /** Every link goes through this folder, so that one mount makes them all read-only. */
 const GATE = ".siblings";
