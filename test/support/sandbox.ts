@@ -16,6 +16,14 @@ import { rgPath } from "@vscode/ripgrep";
 
 export const PROJECT = path.resolve(import.meta.dir, "../..");
 
+/** A test's OpenCode does not live long enough to gain from optimising much code. Benchmarks keep the defaults. */
+const LESS_COMPILING = {
+  BUN_JSC_useFTLJIT: "0",
+  BUN_JSC_thresholdForOptimizeAfterWarmUp: "20000",
+  BUN_JSC_thresholdForOptimizeAfterLongWarmUp: "20000",
+  BUN_JSC_thresholdForOptimizeSoon: "20000",
+};
+
 export type Files = Record<string, string | Uint8Array>;
 
 export class Sandbox {
@@ -51,8 +59,7 @@ export class Sandbox {
       SHELL: "/bin/sh",
       LANG: "C.UTF-8",
       GIT_CONFIG_NOSYSTEM: "1",
-      // A test's OpenCode does not live long enough to gain from the last compiler tier. Benchmarks keep it.
-      ...(process.env.NODE_ENV === "test" && { BUN_JSC_useFTLJIT: "0" }),
+      ...(process.env.NODE_ENV === "test" && LESS_COMPILING),
       ...Object.fromEntries(disabled.map((name) => [`OPENCODE_DISABLE_${name}`, "1"])),
     };
     writeFileSync(
