@@ -20,6 +20,7 @@ const SECRET = "hunter2pw";
 
 const oc = useOpenCode({
   standIns: true,
+  snapshots: false,
   files: {
     "a.ts": source("a"),
     "b.ts": source("b"),

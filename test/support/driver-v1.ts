@@ -83,6 +83,7 @@ export class DriverV1 implements Driver {
     config,
     standIns,
     servers,
+    snapshots,
   }: Setup): void {
     const provider = Object.entries(PROVIDERS).map(([id, models]): [string, object] => {
       const described = Object.entries(models).map(([name, context]) => {
@@ -114,6 +115,7 @@ export class DriverV1 implements Driver {
       agent: agents,
       command: commands,
       mcp: describeServers(this.sandbox.home, servers),
+      snapshot: snapshots,
       formatter: false,
       lsp: false,
       ...config,

@@ -101,6 +101,7 @@ export class DriverV2 implements Driver {
     config,
     standIns,
     servers,
+    snapshots,
   }: Setup): void {
     const providers = mapValues<Record<string, number>, object>(PROVIDERS, (models, id) => ({
       package: "@opencode/ai/providers/openai-compatible",
@@ -131,6 +132,7 @@ export class DriverV2 implements Driver {
       })),
       commands,
       mcp: { servers: describeServers(this.sandbox.home, servers) },
+      snapshots,
       formatter: false,
       lsp: false,
       update: "disable",

@@ -18,6 +18,8 @@ export interface Setup {
   config?: Record<string, unknown>;
   /** Also connects the three providers of `MODELS` in providers/index.ts, each to its stand-in. */
   standIns?: boolean;
+  /** False turns off the host's snapshots for /undo, which take a quarter to a half of each step's processor time. */
+  snapshots?: boolean;
   /** More environment variables for OpenCode. */
   env?: Record<string, string>;
   files?: Files;
