@@ -9,19 +9,18 @@ import { INTERRUPTED_CAUSE } from "../fork/store/record.ts";
 import { formatFact, formatRunning } from "../format/model/fork.ts";
 import { formatRace, RACE_TEXT, say } from "../format/model/race.ts";
 import { describeTotal, KIND_TITLES } from "../format/people/race.ts";
-import type { Caller } from "../host/types.ts";
 import type { Actor } from "../race/actor.ts";
-import { publishRace } from "../race/events.ts";
-import { hasWork, type Race, workOf } from "../race/record.ts";
+import { publishChange, publishRace } from "../race/events.ts";
+import { hasWork, type Race, verdictOf, workOf } from "../race/record.ts";
 import type { StartedRace } from "../race/round.ts";
-import { type RaceRequest, startRace } from "../race/start.ts";
+import { type RaceWish, startRace } from "../race/start.ts";
 import { messageOf } from "../util/errors.ts";
 import { escapeTags } from "../util/tags.ts";
 import { oneLine } from "../util/text.ts";
 
 export const toActor = (invocation: Invocation): Actor => ({ ...invocation, text: RACE_TEXT });
 
-export function beginRace(app: App, invocation: Invocation, request: RaceRequest): Promise<StartedRace> {
+export function beginRace(app: App, invocation: Invocation, request: RaceWish): Promise<StartedRace> {
   return startRace(app, toActor(invocation), request);
 }
 
@@ -32,38 +31,31 @@ export async function formatFor(sessionID: string, race: Race): Promise<Answer> 
 }
 
 /** Resolves with the race once it has ended, and the user has been told. */
-export async function announceEnd(app: App, source: string, { running, finished }: StartedRace): Promise<Race> {
-  const raceId = running.id;
+export async function announceEnd({ running, finished }: StartedRace): Promise<Race> {
+  const { app, source, id: raceId } = running;
   const race = await finished.catch((error: unknown) => {
-    publishRace(app, { type: "race-changed", source, raceId });
+    publishChange(app, source, running);
     throw error;
   });
   const reviewable = race.attempts.some(hasWork);
-  const isGood = reviewable && (race.kind === "split" || !race.decision?.noneGood);
-  app.host.notify({
-    title: KIND_TITLES[race.kind],
-    level: isGood ? "success" : "warning",
-    message: describeTotal(race),
-  });
+  const level = reviewable && !verdictOf(race).decision?.noneGood ? "success" : "warning";
+  app.host.notify({ title: KIND_TITLES[race.kind], level, message: describeTotal(race) });
   publishRace(app, { type: "race-ended", source, raceId, reviewable });
   return race;
 }
 
 /** The result reaches the chat once, also after a crash. With `wake` the chat's model answers it. */
-export function reportLater(app: App, caller: Caller, started: StartedRace, wake: boolean): void {
-  const {
-    race: { id, task, kind },
-    firstFork,
-    signal,
-  } = started.running;
-  const origin = { source: caller.session.id, request: caller.request };
+export function reportLater(started: StartedRace, wake: boolean): void {
+  const { app, source, caller, firstFork, signal, isFirst } = started.running;
+  const { id, task, kind } = started.running.race;
+  const origin = { source, request: caller.request };
   const key = `${id}:${randomUUID()}`;
   const lead = say("delivery", { kind: KIND_TITLES[kind].toLowerCase(), task: escapeTags(task) });
   const deliver = async (race: Race): Promise<void> => {
-    const { content, details } = await formatFor(origin.source, race);
+    const { content, details } = await formatFor(source, race);
     const line = `${KIND_TITLES[kind]} ended: ${oneLine(task, 60)} (${describeTotal(race)})`;
     // An undo of the turn that started it will not take back what it applied between turns.
-    const applied = started.isFirst && race.applies[0] ? workOf(race, race.applies[0].work) : undefined;
+    const applied = isFirst && race.applies[0] ? workOf(race, race.applies[0].work) : undefined;
     const recipient = { ...origin, fork: await firstFork.promise, changed: applied?.change?.firstFiles };
     const text = `${lead}\n\n${content}`;
     deliverLater(app, recipient, { key, text, details, line, wake: wake && !signal.aborted });
@@ -78,16 +70,15 @@ export function reportLater(app: App, caller: Caller, started: StartedRace, wake
   const text = say("interrupted", { id, task: escapeTags(task), cause: INTERRUPTED_CAUSE });
   const details = { reports: [{ id, task, facts: ["status: interrupted"] }] };
   owe(app, origin, { key, text, details, line: `${id} was interrupted: ${oneLine(task, 80)}`, wake: false });
-  announceEnd(app, origin.source, started).then(deliver).catch(fail);
+  announceEnd(started).then(deliver).catch(fail);
 }
 
 /** What the call that started a round returns. One with a `single` fork names it, so that it can be steered. */
-export async function answerCall(app: App, caller: Caller, started: StartedRace, single: boolean): Promise<RaceAnswer> {
-  const { id: raceId, race, background, firstFork } = started.running;
+export async function answerCall(started: StartedRace, single: boolean): Promise<RaceAnswer> {
+  const { id: raceId, source, race, background, firstFork } = started.running;
   const id = background && single ? (await firstFork.promise)?.session.id : undefined;
-  if (!background || (single && !id))
-    return formatFor(caller.session.id, await announceEnd(app, caller.session.id, started));
-  reportLater(app, caller, started, true);
+  if (!background || (single && !id)) return formatFor(source, await announceEnd(started));
+  reportLater(started, true);
   return {
     content: `race_id: ${raceId}\n${id ? formatRunning(id, say("running")) : `status: running\n\n${say("running")}`}`,
     details: { reports: [{ id: raceId, task: race.task, facts: ["status: running"] }] },

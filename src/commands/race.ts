@@ -6,13 +6,15 @@ import type { CommandInput, CommandTurn } from "../host/extension.ts";
 import { RACES_OFF } from "../options.ts";
 import { findTestCommand } from "../race/evidence/usual-tests.ts";
 import { prepareAhead } from "../race/prepare.ts";
+import { listJudges } from "../race/round.ts";
 import { openRaceRepo } from "../race/start.ts";
 import { Refusal } from "../util/errors.ts";
 import { loadPhrases } from "../util/prompts.ts";
+import { readSeconds } from "../util/seconds.ts";
 import { oneLine } from "../util/text.ts";
 import { type FlagSpec, type ParsedCommand, parseOrExplain, splitWords, unwrapQuotes } from "./flags.ts";
+import { parseTask, readContext, SHARED_FLAGS } from "./fork.ts";
 import { USAGE as FORKS_USAGE } from "./forks.ts";
-import { parseTask, readContext, readSeconds, SHARED_FLAGS } from "./task.ts";
 import type { TypedFlags } from "./typed-flags.ts";
 
 const say = loadPhrases(raceText);
@@ -45,8 +47,15 @@ export function decideCount(
   throw new Refusal(`A race takes from 2 to ${race.maxAttempts} attempts, not ${count}.`, "over-limit");
 }
 
+type TestFlags = Pick<TypedFlags, "typedTestCommand" | "testTimeoutSeconds">;
+
+const readTestFlags = ({ test, timeout }: ParsedCommand["flags"]): TestFlags => ({
+  ...(typeof test === "string" && { typedTestCommand: test }),
+  ...(typeof timeout === "string" && { testTimeoutSeconds: readSeconds(timeout, "--timeout") }),
+});
+
 function readFlags({ flags, rest }: ParsedCommand): TypedFlags {
-  const { count, models, test, timeout, minimize, maximize, background, refine } = flags;
+  const { count, models, minimize, maximize, background, refine } = flags;
   if (typeof count === "string" && !/^\d+$/.test(count))
     throw new Refusal(`-n needs a number, not "${oneLine(count, 40)}".\nUsage: ${USAGE}`, "invalid");
   if (typeof models === "string" && models.endsWith(","))
@@ -58,8 +67,7 @@ function readFlags({ flags, rest }: ParsedCommand): TypedFlags {
     title: oneLine(rest),
     ...(count && { count: Number(count) }),
     ...(typeof models === "string" && { models: models.split(",").map((name) => name.trim()) }),
-    ...(typeof test === "string" && { typedTestCommand: test }),
-    ...(timeout && { testTimeoutSeconds: readSeconds(timeout) }),
+    ...readTestFlags(flags),
     ...(typeof measure === "string" && { goal: { command: measure, better: minimize ? "lower" : "higher" } }),
     ...readContext(flags),
     ...(background && { background: true }),
@@ -76,17 +84,13 @@ export async function prepareRace(app: App, chatID: string, count: number, typed
 }
 
 export async function raceCommand(app: App, input: CommandInput): Promise<CommandTurn> {
-  const { enabled, judgeModel, select } = app.options.race;
   const values = readFlags(await parseTask(app, input, USAGE, FLAGS));
-  if (!enabled) throw new Refusal(RACES_OFF, "unsupported");
+  if (!app.options.race.enabled) throw new Refusal(RACES_OFF, "unsupported");
   const count = decideCount(app, values);
-  const models = [...(values.models ?? []), ...(judgeModel && select !== "manual" ? [judgeModel] : [])];
-  await Promise.all(models.map((name) => assertModelExists(app, name)));
+  await Promise.all([...(values.models ?? []), ...listJudges(app)].map((name) => assertModelExists(app, name)));
   await prepareRace(app, input.sessionID, count, values.typedTestCommand);
-  return {
-    text: `/race ${input.text.trim()}`,
-    flags: { command: "race", values, instruction: say("command", { count }) },
-  };
+  const instruction = say("command", { count });
+  return { text: `/race ${input.text.trim()}`, flags: { command: "race", values, instruction } };
 }
 
 /** An id and up to `most` numbers come first, in either order. */
@@ -102,10 +106,7 @@ function readTarget(text: string, most: number): { id?: string; numbers: number[
 }
 
 /** The words after `/forks <action>`, for an action on a race. */
-export function readRequest(
-  action: string,
-  text: string,
-): ActionRequest & { typedTestCommand?: string; testTimeoutSeconds?: number } {
+export function readRequest(action: string, text: string): ActionRequest & TestFlags {
   const { id, numbers, rest } = readTarget(text, action === "diff" ? 2 : 1);
   const request = { id, attempt: numbers[0], against: numbers[1] };
   if (!rest) return request;
@@ -116,10 +117,5 @@ export function readRequest(
     action === "check" ? parseOrExplain(FORKS_USAGE, rest, TEST_FLAGS) : { flags: {}, rest };
   if (extra)
     throw new Refusal(`/forks ${action} does not take "${oneLine(extra, 60)}".\nUsage: ${FORKS_USAGE}`, "invalid");
-  const { test, timeout }: Record<string, string | true> = flags;
-  return {
-    ...request,
-    typedTestCommand: typeof test === "string" ? test : undefined,
-    testTimeoutSeconds: readSeconds(timeout),
-  };
+  return { ...request, ...readTestFlags(flags) };
 }

@@ -13,21 +13,18 @@ import type { ForkView } from "../fork/view.ts";
 import { formatFact } from "../format/model/fork.ts";
 import { formatEvidence, formatOutcome } from "../format/model/race.ts";
 import { describeLasting, describeOutcome, describeRatings, describeRow } from "../format/people/race-outcome.ts";
-import { type ApplyRequest, applyWork, undoWork } from "../race/actions/apply.ts";
-import { branchWork } from "../race/actions/branch.ts";
+import { applyWork, branchWork, undoWork } from "../race/actions/apply.ts";
 import { checkOutAttempt } from "../race/actions/checkout.ts";
 import { diffWork } from "../race/actions/diff.ts";
-import { cleanUp, discard, measureDisk } from "../race/actions/discard.ts";
-import type { RaceOutcome } from "../race/actions/outcome.ts";
-import { stop } from "../race/actions/stop.ts";
+import { cleanUp, discard, measureDisk, stop } from "../race/actions/discard.ts";
+import type { RaceOutcome, RaceRequest } from "../race/actions/outcome.ts";
 import type { Actor } from "../race/actor.ts";
-import { followHostUndo } from "../race/applied.ts";
 import { publishChange } from "../race/events.ts";
-import { type Located, locate, surveyWorkspace, type Target } from "../race/find.ts";
-import { type CheckRequest, checkRace, followUpAttempt, locateFollowUp } from "../race/later-rounds.ts";
+import { followHostUndo, type Located, locate, surveyWorkspace } from "../race/find.ts";
+import { checkRace, followUpAttempt, locateFollowUp } from "../race/later-rounds.ts";
 import { readRatings } from "../race/ratings.ts";
 import { type Race, toWorkID, type WorkID } from "../race/record.ts";
-import { type RefineRequest, refineRace } from "../race/refine.ts";
+import { refineRace } from "../race/refine.ts";
 import { RaceState } from "../race/state.ts";
 import { Refusal } from "../util/errors.ts";
 import { formatBytes, plural } from "../util/text.ts";
@@ -36,53 +33,35 @@ import { openRepo, readRace } from "../workspace/index.ts";
 const LISTED = 50;
 const READING_TIME_MS = 30_000;
 
-export interface RaceRequest extends Target, ApplyRequest, CheckRequest, RefineRequest {
-  against?: WorkID;
-  name?: string;
-}
-
 type Run = (app: App, actor: Actor, located: Located, request: RaceRequest) => Promise<RaceOutcome>;
 
 /** A round that the user starts by hand leaves the chat at rest. Its model reads the result with its next turn. */
 function playing(round: "check" | "refine"): Run {
   return async (app, actor, located, request) => {
     const started = await (round === "check" ? checkRace : refineRace)(app, actor, located, request);
-    if (!request.background) return { action: "show", race: await announceEnd(app, actor.caller.session.id, started) };
-    reportLater(app, actor.caller, started, false);
+    if (!request.background) return { action: "show", race: await announceEnd(started) };
+    reportLater(started, false);
     return { action: "started", race: located.race, round };
   };
 }
 
-/** What each reads of a request, besides `id`. */
-const TAKES = {
-  list: [],
-  stop: ["attempt"],
-  discard: ["attempt"],
-  undo: ["attempt"],
-  diff: ["attempt", "against", "files"],
-  apply: ["attempt", "files", "keepUserWork", "swap", "confirmed"],
-  checkout: ["attempt"],
-  branch: ["attempt", "name"],
-  check: ["attempt", "typedTestCommand", "testTimeoutSeconds", "background"],
-  refine: ["attempt", "prompt", "background"],
-} satisfies Record<string, (keyof RaceRequest)[]>;
-
-export type ActionName = keyof typeof TAKES;
+/** `takes` is what an action reads of a request, besides `id`. */
+const ACTIONS = {
+  list: { takes: [], run: async (_app, _actor, { race }) => ({ action: "show", race }) },
+  stop: { takes: ["attempt"], run: stop },
+  undo: { takes: ["attempt"], run: undoWork },
+  diff: { takes: ["attempt", "against", "files"], run: diffWork },
+  apply: { takes: ["attempt", "files", "keepUserWork", "swap", "confirmed"], run: applyWork },
+  checkout: { takes: ["attempt"], run: checkOutAttempt },
+  branch: { takes: ["attempt", "name"], run: branchWork },
+  check: { takes: ["attempt", "typedTestCommand", "testTimeoutSeconds", "background"], run: playing("check") },
+  refine: { takes: ["attempt", "prompt", "background"], run: playing("refine") },
+} satisfies Record<string, { takes: (keyof RaceRequest)[]; run: Run }>;
 
 /** A discard finds its own race, which may be damaged. */
-const RUNS: Record<Exclude<ActionName, "discard">, Run> = {
-  list: async (_app, _actor, { race }) => ({ action: "show", race }),
-  stop,
-  undo: (app, actor, located, { attempt }) => undoWork(app, actor, located, attempt),
-  diff: (app, { caller }, located, request) => diffWork(app, caller, located, request),
-  apply: applyWork,
-  checkout: checkOutAttempt,
-  branch: (app, actor, located, { name }) => branchWork(app, actor, located, name),
-  check: playing("check"),
-  refine: playing("refine"),
-};
+export type ActionName = keyof typeof ACTIONS | "discard";
 
-const isAction = (name: string): name is ActionName => Object.hasOwn(TAKES, name);
+const isAction = (name: string): name is ActionName => name === "discard" || Object.hasOwn(ACTIONS, name);
 
 function hasChangedSomething(name: ActionName, outcome: RaceOutcome): boolean {
   if (outcome.action === "stop") return outcome.found === "running";
@@ -90,21 +69,15 @@ function hasChangedSomething(name: ActionName, outcome: RaceOutcome): boolean {
 }
 
 /** Runs under the calling chat's permissions. Screens are brought up to date, and so is a model that did not act itself. */
-export async function act(
-  app: App,
-  invocation: Invocation,
-  name: ActionName,
-  request: RaceRequest,
-): Promise<RaceOutcome> {
-  refuseUnused(name, request, TAKES[name]);
-  const actor = toActor(invocation);
+export async function act(app: App, who: Invocation, name: ActionName, request: RaceRequest): Promise<RaceOutcome> {
+  refuseUnused(name, request, name === "discard" ? ["attempt"] : ACTIONS[name].takes);
+  const actor = toActor(who);
   const chatID = actor.caller.session.id;
-  const outcome =
-    name === "discard"
-      ? await discard(app, actor, request)
-      : await RUNS[name](app, actor, await locate(app, chatID, request), request);
-  if (!hasChangedSomething(name, outcome)) return outcome;
-  publishChange(app, chatID, "race" in outcome ? outcome.race : { id: "id" in outcome ? outcome.id : "" });
+  const outcome = await (name === "discard"
+    ? discard(app, actor, request)
+    : ACTIONS[name].run(app, actor, await locate(app, chatID, request), request));
+  if (outcome.action === "clean" || !hasChangedSomething(name, outcome)) return outcome;
+  publishChange(app, chatID, outcome.action === "discard" ? outcome : outcome.race);
   const { lasting } = app.registry.part(RaceState);
   const text = describeLasting(outcome);
   if (isByHand(actor)) tellParent(app, chatID, formatOutcome(outcome, true).content);
@@ -115,16 +88,13 @@ export async function act(
 /** Records follow the files. What no file shows is said. */
 async function followUndo(app: App, chatID: string, span: Span | undefined): Promise<void> {
   await followHostUndo(app);
-  const undone = app.registry
-    .part(RaceState)
-    .lasting.get(chatID)
-    ?.filter(({ time }) => span && span.from <= time && time <= span.to);
-  const message = undone?.map(({ text }) => text).join("\n");
+  const lasting = app.registry.part(RaceState).lasting.get(chatID) ?? [];
+  const undone = lasting.filter(({ time }) => span && span.from <= time && time <= span.to);
+  const message = undone.map(({ text }) => text).join("\n");
   if (message) app.host.notify({ title: "Undo", level: "warning", message, durationMs: READING_TIME_MS });
 }
 
-/** In a tool's arguments and in typed words, 0 stands for a split's whole. */
-function readNumbers<Request extends ActionRequest>({ attempt, against, ...rest }: Request): RaceRequest {
+function readNumbers({ attempt, against, ...rest }: ActionRequest): RaceRequest {
   const read = (number: number | undefined): WorkID | undefined => (number === undefined ? number : toWorkID(number));
   return { ...rest, attempt: read(attempt), against: read(against) };
 }
@@ -147,13 +117,8 @@ async function command(app: App, source: string, word: string, text: string): Pr
     const { race, attempt } = await locate(app, source, request);
     if (!(await host.ui.isPresent())) return formatEvidence(race);
     const row = attempt === "whole" ? undefined : attempt;
-    return void host.ui.emit({
-      type: "show",
-      view: "review",
-      source,
-      raceId: race.id,
-      attempt: row,
-    } satisfies CommandEvent);
+    const event: CommandEvent = { type: "show", view: "review", source, raceId: race.id, attempt: row };
+    return void host.ui.emit(event);
   }
   // With no screen to follow it on, the reply waits for the result.
   if (word === "check" || word === "refine") request.background = await host.ui.isPresent();
@@ -163,10 +128,8 @@ async function command(app: App, source: string, word: string, text: string): Pr
 /** Each attempt goes beneath its race, whose record alone says how it ended. */
 async function list(app: App, invocation: Invocation, forks: ForkView[]): ReturnType<Races["list"]> {
   const chatID = invocation.caller.session.id;
-  const [{ races, damaged, expired = [] }, disk] = await Promise.all([
-    surveyWorkspace(app, chatID),
-    isByHand(invocation) ? measureDisk(app) : undefined,
-  ]);
+  const { races, damaged, expired = [] } = await surveyWorkspace(app, chatID);
+  const disk = isByHand(invocation) ? await measureDisk(app) : undefined;
   const listAttempts = ({ attempts }: Race): string[] =>
     attempts.flatMap(({ sessionID, status, cause, elapsedMs }) => {
       const fork = forks.find(({ id }) => id === sessionID);
@@ -183,21 +146,18 @@ async function list(app: App, invocation: Invocation, forks: ForkView[]): Return
   ];
   // The races of a chat that this one carries on from were described for another provider.
   const isForeign = !isByHand(invocation) && forks.some(({ source }) => source !== chatID);
-  return {
-    lines: isForeign ? await Promise.all(lines.map((line) => redact(line))) : lines,
-    hasOwn: races.some(({ own }) => own),
-  };
+  const hasOwn = races.some(({ own }) => own);
+  return { lines: isForeign ? await Promise.all(lines.map(redact)) : lines, hasOwn };
 }
 
 export const races: Races = {
   async start(app, invocation, wish) {
     const { parts } = wish;
     const request = { ...wish, count: parts?.length ?? 1, approaches: parts };
-    const started = await beginRace(app, invocation, { ...request, kind: parts ? "split" : "isolated" });
-    return answerCall(app, invocation.caller, started, !parts);
+    return answerCall(await beginRace(app, invocation, { ...request, kind: parts ? "split" : "isolated" }), !parts);
   },
   followUp: async (app, invocation, fork, wish) =>
-    answerCall(app, invocation.caller, await followUpAttempt(app, toActor(invocation), fork, wish), true),
+    answerCall(await followUpAttempt(app, toActor(invocation), fork, wish), true),
   checkFollowUp: locateFollowUp,
   act: (app, invocation, name, request) => answer(app, invocation, name, readNumbers(request)),
   command,

@@ -1,70 +1,105 @@
+// One attempt, from an empty worktree to saved work.
+import path from "node:path";
+import environmentText from "../../prompts/environment.md" with { type: "text" };
+import type { FileRead } from "../context/files/index.ts";
 import { redact } from "../context/redact/index.ts";
 import type { ForkReport } from "../fork/finish/report.ts";
-import { launch, type Opening } from "../fork/start/launch.ts";
-import { spawnFork } from "../fork/start/spawn.ts";
+import { launch, type Opening, spawnFork } from "../fork/start/launch.ts";
 import type { Brief } from "../fork/start/start.ts";
 import { sumUsage } from "../fork/view.ts";
 import type { Turn } from "../host/host.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
-import { headBytes, listSome, oneLine } from "../util/text.ts";
+import { present } from "../util/lists.ts";
+import { movePaths } from "../util/move-paths.ts";
+import { loadPhrases } from "../util/prompts.ts";
+import { escapeTags } from "../util/tags.ts";
+import { formatDuration, headBytes, listSome, oneLine } from "../util/text.ts";
 import { findMarkers } from "../workspace/index.ts";
 import type { Worktree, WorktreeRequest } from "../workspace/pool/types.ts";
-import { fitTurn } from "./attempt-turn.ts";
 import { describeChange } from "./change.ts";
-import { type Attempt, isSingle, newAttempt, STORED_SUMMARY_BYTES, titleWork } from "./record.ts";
+import { PORT_COUNT } from "./environment/ports.ts";
+import { type Attempt, asWarning, isSingle, newAttempt, titleWork } from "./record.ts";
 import type { RunningRace } from "./running.ts";
-import { putAttempt } from "./store.ts";
 import { type OpenWorktree, withWorktree } from "./worktree.ts";
+
+const say = loadPhrases(environmentText);
+const STORED_SUMMARY_BYTES = 24_000;
 
 export interface AttemptPlan {
   number: number;
-  /** What its folder starts from, and for a follow-up which folder that must be. */
+  /** What its worktree starts from, and for a follow-up which worktree that must be. */
   from: Pick<WorktreeRequest, "commit" | "root" | "revisions">;
-  /** Makes or readies the session, once the folder is. */
+  /** Makes or readies the session, once the worktree is. */
   open(running: RunningRace, worktree: Worktree): Promise<Opening & { turn: Turn }>;
 }
 
-/** For an attempt that has no session yet. `text` is its last user message. */
-export function openNew(number: number, brief: Brief, task: string, text: string): AttemptPlan["open"] {
+/** For an attempt that has no session yet. */
+export function openNew(number: number, { plan }: Brief, task: string, turn: Turn): AttemptPlan["open"] {
   return async ({ app, caller, repo, race, id, background }, { root, directory }) => {
-    const fork = await spawnFork(app, caller, {
-      ...brief.plan,
-      kind: "attempt",
-      title: isSingle(race) ? "Isolated fork" : titleWork(race, number),
-      task,
-      ceiling: caller.rules,
-      directory,
-      extra: { race: { id, attempt: number, kind: race.kind }, worktree: { root, userRoot: repo.root }, background },
-    });
-    return { fork, turn: { ...brief.turn, text } };
+    const title = isSingle(race) ? "Isolated fork" : titleWork(race, number);
+    const extra = {
+      race: { id, attempt: number, kind: race.kind },
+      worktree: { root, userRoot: repo.root },
+      background,
+    };
+    const own = { title, task, ceiling: caller.rules, directory, extra };
+    return { fork: await spawnFork(app, caller, { ...plan, ...own, kind: "attempt" }), turn };
   };
 }
 
+function describeSurroundings({ repo, race, setup }: RunningRace, { worktree, environment }: OpenWorktree): string {
+  const { test: command, testTimeoutMs, goal } = setup.commands;
+  const { port, sandbox } = environment;
+  const limit = formatDuration(testTimeoutMs);
+  const lines = present([
+    say("worktree", { directory: worktree.directory, userRoot: repo.root }),
+    sandbox && say(sandbox, { userRoot: repo.root }),
+    say("ports", { first: port, last: port + PORT_COUNT - 1 }),
+    command && say(race.kind === "split" ? "graded-together" : "graded", { command, limit }),
+    goal && say("measured", goal),
+    worktree.leftOut.length > 0 && say("left-out", { files: oneLine(listSome(worktree.leftOut, 20), 1000) }),
+    ...worktree.warnings.map((warning) => oneLine(warning, 600)),
+  ]);
+  return escapeTags(lines.join("\n"));
+}
+
+/** Points a turn at the attempt's own worktree. What attempts share must be the same bytes, so its paths are relative. */
+function fitTurn(running: RunningRace, { shared, ...turn }: Turn, opened: OpenWorktree): Turn {
+  const { root: userRoot, prefix } = running.repo;
+  const move = ({ hidden = [], reads = [] }: Partial<Turn>, root: string): { hidden: string[]; reads: FileRead[] } => ({
+    hidden: hidden.map((text) => movePaths(text, userRoot, root)),
+    // The content of files stays as it is.
+    reads: reads.map(({ input, output, ...read }) => {
+      const filePath = movePaths(input.filePath, userRoot, root);
+      return { ...read, input: { ...input, filePath }, output: output.replace(input.filePath, () => filePath) };
+    }),
+  });
+  const { root } = opened.worktree;
+  const own = { ...move(turn, root), text: movePaths(turn.text, userRoot, root) };
+  own.hidden.push(describeSurroundings(running, opened));
+  const up = path.relative(path.join(userRoot, prefix), userRoot) || ".";
+  return { ...turn, ...own, shared: shared && move(shared, up) };
+}
+
 /** In case of a crash. It is stored again at the end, and a failure then is reported. */
-const storeEarly = (running: RunningRace, attempt: Attempt): Promise<void> =>
-  running.update((record) => putAttempt(record, attempt)).catch(() => {});
+const storeEarly = (running: RunningRace, attempt: Attempt): Promise<void> => running.put(attempt).catch(() => {});
 
 /** Fills in `attempt` as it goes, so that a failure leaves what is known. */
 async function converse(
   running: RunningRace,
   attempt: Attempt,
   plan: AttemptPlan,
-  folder: OpenWorktree,
+  opened: OpenWorktree,
 ): Promise<void> {
   const { number } = attempt;
-  const { within, onChange } = running.account(attempt.usage.cost);
   const run = await launch(running.app, {
-    within,
-    onChange(view) {
-      running.progress.set(number, view.queued ? "queued" : "working");
-      onChange?.(view);
-    },
+    ...running.account(attempt),
     kind: "attempt",
     invocation: { caller: running.caller, signal: running.signalFor(number) },
     task: running.race.task,
     async open() {
-      const opening = await plan.open(running, folder.worktree);
-      return { ...opening, turn: fitTurn(running, opening.turn, folder) };
+      const opening = await plan.open(running, opened.worktree);
+      return { ...opening, turn: fitTurn(running, opening.turn, opened) };
     },
   });
   const { fork } = run.watch;
@@ -96,7 +131,7 @@ async function save(running: RunningRace, attempt: Attempt, { worktree, environm
   const saved = await worktree.save();
   attempt.change = await describeChange(repo, { ...race, commits: { [number]: saved.commit } }, number);
   attempt.ignored = saved.ignored;
-  attempt.notes.push(...saved.warnings.map((warning) => `warning: ${warning}`));
+  attempt.notes.push(...saved.warnings.map(asWarning));
   if (saved.incomplete) throw new Refusal(saved.incomplete, "failed");
   attempt.awaitsSave = undefined;
   const unsettled = toSettle.length > 0 ? await findMarkers(repo, saved.commit, toSettle) : [];
@@ -104,7 +139,7 @@ async function save(running: RunningRace, attempt: Attempt, { worktree, environm
 }
 
 /**
- * Takes an attempt from folder to saved work, and returns it without a verdict. Whatever goes wrong ends this attempt
+ * Takes an attempt as far as saved work, and returns it without a verdict. Whatever goes wrong ends this attempt
  * alone. `began` is false if it never reached its model.
  */
 export async function runAttempt(
@@ -121,17 +156,17 @@ export async function runAttempt(
     if (ending) Object.assign(attempt, ending, { cause: `never started: ${ending.cause}` });
     return !ending;
   };
-  const work = async (folder: OpenWorktree): Promise<void> => {
-    attempt.notes.push(...folder.worktree.warnings.map((warning) => `warning: ${warning}`));
+  const work = async (opened: OpenWorktree): Promise<void> => {
+    attempt.notes.push(...opened.worktree.warnings.map(asWarning));
     if (running.setup.commands.setup) {
       running.progress.set(number, "setting up");
-      await folder.setUp();
-      await folder.worktree.markSetUp();
+      await opened.setUp();
+      await opened.worktree.markSetUp();
     }
     if (!mayGoOn()) return;
-    await converse(running, attempt, plan, folder);
+    await converse(running, attempt, plan, opened);
     began = true;
-    await save(running, attempt, folder);
+    await save(running, attempt, opened);
   };
   running.progress.set(number, "preparing");
   if (mayGoOn()) {

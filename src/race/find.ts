@@ -1,23 +1,23 @@
 // Races belong to the workspace: any of its chats may list them and act on them.
 import type { App } from "../fork/app.ts";
-import { chatsBehind } from "../fork/finish/successor.ts";
 import { isRaceID } from "../fork/races.ts";
+import { chatsBehind } from "../fork/store/chat-notes.ts";
 import { findOwnFork } from "../fork/store/family.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
+import { followFiles, stampFiles } from "../workspace/attempts/standing.ts";
 import { openRepo, type Repo, readRace, type StoredRace, surveyRaces } from "../workspace/index.ts";
 import { hasUnsavedWork } from "../workspace/pool/sweep.ts";
-import { followApplies } from "./applied.ts";
-import { listExpired } from "./expired.ts";
+import type { RaceRequest } from "./actions/outcome.ts";
+import { publishChange } from "./events.ts";
+import { recordUndo } from "./ratings.ts";
 import { type Race, titleWork, type Work, type WorkID, workOf } from "./record.ts";
-import { settle, tidyUp } from "./recover.ts";
+import { listExpired, settle, tidyUp } from "./recover.ts";
 import { RunningRace } from "./running.ts";
+import { RaceState } from "./state.ts";
+import { toRace } from "./store.ts";
 
-export interface Target {
-  /** A race_id, or an attempt's task_id. */
-  id?: string;
-  attempt?: WorkID;
-}
+type Target = Pick<RaceRequest, "id" | "attempt">;
 
 export interface Located {
   repo: Repo;
@@ -33,9 +33,41 @@ export interface Survey {
   expired?: string[];
 }
 
+/** Undefined outside a git repository. */
+export const findRepo = ({ host, registry }: App): Promise<Repo | undefined> =>
+  openRepo(host.directory, registry).catch(() => undefined);
+
+/** What counts as applied goes by the user's files, whoever changed them: the host's undo and redo, git, or the user. */
+function followApplies(app: App, repo: Repo, id: string, afterHostUndo = false): Promise<StoredRace | undefined> {
+  const { agreed, following } = app.registry.part(RaceState);
+  const follow = async (): Promise<StoredRace | undefined> => {
+    const { changed, ...seen } = await followFiles(repo, id, afterHostUndo);
+    const stored = await readRace(repo, id);
+    if (!stored) return undefined;
+    const race = toRace(stored);
+    if (changed) await recordUndo(app, id, race.applies).then(() => publishChange(app, race.source, race));
+    agreed.set(id, { ...seen, applies: JSON.stringify(stored.applies) });
+    return stored;
+  };
+  // If it fails, as on a full disk, the record stands until the next look. An apply or undo reads the files itself.
+  return following.run(id, follow).catch(() => undefined);
+}
+
+/** Ratings and screens must not wait until a race is next read. */
+export async function followHostUndo(app: App): Promise<void> {
+  const repo = await findRepo(app);
+  if (!repo) return;
+  const races = (await surveyRaces(repo)).races.filter(({ wasApplied }) => wasApplied);
+  await Promise.all(races.map(({ id }) => followApplies(app, repo, id, true)));
+}
+
 /** A stored race, brought into line with what was salvaged, the user's files and what is running. */
 async function bringUpToDate(app: App, repo: Repo, stored: StoredRace): Promise<Race> {
-  const race = await settle(app, repo, await followApplies(app, repo, stored));
+  // Following the files costs a few merges, so it is done only when they or the applies have changed.
+  const last = app.registry.part(RaceState).agreed.get(stored.id);
+  const isAgreed = last?.applies === JSON.stringify(stored.applies) && last.stamp === stampFiles(repo, last.paths);
+  const followed = stored.wasApplied && !isAgreed ? await followApplies(app, repo, stored.id) : undefined;
+  const race = await settle(app, repo, followed ?? stored);
   const running = app.registry.races.get(race.id);
   return running instanceof RunningRace ? { ...race, ...running.progress.now() } : race;
 }
@@ -51,13 +83,11 @@ export async function loadRace(app: App, repo: Repo, id: string): Promise<Race> 
 
 /** Outside a git repository there are none. */
 export async function surveyWorkspace(app: App, sessionID?: string): Promise<Survey> {
-  const repo = await openRepo(app.host.directory, app.registry).catch(() => undefined);
+  const repo = await findRepo(app);
   if (!repo) return { races: [], damaged: [] };
   if (hasUnsavedWork(repo)) await tidyUp(app, repo);
-  const [{ races: stored, damaged }, chats] = await Promise.all([
-    surveyRaces(repo),
-    sessionID ? chatsBehind(app.host, sessionID) : ([] as string[]),
-  ]);
+  const { races: stored, damaged } = await surveyRaces(repo);
+  const chats = sessionID ? await chatsBehind(app.host, sessionID) : [];
   const races: Survey["races"] = [];
   for (const one of stored) {
     await bringUpToDate(app, repo, one).then(
@@ -75,10 +105,8 @@ async function findByTask(app: App, sessionID: string, id: string): Promise<Targ
   }
   const { race } = (await findOwnFork(app, sessionID, id)).record;
   if (race) return race;
-  throw new Refusal(
-    `${id} worked in the user's own tree, and is part of no race. diff and undo take its id.`,
-    "invalid",
-  );
+  const why = `${id} worked in the user's own tree, and is part of no race.`;
+  throw new Refusal(`${why} diff and undo take its id.`, "invalid");
 }
 
 /** With no id, the chat's only race. */

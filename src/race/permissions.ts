@@ -62,7 +62,7 @@ export function judgeCommand(rules: Rule[], line: string): Action {
   return strictest(commands.map((command) => evaluate(rules, "bash", command)));
 }
 
-export async function authorizeCommand({ caller, ask }: Asker, line: string): Promise<void> {
+async function authorizeCommand({ caller, ask }: Asker, line: string): Promise<void> {
   const action = judgeCommand(caller.rules, line);
   if (action === "deny") throw new Refusal(`this chat's bash permission denies \`${oneLine(line)}\``, "denied");
   if (action === "ask") await ask?.({ permission: "bash", patterns: splitCommand(line), details: { command: line } });

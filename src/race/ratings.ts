@@ -3,27 +3,16 @@ import { z } from "zod";
 import type { App } from "../fork/app.ts";
 import { appendHistory, readHistory } from "../fork/store/history.ts";
 import { messageOf } from "../util/errors.ts";
-import { type Attempt, type Race, totalUsage } from "./record.ts";
+import { type Attempt, type Race, totalUsage, verdictOf } from "./record.ts";
 
 const START_RATING = 1200;
 const K = 32;
 
+const lineSchema = z.object({ race: z.string(), attempt: z.number().optional() });
 const choiceSchema = z.discriminatedUnion("type", [
-  z.object({
-    type: z.literal("pick"),
-    race: z.string(),
-    attempt: z.number().optional(),
-    by: z.string(),
-    winner: z.string(),
-    losers: z.array(z.string()),
-  }),
+  lineSchema.extend({ type: z.literal("pick"), by: z.string(), winner: z.string(), losers: z.array(z.string()) }),
   // `restores` says that one whole attempt is now all that is applied: `attempt`, or else the one last picked.
-  z.object({
-    type: z.literal("undo"),
-    race: z.string(),
-    restores: z.boolean().optional(),
-    attempt: z.number().optional(),
-  }),
+  lineSchema.extend({ type: z.literal("undo"), restores: z.boolean().optional() }),
 ]);
 
 export type Choice = z.infer<typeof choiceSchema>;
@@ -43,22 +32,10 @@ async function append({ host }: App, entry: Parameters<typeof appendHistory>[0])
 
 export function recordRace(app: App, race: Race): Promise<void> {
   const { id, task, testCommand, baseTest } = race;
-  const attempts = race.attempts.map(({ summary: _summary, notes: _notes, test, ...attempt }) => ({
-    ...attempt,
-    test: test?.result,
-  }));
+  const attempts = race.attempts.map(({ summary: _, notes: __, test, ...rest }) => ({ ...rest, test: test?.result }));
+  const evidence = { testCommand, baseTest: baseTest?.result, attempts, decision: verdictOf(race).decision };
   const { select } = app.options.race;
-  return append(app, {
-    type: "race",
-    race: id,
-    task,
-    testCommand,
-    baseTest: baseTest?.result,
-    attempts,
-    decision: race.kind === "split" ? undefined : race.decision,
-    select,
-    ...totalUsage(race),
-  });
+  return append(app, { type: "race", race: id, task, ...evidence, select, ...totalUsage(race) });
 }
 
 /**

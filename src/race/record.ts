@@ -5,7 +5,6 @@ import type { Usage } from "../host/types.ts";
 import { attemptVerdictShape, goalSchema, raceVerdictShape } from "./verdict/record.ts";
 
 export const RACE_VERSION = 3;
-export const STORED_SUMMARY_BYTES = 24_000;
 
 const testSchema = z.object({
   result: z.enum(["passed", "failed", "timed_out", "not_run"]),
@@ -185,19 +184,22 @@ export const verdictOf = (race: RaceRecord): Partial<RankedRecord> => (race.kind
 export const wholeOf = (race: RaceRecord): Whole | undefined => (race.kind === "split" ? race.whole : undefined);
 export const hasChanges = ({ change }: Work): boolean => (change?.fileCount ?? 0) > 0;
 export const isFinished = (work: Work): boolean => work.status === "done" && hasChanges(work);
+export const asWarning = (text: string): string => `warning: ${text}`;
+export const notRun = (why: string): TestRun => ({ result: "not_run", exitCode: null, output: why });
+
+/** They ran, and did not pass. */
+export const hasFailed = (test?: TestRun): test is TestRun & { result: "failed" | "timed_out" } =>
+  test?.result === "failed" || test?.result === "timed_out";
 
 export function newAttempt(number: number, model: string, more: Partial<Attempt> = {}): Attempt {
   return { number, model, status: "running", summary: "", notes: [], usage: NO_USAGE, elapsedMs: 0, ...more };
 }
 
-export function workOf(race: RaceRecord, id: WorkID): Work | undefined {
-  return id === "whole" ? wholeOf(race) : race.attempts[id - 1];
-}
+export const workOf = (race: RaceRecord, id: WorkID): Work | undefined =>
+  id === "whole" ? wholeOf(race) : race.attempts[id - 1];
 
 /** An isolated fork that nothing has been added to. */
-export function isSingle({ kind, attempts }: RaceRecord): boolean {
-  return kind === "isolated" && attempts.length === 1;
-}
+export const isSingle = ({ kind, attempts }: RaceRecord): boolean => kind === "isolated" && attempts.length === 1;
 
 /** There is something to look at or get, even if an apply would bring nothing. */
 export function hasWork(work: Work): boolean {
@@ -228,6 +230,5 @@ export function nameWork(race: RaceRecord, id: WorkID): string {
   return isSingle(race) ? "the fork's change" : `${race.kind === "split" ? "part" : "attempt"} ${id}`;
 }
 
-export function titleWork(race: RaceRecord, id: WorkID): string {
-  return nameWork(race, id).replace(/^./, (first) => first.toUpperCase());
-}
+export const titleWork = (race: RaceRecord, id: WorkID): string =>
+  nameWork(race, id).replace(/^./, (first) => first.toUpperCase());

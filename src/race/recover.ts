@@ -6,32 +6,37 @@ import { elapsedUntilCrash } from "../fork/finish/recover.ts";
 import { INTERRUPTED_CAUSE, readRecord } from "../fork/store/record.ts";
 import { messageOf } from "../util/errors.ts";
 import { toPosix } from "../util/paths.ts";
+import { quoteShell } from "../util/shell.ts";
 import { listSome, oneLine } from "../util/text.ts";
-import { statIfPresent } from "../workspace/files.ts";
-import {
-  findMarkers,
-  type Repo,
-  readRace,
-  type StoredRace,
-  salvageAndSweep,
-  setRaceRunning,
-} from "../workspace/index.ts";
+import { listNames, statIfPresent } from "../workspace/files.ts";
+import type { Repo, StoredRace } from "../workspace/index.ts";
+import { findMarkers, readRace, salvageAndSweep, setRaceRunning } from "../workspace/index.ts";
 import { locateKept } from "../workspace/pool/ignored.ts";
-import { listAllWorktrees } from "../workspace/pool/owner.ts";
-import { isReusable, readState, type WorktreeState } from "../workspace/pool/state.ts";
+import { listUnsaved } from "../workspace/pool/state.ts";
 import { describeChange } from "./change.ts";
-import { listExpired } from "./expired.ts";
 import { releaseInstanceIn } from "./instances.ts";
-import { type Attempt, isFinished, type Race, type RaceRecord } from "./record.ts";
+import { type Attempt, asWarning, isFinished, type Race, type RaceRecord } from "./record.ts";
 import { storeWhole } from "./split/merge.ts";
 import { RaceState } from "./state.ts";
 import { changeRace, putAttempt, toRace } from "./store.ts";
 
 const NOTICE_MS = 30_000;
+const EXPIRED = "refs/expired";
+
+/** Work that was removed for its age. A sweep may run where nobody sees a notice, so lists repeat this. */
+export function listExpired({ store }: Repo, ids = listNames(path.join(store, EXPIRED))): string[] {
+  return ids.flatMap((id) => {
+    const numbers = listNames(path.join(store, EXPIRED, id)).sort((a, b) => Number(a) - Number(b));
+    const rescue = `git fetch ${quoteShell(store)} ${EXPIRED}/${id}/${numbers[0]}:refs/heads/rescued`;
+    const kept = `For 14 days more, the work of attempt ${listSome(numbers, 30)} can be had as a branch: ${rescue}`;
+    return numbers.length > 0 ? `${id} was removed for its age. ${kept}` : [];
+  });
+}
 
 async function sweep(app: App, repo: Repo): Promise<void> {
   const report = await salvageAndSweep(repo, (root) => releaseInstanceIn(app, repo, root));
   const saved = [...new Set(report.salvaged.map(({ raceId }) => raceId))];
+  const expired = report.expired.map(({ id }) => id);
   const messages = [
     ...saved.map((id) => `Work that was cut short has been saved. Review it with /forks review ${id}.`),
     ...report.kept.map(({ root, reason }) => `Interrupted work is kept in ${root}: ${reason}`),
@@ -39,10 +44,7 @@ async function sweep(app: App, repo: Repo): Promise<void> {
       const except = leftAlone.length > 0 ? `, except files edited since: ${listSome(leftAlone, 10)}` : "";
       return `A half-done ${action} of ${raceId} was rolled back${except}.`;
     }),
-    ...listExpired(
-      repo,
-      report.expired.map(({ id }) => id),
-    ),
+    ...listExpired(repo, expired),
     ...report.warnings,
   ];
   if (messages.length > 0) app.host.notify({ level: "warning", message: messages.join("\n"), durationMs: NOTICE_MS });
@@ -65,12 +67,6 @@ function lacksMerge(race: Race): boolean {
   if (!whole) return true;
   const met = [...whole.merged, ...whole.leftOut.map(({ part }) => part), ...attempts.map(({ refines }) => refines)];
   return attempts.some((part) => isFinished(part) && !met.includes(part.number));
-}
-
-/** The worktrees that hold more of a race's work than its commits do. */
-function listUnsaved(raceId: string): WorktreeState[] {
-  const states = listAllWorktrees().map(readState);
-  return states.filter((state) => state.job?.raceId === raceId && !state.scratch && !isReusable(state));
 }
 
 function findIgnored(raceId: string, attempt: number): Attempt["ignored"] {
@@ -107,23 +103,15 @@ async function withSalvage(app: App, repo: Repo, race: Race, attempt: Attempt): 
   return { ...salvaged, ...spending, status: "interrupted", cause: INTERRUPTED_CAUSE };
 }
 
-async function store(repo: Repo, before: Race, change: (record: RaceRecord) => void): Promise<Race> {
-  const race = await changeRace(repo, before, change);
-  if (race.kind === "split") await storeWhole(repo, race);
-  return toRace(await setRaceRunning(repo, race.id, false));
-}
-
 async function recover(app: App, repo: Repo, stored: StoredRace): Promise<Race> {
   await tidyUp(app, repo);
   const found = (await readRace(repo, stored.id)) ?? stored;
   const race = toRace(found);
   if (race.running) return race;
-  const settled: Attempt[] = [];
   const { unstored } = app.registry.part(RaceState);
-  for (const attempt of listUnsettled(race)) {
-    const ended = unstored.get(race.id)?.findLast(({ number }) => number === attempt.number);
-    settled.push(await withSalvage(app, repo, race, ended ?? attempt));
-  }
+  const keyOf = ({ number }: Attempt): string => `${race.id} ${number}`;
+  const ended = listUnsettled(race).map((attempt) => unstored.get(keyOf(attempt)) ?? attempt);
+  const settled = await Array.fromAsync(ended, (attempt) => withSalvage(app, repo, race, attempt));
   const change = (record: RaceRecord): void => {
     for (const attempt of settled) putAttempt(record, attempt);
     record.elapsedMs = Math.max(record.elapsedMs, ...record.attempts.map(({ elapsedMs }) => elapsedMs));
@@ -133,13 +121,15 @@ async function recover(app: App, repo: Repo, stored: StoredRace): Promise<Race> 
   // Such a race is not damaged, and must not be offered for discarding. The next look tries again.
   const showUnstored = (warning: string): Race => {
     change(race);
-    return { ...race, notes: [...race.notes, `warning: ${oneLine(warning, 400)}`] };
+    return { ...race, notes: [...race.notes, asWarning(oneLine(warning, 400))] };
   };
   if (listUnsaved(race.id).some(({ phase }) => phase === "working"))
-    return showUnstored("some of its work is still only in its folder. It is saved once the disk has room.");
+    return showUnstored("some of its work is still only in its worktree. It is saved once the disk has room.");
   try {
-    const done = await store(repo, race, change);
-    unstored.delete(race.id);
+    const changed = await changeRace(repo, race, change);
+    if (changed.kind === "split") await storeWhole(repo, changed);
+    const done = toRace(await setRaceRunning(repo, race.id, false));
+    for (const attempt of race.attempts) unstored.delete(keyOf(attempt));
     return done;
   } catch (error) {
     return showUnstored(`its record could not be brought up to date: ${messageOf(error)}`);

@@ -14,19 +14,9 @@ import type { Actor, RaceText } from "./actor.ts";
 import { publishChange, publishRace } from "./events.ts";
 import type { Commands } from "./permissions.ts";
 import { Progress } from "./progress.ts";
-import {
-  isSingle,
-  type Live,
-  type Race,
-  type RaceRecord,
-  type RankedRecord,
-  type SplitRecord,
-  totalUsage,
-  type Work,
-  type WorkID,
-  workOf,
-} from "./record.ts";
-import { changeRace } from "./store.ts";
+import type { Attempt, Live, Race, RaceRecord, RankedRecord, SplitRecord, Work, WorkID } from "./record.ts";
+import { isSingle, totalUsage, workOf } from "./record.ts";
+import { changeRace, putAttempt } from "./store.ts";
 
 export interface RaceSetup {
   repo: Repo;
@@ -36,11 +26,9 @@ export interface RaceSetup {
   commands: Commands;
   /** The commit that the base's tests run on, and that each change is put on top of to be tested. */
   snapshot: string;
-  /** A snapshot of the user's tree as the round begins. A follow-up may stand on an older one. */
-  userTree: string;
   withheld: string[];
   /** It outlives the call that started it. */
-  background: boolean;
+  background?: boolean;
 }
 
 /** A race while it runs: what its attempts share, what they have spent, and the means to stop them. */
@@ -53,6 +41,8 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
   readonly request?: { time: number };
   readonly background: boolean;
   readonly signal: AbortSignal;
+  /** The round began the race, which is created as running. */
+  readonly isFirst: boolean;
   readonly progress = new Progress(() => this.show());
   /** As last stored. */
   race: Race<Stored>;
@@ -63,14 +53,14 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
   private readonly controller = new AbortController();
   private readonly attemptControllers = new Map<WorkID, AbortController>();
   private readonly writes = new KeyedQueue();
-  private readonly spentBefore: number;
+  /** What each fork has spent in this round and, under the race's id, what earlier rounds did. */
   private readonly costs = new Map<string, number>();
 
   constructor(
     readonly app: App,
     readonly setup: RaceSetup,
   ) {
-    const { repo, race, actor, background } = setup;
+    const { repo, race, actor, background = false } = setup;
     if (app.registry.races.has(race.id)) throw new Refusal(`${race.id} is still running. Wait for it to end.`, "busy");
     this.id = race.id;
     this.repo = repo;
@@ -81,7 +71,8 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
     this.request = this.caller.request ?? { time: Date.now() };
     this.background = background;
     this.signal = AbortSignal.any([this.controller.signal, ...(actor.signal && !background ? [actor.signal] : [])]);
-    this.spentBefore = totalUsage(race).cost;
+    this.isFirst = race.running;
+    this.costs.set(this.id, totalUsage(race).cost);
     app.registry.races.set(this.id, this);
   }
 
@@ -105,6 +96,10 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
     return this.update((record) => Object.assign(record, fields));
   }
 
+  put(attempt: Attempt): Promise<void> {
+    return this.update((record) => putAttempt(record, attempt));
+  }
+
   setOn(id: WorkID, fields: Partial<Work>): Promise<void> {
     return this.update((record) => Object.assign(workOf(record, id) ?? {}, fields));
   }
@@ -124,16 +119,18 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
     return cause ? { status: "over_budget", cause } : undefined;
   }
 
-  /** Counts a fork's run against the race. `earlier` is what its earlier runs cost, which is counted already. */
-  account(earlier = 0): Pick<Launch, "within" | "onChange"> {
+  /** Counts a fork's run against the race. What an attempt's earlier runs cost is counted already. */
+  account(attempt?: Attempt): Pick<Launch, "within" | "onChange"> {
+    const earlier = attempt?.usage.cost ?? 0;
     return {
       within: { admission: this.setup.admission, limit: () => this.overTotal() },
-      onChange: ({ id, usage }) => {
+      onChange: ({ id, usage, queued }) => {
         this.costs.set(id, usage.cost - earlier);
         this.progress.changed();
+        if (attempt) this.progress.set(attempt.number, queued ? "queued" : "working");
         const cause = this.overTotal();
         // The others might be in a long command, and would start one more step after it.
-        for (const other of cause ? this.costs.keys() : [])
+        for (const other of this.costs.keys())
           if (cause && other !== id) this.app.registry.runs.get(other)?.watch.stopUnlessAnswered(cause);
       },
     };
@@ -160,7 +157,7 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
   }
 
   private spent(): number {
-    return [...this.costs.values()].reduce((sum, cost) => sum + cost, this.spentBefore);
+    return [...this.costs.values()].reduce((sum, cost) => sum + cost);
   }
 
   private overTotal(): string | undefined {
@@ -170,6 +167,10 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
 
 export type RankedRace = RunningRace<RankedRecord>;
 export type RunningSplit = RunningRace<SplitRecord>;
+
+/** As `Promise.all`, but everything is at rest before a failure is reported. */
+export const allAtRest = <T>(jobs: Promise<T>[]): Promise<T[]> =>
+  Promise.allSettled(jobs).then(() => Promise.all(jobs));
 
 export function describeOverspending({ options }: App, race: Race, spent = totalUsage(race).cost): string | undefined {
   const limit = options.race.totalBudgetUsd;

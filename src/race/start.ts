@@ -1,3 +1,4 @@
+// A race's first round.
 import { randomBytes } from "node:crypto";
 import raceText from "../../prompts/race.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
@@ -17,9 +18,9 @@ import { assertRacesRunHere } from "./environment/platform.ts";
 import { findTestCommand } from "./evidence/usual-tests.ts";
 import { authorizeCommands } from "./permissions.ts";
 import { recordRace } from "./ratings.ts";
-import { newAttempt, RACE_VERSION, type Race, type RaceRecord } from "./record.ts";
+import { asWarning, newAttempt, RACE_VERSION, type Race, type RaceRecord } from "./record.ts";
 import { refineAfterVerdict } from "./refine.ts";
-import { playRound, type StartedRace, startRound } from "./round.ts";
+import { listJudges, playRound, type StartedRace, startRound } from "./round.ts";
 import { toRace } from "./store.ts";
 import { snapshotFor } from "./user-tree.ts";
 import type { Goal } from "./verdict/record.ts";
@@ -28,70 +29,38 @@ const say = loadPhrases(raceText);
 const STORED_PROMPT_BYTES = 40_000;
 const OTHER_PART_CHARACTERS = 300;
 
-/** What only the user can ask for, by typing it. A model never supplies a command. */
-export interface TypedOptions {
+export interface RaceWish extends ForkRequest {
+  kind: RaceRecord["kind"];
+  count: number;
+  /** One for each attempt: in a split, the parts. */
+  approaches?: string[];
+  models?: string[];
+  /** Only the user can ask for these four, by typing them. A model never supplies a command. */
   typedTestCommand?: string;
   testTimeoutSeconds?: number;
   goal?: Goal;
   refine?: boolean;
 }
 
-export interface RaceRequest extends ForkRequest, TypedOptions {
-  kind: RaceRecord["kind"];
-  count: number;
-  /** One for each attempt: in a split, the parts. */
-  approaches?: string[];
-  models?: string[];
-}
-
-function applyFor({ options }: App, { kind, count, prompt, model, models = [] }: RaceRequest): Application {
+function applyFor(app: App, { kind, count, prompt, model, models = [] }: RaceWish): Application {
   const named = models.length > 0 ? models : [model];
   if (kind === "isolated") return { permission: "fork_session", task: prompt, models: named };
   if (kind === "split") return { permission: "fork_race", task: `${count} parts: ${prompt}`, models: named };
-  const judge = options.race.select === "manual" ? [] : [options.race.judgeModel];
-  return { permission: "fork_race", task: `${count} attempts: ${prompt}`, models: [...named, ...judge] };
+  return { permission: "fork_race", task: `${count} attempts: ${prompt}`, models: [...named, ...listJudges(app)] };
 }
 
-function planAttempt(request: RaceRequest, base: string, number: number, brief: Brief): AttemptPlan {
+function planAttempt(request: RaceWish, commit: string, number: number, brief: Brief): AttemptPlan {
   const { kind, prompt, title, approaches = [] } = request;
   const approach = approaches[number - 1];
   const own = approach && say(kind === "split" ? "part" : "approach", { number, approach });
-  const turn = { ...brief.turn };
+  const turn = { ...brief.turn, text: own ? `${prompt}\n\n${own}` : prompt };
   if (kind === "split") {
     // All the parts are told this alike, so it belongs to the prefix that they share.
     const list = approaches.map((part, index) => `${index + 1}. ${oneLine(part, OTHER_PART_CHARACTERS)}`).join("\n");
     const { hidden = [], reads = [] } = turn.shared ?? {};
     turn.shared = { hidden: [...hidden, say("parts", { count: approaches.length, list })], reads };
   }
-  const text = own ? `${prompt}\n\n${own}` : prompt;
-  return {
-    number,
-    from: { commit: base },
-    open: openNew(number, { ...brief, turn }, approach ?? title ?? prompt, text),
-  };
-}
-
-async function makeRecord(
-  request: RaceRequest,
-  briefs: Brief[],
-  found: Pick<RaceRecord, "source" | "testCommand" | "withheld" | "notes">,
-): Promise<RaceRecord> {
-  const { kind, files, testTimeoutSeconds, goal } = request;
-  const texts = [request.prompt, request.title ?? "", ...(request.approaches ?? [])];
-  const [prompt = "", title, ...approaches] = await Promise.all(texts.map(redact));
-  return {
-    version: RACE_VERSION,
-    ...(kind === "split" ? { kind } : { kind, goal, judgeUsage: NO_USAGE }),
-    ...found,
-    task: oneLine(title || prompt),
-    prompt: elide(prompt, STORED_PROMPT_BYTES),
-    files,
-    testTimeoutSeconds,
-    attempts: briefs.map(({ plan }, index) =>
-      newAttempt(index + 1, modelName(plan.model), { approach: approaches[index] }),
-    ),
-    elapsedMs: 0,
-  };
+  return { number, from: { commit }, open: openNew(number, brief, approach ?? title ?? prompt, turn) };
 }
 
 /** Refuses where races cannot run. */
@@ -102,55 +71,49 @@ export async function openRaceRepo({ host, registry, racesBlocked }: App): Promi
 }
 
 /** Checks everything, snapshots the user's tree, and starts the attempts. */
-export async function startRace(app: App, actor: Actor, request: RaceRequest): Promise<StartedRace> {
+export async function startRace(app: App, actor: Actor, request: RaceWish): Promise<StartedRace> {
   const { caller, signal } = actor;
-  const { kind, count, models = [], typedTestCommand, goal, background = false } = request;
+  const { kind, count, models = [], typedTestCommand, goal, background } = request;
   const repo = await openRaceRepo(app);
   if (kind === "split") await permit({ caller }, "fork_session");
   const admission = await admit(app, actor, applyFor(app, request));
   const testCommand = typedTestCommand ?? findTestCommand(app, repo);
   const typed = actor.typed ? [typedTestCommand, goal?.command] : [];
   const { commands, notes } = await authorizeCommands(app, repo, actor, { ...request, testCommand }, typed);
-  const [base, briefFor] = await Promise.all([
+  const [{ commit: snapshot, withheld, warnings }, briefFor] = await Promise.all([
     snapshotFor(app, repo, caller),
     prepareBriefs(app, caller, request, signal),
   ]);
-  const modelFor = (index: number): string | undefined => models[index % models.length] ?? request.model;
-  const briefs = await Promise.all(
-    Array.from({ length: count }, (_, index) => briefFor(pickModel(caller.model, modelFor(index)))),
-  );
+  const dealt = Array.from({ length: count }, (_, index) => models[index % models.length] ?? request.model);
+  const briefs = await Promise.all(dealt.map((name) => briefFor(pickModel(caller.model, name))));
   signal?.throwIfAborted();
 
-  const { withheld } = base;
-  const warnings = base.warnings.map((warning) => `warning: ${warning}`);
-  const record = await makeRecord(request, briefs, {
+  const texts = [request.prompt, request.title ?? "", ...(request.approaches ?? [])];
+  const [prompt = "", title, ...approaches] = await Promise.all(texts.map(redact));
+  const record: RaceRecord = {
+    version: RACE_VERSION,
+    ...(kind === "split" ? { kind } : { kind, goal, judgeUsage: NO_USAGE }),
     source: caller.session.id,
+    task: oneLine(title || prompt),
+    prompt: elide(prompt, STORED_PROMPT_BYTES),
+    files: request.files,
     testCommand,
+    testTimeoutSeconds: request.testTimeoutSeconds,
     withheld,
-    notes: [...new Set(briefs.flatMap((brief) => brief.notes)), ...warnings, ...notes, ...admission.notes],
-  });
-  const race = toRace(await createRace(repo, `race_${randomBytes(5).toString("hex")}`, base.commit, record));
-  const plans = briefs.map((brief, index) => planAttempt(request, base.commit, index + 1, brief));
-  const setup = {
-    repo,
-    race,
-    actor,
-    admission,
-    commands,
-    snapshot: base.commit,
-    userTree: base.commit,
-    withheld,
-    background,
+    attempts: briefs.map(({ plan }, at) => newAttempt(at + 1, modelName(plan.model), { approach: approaches[at] })),
+    elapsedMs: 0,
+    notes: [...new Set(briefs.flatMap((one) => one.notes)), ...warnings.map(asWarning), ...notes, ...admission.notes],
   };
-  const { finished, ...started } = startRound(app, setup, async (running) => {
+  const race = toRace(await createRace(repo, `race_${randomBytes(5).toString("hex")}`, snapshot, record));
+  const plans = briefs.map((brief, index) => planAttempt(request, snapshot, index + 1, brief));
+  const setup = { repo, race, actor, admission, commands, snapshot, withheld, background };
+  const { running, finished } = startRound(app, setup, async (running) => {
     await playRound(running, { plans, testBase: true });
     if (request.refine) await refineAfterVerdict(running);
   });
   const conclude = async (judged: Race): Promise<Race> => {
     await recordRace(app, judged);
-    return started.running.signal.aborted || judged.kind !== "race"
-      ? judged
-      : applyUnasked(app, repo, judged, actor, background);
+    return running.signal.aborted || judged.kind !== "race" ? judged : applyUnasked(running, judged);
   };
-  return { ...started, finished: finished.then(conclude) };
+  return { running, finished: finished.then(conclude) };
 }

@@ -12,8 +12,8 @@ export class RaceState {
   readonly following = new KeyedQueue();
   /** By chat: what its turns did that the host's undo does not take back. */
   readonly lasting = new RecentMap<string, { time: number; text: string }[]>(100);
-  /** By race: attempts that ended when its record could not be written, as on a full disk. */
-  readonly unstored = new Map<string, Attempt[]>();
+  /** By race and number: attempts that ended when the record could not be written, as on a full disk. */
+  readonly unstored = new Map<string, Attempt>();
   /** Applies that were refused once, to say that the branch has changed. */
   readonly warned = new RecentMap<string, true>(100);
 }

@@ -1,5 +1,4 @@
 // The user's tree as a round finds it, and what changes in it while the round runs.
-
 import fs from "node:fs";
 import path from "node:path";
 import type { App } from "../fork/app.ts";
@@ -7,29 +6,24 @@ import { mayReadIn } from "../fork/change/permissions.ts";
 import type { Caller } from "../host/types.ts";
 import { dataDirectory } from "../util/paths.ts";
 import { tryOr } from "../util/try-or.ts";
-import { fromRaw, locate, type RawPath, removeTree, statIfPresent, toRaw } from "../workspace/files.ts";
-import { readEntries } from "../workspace/git/objects.ts";
-import { joinFields, runGit } from "../workspace/git/run.ts";
+import { DAY_MS, fromRaw, locate, type RawPath, removeOlderThan, removeTree, toRaw } from "../workspace/files.ts";
+import { editIndex, readEntries } from "../workspace/git/objects.ts";
+import { runGit } from "../workspace/git/run.ts";
 import { inStore } from "../workspace/git/store.ts";
 import { listChangesSince, type Repo, type Snapshot, snapshot } from "../workspace/index.ts";
 import { listIgnoredFiles } from "../workspace/pool/copies/extras.ts";
 import type { RunningRace } from "./running.ts";
 
-const KEPT_MS = 90 * 86_400_000;
+const KEPT_MS = 90 * DAY_MS;
+const FILES_NAMED = 30;
 /** For the files that no snapshot holds. */
 const MAX_FILE_BYTES = 2 ** 20;
 const MAX_FILES = 200;
 
-export interface TreeChange {
-  files: string[];
-  /** If so, no attempt made the change. */
-  sandboxed: boolean;
-  /** A folder that has, under the same paths, those of the files that were there before. It outlives the race. */
-  earlier?: string;
-}
+type Content = [RawPath, Buffer];
 
 /** An attempt can show any commit in its worktree, so files that the chat may not read stay out of them. */
-export function protectionFor(app: App, repo: Repo, { rules }: Caller): { isProtected(file: string): boolean } {
+function protectionFor(app: App, repo: Repo, { rules }: Caller): { isProtected(file: string): boolean } {
   const mayRead = mayReadIn(app, repo, rules);
   return { isProtected: (file) => !mayRead(file) };
 }
@@ -45,35 +39,26 @@ function readSmallFile(root: string, file: RawPath): Buffer | undefined {
 }
 
 /** Protected and ignored files, such as `.env`, are in no snapshot. */
-async function readUnsaved({ repo, setup }: RunningRace): Promise<[RawPath, Buffer][]> {
+async function readUnsaved({ repo, setup }: RunningRace): Promise<Content[]> {
   const files = [...setup.withheld.map(toRaw), ...(await listIgnoredFiles(repo))].slice(0, MAX_FILES);
-  return files.flatMap((file): [RawPath, Buffer][] => {
-    const content = readSmallFile(repo.root, file);
-    return content ? [[file, content]] : [];
-  });
+  return files.map((file) => [file, readSmallFile(repo.root, file)]).filter((one): one is Content => !!one[1]);
 }
 
-async function makeEarlierFolder(raceId: string): Promise<string> {
-  const parent = path.join(dataDirectory(), "earlier");
-  fs.mkdirSync(parent, { recursive: true, mode: 0o700 });
-  for (const old of fs.readdirSync(parent).map((name) => path.join(parent, name)))
-    if (Date.now() - (statIfPresent(old)?.mtimeMs ?? 0) > KEPT_MS) await removeTree(old);
-  return fs.mkdtempSync(path.join(parent, `${raceId}-`));
-}
-
-/** As plain files, so that having one back takes neither our store nor a race that still exists. */
+/** A folder of plain files, so that having one back takes neither our store nor a race that still exists. */
 async function saveEarlier(
   { repo, id }: RunningRace,
   since: string,
   changed: Set<string>,
-  unsaved: [RawPath, Buffer][],
+  unsaved: Content[],
 ): Promise<string | undefined> {
   const entries = [...(await readEntries(repo, since))].filter(([file]) => changed.has(fromRaw(file)));
   if (entries.length + unsaved.length === 0) return undefined;
-  const root = await makeEarlierFolder(id);
+  const parent = path.join(dataDirectory(), "earlier");
+  fs.mkdirSync(parent, { recursive: true, mode: 0o700 });
+  await removeOlderThan(parent, KEPT_MS);
+  const root = fs.mkdtempSync(path.join(parent, `${id}-`));
   const where = inStore(repo, { root, index: `${root}.index` });
-  const input = joinFields(entries.map(([file, { mode, id }]) => `${mode} ${id}\t${file}`));
-  await runGit(["update-index", "-z", "--index-info"], { ...where, input });
+  await editIndex(repo, where, entries);
   await runGit(["checkout-index", "--all"], where);
   await removeTree(`${root}.index`);
   for (const [file, content] of unsaved) {
@@ -83,20 +68,24 @@ async function saveEarlier(
   return root;
 }
 
-/** Call it before anything of a round runs, with the round's snapshot, and call its result when all has ended. */
+/** Notes in the record what changes in the user's tree while `play` runs. In the sandbox no attempt can change it. */
 export async function watchUserTree(
   running: RunningRace,
-  since: string,
-): Promise<() => Promise<TreeChange | undefined>> {
-  const { app, repo, caller, setup } = running;
-  const sandboxed = setup.commands.sandbox;
+  play: (running: RunningRace) => Promise<void>,
+): Promise<void> {
+  const { app, repo, caller } = running;
+  const { snapshot: since, commands } = running.setup;
+  const sandboxed = commands.sandbox;
   const unsaved = sandboxed ? [] : await readUnsaved(running);
-  return async () => {
+  const noteChange = async (): Promise<void> => {
     const overwritten = unsaved.filter(([file, content]) => !readSmallFile(repo.root, file)?.equals(content));
     const listed = await listChangesSince(repo, since, protectionFor(app, repo, caller));
     const changed = new Set([...listed, ...overwritten.map(([file]) => fromRaw(file))]);
-    if (changed.size === 0) return undefined;
+    if (changed.size === 0) return;
     const earlier = sandboxed ? undefined : await saveEarlier(running, since, changed, overwritten);
-    return { files: [...changed], sandboxed, earlier };
+    const change = { files: [...changed].slice(0, FILES_NAMED), count: changed.size, sandboxed, earlier };
+    await running.set({ treeChanges: [...(running.race.treeChanges ?? []), change] });
   };
+  // The first failure is the one to report.
+  await play(running).then(noteChange, (error: unknown) => noteChange().finally(() => Promise.reject(error)));
 }

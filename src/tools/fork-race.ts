@@ -1,12 +1,12 @@
 import { z } from "zod";
 import toolText from "../../prompts/tools.md" with { type: "text" };
+import { readTyped, withConsent } from "../commands/typed-flags.ts";
 import type { App } from "../fork/app.ts";
 import type { ToolSpec } from "../host/extension.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { oneLine } from "../util/text.ts";
 import { defineTool } from "./define.ts";
 import { listCallNotes, pieceSchema, taskShape } from "./fork-session.ts";
-import { readTyped, withConsent } from "./typed.ts";
 
 const describe = loadPhrases(toolText);
 
@@ -36,16 +36,12 @@ export function forkRaceTool(app: App): ToolSpec {
     const count = decideCount(app, { ...input, count: wish });
     const background = input.background && !app.host.oneShot;
     const attachments = typed && caller.attachments;
-    const started = await withConsent(
-      context,
-      typed !== undefined,
-      (invocation) => beginRace(app, invocation, { ...input, kind: "race", count, background, attachments }),
-      app,
-    );
+    const request = { ...input, kind: "race" as const, count, background, attachments };
+    const started = await withConsent(context, typed !== undefined, (who) => beginRace(app, who, request), app);
     const unused = [...(input.approaches ?? []).slice(count), ...(input.models ?? []).slice(count)];
     const skipped =
       unused.length > 0 ? [`not used, with only ${count} attempts: ${oneLine(unused.join("; "), 600)}`] : [];
-    const { content, details, failed } = await answerCall(app, caller, started, false);
-    return { content: [content, ...(await listCallNotes(app, input.background, skipped))].join("\n"), details, failed };
+    const { content, details, failed } = await answerCall(started, false);
+    return { content: [content, ...listCallNotes(app, input.background, skipped)].join("\n"), details, failed };
   });
 }

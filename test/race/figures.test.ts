@@ -2,9 +2,8 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { describeMeasure } from "../../src/format/people/race-verdict.ts";
 import { isClearlyBetter } from "../../src/race/verdict/figures.ts";
-import { readLastNumber } from "../../src/race/verdict/last-number.ts";
 import { findMeasuringEdits } from "../../src/race/verdict/measuring-files.ts";
-import { toMeasures } from "../../src/race/verdict/readings.ts";
+import { readLastNumber, toMeasures } from "../../src/race/verdict/readings.ts";
 
 const read = (stdout: string, stderr = "") => readLastNumber({ stdout, stderr });
 

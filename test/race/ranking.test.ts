@@ -1,14 +1,21 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { describeReasons } from "../../src/format/people/race-verdict.ts";
-import type { CandidateFacts, Evidence } from "../../src/race/verdict/evidence.ts";
 import { isClearlyBetter } from "../../src/race/verdict/figures.ts";
 import { orderFor } from "../../src/race/verdict/judge.ts";
-import { rankCandidates } from "../../src/race/verdict/ranking.ts";
+import { type CandidateFacts, rankCandidates } from "../../src/race/verdict/ranking.ts";
 
-/** The decision, with its reasons in words. */
-function rank(evidence: Omit<Evidence, "minScore">, minScore = 8) {
-  const { reasons, ...rest } = rankCandidates({ ...evidence, minScore });
+const placesIn = (passes: number, count: number) =>
+  Array.from({ length: passes }, (_, pass) => [...Array(count).keys()].map((at) => orderFor(pass, count).indexOf(at)));
+
+/** The decision, with its reasons in words. Each of `passes` has a score for each candidate. */
+function rank({ passes, ...evidence }, minScore = 8) {
+  const places = placesIn(passes.length, evidence.candidates.length);
+  const candidates = evidence.candidates.map((one, at) => ({
+    ...one,
+    passes: passes.map((scores, pass) => ({ score: scores[at], place: places[pass][at] })),
+  }));
+  const { reasons, ...rest } = rankCandidates({ ...evidence, candidates, minScore });
   return { ...rest, doubt: describeReasons({ decision: { ...rest, reasons } }) || undefined };
 }
 const twice = (...scores: number[]) => [scores, scores];
@@ -16,6 +23,7 @@ const twice = (...scores: number[]) => [scores, scores];
 const candidate = (number: number, more: Partial<CandidateFacts> = {}): CandidateFacts => ({
   attempts: [number],
   test: "passed",
+  passes: [],
   doubts: [],
   patch: `+unique${number}`,
   ...more,
@@ -191,17 +199,13 @@ test("passing a rival's tests while it fails one's own wins a tie, and stops the
   expect(rank({ candidates: [...pair, candidate(3)], rivals, passes: twice(10, 3, 3) }).doubt).toContain("fails the");
 });
 
-const placesIn = (passes: number, count: number) =>
-  Array.from({ length: passes }, (_, pass) => [...Array(count).keys()].map((at) => orderFor(pass, count).indexOf(at)));
-
 test("a judge that goes by position alone picks nothing, whichever it prefers", () => {
   const seats = fc.array(fc.tuple(fc.constantFrom(0, 2, 6, 9, 10), fc.boolean()), { minLength: 2, maxLength: 6 });
   fc.assert(
     fc.property(seats, fc.constantFrom(2, 3), (drawn, count) => {
       const candidates = drawn.map(([, fails], at) => candidate(at + 1, fails && at > 1 ? { test: "failed" } : {}));
-      const places = placesIn(count, drawn.length);
-      const passes = places.map((shown) => shown.map((place) => drawn[place][0]));
-      expect(rank({ candidates, passes, places }).doubt).toBeDefined();
+      const passes = placesIn(count, drawn.length).map((shown) => shown.map((place) => drawn[place][0]));
+      expect(rank({ candidates, passes }).doubt).toBeDefined();
     }),
     { seed: 8, numRuns: 1000 },
   );
@@ -210,7 +214,7 @@ test("a judge that goes by position alone picks nothing, whichever it prefers", 
     [1, 10],
     [3, 9],
   ];
-  expect(rank({ candidates: pair, passes: wavering, places: placesIn(3, 2) }).doubt).toContain("position");
+  expect(rank({ candidates: pair, passes: wavering }).doubt).toContain("position");
 });
 
 test("a judge that goes by content picks its favourite, wherever that stands", () => {
@@ -219,7 +223,7 @@ test("a judge that goes by content picks its favourite, wherever that stands", (
       for (const passes of [2, 3]) {
         const scores = Array.from({ length: count }, (_, at) => (at === best ? 9 : 3));
         const candidates = scores.map((_, at) => candidate(at + 1));
-        const decision = rank({ candidates, passes: Array(passes).fill(scores), places: placesIn(passes, count) });
+        const decision = rank({ candidates, passes: Array(passes).fill(scores) });
         expect(decision).toMatchObject({ recommended: best + 1, doubt: undefined });
       }
 });

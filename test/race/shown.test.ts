@@ -1,11 +1,10 @@
 // What the judge is and is not shown.
 import { expect, test } from "bun:test";
-import { splitShared } from "../../src/race/verdict/shared-output.ts";
-import { showDiffs } from "../../src/race/verdict/shown-diff.ts";
-import { weakens } from "../../src/race/verdict/weakened-tests.ts";
+import { weakens } from "../../src/race/change.ts";
+import { showDiffs, splitShared } from "../../src/race/verdict/case.ts";
 
 const diff = (patch: string, more = {}, canWin = true) => ({
-  patches: { files: [{ path: "a" }], patches: [patch], unreadable: [], cut: [], ...more },
+  diff: { files: [{ path: "a" }], patches: [patch], unreadable: [], cut: [], ...more },
   canWin,
 });
 const SECRET = 'password = "hT9x2LqPz7Vw4Rk8"';
@@ -32,7 +31,7 @@ test("a candidate that fails the tests does not crowd out one that can win", asy
 });
 
 test("lines that every output has are shown once, whatever their folders and timings", () => {
-  const output = (slot: number, own: string) => `✖ old test (${slot}.5ms)\n  at /data/${slot}/t.js:3\n${own}`;
+  const output = (number: number, own: string) => `✖ old test (${number}.5ms)\n  at /data/${number}/t.js:3\n${own}`;
   expect(splitShared([output(1, "got 1"), output(2, "got 2")])).toEqual({
     shared: "✖ old test (1.5ms)\n  at /data/1/t.js:3",
     own: ["got 1", "got 2"],

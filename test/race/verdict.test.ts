@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { parseVerdict } from "../../src/race/verdict/parse.ts";
+import { parseVerdict } from "../../src/race/verdict/judge.ts";
 import { Refusal } from "../../src/util/errors.ts";
 
 const score = (label: string, value: unknown = 5) => ({ label, score: value, reason: "Uses ```code```." });

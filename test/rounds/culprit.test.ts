@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { findCulprits } from "../../src/race/split/culprit.ts";
+import { findCulprits } from "../../src/race/split/together.ts";
 
 const splits = fc.integer({ min: 1, max: 30 }).chain((count) => {
   const parts = Array.from({ length: count }, (_, at) => at + 1);

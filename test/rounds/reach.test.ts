@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { chooseVictims } from "../../src/race/evidence/reach.ts";
+import { chooseVictims } from "../../src/race/evidence/grade.ts";
 
 test.each([
   ["npm test", "src/a.ts test/a.test.ts package.json README.md", "src/a.ts"],

@@ -5,17 +5,10 @@ import { formatCost } from "../../fork/view.ts";
 import type { RaceOutcome } from "../../race/actions/outcome.ts";
 import type { RaceText } from "../../race/actor.ts";
 import { listDoubts } from "../../race/doubts.ts";
-import {
-  type Attempt,
-  hasChanges,
-  hasWork,
-  isSingle,
-  type Race,
-  type RankedRecord,
-  type SplitRecord,
-  type TestRun,
-  type Work,
-} from "../../race/record.ts";
+import { quoteOutput } from "../../race/evidence/test-run.ts";
+import type { Attempt, Race, RankedRecord, SplitRecord, TestRun, Work } from "../../race/record.ts";
+import { asWarning, hasChanges, hasFailed, hasWork, isSingle, verdictOf } from "../../race/record.ts";
+import { present } from "../../util/lists.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { escapeTags } from "../../util/tags.ts";
 import { elide, formatDuration, headBytes, oneLine } from "../../util/text.ts";
@@ -30,35 +23,28 @@ export const say = loadPhrases(resultText);
 /** The room for all attempts together. */
 const BYTES = { summaries: 12_000, partSummaries: 6000, notes: 8000, excerpts: 6000 };
 
-type Line = string | false | undefined;
-
-const formatFacts = (lines: Line[]): string[] => lines.flatMap((line) => (line ? formatFact(line) : []));
+const formatFacts = (lines: (string | false | undefined)[]): string[] => present(lines).map(formatFact);
 
 const listWarnings = (race: Race, work: Work): string[] =>
-  listDoubts(race, work).map((doubt) => `warning: ${words.describeDoubt(race, work, doubt)}`);
-
-/** What failed, in whole lines. They are indented, so that none can pass for a line of ours. */
-function formatExcerpt(text: string, bytes: number): string {
-  const head = headBytes(text, bytes);
-  const whole = head === text || !head.includes("\n") ? head : head.slice(0, head.lastIndexOf("\n"));
-  return `<test_output>\n${escapeTags(whole).replace(/^/gm, "  ")}\n</test_output>`;
-}
+  listDoubts(race, work).map((doubt) => asWarning(words.describeDoubt(race, work, doubt)));
 
 /** The lines that follow a `tests:` line. A hint that the base has is given once, there. */
 function listTestDetails(test: TestRun | undefined, bytes: number, base?: TestRun): string[] {
   const hints = formatFacts((test?.hints ?? []).map((hint) => !base?.hints?.includes(hint) && `hint: ${hint}`));
-  if ((test?.result !== "failed" && test?.result !== "timed_out") || !test.output) return hints;
+  if (!hasFailed(test) || !test.output) return hints;
   const { output, excerpt = output } = test;
   const ending = formatFact(`test output ends: ${oneLine(output.slice(output.lastIndexOf("\n") + 1))}`);
+  const head = headBytes(excerpt, bytes);
+  const wholeLines = head === excerpt || !head.includes("\n") ? head : head.slice(0, head.lastIndexOf("\n"));
   const saysMore = excerpt.includes("\n") && test.excerpt !== base?.excerpt;
-  return [ending, ...(saysMore ? [formatExcerpt(excerpt, bytes)] : []), ...hints];
+  return present([ending, saysMore && quoteOutput(wholeLines), ...hints]);
 }
 
 function formatAttempt(race: Race<RankedRecord>, attempt: Attempt): string {
   const { sessionID: id, status, cause, summary: text, number, change, test, approach } = attempt;
   const count = race.attempts.length;
   const twins = race.attempts.filter((other) => other !== attempt && other.change?.tree === change?.tree);
-  const notes = [...(attempt.failedCommands ? [attempt.failedCommands] : []), ...attempt.notes];
+  const notes = present([attempt.failedCommands, ...attempt.notes]);
   return [
     ...formatFacts([
       !isSingle(race) && `attempt ${number}${race.decision?.recommended === number ? " (recommended)" : ""}`,
@@ -116,69 +102,53 @@ function listWholeLines(split: Race<SplitRecord>): string[] {
   ];
 }
 
-function listClosingLines(race: Race): string[] {
+/** All that is known of a race, with nothing addressed to a model. */
+export function formatEvidence(race: Race): string {
   const { baseTest, testCommand, applies, notes } = race;
-  const ranked = race.kind === "split" ? undefined : race;
-  const applied = applies.length > 0 ? [`applied: ${words.describeApplies(race)}`] : listWhyNotApplied(ranked);
-  return [
+  const blocks =
+    race.kind === "split"
+      ? [race.attempts.map((part) => formatPart(race, part)).join("\n")]
+      : words.orderAttempts(race).map((attempt) => formatAttempt(race, attempt));
+  const closing = [
     ...(race.kind === "split" ? listWholeLines(race) : []),
-    ...formatFacts([
-      testCommand ? `test command: ${oneLine(testCommand)}` : `untested: ${words.describeNoTests(race)}`,
-      baseTest && `tests on the base: ${words.describeTest(baseTest)}`,
-    ]),
+    formatFact(testCommand ? `test command: ${oneLine(testCommand)}` : `untested: ${words.describeNoTests(race)}`),
+    ...formatFacts([baseTest && `tests on the base: ${words.describeTest(baseTest)}`]),
     ...listTestDetails(baseTest, BYTES.excerpts / 4),
     ...formatFacts([
-      ...(ranked ? listRaceVerdict(ranked) : []),
-      ...applied,
+      ...listRaceVerdict(race),
+      ...(applies.length > 0 ? [`applied: ${words.describeApplies(race)}`] : listWhyNotApplied(race)),
       ...words.listTreeChanges(race),
       ...notes.slice(-20),
       `total: ${words.describeTotal(race)}`,
     ]),
   ];
-}
-
-/** All that is known of a race, with nothing addressed to a model. */
-export function formatEvidence(race: Race): string {
-  const blocks =
-    race.kind === "split"
-      ? [race.attempts.map((part) => formatPart(race, part)).join("\n")]
-      : words.orderAttempts(race).map((attempt) => formatAttempt(race, attempt));
-  return [`race_id: ${race.id}`, ...blocks, listClosingLines(race).join("\n")].join("\n\n");
+  return [`race_id: ${race.id}`, ...blocks, closing.join("\n")].join("\n\n");
 }
 
 /** The short form, which a later fork's briefing quotes. */
 function listReportFacts(race: Race): string[] {
-  const describe = (attempt: Attempt): string =>
-    [words.describeWork(race, attempt), attempt.status, attempt.test && `tests: ${words.describeTest(attempt.test)}`]
-      .filter(Boolean)
-      .join("; ");
+  const attempts = words.orderAttempts(race).map((attempt) => {
+    const tests = attempt.test ? `; tests: ${words.describeTest(attempt.test)}` : "";
+    return `${words.describeWork(race, attempt)}; ${attempt.status}${tests}`;
+  });
   const verdict = race.kind === "split" ? listWholeLines(race).slice(0, 1) : listRaceVerdict(race);
-  return [
-    ...words.orderAttempts(race).map(describe),
-    ...verdict,
-    `applied: ${words.describeApplies(race) || "nothing"}`,
-  ];
+  return [...attempts, ...verdict, `applied: ${words.describeApplies(race) || "nothing"}`];
 }
 
 export function formatRace(race: Race): Answer {
   const { id, task, applies, attempts, running } = race;
-  const steps = [
+  const steps = present([
     attempts.some(({ status }) => status === "blocked") && "blocked",
     applies.length > 0 ? "applied" : attempts.some(hasWork) && "next",
-    race.kind === "split"
-      ? race.whole?.leftOut[0] && "left-out"
-      : race.decision?.noneGood && !applies[0] && "none-good",
-  ];
-  const advice = running ? [] : steps.flatMap((step) => (step ? say(step, { id }) : []));
+    race.kind === "split" && race.whole?.leftOut[0] && "left-out",
+    verdictOf(race).decision?.noneGood && applies.length === 0 && "none-good",
+  ]);
+  const advice = running ? [] : steps.map((step) => say(step, { id }));
   const [best] = race.kind === "split" ? [] : words.orderAttempts(race);
+  const report = { id, task, facts: listReportFacts(race), summary: best && elide(best.summary, BYTES.summaries) };
   const isLost = !running && attempts.every(({ status }) => status !== "done" && status !== "blocked");
-  return {
-    content: [formatEvidence(race), ...advice].join("\n"),
-    details: {
-      reports: [{ id, task, facts: listReportFacts(race), summary: best && elide(best.summary, BYTES.summaries) }],
-    },
-    failed: isLost ? words.countAttempts(race) : undefined,
-  };
+  const failed = isLost ? words.countAttempts(race) : undefined;
+  return { content: [formatEvidence(race), ...advice].join("\n"), details: { reports: [report] }, failed };
 }
 
 /** Any outcome as text. For the user, `byHand`, it has no advice that is meant for a model. */
@@ -190,11 +160,9 @@ export function formatOutcome(outcome: RaceOutcome, byHand: boolean): Answer {
   if (outcome.action === "conflict") {
     const { race, work, message } = outcome;
     const hunks = outcome.hunks.map((hunk) => escapeTags(`${oneLine(hunk.path)}:\n${hunk.text}`));
-    const advice = say("conflict", {
-      id: race.id,
-      which: work === "whole" || isSingle(race) ? "" : `, attempt ${work},`,
-    });
-    return { content: (byHand ? [text, ...hunks] : [message, ...hunks, advice]).join("\n") };
+    const which = work === "whole" || isSingle(race) ? "" : `, attempt ${work},`;
+    const lines = byHand ? [text, ...hunks] : [message, ...hunks, say("conflict", { id: race.id, which })];
+    return { content: lines.join("\n") };
   }
   if (outcome.action === "clean") return { content: text };
   const id = outcome.action === "discard" ? outcome.id : outcome.race.id;

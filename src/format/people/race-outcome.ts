@@ -3,10 +3,9 @@ import type { RaceOutcome } from "../../race/actions/outcome.ts";
 import type { Survey } from "../../race/find.ts";
 import type { Rating } from "../../race/ratings.ts";
 import { isSingle, nameWork, type Race, titleWork, type WorkID, workOf } from "../../race/record.ts";
+import { present } from "../../util/lists.ts";
 import { formatBytes, listSome, oneLine, plural } from "../../util/text.ts";
 import { countAttempts, describeApplies, describeDoubt, describeIgnored, describeTotal } from "./race.ts";
-
-type Outcome<Action> = Extract<RaceOutcome, { action: Action }>;
 
 const nameOf = ({ race, work }: { race: Race; work: WorkID }): string => `${nameWork(race, work)} of ${race.id}`;
 
@@ -29,14 +28,13 @@ function listWarnings(outcome: RaceOutcome): string[] {
   return [...naming(`${how} uncommitted work, which is not on the branch:`, files), ...doubts];
 }
 
-function describeMove(verb: string, outcome: Outcome<"apply" | "undo">): string {
+function describeMove(verb: string, outcome: { race: Race; work: WorkID; paths: string[] }): string {
   const { paths } = outcome;
-  const files =
-    paths.length > 0 ? `${plural(paths.length, "file")} changed: ${listSome(paths, 20)}` : "no file needed changing";
-  return `${verb} ${nameOf(outcome)}. ${files}`;
+  const changed = `${plural(paths.length, "file")} changed: ${listSome(paths, 20)}`;
+  return `${verb} ${nameOf(outcome)}. ${paths.length > 0 ? changed : "no file needed changing"}`;
 }
 
-function describeStop({ race, work, found }: Outcome<"stop">): string {
+function describeStop({ race, work, found }: Extract<RaceOutcome, { action: "stop" }>): string {
   if (found === "elsewhere") return `${race.id} is running in another OpenCode process. Stop it there.`;
   if (found === "at rest") return `${race.id} is not running.`;
   const done = work && !isSingle(race) ? `${titleWork(race, work)} of ${race.id} is stopping.` : `Stopped ${race.id}.`;
@@ -109,9 +107,8 @@ export function describeLasting(outcome: RaceOutcome): string | undefined {
 /** A race in a list. */
 export function describeRow(race: Survey["races"][number]): string {
   const state = race.running ? "running" : `${describeApplies(race) || "nothing"} applied`;
-  return [race.id, !race.own && "another chat's", state, countAttempts(race), oneLine(race.task, 80)]
-    .filter(Boolean)
-    .join(" · ");
+  const whose = !race.own && "another chat's";
+  return present([race.id, whose, state, countAttempts(race), oneLine(race.task, 80)]).join(" · ");
 }
 
 export function describeRatings(ratings: Rating[]): string {

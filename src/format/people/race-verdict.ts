@@ -1,6 +1,5 @@
 // The verdict in words, for the review screen and for results alike.
-
-import type { Attempt, RankedRecord } from "../../race/record.ts";
+import { type Attempt, type RaceRecord, type RankedRecord, verdictOf } from "../../race/record.ts";
 import {
   changeFromBase,
   figureOf,
@@ -10,6 +9,7 @@ import {
   spreadOf,
 } from "../../race/verdict/figures.ts";
 import type { Decision, Measure, Reason, RivalRun } from "../../race/verdict/record.ts";
+import { present } from "../../util/lists.ts";
 import { listSome, oneLine, plural } from "../../util/text.ts";
 import { describeDoubt } from "./race.ts";
 
@@ -23,13 +23,10 @@ const RIVAL_RESULTS: Record<RivalRun["result"], string> = {
 };
 
 function describeConfidence(confidence: NonNullable<Decision["confidence"]>): string {
-  const { total, qualitySpread, testPassRatio, internalConsistency } = confidence;
-  const [sum, spread, tests, consistency] = [total, qualitySpread, testPassRatio, internalConsistency].map((part) =>
-    part.toFixed(2),
-  );
+  const show = (part: keyof typeof confidence): string => confidence[part].toFixed(2);
   // Without tests that part is a half, which is no share of anything.
-  const evidence = testPassRatio === 1 ? `test_pass_ratio ${tests}` : "no test evidence";
-  return `${sum} (quality_spread ${spread}, ${evidence}, internal_consistency ${consistency})`;
+  const tests = confidence.testPassRatio === 1 ? "test_pass_ratio 1.00" : "no test evidence";
+  return `${show("total")} (quality_spread ${show("qualitySpread")}, ${tests}, internal_consistency ${show("internalConsistency")})`;
 }
 
 function compareWithBase(measure: Measure, { goal, baseMeasure }: Measured): string {
@@ -56,27 +53,8 @@ export function describeMeasure(measure: Measure, race?: Measured): string {
   return `${formatFigure(figure)} (${details.filter(Boolean).join("; ")})`;
 }
 
-/** One row of the rivals' table, such as "passes the tests of attempt 2, 4; fails the tests of attempt 3". */
-function describeRivalRow({ rivals = [] }: Pick<RankedRecord, "rivals">, candidate: number): string | undefined {
-  const cells = Object.entries(RIVAL_RESULTS).flatMap(([result, verb]) => {
-    const runs = rivals.filter((run) => run.candidate === candidate && run.result === result);
-    const authors = runs.map(({ author }) => author).sort((a, b) => a - b);
-    return runs.length > 0 ? [`${verb} the tests of attempt ${authors.join(", ")}`] : [];
-  });
-  return cells.join("; ") || undefined;
-}
-
-/** Such as "2 of 6 runs: they did not fit in race.extraTestSeconds (180)". */
-function describeSkippedRivals({ rivals = [] }: Pick<RankedRecord, "rivals">): string | undefined {
-  const skipped = rivals.filter(({ result }) => result === "skipped");
-  const reasons = [...new Set(skipped.flatMap(({ detail }) => detail ?? []))];
-  return skipped.length > 0
-    ? `${skipped.length} of ${plural(rivals.length, "run")}: ${listSome(reasons, 3)}`
-    : undefined;
-}
-
-function describeReason(race: RankedRecord, reason: Reason): string {
-  const winner = `attempt ${race.decision?.recommended}`;
+function describeReason(race: RaceRecord, reason: Reason): string {
+  const winner = `attempt ${verdictOf(race).decision?.recommended}`;
   const rival = "rival" in reason ? `attempt ${reason.rival}` : "";
   const { value = 0, least = 0 } = "value" in reason ? reason : {};
   if (reason.kind === "failure") return reason.message;
@@ -103,41 +81,45 @@ function describeReason(race: RankedRecord, reason: Reason): string {
 }
 
 /** What speaks against the recommendation, or why there is none. Empty if nothing does. */
-export function describeReasons(race: RankedRecord): string {
-  return race.decision?.reasons.map((reason) => describeReason(race, reason)).join("; ") ?? "";
+export function describeReasons(race: RaceRecord): string {
+  return (verdictOf(race).decision?.reasons ?? []).map((reason) => describeReason(race, reason)).join("; ");
 }
 
 /** Doubts are the reason only where the winner would otherwise have been applied. */
-export function listWhyNotApplied(race: RankedRecord | undefined): string[] {
-  const { select, recommended } = race?.decision ?? {};
-  const reasons = race ? describeReasons(race) : "";
+export function listWhyNotApplied(race: RaceRecord): string[] {
+  const { select, recommended } = verdictOf(race).decision ?? {};
+  const reasons = describeReasons(race);
   if (!recommended || select === "auto" || select === "vote")
     return [`applied: nothing${reasons && `, because ${reasons}`}`];
   const why = select ? `, because race.select is "${select}", which leaves the choice to the user` : "";
-  return [...(reasons ? [`doubts: ${reasons}`] : []), `applied: nothing${why}`];
+  return present([reasons && `doubts: ${reasons}`, `applied: nothing${why}`]);
 }
 
 /** Result lines for an attempt's block. */
 export function listAttemptVerdict(race: RankedRecord, { number, score, reason, measure }: Attempt): string[] {
-  const row = describeRivalRow(race, number);
-  return [
-    ...(measure ? [`measure: ${describeMeasure(measure, race)}`] : []),
-    ...(row ? [`rivals' tests: ${row}`] : []),
-    ...(score === undefined ? [] : [`judge: ${score}/10, ${reason}`]),
-  ];
+  const cells = Object.entries(RIVAL_RESULTS).flatMap(([result, verb]) => {
+    const runs = race.rivals?.filter((run) => run.candidate === number && run.result === result) ?? [];
+    const authors = runs.map(({ author }) => author).sort((a, b) => a - b);
+    return runs.length > 0 ? `${verb} the tests of attempt ${authors.join(", ")}` : [];
+  });
+  return present([
+    measure && `measure: ${describeMeasure(measure, race)}`,
+    cells.length > 0 && `rivals' tests: ${cells.join("; ")}`,
+    score !== undefined && `judge: ${score}/10, ${reason}`,
+  ]);
 }
 
 /** Result lines for the race as a whole. */
-export function listRaceVerdict(race: RankedRecord): string[] {
-  const { decision, goal, baseMeasure } = race;
-  const skipped = describeSkippedRivals(race);
-  const lines = [
+export function listRaceVerdict(race: RaceRecord): string[] {
+  const { decision, goal, baseMeasure, rivals = [] } = verdictOf(race);
+  const skipped = rivals.filter(({ result }) => result === "skipped");
+  const why = listSome([...new Set(skipped.flatMap(({ detail }) => detail ?? []))], 3);
+  return present([
     goal && `measured by: ${oneLine(goal.command)} (${goal.better} is better)`,
     baseMeasure && `measure on the base: ${describeMeasure(baseMeasure)}`,
-    skipped && `rivals' tests skipped: ${skipped}`,
+    skipped.length > 0 && `rivals' tests skipped: ${skipped.length} of ${plural(rivals.length, "run")}: ${why}`,
     decision && `recommended: ${decision.recommended ? `attempt ${decision.recommended}` : "none"}`,
     decision?.confidence && `confidence: ${describeConfidence(decision.confidence)}`,
     decision?.noneGood && `verdict: no candidate is good${decision.recommended ? " enough to merge" : ""}`,
-  ];
-  return lines.filter((line) => typeof line === "string");
+  ]);
 }

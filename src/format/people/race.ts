@@ -1,40 +1,22 @@
 // The facts of a race in words. Results for a model quote them too. The terminal half imports this, so it stays light.
 import { formatUsage } from "../../fork/view.ts";
-import {
-  type Attempt,
-  hasChanges,
-  hasWork,
-  isSingle,
-  nameWork,
-  type Omission,
-  type Race,
-  type RaceRecord,
-  type TestRun,
-  totalUsage,
-  type Whole,
-  type Work,
-  wholeOf,
-} from "../../race/record.ts";
+import type { Attempt, Omission, Race, RaceRecord, TestRun, Whole, Work } from "../../race/record.ts";
+import { hasChanges, hasFailed, hasWork, isSingle, nameWork, totalUsage, verdictOf } from "../../race/record.ts";
 import type { Doubt } from "../../race/verdict/record.ts";
 import { quoteShell } from "../../util/shell.ts";
 import { formatDuration, listSome, oneLine, plural } from "../../util/text.ts";
 
-export const KIND_TITLES: Record<RaceRecord["kind"], string> = {
-  race: "Race",
-  isolated: "Isolated fork",
-  split: "Split",
-};
+export const KIND_TITLES = { race: "Race", isolated: "Isolated fork", split: "Split" };
 
 const nameFiles = (paths: string[], shown = 5): string => oneLine(listSome(paths, shown), 400);
 
 export function describeTest({ result, exitCode, output, reaches }: TestRun, base?: TestRun): string {
   if (result === "not_run") return `could not run (${oneLine(output.slice(-200)) || `exit ${exitCode}`})`;
   if (result === "passed" && reaches === false) return "passed, but they do not reach this change";
-  const baseFails = base?.result === "failed" || base?.result === "timed_out";
-  if (result === "passed") return baseFails ? "passed (the base fails)" : "passed";
-  const context =
-    base?.result === "passed" ? ", a regression: the base passes" : base?.result === result ? ", as on the base" : "";
-  return `${result === "timed_out" ? "timed out" : `failed (${exitCode === null ? "killed" : `exit ${exitCode}`})`}${context}`;
+  if (result === "passed") return hasFailed(base) ? "passed (the base fails)" : "passed";
+  const ending = result === "timed_out" ? "timed out" : `failed (${exitCode === null ? "killed" : `exit ${exitCode}`})`;
+  if (base?.result === "passed") return `${ending}, a regression: the base passes`;
+  return base?.result === result ? `${ending}, as on the base` : ending;
 }
 
 export function describeNoTests({ id }: Race): string {
@@ -60,10 +42,8 @@ export function describeChangeSize(work: Work): string {
 
 export function nameChangedFiles({ change }: Work, shown: number): string {
   const unnamed = (change?.fileCount ?? 0) - shown;
-  return oneLine(
-    `${change?.firstFiles.slice(0, shown).join(", ") ?? ""}${unnamed > 0 ? ` and ${unnamed} more` : ""}`,
-    400,
-  );
+  const more = unnamed > 0 ? ` and ${unnamed} more` : "";
+  return oneLine(`${change?.firstFiles.slice(0, shown).join(", ") ?? ""}${more}`, 400);
 }
 
 /** Such as "2 files, +3 -1: a.ts, b.ts". */
@@ -85,7 +65,7 @@ export function describeDoubt(race: RaceRecord, work: Work | undefined, doubt: D
   if (doubt.part) return `part ${doubt.part}: ${describeDoubt(race, work, { ...doubt, part: undefined })}`;
   const files = "files" in doubt ? nameFiles(doubt.files) : "";
   const detail = "detail" in doubt ? doubt.detail : "";
-  const leftOut = wholeOf(race)?.leftOut.map(({ part }) => `part ${part}`) ?? [];
+  const leftOut = race.kind === "split" ? race.whole?.leftOut.map(({ part }) => `part ${part}`) : [];
   return {
     unfinished: `it did not finish (${detail}), so its work may be partial`,
     conflicts: `it conflicts with the working tree in ${files}`,
@@ -100,7 +80,7 @@ export function describeDoubt(race: RaceRecord, work: Work | undefined, doubt: D
     unseen: `the judge did not see all of it: ${detail}`,
     switched: detail,
     "tests-fail": `its tests ${work?.test ? describeTest(work.test, race.baseTest) : "failed"}`,
-    "leaves-out": `it leaves out ${listSome(leftOut, 10)}`,
+    "leaves-out": `it leaves out ${listSome(leftOut ?? [], 10)}`,
   }[doubt.kind];
 }
 
@@ -120,7 +100,7 @@ export function describeCulprits({ culprits }: Pick<Whole, "culprits">): string 
 
 /** The recommended attempt first, then the other candidates, then those that failed or changed nothing. */
 export function orderAttempts(race: Race): Attempt[] {
-  const order = race.kind === "split" ? [] : (race.decision?.order ?? []);
+  const order = verdictOf(race).decision?.order ?? [];
   const place = ({ number }: Attempt): number => (order.includes(number) ? order.indexOf(number) : order.length);
   return race.attempts.toSorted((a, b) => place(a) - place(b));
 }
@@ -136,10 +116,9 @@ export function countAttempts(race: Race): string {
 
 /** Such as "attempt 1 (a.ts), then attempt 2". */
 export function describeApplies(race: Race): string {
-  const applies = race.applies.map(
-    ({ work, files }) => `${nameWork(race, work)}${files ? ` (${nameFiles(files)})` : ""}`,
-  );
-  return applies.join(", then ");
+  return race.applies
+    .map(({ work, files }) => `${nameWork(race, work)}${files ? ` (${nameFiles(files)})` : ""}`)
+    .join(", then ");
 }
 
 export function describeTotal(race: Race): string {

@@ -1,49 +1,37 @@
+// Bringing a race's work into the user's files or onto a branch, and taking it back.
 import type { App } from "../../fork/app.ts";
 import { toRepoPaths } from "../../fork/change/paths.ts";
-import { assertMayApply, authorizeEdits, authorizeWrite, mayReadIn } from "../../fork/change/permissions.ts";
+import {
+  askToApply,
+  assertMayApply,
+  authorizeEdits,
+  authorizeWrite,
+  mayReadIn,
+} from "../../fork/change/permissions.ts";
 import { isByHand } from "../../fork/start/admit.ts";
 import { evaluate } from "../../host/rules.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
+import { present } from "../../util/lists.ts";
 import { oneLine } from "../../util/text.ts";
-import {
-  applyAttempt,
-  Conflict,
-  describeBranchSwitch,
-  type Repo,
-  summarizeDiff,
-  undoApply,
-} from "../../workspace/index.ts";
+import { summarizeDiff } from "../../workspace/git/diff.ts";
+import { applyAttempt, Conflict, createBranch, describeBranchSwitch, undoApply } from "../../workspace/index.ts";
+import type { Repo } from "../../workspace/types.ts";
 import type { Actor } from "../actor.ts";
 import { rangeOf } from "../change.ts";
 import { listDoubts } from "../doubts.ts";
 import { assertAtRest, type Located, pickSaved } from "../find.ts";
+import { judgeCommand } from "../permissions.ts";
 import { recordPick, recordUndo } from "../ratings.ts";
-import {
-  hasChanges,
-  listUnticked,
-  nameWork,
-  numberOf,
-  type Race,
-  type RankedRecord,
-  titleWork,
-  toWorkID,
-  type Work,
-} from "../record.ts";
+import type { Race, RankedRecord, Work } from "../record.ts";
+import { asWarning, hasChanges, isSingle, listUnticked, nameWork, numberOf, titleWork, toWorkID } from "../record.ts";
+import type { RunningRace } from "../running.ts";
 import { storeWhole } from "../split/merge.ts";
 import { RaceState } from "../state.ts";
 import { changeRace } from "../store.ts";
 import type { Doubt, Reason } from "../verdict/record.ts";
-import type { RaceOutcome } from "./outcome.ts";
+import type { RaceOutcome, RaceRequest } from "./outcome.ts";
 
-export interface ApplyRequest {
-  files?: string[];
-  /** No name in `files` counts as the user's word to take their uncommitted work away. */
-  keepUserWork?: boolean;
-  /** Takes back the race's applies first. */
-  swap?: boolean;
-  /** The user has seen what `listCautions` gives. */
-  confirmed?: boolean;
-}
+const SUBJECT_WIDTH = 72;
 
 /** What the user should know before some work is applied. */
 export async function listCautions(repo: Repo, race: Race, work: Work): Promise<Doubt[]> {
@@ -88,10 +76,11 @@ function mustWarnFirst(app: App, actor: Actor, { id }: Race, warning: string): b
 }
 
 /** A choice of the user's, made by hand or by their word to the agent. */
-export async function applyWork(app: App, actor: Actor, located: Located, request: ApplyRequest): Promise<RaceOutcome> {
+export async function applyWork(app: App, actor: Actor, located: Located, request: RaceRequest): Promise<RaceOutcome> {
   const { repo, race } = located;
+  const { id } = race;
   const { swap, keepUserWork } = request;
-  assertMayApply(actor, race.id);
+  assertMayApply(actor, id);
   const work = pickSaved(race, located.attempt);
   const about = { race, work: work.number };
   assertSomethingToApply(actor, race, work, request.files);
@@ -100,51 +89,36 @@ export async function applyWork(app: App, actor: Actor, located: Located, reques
   if (first?.kind === "switched" && !request.confirmed && mustWarnFirst(app, actor, race, first.detail))
     return { action: "switched", ...about, message: first.detail };
   const { from, saved } = await rangeOf(repo, race, work.number);
-  const files = request.files && toRepoPaths(repo, request.files, await summarizeDiff(repo, from, saved));
+  const named = request.files && toRepoPaths(repo, request.files, await summarizeDiff(repo, from, saved));
   const authorize = (paths: string[], takenAway: string[]): Promise<void> => {
     const force = takenAway.length > 0;
     const loss = force ? [`this takes away your uncommitted work in ${takenAway.join(", ")}`] : [];
     const warnings = [...loss, ...doubts.map((doubt) => actor.text.doubt(race, work, doubt))];
-    return authorizeWrite(app, repo, actor, {
-      id: race.id,
-      action: `apply ${nameWork(race, work.number)}`,
-      paths,
-      warnings,
-      force,
-    });
+    const action = `apply ${nameWork(race, work.number)}`;
+    return authorizeWrite(app, repo, actor, { id, action, paths, warnings, force });
   };
   const isOnTop = race.applies.length > 0 && !swap;
   // The parts of a split do not rival each other, so one goes on top of another.
   const isNextPart = race.kind === "split" && work.number !== "whole" && isOnTop;
-  const options = {
-    stage: app.options.race.stage,
-    files: files ?? (isNextPart ? ["."] : undefined),
-    swap,
-    keepUserWork,
-  };
+  const files = named ?? (isNextPart ? ["."] : undefined);
+  const options = { stage: app.options.race.stage, files, swap, keepUserWork, authorize };
   try {
-    const { paths, warnings, spared } = await applyAttempt(repo, race.id, numberOf(work.number), {
-      ...options,
-      authorize,
-    });
+    const { paths, warnings, spared } = await applyAttempt(repo, id, numberOf(work.number), options);
     if (race.kind !== "split" && work.number !== "whole")
-      await recordPick(app, race, work, files || isOnTop ? "mix" : "user");
+      await recordPick(app, race, work, named || isOnTop ? "mix" : "user");
     return { action: "apply", ...about, paths, warnings, spared, doubts };
   } catch (error) {
     if (!(error instanceof Conflict) || error.hunks.length === 0) throw error;
     const mayRead = mayReadIn(app, repo, actor.caller.rules);
-    return {
-      action: "conflict",
-      ...about,
-      message: error.message,
-      hunks: error.hunks.filter(({ path }) => mayRead(path)),
-    };
+    const hunks = error.hunks.filter(({ path }) => mayRead(path));
+    return { action: "conflict", ...about, message: error.message, hunks };
   }
 }
 
-/** `asked` must be what the latest apply brought, if it is given. */
-export async function undoWork(app: App, actor: Actor, located: Located, asked?: Work["number"]): Promise<RaceOutcome> {
+/** An attempt that is named must be the one that the latest apply brought. */
+export async function undoWork(app: App, actor: Actor, located: Located, request: RaceRequest): Promise<RaceOutcome> {
   const { repo, race } = located;
+  const asked = request.attempt;
   const latest = race.applies.at(-1)?.work;
   const name = nameWork(race, latest ?? 1);
   if (asked && latest && asked !== latest)
@@ -157,36 +131,69 @@ export async function undoWork(app: App, actor: Actor, located: Located, asked?:
   return { action: "undo", race, work: toWorkID(attempt), paths, warnings, stillApplied: race.applies.at(-2)?.work };
 }
 
-/** Once its call has returned, a race can ask nothing, and the chat may have changed its rules. */
-async function actorAfterCall({ host }: App, { caller, text }: Actor): Promise<Actor> {
-  const refusal = new Refusal("this chat asks before it edits, and the race ran in the background", "denied");
-  return { caller: await host.caller(caller.session.id), text, ask: () => Promise.reject(refusal) };
-}
-
 /** Under `auto` and `vote`, applies a winner that nothing casts doubt on. */
-export async function applyUnasked(
-  app: App,
-  repo: Repo,
-  race: Race<RankedRecord>,
-  starter: Actor,
-  background: boolean,
-): Promise<Race> {
+export async function applyUnasked({ app, repo, setup }: RunningRace, race: Race<RankedRecord>): Promise<Race> {
   const { select, stage } = app.options.race;
   const { decision, id } = race;
   const winner = race.attempts.find(({ number }) => number === decision?.recommended);
   if ((select !== "auto" && select !== "vote") || !winner || !decision || decision.reasons.length > 0) return race;
   const holdBack = (reason: Reason): Promise<Race> =>
     changeRace<RankedRecord>(repo, race, (record) => record.decision?.reasons.push(reason));
+  const ask = (): Promise<void> =>
+    Promise.reject(new Refusal("this chat asks before it edits, and the race ran in the background", "denied"));
   try {
-    const actor = background ? await actorAfterCall(app, starter) : starter;
+    // Once its call has returned, a race can ask nothing, and the chat may have changed its rules.
+    const actor = setup.background ? { caller: await app.host.caller(race.source), ask } : setup.actor;
     assertMayApply(actor, id);
     const [doubt] = await listCautions(repo, race, winner);
     if (doubt) return holdBack({ kind: "doubt", doubt });
     const authorize = (paths: string[]): Promise<void> => authorizeEdits(app, repo, actor, paths);
     const { warnings } = await applyAttempt(repo, id, winner.number, { stage, authorize });
     await recordPick(app, race, winner, select);
-    return changeRace<RankedRecord>(repo, race, ({ notes }) => notes.push(...warnings.map((one) => `warning: ${one}`)));
+    return changeRace<RankedRecord>(repo, race, ({ notes }) => notes.push(...warnings.map(asWarning)));
   } catch (error) {
     return holdBack({ kind: "failure", message: oneLine(messageOf(error), 1000) });
   }
+}
+
+function nameBranch(race: Race, { number }: Work): string {
+  const words = race.task.toLowerCase().match(/[a-z0-9]+/g) ?? [];
+  const parts = [...words.slice(0, 5), race.id.slice(-4), ...(number === "whole" || isSingle(race) ? [] : [number])];
+  return `fork/${parts.join("-").slice(-60).replace(/^-/, "")}`;
+}
+
+function writeCommitMessage({ kind, task, attempts }: Race, work: Work): string {
+  const write = (subject: string, ...body: (string | false | undefined)[]): string => {
+    const [sentence = subject] = subject.split(/(?<=[.!?])\s/);
+    return present([oneLine(sentence.replace(/\.$/, ""), SUBJECT_WIDTH), ...body]).join("\n\n");
+  };
+  if (work.number === "whole")
+    return write(task, work.merged.map((part) => `- ${oneLine(attempts[part - 1]?.approach ?? "")}`).join("\n"));
+  const { approach, summary, refines } = work;
+  // A refine's approach names another attempt, which means nothing in the project's history.
+  return kind === "split" ? write(approach || task, summary) : write(task, !refines && approach, summary);
+}
+
+/** A branch on the user's HEAD with an attempt's change. It needs what an apply needs, and git's own commands not denied. */
+export async function branchWork(app: App, actor: Actor, located: Located, request: RaceRequest): Promise<RaceOutcome> {
+  const { repo, race } = located;
+  const { caller } = actor;
+  const work = pickSaved(race, located.attempt);
+  const { number } = work;
+  const name = request.name ?? nameBranch(race, work);
+  assertMayApply(actor, race.id);
+  if (!hasChanges(work))
+    throw new Refusal(`${titleWork(race, number)} changed nothing, so there is nothing for a branch.`, "not-found");
+  const denied = ["git commit", `git branch ${name}`].find((command) => judgeCommand(caller.rules, command) === "deny");
+  if (denied)
+    throw new Refusal(`No branch was made: this chat's bash permission denies \`${oneLine(denied)}\`.`, "denied");
+  const { from, to } = await rangeOf(repo, race, number);
+  const paths = (await summarizeDiff(repo, from, to)).map((file) => file.path);
+  await authorizeEdits(app, repo, { caller }, paths);
+  const doubts = await listCautions(repo, race, work);
+  const action = `make the branch ${oneLine(name, 100)} from ${nameWork(race, number)}`;
+  const warnings = doubts.map((doubt) => actor.text.doubt(race, work, doubt));
+  await askToApply(actor, { id: race.id, action, paths, warnings });
+  const made = await createBranch(repo, race.id, numberOf(number), { name, message: writeCommitMessage(race, work) });
+  return { action: "branch", race, work: number, doubts, ...made };
 }

@@ -1,11 +1,11 @@
 import type { App } from "../../fork/app.ts";
 import { readDiff } from "../../fork/change/diff.ts";
-import type { Caller } from "../../host/types.ts";
 import { type FileChange, type Patch, readPatch, summarizeDiff } from "../../workspace/index.ts";
-import { rangeOf } from "../change.ts";
+import type { Actor } from "../actor.ts";
+import { type Range, rangeOf } from "../change.ts";
 import { type Located, pickSaved } from "../find.ts";
 import { titleWork, type WorkID } from "../record.ts";
-import type { RaceOutcome } from "./outcome.ts";
+import type { RaceOutcome, RaceRequest } from "./outcome.ts";
 
 const REVIEW_BYTES = 2_000_000;
 
@@ -13,7 +13,7 @@ const REVIEW_BYTES = 2_000_000;
 export type ReviewFile = FileChange & { takesAway?: "only" | "part" };
 
 /** The commits that a diff runs between. `saved` also has what the attempt took away of the user's work. */
-async function findRange({ repo, race, attempt }: Located, against?: WorkID): ReturnType<typeof rangeOf> {
+async function findRange({ repo, race, attempt }: Located, against?: WorkID): Promise<Range> {
   const range = await rangeOf(repo, race, pickSaved(race, attempt).number);
   if (against === undefined) return range;
   const { to: from } = await rangeOf(repo, race, pickSaved(race, against).number);
@@ -38,26 +38,20 @@ export async function listReviewFiles(located: Located, against?: WorkID): Promi
 /** The patch of one of those files. */
 export async function readReviewPatch(
   located: Located,
-  against: WorkID | undefined,
-  file: Pick<FileChange, "path" | "oldPath">,
+  { against, file }: { against?: WorkID; file: Pick<FileChange, "path" | "oldPath"> },
 ): Promise<Patch> {
   const { from, to, saved } = await findRange(located, against);
-  const read = (commit: string): Promise<Patch> =>
-    readPatch(located.repo, from, commit, { file, maxBytes: REVIEW_BYTES });
-  const patch = await read(to);
-  return patch.text || saved === to ? patch : read(saved);
+  const options = { file, maxBytes: REVIEW_BYTES };
+  const patch = await readPatch(located.repo, from, to, options);
+  return patch.text || saved === to ? patch : readPatch(located.repo, from, saved, options);
 }
 
-export async function diffWork(
-  app: App,
-  { rules }: Caller,
-  located: Located,
-  { against, files }: { against?: WorkID; files?: string[] },
-): Promise<RaceOutcome> {
+export async function diffWork(app: App, actor: Actor, located: Located, request: RaceRequest): Promise<RaceOutcome> {
   const { repo, race } = located;
+  const { against, files } = request;
   const work = pickSaved(race, located.attempt).number;
   const { from, to, saved } = await findRange(located, against);
   // A file that is named is shown as an apply of that file would bring it.
-  const request = { from, to: files ? saved : to, files, title: `${titleWork(race, work)} of ${race.id}` };
-  return { action: "diff", race, work, against, diff: await readDiff(app, repo, rules, request) };
+  const range = { from, to: files ? saved : to, files, title: `${titleWork(race, work)} of ${race.id}` };
+  return { action: "diff", race, work, against, diff: await readDiff(app, repo, actor.caller.rules, range) };
 }

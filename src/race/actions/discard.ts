@@ -1,14 +1,26 @@
-// Giving room back: one race, or every folder that holds no work.
+// Stopping a race, and giving room back: one race, or every worktree that holds no work.
 import type { App } from "../../fork/app.ts";
 import { askToApply, assertMayApply } from "../../fork/change/permissions.ts";
+import { isByHand } from "../../fork/start/admit.ts";
 import { Refusal } from "../../util/errors.ts";
 import { discardRace, measureRaceBytes, openRepo } from "../../workspace/index.ts";
 import { cleanFolders, measureFolders } from "../../workspace/pool/disk.ts";
 import type { Actor } from "../actor.ts";
-import { locate, surveyWorkspace, type Target } from "../find.ts";
+import { findRepo, type Located, locate, surveyWorkspace } from "../find.ts";
 import { releaseInstanceIn } from "../instances.ts";
 import { type Attempt, contains, hasChanges, listIgnored, type Race } from "../record.ts";
-import type { RaceOutcome } from "./outcome.ts";
+import type { RaceOutcome, RaceRequest } from "./outcome.ts";
+
+/** Stops a race or one attempt. */
+export async function stop(app: App, actor: Actor, { race, attempt }: Located): Promise<RaceOutcome> {
+  const running = app.registry.races.get(race.id);
+  if (!running) return { action: "stop", race, found: race.running ? "elsewhere" : "at rest" };
+  const work = attempt === "whole" ? undefined : attempt;
+  if (work && !race.attempts[work - 1]) throw new Refusal(`${race.id} has no attempt ${work}.`, "not-found");
+  running.stop({ status: "stopped", cause: `it was stopped by ${isByHand(actor) ? "the user" : "its parent"}` }, work);
+  if (!work) await running.ended;
+  return { action: "stop", race, work, found: "running" };
+}
 
 /** The attempts of which something is in the race alone. */
 function listUnapplied(race: Race): Attempt[] {
@@ -26,37 +38,28 @@ function listUnapplied(race: Race): Attempt[] {
 }
 
 /** Undefined for a race that is too damaged to read. */
-async function findDiscardable(app: App, { caller }: Actor, target: Target): Promise<Race | undefined> {
+async function findDiscardable(app: App, { caller }: Actor, target: RaceRequest): Promise<Race | undefined> {
   const located = await locate(app, caller.session.id, target).catch(async (error: unknown) => {
     if (!(await surveyWorkspace(app)).damaged.some(({ id }) => id === target.id)) throw error;
   });
   if (!located) return undefined;
   const { id, running, attempts } = located.race;
-  if (located.attempt !== undefined && attempts.length > 1)
-    throw new Refusal(
-      `Discarding drops every attempt of ${id}, not one. To do that, give its race_id alone.`,
-      "invalid",
-    );
+  const notOne = `Discarding drops every attempt of ${id}, not one. To do that, give its race_id alone.`;
+  if (located.attempt !== undefined && attempts.length > 1) throw new Refusal(notOne, "invalid");
   if (running) throw new Refusal(`${id} is still running. Stop it first.`, "busy");
   return located.race;
 }
 
 /** An agent asks before it drops work that is nowhere else, whichever chat the race is from. */
-export async function discard(app: App, actor: Actor, target: Target): Promise<RaceOutcome> {
+export async function discard(app: App, actor: Actor, target: RaceRequest): Promise<RaceOutcome> {
   if (!target.id) throw new Refusal("Give the race_id to discard.", "invalid");
   const race = await findDiscardable(app, actor, target);
   const id = race?.id ?? target.id;
-  const lost = race
-    ? listUnapplied(race).map((attempt) => actor.text.work(race, attempt))
-    : ["whatever it still holds"];
+  const lost = race ? listUnapplied(race).map((one) => actor.text.work(race, one)) : ["whatever it still holds"];
   if (actor.ask && lost.length > 0) {
     assertMayApply(actor, id);
-    await askToApply(actor, {
-      id,
-      action: "discard the unapplied work",
-      paths: lost,
-      warnings: ["this cannot be undone"],
-    });
+    const warnings = ["this cannot be undone"];
+    await askToApply(actor, { id, action: "discard the unapplied work", paths: lost, warnings });
     if (JSON.stringify((await findDiscardable(app, actor, target))?.commits) !== JSON.stringify(race?.commits))
       throw new Refusal(`Nothing was discarded: ${id} has new work since the user was asked.`, "conflict");
   }
@@ -66,8 +69,8 @@ export async function discard(app: App, actor: Actor, target: Target): Promise<R
 }
 
 /** Undefined outside a git repository. */
-export async function measureDisk({ host, registry }: App): Promise<{ bytes: number; freeable: number } | undefined> {
-  const repo = await openRepo(host.directory, registry).catch(() => undefined);
+export async function measureDisk(app: App): Promise<{ bytes: number; freeable: number } | undefined> {
+  const repo = await findRepo(app);
   if (!repo) return undefined;
   const [{ bytes, idleBytes }, stored] = await Promise.all([measureFolders(repo), measureRaceBytes(repo)]);
   return { bytes: bytes + stored, freeable: idleBytes };

@@ -1,46 +1,49 @@
-// What each action on a race comes to. It is plain JSON, so the terminal half gets it as it is.
+// What an action on a race is given, and what it comes to. Both are plain JSON, for the terminal half's sake.
+import { z } from "zod";
 import type { FilePatches } from "../../fork/change/patches.ts";
 import type { Race, WorkID } from "../record.ts";
 import type { Doubt } from "../verdict/record.ts";
 
-interface OnWork {
-  race: Race;
-  work: WorkID;
-}
+const workSchema = z.union([z.int().positive(), z.literal("whole")]);
 
-interface Moved extends OnWork {
-  /** Written or deleted. */
-  paths: string[];
-  warnings: string[];
-}
+export const requestSchema = z.object({
+  /** A race_id, or an attempt's task_id. */
+  id: z.string().optional(),
+  attempt: workSchema.optional(),
+  against: workSchema.optional(),
+  files: z.array(z.string()).min(1).optional(),
+  /** No name in `files` counts as the user's word to take their uncommitted work away. */
+  keepUserWork: z.boolean().optional(),
+  /** Takes back the race's applies first. */
+  swap: z.boolean().optional(),
+  /** The user has seen what `listCautions` gives. */
+  confirmed: z.boolean().optional(),
+  name: z.string().optional(),
+  prompt: z.string().optional(),
+  typedTestCommand: z.string().min(1).optional(),
+  testTimeoutSeconds: z.number().positive().max(86_400).optional(),
+  background: z.boolean().optional(),
+});
 
-export interface CheckoutOutcome extends OnWork {
-  action: "checkout";
-  directory: string;
-  reused: boolean;
-  /** The file that gives a shell its variables and ports. */
-  activate: string;
-  warnings: string[];
-}
+export type RaceRequest = z.infer<typeof requestSchema>;
+
+type OnWork<Action, More> = { action: Action; race: Race; work: WorkID } & More;
+
+/** `activate` is the file that gives a shell its variables and ports. */
+type Checkout = { directory: string; reused: boolean; activate: string; warnings: string[] };
+export type CheckoutOutcome = OnWork<"checkout", Checkout>;
 
 export type RaceOutcome =
   | { action: "show"; race: Race }
   | { action: "started"; race: Race; round: "check" | "refine" }
-  | (OnWork & { action: "diff"; against?: WorkID; diff: FilePatches })
+  | OnWork<"diff", { against?: WorkID; diff: FilePatches }>
   /** In the `spared` files the change took uncommitted work away, and the apply did not. */
-  | (Moved & { action: "apply"; doubts: Doubt[]; spared: string[] })
+  | OnWork<"apply", { paths: string[]; warnings: string[]; doubts: Doubt[]; spared: string[] }>
   /** After these two nothing was applied. The hunks are those that the chat may read. */
-  | (OnWork & { action: "conflict"; message: string; hunks: { path: string; text: string }[] })
-  | (OnWork & { action: "switched"; message: string })
-  | (Moved & { action: "undo"; stillApplied?: WorkID })
-  | (OnWork & {
-      action: "branch";
-      name: string;
-      commit: string;
-      dependsOn: string[];
-      leftOut: string[];
-      doubts: Doubt[];
-    })
+  | OnWork<"conflict", { message: string; hunks: { path: string; text: string }[] }>
+  | OnWork<"switched", { message: string }>
+  | OnWork<"undo", { paths: string[]; warnings: string[]; stillApplied?: WorkID }>
+  | OnWork<"branch", { name: string; commit: string; dependsOn: string[]; leftOut: string[]; doubts: Doubt[] }>
   | CheckoutOutcome
   | { action: "stop"; race: Race; work?: number; found: "running" | "elsewhere" | "at rest" }
   | { action: "discard"; id: string; lost: string[]; wasApplied: boolean }

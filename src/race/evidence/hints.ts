@@ -1,5 +1,6 @@
-// What the user can do about a failure that may come from working in a copy. None of it blames or clears the code.
+// What the user can do about a failure that may come from working in a worktree. None of it blames or clears the code.
 import path from "node:path";
+import { present } from "../../util/lists.ts";
 import { escapeRegExp, formatDuration, listSome, oneLine } from "../../util/text.ts";
 import { type SandboxKind, sandboxKind } from "../environment/sandbox.ts";
 import type { Commands } from "../permissions.ts";
@@ -15,11 +16,11 @@ const WAY_OUT = 'or set race.sandbox to "off"';
 const UNAPPROVED: [RegExp, string][] = [
   [
     /\.envrc is blocked/,
-    "direnv has not approved this .envrc at the copy's path. To approve it there, put `direnv allow` in race.setupCommand",
+    "direnv has not approved this .envrc at the worktree's path. To approve it there, put `direnv allow` in race.setupCommand",
   ],
   [
     /\bmise\b[\s\S]*\b(not trusted|untrusted)/,
-    "mise does not trust the copy's path. To trust it, put `mise trust` in race.setupCommand",
+    "mise does not trust the worktree's path. To trust it, put `mise trust` in race.setupCommand",
   ],
   [
     /detected dubious ownership/,
@@ -27,14 +28,14 @@ const UNAPPROVED: [RegExp, string][] = [
   ],
   [
     /\b(not (been )?(trusted|approved|authori[sz]ed|whitelisted)|untrusted)\b/i,
-    "a tool that you approved for your folder may refuse the copy, which is at another path. Put its command for approving a folder in race.setupCommand",
+    "a tool that you approved for your folder may refuse the worktree, which is at another path. Put its command for approving a folder in race.setupCommand",
   ],
 ];
 const SANDBOXED: Record<SandboxKind, [RegExp, string][]> = {
   bubblewrap: [
     [
       /Read-only file system|\bEROFS\b/,
-      `the sandbox keeps your Python environment, the folders beside your tree and other copies from being written. Write elsewhere, ${WAY_OUT}`,
+      `the sandbox keeps your Python environment, the folders beside your tree and other worktrees from being written. Write elsewhere, ${WAY_OUT}`,
     ],
     [
       /no new privileges|must be (owned by uid 0|setuid root)/,
@@ -63,11 +64,11 @@ export function explainOutput(text: string, sandbox: SandboxKind | undefined): s
   return tables.flatMap((known) => known.find(([said]) => said.test(text))?.[1] ?? []);
 }
 
-export interface Circumstances {
+interface Circumstances {
   commands: Commands;
-  /** The user's ignored files that are not in the copy. */
+  /** The user's ignored files that are not in the worktree. */
   leftOut: string[];
-  /** Whether the copy has a file, now that the tests have run. */
+  /** Whether the worktree has a file, now that the tests have run. */
   isThere(file: string): boolean;
   /** Absent for the base. */
   attempt?: Work;
@@ -84,28 +85,25 @@ export function listHints(test: TestRun, circumstances: Circumstances): string[]
   const suspects = attempt ? mentioned : [...new Set([...mentioned, ...leftOut])];
   const lacksPackage = attempt !== undefined && MISSING_PACKAGE.test(text);
   const declares = attempt?.change?.firstFiles.some((file) => MANIFEST.test(file));
+  const packageHint = declares
+    ? !commands.setup &&
+      "what an attempt installs is not part of its change. To test with new dependencies, install them in race.setupCommand"
+    : "a package that an attempt installs by hand is not part of its change, and this change declares none";
   const ignored = listIgnored({ ignored: attempt?.ignored, test });
-  const hints = [
+  return present([
     result === "timed_out" &&
-      `the tests were stopped at the time limit of ${formatDuration(commands.testTimeoutMs)}, and a copy builds from nothing. Allow more with --timeout <seconds> on /race or /forks check, or with race.testTimeoutSeconds`,
+      `the tests were stopped at the time limit of ${formatDuration(commands.testTimeoutMs)}, and a worktree builds from nothing. Allow more with --timeout <seconds> on /race or /forks check, or with race.testTimeoutSeconds`,
     ignored.length > 0 &&
       `the tests ran without ${name(ignored)}, which it wrote but git ignores. If they belong to the change, take them out of .gitignore`,
     suspects.length > 0 &&
-      `the copy lacks these git-ignored files: ${name(suspects)}. If the tests need one, list it in .worktreeinclude, or make it in race.setupCommand`,
-    lacksPackage &&
-      !declares &&
-      "a package that an attempt installs by hand is not part of its change, and this change declares none",
-    lacksPackage &&
-      declares &&
-      !commands.setup &&
-      "what an attempt installs is not part of its change. To test with new dependencies, install them in race.setupCommand",
+      `the worktree lacks these git-ignored files: ${name(suspects)}. If the tests need one, list it in .worktreeinclude, or make it in race.setupCommand`,
+    lacksPackage && packageHint,
     !attempt &&
       LEAVES_THE_TREE.test(text) &&
-      "the copy lies outside the workspace, so of the paths that leave the repository only ../name leads to the same place",
+      "the worktree lies outside the workspace, so of the paths that leave the repository only ../name leads to the same place",
     ...explainOutput(text, commands.sandbox ? sandboxKind(platform) : undefined),
     !attempt &&
       result === "not_run" &&
-      "the command runs in a copy, by the system's shell: aliases and shell functions are not there",
-  ];
-  return hints.filter((hint) => typeof hint === "string");
+      "the command runs in a worktree, by the system's shell: aliases and shell functions are not there",
+  ]);
 }

@@ -4,6 +4,7 @@ import path from "node:path";
 import { z } from "zod";
 import type { App } from "../../fork/app.ts";
 import { parseJson } from "../../util/json.ts";
+import { tryOr } from "../../util/try-or.ts";
 import type { Repo } from "../../workspace/index.ts";
 
 const LOCK_FILES = {
@@ -18,17 +19,8 @@ const packageSchema = z
   .object({ packageManager: z.string(), scripts: z.object({ test: z.string().optional() }) })
   .partial();
 
-/** A file or folder that cannot be read says nothing. */
-function orNothing<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 const readText = (folder: string, name: string): string =>
-  orNothing(() => new TextDecoder().decode(readFileSync(path.join(folder, name)))) ?? "";
+  tryOr("", () => new TextDecoder().decode(readFileSync(path.join(folder, name))));
 const readPackage = (folder: string): z.infer<typeof packageSchema> =>
   packageSchema.safeParse(parseJson(readText(folder, "package.json"))).data ?? {};
 const has = (folder: string, name: string): boolean => existsSync(path.join(folder, name));
@@ -46,10 +38,9 @@ function findScriptCommand(folder: string, folders: string[]): string | undefine
 }
 
 function findPytestCommand(folder: string): string | undefined {
-  const names = [".", "test", "tests"].flatMap(
-    (name) =>
-      orNothing(() => readdirSync(path.join(folder, name), { recursive: name !== ".", encoding: "utf8" })) ?? [],
-  );
+  const list = (name: string, recursive: boolean): string[] =>
+    tryOr([], () => readdirSync(path.join(folder, name), { recursive, encoding: "utf8" }));
+  const names = [...list(".", false), ...list("test", true), ...list("tests", true)];
   const isConfigured = PYTEST_SETTINGS.some((name) => /^\[(tool[.:])?pytest\b/m.test(readText(folder, name)));
   if (!isConfigured && !names.some((name) => PYTEST_FILE.test(path.basename(name)))) return undefined;
   const virtualenv = [".venv", "venv"].find((name) => has(folder, `${name}/bin/pytest`));
@@ -69,10 +60,7 @@ function findMakeCommand(folder: string): string | undefined {
 }
 
 /** The user's `race.testCommand`, where "" means none, or else that of the nearest project at or above the opened folder. */
-export function findTestCommand(
-  { options }: Pick<App, "options">,
-  repo: Pick<Repo, "root" | "prefix">,
-): string | undefined {
+export function findTestCommand({ options }: App, repo: Repo): string | undefined {
   if (options.race.testCommand !== undefined) return options.race.testCommand || undefined;
   const steps = repo.prefix.split("/").filter(Boolean);
   const ups = Array.from({ length: steps.length + 1 }, (_, count) => "../".repeat(count));

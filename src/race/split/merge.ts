@@ -1,40 +1,31 @@
 // A split's finished parts, merged in order. This touches the store alone.
-import { mergeChange, type Repo, setAttemptBase, setAttemptCommit } from "../../workspace/index.ts";
-import { describeChange, placeOn, rangeOf } from "../change.ts";
-import {
-  isFinished,
-  listUnticked,
-  numberOf,
-  type Omission,
-  type Race,
-  type SplitRecord,
-  type Whole,
-} from "../record.ts";
-import { changeRace } from "../store.ts";
+import { type Repo, setAttemptBase, setAttemptCommit } from "../../workspace/index.ts";
+import { describeChange, placeOn } from "../change.ts";
+import type { Omission, Race, SplitRecord, Whole } from "../record.ts";
+import { isFinished, listUnticked, numberOf } from "../record.ts";
+import { changeRace, toRace } from "../store.ts";
 
 type Split = Race<SplitRecord>;
 type Merged = Pick<Whole, "merged" | "leftOut"> & { commit: string };
 
 const WHOLE = numberOf("whole");
 
-async function explainConflict(
+/** Names what a part conflicts with, where that is the tree, or one of the `merged` parts alone. */
+async function blame(
   repo: Repo,
   split: Split,
   onto: string,
-  conflict: Omission,
+  part: number,
   merged: number[],
-): Promise<Omission> {
-  const { part } = conflict;
+): Promise<Partial<Omission>> {
   const alone = await placeOn(repo, split, part, onto);
   if (alone.conflicts.length > 0 && split.attempts[part - 1]?.refines === undefined)
-    return { part, reason: "conflicts-with-tree", files: alone.conflicts };
-  const { from, to } = await rangeOf(repo, split, part);
+    return { reason: "conflicts-with-tree", files: alone.conflicts };
   for (const rival of merged) {
-    const { commit } = await placeOn(repo, split, rival, onto);
-    const { conflicts } = await mergeChange(repo, { onto: commit, from, to });
-    if (conflicts.length > 0) return { ...conflict, rival, files: conflicts };
+    const { conflicts } = await placeOn(repo, split, part, (await placeOn(repo, split, rival, onto)).commit);
+    if (conflicts.length > 0) return { rival, files: conflicts };
   }
-  return conflict;
+  return {};
 }
 
 /** Puts `parts` on a commit one after another. One that conflicts is left out, and the rest still land. */
@@ -43,7 +34,8 @@ export async function mergeParts(repo: Repo, split: Split, onto: string, parts: 
   for (const part of parts) {
     const { commit, conflicts: files } = await placeOn(repo, split, part, result.commit);
     const conflict: Omission = { part, reason: "conflicts-with-parts", files };
-    if (files.length > 0) result.leftOut.push(await explainConflict(repo, split, onto, conflict, result.merged));
+    if (files.length > 0)
+      result.leftOut.push({ ...conflict, ...(await blame(repo, split, onto, part, result.merged)) });
     else Object.assign(result, { commit, merged: [...result.merged, part] });
   }
   return result;
@@ -53,7 +45,7 @@ export async function mergeParts(repo: Repo, split: Split, onto: string, parts: 
 export async function mergeWhole(
   repo: Repo,
   split: Split,
-  onto = split.bases[WHOLE] ?? split.base,
+  onto: string,
   unticked = listUnticked(split),
 ): Promise<Whole> {
   const { id, attempts, whole: before } = split;
@@ -69,19 +61,13 @@ export async function mergeWhole(
     return status === "done" ? conflicting.filter((one) => one.part === part) : [{ part, reason: "unfinished" }];
   });
   await setAttemptBase(repo, id, WHOLE, onto);
-  await setAttemptCommit(repo, id, WHOLE, commit);
-  const change = await describeChange(
-    repo,
-    { ...split, bases: { [WHOLE]: onto }, commits: { [WHOLE]: commit } },
-    "whole",
-  );
-  const same = before?.change?.tree === change.tree ? before : undefined;
-  const known = { test: same?.test, culprits: same?.culprits };
-  return { number: "whole", status: "done", notes: [], change, merged, leftOut, ...known };
+  const change = await describeChange(repo, toRace(await setAttemptCommit(repo, id, WHOLE, commit)), "whole");
+  const { test, culprits } = before?.change?.tree === change.tree ? before : {};
+  return { number: "whole", status: "done", notes: [], change, merged, leftOut, test, culprits };
 }
 
 /** For a split at rest. */
 export async function storeWhole(repo: Repo, split: Split, unticked?: number[]): Promise<Split> {
-  const whole = await mergeWhole(repo, split, undefined, unticked);
+  const whole = await mergeWhole(repo, split, split.bases[WHOLE] ?? split.base, unticked);
   return changeRace(repo, split, (record: SplitRecord) => Object.assign(record, { whole }));
 }

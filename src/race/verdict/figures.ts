@@ -51,11 +51,8 @@ export function formatFigure(figure: number): string {
 /** Such as "-25%" or "+0.4%". */
 export function formatChange(share: number): string {
   const percent = Math.abs(share) * 100;
-  const digits =
-    percent < 10
-      ? Number(percent.toPrecision(2))
-      : percent > 99 && percent < 100
-        ? percent.toFixed(1)
-        : Math.round(percent);
+  // Not rounded up to 100, which would say that nothing is left.
+  const large = percent > 99 && percent < 100 ? percent.toFixed(1) : Math.round(percent);
+  const digits = percent < 10 ? Number(percent.toPrecision(2)) : large;
   return `${share < 0 ? "-" : "+"}${digits}%`;
 }

@@ -1,25 +1,45 @@
-// The choice of a winner, as a pure function of the evidence. docs/judging.md explains the order.
-import { type CandidateFacts, type Evidence, listContenders, outdoes, type Standing, TIERS } from "./evidence.ts";
-import { figureOf, median } from "./figures.ts";
-import { assessWinner } from "./gate.ts";
-import type { Decision } from "./record.ts";
+// The choice of a winner and how sure it is, as a pure function of the evidence. docs/judging.md explains the order.
+import type { TestRun } from "../record.ts";
+import { figureOf, isClearlyBetter, median } from "./figures.ts";
+import type { Decision, Doubt, Goal, Measure, Pass, Reason, RivalRun } from "./record.ts";
+
+/** Worse as it grows. Tests that do not reach a change count as no tests. */
+const TIERS = { passed: 0, untested: 1, failed: 2 };
+/** With passes that agree, it takes a lead of 1.25 points with tests, and 3.75 without. No real judge has calibrated it. */
+const CONFIDENCE_THRESHOLD = 0.7;
+const DECISIVE_LEAD = 5;
+
+/** One distinct change. */
+export interface CandidateFacts {
+  /** Every attempt that made exactly this change. The first speaks for all. */
+  attempts: number[];
+  /** Absent when the race has no test command. */
+  test?: TestRun["result"];
+  /** False once its tests are known to pass with its files spoiled. */
+  reaches?: boolean;
+  measure?: Measure;
+  /** A pass of the judge counts only if every candidate has it. */
+  passes: Pass[];
+  /** What stops an automatic apply of it, however it ranks. */
+  doubts: Doubt[];
+  patch: string;
+}
+
+export interface Evidence {
+  candidates: CandidateFacts[];
+  /** Why there are no scores. */
+  judgeProblem?: Reason;
+  minScore: number;
+  goal?: { better: Goal["better"]; base?: Measure };
+  rivals?: RivalRun[];
+}
+
+/** `score` is the median of `scores`. */
+type Standing = CandidateFacts & { number: number; tier: number; scores: number[]; score: number; likeness: number };
 
 function changedWords(patch: string): Set<string> {
   const lines = patch.split("\n").filter((line) => line[0] === "+" || line[0] === "-");
   return new Set(lines.flatMap((line) => (line.slice(1).match(/\w+|[^\w\s]+/g) ?? []).map((word) => line[0] + word)));
-}
-
-/** How much each candidate has in common with all the other attempts. An identical attempt counts 1. */
-function likeness(candidates: CandidateFacts[]): number[] {
-  const words = candidates.map(({ patch }) => changedWords(patch));
-  return words.map((own, index) =>
-    words.reduce((sum, other, otherIndex) => {
-      const support = candidates[otherIndex]?.attempts.length ?? 0;
-      if (otherIndex === index) return sum + support - 1;
-      const shared = [...own].filter((word) => other.has(word)).length;
-      return sum + (support * shared) / Math.max(1, own.size + other.size - shared);
-    }, 0),
-  );
 }
 
 function tierOf({ test, reaches }: CandidateFacts): number {
@@ -27,50 +47,134 @@ function tierOf({ test, reaches }: CandidateFacts): number {
   return test === undefined || reaches === false ? TIERS.untested : TIERS.passed;
 }
 
+function listStandings(candidates: CandidateFacts[]): Standing[] {
+  const passCount = Math.min(...candidates.map(({ passes }) => passes.length));
+  const all = candidates.map((candidate) => ({ ...candidate, words: changedWords(candidate.patch) }));
+  return all.map((one) => {
+    const overlap = ({ words }: typeof one): number =>
+      words === one.words ? 1 : words.intersection(one.words).size / Math.max(1, words.union(one.words).size);
+    // How much it has in common with all attempts. Rounded, so that the order of a sum's terms decides nothing.
+    const likeness = Math.round(all.reduce((sum, other) => sum + other.attempts.length * overlap(other), 0) * 1e6);
+    const scores = one.passes.slice(0, passCount).map(({ score }) => score);
+    return { ...one, number: one.attempts[0] ?? 0, tier: tierOf(one), scores, score: median(scores), likeness };
+  });
+}
+
+/** Any figure beats none. */
+function hasBetterFigure({ goal }: Evidence, one: Standing, other: Standing): boolean {
+  if (!goal || !one.measure?.figures.length) return false;
+  return !other.measure?.figures.length || isClearlyBetter(one.measure, other.measure, goal.better);
+}
+
+/** Those of the best tier whose figure none of the others beats. The judge chooses among them. */
+function listContenders(evidence: Evidence, standings: Standing[]): Standing[] {
+  const best = Math.min(...standings.map(({ tier }) => tier));
+  const peers = standings.filter(({ tier }) => tier === best);
+  return peers.filter((one) => !peers.some((other) => hasBetterFigure(evidence, other, one)));
+}
+
+/** Whether `one` passes the tests of `other`, while `other` fails those of `one`. */
+function outdoes({ rivals = [] }: Evidence, one: Standing, other: Standing): boolean {
+  const resultOf = (candidate: Standing, author: Standing): RivalRun["result"] | undefined =>
+    rivals.find((run) => run.candidate === candidate.number && run.author === author.number)?.result;
+  // Tests that only their author can load are tied to its names. Once a third candidate passes them, they are not.
+  const isPortable = rivals.some((run) => run.author === one.number && run.result === "passed");
+  const result = resultOf(other, one);
+  return resultOf(one, other) === "passed" && (result === "failed" || (result === "not_loaded" && isPortable));
+}
+
 /** Neither a tie in figures nor the rivals' tests are transitive, so the best is picked, again and again, not sorted. */
-function pickBest(evidence: Evidence, standings: Standing[]): Standing | undefined {
+function putInOrder(evidence: Evidence, standings: Standing[]): Standing[] {
   const contenders = listContenders(evidence, standings);
   const top = Math.max(...contenders.map(({ score }) => score));
   const tied = contenders.filter(({ score }) => score === top);
   const defeats = (one: Standing): number => tied.filter((other) => outdoes(evidence, other, one)).length;
-  const cost = ({ measure }: Standing): number =>
-    (figureOf(measure) ?? 0) * (evidence.goal?.better === "higher" ? -1 : 1);
-  return tied.sort(
+  const sign = evidence.goal?.better === "higher" ? -1 : 1;
+  const cost = ({ measure }: Standing): number => (figureOf(measure) ?? 0) * sign;
+  const [best] = tied.toSorted(
     (a, b) => defeats(a) - defeats(b) || cost(a) - cost(b) || b.likeness - a.likeness || a.number - b.number,
-  )[0];
+  );
+  const rest = standings.filter((one) => one !== best);
+  return best ? [best, ...putInOrder(evidence, rest)] : [];
 }
 
-function orderCandidates(evidence: Evidence): Standing[] {
-  const alike = likeness(evidence.candidates);
-  let left = evidence.candidates.map((candidate, index): Standing => {
-    const scores = evidence.passes.map((pass) => pass[index] ?? 0);
-    const places = evidence.places?.map((pass) => pass[index] ?? 0) ?? [];
-    const [number = 0] = candidate.attempts;
-    // Rounded, so that the order of a sum's terms decides nothing.
-    const likeness = Math.round((alike[index] ?? 0) * 1e6);
-    return { ...candidate, number, tier: tierOf(candidate), scores, places, score: median(scores), likeness };
+const listPassesWon = ({ scores, passes }: Standing, rivals: Standing[]): Pass[] =>
+  passes.slice(0, scores.length).filter(({ score }, at) => rivals.every((rival) => score > (rival.scores[at] ?? 0)));
+
+/** A winner with no rivals goes by its own score, and by how far its passes lie apart. */
+function measureConfidence(winner: Standing, rivals: Standing[]): Decision["confidence"] {
+  const { score, scores, tier } = winner;
+  if (scores.length === 0) return undefined;
+  const isSole = rivals.length === 0;
+  const lead = score - Math.max(...rivals.map((rival) => rival.score));
+  const qualitySpread = isSole ? score / 10 : Math.min(1, lead / DECISIVE_LEAD);
+  const testPassRatio = tier === TIERS.passed ? 1 : 0.5;
+  const internalConsistency = isSole
+    ? 1 - (Math.max(...scores) - Math.min(...scores)) / 10
+    : Math.max(0, listPassesWon(winner, rivals).length - 1) / Math.max(1, scores.length - 1);
+  const total = 0.4 * qualitySpread + 0.4 * testPassRatio + 0.2 * internalConsistency;
+  return { total: Math.round(total * 1000) / 1000, qualitySpread, testPassRatio, internalConsistency };
+}
+
+/** The winner won in one place only, or every pass gave each place the same score, whoever stood there. */
+function followsPosition({ candidates }: Evidence, { scores }: Standing, won: Pass[]): boolean {
+  const byPlace = scores.map((_, at) => {
+    const pass = candidates.flatMap(({ passes }) => passes[at] ?? []);
+    return pass.map((_, place) => pass.find((one) => one.place === place)?.score).join();
   });
-  const order: Standing[] = [];
-  for (let best = pickBest(evidence, left); best; best = pickBest(evidence, left)) {
-    order.push(best);
-    left = left.filter((one) => one !== best);
-  }
-  return order;
+  return scores.length > 1 && (new Set(won.map(({ place }) => place)).size < 2 || new Set(byPlace).size < 2);
+}
+
+function doubtLead(evidence: Evidence, winner: Standing, rivals: Standing[], value: number): Reason | undefined {
+  const won = listPassesWon(winner, rivals);
+  if (rivals.some(({ score }) => score === winner.score)) return { kind: "tie" };
+  if (won.length * 2 <= winner.scores.length) return { kind: "passes-disagree" };
+  if (rivals.length > 0 && followsPosition(evidence, winner, won)) return { kind: "by-position" };
+  return value < CONFIDENCE_THRESHOLD ? { kind: "low-confidence", value, least: CONFIDENCE_THRESHOLD } : undefined;
+}
+
+function doubtFigure({ goal }: Evidence, { measure }: Standing): Reason | undefined {
+  if (!goal) return undefined;
+  if (!measure?.figures.length) return { kind: "no-figure" };
+  if (!goal.base?.figures.length) return { kind: "no-base-figure" };
+  return isClearlyBetter(measure, goal.base, goal.better) ? undefined : { kind: "no-better" };
+}
+
+/** How sure the recommendation is, and why it may not be applied unasked. */
+function assess(evidence: Evidence, winner: Standing, others: Standing[]): Pick<Decision, "confidence" | "reasons"> {
+  const { judgeProblem = { kind: "no-judge" }, minScore } = evidence;
+  // A candidate that lost on its figure is out, as one that fails the tests is, whatever the judge thought of it.
+  const rivals = listContenders(evidence, [winner, ...others]).filter((other) => other !== winner);
+  const confidence = measureConfidence(winner, rivals);
+  const inTheRunning = others.filter(({ tier }) => tier !== TIERS.failed);
+  const stronger = inTheRunning.find((other) => outdoes(evidence, other, winner));
+  const wouldLead = (other: Standing): boolean =>
+    hasBetterFigure(evidence, other, winner) ||
+    (!hasBetterFigure(evidence, winner, other) && other.score >= winner.score);
+  const unreached = inTheRunning.find((other) => other.tier > winner.tier && wouldLead(other));
+  const reasons: (Reason | false | undefined)[] = [
+    confidence ? doubtLead(evidence, winner, rivals, confidence.total) : judgeProblem,
+    confidence && winner.score < minScore && { kind: "low-score", value: winner.score, least: minScore },
+    doubtFigure(evidence, winner),
+    others.some(({ test }) => test === "not_run") && { kind: "some-untested" },
+    stronger && { kind: "outdone", rival: stronger.number },
+    unreached && { kind: "unreached-rival", rival: unreached.number },
+    ...winner.doubts.map((doubt): Reason => ({ kind: "doubt", doubt })),
+  ];
+  return { confidence, reasons: reasons.filter((reason) => typeof reason === "object") };
 }
 
 export function rankCandidates(evidence: Evidence): Decision {
-  const standings = orderCandidates(evidence);
+  const standings = putInOrder(evidence, listStandings(evidence.candidates));
   const order = standings.flatMap(({ attempts }) => attempts);
   const [winner, ...others] = standings;
   if (!winner) return { order, reasons: [{ kind: "none-finished" }], noneGood: true };
   if (winner.tier === TIERS.failed) {
     // Of a change whose tests could not run, nothing bad is known.
-    const isUnknown = standings.some(({ test }) => test === "not_run");
-    return isUnknown
-      ? { order, reasons: [{ kind: "none-tested" }] }
-      : { order, reasons: [{ kind: "none-passes" }], noneGood: true };
+    if (standings.some(({ test }) => test === "not_run")) return { order, reasons: [{ kind: "none-tested" }] };
+    return { order, reasons: [{ kind: "none-passes" }], noneGood: true };
   }
   const isGood = ({ tier, score }: Standing): boolean => tier !== TIERS.failed && score >= evidence.minScore;
-  const noneGood = (evidence.passes.length > 0 && !standings.some(isGood)) || undefined;
-  return { order, recommended: winner.number, ...assessWinner(evidence, winner, others), noneGood };
+  const noneGood = (winner.scores.length > 0 && !standings.some(isGood)) || undefined;
+  return { order, recommended: winner.number, ...assess(evidence, winner, others), noneGood };
 }

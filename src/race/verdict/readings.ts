@@ -1,7 +1,15 @@
-// From single runs of the measuring command to figures that can be compared.
-import type { Printed } from "./last-number.ts";
+// From what a measuring command printed to figures that can be compared.
+import { stripControls } from "../../util/text.ts";
 import type { Measure } from "./record.ts";
-import { convert, isKnownUnit } from "./units.ts";
+
+interface Printed {
+  /** Not finite if it printed NaN or Infinity. */
+  value: number;
+  /** The word after it, known or not. */
+  unit?: string;
+  /** What it printed, if that could be read in two ways. */
+  unclear?: string;
+}
 
 /** What the runs on one tree gave. */
 export interface Series {
@@ -10,6 +18,135 @@ export interface Series {
   warmUp?: number;
   /** Why its last run gave nothing. It is not run again. */
   problem?: string;
+}
+
+const BANNERS = /^> .+\n> .+$|^yarn run v.*\n\$ .*$|^Done in [\d.]+m?s\.$|^g?make(\[\d+\])?: .*$/gm;
+const CHATTER = /^.*(warn|deprecat|notice).*$|^(\$|go:) .*$|^ +(Compiling|Finished|Running|Download\w+|Locking) .*$/gim;
+const VERSIONS = /(?<![\d.])(?!\d{1,3}(\.\d{3}){2,}\b)\d+(\.\d+){2,}([-+][\w.]+)?|\bversion:? [\d.]+/gi;
+/** A time of day has two digits for its hour, and a date, "at" or a bracket before it, or a zone after it. */
+const DATES =
+  /(\b\d{4}-\d\d-\d\d[T ]|\bat |\[)\d\d:\d\d(:[\d.]+)?(Z|[-+][\d:]+)?(, \d\d:\d\d:\d\d)?|\b\d{4}-\d\d-\d\d|\b\d\d?:\d\d(:\d\d)? ?([AP]M|UTC|GMT)\b/gi;
+const DEVIATION = / ?(±|\+\/-) *[\d.,]+ ?(%|\p{L}+(\/\p{L}+)?)?/gu;
+/** Such as `1:05.20` and `1:02:03`. */
+const CLOCK = /(?<![\w.:])\d+(:[0-5]\d){1,2}([.,]\d+)?(?![\d:])/g;
+const TIME_PART = String.raw`(\d+(?:[.,]\d+)?) ?(d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|ms)(?![a-z/])`;
+/** Such as `1m30.5s` and `1 h 5 min`. */
+const TIME_IN_PARTS = new RegExp(String.raw`(?<![\w.,])${TIME_PART}(?: ?${TIME_PART}){1,4}`, "g");
+/** Digits, with whatever may group them. Not those in a name, such as `p95`, `v20.1` or `utf-8`. */
+const NUMBER =
+  /(?<![\w@]|\w\.|[A-Za-z]-)([-−]?(?:\d{1,3}(?: \d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,_'’\u00a0\u202f\u2009]\d+)*|(?<!\.)\.\d+)(?:[eE][-+]?\d+)?|(?:NaN|nan|-?Infinity|-?inf)\b)/g;
+/** The rest of a hash or of a file's name. */
+const REST_OF_NAME = /^([A-Za-z]+\d|\.[A-Za-z])/;
+
+/**
+ * Tools such as `du -h` and `hyperfine` pick the unit to suit the figure, so figures are compared in one. These are each
+ * unit's spellings, and its size in the first of its kind. Case matters only where it tells two apart.
+ */
+const KINDS: [spelling: RegExp, size: number][][] = [
+  [
+    [/^(ns|nsecs?|nanoseconds?)$/i, 1],
+    [/^([uµμ]s|[uµμ]secs?|microseconds?)$/i, 1e3],
+    [/^(ms|msecs?|millis|milliseconds?)$/i, 1e6],
+    [/^(s|secs?|seconds?)$/i, 1e9],
+    [/^(m|[Mm]ins?|[Mm]inutes?)$/, 6e10],
+    [/^(h|hrs?|hours?)$/i, 3.6e12],
+    [/^(d|days?)$/, 8.64e13],
+  ],
+  [
+    [/^(B|[Bb]ytes?)$/, 1],
+    [/^(kb|kbytes?|kilobytes?)$/i, 1e3],
+    [/^(mb|mbytes?|megabytes?)$/i, 1e6],
+    [/^(gb|gbytes?|gigabytes?)$/i, 1e9],
+    [/^tb$/i, 1e12],
+    [/^kib?$/i, 2 ** 10],
+    [/^mib?$/i, 2 ** 20],
+    [/^gib?$/i, 2 ** 30],
+    [/^tib?$/i, 2 ** 40],
+  ],
+  [[/^%$/, 1]],
+  [
+    [/^([kK]|thousand)$/, 1e3],
+    [/^(M|million)$/, 1e6],
+    [/^(G|billion)$/, 1e9],
+    [/^T$/, 1e12],
+  ],
+];
+/** Any other word counts things, as no word does. */
+const COUNT = KINDS.length - 1;
+
+function lookUp(word: string): { kind: number; size: number } | undefined {
+  for (const [kind, units] of KINDS.entries())
+    for (const [spelling, size] of units) if (spelling.test(word)) return { kind, size };
+  return undefined;
+}
+
+/** "MB/s" is known by its "MB". */
+const isKnownUnit = (unit = ""): boolean => lookUp(unit.split("/")[0] ?? "") !== undefined;
+
+/** How many of `to` make one `from`. Of two unknown words, such as "Mbps" and "Gbps", nothing can be said. */
+function ratio(from = "", to = ""): number | undefined {
+  const [one, other] = [lookUp(from), lookUp(to)];
+  if (!one && !other && from && to) return from.replace(/s$/, "") === to.replace(/s$/, "") ? 1 : undefined;
+  return (one?.kind ?? COUNT) === (other?.kind ?? COUNT) ? (one?.size ?? 1) / (other?.size ?? 1) : undefined;
+}
+
+/** Its value in another unit, so that 900 ms is less than 1.2 s. Undefined if the two cannot be compared. */
+function convert({ value, unit = "" }: { value: number; unit?: string }, wanted = ""): number | undefined {
+  const [[from, fromPer], [to, toPer]] = [unit.split("/"), wanted.split("/")];
+  const [above, below] = [ratio(from, to), fromPer && toPer ? ratio(fromPer, toPer) : 1];
+  if (above === undefined || below === undefined) return undefined;
+  return above === below ? value : Number(((value * above) / below).toPrecision(15));
+}
+
+const readDecimal = (text: string): number => Number(text.replace(",", "."));
+
+function readClock(text: string): string {
+  return `${text.split(":").reduce((seconds, part) => seconds * 60 + readDecimal(part), 0)} s`;
+}
+
+function readParts(text: string): string {
+  let [seconds, size] = [0, Infinity];
+  for (const [, digits = "", unit] of text.matchAll(new RegExp(TIME_PART, "g"))) {
+    const next = convert({ value: 1, unit }, "s") ?? 0;
+    // Only ever smaller units make one time. Anything else is a list of times.
+    if (next >= size) return text;
+    [seconds, size] = [seconds + readDecimal(digits) * next, next];
+  }
+  return `${seconds} s`;
+}
+
+/** Undefined where a space or a comma could as well part two numbers. */
+function readDigits(text: string, hasUnit: boolean): number | undefined {
+  const plain = text.replace("−", "-").replace(/[_'’\u00a0\u202f\u2009]/g, "");
+  if (/^-?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?([eE].*)?$/.test(plain)) return Number(plain.replaceAll(",", ""));
+  if (/^-?\d{1,3}(\.\d{3})+(,\d+|\.\d{3})$/.test(plain)) return readDecimal(plain.replaceAll(".", ""));
+  // With a unit after it, or a zero before it, one comma is a decimal comma.
+  if (/^-?\d+,\d+$/.test(plain) && (hasUnit || /^-?0,/.test(plain))) return readDecimal(plain);
+  return /[ ,]|\..*\./.test(plain) ? undefined : Number(plain);
+}
+
+function findLast(output: string): Printed | undefined {
+  const text = output
+    .replace(DATES, " ")
+    .replace(VERSIONS, " ")
+    .replace(DEVIATION, "")
+    .replace(CLOCK, readClock)
+    .replace(TIME_IN_PARTS, readParts);
+  for (const { 0: digits, index } of [...text.matchAll(NUMBER)].reverse()) {
+    const after = text.slice(index + digits.length, index + digits.length + 40);
+    if (REST_OF_NAME.test(after)) continue;
+    const unit = /^[ \u00a0\u202f]?(%|\p{L}+(?:\/\p{L}+)?)/u.exec(after)?.[1];
+    const value = readDigits(digits, isKnownUnit(unit));
+    return value === undefined ? { value: Number.NaN, unclear: digits } : { value, unit };
+  }
+  return undefined;
+}
+
+/** The last number on stdout, or else on stderr, where warnings do not count. */
+export function readLastNumber({ stdout, stderr }: { stdout: string; stderr: string }): Printed | undefined {
+  // A progress line is redrawn after a carriage return.
+  const clean = (text: string): string => stripControls(text.replace(/\r\n?/g, "\n")).replace(BANNERS, "");
+  return findLast(clean(stdout)) ?? findLast(clean(stderr).replace(CHATTER, ""));
 }
 
 const prints = ({ readings }: Series): boolean => readings.some(({ printed }) => printed);

@@ -28,12 +28,14 @@ const rivalRunSchema = z.object({
   detail: z.string().optional(),
 });
 
+/** One pass of the judge: its score, and the place in which it showed the candidate. */
+const passSchema = z.object({ score: z.number(), place: z.number() });
+
 /** What weighing the evidence notes on an attempt. */
 export const attemptVerdictShape = {
   score: z.number().optional(),
   reason: z.string().optional(),
-  /** Each pass's score, and the place in which that pass showed it. */
-  passes: z.array(z.object({ score: z.number(), place: z.number() })).optional(),
+  passes: z.array(passSchema).optional(),
   /** What the judge did not see of the change. */
   unseen: z.string().optional(),
   measure: measureSchema.optional(),
@@ -66,17 +68,13 @@ const reasonSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("failure"), message: z.string() }),
 ]);
 
+const share = z.number();
 const decisionSchema = z.object({
   /** Attempt numbers, best first. */
   order: z.array(z.number()),
   recommended: z.number().optional(),
   confidence: z
-    .object({
-      total: z.number(),
-      qualitySpread: z.number(),
-      testPassRatio: z.number(),
-      internalConsistency: z.number(),
-    })
+    .object({ total: share, qualitySpread: share, testPassRatio: share, internalConsistency: share })
     .optional(),
   reasons: z.array(reasonSchema),
   /** `race.select` at the time. */
@@ -97,4 +95,5 @@ export type Doubt = z.infer<typeof doubtSchema>;
 export type Reason = z.infer<typeof reasonSchema>;
 export type Decision = z.infer<typeof decisionSchema>;
 export type Measure = z.infer<typeof measureSchema>;
+export type Pass = z.infer<typeof passSchema>;
 export type RivalRun = z.infer<typeof rivalRunSchema>;

@@ -1,8 +1,8 @@
 // From graded attempts to a decision: measure, run rivals' tests, ask the judge, rank, and check the winner's tests.
-import { checkReach } from "../evidence/reach.ts";
+import { checkReach } from "../evidence/grade.ts";
 import type { RankedRecord } from "../record.ts";
 import type { RankedRace } from "../running.ts";
-import { attemptsOf, type Candidate, gatherCandidates, isInTheRunning, readEvidence } from "./candidates.ts";
+import { type Candidate, gatherCandidates, readEvidence } from "./candidates.ts";
 import { askJudge } from "./judge.ts";
 import { measureCandidates } from "./measure.ts";
 import { rankCandidates } from "./ranking.ts";
@@ -21,17 +21,6 @@ function forgetVerdict(record: RankedRecord, keepScores: boolean): void {
   }
 }
 
-/** What is found holds for its twins too. */
-async function checkCandidate(running: RankedRace, candidate: Candidate): Promise<void> {
-  running.progress.setPhase("checking that the tests reach the change");
-  await checkReach(running, candidate.number);
-  const reaches = running.race.attempts[candidate.number - 1]?.test?.reaches;
-  if (reaches === undefined || candidate.attempts.length === 1) return;
-  await running.update((record) => {
-    for (const { test } of attemptsOf(record, candidate)) if (test) test.reaches = reaches;
-  });
-}
-
 /** A recommendation that the tests do not reach drops behind the others, and the next one is checked in turn. */
 async function decide(running: RankedRace, candidates: Candidate[], judgeProblem?: Reason): Promise<Decision> {
   const unchecked = new Set(candidates);
@@ -40,7 +29,8 @@ async function decide(running: RankedRace, candidates: Candidate[], judgeProblem
     const winner = [...unchecked].find(({ number }) => number === decision.recommended);
     if (!winner || running.signal.aborted) return decision;
     unchecked.delete(winner);
-    await checkCandidate(running, winner);
+    running.progress.setPhase("checking that the tests reach the change");
+    await checkReach(running, winner.number, winner.attempts);
   }
 }
 
@@ -51,10 +41,9 @@ async function decide(running: RankedRace, candidates: Candidate[], judgeProblem
 export async function weighEvidence(running: RankedRace, keepScores = false): Promise<void> {
   await running.update((record) => forgetVerdict(record, keepScores));
   const candidates = await gatherCandidates(running);
-  const passing = candidates.filter((candidate) => isInTheRunning(running.race, candidate));
-  await measureCandidates(running, passing);
+  await measureCandidates(running, candidates);
   await runRivalTests(running, candidates);
-  const isScored = readEvidence(running, candidates).passes.length > 0;
+  const isScored = candidates.every(({ number }) => running.race.attempts[number - 1]?.passes?.length);
   const decision = await decide(running, candidates, isScored ? undefined : await askJudge(running, candidates));
   const test = running.race.attempts.find(({ number }) => number === decision.recommended)?.test;
   if (test && test.reaches === undefined && decision.reasons.length === 0)
