@@ -18,25 +18,6 @@ export const detailsSchema = z.object({
 
 export type Report = z.infer<typeof detailsSchema>["reports"][number];
 
-const onlyLooks = z.object({ action: z.enum(["list", "diff", "cost", "ratings"]) });
-
-export function isForkCall(part: Part): boolean {
-  return part.type === "tool" && /^fork_(?:session|race|control)$/.test(part.name);
-}
-
 export function storedReports(part: Part): Report[] | undefined {
   return part.type !== "file" && part.details ? detailsSchema.safeParse(part.details).data?.reports : undefined;
-}
-
-/** From one of our tools or deliveries. One that was stored with no data is given as its text. */
-export function findReports(part: Part): { facts: string[]; summary: string }[] {
-  if (part.type === "file" || !(part.type === "text" ? part.synthetic : isForkCall(part))) return [];
-  const reports = storedReports(part);
-  if (reports)
-    return reports.map(({ id, task, facts, summary = "" }) => ({
-      facts: [task ? `${id}: ${task}` : id, ...facts],
-      summary,
-    }));
-  if (part.type === "text") return part.delivered ? [{ facts: [], summary: part.text }] : [];
-  return part.state === "done" && !onlyLooks.safeParse(part.input).success ? [{ facts: [], summary: part.output }] : [];
 }

@@ -1,6 +1,5 @@
 import type { Message, Part } from "../host/types.ts";
-import { escapeTags } from "../util/tags.ts";
-import { byteLength, elide, oneLine } from "../util/text.ts";
+import { oneLine } from "../util/text.ts";
 import { redact, redactValue } from "./redact/index.ts";
 
 /** What was typed or said, without tool calls or text that the host added. */
@@ -31,20 +30,4 @@ export async function outlineMessage(message: Message): Promise<string> {
   const lines = (await Promise.all(message.parts.map(outlinePart))).flat();
   if (message.error) lines.push(`[error: ${oneLine(await redact(message.error), 300)}]`);
   return lines.length > 0 ? `### ${speakerOf(message)}\n${lines.join("\n")}` : "";
-}
-
-/** As many of the newest messages as fit `budget` bytes, oldest first, safe to put inside our tags. */
-export async function outlineLatest(
-  newestFirst: AsyncIterable<Message>,
-  budget: number,
-): Promise<{ text: string; cut: boolean }> {
-  const blocks: string[] = [];
-  let room = budget;
-  for await (const message of newestFirst) {
-    const block = elide(escapeTags(await outlineMessage(message)), Math.floor(budget / 3));
-    room -= byteLength(block) + 2;
-    if (room < 0) break;
-    if (block) blocks.push(block);
-  }
-  return { text: blocks.reverse().join("\n\n"), cut: room < 0 };
 }

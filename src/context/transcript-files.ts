@@ -7,7 +7,7 @@ import { Refusal } from "../util/errors.ts";
 import { byteLength, tailBytes } from "../util/text.ts";
 import { redactValue } from "./redact/index.ts";
 import { outlineMessage } from "./render.ts";
-import { readBack, readBytes, readJsonLines } from "./transcripts/lines.ts";
+import { readBack, readLines } from "./transcripts/lines.ts";
 
 export const READABLE_BYTES = 32 * 1024 * 1024;
 const CHUNK_BYTES = 1024 * 1024;
@@ -123,7 +123,7 @@ export async function writeTranscripts(
 
 /** A log that `writeTranscripts` wrote, newest first. A position is a line's number. */
 export async function* readLog(file: string, position?: string): AsyncGenerator<Message> {
-  const lines = await Array.fromAsync(readJsonLines(readBytes(file)), ({ span }) => span).catch(() => {
+  const lines = await Array.fromAsync(readLines(file), ({ span }) => span).catch(() => {
     throw new Refusal(`The copy of the earlier chat, ${file}, is gone.`, "not-found");
   });
   const wanted = lines

@@ -1,5 +1,5 @@
 import sideText from "../../prompts/side.md" with { type: "text" };
-import { outlineLatest, outlineMessage } from "../context/render.ts";
+import { outlineMessage } from "../context/render.ts";
 import type { App } from "../fork/app.ts";
 import { KINDS } from "../fork/kinds.ts";
 import type { Run } from "../fork/run/run.ts";
@@ -12,12 +12,12 @@ import type { Fork, ForkRecord } from "../fork/store/record.ts";
 import { toView } from "../fork/view.ts";
 import { asFolded, readFolds } from "../host/folds.ts";
 import { ALLOW_ALL, type Rule, stricter } from "../host/rules.ts";
-import type { Attachment, Caller, Message } from "../host/types.ts";
+import type { Attachment, Caller } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
 import { findFirst } from "../util/find-first.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
-import { elide } from "../util/text.ts";
+import { byteLength, elide } from "../util/text.ts";
 import { findDueBriefing } from "./handoff.ts";
 
 const say = loadPhrases(sideText);
@@ -84,12 +84,21 @@ export async function askAside(app: App, sessionID: string, text: string, attach
   return launch(app, { kind: "side", invocation: { caller }, task: text, open });
 }
 
-async function* since(history: AsyncIterable<Message>, seenThrough?: string): AsyncGenerator<Message> {
-  for await (const message of history) {
+/** The newest of the main chat's messages that the side chat has not seen, as many as fit. */
+async function describeNews({ host }: App, { source, seenThrough }: ForkRecord): Promise<string> {
+  const blocks: string[] = [];
+  let room = NEWS_BYTES;
+  for await (const message of asFolded(host.transcript(source), readFolds(await host.stored(source)))) {
     // The message itself is gone if the user reverted it.
-    if (seenThrough && message.id <= seenThrough) return;
-    yield message;
+    if (seenThrough && message.id <= seenThrough) break;
+    const block = elide(escapeTags(await outlineMessage(message)), NEWS_BYTES / 3);
+    room -= byteLength(block) + 2;
+    if (room < 0) break;
+    if (block) blocks.unshift(block);
   }
+  return blocks.length > 0
+    ? say("news", { turns: blocks.join("\n\n"), gap: room < 0 ? ` ${say("news-gap")}` : "" })
+    : "";
 }
 
 /** If the user has undone turns that the side chat saw, says where the main chat now stands. */
@@ -107,19 +116,13 @@ async function describeUndone({ host }: App, { source, seenThrough }: ForkRecord
 
 /** What goes with a side chat's message: its briefing the first time, and what has happened in the main chat. */
 export async function briefSideTurn(app: App, { session, record }: Fork): Promise<string[]> {
-  const { source } = record;
   const briefing = await findDueBriefing(app, { session, record });
-  const seenThrough = (await lastSettledID(app, source)) ?? "";
-  const history = asFolded(app.host.transcript(source), readFolds(await app.host.stored(source)));
-  const [undone, { text, cut }] = await Promise.all([
-    describeUndone(app, record),
-    outlineLatest(since(history, record.seenThrough), NEWS_BYTES),
-  ]);
+  const seenThrough = (await lastSettledID(app, record.source)) ?? "";
+  const news = await Promise.all([describeUndone(app, record), describeNews(app, record)]);
   const fields = { briefed: true, seenThrough, closed: false };
   Object.assign(record, fields);
   await app.host.store(session.id, fields);
-  const news = text && say("news", { turns: text, gap: cut ? ` ${say("news-gap")}` : "" });
-  return [undone, news, ...briefing].filter(Boolean);
+  return [...news, ...briefing].filter(Boolean);
 }
 
 /** With no terminal half, nothing else would show the answer. */

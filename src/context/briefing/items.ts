@@ -1,11 +1,12 @@
 // A chat as a list of items: things said, tool calls, results of forks and instructions.
 import path from "node:path";
 import contextText from "../../../prompts/context.md" with { type: "text" };
-import type { Instructions, Message, Part, ToolCall } from "../../host/types.ts";
+import { asInput } from "../../host/tool-calls.ts";
+import type { Instructions, Message, Part, TextPart, ToolCall } from "../../host/types.ts";
 import { isInside, toPosix } from "../../util/paths.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { listSome } from "../../util/text.ts";
-import { findReports, isForkCall } from "../fork-reports.ts";
+import { storedReports } from "../fork-reports.ts";
 import { spokenText } from "../render.ts";
 import type { CallFilter } from "./access.ts";
 
@@ -49,6 +50,8 @@ export const MOST_MESSAGES = 5000;
 const READ_LIMIT = 2000;
 /** The todo list has its own place, and a search of the chat holds nothing new. */
 const UNINFORMATIVE_TOOLS = new Set(["todowrite", "todoread", "read_session"]);
+const FORK_TOOLS = new Set(["fork_session", "fork_race", "fork_control"]);
+const LOOKING_ACTIONS = new Set<unknown>(["list", "diff", "cost", "ratings"]);
 
 export function nameFile(file: string, root: string): string {
   return path.isAbsolute(file) && isInside(root, file) ? toPosix(path.relative(root, file)) || "." : file;
@@ -114,17 +117,24 @@ function readInstructions({ source, text }: Instructions, { root, filter }: Read
 
 const spoken = (label: Item["label"], text: string): Item[] => (text ? [{ label, facts: [], text }] : []);
 
+/** From one of our tools or deliveries. A result that was stored with no data is given as its text. */
+function readReports(part: TextPart | ToolCall): Item[] {
+  const toItem = (text = "", facts: string[] = []): Item => ({ label: "fork", facts, text });
+  const reports = storedReports(part);
+  if (reports)
+    return reports.map(({ id, task, facts, summary }) => toItem(summary, [task ? `${id}: ${task}` : id, ...facts]));
+  if (part.type === "text") return part.delivered ? [toItem(part.text)] : [];
+  return part.state === "done" && !LOOKING_ACTIONS.has(asInput(part.input).action) ? [toItem(part.output)] : [];
+}
+
 function readPart(part: Part, message: Message, reading: Reading): Item[] {
   if (part.type === "file") return [];
   const instructions = (part.instructions ?? []).flatMap((one) => readInstructions(one, reading));
-  if (part.type === "tool" && !isForkCall(part))
-    return part.name === "skill" && part.instructions ? instructions : [...readCall(part, reading), ...instructions];
+  if (part.type === "text" && part.synthetic) return [...readReports(part), ...instructions];
+  if (part.type === "text") return message.role === "user" ? [] : spoken("assistant", part.text.trim());
   // Forks that start together must be told the same, whichever of their calls has returned.
-  if (part.type === "tool" && message.open) return [];
-  if (part.type === "text" && !part.synthetic)
-    return message.role === "user" ? [] : spoken("assistant", part.text.trim());
-  const reports = findReports(part);
-  return [...reports.map(({ facts, summary }): Item => ({ label: "fork", facts, text: summary })), ...instructions];
+  if (FORK_TOOLS.has(part.name)) return message.open ? [] : readReports(part);
+  return part.name === "skill" && part.instructions ? instructions : [...readCall(part, reading), ...instructions];
 }
 
 function readUser(message: Message): Item[] {

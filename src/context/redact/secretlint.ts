@@ -3,7 +3,7 @@ import { widen } from "./random-tokens.ts";
 import { type Span, scanWords } from "./spans.ts";
 
 type Rule = (typeof rules)[number];
-type Context = Parameters<Rule["create"]>[0];
+type RuleContext = Parameters<Rule["create"]>[0];
 type Source = Parameters<NonNullable<ReturnType<Rule["create"]>["file"]>>[0];
 
 /**
@@ -59,7 +59,7 @@ export async function findVendorTokens(text: string): Promise<Span[]> {
       done = Math.max(done, wide[1]);
       spans.push(wide);
     };
-    const context = { sharedOptions: {}, createTranslator: () => () => undefined, report } as unknown as Context;
+    const context = { sharedOptions: {}, createTranslator: () => () => undefined, report } as unknown as RuleContext;
     const source = { content: text.slice(start, end), contentType: "text", ext: "", filePath: "" } as Source;
     for (const rule of preset.rules.filter(({ meta }) => PATTERNS.get(meta.id)?.test(source.content)))
       await rule.create(context, { enableIDScanRule: true } as never).file?.(source);

@@ -1,16 +1,7 @@
 // Claude Code's transcripts, in the terms of our own chats. Their lines form a tree, since a rewind branches it.
 import { z } from "zod";
 import type { Message, Part, ToolCall } from "../../host/types.ts";
-import {
-  lenient,
-  type OnProgress,
-  readBack,
-  readBytes,
-  readJsonLines,
-  type Span,
-  type Transcript,
-  text,
-} from "./lines.ts";
+import { lenient, type OnProgress, readBack, readLines, type Span, type Transcript, text } from "./lines.ts";
 
 const flag = lenient(z.boolean());
 
@@ -183,7 +174,7 @@ export async function readClaudeTranscript(file: string, onProgress?: OnProgress
   }
 
   const transcript: Transcript = { skipped: 0, messages };
-  for await (const { value, span } of readJsonLines(readBytes(file, onProgress))) {
+  for await (const { value, span } of readLines(file, onProgress)) {
     const line = claudeLine.safeParse(value).data;
     if (!line || !(CHAT_TYPES.has(line.type) || OTHER_TYPES.test(line.type))) transcript.skipped++;
     if (!line || !isOwn(line)) continue;

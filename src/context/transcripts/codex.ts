@@ -1,15 +1,137 @@
-// Codex appends to a rollout, and notes a rewind as a number of turns to drop.
-import { randomUUID } from "node:crypto";
-import { writeFile } from "node:fs/promises";
-import path from "node:path";
-import type { Message } from "../../host/types.ts";
-import { messageOf, Refusal } from "../../util/errors.ts";
-import { type CodexLine, codexLine, isCall, isOutput, readSpeech, toMessage } from "./codex-messages.ts";
-import { type OnProgress, readBack, readBytes, readJsonLines, type Span, type Transcript } from "./lines.ts";
+// Codex's rollouts, in the terms of our own chats. Codex only appends, and notes a rewind as a number of turns to drop.
+import { z } from "zod";
+import { asInput, type Input, type ToolNames, toToolCall } from "../../host/tool-calls.ts";
+import type { Message, Part, ToolCall } from "../../host/types.ts";
+import { parseJson } from "../../util/json.ts";
+import { quoteShell } from "../../util/shell.ts";
+import { lenient, type OnProgress, readBack, readLines, type Span, type Transcript, text, unpack } from "./lines.ts";
+
+const blocksSchema = z.array(z.object({ type: text, text })).catch([]);
+
+const payloadSchema = z.object({
+  type: text,
+  role: text,
+  content: blocksSchema,
+  message: text,
+  name: text,
+  call_id: text,
+  arguments: text,
+  input: text,
+  action: z.unknown().optional(),
+  output: z.unknown().optional(),
+  item: lenient(z.object({ type: text, content: blocksSchema })),
+  num_turns: z.number().catch(0),
+  thread_name: text,
+  // These are of `session_meta`.
+  id: text,
+  cwd: text,
+  parent_thread_id: text,
+  source: z.unknown().optional(),
+  history_base: lenient(z.object({ thread_id: z.string(), end_byte_offset: z.number() })),
+});
+type Payload = z.infer<typeof payloadSchema>;
+
+/** Older releases of Codex wrote items bare, with no `payload` around them. */
+function wrapBare(value: unknown): unknown {
+  const { payload, type } = asInput(value);
+  const isBare = !payload && /^(?:message|reasoning|\w+_call(?:_output)?)$/.test(String(type));
+  return isBare ? { type: "response_item", payload: value } : value;
+}
+
+export const codexLine = z.preprocess(
+  wrapBare,
+  z.object({ timestamp: text, type: z.string(), payload: payloadSchema }),
+);
+type CodexLine = z.infer<typeof codexLine>;
 
 const KNOWN_TYPES = /^(?:session_meta|response_item|event_msg|turn_context|compacted|world_state|inter_agent_\w+)$/;
 /** A call may never get its output. */
 const MOST_LINES_IN_STEP = 200;
+const CALLS = /^(?:function|custom_tool|local_shell|web_search)_call$/;
+const OUTPUTS = /^(?:function|custom_tool)_call_output$/;
+const SHELLS = /^(?:shell|shell_command|exec_command|container\.exec|local_shell_call)$/;
+const NAMES: ToolNames = {
+  shell: "bash",
+  patch: "apply_patch",
+  delegate: "spawn_agent",
+  file: "path",
+  resume: "",
+  knowsHome: false,
+};
+/** Codex sends these in the user's name. */
+const NOT_TYPED =
+  /^\s*(?:<\/?(?:[a-z]+_\w+|skill|image)[\s>]|# AGENTS\.md instructions|Warning: (?:apply_patch|The maximum number))/;
+
+const isCall = ({ type, payload }: CodexLine): boolean => type === "response_item" && CALLS.test(payload.type ?? "");
+const isOutput = ({ type, payload }: CodexLine): boolean =>
+  type === "response_item" && OUTPUTS.test(payload.type ?? "");
+
+/** What was said, whether the line is the item that the model got or the event that the screen did. */
+function readSpeech({ type, payload }: CodexLine): Pick<Message, "role" | "parts" | "summary"> | undefined {
+  const { role, content, message = "", item } = payload;
+  if (type === "compacted" && message)
+    return { role: "assistant", summary: true, parts: [{ type: "text", text: message, synthetic: false }] };
+  const kind = type === "event_msg" ? (item?.type ?? payload.type) : payload.type === "message" && role;
+  const speaker = /^(user|assistant|agent)(?:_?message)?$/i.exec(kind || "")?.[1]?.toLowerCase();
+  if (!speaker) return undefined;
+  const parts = (message ? [{ type: "text", text: message }] : (item?.content ?? content)).flatMap((block): Part[] => {
+    if (block.type?.includes("image")) return [{ type: "file", mime: "image", url: "" }];
+    if (!block.text) return [];
+    return [{ type: "text", text: block.text, synthetic: speaker === "user" && NOT_TYPED.test(block.text) }];
+  });
+  return { role: speaker === "user" ? "user" : "assistant", parts };
+}
+
+function readOutput({ output }: Payload): { output: string; exit?: number } {
+  const blocks = blocksSchema.parse(output).map((block) => block.text ?? "");
+  const whole = typeof output === "string" ? output : String(asInput(output).content ?? blocks.join("\n"));
+  const wrapped = whole.startsWith('{"output"') ? asInput(parseJson(whole)) : {};
+  const stated = /^(?:Exit code:|Process exited with code) (-?\d+)$/m.exec(whole.slice(0, 300))?.[1];
+  const exit = Number(asInput(wrapped.metadata).exit_code ?? stated);
+  const own = typeof wrapped.output === "string" ? wrapped.output : whole;
+  return { output: own, exit: Number.isNaN(exit) ? undefined : exit };
+}
+
+function readCommand({ command, cmd = command }: Input): string {
+  if (!Array.isArray(cmd)) return String(cmd ?? "");
+  const words = cmd.map(String);
+  const [, flag = "", script = ""] = words;
+  return words.length === 3 && /^-(?:l?c|Command)$/.test(flag) ? script : words.map(quoteShell).join(" ");
+}
+
+/** As the call of OpenCode's own tool that does the same, where there is one. */
+function translate(call: Payload): { name: string; input: Input } {
+  const { type = "", name = type, arguments: json, input: raw, action } = call;
+  const input: Input = raw === undefined ? asInput(json ? parseJson(json) : action) : { input: raw };
+  const [program, argument] = Array.isArray(input.command) ? input.command : [];
+  const patch = name === NAMES.patch ? input.input : program === NAMES.patch && argument;
+  if (patch) return { name: NAMES.patch, input: { patchText: patch } };
+  if (SHELLS.test(name)) return { name: NAMES.shell, input: { command: readCommand(input), workdir: input.workdir } };
+  if (name !== "update_plan" || !Array.isArray(input.plan)) return { name, input };
+  const todos = input.plan.map(asInput).map(({ step, status }) => ({ content: step, status }));
+  return { name: "todowrite", input: { todos } };
+}
+
+function readCall(call: Payload, result?: Payload): ToolCall {
+  const { name, input } = translate(call);
+  const { output = "", exit } = result ? readOutput(result) : {};
+  const hasFailed =
+    name === NAMES.patch && (!!exit || /^(?:apply_patch verification failed|patch rejected)/.test(output));
+  const state = result || call.type === "web_search_call" ? (hasFailed ? "failed" : "done") : "running";
+  // A command that is still running in its own terminal has no exit code yet.
+  const metadata = exit === undefined ? { status: "running" } : { exit };
+  return toToolCall(NAMES, { name, input, output, state, metadata });
+}
+
+/** The lines of one step, oldest first: a message, or an answer's words and calls with their output. */
+export function toMessage(id: string, lines: CodexLine[]): Message {
+  const results = new Map(lines.filter(isOutput).map(({ payload }) => [payload.call_id, payload]));
+  const parts = lines.flatMap((line) =>
+    isCall(line) ? [readCall(line.payload, results.get(line.payload.call_id))] : (readSpeech(line)?.parts ?? []),
+  );
+  const { role = "assistant", summary } = (lines[0] && readSpeech(lines[0])) ?? {};
+  return { id, role, summary, parts, time: Date.parse(lines[0]?.timestamp ?? "") || 0 };
+}
 
 export interface ReadOptions {
   /** A folder for unpacked copies. It must last as long as the messages are read. */
@@ -49,16 +171,6 @@ class Steps {
   }
 }
 
-/** Lines are read again by their place, which a packed file does not allow. */
-async function unpack(file: string, { scratch, onProgress }: ReadOptions): Promise<string> {
-  if (!file.endsWith(".zst")) return file;
-  const copy = path.join(scratch, randomUUID());
-  await writeFile(copy, readBytes(file, onProgress), { mode: 0o600 }).catch((error: unknown) => {
-    throw new Refusal(`${file} cannot be unpacked: ${messageOf(error)}`, "unreadable");
-  });
-  return copy;
-}
-
 /** Follows rewinds, compactions and the files that a rollout goes on from, which `findRollout` finds by their id. */
 export async function readCodexTranscript(
   first: string,
@@ -79,8 +191,8 @@ export async function readCodexTranscript(
 
   async function index(given: string, end: number): Promise<void> {
     visited.add(given);
-    const file = await unpack(given, options);
-    for await (const { value, span } of readJsonLines(readBytes(file, options.onProgress))) {
+    const file = await unpack(given, options.scratch, options.onProgress);
+    for await (const { value, span } of readLines(file, options.onProgress)) {
       if (span.start >= end) break;
       const line = codexLine.safeParse(value).data;
       if (!line || !KNOWN_TYPES.test(line.type)) {

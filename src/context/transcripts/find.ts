@@ -10,9 +10,8 @@ import { findFirst } from "../../util/find-first.ts";
 import { resolveLinks } from "../../util/paths.ts";
 import { spokenText } from "../render.ts";
 import { claudeLine, isOwn, readClaudeTranscript, toMessages } from "./claude.ts";
-import { type ReadOptions, readCodexTranscript } from "./codex.ts";
-import { codexLine, toMessage } from "./codex-messages.ts";
-import { readBytes, readJsonLines, type Transcript } from "./lines.ts";
+import { codexLine, type ReadOptions, readCodexTranscript, toMessage } from "./codex.ts";
+import { readLines, type Transcript } from "./lines.ts";
 
 export const OTHER_TOOLS = { claude: "Claude Code", codex: "Codex" };
 export type OtherTool = keyof typeof OTHER_TOOLS;
@@ -54,7 +53,7 @@ function requestIn(messages: Message[]): string | undefined {
 /** Stops early once it knows a folder that is not `wanted`. */
 async function readHead(file: string, wanted: (folder: string) => boolean = () => true): Promise<Head> {
   const head: Head = { tool: "claude", isSubagent: false };
-  for await (const { value, span } of readJsonLines(readBytes(file))) {
+  for await (const { value, span } of readLines(file)) {
     const codex = codexLine.safeParse(value).data;
     const claude = codex ? undefined : claudeLine.safeParse(value).data;
     if (codex) head.tool = "codex";
@@ -74,13 +73,13 @@ async function readHead(file: string, wanted: (folder: string) => boolean = () =
 
 /** The latest name that the user or the tool gave it. */
 async function readClaudeTitle(file: string): Promise<string | undefined> {
-  const tail = readBytes(file, undefined, Math.max(0, Bun.file(file).size - TAIL_BYTES));
-  const lines = await Array.fromAsync(readJsonLines(tail), ({ value }) => claudeLine.safeParse(value).data);
+  const tail = readLines(file, undefined, Math.max(0, Bun.file(file).size - TAIL_BYTES));
+  const lines = await Array.fromAsync(tail, ({ value }) => claudeLine.safeParse(value).data);
   return lines.findLast((line) => line?.customTitle)?.customTitle ?? lines.findLast((line) => line?.aiTitle)?.aiTitle;
 }
 
 async function readCodexNames(env: Env): Promise<Map<unknown, string>> {
-  const index = readJsonLines(readBytes(path.join(codexHome(env), "session_index.jsonl")));
+  const index = readLines(path.join(codexHome(env), "session_index.jsonl"));
   const lines = await Array.fromAsync(index, ({ value }) => asInput(value)).catch(() => []);
   return new Map(lines.flatMap(({ id, thread_name: name }) => (typeof name === "string" ? [[id, name]] : [])));
 }
@@ -130,9 +129,7 @@ export async function openChat(file: string, env: Env, options: ReadOptions): Pr
   const refuse = (why: string): Refusal => new Refusal(`Cannot carry on from ${file}: ${why}`, "unreadable");
   const found = await stat(file).catch(() => undefined);
   if (!found?.isFile()) throw refuse(found ? "it is not a file." : "there is no such file.");
-  const { tool, id, request } = await readHead(file).catch((error: unknown) =>
-    Promise.reject(refuse(messageOf(error))),
-  );
+  const { tool, id, request } = await readHead(file).catch((error) => Promise.reject(refuse(messageOf(error))));
   const findRollout = async (rollout: string): Promise<string | undefined> => {
     const name = `rollout-*${glob.escapePath(rollout)}.jsonl{,.zst}`;
     const [beside] = await listFiles(path.dirname(file), ["."], name);

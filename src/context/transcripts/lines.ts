@@ -1,10 +1,12 @@
 // A chat in JSON Lines is never held whole. One pass notes where its lines are, and they are then read back from there.
 import { createReadStream } from "node:fs";
-import { open } from "node:fs/promises";
+import { open, writeFile } from "node:fs/promises";
+import path from "node:path";
 import { pipeline } from "node:stream";
 import { createZstdDecompress } from "node:zlib";
 import { z } from "zod";
 import type { Message } from "../../host/types.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
 import { parseJson } from "../../util/json.ts";
 
 /** A longer line is skipped. */
@@ -26,6 +28,8 @@ export interface Transcript {
 
 /** Where a line is in its file, in bytes. */
 export type Span = { start: number; length: number };
+/** `value` is undefined if the line is too long, or is not JSON. */
+type JsonLine = { value: unknown; span: Span };
 /** Is told what share of a file has been read. */
 export type OnProgress = (share: number) => void;
 
@@ -36,7 +40,7 @@ export const text = lenient(z.string());
 const parseLine = (bytes: Uint8Array): unknown => parseJson(new TextDecoder().decode(bytes));
 
 /** Unpacked, if it is a `.zst`. */
-export async function* readBytes(file: string, onProgress?: OnProgress, start = 0): AsyncGenerator<Buffer> {
+async function* readBytes(file: string, onProgress?: OnProgress, start = 0): AsyncGenerator<Buffer> {
   const { size } = Bun.file(file);
   const bytes = createReadStream(file, { start });
   // An error reaches the reader through the last stream.
@@ -46,22 +50,32 @@ export async function* readBytes(file: string, onProgress?: OnProgress, start = 
   }
 }
 
-/** Every line but the blank ones. `value` is undefined if the line is too long, or is not JSON. */
-export async function* readJsonLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<{ value: unknown; span: Span }> {
+/** Lines are read again by their place, which a packed file does not allow. So it is copied into `scratch`. */
+export async function unpack(file: string, scratch: string, onProgress?: OnProgress): Promise<string> {
+  if (!file.endsWith(".zst")) return file;
+  const copy = path.join(scratch, crypto.randomUUID());
+  await writeFile(copy, readBytes(file, onProgress), { mode: 0o600 }).catch((error: unknown) => {
+    throw new Refusal(`${file} cannot be unpacked: ${messageOf(error)}`, "unreadable");
+  });
+  return copy;
+}
+
+/** Every line but the blank ones. */
+export async function* readLines(file: string, onProgress?: OnProgress, start = 0): AsyncGenerator<JsonLine> {
   let pieces: Buffer[] = [];
-  let span: Span = { start: 0, length: 0 };
+  let span: Span = { start, length: 0 };
   const add = (piece: Buffer): void => {
     span.length += piece.length;
     if (span.length > LONGEST_LINE) pieces = [];
     else pieces.push(piece);
   };
-  function* endLine(): Generator<{ value: unknown; span: Span }> {
+  function* endLine(): Generator<JsonLine> {
     const bytes = Buffer.concat(pieces.splice(0));
     const value = parseLine(bytes);
     if (value || span.length > LONGEST_LINE || bytes.toString().trim()) yield { value, span };
     span = { start: span.start + span.length + 1, length: 0 };
   }
-  for await (const chunk of chunks) {
+  for await (const chunk of readBytes(file, onProgress, start)) {
     let from = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, from)) {
       add(chunk.subarray(from, end));
