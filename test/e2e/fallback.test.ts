@@ -8,6 +8,7 @@ import { useOpenCode } from "../support/suite.ts";
 const oc = useOpenCode({
   options: { fallback: ["absent/model", "alpha/other", "beta/main", "gamma/main"], race: { select: "manual" } },
   permission: { fork_race: "allow" },
+  snapshots: false,
 });
 const AN_HOUR = refuse(429, "Slow down", { "retry-after": "3600" });
 const AT_ONCE = { "retry-after-ms": "1" };
