@@ -1,10 +1,7 @@
 // What both adapters look up about a chat. Its messages come newest first.
 import { z } from "zod";
-import { Refusal } from "../util/errors.ts";
-import { vetAttachments } from "./attachments.ts";
 import type { Host } from "./host.ts";
-import type { Rule } from "./rules.ts";
-import type { Caller, Message, SessionInfo } from "./types.ts";
+import type { Message, SessionInfo } from "./types.ts";
 
 const todosSchema = z.object({ todos: z.array(z.object({ status: z.string(), content: z.string() })) });
 
@@ -14,10 +11,10 @@ export async function ancestorsOf(host: Host, sessionID: string | undefined): Pr
   return session ? [session, ...(await ancestorsOf(host, session.parentID))] : [];
 }
 
-export async function rulesOf(host: Host, agent: string, session: SessionInfo): Promise<Rule[]> {
-  const rules = await host.agentRules(agent);
-  if (!rules) throw new Refusal(`This chat's agent, "${agent}", no longer exists.`, "not-found");
-  return [...rules, ...session.rules];
+/** For a session in a worktree: where its chat is. */
+export async function findChatDirectory(host: Host, sessionID: string): Promise<string | undefined> {
+  const directory = (await ancestorsOf(host, sessionID)).at(-1)?.directory;
+  return directory === host.directory ? undefined : directory;
 }
 
 /** The latest call of the host's todo tool is the list. */
@@ -28,18 +25,4 @@ export async function findTodos(history: AsyncIterable<Message>): Promise<string
     if (list) return list.todos.map(({ status, content }) => `[${status}] ${content}`);
   }
   return [];
-}
-
-/** The message that began the turn in progress, and what came with it. */
-export async function findRequest(
-  host: Host,
-  rules: Rule[],
-  history: AsyncIterable<Message>,
-): Promise<Pick<Caller, "request" | "attachments">> {
-  for await (const { role, resumesTurn, quiet, requestID, time, parts } of history) {
-    if (role !== "user" || resumesTurn || quiet || !requestID) continue;
-    const files = parts.filter((part) => part.type === "file");
-    return { request: { id: requestID, time }, attachments: await vetAttachments(host, rules, files) };
-  }
-  return {};
 }

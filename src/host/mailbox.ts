@@ -1,8 +1,8 @@
 // What waits to be posted to a chat. Posting at the wrong moment forces a step, ends the reach of a command's flags,
 // or makes an undo final.
 import { setTimeout as delay } from "node:timers/promises";
-import type { Delivery, Host } from "./host.ts";
-import type { AdapterState } from "./state.ts";
+import type { Delivery } from "./host.ts";
+import type { Adapter } from "./state.ts";
 import type { SessionInfo } from "./types.ts";
 
 /** Results this close together share a turn, but none waits longer than the second figure for company. */
@@ -18,19 +18,14 @@ export interface Letter extends Delivery {
   outcome: Promise<void>;
 }
 
-export interface Carrier {
+interface Carrier {
   untilFree(): Promise<unknown>;
-  /** Wakes the chat once if any letter asks for it. All count as stored when it resolves. */
-  post(letters: Letter[]): Promise<void>;
+  /** All count as stored when it resolves. */
+  post(letters: Letter[], wake: boolean): Promise<void>;
 }
 
 /** Resolves when the chat is in no turn and has none undone. Undefined once it is gone. */
-export async function untilFree(
-  host: Host,
-  state: AdapterState,
-  sessionID: string,
-  onUndone?: (from: string) => void,
-): Promise<SessionInfo | undefined> {
+export async function untilFree({ host, state }: Adapter, sessionID: string): Promise<SessionInfo | undefined> {
   for (;;) {
     const seen = state.changes.get(sessionID);
     const hasChanged = (): boolean => state.changes.get(sessionID) !== seen;
@@ -39,11 +34,14 @@ export async function untilFree(
     if (!session) return undefined;
     if (hasChanged()) continue;
     const heldFor = (state.holds.get(sessionID) ?? 0) - Date.now();
-    if (session.revertedFrom) onUndone?.(session.revertedFrom);
-    else if (heldFor <= 0) return session;
+    if (!session.revertedFrom && heldFor <= 0) return session;
+    // An undo from before a restart has had no event.
+    if (session.revertedFrom && !state.reverts.has(sessionID)) state.reverts.set(sessionID, session.revertedFrom);
     await state.until(hasChanged, session.revertedFrom ? RECHECK_MS : heldFor);
   }
 }
+
+const wakes = ({ wake }: Letter): boolean => wake;
 
 async function gather(waiting: Letter[]): Promise<void> {
   const deadline = Date.now() + LONGEST_GATHER_MS;
@@ -79,7 +77,7 @@ export class Mailbox {
   takeQuiet(sessionID: string): Letter[] {
     const waiting = this.chats.get(sessionID) ?? [];
     const all = waiting.splice(0);
-    waiting.push(...all.filter(({ wake }) => wake));
+    waiting.push(...all.filter(wakes));
     return dropUnwanted(all.filter(({ wake }) => !wake));
   }
 
@@ -88,9 +86,9 @@ export class Mailbox {
       let letters: Letter[] | undefined;
       try {
         await carrier.untilFree();
-        if (waiting.some(({ wake }) => wake)) await gather(waiting).then(carrier.untilFree);
+        if (waiting.some(wakes)) await gather(waiting).then(carrier.untilFree);
         letters = dropUnwanted(waiting.splice(0));
-        if (letters.length > 0) await carrier.post(letters);
+        if (letters.length > 0) await carrier.post(letters, letters.some(wakes));
         for (const letter of letters) letter.stored();
       } catch (error) {
         for (const letter of letters ?? waiting.splice(0)) letter.failed(error);

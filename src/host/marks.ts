@@ -48,7 +48,12 @@ export function sourceOf(stored: unknown): string | undefined {
   return sourceSchema.safeParse(stored).data?.source;
 }
 
-/** Everything stored on a session, to write back with changes. */
+/** Everything stored on a session. */
 export function fieldsOf(stored: unknown): Record<string, unknown> {
   return z.record(z.string(), z.unknown()).safeParse(stored).data ?? {};
+}
+
+/** An update replaces the whole of a session's metadata, other plugins' keys included. */
+export function withFields(metadata: Record<string, unknown> | undefined, fields: object): Record<string, unknown> {
+  return { ...metadata, [METADATA_KEY]: { ...fieldsOf(metadata?.[METADATA_KEY]), ...fields } };
 }

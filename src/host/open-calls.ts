@@ -1,8 +1,7 @@
 // Neither host has a hook for every way in which a tool call can end, so the adapters report each sign of an end here.
-
 import { messageOf } from "../util/errors.ts";
-import type { Extension, ToolStart } from "./extension.ts";
-import type { Host } from "./host.ts";
+import type { ToolStart } from "./extension.ts";
+import type { Adapter } from "./state.ts";
 
 interface OpenCall {
   /** The host's. The calls that a script makes all have the id of the script's own call. */
@@ -20,11 +19,7 @@ export class OpenCalls {
   private nested = 0;
 
   /** Rejects if the plugin refuses the call. */
-  async begin(
-    { host, extension }: { host: Host; extension: Extension },
-    tool: string,
-    start: ToolStart,
-  ): Promise<void> {
+  async begin({ host, extension }: Adapter, tool: string, start: ToolStart): Promise<void> {
     const { sessionID, callID: id } = start;
     const calls = this.sessions.get(sessionID) ?? new Set<OpenCall>();
     if ([...calls].some((call) => call.id === id && !call.ending)) start.callID = `${id}#${++this.nested}`;

@@ -6,7 +6,7 @@ import { loadPhrases } from "../util/prompts.ts";
 const say = loadPhrases(hostText);
 
 export const withheld = (tool: string): Refusal => new Refusal(say("tool-withheld", { tool }), "denied");
-export const noSession = (id: string): Refusal => new Refusal(`Session ${id} does not exist.`, "not-found");
+export const gone = (id: string): Refusal => new Refusal(`Session ${id} no longer exists.`, "not-found");
 export const badCursor = (): Refusal =>
   new Refusal("That cursor points at no message of this session. Start again without one.", "invalid");
 export const notLoaded = (directory: string): Refusal =>

@@ -1,9 +1,11 @@
 import { EventEmitter } from "node:events";
 import { KeyedQueue, SharedJobs } from "../util/queue.ts";
 import { RecentMap } from "../util/recent.ts";
+import type { Extension } from "./extension.ts";
+import type { Host } from "./host.ts";
 import { Mailbox } from "./mailbox.ts";
 import { OpenCalls } from "./open-calls.ts";
-import type { Caller, SessionInfo, TurnFlags } from "./types.ts";
+import type { Caller, HostEvent, PendingAsk, SessionInfo, TurnFlags } from "./types.ts";
 
 const HOLD_MS = 1500;
 
@@ -22,7 +24,7 @@ export class SharedState {
 }
 
 /** What either adapter knows across directories. Every map is bounded, or emptied when a turn ends. */
-export class AdapterState extends SharedState {
+export class AdapterState<AskDetails = object> extends SharedState {
   readonly calls = new OpenCalls();
   readonly mailbox = new Mailbox();
   /** By session: writes of its metadata, and news of its undo, which a redo must not overtake. */
@@ -38,11 +40,38 @@ export class AdapterState extends SharedState {
   /** By session: the time until which nothing may be posted, and a count of the turns begun and undos ended. */
   readonly holds = new RecentMap<string, number>(500);
   readonly changes = new RecentMap<string, number>(500);
+  /** By session: its directory while it is in a turn, and its first undone message, by which 1.x tells of an undo. */
+  readonly busy = new Map<string, string>();
+  readonly reverts = new RecentMap<string, string>(500);
+  /** Each open ask. Only the instance that made one can answer it. */
+  readonly asks = new RecentMap<string, AskDetails & { callID?: string }>(500);
   private readonly events = new EventEmitter().setMaxListeners(0);
 
   remember(session: SessionInfo): SessionInfo {
     this.stored.set(session.id, session.stored);
     return session;
+  }
+
+  beginTurn(sessionID: string, directory: string): void {
+    this.busy.set(sessionID, directory);
+    this.holds.delete(sessionID);
+    this.noteChange(sessionID);
+  }
+
+  endTurn(sessionID: string): void {
+    this.busy.delete(sessionID);
+    void this.calls.end(sessionID);
+  }
+
+  openAsk(ask: PendingAsk, details: AskDetails): HostEvent {
+    this.asks.set(ask.id, { ...details, callID: ask.callID });
+    return { type: "asked", sessionID: ask.sessionID, ask };
+  }
+
+  closeAsk(sessionID: string, askID: string, rejected: boolean): HostEvent {
+    const callID = this.asks.get(askID)?.callID;
+    this.asks.delete(askID);
+    return { type: "answered", sessionID, askID, rejected, callID };
   }
 
   /** The chat looks free, but a turn or an undo is about to begin. A turn that does begin ends the hold. */
@@ -72,4 +101,11 @@ export class AdapterState extends SharedState {
       this.events.off("event", listener);
     });
   }
+}
+
+/** One for each directory. */
+export interface Adapter<State extends AdapterState = AdapterState> {
+  state: State;
+  host: Host;
+  extension: Extension;
 }

@@ -100,7 +100,7 @@ export interface TextPart {
   synthetic: boolean;
   /** Set if the text is instructions that the host added. */
   instructions?: Instructions[];
-  /** It is a delivery of ours, with its `details`, unvalidated. Older releases stored none. */
+  /** It is a delivery of ours, with its `details`, unvalidated. */
   delivered?: boolean;
   details?: unknown;
 }

@@ -1,16 +1,14 @@
 import type { OpencodeClient, Session } from "@opencode-ai/sdk/v2/client";
-import { messageOf } from "../../util/errors.ts";
+import manifest from "../../../package.json" with { type: "json" };
+import { messageOf, Refusal } from "../../util/errors.ts";
 import { METADATA_KEY } from "../marks.ts";
+import { toModelRef, toUsage } from "../models.ts";
 import type { SessionInfo } from "../types.ts";
 
 /** Loads the client on first use, to keep it out of OpenCode's start. */
 export type Connection = () => Promise<OpencodeClient>;
 
-interface Reply<T> {
-  data?: T;
-  error?: unknown;
-  response?: Response;
-}
+type Reply<T> = { data?: T; error?: unknown; response?: Response };
 
 export async function unwrap<T>(request: Promise<Reply<T>>): Promise<T> {
   const { data, error } = await request;
@@ -22,22 +20,32 @@ export async function unwrapIfFound<T>(request: Promise<Reply<T>>): Promise<T | 
   return (await request).response?.status === 404 ? undefined : unwrap(request);
 }
 
-export function countTokens(tokens: Session["tokens"]): number {
-  return tokens ? tokens.input + tokens.output + tokens.reasoning + tokens.cache.read + tokens.cache.write : 0;
+/** Versions that are not plain releases, such as development builds at 0.0.0, are taken on trust. */
+export function isTooOld(version: string): boolean {
+  return /^[1-9]\d*\.\d+\.\d+$/.test(version) && !Bun.semver.satisfies(version, manifest.engines.opencode);
+}
+
+/** Before 1.17 a fork's subagent escapes its rules. The host checks `engines` for packages, but not for a folder. */
+export async function assertSupported(connection: Connection): Promise<void> {
+  const version = (await (await connection()).global.health()).data?.version ?? "";
+  if (!isTooOld(version)) return;
+  throw new Refusal(
+    `opencode-boomerang needs OpenCode ${manifest.engines.opencode}, and this is ${version}. Run \`opencode upgrade\`.`,
+    "unsupported",
+  );
 }
 
 export function toSessionInfo(session: Session): SessionInfo {
   const { id, parentID, title, directory, agent, model } = session;
-  const variant = model?.variant === "default" ? undefined : model?.variant;
   return {
     id,
     parentID,
     title,
     directory,
     agent,
-    model: model && { providerID: model.providerID, modelID: model.id, variant },
+    model: model && toModelRef(model),
     rules: session.permission ?? [],
-    usage: { cost: session.cost ?? 0, tokens: countTokens(session.tokens), cached: session.tokens?.cache.read },
+    usage: toUsage(session),
     stored: session.metadata?.[METADATA_KEY],
     revertedFrom: session.revert?.messageID,
   };

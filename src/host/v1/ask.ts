@@ -10,7 +10,6 @@ import { unwrapIfFound } from "./api.ts";
 import { clientOf } from "./clients.ts";
 import { CONFIRM } from "./config.ts";
 import type { Adapter, V1State } from "./state.ts";
-import type { UiLink } from "./ui-link.ts";
 
 /** Long enough for a busy terminal to answer, and for another client to settle the ask itself. */
 const ASK_TIMEOUT_MS = 3000;
@@ -34,31 +33,21 @@ function choosePermission(state: V1State, rules: Rule[], { permission, patterns,
 export async function askFor(state: V1State, context: ToolContext, rules: Rule[], ask: Ask): Promise<void> {
   const { patterns, title, details, force } = ask;
   const permission = choosePermission(state, rules, ask);
-  await context.ask({
-    permission,
-    patterns,
-    always: force ? [] : patterns,
-    metadata: { ...details, ...(title && { title }) },
-  });
+  const metadata = { ...details, ...(title && { title }) };
+  await context.ask({ permission, patterns, always: force ? [] : patterns, metadata });
 }
 
-export async function replyTo(
-  { connection, state }: Adapter,
-  { id: requestID, kind }: PendingAsk,
-  reply: "once" | "reject",
-): Promise<void> {
+type Decision = "once" | "reject";
+
+export async function replyTo({ connection, state }: Adapter, ask: PendingAsk, reply: Decision): Promise<void> {
   const client = await connection();
-  const directory = state.asks.get(requestID)?.directory;
-  if (kind === "question") await unwrapIfFound(client.question.reject({ requestID, directory }));
-  else await unwrapIfFound(client.permission.reply({ requestID, directory, reply }));
+  const target = { requestID: ask.id, directory: state.asks.get(ask.id)?.directory };
+  if (ask.kind === "question") await unwrapIfFound(client.question.reject(target));
+  else await unwrapIfFound(client.permission.reply({ ...target, reply }));
 }
 
 /** Asks the same in the chat, through a call of ours that is running there. Undefined if there is none. */
-async function askInChat(
-  state: V1State,
-  chatID: string,
-  request: PermissionRequest,
-): Promise<"once" | "reject" | undefined> {
+async function askInChat(state: V1State, chatID: string, request: PermissionRequest): Promise<Decision | undefined> {
   const [context, rules] = [...state.toolCalls].findLast(([{ sessionID }]) => sessionID === chatID) ?? [];
   if (!context || !rules) return undefined;
   const { permission, patterns, always, metadata } = request;
@@ -76,8 +65,8 @@ async function askInChat(
 const isFromRun = ({ rules }: SessionInfo): boolean =>
   isMainThread && rules.some(({ permission, action }) => permission === "plan_exit" && action === "deny");
 
-export async function showAsk(adapter: Adapter, ui: UiLink, ask: PendingAsk): Promise<boolean> {
-  const { host, state } = adapter;
+export async function showAsk(adapter: Adapter, ask: PendingAsk): Promise<boolean> {
+  const { host, state, ui } = adapter;
   const sessions = await ancestorsOf(host, ask.sessionID);
   const chat = sessions.at(-1);
   if (!chat) return false;

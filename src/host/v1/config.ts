@@ -1,21 +1,9 @@
 import type { Config } from "@opencode-ai/sdk/v2/client";
-import type { Extension } from "../extension.ts";
+import type { Adapter } from "./state.ts";
 
-const HOST_DEPTH_LIMIT = 1;
+export const HOST_DEPTH_LIMIT = 1;
 /** The permission that always asks. */
 export const CONFIRM = "fork_confirm";
-
-export interface Registration {
-  /** The commands that are ours. A user's command of the same name is left alone. */
-  commands: Set<string>;
-  /** The limit that sessions outside a fork keep. */
-  depthLimit: number;
-  plugins: string[];
-}
-
-export function emptyRegistration(): Registration {
-  return { commands: new Set(), depthLimit: HOST_DEPTH_LIMIT, plugins: [] };
-}
 
 function askByDefault(config: Config, permissions: string[]): void {
   const given = typeof config.permission === "string" ? { "*": config.permission } : config.permission;
@@ -45,15 +33,12 @@ function yielding<T extends object>(fields: T): T {
 }
 
 /** Changes `config` in place, as the host requires. */
-export function register(config: Config, extension: Extension): Registration {
-  const commands = new Set<string>();
+export function register({ extension }: Adapter, config: Config): Adapter["config"] {
+  // A user's command of the same name is left alone.
+  const commands = extension.commands.filter(({ name }) => !config.command?.[name]);
   config.command ??= {};
-  for (const { name, description } of extension.commands) {
-    if (config.command[name]) continue;
-    // The host adds the arguments to the template itself. `$ARGUMENTS` would mangle `$&` and `$$`.
-    config.command[name] = { description, template: `/${name}` };
-    commands.add(name);
-  }
+  // The host adds the arguments to the template itself. `$ARGUMENTS` would mangle `$&` and `$$`.
+  for (const { name, description } of commands) config.command[name] = { description, template: `/${name}` };
   askByDefault(config, extension.asksByDefault);
   addConfirm(config);
   config.agent ??= {};
@@ -66,5 +51,5 @@ export function register(config: Config, extension: Extension): Registration {
   // A fork is one level down already, and must be able to delegate.
   config.subagent_depth ??= HOST_DEPTH_LIMIT + 1;
   const plugins = (config.plugin ?? []).map((entry) => (typeof entry === "string" ? entry : entry[0]));
-  return { commands, depthLimit, plugins };
+  return { commands: commands.map(({ name }) => name), depthLimit, plugins };
 }

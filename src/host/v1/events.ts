@@ -1,13 +1,13 @@
-import type { AssistantMessage, Event, Part, PermissionRequest, ToolPart } from "@opencode-ai/sdk/v2/client";
+import type { AssistantMessage, Event, Part, Session, SessionStatus, ToolPart } from "@opencode-ai/sdk/v2/client";
 import { classifyFailure } from "../failures.ts";
 import { METADATA_KEY } from "../marks.ts";
+import { toUsage } from "../models.ts";
 import { eventsOfCall } from "../tool-calls.ts";
-import type { HostEvent, ModelRef, PendingAsk } from "../types.ts";
-import { countTokens, unwrapIfFound } from "./api.ts";
-import { Inheritance } from "./inherit.ts";
+import type { HostEvent, ModelRef } from "../types.ts";
+import { unwrapIfFound } from "./api.ts";
 import { markOnPart, readCall } from "./messages.ts";
-import { classifyError } from "./outcome.ts";
 import type { Adapter, V1State } from "./state.ts";
+import { classifyError } from "./turns.ts";
 
 const RULE_DENIAL = "The user has specified a rule";
 
@@ -17,7 +17,7 @@ function fromStep(state: V1State, step: AssistantMessage): HostEvent[] {
   const { sessionID, id, parentID, error } = step;
   const known = state.steps.get(sessionID);
   if (!known || known.id <= id) state.steps.set(sessionID, step);
-  const usage = { cost: step.cost, tokens: countTokens(step.tokens), cached: step.tokens.cache.read };
+  const usage = toUsage(step);
   const final = step.finish === "stop" && !step.summary;
   const spent: HostEvent = { type: "usage", sessionID, stepID: id, usage, output: step.tokens.output, final };
   // The terminal's /undo stops the turn first. A result posted just then would start another, and the undo would fail.
@@ -30,9 +30,13 @@ function fromStep(state: V1State, step: AssistantMessage): HostEvent[] {
 }
 
 function fromTool(state: V1State, part: ToolPart): HostEvent[] {
-  const { sessionID, callID, tool, state: call } = part;
+  const { sessionID, messageID, callID, tool, state: call } = part;
   if (call.status === "pending") return [];
-  if (call.status !== "running") void state.calls.end(sessionID, callID);
+  if (call.status === "running") state.running.set(`${messageID}/${callID}`, part);
+  else {
+    state.running.delete(`${messageID}/${callID}`);
+    void state.calls.end(sessionID, callID);
+  }
   const isDenied = call.status === "error" && call.error.startsWith(RULE_DENIAL);
   const events = eventsOfCall({ sessionID, callID }, readCall(part), isDenied);
   // A denied tool is not even listed, and a call to it is turned into one to `invalid`.
@@ -54,25 +58,24 @@ function fromPart(state: V1State, part: Part): HostEvent[] {
   return [];
 }
 
-function setBusy(state: V1State, sessionID: string, busy: boolean, directory: string): void {
-  if (busy) {
-    state.busy.set(sessionID, directory);
-    state.holds.delete(sessionID);
-    state.noteChange(sessionID);
-    return;
-  }
-  state.busy.delete(sessionID);
-  state.part(Inheritance).forgetPrefix(sessionID);
-  void state.calls.end(sessionID);
-}
-
-function asked(state: V1State, directory: string, ask: PendingAsk, request?: PermissionRequest): HostEvent[] {
-  state.asks.set(ask.id, { directory, request, callID: ask.callID });
-  return [{ type: "asked", sessionID: ask.sessionID, ask }];
+function fromStatus({ state, host }: Adapter, sessionID: string, status: SessionStatus): HostEvent[] {
+  if (status.type === "idle") state.endTurn(sessionID);
+  else state.beginTurn(sessionID, host.directory);
+  const step = state.steps.get(sessionID);
+  if (status.type !== "retry" || !step) return [];
+  const { attempt, message: cause } = status;
+  const waitMs = status.next - Date.now();
+  // The host gives no status or body here. It names its own limits in `action`.
+  const advice =
+    "action" in status && status.action ? "move" : classifyFailure({ message: cause, retryAfterMs: waitMs });
+  const about = { sessionID, requestID: step.parentID, model: modelOf(step) };
+  return [{ type: "retry", ...about, attempt, waitMs, cause, advice }];
 }
 
 /** Keeps the adapter's state current, and says what the event means to the plugin. */
-export function translateEvent({ state, host: { directory } }: Adapter, { type, properties }: Event): HostEvent[] {
+export function translateEvent(adapter: Adapter, { type, properties }: Event): HostEvent[] {
+  const { state, host } = adapter;
+  const { directory } = host;
   switch (type) {
     case "session.created":
       return [{ type: "created", sessionID: properties.info.id, parentID: properties.info.parentID }];
@@ -80,11 +83,14 @@ export function translateEvent({ state, host: { directory } }: Adapter, { type, 
       state.stored.set(properties.info.id, properties.info.metadata?.[METADATA_KEY]);
       return [];
     case "session.deleted":
+      state.noteChange(properties.info.id);
       return [{ type: "deleted", sessionID: properties.info.id }];
     case "message.updated":
       return properties.info.role === "assistant" ? fromStep(state, properties.info) : [];
     case "message.removed":
       state.sentMessages.delete(properties.sessionID);
+      // After an undo, the user's next message has the undone ones removed, and only then is `revert` cleared.
+      if (state.reverts.delete(properties.sessionID)) state.holdPosts(properties.sessionID);
       return [];
     case "message.part.updated":
       return fromPart(state, properties.part);
@@ -92,60 +98,34 @@ export function translateEvent({ state, host: { directory } }: Adapter, { type, 
       const { sessionID, partID: id, delta } = properties;
       return state.begun.has(id) ? [{ type: "activity", sessionID, activity: { kind: "text", id, delta } }] : [];
     }
-    case "session.status": {
-      const { sessionID, status } = properties;
-      setBusy(state, sessionID, status.type !== "idle", directory);
-      const step = state.steps.get(sessionID);
-      if (status.type !== "retry" || !step) return [];
-      const { attempt, message: cause } = status;
-      const waitMs = status.next - Date.now();
-      // The host gives no status or body here. It names its own limits in `action`.
-      const advice =
-        "action" in status && status.action ? "move" : classifyFailure({ message: cause, retryAfterMs: waitMs });
-      return [
-        { type: "retry", sessionID, requestID: step.parentID, model: modelOf(step), attempt, waitMs, cause, advice },
-      ];
-    }
+    case "session.status":
+      return fromStatus(adapter, properties.sessionID, properties.status);
     case "permission.asked": {
       const { id, sessionID, permission, patterns, tool } = properties;
-      const description = `${permission}: ${patterns.join(", ")}`;
-      return asked(
-        state,
-        directory,
-        { id, sessionID, kind: "permission", description, callID: tool?.callID },
-        properties,
-      );
+      const ask = { id, sessionID, description: `${permission}: ${patterns.join(", ")}`, callID: tool?.callID };
+      return [state.openAsk({ ...ask, kind: "permission" }, { directory, request: properties })];
     }
     case "question.asked": {
       const { id, sessionID, questions, tool } = properties;
       const description = `question: ${questions.map(({ question }) => question).join(" ")}`;
-      return asked(state, directory, { id, sessionID, kind: "question", description, callID: tool?.callID });
+      return [state.openAsk({ id, sessionID, kind: "question", description, callID: tool?.callID }, { directory })];
     }
-    case "permission.replied":
+    case "permission.replied": {
+      const request = state.asks.get(properties.requestID)?.request;
+      if (request && properties.reply === "always") state.alwaysAllowed.add(request.permission);
+      return [state.closeAsk(properties.sessionID, properties.requestID, properties.reply === "reject")];
+    }
     case "question.replied":
-    case "question.rejected": {
-      const { request, callID } = state.asks.get(properties.requestID) ?? {};
-      if (request && type === "permission.replied" && properties.reply === "always")
-        state.alwaysAllowed.add(request.permission);
-      state.asks.delete(properties.requestID);
-      const rejected = type === "permission.replied" ? properties.reply === "reject" : type === "question.rejected";
-      return [{ type: "answered", sessionID: properties.sessionID, askID: properties.requestID, rejected, callID }];
-    }
+    case "question.rejected":
+      return [state.closeAsk(properties.sessionID, properties.requestID, type === "question.rejected")];
     default:
       return [];
   }
 }
 
-/** What `event` says about undone turns. The host's /undo has no event: the session's `revert` field comes and goes. */
-export function followRevert(
-  { connection, state }: Adapter,
-  { type, properties }: Event,
-): Promise<HostEvent> | undefined {
-  // The user's next message has the undone ones removed, and only then is the field cleared.
-  if (type === "message.removed" && state.reverts.delete(properties.sessionID)) state.holdPosts(properties.sessionID);
-  if (type === "session.deleted") state.noteChange(properties.info.id);
-  if (type !== "session.updated") return undefined;
-  const { id: sessionID, revert } = properties.info;
+/** The host's /undo has no event: the session's `revert` field comes and goes. */
+export async function followRevert({ connection, state, extension }: Adapter, session: Session): Promise<void> {
+  const { id: sessionID, revert } = session;
   const [before, from] = [state.reverts.get(sessionID), revert?.messageID];
   if (from) state.reverts.set(sessionID, from);
   else {
@@ -153,11 +133,11 @@ export function followRevert(
     // What waits may no longer be wanted, which the plugin knows only once it has heard of the undo and the redo.
     void state.undos.run(sessionID, async () => state.noteChange(sessionID));
   }
-  if (before === from) return undefined;
+  if (before === from) return;
   state.sentMessages.delete(sessionID);
-  return state.undos.run(sessionID, async () => {
-    if (!from) return { type: "restored", sessionID };
+  await state.undos.run(sessionID, async () => {
+    if (!from) return extension.onEvent({ type: "restored", sessionID });
     const message = await unwrapIfFound((await connection()).session.message({ sessionID, messageID: from }));
-    return { type: "reverted", sessionID, from, at: message?.info.time.created ?? Date.now() };
+    extension.onEvent({ type: "reverted", sessionID, from, at: message?.info.time.created ?? Date.now() });
   });
 }

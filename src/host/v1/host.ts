@@ -1,27 +1,24 @@
 import path from "node:path";
 import type { PluginInput } from "@opencode-ai/plugin";
-import type { Model, Session } from "@opencode-ai/sdk/v2/client";
+import type { Agent, Model } from "@opencode-ai/sdk/v2/client";
 import { stripControls } from "../../util/text.ts";
-import { describeGroup } from "../cache-group.ts";
 import { type Host, MOST_SESSIONS, type SpawnRequest } from "../host.ts";
-import { fieldsOf, METADATA_KEY, sourceOf } from "../marks.ts";
-import { modelName } from "../models.ts";
+import { metadataOfChild } from "../inheritance.ts";
+import { sourceOf, withFields } from "../marks.ts";
+import { modelName, toRawModel } from "../models.ts";
 import { notLoaded } from "../refusals.ts";
 import type { Rule } from "../rules.ts";
 import type { AgentInfo, ModelInfo, Notice, SessionInfo } from "../types.ts";
-import { type Connection, toSessionInfo, unwrap, unwrapIfFound } from "./api.ts";
+import { assertSupported, toSessionInfo, unwrap, unwrapIfFound } from "./api.ts";
 import { replyTo, showAsk } from "./ask.ts";
 import { readCaller } from "./caller.ts";
 import { clientOf, printNotice, tellEditor } from "./clients.ts";
-import type { Registration } from "./config.ts";
-import { beginInheritance, describeInheritance, Inheritance } from "./inherit.ts";
-import { readTranscript } from "./messages.ts";
-import { deliverOnce, postWhenFree, shown } from "./posts.ts";
+import { beginInheritance, describeInheritance } from "./inherit.ts";
+import { readStanding, toMessage } from "./messages.ts";
+import { deliverOnce, showInChat } from "./posts.ts";
 import { listeningUrl } from "./private.ts";
 import type { Adapter } from "./state.ts";
-import { followTurn, interruptTurn, runTurn } from "./turns.ts";
-import type { UiLink } from "./ui-link.ts";
-import { assertSupported } from "./version.ts";
+import { followTurn, runTurn } from "./turns.ts";
 import { lendTools } from "./worktree-tools.ts";
 
 const PRESENCE_TIMEOUT_MS = 700;
@@ -41,6 +38,11 @@ function toModelInfo({ providerID, id, limit, capabilities }: Model): ModelInfo 
   return { providerID, modelID: id, usableTokens, inputs };
 }
 
+function toAgentInfo({ name, hidden, permission, model, variant }: Agent): AgentInfo {
+  const chosen = model && { ...model, variant: variant ?? undefined };
+  return { name, hidden: hidden === true, model: chosen, rules: permission };
+}
+
 /** The host starts a subagent's rules with the parent session's denials, leaving out the allows that temper them. */
 function ownRules(subagent: SessionInfo, parent: SessionInfo): Rule[] {
   const copied = parent.rules.filter((rule) => rule.permission === "external_directory" || rule.action === "deny");
@@ -52,55 +54,23 @@ function ownRules(subagent: SessionInfo, parent: SessionInfo): Rule[] {
  * A child inherits no agent, model or rules by itself. The host's `session.fork` is no help: it copies every message,
  * counts their cost again, and drops the parent and the rules.
  */
-async function spawn({ connection, state }: Adapter, root: string, request: SpawnRequest): Promise<SessionInfo> {
-  const { parentID, title, directory, agent, model, rules, stored } = request;
-  const session = await unwrap(
-    (await connection()).session.create({
-      parentID,
-      title,
-      directory,
-      agent,
-      model: { providerID: model.providerID, id: model.modelID, variant: model.variant },
-      permission: rules,
-      metadata: {
-        [METADATA_KEY]: {
-          ...stored,
-          inherited: describeInheritance(request),
-          cacheGroup: describeGroup(request, root),
-        },
-      },
-    }),
-  );
+async function spawn({ connection, state, host }: Adapter, request: SpawnRequest): Promise<SessionInfo> {
+  const { parentID, title, directory, agent, model, rules: permission } = request;
+  const metadata = metadataOfChild(request, host.root, describeInheritance(request));
+  const fields = { parentID, title, directory, agent, model: toRawModel(model), permission, metadata };
+  const client = await connection();
+  const session = toSessionInfo(await unwrap(client.session.create(fields)));
   if (!state.instances.has(directory)) {
-    await (await connection()).session.delete({ sessionID: session.id });
+    await client.session.delete({ sessionID: session.id });
     throw notLoaded(directory);
   }
-  const info = toSessionInfo(session);
-  beginInheritance(state, info, request);
-  state.fresh.set(info.id, true);
-  return info;
+  beginInheritance(state, session, request);
+  state.fresh.set(session.id, true);
+  return session;
 }
 
-/** The host loads each of these on first use. */
-async function warmUp(connection: Connection, directory: string): Promise<void> {
-  const { app, config, tool, mcp, file } = await connection();
-  const where = { directory };
-  await unwrap(app.agents(where));
-  // Listing files starts the services that the system prompt needs too, which is half of the wait.
-  const services = file.list({ directory, path: "." });
-  await Promise.all([services, app.skills(where), config.providers(where), tool.ids(where), mcp.status(where)]);
-}
-
-/** An update replaces the whole of the metadata, other plugins' keys included. */
-async function store(connection: Connection, sessionID: string, fields: object): Promise<Session> {
-  const client = await connection();
-  const { metadata } = await unwrap(client.session.get({ sessionID }));
-  const merged = { ...metadata, [METADATA_KEY]: { ...fieldsOf(metadata?.[METADATA_KEY]), ...fields } };
-  return unwrap(client.session.update({ sessionID, metadata: merged }));
-}
-
-export function createHost(input: PluginInput, adapter: Adapter, ui: UiLink, registration: Registration): Host {
-  const { connection, state } = adapter;
+export function createHost(input: PluginInput, adapter: Adapter): Host {
+  const { connection, state, ui } = adapter;
   // Outside git the host calls the file system's root the work tree.
   const root = input.worktree === path.parse(input.worktree).root ? input.directory : input.worktree;
   const [oneShot, inEditor] = [clientOf() === "run", clientOf() === "acp"];
@@ -116,34 +86,16 @@ export function createHost(input: PluginInput, adapter: Adapter, ui: UiLink, reg
     await client.tui.showToast({ title, message: text, variant: level, duration: durationMs ?? 8000 });
   }
 
-  async function show(sessionID: string, text: string): Promise<void> {
-    const isUndone = (await host.session(sessionID))?.revertedFrom;
-    const posting = postWhenFree(adapter, sessionID, [shown(text)]);
-    // An undo lasts as long as the user likes, and the toast has said it already.
-    if (isUndone) posting.catch(() => {});
-    else await posting;
-  }
-
   const host: Host = {
     directory: input.directory,
     root,
     oneShot,
     undoRemovesHidden: true,
-    depthLimit: async () => registration.depthLimit,
+    depthLimit: async () => adapter.config.depthLimit,
     permissionPath: (file) => path.relative(input.worktree, file),
     outsidePatterns: ["../*"],
     instructionFiles: ["AGENTS.md", ...(ignoresClaudeFiles() ? [] : ["CLAUDE.md"]), "CONTEXT.md"],
-    async agents() {
-      agents ??= (await unwrap((await connection()).app.agents())).map(
-        ({ name, hidden, permission, model, variant }) => ({
-          name,
-          hidden: hidden === true,
-          model: model && { ...model, variant: variant ?? undefined },
-          rules: permission,
-        }),
-      );
-      return agents;
-    },
+    agents: async () => (agents ??= (await unwrap((await connection()).app.agents())).map(toAgentInfo)),
     agentRules: async (agent) => (await host.agents()).find(({ name }) => name === agent)?.rules,
     async models() {
       const { providers } = await unwrap((await connection()).config.providers());
@@ -161,35 +113,46 @@ export function createHost(input: PluginInput, adapter: Adapter, ui: UiLink, reg
     projectSessions: async () =>
       (await unwrap((await connection()).session.list({ scope: "project", limit: MOST_SESSIONS }))).map(toSessionInfo),
     caller: (sessionID) => readCaller(adapter, sessionID),
-    transcript: (sessionID, position) => readTranscript(connection, sessionID, position),
+    async *transcript(sessionID, position) {
+      for await (const message of readStanding(connection, sessionID, position)) yield toMessage(message);
+    },
     transcriptGap: async () => undefined,
     async warm(directory) {
       await lendTools(adapter, directory);
-      await warmUp(connection, directory);
+      // The host loads each of these on first use.
+      const { app, config, tool, mcp, file } = await connection();
+      const where = { directory };
+      await unwrap(app.agents(where));
+      // Listing files starts the services that the system prompt needs too, which is half of the wait.
+      const services = file.list({ directory, path: "." });
+      await Promise.all([services, app.skills(where), config.providers(where), tool.ids(where), mcp.status(where)]);
     },
     async spawn(request) {
       supported ??= assertSupported(connection);
       await Promise.all([supported, lendTools(adapter, request.directory)]);
-      return spawn(adapter, root, request);
+      return spawn(adapter, request);
     },
     store: (sessionID, fields) =>
-      state.writes.run(sessionID, async () =>
-        state.remember(toSessionInfo(await store(connection, sessionID, fields))),
-      ),
+      state.writes.run(sessionID, async () => {
+        const { session } = await connection();
+        const metadata = withFields((await unwrap(session.get({ sessionID }))).metadata, fields);
+        return state.remember(toSessionInfo(await unwrap(session.update({ sessionID, metadata }))));
+      }),
     // An update appends, which for a list that covers everything amounts to replacing.
     restrict: async (sessionID, permission) =>
       void (await unwrap((await connection()).session.update({ sessionID, permission }))),
     ownRules,
     run: (sessionID, turn) => runTurn(adapter, sessionID, turn),
     follow: (sessionID) => followTurn(adapter, sessionID),
-    interrupt: (sessionID) => interruptTurn(adapter, sessionID),
+    interrupt: async (sessionID) =>
+      void (await unwrapIfFound(
+        (await connection()).session.abort({ sessionID, directory: state.busy.get(sessionID) }),
+      )),
     deliver: (sessionID, delivery) => deliverOnce(adapter, sessionID, delivery),
-    showAsk: (ask) => showAsk(adapter, ui, ask),
+    showAsk: (ask) => showAsk(adapter, ask),
     reject: (ask) => replyTo(adapter, ask, "reject"),
     forget(sessionID) {
-      const { links, parentSystems } = state.part(Inheritance);
-      for (const cache of [state.steps, state.requests, state.sentSystem, links, parentSystems])
-        cache.delete(sessionID);
+      for (const cache of [state.steps, state.requests, state.sentSystem, state.links]) cache.delete(sessionID);
     },
     async release(directory) {
       // Asking about a directory with no instance would start one.
@@ -198,31 +161,25 @@ export function createHost(input: PluginInput, adapter: Adapter, ui: UiLink, reg
     notify: (notice) => void toast(notice).catch(() => {}),
     async reply(sessionID, notice) {
       // A toast does not scroll, and may be taller than the terminal.
-      if (isLong(notice) && (await host.ui.isPresent())) {
-        return ui.emit({
-          type: "reply",
-          source: sessionID,
-          notice: { ...notice, message: stripControls(notice.message) },
-        });
-      }
+      const plain = { ...notice, message: stripControls(notice.message) };
+      if (isLong(notice) && (await host.ui.isPresent()))
+        return ui.emit({ type: "reply", source: sessionID, notice: plain });
       await toast(notice, sessionID);
       if (oneShot || inEditor || state.busy.has(sessionID) || (await host.ui.isPresent())) return;
       // Clients other than the terminal may show no toasts.
-      await show(sessionID, notice.message);
+      await showInChat(adapter, sessionID, notice.message);
     },
     async open(sessionID, preselect) {
       const session = await host.session(sessionID);
-      if (preselect && session?.model) {
-        // The terminal picks a chat's model from its last message, and else keeps the previous chat's.
-        const text = `This chat carries on with ${modelName(session.model)}.`;
-        await show(sessionID, text);
-      }
+      // The terminal picks a chat's model from its last message, and else keeps the previous chat's.
+      if (preselect && session?.model)
+        await showInChat(adapter, sessionID, `This chat carries on with ${modelName(session.model)}.`);
       const source = sourceOf(session?.stored);
       // The host's own way moves every attached terminal, whichever chat it shows.
       if (source && (await host.ui.isPresent())) ui.emit({ type: "open", source, id: sessionID });
       else await unwrap((await connection()).tui.selectSession({ sessionID }));
     },
-    terminal: inEditor ? undefined : { serverUrl: () => listeningUrl(input), plugins: () => registration.plugins },
+    terminal: inEditor ? undefined : { serverUrl: () => listeningUrl(input), plugins: () => adapter.config.plugins },
     ui: { emit: ui.emit, isPresent: async () => !oneShot && !inEditor && ui.isPresent(PRESENCE_TIMEOUT_MS) },
   };
   return host;

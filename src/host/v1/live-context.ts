@@ -1,17 +1,8 @@
 // What a session's model sees, in the form in which the host builds its requests.
 import type { Message as Info, Part } from "@opencode-ai/sdk/v2/client";
-import {
-  applyFolds,
-  correctCount,
-  type Fold,
-  type Folds,
-  isSigned,
-  type MessageForm,
-  readFolds,
-  wordsOf,
-} from "../folds.ts";
+import { applyFolds, correctCount, type Folds, isSigned, type MessageForm, readFolds, wordsOf } from "../folds.ts";
+import { toUsage } from "../models.ts";
 import type { LiveContext } from "../types.ts";
-import { countTokens } from "./api.ts";
 import { isSummary, type RawMessage, readStanding } from "./messages.ts";
 import type { Adapter } from "./state.ts";
 
@@ -19,13 +10,9 @@ import type { Adapter } from "./state.ts";
 type MadeUp = RawMessage & { madeUp?: true };
 
 export function makeUp({ info }: RawMessage, role: Info["role"], id: string, text: string): MadeUp {
-  const { sessionID, time } = info;
-  const part: Part = { type: "text", text, synthetic: true, id: `prt_${id}`, sessionID, messageID: id };
-  return {
-    info: { ...info, id, role, time, error: undefined, summary: undefined } as Info,
-    parts: [part],
-    madeUp: true,
-  };
+  const part: Part = { type: "text", text, synthetic: true, id: `prt_${id}`, sessionID: info.sessionID, messageID: id };
+  const borrowed = { ...info, id, role, error: undefined, summary: undefined } as Info;
+  return { info: borrowed, parts: [part], madeUp: true };
 }
 
 const FORM: MessageForm<RawMessage> = {
@@ -41,7 +28,7 @@ const FORM: MessageForm<RawMessage> = {
   }),
 };
 
-export function foldMessages(messages: RawMessage[], folds: Folds | undefined, cutOff?: Fold[]): RawMessage[] {
+export function foldMessages(messages: RawMessage[], folds: Folds | undefined, cutOff?: Folds["list"]): RawMessage[] {
   return folds ? applyFolds(messages, folds, FORM, cutOff) : messages;
 }
 
@@ -101,18 +88,18 @@ function lengthOf({ parts }: RawMessage): number {
 }
 
 /** The provider's last count plus a guess at what came after it, and never less than a guess at the whole. */
-function estimateTokens(messages: RawMessage[], folds: Folds | undefined): number {
+function estimateTokens(messages: RawMessage[], folded: RawMessage[], folds: Folds | undefined): number {
   const guess = (some: RawMessage[]): number =>
     some.reduce((sum, message) => sum + lengthOf(message), 0) / CHARACTERS_PER_TOKEN;
   const compactedAt = messages.find(({ info }) => isSummary(info))?.info.id ?? "";
   const counted = messages.findLastIndex(
     ({ info, madeUp }: MadeUp) =>
-      info.role === "assistant" && !madeUp && info.id > compactedAt && countTokens(info.tokens) > 0,
+      info.role === "assistant" && !madeUp && info.id > compactedAt && toUsage(info).tokens > 0,
   );
   const info = messages[counted]?.info;
-  const count = info?.role === "assistant" ? correctCount(folds, info.id, countTokens(info.tokens)) : 0;
+  const count = info?.role === "assistant" ? correctCount(folds, info.id, toUsage(info).tokens) : 0;
   const reported = info ? count + guess(messages.slice(counted)) : 0;
-  return Math.ceil(Math.max(reported, guess(foldMessages(messages, folds))));
+  return Math.ceil(Math.max(reported, guess(folded)));
 }
 
 /** The last request as it was before any folding, with its unstored reminders, and whatever has been stored since. */
@@ -134,9 +121,6 @@ async function readLive({ connection, state }: Adapter, sessionID: string): Prom
 export async function readLiveContext(adapter: Adapter, sessionID: string, sent?: RawMessage[]): Promise<LiveContext> {
   const messages = sent ? [...sent] : await readLive(adapter, sessionID);
   const folds = sent ? undefined : readFolds(await adapter.host.stored(sessionID));
-  return {
-    tokens: estimateTokens(messages, folds),
-    through: newestID(messages),
-    handle: foldMessages(messages, folds),
-  };
+  const handle = foldMessages(messages, folds);
+  return { tokens: estimateTokens(messages, handle, folds), through: newestID(messages), handle };
 }

@@ -1,7 +1,7 @@
 import type { AssistantMessage, Message as Info, Part as RawPart, ToolPart } from "@opencode-ai/sdk/v2/client";
-import { messageOf, Refusal } from "../../util/errors.ts";
+import { messageOf } from "../../util/errors.ts";
 import { type Mark, markOn } from "../marks.ts";
-import { badCursor } from "../refusals.ts";
+import { badCursor, gone } from "../refusals.ts";
 import { type ToolNames, toToolCall } from "../tool-calls.ts";
 import type { Message, Part, ToolCall, TurnFlags } from "../types.ts";
 import { type Connection, unwrap, unwrapIfFound } from "./api.ts";
@@ -10,6 +10,9 @@ export interface RawMessage {
   info: Info;
   parts: RawPart[];
 }
+
+/** A position is the cursor of a message's page, and the message's id. */
+type Paged = RawMessage & { position: string };
 
 const STATES = { pending: "running", running: "running", completed: "done", error: "failed" } as const;
 
@@ -44,23 +47,14 @@ function toParts(part: RawPart): Part[] {
   if (part.type === "file") return [{ type: "file", mime: part.mime, url: part.url, filename: part.filename }];
   if (part.type !== "text" || part.ignored) return [];
   const { delivery, details } = markOn(part);
-  return [
-    {
-      type: "text",
-      text: part.text,
-      synthetic: part.synthetic === true,
-      ...(delivery && { delivered: true, details }),
-    },
-  ];
+  const delivered = delivery && { delivered: true, details };
+  return [{ type: "text", text: part.text, synthetic: part.synthetic === true, ...delivered }];
 }
 
-export function markOnPart(part: RawPart): Mark {
-  return part.type === "text" ? markOn(part) : {};
-}
+export const markOnPart = (part: RawPart): Mark => (part.type === "text" ? markOn(part) : {});
 
-export function flagsOn({ parts }: RawMessage): TurnFlags | undefined {
-  return parts.map((part) => markOnPart(part).flags).find(Boolean);
-}
+export const flagsOn = ({ parts }: RawMessage): TurnFlags | undefined =>
+  parts.map((part) => markOnPart(part).flags).find(Boolean);
 
 export function isSummary(info: Info): info is AssistantMessage {
   return info.role === "assistant" && info.summary === true && !!info.finish && !info.error;
@@ -82,18 +76,20 @@ export function isQuiet({ info, parts }: RawMessage): boolean {
   return deliveries.length > 0 ? deliveries.every(({ quiet }) => quiet) : parts.every((part) => "ignored" in part);
 }
 
-export function toMessage({ info, parts }: RawMessage): Message {
+export function toMessage(raw: RawMessage & { position?: string }): Message {
+  const { info, parts, position } = raw;
   return {
     id: info.id,
+    position,
     requestID: info.role === "user" ? info.id : undefined,
     role: info.role,
     time: info.time.created,
     parts: parts.flatMap(toParts),
-    flags: flagsOn({ info, parts }),
+    flags: flagsOn(raw),
     changed: parts.flatMap((part) => (part.type === "patch" ? part.files : [])),
     open: info.role === "assistant" && !info.time.completed,
-    resumesTurn: info.role === "user" && !startsTurn({ info, parts }),
-    quiet: isQuiet({ info, parts }) || undefined,
+    resumesTurn: info.role === "user" && !startsTurn(raw),
+    quiet: isQuiet(raw) || undefined,
     summary: isSummary(info) || undefined,
     error: info.role === "assistant" && info.error ? messageOf(info.error) : undefined,
   };
@@ -103,18 +99,14 @@ export function toMessage({ info, parts }: RawMessage): Message {
 const FIRST_PAGE = 20;
 const PAGE = 100;
 
-/** Newest first. A position is the cursor of a message's page, and the message's id. */
-export async function* readRaw(
-  connection: Connection,
-  sessionID: string,
-  position?: string,
-): AsyncGenerator<RawMessage & { position: string }> {
+/** Newest first. */
+export async function* readRaw(connection: Connection, sessionID: string, position?: string): AsyncGenerator<Paged> {
   const client = await connection();
   let [before = "", skipTo] = position?.split("~") ?? [];
   for (let limit = position ? PAGE : FIRST_PAGE; ; limit = PAGE) {
     const request = client.session.messages({ sessionID, limit, before: before || undefined });
     const { response } = await request;
-    if (response?.status === 404) throw new Refusal(`Session ${sessionID} no longer exists.`, "not-found");
+    if (response?.status === 404) throw gone(sessionID);
     if (response?.status === 400 && position) break;
     for (const message of (await unwrap(request)).reverse()) {
       if (skipTo && message.info.id !== skipTo) continue;
@@ -129,28 +121,14 @@ export async function* readRaw(
 }
 
 /** The host still lists the messages that the user has undone. */
-export async function* readStanding(
-  connection: Connection,
-  sessionID: string,
-  position?: string,
-): AsyncGenerator<RawMessage & { position: string }> {
+export async function* readStanding(connection: Connection, sessionID: string, from?: string): AsyncGenerator<Paged> {
   const revert = (await unwrapIfFound((await connection()).session.get({ sessionID })))?.revert;
-  for await (const message of readRaw(connection, sessionID, position)) {
+  for await (const message of readRaw(connection, sessionID, from)) {
     const { info, parts } = message;
     if (!revert || info.id < revert.messageID) yield message;
     else if (info.id === revert.messageID && revert.partID) {
       const end = parts.findIndex(({ id }) => id === revert.partID);
       yield { ...message, parts: parts.slice(0, Math.max(0, end)) };
     }
-  }
-}
-
-export async function* readTranscript(
-  connection: Connection,
-  sessionID: string,
-  position?: string,
-): AsyncGenerator<Message> {
-  for await (const raw of readStanding(connection, sessionID, position)) {
-    yield { ...toMessage(raw), position: raw.position };
   }
 }

@@ -4,40 +4,28 @@ import { oneLine } from "../../util/text.ts";
 import type { Delivery } from "../host.ts";
 import { type Letter, untilFree } from "../mailbox.ts";
 import { METADATA_KEY } from "../marks.ts";
-import type { SessionInfo } from "../types.ts";
-import { type Connection, unwrap } from "./api.ts";
+import { unwrap } from "./api.ts";
 import { markOnPart, readRaw } from "./messages.ts";
 import type { Adapter, V1State } from "./state.ts";
-import { wasMissed } from "./turns.ts";
+import { unseen, wasMissed } from "./turns.ts";
 
 /** For the user's eyes only. */
-export const shown = (text: string): TextPartInput => ({ type: "text", text, ignored: true });
+const shown = (text: string): TextPartInput => ({ type: "text", text, ignored: true });
 
-export function partsOfLetter({ key, text, line, wake, details }: Letter): TextPartInput[] {
-  const metadata = { [METADATA_KEY]: { delivery: key, quiet: !wake, details } };
-  return [{ type: "text", text, synthetic: true, metadata }, ...(line ? [shown(oneLine(line))] : [])];
-}
-
-function whenFree({ host, state }: Adapter, sessionID: string): Promise<SessionInfo | undefined> {
-  // An undo from before a restart has had no event.
-  return untilFree(
-    host,
-    state,
-    sessionID,
-    (from) => state.reverts.has(sessionID) || state.reverts.set(sessionID, from),
-  );
+/** Each letter's sender is told as soon as the host has stored its part, which is long before the turn ends. */
+export function partsOfLetters(state: V1State, letters: Letter[]): TextPartInput[] {
+  return letters.flatMap(({ key, text, line, wake, details, stored }) => {
+    state.receipts.set(key, stored);
+    const metadata = { [METADATA_KEY]: { delivery: key, quiet: !wake, details } };
+    return [{ ...unseen(text), metadata }, ...(line ? [shown(oneLine(line))] : [])];
+  });
 }
 
 /** Without its agent, model and variant, any post would turn a plan-mode chat into a build one. */
-export async function postWhenFree(
-  adapter: Adapter,
-  sessionID: string,
-  parts: TextPartInput[],
-  wake = false,
-): Promise<void> {
+async function postWhenFree(adapter: Adapter, sessionID: string, parts: TextPartInput[], wake: boolean): Promise<void> {
   const { connection, state } = adapter;
   const client = await connection();
-  const session = await whenFree(adapter, sessionID);
+  const session = await untilFree(adapter, sessionID);
   if (!session) return;
   const { agent, model: chosen } = session;
   const model = chosen && { providerID: chosen.providerID, modelID: chosen.modelID };
@@ -49,27 +37,22 @@ export async function postWhenFree(
     await unwrap(client.session.prompt({ ...current, parts: [] }));
 }
 
-async function isDelivered(connection: Connection, sessionID: string, key: string): Promise<boolean> {
-  for await (const { parts } of readRaw(connection, sessionID)) {
-    if (parts.some((part) => markOnPart(part).delivery === key)) return true;
-  }
-  return false;
-}
-
-/** Tells each letter's sender as soon as the host has stored it, which is long before the turn ends. */
-export function confirmWhenStored(state: V1State, letters: Letter[]): void {
-  for (const { key, stored } of letters) state.receipts.set(key, stored);
+export async function showInChat(adapter: Adapter, sessionID: string, text: string): Promise<void> {
+  const isUndone = (await adapter.host.session(sessionID))?.revertedFrom;
+  const posting = postWhenFree(adapter, sessionID, [shown(text)], false);
+  // An undo lasts as long as the user likes, and a toast has said it already.
+  if (isUndone) posting.catch(() => {});
+  else await posting;
 }
 
 export async function deliverOnce(adapter: Adapter, sessionID: string, delivery: Delivery): Promise<void> {
   const { connection, state } = adapter;
-  if (delivery.repeat && (await isDelivered(connection, sessionID, delivery.key))) return;
+  if (delivery.repeat) {
+    for await (const { parts } of readRaw(connection, sessionID))
+      if (parts.some((part) => markOnPart(part).delivery === delivery.key)) return;
+  }
   return state.mailbox.send(sessionID, delivery, {
-    untilFree: () => whenFree(adapter, sessionID),
-    async post(letters) {
-      const wake = letters.some((letter) => letter.wake);
-      confirmWhenStored(state, letters);
-      await postWhenFree(adapter, sessionID, letters.flatMap(partsOfLetter), wake);
-    },
+    untilFree: () => untilFree(adapter, sessionID),
+    post: (letters, wake) => postWhenFree(adapter, sessionID, partsOfLetters(state, letters), wake),
   });
 }

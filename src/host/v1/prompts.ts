@@ -1,44 +1,32 @@
 // What happens to a command or a message between the user's sending it and the host's storing it.
-import { randomUUID } from "node:crypto";
 import type { Part, TextPartInput, UserMessage } from "@opencode-ai/sdk/v2/client";
-import { vetAttachments } from "../attachments.ts";
 import type { CommandTurn } from "../extension.ts";
-import { METADATA_KEY } from "../marks.ts";
-import type { Attachment } from "../types.ts";
+import { runCommand } from "../invoke.ts";
+import { type Mark, METADATA_KEY } from "../marks.ts";
 import { clientOf, endWithoutModel, runForClient } from "./clients.ts";
 import { markOnPart } from "./messages.ts";
-import { confirmWhenStored, partsOfLetter } from "./posts.ts";
+import { partsOfLetters } from "./posts.ts";
 import type { Adapter, V1State } from "./state.ts";
+import { unseen } from "./turns.ts";
 import { matchChatTools } from "./worktree-tools.ts";
 
 const STORE_TIMEOUT_MS = 60_000;
 
-interface Typed {
-  sessionID: string;
-  command: string;
-  text: string;
-  files: Attachment[];
+type Typed = NonNullable<Mark["typed"]> & { sessionID: string };
+
+async function execute(adapter: Adapter, { sessionID, command, text, files }: Typed): Promise<CommandTurn | undefined> {
+  const spec = adapter.extension.commands.find(({ name }) => name === command);
+  const input = { sessionID, text, attachments: files };
+  const turn = await runForClient(sessionID, async () => spec && runCommand(adapter, spec, input));
+  // Throwing is the only way to keep the host from storing a message and starting a turn.
+  if (!turn && clientOf() === "other") throw new Error(`/${command} was handled by opencode-boomerang.`);
+  return turn;
 }
 
-function execute({ host, extension, state }: Adapter, typed: Typed): Promise<CommandTurn | undefined> {
-  const { sessionID, command, text, files } = typed;
-  return runForClient(sessionID, async () => {
-    const attachments = files.length > 0 ? await vetAttachments(host, (await host.caller(sessionID)).rules, files) : [];
-    const spec = extension.commands.find(({ name }) => name === command);
-    const turn = await spec?.execute({ sessionID, text, attachments, busy: state.busy.has(sessionID) });
-    // Throwing is the only way to keep the host from storing a message and starting a turn.
-    if (!turn && clientOf() === "other") throw new Error(`/${command} was handled by opencode-boomerang.`);
-    return turn;
-  });
-}
-
-function partsOfTurn({ text, flags }: CommandTurn): [TextPartInput, TextPartInput] {
-  const metadata = { [METADATA_KEY]: { flags: { ...flags, id: randomUUID() } } };
-  return [
-    { type: "text", text, metadata: undefined },
-    { type: "text", text: flags.instruction, synthetic: true, metadata },
-  ];
-}
+const partsOfTurn = ({ text, flags }: CommandTurn): [TextPartInput, TextPartInput] => [
+  { type: "text", text, metadata: undefined },
+  { ...unseen(flags.instruction), metadata: { [METADATA_KEY]: { flags } } },
+];
 
 /**
  * A command's hook is not told which agent and model the user has selected. The host notes them on the session just
@@ -53,7 +41,7 @@ async function waitsForSelection({ host, extension, state }: Adapter, { sessionI
   return !session.agent || extension.commands.some(({ name, usesSelection }) => name === command && usesSelection);
 }
 
-export async function runCommand(adapter: Adapter, given: Omit<Typed, "files">, parts: Part[]): Promise<void> {
+export async function beginCommand(adapter: Adapter, given: Omit<Typed, "files">, parts: Part[]): Promise<void> {
   // An `@agent` in the task would make the host tell the model to call `task` instead.
   const files = parts.filter((part) => part.type === "file");
   const typed = { ...given, files };
@@ -85,11 +73,10 @@ async function finishCommand(adapter: Adapter, sessionID: string, parts: Part[])
 function takeNotes(state: V1State, sessionID: string): TextPartInput[] {
   const letters = state.mailbox.takeQuiet(sessionID);
   if (letters.length === 0) return [];
-  confirmWhenStored(state, letters);
   setTimeout(() => {
     for (const { failed } of letters) failed(new Error("OpenCode did not store the message that carried it."));
   }, STORE_TIMEOUT_MS).unref();
-  return letters.flatMap(partsOfLetter);
+  return partsOfLetters(state, letters);
 }
 
 export async function preparePrompt(adapter: Adapter, message: UserMessage, parts: Part[]): Promise<void> {
@@ -107,10 +94,7 @@ export async function preparePrompt(adapter: Adapter, message: UserMessage, part
   state.requests.set(sessionID, messageID);
   // The chat says that it is busy only once the message is stored.
   if (!isDelivery && !state.busy.has(sessionID)) state.holdPosts(sessionID);
-  const added = [
-    ...hidden.map((text): TextPartInput => ({ type: "text", text, synthetic: true })),
-    ...(isDelivery ? [] : takeNotes(state, sessionID)),
-  ];
+  const added = [...hidden.map(unseen), ...(isDelivery ? [] : takeNotes(state, sessionID))];
   // Parts are read back in the order of their ids, and these must come before the user's words.
   const idOf = (index: number): string => `prt_${String(index).padStart(16, "0")}${messageID.slice(4)}`;
   parts.unshift(...added.map((part, index): Part => ({ ...part, id: idOf(index), sessionID, messageID })));

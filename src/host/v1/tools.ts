@@ -1,59 +1,59 @@
 import type { ToolContext, ToolDefinition } from "@opencode-ai/plugin";
 import type { ToolPart } from "@opencode-ai/sdk/v2/client";
 import type { ToolSpec } from "../extension.ts";
+import { runTool } from "../invoke.ts";
 import { METADATA_KEY } from "../marks.ts";
-import { runTool } from "../tool-runs.ts";
 import { unwrap } from "./api.ts";
 import { askFor } from "./ask.ts";
 import { readCaller, readFlags } from "./caller.ts";
 import { callDetails } from "./private.ts";
 import type { Adapter } from "./state.ts";
 
-/** Each update is two requests, and the line counts in seconds. */
+/** Each update is a request, and the line counts in seconds. */
 const PROGRESS_INTERVAL_MS = 1000;
 
 type Result = { output: string; metadata: Record<string, unknown> };
+/** Gets the call's state without our progress line. */
+type Change = (call: ToolPart["state"]) => ToolPart["state"] | undefined;
 
 /** `context.metadata()` does nothing for a plugin's tool, so the stored part is rewritten instead. */
-function rewritePart(
-  { connection, state: { writes } }: Adapter,
-  context: ToolContext,
-  change: (state: ToolPart["state"]) => ToolPart["state"] | undefined,
-): Promise<void> {
+function rewritePart({ connection, state }: Adapter, context: ToolContext, change: Change): Promise<void> {
   const { sessionID, messageID } = context;
   const { callID } = callDetails(context);
   const write = async (): Promise<void> => {
     const client = await connection();
-    const { parts } = await unwrap(client.session.message({ sessionID, messageID }));
+    const running = state.running.get(`${messageID}/${callID}`);
+    const parts = running ? [running] : (await unwrap(client.session.message({ sessionID, messageID }))).parts;
     const part = parts.find((one): one is ToolPart => one.type === "tool" && one.callID === callID);
-    const state = part && change(part.state);
-    if (state) await unwrap(client.part.update({ sessionID, messageID, partID: part.id, part: { ...part, state } }));
+    if (!part) return;
+    const { progress: _, ...input } = part.state.input;
+    const call = change({ ...part.state, input });
+    if (!call) return;
+    await unwrap(client.part.update({ sessionID, messageID, partID: part.id, part: { ...part, state: call } }));
   };
   // The message may be gone. The fork's record still holds the result.
-  return writes.run(callID, write).catch(() => {});
+  return state.writes.run(callID, write).catch(() => {});
 }
 
 /** The terminal draws a plugin's tool as its input alone, so progress goes there. With no `progress`, takes it out. */
 function writeProgress(adapter: Adapter, context: ToolContext, progress?: string): Promise<void> {
-  return rewritePart(adapter, context, (state) => {
-    if (state.status !== "running" || context.abort.aborted) return undefined;
-    const { progress: _, ...input } = state.input;
-    return { ...state, input: progress ? { progress, ...input } : input };
+  return rewritePart(adapter, context, (call) => {
+    if (call.status !== "running" || context.abort.aborted) return undefined;
+    return progress ? { ...call, input: { progress, ...call.input } } : call;
   });
 }
 
 /** The host drops what a stopped tool returns more than about 250 ms late, and keeps its progress line. */
 async function settleStopped(adapter: Adapter, context: ToolContext, result?: Result): Promise<void> {
   await adapter.state.untilIdle(context.sessionID);
-  await rewritePart(adapter, context, (state) => {
-    const { progress: _, ...input } = state.input;
-    const time = { start: "time" in state ? state.time.start : Date.now(), end: Date.now() };
-    return result ? { status: "completed", input, ...result, title: "", time } : { ...state, input };
+  await rewritePart(adapter, context, (call) => {
+    const time = { start: "time" in call ? call.time.start : Date.now(), end: Date.now() };
+    return result ? { status: "completed", input: call.input, ...result, title: "", time } : call;
   });
 }
 
 export function toToolDefinition(adapter: Adapter, spec: ToolSpec): ToolDefinition {
-  const { connection, state } = adapter;
+  const { state } = adapter;
   return {
     description: spec.description,
     // The host's types name its own copy of zod.
@@ -63,7 +63,7 @@ export function toToolDefinition(adapter: Adapter, spec: ToolSpec): ToolDefiniti
       const { sessionID, agent, abort: signal } = context;
       const { messages } = callDetails(context);
       const [caller, flags] = await state.callers.run(context.messageID, () =>
-        Promise.all([readCaller(adapter, sessionID, { agent, messages }), readFlags(connection, sessionID, messages)]),
+        Promise.all([readCaller(adapter, sessionID, { agent, messages }), readFlags(adapter, messages)]),
       );
       state.toolCalls.set(context, caller.rules);
       let shown: Promise<void> | undefined;

@@ -1,18 +1,44 @@
+// Running a turn, and telling how it ended.
 import type { AssistantMessage, FilePartInput, TextPartInput } from "@opencode-ai/sdk/v2/client";
 import hostText from "../../../prompts/host.md" with { type: "text" };
+import { messageOf } from "../../util/errors.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import type { SharedPrefix, Turn } from "../host.ts";
 import { METADATA_KEY } from "../marks.ts";
-import { broken, UNDONE } from "../outcomes.ts";
+import { broken, type Cause, causeOf, outcomeOf, STOPPED, UNDONE, unanswered } from "../outcomes.ts";
 import type { Outcome } from "../types.ts";
-import { unwrap, unwrapIfFound } from "./api.ts";
-import { Inheritance } from "./inherit.ts";
-import { readRaw } from "./messages.ts";
-import { classifyReply } from "./outcome.ts";
+import { unwrap } from "./api.ts";
+import { type RawMessage, readRaw } from "./messages.ts";
 import type { Adapter, V1State } from "./state.ts";
 
 const say = loadPhrases(hostText);
-const unseen = (text: string): TextPartInput => ({ type: "text", text, synthetic: true });
+const START_TIMEOUT_MS = 10_000;
+
+export function classifyError(error: NonNullable<AssistantMessage["error"]>): Cause {
+  const message = messageOf(error);
+  if (error.name === "MessageAbortedError") return STOPPED;
+  if (error.name === "ContextOverflowError") return { failure: "overflow", cause: message };
+  if (error.name === "ProviderAuthError") return { failure: "provider", cause: message };
+  if (error.name !== "APIError") return causeOf({ message });
+  const { statusCode: status, responseBody: body, responseHeaders } = error.data;
+  return causeOf({ message, status, body, retryAfterMs: Number(responseHeaders?.["retry-after"]) * 1000 || undefined });
+}
+
+/** The host reports every ending as a normal reply. */
+function classifyReply({ info, parts }: RawMessage): Outcome {
+  const text = parts
+    .flatMap((part) => (part.type === "text" && info.role === "assistant" && !info.summary ? [part.text] : []))
+    .join("\n\n")
+    .trim();
+  if (info.role !== "assistant") return unanswered(text, "it was stopped before it began", "aborted");
+  if (info.error) return { kind: "unanswered", text, ...classifyError(info.error) };
+  const toolError = parts.findLast((part) => part.type === "tool" && part.state.status === "error");
+  if (toolError?.type === "tool" && toolError.state.status === "error")
+    return unanswered(text, `its ${toolError.tool} call ended the turn: ${toolError.state.error}`);
+  return outcomeOf(text, info.finish);
+}
+
+export const unseen = (text: string): TextPartInput => ({ type: "text", text, synthetic: true });
 
 function hiddenParts({ hidden, reads }: SharedPrefix): TextPartInput[] {
   // A `file://` part would make the host do the reading, past the user's `read` rules.
@@ -50,12 +76,10 @@ export async function runTurn({ connection, state }: Adapter, sessionID: string,
   } catch (error) {
     return broken(error);
   } finally {
-    if (!state.busy.has(sessionID)) state.part(Inheritance).forgetPrefix(sessionID);
+    if (!state.busy.has(sessionID)) state.endTurn(sessionID);
     await state.calls.end(sessionID);
   }
 }
-
-const START_TIMEOUT_MS = 10_000;
 
 export async function followTurn({ connection, state }: Adapter, sessionID: string): Promise<Outcome> {
   // A message posted with `noReply` starts nothing.
@@ -68,8 +92,4 @@ export async function followTurn({ connection, state }: Adapter, sessionID: stri
   } catch (error) {
     return broken(error);
   }
-}
-
-export async function interruptTurn({ connection, state }: Adapter, sessionID: string): Promise<void> {
-  await unwrapIfFound((await connection()).session.abort({ sessionID, directory: state.busy.get(sessionID) }));
 }

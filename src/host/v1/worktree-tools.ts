@@ -1,7 +1,7 @@
 // A worktree has an instance of its own, which starts from the config as it is now. It may have no tool that its chat
 // has not, such as those of an MCP server that the user has switched off.
 import type { Config } from "@opencode-ai/sdk/v2/client";
-import { ancestorsOf } from "../history.ts";
+import { findChatDirectory } from "../history.ts";
 import { type Connection, unwrap } from "./api.ts";
 import type { Adapter } from "./state.ts";
 
@@ -25,8 +25,8 @@ export function limitServers({ host, state }: Adapter, config: Config): void {
 
 /** In a worktree's instance, which serves many chats in turn. Returns the other tools that the session may not have. */
 export async function matchChatTools({ connection, host }: Adapter, sessionID: string): Promise<string[]> {
-  const { directory = host.directory } = (await ancestorsOf(host, sessionID)).at(-1) ?? {};
-  if (directory === host.directory) return [];
+  const directory = await findChatDirectory(host, sessionID);
+  if (!directory) return [];
   const { mcp, tool } = await connection();
   const [on, servers, theirs, ours] = await Promise.all([
     connectedIn(connection, directory),

@@ -2,7 +2,8 @@
 import { randomBytes } from "node:crypto";
 import type { Plugin } from "@opencode/plugin";
 import { type Mark, METADATA_KEY } from "../marks.ts";
-import type { ModelRef, SessionInfo } from "../types.ts";
+import { toModelRef, toUsage } from "../models.ts";
+import type { SessionInfo } from "../types.ts";
 import { fromRawRules } from "./permissions.ts";
 
 export type Context = Plugin.Context;
@@ -49,7 +50,6 @@ export type RawEvent = Extract<AnyEvent, { type: (typeof EVENT_TYPES)[number] | 
 export type RawAsk = Extract<RawEvent, { type: "permission.asked" }>["data"];
 export type RawStep = Extract<RawMessage, { type: "assistant" }>;
 export type RawError = NonNullable<RawStep["error"]>;
-type RawModel = NonNullable<RawSession["model"]>;
 type Json = Parameters<Context["storage"]["set"]>[1];
 type Metadata = NonNullable<RawSession["metadata"]>;
 
@@ -58,20 +58,12 @@ export const toJson = (value: unknown): Json & Metadata => JSON.parse(JSON.strin
 
 export const withMark = (mark: Mark): Json & Metadata => toJson({ [METADATA_KEY]: mark });
 
-export function toModelRef({ providerID, id, variant }: RawModel): ModelRef {
-  return { providerID, modelID: id, ...(variant && variant !== "default" && { variant }) };
-}
-
-export function toRawModel({ providerID, modelID, variant }: ModelRef): RawModel {
-  return { providerID, id: modelID, variant };
-}
-
-export function countTokens({ input, output, reasoning, cache }: RawSession["tokens"]): number {
-  return input + output + reasoning + cache.read + cache.write;
-}
+/** What is too large for a session's metadata goes in the host's store for plugins, and is removed with the session. */
+export const keyOf = (sessionID: string, kind: "history" | "context" | "delivery", id: string): string =>
+  `${sessionID}/${kind}/${id}`;
 
 export function toSessionInfo(session: RawSession): SessionInfo {
-  const { id, parentID, title = "", agent, model, cost, tokens } = session;
+  const { id, parentID, title = "", agent, model } = session;
   return {
     id,
     parentID,
@@ -80,19 +72,16 @@ export function toSessionInfo(session: RawSession): SessionInfo {
     agent,
     model: model && toModelRef(model),
     rules: fromRawRules(session.permissions ?? []),
-    usage: { cost, tokens: countTokens(tokens), cached: tokens.cache.read },
+    usage: toUsage(session),
     stored: session.metadata?.[METADATA_KEY],
     revertedFrom: session.revert?.messageID,
   };
 }
 
-export async function ifFound<T>(request: Promise<T>): Promise<T | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if ((error as { _tag?: string } | undefined)?._tag === "Session.NotFoundError") return undefined;
-    throw error;
-  }
+export function ifFound<T>(request: Promise<T>): Promise<T | undefined> {
+  return request.catch((error?: { _tag?: string }) =>
+    error?._tag === "Session.NotFoundError" ? undefined : Promise.reject(error),
+  );
 }
 
 /** In the host's own form, which sorts by time. Knowing a message's id before it is sent lets us follow it. */

@@ -8,6 +8,7 @@ import { isEditor } from "./clients.ts";
 import type { Adapter } from "./state.ts";
 
 type Question = Parameters<Context["permission"]["assert"]>[0];
+type About = Omit<Question, "sessionID">;
 
 const keyOf = ({ sessionID, source, action }: Pick<Question, "sessionID" | "source" | "action">): string =>
   `${sessionID}/${source?.messageID}/${source?.id}/${action}`;
@@ -25,12 +26,7 @@ export async function forceAsk({ context, state }: Adapter, question: Question):
 }
 
 /** Rejects when refused. */
-export async function askFor(
-  adapter: Adapter,
-  call: ToolContext,
-  about: Omit<Question, "sessionID">,
-  forced = false,
-): Promise<void> {
+export async function askFor(adapter: Adapter, call: ToolContext, about: About, forced = false): Promise<void> {
   const { permission } = adapter.context;
   const { sessionID, agent, messageID, id, signal } = call;
   // Stopping the turn would leave a plugin's question on the screen.
@@ -51,11 +47,9 @@ export async function askFor(
   signal.throwIfAborted();
 }
 
-export async function replyTo(
-  { context, state, host }: Adapter,
-  { id: requestID, sessionID, kind }: PendingAsk,
-  decision: "once" | "reject",
-): Promise<void> {
+export async function replyTo(adapter: Adapter, ask: PendingAsk, decision: "once" | "reject"): Promise<void> {
+  const { context, state, host } = adapter;
+  const { id: requestID, sessionID, kind } = ask;
   const { permission } = state.asks.get(requestID)?.context ?? context;
   if (kind === "permission") await permission.reply({ sessionID, requestID, decision });
   // Interrupting its session does, and so does `opencode run`.
@@ -72,9 +66,8 @@ export async function showAsk(adapter: Adapter, ask: PendingAsk): Promise<boolea
   // An editor follows the sessions that were made during a prompt: until that has ended, and they have come to rest.
   const isFollowed = (id: string): boolean => {
     const created = state.created.get(id);
-    return (
-      created !== undefined && (!state.rested.has(id) || (isListening() && created >= (state.begun.get(chatID) ?? 0)))
-    );
+    if (created === undefined) return false;
+    return !state.rested.has(id) || (isListening() && created >= (state.begun.get(chatID) ?? 0));
   };
   if (sessions.every(isFollowed)) return true;
   return state.relays.run(chatID, async () => {

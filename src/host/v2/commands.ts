@@ -1,13 +1,13 @@
 import type { CommandInvocation } from "@opencode/plugin/promise/command";
-import { vetAttachments } from "../attachments.ts";
 import type { CommandSpec } from "../extension.ts";
+import { runCommand } from "../invoke.ts";
 import type { Attachment } from "../types.ts";
 import { withMark } from "./api.ts";
 import { forceAsk } from "./ask.ts";
 import { isEditor } from "./clients.ts";
 import { readVisible } from "./history.ts";
-import { classifyTurn } from "./outcome.ts";
 import type { Adapter } from "./state.ts";
+import { classifyTurn } from "./turns.ts";
 
 function toAttachment({ uri, name }: { uri: string; name?: string }): Attachment {
   const mime = /^data:([^;,]+)/.exec(uri)?.[1] ?? Bun.file(uri.replace(/^file:|[?#].*/g, "")).type.replace(/;.*/, "");
@@ -15,31 +15,23 @@ function toAttachment({ uri, name }: { uri: string; name?: string }): Attachment
 }
 
 /** Returns what the user is to read, if it starts no turn. */
-async function runCommand(
-  adapter: Adapter,
-  spec: CommandSpec,
-  invocation: CommandInvocation,
-): Promise<string | undefined> {
-  const { context, host, ui, state } = adapter;
-  const { sessionID, prompt, delivery } = invocation;
-  const given = (prompt.files ?? []).map(toAttachment);
-  const attachments = given.length > 0 ? await vetAttachments(host, (await host.caller(sessionID)).rules, given) : [];
-  const { result: turn, shown } = await ui.overhear(() =>
-    spec.execute({ sessionID, text: prompt.text, attachments, busy: state.busy.has(sessionID) }),
-  );
+async function execute(adapter: Adapter, spec: CommandSpec, typed: CommandInvocation): Promise<string | undefined> {
+  const { sessionID, prompt, delivery } = typed;
+  const input = { sessionID, text: prompt.text, attachments: (prompt.files ?? []).map(toAttachment) };
+  const { result: turn, shown } = await adapter.ui.overhear(() => runCommand(adapter, spec, input));
   if (!turn) return shown.join("\n");
   const { text, flags } = turn;
   // A mention holds offsets into the text as it was. An `@agent` would send the model to that subagent instead.
   const files = prompt.files?.map(({ uri, name, description }) => ({ uri, name, description }));
   const skills = prompt.skills?.map(({ id }) => ({ id }));
-  const metadata = withMark({ flags: { ...flags, id: crypto.randomUUID() }, instruction: flags.instruction });
-  await context.session.prompt({ sessionID, text, files, skills, delivery, metadata });
+  const metadata = withMark({ flags, instruction: flags.instruction });
+  await adapter.context.session.prompt({ sessionID, text, files, skills, delivery, metadata });
   return undefined;
 }
 
 /** A plugin's server half can show nothing on 2.x. With no terminal half, only an error reaches the client. */
 async function runForClient(adapter: Adapter, spec: CommandSpec, invocation: CommandInvocation): Promise<void> {
-  const reply = await runCommand(adapter, spec, invocation);
+  const reply = await execute(adapter, spec, invocation);
   if (reply && !(await adapter.ui.isPresent())) throw new Error(reply);
 }
 
@@ -59,7 +51,7 @@ async function runForEditor(adapter: Adapter, spec: CommandSpec, invocation: Com
   state.begun.set(sessionID, Date.now());
   state.inCommand.add(sessionID);
   try {
-    const answer = (await runCommand(adapter, spec, invocation)) ?? (await awaitTurn());
+    const answer = (await execute(adapter, spec, invocation)) ?? (await awaitTurn());
     if (answer) await forceAsk(adapter, { sessionID, action: answer, resources: [`/${spec.name}`] }).catch(() => {});
   } finally {
     state.inCommand.delete(sessionID);

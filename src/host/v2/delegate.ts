@@ -6,22 +6,16 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import type { Host } from "../host.ts";
 import { sourceOf } from "../marks.ts";
-import { modelName, parseModel } from "../models.ts";
+import { modelName, parseModel, toModelRef, toRawModel } from "../models.ts";
 import type { ModelRef } from "../types.ts";
-import { type Context, toModelRef, toRawModel } from "./api.ts";
+import type { Context } from "./api.ts";
 import { askFor } from "./ask.ts";
 import type { Adapter } from "./state.ts";
 
 const say = loadPhrases(hostText);
 const DEFAULT_LIMIT = 1;
 
-interface Delegation {
-  agent: string;
-  description: string;
-  prompt: string;
-  model?: string;
-  sessionID?: string;
-}
+type Delegation = { agent: string; description: string; prompt: string; model?: string; sessionID?: string };
 
 function limitIn(error: unknown): number | undefined {
   const limit = /^Subagent depth limit reached \((\d+)\)/.exec(messageOf(error))?.[1];
@@ -68,11 +62,8 @@ async function delegate(adapter: Adapter, input: Delegation, call: ToolContext):
   const outcome = await host.run(id, { agent, model, text }).finally(() => signal.removeEventListener("abort", stop));
   if (outcome.kind !== "answered") throw new Error(say("subagent-failed", { id, cause: outcome.cause }));
   const metadata = { sessionID: id, status: "completed" };
-  return {
-    output: { ...metadata, output: outcome.text },
-    content: say("subagent-result", { id, text: outcome.text }),
-    metadata,
-  };
+  const content = say("subagent-result", { id, text: outcome.text });
+  return { output: { ...metadata, output: outcome.text }, content, metadata };
 }
 
 /** One level more, for a fork of a chat alone: not for its subagents, and not past a limit that the user raised. */

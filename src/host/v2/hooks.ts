@@ -1,26 +1,24 @@
 import type { SessionContext, SessionPrompt } from "@opencode/plugin/promise/session";
-import { messageOf } from "../../util/errors.ts";
 import { METADATA_KEY, markOn } from "../marks.ts";
+import { toModelRef } from "../models.ts";
 import { asInput, toToolStart } from "../tool-calls.ts";
 import type { SessionInfo } from "../types.ts";
-import { toModelRef } from "./api.ts";
-import { type Selection, selectionOf } from "./caller.ts";
+import { type Choice, withDefaults } from "./caller.ts";
+import { foldMessages } from "./folds.ts";
 import { keepHistory } from "./history.ts";
-import { prependInherited } from "./inherit.ts";
-import { addInstructions, catchPreview, foldMessages, rememberRequest } from "./live-context.ts";
+import { findLink, prependInherited } from "./inherit.ts";
+import { addInstructions, catchPreview, speakerOf } from "./live-context.ts";
 import { TOOLS } from "./messages.ts";
 import { carryNotes, postNotes } from "./posts.ts";
 import type { Adapter } from "./state.ts";
+import { limitTools } from "./worktree-tools.ts";
 
 /** Only a fork's guards go by what is selected, so an earlier answer will do. */
-async function selectionOfChat(
-  { context, state: { defaults } }: Adapter,
-  { agent, model }: SessionInfo,
-): Promise<Selection | undefined> {
+async function choiceOfChat(adapter: Adapter, { agent, model }: SessionInfo): Promise<Choice | undefined> {
   if (agent && model) return { agent, model };
   // A chat with no model has no turn to guard, and the host has its own words for that.
-  const usual = defaults.get(context) ?? (await selectionOf(context, { agent, model }).catch(() => undefined));
-  if (usual && !agent && !model) defaults.set(context, usual);
+  const usual = adapter.defaults ?? (await withDefaults(adapter.context, { agent, model }).catch(() => undefined));
+  if (!agent && !model) adapter.defaults = usual;
   return usual && { agent: agent ?? usual.agent, model: model ?? usual.model };
 }
 
@@ -29,14 +27,14 @@ async function preparePrompt(adapter: Adapter, prompt: SessionPrompt): Promise<v
   const { sessionID } = prompt;
   const session = await host.session(sessionID);
   if (!session) return;
-  if (!session.parentID) state.chats.set(sessionID, true);
-  const selection = await (session.parentID ? selectionOf(context, session) : selectionOfChat(adapter, session));
-  if (!selection) return;
+  if (!session.parentID) state.links.set(sessionID, null);
+  const choice = await (session.parentID ? withDefaults(context, session) : choiceOfChat(adapter, session));
+  if (!choice) return;
   state.incoming.set(sessionID, prompt.messageID);
-  state.models.set(sessionID, selection.model);
+  state.models.set(sessionID, choice.model);
   const { hidden = [], ...mark } = markOn(prompt);
   if (prompt.metadata?.[METADATA_KEY]) prompt.metadata[METADATA_KEY] = mark;
-  const texts = [...(await extension.beforePrompt({ sessionID, ...selection, text: prompt.prompt.text })), ...hidden];
+  const texts = [...(await extension.beforePrompt({ sessionID, ...choice, text: prompt.prompt.text })), ...hidden];
   // The chat says that it is busy only once the message is stored.
   if (!state.busy.has(sessionID)) state.holdPosts(sessionID);
   if (session.revertedFrom) {
@@ -53,23 +51,14 @@ async function preparePrompt(adapter: Adapter, prompt: SessionPrompt): Promise<v
 /** Returns whether the session is a child, as every fork is. */
 async function prepareRequest(adapter: Adapter, request: SessionContext): Promise<boolean> {
   addInstructions(request);
-  const { host, state } = adapter;
-  const session = state.chats.has(request.sessionID) ? undefined : await host.session(request.sessionID);
-  if (!session?.parentID) {
+  if (!(await findLink(adapter, request.sessionID))) {
     request.messages = await foldMessages(adapter, request.sessionID, request.messages);
     return false;
   }
   // The last step's cost, or a compaction, may not have been heard of yet.
   await adapter.ui.catchUp();
-  await prependInherited(adapter, session, request);
+  await prependInherited(adapter, request);
   return true;
-}
-
-/** A failure here must not stop the user's compaction. The transcript will say what it lacks. */
-export function keepHistoryOrWarn({ context, host }: Adapter, sessionID: string): Promise<void> {
-  return keepHistory(context, sessionID).catch((error: unknown) =>
-    host.notify({ level: "warning", message: `History from before this compaction was not kept: ${messageOf(error)}` }),
-  );
 }
 
 export async function registerHooks(adapter: Adapter): Promise<void> {
@@ -78,15 +67,16 @@ export async function registerHooks(adapter: Adapter): Promise<void> {
   await context.session.hook("context", async (request) => {
     state.models.set(request.sessionID, toModelRef(request.model));
     if (await prepareRequest(adapter, request)) await extension.beforeStep(request.sessionID);
-    rememberRequest(state, request);
+    state.sentMessages.set(request.sessionID, [...request.messages]);
+    state.sentSystem.set(request.sessionID, { speaker: speakerOf(request), parts: [...request.system] });
   });
   await context.session.hook("compaction", async (request) => {
-    await keepHistoryOrWarn(adapter, request.sessionID);
+    await keepHistory(adapter, request.sessionID);
     await prepareRequest(adapter, request);
   });
   await context.session.hook("generate", (request) => catchPreview(state, request));
   if (extension.isAttemptFolder) {
-    await (await import("./worktree-tools.ts")).limitTools(adapter);
+    await limitTools(adapter);
     await context.shell.hook("create.before", (shell) => {
       shell.shell = extension.wrapShell?.(shell.shell) ?? shell.shell;
     });

@@ -1,21 +1,19 @@
 import path from "node:path";
 import { type Host, MOST_SESSIONS } from "../host.ts";
-import { fieldsOf, METADATA_KEY, sourceOf } from "../marks.ts";
-import type { ModelInfo, SessionInfo } from "../types.ts";
-import { type Context, ifFound, toJson, toModelRef, toSessionInfo } from "./api.ts";
+import { sourceOf, withFields } from "../marks.ts";
+import { toModelRef } from "../models.ts";
+import type { SessionInfo } from "../types.ts";
+import { type Context, ifFound, toJson, toSessionInfo } from "./api.ts";
 import { replyTo, showAsk } from "./ask.ts";
 import { readCaller } from "./caller.ts";
 import { isEditor } from "./clients.ts";
 import { findDepthLimit } from "./delegate.ts";
 import { findGap, readTranscript } from "./history.ts";
-import { Requests } from "./live-context.ts";
 import { fromRawRules, OUTSIDE_PATTERNS, permissionPath, toRawRules, withDefaultAsks } from "./permissions.ts";
 import { deliverOnce } from "./posts.ts";
+import { spawnSession, warmUp } from "./spawn.ts";
 import type { Adapter } from "./state.ts";
-
-// Only a fork needs these.
-const spawning = () => import("./spawn.ts");
-const turns = () => import("./turns.ts");
+import { followTurn, interruptTurn, runTurn } from "./turns.ts";
 
 const PAGE = 200;
 const RESERVED_TOKENS = 16_000;
@@ -28,7 +26,7 @@ function usableTokens({ context, input }: { context: number; input?: number }): 
 
 async function listSessions(
   { session }: Context,
-  filter: { parentID: string } | { project: string },
+  filter: { parentID?: string; project?: string },
 ): Promise<SessionInfo[]> {
   let page = await session.list({ ...filter, limit: PAGE });
   const found = [...page.data];
@@ -37,15 +35,6 @@ async function listSessions(
     found.push(...page.data);
   }
   return found.map(toSessionInfo);
-}
-
-/** An update replaces the whole of the metadata, other plugins' keys included. */
-async function store({ session }: Context, sessionID: string, fields: object): Promise<SessionInfo> {
-  const before = await session.get({ sessionID });
-  const ours = { ...fieldsOf(before.metadata?.[METADATA_KEY]), ...fields };
-  const metadata = toJson({ ...before.metadata, [METADATA_KEY]: ours });
-  await session.update({ sessionID, metadata });
-  return toSessionInfo({ ...before, metadata });
 }
 
 export function createHost(adapter: Adapter, oneShot: boolean): Host {
@@ -72,14 +61,12 @@ export function createHost(adapter: Adapter, oneShot: boolean): Host {
       })),
     agentRules: async (agent) => (await host.agents()).find(({ name }) => name === agent)?.rules,
     models: async () =>
-      (await context.model.list()).data.map(
-        ({ providerID, id, limit, capabilities }): ModelInfo => ({
-          providerID,
-          modelID: id,
-          usableTokens: usableTokens(limit),
-          inputs: [...capabilities.input],
-        }),
-      ),
+      (await context.model.list()).data.map(({ providerID, id, limit, capabilities }) => ({
+        providerID,
+        modelID: id,
+        usableTokens: usableTokens(limit),
+        inputs: [...capabilities.input],
+      })),
     async session(sessionID) {
       if (!/^ses_[\w-]+$/.test(sessionID)) return undefined;
       const session = await ifFound(context.session.get({ sessionID }));
@@ -90,24 +77,29 @@ export function createHost(adapter: Adapter, oneShot: boolean): Host {
     children: (parentID) => listSessions(context, { parentID }),
     projectSessions: () => listSessions(context, { project: project.id }),
     caller: (sessionID) => readCaller(adapter, sessionID),
-    transcript: (sessionID, position) => readTranscript(context, sessionID, { position }),
+    transcript: (sessionID, position) => readTranscript(context, sessionID, position),
     transcriptGap: (sessionID) => findGap(context, sessionID),
-    warm: async (directory) => (await spawning()).warmUp(adapter, directory),
-    spawn: async (request) => (await spawning()).spawnSession(adapter, request),
+    warm: (directory) => warmUp(adapter, directory),
+    spawn: (request) => spawnSession(adapter, request),
     store: (sessionID, fields) =>
-      state.writes.run(sessionID, async () => state.remember(await store(context, sessionID, fields))),
+      state.writes.run(sessionID, async () => {
+        const before = await context.session.get({ sessionID });
+        const metadata = toJson(withFields(before.metadata, fields));
+        await context.session.update({ sessionID, metadata });
+        return state.remember(toSessionInfo({ ...before, metadata }));
+      }),
     restrict: (sessionID, rules) => context.session.update({ sessionID, permissions: toRawRules(rules) }),
     // The host gives a subagent its parent's rules whole, and adds none.
     ownRules: () => [],
-    run: async (sessionID, turn) => (await turns()).runTurn(adapter, sessionID, turn),
-    follow: async (sessionID) => (await turns()).followTurn(adapter, sessionID),
-    interrupt: async (sessionID) => (await turns()).interruptTurn(adapter, sessionID),
+    run: (sessionID, turn) => runTurn(adapter, sessionID, turn),
+    follow: (sessionID) => followTurn(adapter, sessionID),
+    interrupt: (sessionID) => interruptTurn(adapter, sessionID),
     deliver: (sessionID, delivery) => deliverOnce(adapter, sessionID, delivery),
     showAsk: (ask) => showAsk(adapter, ask),
     reject: (ask) => replyTo(adapter, ask, "reject"),
     // A plugin cannot unload a directory. The host does, after an idle hour.
     release: async () => {},
-    forget: (sessionID) => state.part(Requests).sent.delete(sessionID),
+    forget: (sessionID) => state.sentMessages.delete(sessionID),
     notify: (notice) => void ui.show(notice),
     reply: (sessionID, notice) => ui.show(notice, sessionID),
     async open(sessionID) {

@@ -1,41 +1,42 @@
 // Full context: the child is empty, and each of its requests gets the parent's messages put in front. They are stored
 // once, since the parent's own copy is out of reach after it compacts.
 import type { SessionContext } from "@opencode/plugin/promise/session";
+import { z } from "zod";
 import hostText from "../../../prompts/host.md" with { type: "text" };
+import { movePaths } from "../../util/move-paths.ts";
 import { loadPhrases } from "../../util/prompts.ts";
-import { RecentMap } from "../../util/recent.ts";
-import { type CacheGroup, readGroup } from "../cache-group.ts";
-import { recallTask } from "../compacted.ts";
 import type { Extension } from "../extension.ts";
 import type { SpawnRequest } from "../host.ts";
-import { fieldsOf } from "../marks.ts";
-import type { SessionInfo } from "../types.ts";
-import { toJson } from "./api.ts";
-import { shareOpening } from "./cache.ts";
+import { type Link, readLink, recallTask } from "../inheritance.ts";
+import { keyOf, toJson } from "./api.ts";
 import { compactionOf, readVisible } from "./history.ts";
-import { type ModelMessage, makeUp, type Prefix, speakerOf, withContent } from "./live-context.ts";
-import type { Adapter, V2State } from "./state.ts";
-import { keyOf } from "./storage.ts";
-import { type Inherited, inheritedSchema, prefixSchema } from "./stored.ts";
+import { type Prefix, speakerOf } from "./live-context.ts";
+import { type ModelMessage, makeUp, withContent } from "./messages.ts";
+import type { Adapter } from "./state.ts";
 
 const say = loadPhrases(hostText);
 
-/** What a child has of its parent. */
-interface Link {
-  inherited?: Inherited;
-  group?: CacheGroup;
-  /** Set once its own summary has replaced what it began with. `task` is read when first needed. */
-  compacted?: { task?: string };
-}
+/** In a child's metadata. */
+export const inheritedSchema = z.object({
+  from: z.string(),
+  prefix: z.string(),
+  model: z.object({ providerID: z.string(), modelID: z.string(), variant: z.string().optional() }),
+});
 
+/** The messages are in the host's own form, which it checks in full as it builds a request. */
+const prefixSchema = z.object({
+  version: z.literal(1),
+  id: z.string(),
+  messages: z.array(z.looseObject({ role: z.string(), content: z.array(z.looseObject({ type: z.string() })) })),
+  system: z.object({ speaker: z.string(), parts: z.array(z.looseObject({ text: z.string() })) }).optional(),
+});
+
+type Inherited = z.infer<typeof inheritedSchema>;
 type ContentPart = ModelMessage["content"][number];
 
-class Inheritance {
-  readonly links = new RecentMap<string, Link>(1000);
-  readonly prefixes = new RecentMap<string, Prefix>(20);
-  readonly redacted = new WeakMap<Prefix, ModelMessage[]>();
-  /** The attempts of a race share one prefix. */
-  readonly saves = new WeakMap<Prefix, Promise<void>>();
+export interface ChildLink extends Link<Inherited> {
+  /** Set once its own summary has replaced what it began with. `task` is read when first needed. */
+  compacted?: { task?: string };
 }
 
 /** An image is an object of the host's own class, which JSON cannot bring back. */
@@ -47,50 +48,32 @@ function storable(message: ModelMessage): ModelMessage {
   return withContent(message, content);
 }
 
-export async function saveInheritance(
-  { context, state }: Adapter,
-  { inherit }: SpawnRequest,
-): Promise<Inherited | undefined> {
+export async function saveInheritance(adapter: Adapter, { inherit }: SpawnRequest): Promise<Inherited | undefined> {
   if (!inherit) return undefined;
-  const { prefixes, saves } = state.part(Inheritance);
   const from = inherit.from.session.id;
   const prefix = inherit.context.handle as Prefix;
-  prefixes.set(prefix.id, prefix);
-  if (!saves.has(prefix)) {
-    const stored = toJson({ ...prefix, version: 1, messages: prefix.messages.map(storable) });
-    saves.set(prefix, context.storage.set(keyOf(from, "context", prefix.id), stored));
-  }
-  await saves.get(prefix);
-  return { from, prefix: prefix.id, model: inherit.from.model };
+  const { id, messages, system } = prefix;
+  adapter.state.prefixes.set(id, prefix);
+  prefix.saved ??= adapter.context.storage.set(
+    keyOf(from, "context", id),
+    toJson({ version: 1, id, messages: messages.map(storable), system }),
+  );
+  await prefix.saved;
+  return { from, prefix: id, model: inherit.from.model };
 }
 
-export function dropInheritance(state: V2State, sessionID: string): void {
-  state.part(Inheritance).links.set(sessionID, { compacted: {} });
+/** Null for a chat. Only a session's first request in this process asks the host. */
+export async function findLink({ context, host, state }: Adapter, sessionID: string): Promise<ChildLink | null> {
+  const read = async (): Promise<ChildLink | null> => {
+    const session = await host.session(sessionID);
+    if (!session?.parentID) return null;
+    return compactionOf(await readVisible(context, sessionID)) ? { compacted: {} } : readLink(session, inheritedSchema);
+  };
+  if (!state.links.has(sessionID)) state.links.set(sessionID, await read());
+  return state.links.get(sessionID) ?? null;
 }
 
-function readLink(session: SessionInfo): Link {
-  const { data, error } = inheritedSchema.optional().safeParse(fieldsOf(session.stored).inherited);
-  if (error) throw new Error("The record of the context that this fork inherited is damaged.");
-  // The host copies a fork's metadata to its subagents.
-  return { inherited: data?.from === session.parentID ? data : undefined, group: readGroup(session) };
-}
-
-/** For a session that has just been made, and so has not compacted. */
-export function beginInheritance(state: V2State, session: SessionInfo): void {
-  state.part(Inheritance).links.set(session.id, readLink(session));
-}
-
-async function findLink({ context, state }: Adapter, session: SessionInfo): Promise<Link> {
-  const { links } = state.part(Inheritance);
-  const known = links.get(session.id);
-  if (known) return known;
-  const link = compactionOf(await readVisible(context, session.id)) ? { compacted: {} } : readLink(session);
-  links.set(session.id, link);
-  return link;
-}
-
-async function loadPrefix({ context: { storage }, state }: Adapter, link: Inherited): Promise<Prefix> {
-  const { prefixes } = state.part(Inheritance);
+async function loadPrefix({ context: { storage }, state: { prefixes } }: Adapter, link: Inherited): Promise<Prefix> {
   const read = async (): Promise<Prefix | undefined> =>
     prefixSchema.safeParse(await storage.get(keyOf(link.from, "context", link.prefix))).data as Prefix | undefined;
   const prefix = prefixes.get(link.prefix) ?? (await read());
@@ -127,28 +110,42 @@ async function redactMessages(extension: Extension, original: ModelMessage[]): P
   return messages;
 }
 
-async function forAnotherProvider({ extension, state }: Adapter, prefix: Prefix): Promise<ModelMessage[]> {
-  const { redacted } = state.part(Inheritance);
-  const messages = redacted.get(prefix) ?? (await redactMessages(extension, prefix.messages));
-  redacted.set(prefix, messages);
-  return messages;
+/** A model message keeps only the id of the synthetic message that it came from. This one sorts before all others. */
+export const sharedMessageID = (sessionID: string): string => `msg_000000000000${sessionID.slice("ses_".length)}`;
+
+/** Makes the requests of forks that start together begin alike. The host already gives them their parent's cache key. */
+function putSharedFirst({ sessionID, messages }: SessionContext): ModelMessage[] {
+  const shared = messages.find(({ id }) => id === sharedMessageID(sessionID));
+  if (!shared) return messages;
+  // A session that was moved begins with a note that names its own directory.
+  const rest = messages.filter((message) => message !== shared);
+  // A request may have four breakpoints, and later steps need the fourth at their end.
+  if (rest.some(({ role }) => role === "assistant")) return [shared, ...rest];
+  const content = shared.content.map((part) =>
+    part.type === "text" ? { ...part, cache: { type: "ephemeral" } } : part,
+  );
+  return [withContent(shared, content as ContentPart[]), ...rest];
 }
 
 /** For the `context` and `compaction` hooks. A compaction names the model that it really runs on. */
-export async function prependInherited(adapter: Adapter, session: SessionInfo, request: SessionContext): Promise<void> {
-  const { host } = adapter;
-  const { inherited: link, group, compacted } = await findLink(adapter, session);
+export async function prependInherited(adapter: Adapter, request: SessionContext): Promise<void> {
+  const { host, extension } = adapter;
+  const { inherited, group, compacted } = (await findLink(adapter, request.sessionID)) ?? {};
   if (compacted) {
-    compacted.task ??= await recallTask(host, session.id, new Set(request.messages.map(({ id }) => id)));
+    compacted.task ??= await recallTask(host, request.sessionID, new Set(request.messages.map(({ id }) => id)));
     if (compacted.task) request.messages = [makeUp("user", undefined, compacted.task), ...request.messages];
   }
-  shareOpening(request, host.root, group);
-  if (!link) return;
-  const prefix = await loadPrefix(adapter, link);
-  const { providerID, id } = request.model;
-  const atHome = (): ModelMessage[] => (id === link.model.modelID ? prefix.messages : forAnotherModel(prefix.messages));
-  const inherited = providerID === link.model.providerID ? atHome() : await forAnotherProvider(adapter, prefix);
-  request.messages = [...inherited, ...request.messages];
+  if (group)
+    request.system = request.system.map((part) => ({ ...part, text: movePaths(part.text, host.root, group.root) }));
+  request.messages = putSharedFirst(request);
+  if (!inherited) return;
+  const prefix = await loadPrefix(adapter, inherited);
+  let { messages } = prefix;
+  if (request.model.providerID !== inherited.model.providerID) {
+    prefix.redacted ??= await redactMessages(extension, messages);
+    messages = prefix.redacted;
+  } else if (request.model.id !== inherited.model.modelID) messages = forAnotherModel(messages);
+  request.messages = [...messages, ...request.messages];
   // The system prompt names the directory and the date, so the child's own would spoil the cached prefix.
   if (prefix.system?.speaker === speakerOf(request)) request.system = [...prefix.system.parts];
 }

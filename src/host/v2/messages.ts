@@ -1,7 +1,18 @@
+import type { SessionContext } from "@opencode/plugin/promise/session";
 import { markOn } from "../marks.ts";
 import { asInput, splitInstructions, type ToolNames, toToolCall } from "../tool-calls.ts";
 import type { Message, Part, TextPart, ToolCall } from "../types.ts";
 import type { RawError, RawMessage, RawStep } from "./api.ts";
+
+/** As a request holds it. */
+export type ModelMessage = SessionContext["messages"][number];
+
+/** The host takes plain objects in place of its own class. */
+export const withContent = (message: ModelMessage, content: ModelMessage["content"]): ModelMessage =>
+  ({ ...message, content }) as ModelMessage;
+
+export const makeUp = (role: ModelMessage["role"], id: string | undefined, text: string): ModelMessage =>
+  ({ id, role, content: [{ type: "text", text }] }) as unknown as ModelMessage;
 
 const STATES = { streaming: "running", running: "running", completed: "done", error: "failed" } as const;
 
@@ -89,19 +100,10 @@ function contentOf(message: RawMessage): Omit<Message, "id" | "time"> | undefine
 /** The host's ids sort by when a message was sent. One that waited in the inbox belongs where it was delivered. */
 export const sortableID = ({ id, time }: RawMessage): string => `${time.created}-${id}`;
 
-function convert(message: RawMessage): Message[] {
+/** Nothing for a message that only marks an event, such as a switch of model. */
+export function toMessages(message: RawMessage): Message[] {
   const content = contentOf(message);
   if (!content) return [];
   const requestID = content.role === "user" ? message.id : undefined;
   return [{ id: sortableID(message), time: message.time.created, position: message.id, requestID, ...content }];
-}
-
-/** One tool call reads its chat several times: for its request, its todo list and its digest. */
-const converted = new WeakMap<RawMessage, Message[]>();
-
-/** Nothing for a message that only marks an event, such as a switch of model. */
-export function toMessages(message: RawMessage): Message[] {
-  const messages = converted.get(message) ?? convert(message);
-  converted.set(message, messages);
-  return messages;
 }

@@ -1,12 +1,10 @@
 // Messages of the plugin's own: results and notes.
-import { z } from "zod";
 import { oneLine } from "../../util/text.ts";
 import type { Delivery } from "../host.ts";
 import { type Letter, untilFree } from "../mailbox.ts";
-import { type Context, ifFound, newMessageID, withMark } from "./api.ts";
+import { type Context, ifFound, keyOf, newMessageID, withMark } from "./api.ts";
 import { isEditor } from "./clients.ts";
 import type { Adapter } from "./state.ts";
-import { keyOf } from "./storage.ts";
 
 /** Stored in place of a message's id, for a note that went inside a message of the user's. */
 const CARRIED = "carried";
@@ -14,35 +12,25 @@ const CARRIED = "carried";
 /** The host takes a message of one id only once, so the id is chosen and stored before it is sent. */
 async function post({ session, storage }: Context, sessionID: string, letter: Letter, resume: boolean): Promise<void> {
   const { key, text, line, wake, details } = letter;
-  const slot = keyOf(sessionID, "delivery", key);
-  const id = z.string().safeParse(await storage.get(slot)).data ?? newMessageID();
-  if (id === CARRIED) return;
-  await storage.set(slot, id);
-  const description = line && oneLine(line);
-  await session.synthetic({
-    sessionID,
-    id,
-    text,
-    description,
-    resume,
-    metadata: withMark({ delivery: key, quiet: !wake, details }),
-  });
+  const idKey = keyOf(sessionID, "delivery", key);
+  const known = await storage.get(idKey);
+  if (known === CARRIED) return;
+  const id = typeof known === "string" ? known : newMessageID();
+  await storage.set(idKey, id);
+  const metadata = withMark({ delivery: key, quiet: !wake, details });
+  await session.synthetic({ sessionID, id, text, description: line && oneLine(line), resume, metadata });
 }
 
-export function deliverOnce({ context, host, state }: Adapter, sessionID: string, delivery: Delivery): Promise<void> {
+export function deliverOnce(adapter: Adapter, sessionID: string, delivery: Delivery): Promise<void> {
+  const { context, state } = adapter;
   // An editor is shown nothing of a turn that it did not begin, not even its asks.
-  return state.mailbox.send(
-    sessionID,
-    { ...delivery, wake: delivery.wake && !isEditor() },
-    {
-      untilFree: () => untilFree(host, state, sessionID),
-      async post(letters) {
-        const wake = letters.some((letter) => letter.wake);
-        for (const letter of letters)
-          await ifFound(post(context, sessionID, letter, wake && letter === letters.at(-1)));
-      },
+  const toSend = { ...delivery, wake: delivery.wake && !isEditor() };
+  return state.mailbox.send(sessionID, toSend, {
+    untilFree: () => untilFree(adapter, sessionID),
+    async post(letters, wake) {
+      for (const letter of letters) await ifFound(post(context, sessionID, letter, wake && letter === letters.at(-1)));
     },
-  );
+  });
 }
 
 /** Notes that are waiting for the chat to be free go just ahead of the user's message, which would overtake them. */

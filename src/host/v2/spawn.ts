@@ -2,13 +2,13 @@ import { writeFile } from "node:fs/promises";
 import path from "node:path";
 import { codeOf, Refusal } from "../../util/errors.ts";
 import { dataDirectory, isInside } from "../../util/paths.ts";
-import { describeGroup } from "../cache-group.ts";
 import type { SpawnRequest } from "../host.ts";
-import { METADATA_KEY } from "../marks.ts";
+import { metadataOfChild, readLink } from "../inheritance.ts";
+import { toRawModel } from "../models.ts";
 import { notLoaded } from "../refusals.ts";
 import type { SessionInfo } from "../types.ts";
-import { toJson, toRawModel, toSessionInfo } from "./api.ts";
-import { beginInheritance, saveInheritance } from "./inherit.ts";
+import { toJson, toSessionInfo } from "./api.ts";
+import { inheritedSchema, saveInheritance } from "./inherit.ts";
 import { toRawRules } from "./permissions.ts";
 import type { Adapter } from "./state.ts";
 import { lendTools } from "./worktree-tools.ts";
@@ -48,8 +48,8 @@ async function moveTo(adapter: Adapter, sessionID: string, directory: string): P
 }
 
 export async function spawnSession(adapter: Adapter, request: SpawnRequest): Promise<SessionInfo> {
-  const { context, host } = adapter;
-  const { parentID, title, directory, agent, model, rules, stored } = request;
+  const { context, host, state } = adapter;
+  const { parentID, title, directory, agent, model, rules } = request;
   const inherited = await saveInheritance(adapter, request);
   const created = await context.session.create({
     ...(parentID ? { parentID } : { location: { directory } }),
@@ -57,7 +57,7 @@ export async function spawnSession(adapter: Adapter, request: SpawnRequest): Pro
     agent,
     model: toRawModel(model),
     permissions: toRawRules(rules),
-    metadata: toJson({ [METADATA_KEY]: { ...stored, inherited, cacheGroup: describeGroup(request, host.root) } }),
+    metadata: toJson(metadataOfChild(request, host.root, inherited)),
   });
   if (created.location.directory !== directory) {
     await moveTo(adapter, created.id, directory).catch(async (error: unknown) => {
@@ -66,6 +66,6 @@ export async function spawnSession(adapter: Adapter, request: SpawnRequest): Pro
     });
   }
   const session = { ...toSessionInfo(created), directory };
-  beginInheritance(adapter.state, session);
+  state.links.set(session.id, parentID ? readLink(session, inheritedSchema) : null);
   return session;
 }

@@ -2,9 +2,9 @@ import type { Info, ToolContext } from "@opencode/plugin/promise/tool";
 import { z } from "zod";
 import { messageOf } from "../../util/errors.ts";
 import type { ToolSpec } from "../extension.ts";
+import { runTool } from "../invoke.ts";
 import { evaluate } from "../rules.ts";
-import { runTool } from "../tool-runs.ts";
-import type { Ask, Caller, TurnFlags } from "../types.ts";
+import type { Ask, Caller } from "../types.ts";
 import { withMark } from "./api.ts";
 import { askFor, enforceAsks } from "./ask.ts";
 import { readCaller } from "./caller.ts";
@@ -19,13 +19,8 @@ const PROGRESS_INTERVAL_MS = 200;
 function describeOnly(schema: z.ZodObject): Info["input"] {
   const { $schema: _, ...described } = z.toJSONSchema(schema, { io: "input" });
   const jsonSchema = { input: () => described, output: () => described };
-  const standard = {
-    version: 1,
-    vendor: "opencode-boomerang",
-    validate: (value: unknown) => ({ value }),
-    jsonSchema,
-  } as const;
-  return { "~standard": standard };
+  const validate = (value: unknown): { value: unknown } => ({ value });
+  return { "~standard": { version: 1, vendor: "opencode-boomerang", validate, jsonSchema } };
 }
 
 function ask(adapter: Adapter, call: ToolContext, { rules }: Caller, question: Ask): Promise<void> {
@@ -36,62 +31,33 @@ function ask(adapter: Adapter, call: ToolContext, { rules }: Caller, question: A
       patterns.some((one) => evaluate(rules, permission, one) === "ask"));
   // An "always" would be saved, and then have no effect.
   const save = forced ? [] : patterns;
-  return askFor(
-    adapter,
-    call,
-    {
-      action: renamePermission(permission),
-      resources: patterns,
-      save,
-      metadata: { ...details, ...(title && { title }) },
-    },
-    forced,
-  );
-}
-
-async function readOrigin(
-  adapter: Adapter,
-  { sessionID, agent, messageID }: ToolContext,
-): Promise<[Caller, TurnFlags | undefined]> {
-  const visible = await readVisible(adapter.context, sessionID);
-  return Promise.all([
-    readCaller(adapter, sessionID, { agent, messageID, visible }),
-    readFlags(adapter.context, sessionID, visible),
-  ]);
+  const metadata = { ...details, ...(title && { title }) };
+  return askFor(adapter, call, { action: renamePermission(permission), resources: patterns, save, metadata }, forced);
 }
 
 function toTool(adapter: Adapter, spec: ToolSpec): Info {
-  const { host, state } = adapter;
+  const { context, host, state } = adapter;
   return {
     name: spec.name,
     description: spec.description,
     input: describeOnly(spec.schema),
     options: { codemode: false },
     async execute(input, call) {
-      const { sessionID, messageID, signal } = call;
-      const [caller, flags] = await state.callers.run(messageID, () => readOrigin(adapter, call));
+      const { sessionID, agent, messageID, signal } = call;
+      const [caller, flags] = await state.callers.run(messageID, async () => {
+        const origin = { agent, messageID, visible: await readVisible(context, sessionID) };
+        return Promise.all([readCaller(adapter, sessionID, origin), readFlags(context, sessionID, origin.visible)]);
+      });
       // It fails once the call has been stopped.
       const show = (progress: string): void => void call.progress({ progress }).catch(() => {});
-      const {
-        content: text,
-        details,
-        failed,
-      } = await runTool(
-        spec,
-        input,
-        { caller, flags, signal, ask: (question) => ask(adapter, call, caller, question) },
-        { intervalMs: PROGRESS_INTERVAL_MS, show },
-      );
+      const given = { caller, flags, signal, ask: (question: Ask) => ask(adapter, call, caller, question) };
+      const screen = { intervalMs: PROGRESS_INTERVAL_MS, show };
+      const { content: text, details, failed } = await runTool(spec, input, given, screen);
       // The host drops what a stopped tool returns, and with it the fork's id and work.
       if (signal.aborted) {
+        const line = failed ?? text.split("\n", 1)[0];
         host
-          .deliver(sessionID, {
-            key: `${messageID}/${call.id}`,
-            text,
-            details,
-            line: failed ?? text.split("\n", 1)[0],
-            wake: false,
-          })
+          .deliver(sessionID, { key: `${messageID}/${call.id}`, text, details, line, wake: false })
           .catch((error: unknown) => host.notify({ level: "error", message: `${messageOf(error)}\n${text}` }));
       }
       return { content: text, metadata: withMark({ details, failed }) };

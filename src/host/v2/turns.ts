@@ -1,22 +1,41 @@
+// Running a turn, and telling how it ended.
 import hostText from "../../../prompts/host.md" with { type: "text" };
 import { loadPhrases } from "../../util/prompts.ts";
+import type { Failure } from "../failures.ts";
 import type { SharedPrefix, Turn } from "../host.ts";
-import { modelName } from "../models.ts";
-import { broken, UNDONE } from "../outcomes.ts";
-import type { Attachment, FileRead, ModelRef, Outcome } from "../types.ts";
-import { ifFound, newMessageID, toModelRef, toRawModel, withMark } from "./api.ts";
-import { sharedMessageID } from "./cache.ts";
+import { modelName, toModelRef, toRawModel } from "../models.ts";
+import { broken, type Cause, causeOf, outcomeOf, STOPPED, UNDONE, unanswered } from "../outcomes.ts";
+import type { FileRead, Outcome } from "../types.ts";
+import { ifFound, newMessageID, type RawError, type RawMessage, withMark } from "./api.ts";
 import { readVisible } from "./history.ts";
-import { classifyTurn } from "./outcome.ts";
+import { sharedMessageID } from "./inherit.ts";
+import { DECLINED, textIn } from "./messages.ts";
 import type { Adapter } from "./state.ts";
 
 const say = loadPhrases(hostText);
 const START_TIMEOUT_MS = 10_000;
 const DELETION_GRACE_MS = 300;
 
-const toFile = ({ url, filename }: Attachment): { uri: string; name?: string } => ({ uri: url, name: filename });
+export const toFailure = (error: RawError): Failure => ({ ...error, code: error.type, body: error.response?.body });
 
-const isSame = (a: ModelRef, b: ModelRef): boolean => modelName(a) === modelName(b) && a.variant === b.variant;
+export const classifyError = (error: RawError): Cause =>
+  error.type === "aborted" ? STOPPED : causeOf(toFailure(error));
+
+/** How the latest turn ended. */
+export function classifyTurn(messages: RawMessage[]): Outcome {
+  const turn = messages.slice(messages.findLastIndex(({ type }) => type === "user") + 1);
+  const step = turn.findLast((message) => message.type === "assistant");
+  const rest = turn.slice(step ? turn.indexOf(step) : 0).find((message) => message.type === "idle");
+  const text = textIn(step?.content ?? []).trim();
+  // The host records a rejected ask as it does a stop. Only the call's own error tells them apart.
+  for (const part of step?.content ?? []) {
+    if (part.type === "tool" && part.state.status === "error" && DECLINED.test(part.state.error.message))
+      return unanswered(text, `its ${part.name} call ended the turn: ${part.state.error.message}.`);
+  }
+  const error = rest?.error ?? step?.error;
+  if (error) return { kind: "unanswered", text, ...classifyError(error) };
+  return outcomeOf(text, rest?.outcome === "succeeded" ? step?.finish : undefined);
+}
 
 /** The wording is OpenCode's, and must match its read tool byte for byte. */
 function formatOutput({ kind, lines, firstLine, cut, input: { filePath } }: FileRead): string {
@@ -72,13 +91,15 @@ export async function runTurn(adapter: Adapter, sessionID: string, turn: Turn): 
     const current = await session.get({ sessionID });
     if (current.revert) return UNDONE;
     if (current.agent !== agent) await session.switchAgent({ sessionID, agent });
-    if (!current.model || !isSame(toModelRef(current.model), model))
+    const inUse = current.model && toModelRef(current.model);
+    if (!inUse || modelName(inUse) !== modelName(model) || inUse.variant !== model.variant)
       await session.switchModel({ sessionID, model: toRawModel(model) });
     const opening = shared && textsOf(shared).join("\n\n");
     // It waits in the inbox, and goes out just ahead of the prompt.
     if (opening) await session.synthetic({ sessionID, id: sharedMessageID(sessionID), text: opening, resume: false });
     const metadata = withMark({ flags, hidden: textsOf({ hidden, reads }) });
-    await session.prompt({ sessionID, id, text, files: attachments.map(toFile), metadata });
+    const files = attachments.map(({ url, filename }) => ({ uri: url, name: filename }));
+    await session.prompt({ sessionID, id, text, files, metadata });
     return await awaitAnswer(adapter, sessionID, id);
   } catch (error) {
     return broken(error);

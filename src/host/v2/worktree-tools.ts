@@ -1,7 +1,6 @@
 // A worktree has an instance of its own, which starts from the config as it is now. It may have no tool that its chat
 // has not, such as those of an MCP server that the user has switched off.
-import type { SessionContext } from "@opencode/plugin/promise/session";
-import { ancestorsOf } from "../history.ts";
+import { findChatDirectory } from "../history.ts";
 import { withheld } from "../refusals.ts";
 import type { Context } from "./api.ts";
 import type { Adapter } from "./state.ts";
@@ -10,10 +9,7 @@ import type { Adapter } from "./state.ts";
 const CODE_MODE = "execute";
 const LISTING_TIMEOUT_MS = 2000;
 
-async function listIds({ tool }: Context): Promise<string> {
-  const ids = (await tool.list()).map(({ id }) => id);
-  return ids.sort().join();
-}
+const listIds = async ({ tool }: Context): Promise<string> => String((await tool.list()).map(({ id }) => id).sort());
 
 /** Those of the chat's servers and of the worktree's that are not on in the chat. */
 async function serversOff(chat: Context, worktree = chat): Promise<string[]> {
@@ -30,15 +26,11 @@ export async function lendTools({ context, state }: Adapter, directory: string):
 /** For a worktree's instance, which serves many chats in turn. */
 export async function limitTools({ context, host, state }: Adapter): Promise<void> {
   async function chatOf(sessionID: string): Promise<Context | undefined> {
-    const { directory = host.directory } = (await ancestorsOf(host, sessionID)).at(-1) ?? {};
-    return directory === host.directory ? undefined : state.instances.get(directory)?.context;
+    return state.instances.get((await findChatDirectory(host, sessionID)) ?? "")?.context;
   }
   async function findMissing(sessionID: string, tools: string[]): Promise<string[]> {
     const theirs = await (await chatOf(sessionID))?.tool.list();
     return tools.filter((tool) => theirs && tool !== CODE_MODE && !theirs.some(({ id }) => id === tool));
-  }
-  async function leaveOut({ sessionID, tools }: SessionContext): Promise<void> {
-    for (const tool of await findMissing(sessionID, Object.keys(tools))) delete tools[tool];
   }
 
   // The host adds a server from the config only if none of that name is set.
@@ -61,7 +53,9 @@ export async function limitTools({ context, host, state }: Adapter): Promise<voi
     while (Date.now() < deadline && (await listIds(context)) !== wanted) await Bun.sleep(25);
     awaited = wanted;
   });
-  await context.session.hook("context", leaveOut);
+  await context.session.hook("context", async ({ sessionID, tools }) => {
+    for (const tool of await findMissing(sessionID, Object.keys(tools))) delete tools[tool];
+  });
   await context.tool.hook("execute.before", async ({ sessionID, tool }) => {
     const isListed = (await context.tool.list()).some(({ id }) => id === tool);
     if (isListed && (await findMissing(sessionID, [tool])).length > 0) throw withheld(tool);

@@ -1,22 +1,18 @@
-// What both adapters do around a tool of ours.
+// What both adapters do around a tool or a command of ours.
 import { oneLine } from "../util/text.ts";
-import type { ToolContext, ToolResult, ToolSpec } from "./extension.ts";
+import { vetAttachments } from "./caller.ts";
+import type { CommandInput, CommandSpec, CommandTurn, ToolContext, ToolResult, ToolSpec } from "./extension.ts";
+import type { Adapter } from "./state.ts";
 
 /** Time for the host to have stored the call as running. */
 const ASK_DELAY_MS = 150;
 
-export interface CallScreen {
-  intervalMs: number;
-  /** Must not throw. */
-  show(line: string): void;
-}
-
-/** Shows the newest progress line at most once an interval, and none after the tool has ended. */
+/** Shows the newest progress line at most once an interval, and none after the tool has ended. `show` must not throw. */
 export async function runTool(
   spec: ToolSpec,
   input: unknown,
   context: Omit<ToolContext, "progress">,
-  screen: CallScreen,
+  screen: { intervalMs: number; show(line: string): void },
 ): Promise<ToolResult> {
   let latest = "";
   let timer: NodeJS.Timeout | undefined;
@@ -41,4 +37,15 @@ export async function runTool(
     over = true;
     clearTimeout(timer);
   }
+}
+
+/** `input` has the attachments as the user gave them. */
+export async function runCommand(
+  { host, state }: Adapter,
+  spec: CommandSpec,
+  { sessionID, text, attachments: files }: CommandInput,
+): Promise<CommandTurn | undefined> {
+  const attachments = files.length > 0 ? await vetAttachments(host, (await host.caller(sessionID)).rules, files) : [];
+  const turn = await spec.execute({ sessionID, text, attachments, busy: state.busy.has(sessionID) });
+  return turn && { text: turn.text, flags: { ...turn.flags, id: crypto.randomUUID() } };
 }
