@@ -87,6 +87,7 @@ export async function preparePrompt(adapter: Adapter, message: UserMessage, part
   if (!(await finishCommand(adapter, sessionID, parts))) return endWithoutModel(adapter, message, parts);
   const isDelivery = parts.some((part) => markOnPart(part).delivery);
   const words = parts.flatMap((part) => (part.type === "text" && !part.synthetic && !part.ignored ? [part.text] : []));
+  state.arriving.set(sessionID, messageID);
   const hidden = await adapter.extension.beforePrompt({ sessionID, agent, model, text: words.join("\n") });
   if (adapter.extension.isAttemptFolder) {
     for (const tool of await matchChatTools(adapter, sessionID)) message.tools = { ...message.tools, [tool]: false };

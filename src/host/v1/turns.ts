@@ -7,12 +7,13 @@ import type { SharedPrefix, Turn } from "../host.ts";
 import { METADATA_KEY } from "../marks.ts";
 import { broken, type Cause, causeOf, outcomeOf, STOPPED, UNDONE, unanswered } from "../outcomes.ts";
 import type { Outcome } from "../types.ts";
-import { unwrap } from "./api.ts";
+import { type Connection, unwrap } from "./api.ts";
 import { type RawMessage, readRaw } from "./messages.ts";
 import type { Adapter, V1State } from "./state.ts";
 
 const say = loadPhrases(hostText);
 const START_TIMEOUT_MS = 10_000;
+const OWN_TURN_MS = 2000;
 
 export function classifyError(error: NonNullable<AssistantMessage["error"]>): Cause {
   const message = messageOf(error);
@@ -72,7 +73,9 @@ export async function runTurn({ connection, state }: Adapter, sessionID: string,
       unwrap(client.session.prompt({ sessionID, agent: turn.agent, model, variant, parts }));
     const reply = await prompt(toParts(turn));
     const outcome = classifyReply(reply);
-    return outcome.kind === "answered" && wasMissed(state, reply) ? classifyReply(await prompt([])) : outcome;
+    if (outcome.kind !== "answered" || !wasMissed(state, reply)) return outcome;
+    const gotOwnTurn = await untilAnswered(state, sessionID, state.requests.get(sessionID) ?? "", OWN_TURN_MS);
+    return gotOwnTurn ? await readOutcome(connection, sessionID) : classifyReply(await prompt([]));
   } catch (error) {
     return broken(error);
   } finally {
@@ -81,15 +84,27 @@ export async function runTurn({ connection, state }: Adapter, sessionID: string,
   }
 }
 
+/** A turn in progress may end without the message, which then gets a turn of its own. False if none begins in time. */
+async function untilAnswered(state: V1State, sessionID: string, messageID: string, waitMs: number): Promise<boolean> {
+  const joinsTurn = state.busy.has(sessionID);
+  const isSettled = (): boolean => {
+    const step = state.steps.get(sessionID);
+    return step !== undefined && (step.parentID >= messageID || (joinsTurn && step.error !== undefined));
+  };
+  await state.untilIdle(sessionID);
+  const hasBegun = await state.until(() => state.busy.has(sessionID) || isSettled(), waitMs);
+  await state.untilIdle(sessionID);
+  return hasBegun;
+}
+
+async function readOutcome(connection: Connection, sessionID: string): Promise<Outcome> {
+  for await (const message of readRaw(connection, sessionID)) return classifyReply(message);
+  return broken("the session is empty");
+}
+
 export async function followTurn({ connection, state }: Adapter, sessionID: string): Promise<Outcome> {
   // A message posted with `noReply` starts nothing.
-  await state.until(() => state.busy.has(sessionID), START_TIMEOUT_MS);
-  await state.untilIdle(sessionID);
+  await untilAnswered(state, sessionID, state.arriving.get(sessionID) ?? "", START_TIMEOUT_MS);
   await state.calls.end(sessionID);
-  try {
-    for await (const message of readRaw(connection, sessionID)) return classifyReply(message);
-    return broken("the session is empty");
-  } catch (error) {
-    return broken(error);
-  }
+  return readOutcome(connection, sessionID).catch(broken);
 }
