@@ -9,44 +9,11 @@ import { fromRawRules } from "./permissions.ts";
 export type Context = Plugin.Context;
 type Sessions = Context["session"];
 
-/** The host encodes each event for each plugin that wants it, so we name those that we read. */
-export const EVENT_TYPES = [
-  "agent.updated",
-  "form.cancelled",
-  "form.created",
-  "form.replied",
-  "permission.asked",
-  "permission.replied",
-  "session.compaction.ended",
-  "session.compaction.failed",
-  "session.compaction.started",
-  "session.created",
-  "session.deleted",
-  "session.execution.failed",
-  "session.execution.interrupted",
-  "session.execution.started",
-  "session.execution.succeeded",
-  "session.inbox.delivered",
-  "session.inbox.enqueued",
-  "session.retry.scheduled",
-  "session.revert.cleared",
-  "session.revert.committed",
-  "session.revert.staged",
-  "session.step.ended",
-  "session.step.failed",
-  "session.step.started",
-  "session.text.delta",
-  "session.tool.called",
-  "session.tool.failed",
-  "session.tool.input.started",
-  "session.tool.success",
-] as const;
-
 export type RawSession = Awaited<ReturnType<Sessions["get"]>>;
 export type RawMessage = Awaited<ReturnType<Sessions["context"]>>[number];
 export type RawRule = NonNullable<RawSession["permissions"]>[number];
 export type AnyEvent = ReturnType<Context["event"]["subscribe"]> extends AsyncIterable<infer Event> ? Event : never;
-export type RawEvent = Extract<AnyEvent, { type: (typeof EVENT_TYPES)[number] | `rpc.${string}` }>;
+export type RawEvent = AnyEvent;
 export type RawAsk = Extract<RawEvent, { type: "permission.asked" }>["data"];
 export type RawStep = Extract<RawMessage, { type: "assistant" }>;
 export type RawError = NonNullable<RawStep["error"]>;

@@ -1,14 +1,12 @@
-import { messageOf } from "../../util/errors.ts";
 import type { CreateExtension } from "../extension.ts";
 import type { SharedState } from "../state.ts";
 import { registerAgents } from "./agents.ts";
-import { type Context, EVENT_TYPES, type RawEvent } from "./api.ts";
+import type { Context } from "./api.ts";
 import { isOneShot } from "./clients.ts";
 import { registerCommands } from "./commands.ts";
-import { handleEvent } from "./events.ts";
+import { listen } from "./events.ts";
 import { registerHooks } from "./hooks.ts";
 import { createHost } from "./host.ts";
-import { RPC } from "./rpc.ts";
 import { type Adapter, V2State } from "./state.ts";
 import { registerTools } from "./tools.ts";
 import { createUiLink } from "./ui-link.ts";
@@ -35,19 +33,8 @@ export async function connectV2(context: Context, create: CreateExtension, share
   await registerTools(adapter);
   await registerCommands(adapter);
   await registerHooks(adapter);
-
-  const report = (error: unknown): void => host.notify({ level: "error", message: messageOf(error) });
   const closing = new AbortController();
-  const listen = async (): Promise<void> => {
-    // The published types do not have the filter yet.
-    const wanted = { signal: closing.signal, types: [...EVENT_TYPES, `rpc.${RPC.id}.mark`] };
-    for await (const event of context.event.subscribe(wanted) as AsyncIterable<RawEvent>) {
-      handleEvent(adapter, event).catch(report);
-      if (event.type === "agent.updated") checkAgents().catch(report);
-      state.announce();
-    }
-  };
-  listen().catch(report);
+  listen(adapter, closing.signal, checkAgents);
   state.instances.set(host.directory, adapter);
   state.announce();
   extension.start();
