@@ -5,13 +5,7 @@ import { writePrivately } from "../context/transcript-files.ts";
 import { type FoundChat, findChats, locateChats, OTHER_TOOLS } from "../context/transcripts/find.ts";
 import type { App } from "../fork/app.ts";
 import { assertModelExists, pickModel } from "../fork/start/admit.ts";
-import {
-  formatAge,
-  formatCopyLead,
-  formatImported,
-  formatImportProgress,
-  formatOpened,
-} from "../format/people/handoff.ts";
+import * as words from "../format/people/handoff.ts";
 import type { CommandInput } from "../host/extension.ts";
 import { MODEL_NAME, modelName } from "../host/models.ts";
 import type { Caller } from "../host/types.ts";
@@ -59,7 +53,7 @@ async function chooseTranscript(
   if (!picks) return chats[0]?.file;
   const choices = chats.map((chat) => ({
     label: oneLine(chat.title, 100),
-    detail: formatAge(chat),
+    detail: words.formatAge(chat),
     text: `--from "${chat.file.replaceAll('"', '\\"')}" ${rest}`,
   }));
   const title = `Carry on a chat of ${OTHER_TOOLS[tool]}`;
@@ -78,7 +72,7 @@ async function importWithProgress(app: App, source: string, file: string, purpos
   return importChat(app, file, purpose, (progress) => {
     if (Date.now() < due) return;
     due = Date.now() + (hasLine ? PROGRESS_MS.line : PROGRESS_MS.notice);
-    show(formatImportProgress(progress));
+    show(words.formatImportProgress(progress));
   }).finally(show);
 }
 
@@ -101,8 +95,8 @@ async function handOffOutside(
   const mode = host.terminal ? options.panes : "off";
   const openPane: ExternalHandoff["openPane"] = (pane) => openCommandPane({ mode, env, ...pane });
   const result = await handOffTo(tool, { ...handoff, env, openPane });
-  if (result.status === "opened") return host.notify({ level: "success", message: formatOpened(result) });
-  const lead = formatCopyLead(result);
+  if (result.status === "opened") return host.notify({ level: "success", message: words.formatOpened(result) });
+  const lead = words.formatCopyLead(result);
   if (await host.ui.isPresent())
     return host.ui.emit({ type: "copy", source, lead, text: result.command } satisfies CommandEvent);
   host.notify({ level: "info", message: `${lead}\n${result.command}`, durationMs: COPYING_TIME_MS });
@@ -124,7 +118,7 @@ export async function handoffCommand(app: App, { sessionID, text, attachments }:
   const purpose: Purpose = { reader: tool ? "other" : "opencode", request: rest };
   const imported = file ? await importWithProgress(app, sessionID, file, purpose) : undefined;
   const handoff = imported ?? (await prepareHandoff(app, caller, purpose));
-  const origin = imported ? `\n${formatImported(imported, OTHER_TOOLS[imported.tool])}` : "";
+  const origin = imported ? `\n${words.formatImported(imported, OTHER_TOOLS[imported.tool])}` : "";
   if (tool) {
     if (origin) host.notify({ level: "info", message: origin.trim() });
     if (attachments.length > 0)

@@ -96,9 +96,8 @@ async function describeNews({ host }: App, { source, seenThrough }: ForkRecord):
     if (room < 0) break;
     if (block) blocks.unshift(block);
   }
-  return blocks.length > 0
-    ? say("news", { turns: blocks.join("\n\n"), gap: room < 0 ? ` ${say("news-gap")}` : "" })
-    : "";
+  const gap = room < 0 ? ` ${say("news-gap")}` : "";
+  return blocks.length > 0 ? say("news", { turns: blocks.join("\n\n"), gap }) : "";
 }
 
 /** If the user has undone turns that the side chat saw, says where the main chat now stands. */

@@ -79,11 +79,9 @@ export async function readPast(app: App, invocation: Invocation, request: ReadRe
     typeof source === "string" ? (at) => host.transcript(source, at) : (at) => readLog(source.log, at);
   const whole = chain(sources.map(open));
   const { fork } = await lineageOf(app, caller.session.id);
+  const history = fork && fork.source === sources[0] ? await withinRules(app, caller.rules, fork, whole) : whole;
   const [page, ...gaps] = await Promise.all([
-    readSession(
-      fork && fork.source === sources[0] ? await withinRules(app, caller.rules, fork, whole) : whole,
-      request,
-    ),
+    readSession(history, request),
     ...sources.map((source) => typeof source === "string" && host.transcriptGap(source)),
   ]);
   const reason = gaps.find(Boolean);

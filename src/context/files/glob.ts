@@ -1,4 +1,5 @@
 // The files of the workspace that a glob matches, less those that its ignore files list.
+import { once } from "node:events";
 import { type Dirent, statSync } from "node:fs";
 import { readdir, readFile, realpath } from "node:fs/promises";
 import path from "node:path";
@@ -10,6 +11,8 @@ import { detectEncoding } from "./read.ts";
 import { MAX_NAME_LENGTH } from "./references.ts";
 import type { SkipReason } from "./skips.ts";
 
+/** More than can be loaded, since some will turn out to be binary or denied. */
+const KEPT_MATCHES = 500;
 const MAX_ALTERNATIVES = 256;
 const MAX_STARS_IN_NAME = 4;
 const MAX_GLOBSTARS = 4;
@@ -17,6 +20,8 @@ const MAX_GLOBSTARS = 4;
 const IGNORE_FILES = [".git/info/exclude", ".gitignore", ".ignore", ".rgignore"];
 const MAX_IGNORE_FILE_BYTES = 2 ** 20;
 
+/** The first matches in name order, as absolute paths, and how many more there are. */
+type Matches = { files: string[]; rest: number };
 /** The ignore rules that one folder holds. */
 type Layer = { folder: string; rules: Ignore };
 
@@ -95,11 +100,11 @@ export async function expandGlob(
   candidates: string[],
   realRoot: string,
   signal?: AbortSignal,
-): Promise<string[] | SkipReason> {
+): Promise<Matches | SkipReason> {
   if (isTooComplex(glob)) return "bad-glob";
   const bases = (await Promise.all(candidates.map(splitBase))).filter(({ real }) => isInside(realRoot, real));
   for (const { base, pattern } of bases) {
-    const names = await fastGlob(pattern, {
+    const stream = fastGlob.stream(pattern, {
       cwd: base,
       // fast-glob knows no ignore files, and filtering its matches afterwards would walk all of node_modules.
       fs: { readdir: callbackify(createLister(realRoot, signal)) as fastGlob.FileSystemAdapter["readdir"] },
@@ -110,9 +115,19 @@ export async function expandGlob(
       markDirectories: true,
       onlyFiles: false,
       suppressErrors: true,
+      unique: false,
     });
-    const files = names.filter((name) => !name.endsWith("/")).sort();
-    if (files.length > 0) return files.map((name) => path.resolve(base, name));
+    // The rest are only counted, so that memory does not grow with the tree.
+    let kept: string[] = [];
+    let count = 0;
+    stream.on("data", (name: string) => {
+      if (name.endsWith("/")) return;
+      count++;
+      if (kept.push(name) >= KEPT_MATCHES * 4) kept = kept.sort().slice(0, KEPT_MATCHES);
+    });
+    await once(stream, "end");
+    const files = kept.sort().slice(0, KEPT_MATCHES);
+    if (count > 0) return { files: files.map((name) => path.resolve(base, name)), rest: count - files.length };
   }
   return bases.length > 0 ? "no-match" : "outside";
 }

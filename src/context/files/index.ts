@@ -15,8 +15,6 @@ export type { FileRead };
 
 const MAX_REFERENCES = 1000;
 const MAX_GLOBS = 20;
-/** More than can be loaded, since some will turn out to be binary or denied. */
-const MAX_MATCHES = 500;
 const ABSENT = new Set(["ENOENT", "ENOTDIR", "ENAMETOOLONG", "ERR_INVALID_ARG_VALUE"]);
 
 interface FileRequest {
@@ -83,8 +81,8 @@ class Loader {
     );
     signal?.throwIfAborted();
     if (typeof matches === "string") return expected ? this.skip(name, matches) : undefined;
-    for (const file of matches.slice(0, MAX_MATCHES)) await this.add(this.nameOf(file), await this.check(file));
-    if (matches.length > MAX_MATCHES) this.skip(name, "file-limit", { count: matches.length - MAX_MATCHES });
+    for (const file of matches.files) await this.add(this.nameOf(file), await this.check(file));
+    if (matches.rest > 0) this.skip(name, "file-limit", { count: matches.rest });
   }
 
   /** The absolute paths that a name may stand for, nearest first. */
