@@ -20,6 +20,7 @@ const FILES = {
 
 describe("the user's work and rules", () => {
   const oc = useOpenCode({
+    snapshots: false,
     files: FILES,
     options: { race: { select: "manual", testCommand: "node test.js" } },
     permission: { fork_race: "allow", fork_apply: "allow", external_directory: "allow" },

@@ -17,6 +17,7 @@ const FILES = {
 
 describe("green means green", () => {
   const oc = useOpenCode({
+    snapshots: false,
     files: FILES,
     options: { race: { select: "auto", testCommand: "node test.js" } },
     permission: { fork_race: "allow", fork_apply: "allow" },

@@ -1,7 +1,7 @@
 // host: any
 // Choosing the winner: the judge is shown evidence alone, and any doubt keeps the user's tree as it is.
 import { beforeEach, expect, test } from "bun:test";
-import { costing, refuse, type Step } from "../support/model.ts";
+import { costing, refuse } from "../support/model.ts";
 import { field } from "../support/opencode.ts";
 import { attemptIn, cleanTree, race, scoring } from "../support/races.ts";
 import { useOpenCode } from "../support/suite.ts";
@@ -9,6 +9,7 @@ import { useOpenCode } from "../support/suite.ts";
 // It fails on a spoiled answer.txt too, which does not begin with a letter.
 const testCommand = "grep -q '^[a-z]' answer.txt && ! grep -q broken answer.txt";
 const oc = useOpenCode({
+  snapshots: false,
   files: { "app/answer.txt": "none\n", "app/answer.test.js": "check()\n" },
   subfolder: "app",
   options: { race: { select: "auto", testCommand } },
@@ -55,27 +56,12 @@ test("auto applies a clear winner, and a failing attempt cannot win whatever its
   ]);
 });
 
-const firstPlace: Step = () =>
-  JSON.stringify({
-    scores: [
-      { label: "A", score: 10, reason: "First." },
-      { label: "B", score: 2, reason: "Last." },
-    ],
-  });
-
-test.each<[string, Step, string[], string]>([
-  ["a judge that fails", refuse(401, "No key"), ["one", "two"], "No key"],
-  ["an unreadable verdict", "The first one, clearly.", ["one", "two"], "unreadable"],
-  ["a judge that prefers a position", firstPlace, ["one", "two"], "a tie"],
-  ["a narrow lead", scoring({ "+one": 8, "+two": 7.5 }), ["one", "two"], "low confidence"],
-  ["a lead among poor attempts", scoring({ "+one": 7, "+two": 1 }), ["one", "two"], "under race.minScore"],
-  ["no passing attempt", scoring({ "+broken one": 10 }), ["broken one", "broken two"], "no attempt passes"],
-])("%s applies nothing, and says why", async (_, judge, words, reason) => {
-  oc.model.judge = judge;
-  const { result } = await race(oc, answering(...words));
-  expect(field(result, "applied")).toMatch(new RegExp(`^nothing, because .*${reason}`));
+test("a judge that fails applies nothing, and says why", async () => {
+  oc.model.judge = refuse(401, "No key");
+  const { result } = await race(oc, answering("one", "two"));
+  expect(field(result, "applied")).toMatch(/^nothing, because .*No key/);
   expect(result.match(/^attempt \d/gm)).toHaveLength(2);
-  expect(result.includes("verdict: no candidate is good")).toBe(/tie|minScore|no attempt/.test(reason));
+  expect(result).not.toContain("verdict: no candidate is good");
   expect(oc.sandbox.git("status", "--porcelain")).toBe("");
 });
 

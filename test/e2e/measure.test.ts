@@ -5,7 +5,7 @@ import { readFileSync, rmSync } from "node:fs";
 import path from "node:path";
 import { call, type Step } from "../support/model.ts";
 import { field } from "../support/opencode.ts";
-import { attemptIn, cleanTree, scoring } from "../support/races.ts";
+import { attemptIn, cleanTree, scoring, typedRace } from "../support/races.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 const MEASURE = `. ./cost.sh
@@ -19,6 +19,7 @@ const testing = (name: string, check: string) =>
 const OLD_TEST = testing("size", "size(2), 2");
 
 const oc = useOpenCode({
+  snapshots: false,
   files: {
     ".gitignore": "set-up\n",
     "cost.sh": "cost=100\n",
@@ -33,13 +34,7 @@ const turns = () => readFileSync(turnsFile(), "utf8").trim().split("\n").join(" 
 const judgeSaw = () => oc.model.requests.findLast(({ lastUser }) => lastUser.includes("<candidate label=")).lastUser;
 const costing = (cost: number | string) => [oc.tools.write("cost.sh", `cost=${cost}\n`)];
 
-async function typeRace(flags: string, attempts: Step[][]) {
-  const chat = await oc.chat();
-  const approaches = attempts.map((steps) => oc.script(...steps));
-  await chat.command("race", `${flags} ${oc.script(call("fork_race", { prompt: "Improve it.", approaches }))}`);
-  const result = await chat.lastResult();
-  return { chat, result, id: field(result, "race_id") };
-}
+const typeRace = (flags: string, attempts: Step[][]) => typedRace(oc, flags, attempts);
 
 beforeEach(() => {
   cleanTree(oc);

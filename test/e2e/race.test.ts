@@ -6,6 +6,7 @@ import { useOpenCode } from "../support/suite.ts";
 
 describe("races", () => {
   const oc = useOpenCode({
+    snapshots: false,
     files: { "list.txt": "line 1\n", ".gitignore": "ready\n", "app.env": "SETTING=old\n" },
     options: {
       race: {

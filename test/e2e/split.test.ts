@@ -9,6 +9,7 @@ const INDEX = Array.from({ length: 60 }, (_, at) => `entry ${at + 1};\n`).join("
 
 describe("splits", () => {
   const oc = useOpenCode({
+    snapshots: false,
     files: { "index.txt": INDEX, "test.sh": "grep -q 'entry 60' index.txt && ! { test -e left && test -e right; }\n" },
     options: { race: { select: "auto", testCommand: "sh test.sh", totalBudgetUsd: 3 } },
     permission: { fork_race: "allow", fork_apply: "allow" },

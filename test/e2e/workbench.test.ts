@@ -15,6 +15,7 @@ const LINES = `${Array.from({ length: 20 }, (_, index) => `line ${index + 1}`).j
 
 describe("a race as a workbench", () => {
   const oc = useOpenCode({
+    snapshots: false,
     files: { "a.txt": lines(), "b.txt": "b\n", "list.txt": LINES, ".gitignore": "ready\n" },
     options: { race: { setupCommand: "echo $BOOMERANG_ATTEMPT > ready" } },
     permission: { fork_race: "allow", fork_apply: "allow" },
@@ -24,7 +25,7 @@ describe("a race as a workbench", () => {
     },
   });
   const { tools, sandbox, model } = oc;
-  const writes = (word: string) => [tools.write("a.txt", lines({ 2: word })), tools.write("b.txt", `${word}\n`)];
+  const writes = (word: string) => [tools.bash(`sed -i 's/^line 2$/${word}/' a.txt; echo ${word} > b.txt`)];
   const judged = () => model.requests.filter(({ lastUser }) => lastUser.includes("<candidate label=")).length;
   const writing = (...words: string[]) => words.map((word) => [tools.write("b.txt", `${word}\n`)]);
   const inStore = (...args: string[]) => sandbox.git("--git-dir=.git/boomerang/races", ...args);
@@ -178,13 +179,13 @@ describe("a race as a workbench", () => {
   });
 
   test("a checkout is set up, and keeps the user's edits through a later race, a discard and a clean", async () => {
-    const { control, chat } = await race(oc, [writes("one"), writes("two")]);
+    const { control, chat } = await race(oc, [["Nothing."], writes("two")]);
     const folder = field(await control("checkout", { attempt: 2 }), "folder");
     const read = (file: string) => readFileSync(path.join(folder, file), "utf8");
     expect([read("b.txt"), read("ready")]).toEqual(["two\n", "2\n"]);
     writeFileSync(path.join(folder, "b.txt"), "by hand\n");
     expect(field(await control("checkout", { attempt: 2 }), "folder")).toBe(folder);
-    await oc.fork(writes("later"), { isolate: true });
+    await oc.fork(writing("later")[0], { isolate: true });
     await control("discard");
     await chat.command("forks", "list");
     await oc.toast(/disk: .* MB/);

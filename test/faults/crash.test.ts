@@ -120,7 +120,7 @@ const CRASHES: Record<string, Record<string, Stage>> = {
       (oc) => oc.traps.hang("measure 2"),
       (result) => expect(attemptIn(result, 2)).not.toContain("measure:"),
     ),
-    "filling a folder": beforeWork("git *read-tree --reset*"),
+    "filling a worktree": beforeWork("git *read-tree --reset*"),
     ...(!LACKS_BWRAP && { "starting the sandbox": beforeWork("bwrap *step setup*") }),
     "setting up": beforeWork("setup 1"),
     working: afterWork("interrupted"),
@@ -254,7 +254,7 @@ const CRASHES: Record<string, Record<string, Stage>> = {
 };
 
 // The start after one crash is the start before the next.
-const oc = useHarness({ options: OPTIONS });
+const oc = useHarness({ snapshots: false, options: OPTIONS });
 
 describe.each(Object.keys(CRASHES))("kill -9 during %s", (crash) => {
   const stages = CRASHES[crash];
@@ -278,7 +278,7 @@ describe.each(Object.keys(CRASHES))("kill -9 during %s", (crash) => {
   test.each(Object.keys(stages))("%s", async (name) => {
     const chat = chats.get(name);
     const listed = await oc.expectNothingLostOrLeft(chat);
-    const { control } = await findRace(chat);
+    const { control } = await findRace(chat, listed);
     await stages[name].check({ oc, chat, listed, control, result: await control("list") });
     await oc.expectNothingLostOrLeft(chat);
   });

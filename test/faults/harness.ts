@@ -122,8 +122,8 @@ export function useHarness(setup?: Setup, prepare?: (oc: Harness) => void): Harn
 }
 
 /** `fork_control` on the only race that a chat has started, for when its call never returned. */
-export async function findRace(chat: Chat) {
-  const id = /^race_\w+/m.exec(await chat.call("fork_control", { action: "list" }))?.[0];
+export async function findRace(chat: Chat, listed?: string) {
+  const id = /^race_\w+/m.exec(listed ?? (await chat.call("fork_control", { action: "list" })))?.[0];
   return { id, control: (action: string, more = {}) => chat.call("fork_control", { action, id, ...more }) };
 }
 

@@ -9,6 +9,7 @@ import { attemptIn, race, scoring, split, typedRace } from "../support/races.ts"
 import { findRace, LACKS_BWRAP, ofEach, useHarness } from "./harness.ts";
 
 const oc = useHarness({
+  snapshots: false,
   options: {
     race: { setupCommand: "step setup && { sleep 600 > /dev/null 2>&1 & }", teardownCommand: "step teardown" },
   },

@@ -4,7 +4,7 @@ import { expect, test } from "bun:test";
 import { field } from "../support/opencode.ts";
 import { useHarness } from "./harness.ts";
 
-const oc = useHarness({ options: { timeoutMinutes: 0.2 }, permission: { bash: "ask" } });
+const oc = useHarness({ snapshots: false, options: { timeoutMinutes: 0.2 }, permission: { bash: "ask" } });
 
 test("a fork or an attempt whose stream stalls times out and keeps its work, while one that waits for the user does not", async () => {
   const waiting = oc.fork([oc.tools.bash("true"), "Waited."]);

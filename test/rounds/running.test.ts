@@ -174,6 +174,24 @@ async function judgedRace(race: object, files: Record<string, string>[], judge, 
 
 const writing = (...words: string[]) => words.map((word) => ({ "work.txt": word }));
 
+const firstPlace = () =>
+  JSON.stringify({ scores: ["A", "B"].map((label, at) => ({ label, score: 10 - 8 * at, reason: "" })) });
+
+test.each([
+  ["an unreadable verdict", () => "The first one, clearly.", ["one", "two"], "unreadable"],
+  ["a judge that prefers a position", firstPlace, ["one", "two"], "a tie"],
+  ["a narrow lead", scoring({ "+one": 8, "+two": 7.5 }), ["one", "two"], "low confidence"],
+  ["a lead among poor attempts", scoring({ "+one": 7, "+two": 1 }), ["one", "two"], "under race.minScore"],
+  ["no passing attempt", scoring({ "+broken one": 10 }), ["broken one", "broken two"], "no attempt passes"],
+])("under auto, %s applies nothing, and says why", async (_, judge, words, reason) => {
+  const options = { select: "auto", testCommand: "! grep -qsE 'broken|@!' work.txt" };
+  const { result, applied } = await judgedRace(options, writing(...words), judge);
+  expect(field(result, "applied")).toMatch(new RegExp(`^nothing, because .*${reason}`));
+  expect(result.match(/^attempt \d/gm)).toHaveLength(2);
+  expect(result.includes("verdict: no candidate is good")).toBe(/tie|minScore|no attempt/.test(reason));
+  expect(applied()).toBeUndefined();
+});
+
 test("vote applies on two passes of three, by the judge's own model", async () => {
   let pass = 0;
   const judge = (request) => scoring(pass++ === 0 ? { "+two": 9 } : { "+one": 9 })(request);
@@ -183,9 +201,7 @@ test("vote applies on two passes of three, by the judge's own model", async () =
 });
 
 test("vote applies nothing for a judge that prefers the first shown", async () => {
-  const first = () =>
-    JSON.stringify({ scores: ["A", "B"].map((label, at) => ({ label, score: 10 - 8 * at, reason: "" })) });
-  const { result, applied } = await judgedRace({ select: "vote" }, writing("one", "two"), first);
+  const { result, applied } = await judgedRace({ select: "vote" }, writing("one", "two"), firstPlace);
   expect([field(result, "applied"), applied()]).toEqual([
     expect.stringMatching(/^nothing, because .*position/),
     undefined,
