@@ -34,7 +34,7 @@ export async function recoverRaces(app: App): Promise<void> {
   if (repo) await tidyUp(app, repo);
 }
 
-/** The hosts ask without waiting, hence `require`. An attempt's folder has a number for a name, so most need no look. */
+/** The hosts ask without waiting, hence `require`. A worktree has a number for a name, so most need no look. */
 export function describeFolder(directory: string): Pick<Extension, "isAttemptFolder" | "wrapShell"> {
   if (!directory.split(path.sep).some((name) => /^\d+$/.test(name))) return { isAttemptFolder: false };
   const require = createRequire(import.meta.url);

@@ -40,6 +40,7 @@ export async function startLater(app: App, actor: Actor, located: Located, round
   const { commands } = await authorizeCommands(app, repo, actor, terms, [typedTestCommand]);
   // The user may have taken a while to answer.
   const [race, now] = await Promise.all([loadRace(app, repo, asked.id), snapshotFor(app, repo, actor.caller)]);
+  // Nothing is awaited between this and the start, so of two rounds that come together one is refused.
   assertAtRest(app, race, retry);
   const { commit: snapshot, withheld } = now;
   return startRound(app, { repo, race, actor, admission, commands, snapshot, withheld, background }, play);

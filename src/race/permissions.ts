@@ -87,7 +87,7 @@ async function authorizeRunningEdits(repo: Repo, { caller, ask }: Asker, ours: s
   const commands = [...new Set([...ours, ...allowed])].map((command) => `\`${oneLine(command, 80)}\``);
   const programs = listSome([...commands, ...listLoadedPrograms(repo.root, path.join(repo.root, repo.prefix))], 8);
   if (!programs) return;
-  const title = `Attempts edit their own copies unasked, and what they write can be run by ${programs}`;
+  const title = `Attempts edit their own worktrees unasked, and what they write can be run by ${programs}`;
   await ask({ permission: "edit", patterns, title, force: true, details: { filepath: title, runs: programs } });
 }
 

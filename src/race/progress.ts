@@ -2,7 +2,6 @@ import { formatDuration, oneLine } from "../util/text.ts";
 import type { Live, Stage } from "./record.ts";
 
 const INTERVAL_MS = 200;
-const TICK_MS = 1000;
 /** With more attempts than this, the line counts them. */
 const MOST_NAMED = 6;
 
@@ -10,11 +9,8 @@ const MOST_NAMED = 6;
 export class Progress {
   private readonly live = new Map<Live["who"], Live>();
   private readonly endings = new Map<Live["who"], string>();
-  private phase = "";
-  private timer?: NodeJS.Timeout;
-  private readonly clock = setInterval(() => this.changed(), TICK_MS).unref();
-
-  constructor(private readonly show: () => void) {}
+  /** Of the race as a whole, such as "judging". */
+  phase = "";
 
   now(): { live: Live[]; phase: string } {
     return { live: [...this.live.values()], phase: this.phase };
@@ -24,7 +20,6 @@ export class Progress {
     const before = this.live.get(who);
     if (before?.stage === stage && before.detail === detail) return;
     this.live.set(who, { who, stage, detail, startedAt: Date.now() });
-    this.changed();
   }
 
   /** The latest line of the command that is running for `who`. */
@@ -37,13 +32,6 @@ export class Progress {
   rest(who: Live["who"], ending?: string): void {
     this.live.delete(who);
     if (ending) this.endings.set(who, ending);
-    this.changed();
-  }
-
-  /** Of the race as a whole, such as "judging". */
-  setPhase(phase: string): void {
-    this.phase = phase;
-    this.changed();
   }
 
   /** A `single` fork goes by no number. */
@@ -52,24 +40,20 @@ export class Progress {
     const states = new Map(this.endings);
     for (const { who, stage, startedAt } of this.live.values())
       states.set(who, stage === "testing" ? `testing ${formatDuration(Date.now() - startedAt)}` : stage);
-    const counts = [...Map.groupBy(states.values(), (state) => state)].map(
-      ([state, { length }]) => `${length} ${state}`,
-    );
+    const counts = [...Map.groupBy(states.values(), String)].map(([state, { length }]) => `${length} ${state}`);
     const named = [...states].map(([who, state]) => `${label(who)} ${state}`).sort();
     return [...(states.size > MOST_NAMED ? counts : named), oneLine(this.phase)].filter(Boolean);
   }
 
-  changed(): void {
-    this.timer ??= setTimeout(() => {
-      this.timer = undefined;
-      this.show();
-    }, INTERVAL_MS);
-  }
-
-  end(): void {
-    clearInterval(this.clock);
-    // The timer stays set, so that nothing starts another.
-    this.changed();
-    clearTimeout(this.timer);
+  /** Calls `show` soon after a stage has changed, and each second for the clocks, the costs and the last lines. */
+  watch(show: () => void): NodeJS.Timeout {
+    let shown = "";
+    const look = (): void => {
+      const stages = [...this.live.values()].map(({ who, stage, detail }) => [who, stage, detail]);
+      const now = [stages, this.phase, Math.floor(Date.now() / 1000)].join();
+      if (now !== shown) show();
+      shown = now;
+    };
+    return setInterval(look, INTERVAL_MS).unref();
   }
 }

@@ -6,7 +6,6 @@ import type { Admission } from "../fork/start/admit.ts";
 import type { Launch } from "../fork/start/launch.ts";
 import type { Fork } from "../fork/store/record.ts";
 import type { Caller } from "../host/types.ts";
-import { Refusal } from "../util/errors.ts";
 import { KeyedQueue } from "../util/queue.ts";
 import { formatUsd } from "../util/text.ts";
 import type { Repo } from "../workspace/index.ts";
@@ -43,15 +42,15 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
   readonly signal: AbortSignal;
   /** The round began the race, which is created as running. */
   readonly isFirst: boolean;
-  readonly progress = new Progress(() => this.show());
+  readonly progress = new Progress();
+  private readonly clock = this.progress.watch(() => this.show());
   /** As last stored. */
   race: Race<Stored>;
   /** Resolves with the first attempt's fork, or with undefined if the race ends with none. */
   readonly firstFork = Promise.withResolvers<Fork | undefined>();
   private readonly ending = Promise.withResolvers<void>();
   readonly ended = this.ending.promise;
-  private readonly controller = new AbortController();
-  private readonly attemptControllers = new Map<WorkID, AbortController>();
+  private readonly controllers = new Map<Live["who"] | "all", AbortController>();
   private readonly writes = new KeyedQueue();
   /** What each fork has spent in this round and, under the race's id, what earlier rounds did. */
   private readonly costs = new Map<string, number>();
@@ -61,7 +60,6 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
     readonly setup: RaceSetup,
   ) {
     const { repo, race, actor, background = false } = setup;
-    if (app.registry.races.has(race.id)) throw new Refusal(`${race.id} is still running. Wait for it to end.`, "busy");
     this.id = race.id;
     this.repo = repo;
     this.race = race as Race<Stored>;
@@ -70,7 +68,8 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
     this.source = this.caller.session.id;
     this.request = this.caller.request ?? { time: Date.now() };
     this.background = background;
-    this.signal = AbortSignal.any([this.controller.signal, ...(actor.signal && !background ? [actor.signal] : [])]);
+    const call = actor.signal && !background ? [actor.signal] : [];
+    this.signal = AbortSignal.any([this.controllerOf("all").signal, ...call]);
     this.isFirst = race.running;
     this.costs.set(this.id, totalUsage(race).cost);
     app.registry.races.set(this.id, this);
@@ -105,11 +104,11 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
   }
 
   signalFor(attempt: Live["who"]): AbortSignal {
-    return attempt === "base" ? this.signal : AbortSignal.any([this.signal, this.controllerOf(attempt).signal]);
+    return AbortSignal.any([this.signal, this.controllerOf(attempt).signal]);
   }
 
   stop(ending: Ending, attempt?: number): void {
-    (attempt === undefined ? this.controller : this.controllerOf(attempt)).abort(ending);
+    this.controllerOf(attempt ?? "all").abort(ending);
   }
 
   /** Why nothing more should start, if anything. */
@@ -123,10 +122,9 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
   account(attempt?: Attempt): Pick<Launch, "within" | "onChange"> {
     const earlier = attempt?.usage.cost ?? 0;
     return {
-      within: { admission: this.setup.admission, limit: () => this.overTotal() },
+      within: { admission: this.setup.admission, limit: this.overTotal },
       onChange: ({ id, usage, queued }) => {
         this.costs.set(id, usage.cost - earlier);
-        this.progress.changed();
         if (attempt) this.progress.set(attempt.number, queued ? "queued" : "working");
         const cause = this.overTotal();
         // The others might be in a long command, and would start one more step after it.
@@ -137,7 +135,7 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
   }
 
   end(): void {
-    this.progress.end();
+    clearInterval(this.clock);
     this.app.registry.races.delete(this.id);
     this.firstFork.resolve(undefined);
     this.ending.resolve();
@@ -150,9 +148,9 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
       this.setup.actor.progress?.([...progress.describe(isSingle(this.race)), formatUsd(this.spent())].join(" · "));
   }
 
-  private controllerOf(attempt: WorkID): AbortController {
-    const controller = this.attemptControllers.get(attempt) ?? new AbortController();
-    this.attemptControllers.set(attempt, controller);
+  private controllerOf(who: Live["who"] | "all"): AbortController {
+    const controller = this.controllers.get(who) ?? new AbortController();
+    this.controllers.set(who, controller);
     return controller;
   }
 
@@ -160,9 +158,7 @@ export class RunningRace<Stored extends RaceRecord = RaceRecord> implements Race
     return [...this.costs.values()].reduce((sum, cost) => sum + cost);
   }
 
-  private overTotal(): string | undefined {
-    return describeOverspending(this.app, this.race, this.spent());
-  }
+  private readonly overTotal = (): string | undefined => describeOverspending(this.app, this.race, this.spent());
 }
 
 export type RankedRace = RunningRace<RankedRecord>;

@@ -31,9 +31,9 @@ export async function findCulprits(parts: number[], fails: Fails, found: number[
 /** Merges the finished parts and tests the whole. If it fails where the base does not, finds the parts to blame. */
 export async function testTogether(running: RunningSplit): Promise<void> {
   const { repo, setup, progress } = running;
-  progress.setPhase("merging");
+  progress.phase = "merging";
   await running.set({ whole: await mergeWhole(repo, running.race, setup.snapshot) });
-  progress.setPhase("");
+  progress.phase = "";
   if (running.signal.aborted) return;
   await regradeInQuiet(running);
   if (running.race.whole?.test) return;
@@ -47,6 +47,6 @@ export async function testTogether(running: RunningSplit): Promise<void> {
     const test = await testCommit(running, { who: "whole", commit, quiet: true, detail });
     return test?.result === "not_run" ? undefined : test?.result !== "passed";
   };
-  progress.setPhase("finding what breaks the tests");
+  progress.phase = "finding what breaks the tests";
   await running.setOn("whole", { culprits: await findCulprits(whole.merged, fails) });
 }

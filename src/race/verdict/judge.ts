@@ -93,7 +93,7 @@ export async function askJudge(running: RankedRace, candidates: Candidate[]): Pr
   if (count === 0) return { kind: "no-judge" };
   const ending = running.whyStop();
   if (ending) return { kind: "failure", message: `no judge ran: ${ending.cause}` };
-  running.progress.setPhase("judging");
+  running.progress.phase = "judging";
   const explain = (error: unknown): Reason => ({ kind: "failure", message: oneLine(messageOf(error), 400) });
   return hearPasses(running, candidates, count).catch(explain);
 }

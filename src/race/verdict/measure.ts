@@ -99,7 +99,7 @@ async function playRounds(running: RunningRace, command: string, subjects: Subje
     });
   }
   async function playRound(round: number): Promise<void> {
-    progress.setPhase(`measuring, round ${round}`);
+    progress.phase = `measuring, round ${round}`;
     for (const subject of subjects.filter(({ problem }) => !problem)) {
       progress.set(subject.who, "measuring", `round ${round}`);
       await takeTurn(subject).catch((error: unknown) => {
@@ -138,7 +138,7 @@ export async function measureCandidates(running: RankedRace, all: Candidate[]): 
   for (const { number, commit } of candidates) subjects.push({ who: number, commit, readings: [] });
   const deadline = Date.now() + PATIENCE_MS;
   while (isAnotherAtWork(running) && Date.now() < deadline && !signal.aborted) {
-    running.progress.setPhase("waiting for another race, to measure in quiet");
+    running.progress.phase = "waiting for another race, to measure in quiet";
     await sleep(POLL_MS);
   }
   // One turn for all of it, so that no test run comes between two rounds.

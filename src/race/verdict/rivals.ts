@@ -85,7 +85,7 @@ export async function runRivalTests(running: RankedRace, candidates: Candidate[]
   for (const { tree, canWin } of candidates) if (canWin) known.set(tree, { result: "passed" });
   const rivals: RivalRun[] = [];
   for (const pair of pairs) {
-    progress.setPhase(`running rivals' tests, ${rivals.length + 1} of ${pairs.length}`);
+    progress.phase = `running rivals' tests, ${rivals.length + 1} of ${pairs.length}`;
     const found = await runPair(running, pair, deadline, known);
     const outcome = found ?? skipped(signal.aborted ? "the race was stopped" : noTime);
     rivals.push({ candidate: pair[0].number, author: pair[1].number, ...outcome });

@@ -29,7 +29,7 @@ async function decide(running: RankedRace, candidates: Candidate[], judgeProblem
     const winner = [...unchecked].find(({ number }) => number === decision.recommended);
     if (!winner || running.signal.aborted) return decision;
     unchecked.delete(winner);
-    running.progress.setPhase("checking that the tests reach the change");
+    running.progress.phase = "checking that the tests reach the change";
     await checkReach(running, winner.number, winner.attempts);
   }
 }
@@ -51,5 +51,5 @@ export async function weighEvidence(running: RankedRace, keepScores = false): Pr
   // Attempts that were cut short say nothing about what they could have done.
   if (running.signal.aborted) decision.noneGood = undefined;
   await running.set({ decision: { ...decision, select: running.app.options.race.select } });
-  running.progress.setPhase("");
+  running.progress.phase = "";
 }
