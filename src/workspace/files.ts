@@ -52,13 +52,31 @@ export function isMissing(error: unknown): boolean {
   return ["ENOENT", "ENOTDIR", "ELOOP"].includes(codeOf(error) ?? "");
 }
 
-export function statIfPresent(file: string | Buffer): Stats | undefined {
+function unlessMissing<T>(look: () => T): T | undefined {
   try {
-    return lstatSync(file, { throwIfNoEntry: false });
+    return look();
   } catch (error) {
     if (isMissing(error)) return undefined;
     throw error;
   }
+}
+
+export function statIfPresent(file: string | Buffer): Stats | undefined {
+  return unlessMissing(() => lstatSync(file, { throwIfNoEntry: false }));
+}
+
+export function readIfPresent(file: string): string | undefined {
+  return unlessMissing(() => readFileSync(file, "utf8"));
+}
+
+/** The names in a folder, which may be missing. */
+export function listNames(folder: string): string[] {
+  return unlessMissing(() => readdirSync(folder)) ?? [];
+}
+
+/** Git stores nothing else. */
+export function isFileOrLink(stats: Stats | undefined): stats is Stats {
+  return stats !== undefined && (stats.isFile() || stats.isSymbolicLink());
 }
 
 /** An `lstat` for which, as for git, nothing exists beyond a symlink. It remembers folders: use it for one pass. */
@@ -92,25 +110,6 @@ export function isDue(): boolean {
 export async function rest(): Promise<void> {
   await setImmediate();
   restedAt = performance.now();
-}
-
-export function readIfPresent(file: string): string | undefined {
-  try {
-    return readFileSync(file, "utf8");
-  } catch (error) {
-    if (isMissing(error)) return undefined;
-    throw error;
-  }
-}
-
-/** The names in a folder, which may be missing. */
-export function listNames(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch (error) {
-    if (isMissing(error)) return [];
-    throw error;
-  }
 }
 
 /** Not by a library: those hook the process's signals, which are the host's. `flush` waits for the disk. */

@@ -1,14 +1,14 @@
 // A lock is a folder that holds one uniquely named file, which names the owner. Renaming a folder onto it works only
 // while it is empty, and a dead owner's file is removed by its own name, so two processes never both win.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { z } from "zod";
 import { codeOf, Refusal } from "../util/errors.ts";
 import { parseJson } from "../util/json.ts";
 import { isAlive, ownerSchema, thisProcess } from "../util/owner.ts";
-import { isMissing, readIfPresent } from "./files.ts";
+import { isMissing, listNames, readIfPresent } from "./files.ts";
 
 export type Unlock = () => void;
 
@@ -33,17 +33,12 @@ function isHeld(file: string, beacons?: string): boolean {
 
 /** Whether a live process holds a lock in the data folder. Writes nothing. */
 export function isLocked(lock: string): boolean {
-  try {
-    return readdirSync(lock).some((name) => isHeld(path.join(lock, name)));
-  } catch (error) {
-    if (isMissing(error)) return false;
-    throw error;
-  }
+  return listNames(lock).some((name) => isHeld(path.join(lock, name)));
 }
 
 function clearIfAbandoned(lock: string, beacons?: string): boolean {
   try {
-    for (const name of readdirSync(lock)) {
+    for (const name of listNames(lock)) {
       if (isHeld(path.join(lock, name), beacons)) return false;
       rmSync(path.join(lock, name), { force: true });
     }

@@ -73,7 +73,7 @@ export async function openStore(cwd: string): Promise<Repo> {
   const root = await realpath(cwd);
   const home = path.join(dataDirectory(), "stores", createHash("sha256").update(root).digest("hex").slice(0, 16));
   mkdirSync(home, { recursive: true, mode: 0o700 });
-  const isPosix = process.platform !== "win32";
+  const [ignoreCase, isPosix] = [process.platform !== "linux", process.platform !== "win32"];
   return {
     root,
     prefix: "",
@@ -83,12 +83,7 @@ export async function openStore(cwd: string): Promise<Repo> {
     isOutsideGit: true,
     registry: NO_STATE,
     objectFormat: "sha1",
-    fileSystem: {
-      ignoreCase: process.platform !== "linux",
-      symlinks: isPosix,
-      fileMode: isPosix,
-      precomposeUnicode: false,
-    },
+    fileSystem: { ignoreCase, symlinks: isPosix, fileMode: isPosix, precomposeUnicode: false },
   };
 }
 

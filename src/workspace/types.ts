@@ -17,7 +17,7 @@ export interface Repo {
   store: string;
   /** For a folder in no repository. Its two git directories are then a folder of ours in the data directory. */
   isOutsideGit?: boolean;
-  /** Where the pool keeps what it knows for the life of the process. */
+  /** Holds what is remembered for the life of the process. */
   registry: StateRegistry;
   objectFormat: string;
   /** The repository's `core` settings of these names. */
@@ -56,8 +56,6 @@ export interface StoredRace {
   attempts: Record<number, string>;
   /** The applies that stand, oldest first. One without `files` was whole. */
   applies: { attempt: number; files?: string[] }[];
-  /** The attempt of the latest of them. */
-  applied?: number;
   /** Whether anything of it has ever been applied, though it may since have been undone. */
   wasApplied: boolean;
   /** `abandoned`: its process died before `setRaceRunning(…, false)`. */

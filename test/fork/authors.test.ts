@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
-import { decideAuthor } from "../../src/fork/change/author.ts";
-import { findTargets } from "../../src/fork/change/targets.ts";
+import { decideAuthor, findTargets } from "../../src/fork/change/targets.ts";
 
 const targetsOf = (command: string) => findTargets({ effect: "shell", writes: [], command, cwd: "/p" });
 

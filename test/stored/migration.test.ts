@@ -24,7 +24,11 @@ async function expectWhole(root, refs) {
   expect([sh(root, `${LIST}; find .git/refs -path '*boomerang*'`), inStore(repo, LIST)]).toEqual(["", refs]);
   sh(root, "git commit -q --amend -m other; git reflog expire --expire=now --all; git gc -q --prune=now");
   expect(sh(root, "git cat-file --batch-all-objects --batch")).not.toContain("mine");
-  expect((await surveyRaces(repo)).races).toMatchObject([{ id: RACE, applied: 1 }, { id: SPLIT }, { id: ISOLATED }]);
+  expect((await surveyRaces(repo)).races).toMatchObject([
+    { id: RACE, applies: [{ attempt: 1 }] },
+    { id: SPLIT },
+    { id: ISOLATED },
+  ]);
   const kinds = (await surveyRaces(repo)).races.map(toRace).map(({ kind, attempts }) => `${kind} ${attempts.length}`);
   expect(kinds).toEqual(["race 2", "split 2", "isolated 1"]);
   await undoApply(repo, RACE);

@@ -16,11 +16,11 @@ test("the user's line 2 and the attempt's line 15 both survive, and undo keeps l
   const state = readGitState(repo);
   expect(await applyAttempt(repo, id, 1)).toEqual({ attempt: 1, paths: ["a.txt"], spared: [], warnings: [] });
   expect(sh(repo.root, "grep [a-z] a.txt")).toBe("user\nattempt");
-  expect((await readRace(repo, id)).applied).toBe(1);
+  expect((await readRace(repo, id)).applies).toEqual([{ attempt: 1 }]);
   sh(repo.root, "sed -i 8s/.*/later/ a.txt; git gc -q --prune=now");
   await undoApply(repo, id);
   expect(sh(repo.root, "grep [a-z] a.txt")).toBe("user\nlater");
-  expect((await readRace(repo, id)).applied).toBeUndefined();
+  expect((await readRace(repo, id)).applies).toEqual([]);
   expect(readGitState(repo)).toBe(state);
 });
 
@@ -73,7 +73,7 @@ test.each([
   expect(error).toBeInstanceOf(Conflict);
   expect(error.paths).toEqual([path]);
   expect(readTree(repo.root)).toEqual(before);
-  expect((await readRace(repo, id)).applied).toBeUndefined();
+  expect((await readRace(repo, id)).applies).toEqual([]);
 });
 
 test("an undo that clashes with a later edit changes nothing", async () => {

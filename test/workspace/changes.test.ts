@@ -1,6 +1,5 @@
 import { expect, setSystemTime, test } from "bun:test";
-import { mergeSavedChange } from "../../src/workspace/changes/merge.ts";
-import { expireChanges, readSavedChange, saveChange } from "../../src/workspace/changes/saved.ts";
+import { expireChanges, mergeSavedChange, readSavedChange, saveChange } from "../../src/workspace/changes/saved.ts";
 import { compareSnapshots, storeFile, takeSnapshot } from "../../src/workspace/changes/snapshots.ts";
 import { summarizeDiff } from "../../src/workspace/git/diff.ts";
 import { openStore } from "../../src/workspace/repo.ts";
@@ -183,7 +182,7 @@ test("a killed undo is rolled back, and changes expire after 14 days", async () 
   const source = (name) => `(await import("${import.meta.dir}/../../src/workspace/${name}.ts"))`;
   const code = `const rename = fs.renameSync;
     fs.renameSync = (from, to) => (to.endsWith("/twin") ? process.kill(process.pid, "SIGKILL") : rename(from, to));
-    await ${source("changes/merge")}.mergeSavedChange(await ${source("repo")}.openStore("."), "ses_1", { reverse: true });`;
+    await ${source("changes/saved")}.mergeSavedChange(await ${source("repo")}.openStore("."), "ses_1", { reverse: true });`;
   expect(await startProcess(store.root, code).ended).toBe("SIGKILL");
   expect(readTree(store.root)).not.toEqual(after);
   const readAfter = async (days) => {

@@ -92,7 +92,7 @@ test("attempt 0 applies, blocks a second apply and is undone", async () => {
   const whole = await mergeChange(repo, { onto: saved[0].commit, from: race.base.commit, to: saved[1].commit });
   await setAttemptCommit(repo, id, 0, whole.commit);
   expect((await applyAttempt(repo, id, 0)).paths).toEqual(["a", "b"]);
-  expect((await readRace(repo, id)).applied).toBe(0);
+  expect((await readRace(repo, id)).applies).toEqual([{ attempt: 0 }]);
   await expect(applyAttempt(repo, id, 1)).rejects.toThrow("already applied");
   expect((await undoApply(repo, id)).attempt).toBe(0);
   expect(readTree(repo.root)).toEqual(before);

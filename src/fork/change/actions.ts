@@ -3,8 +3,8 @@ import { chmodSync } from "node:fs";
 import path from "node:path";
 import { Refusal } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
-import { mergeSavedChange } from "../../workspace/changes/merge.ts";
-import type { SavedChange } from "../../workspace/changes/saved.ts";
+import { mergeSavedChange, type SavedChange } from "../../workspace/changes/saved.ts";
+import { statIfPresent } from "../../workspace/files.ts";
 import { readPatch, summarizeDiff } from "../../workspace/git/diff.ts";
 import type { FileChange, Patch, Repo } from "../../workspace/types.ts";
 import { findForkFor } from "../actions/search.ts";
@@ -12,63 +12,48 @@ import type { App } from "../app.ts";
 import { KINDS } from "../kinds.ts";
 import type { Invocation } from "../start/admit.ts";
 import { type Fork, withTrueStatus } from "../store/record.ts";
-import { statOf } from "./compare.ts";
 import { readDiff } from "./diff.ts";
 import type { FilePatches } from "./patches.ts";
 import { pickFiles, toRepoPaths } from "./paths.ts";
 import { assertMayApply, authorizeWrite } from "./permissions.ts";
-import { type ChangeRecord, recordOf, saveOwnChange, settleUnended } from "./save.ts";
+import { type ChangeRecord, recordOf, saveOwnChange, settleJournal } from "./save.ts";
 import { storeOf } from "./state.ts";
 
 const PATCH_BYTES = 2_000_000;
 
-interface Found {
+/** Files that are in a change, or beside it, and that an undo leaves alone. */
+export type LeftOut = Pick<ChangeRecord, "unknown" | "unkept">;
+
+interface Found extends LeftOut {
   fork: Fork;
   store: Repo;
   isRunning: boolean;
-  saved?: SavedChange & ChangeRecord;
+  saved?: SavedChange;
 }
 
 async function findChange(app: App, invocation: Invocation, id: string): Promise<Found> {
   const [fork, store] = await Promise.all([findForkFor(app, invocation, id), storeOf(app)]);
-  if (!KINDS[fork.record.kind].tracksChanges)
-    throw new Refusal(`${id} is not a fork that keeps its change.`, "invalid");
+  const { kind, changedCount, status } = fork.record;
+  if (!KINDS[kind].tracksChanges) throw new Refusal(`${id} is not a fork that keeps its change.`, "invalid");
   const isRunning = app.registry.runs.has(id) || withTrueStatus(fork.record).status === "running";
-  if (!isRunning) await settleUnended(app, id);
+  if (!isRunning) await settleJournal(app, id);
   const saved = await saveOwnChange(app, id);
-  const { changedCount, status } = fork.record;
   const hasEnded = status !== "running" && status !== "interrupted";
   if (!saved && hasEnded && changedCount !== 0)
     throw new Refusal(`The change of ${id} is not kept any more.`, "not-found");
-  return { fork, store, isRunning, saved: saved && { ...saved, ...recordOf(saved) } };
-}
-
-/** Files that are in a change, or beside it, and that an undo leaves alone. */
-export interface LeftOut {
-  /** Someone else may have written them. An undo takes them only when they are named. */
-  unknown: string[];
-  /** What they held is not kept. */
-  unkept: string[];
-}
-
-function leftOutOf({ saved }: Found): LeftOut {
+  const { unknown = [], unkept = [] } = saved ? recordOf(saved) : {};
   const present = new Set(saved?.edits.map((edit) => edit.path));
-  return { unknown: saved?.unknown.filter((file) => present.has(file)) ?? [], unkept: saved?.unkept ?? [] };
+  return { fork, store, isRunning, saved, unknown: unknown.filter((file) => present.has(file)), unkept };
 }
 
-export interface ChangeDiff extends LeftOut {
-  id: string;
-  isRunning: boolean;
-  diff: FilePatches;
-}
+type ChangeDiff = LeftOut & { isRunning: boolean; diff: FilePatches };
 
 export async function diffChange(app: App, invocation: Invocation, id: string, files?: string[]): Promise<ChangeDiff> {
-  const found = await findChange(app, invocation, id);
-  const { store, saved, isRunning } = found;
+  const { store, saved, isRunning, unknown, unkept } = await findChange(app, invocation, id);
   const diff = saved
     ? await readDiff(app, store, invocation.caller.rules, { from: saved.from, to: saved.to, title: id, files })
     : { files: [], patches: [], unreadable: [], cut: [] };
-  return { id, isRunning, diff, ...leftOutOf(found) };
+  return { isRunning, diff, unknown, unkept };
 }
 
 export interface Merged extends LeftOut {
@@ -80,7 +65,7 @@ export interface Merged extends LeftOut {
   warnings: string[];
 }
 
-function pickPaths({ fork, store, saved }: Found, unknown: string[], names?: string[]): string[] {
+function pickPaths({ fork, store, saved, unknown }: Found, names?: string[]): string[] {
   const edits = saved?.edits ?? [];
   const doubted = new Set(unknown);
   if (!names) return edits.map((edit) => edit.path).filter((file) => !doubted.has(file));
@@ -98,26 +83,22 @@ export async function mergeChange(
 ): Promise<Merged> {
   assertMayApply(invocation, id);
   const found = await findChange(app, invocation, id);
-  const { fork, store, saved } = found;
+  const { fork, store, saved, unknown, unkept } = found;
   if (found.isRunning) throw new Refusal(`Nothing was changed: ${id} is still running. Stop it first.`, "busy");
-  const { unknown, unkept } = leftOutOf(found);
-  const picked = pickPaths(found, unknown, files);
+  const picked = pickPaths(found, files);
   const { doubted = [], left = [] } = Object.groupBy(unknown, (file) => (picked.includes(file) ? "doubted" : "left"));
   const outcome = { id, task: fork.record.task, action, unknown: left, unkept };
-  if (picked.length === 0) return { ...outcome, paths: [], warnings: [] };
+  if (!saved || picked.length === 0) return { ...outcome, paths: [], warnings: [] };
   const warnings = doubted.length > 0 ? [`someone else may have written ${listSome(doubted, 10)}`] : [];
-  const { paths, ...rest } = await mergeSavedChange(store, id, {
-    reverse: action === "undo",
-    files: picked,
-    authorize: (paths) =>
-      authorizeWrite(app, store, invocation, { id, action, paths, warnings, force: warnings.length > 0 }),
-  });
+  const authorize = (paths: string[]): Promise<void> =>
+    authorizeWrite(app, store, invocation, { id, action, paths, warnings, force: warnings.length > 0 });
+  const merged = await mergeSavedChange(store, id, { reverse: action === "undo", files: picked, authorize });
   // Git does not record that a file was private.
-  for (const [file, mode] of action === "undo" ? (saved?.privateFiles ?? []) : []) {
-    if (paths.includes(file) && statOf(path.join(store.root, file))?.isFile())
-      chmodSync(path.join(store.root, file), mode);
+  for (const [name, mode] of action === "undo" ? recordOf(saved).privateFiles : []) {
+    const file = path.join(store.root, name);
+    if (merged.paths.includes(name) && statIfPresent(file)?.isFile()) chmodSync(file, mode);
   }
-  return { ...outcome, ...rest, paths };
+  return { ...outcome, paths: merged.paths, warnings: merged.warnings };
 }
 
 export interface ChangeReview {
@@ -132,20 +113,13 @@ export interface ChangeReview {
 /** For the review screen. Undefined if the fork changed nothing. */
 export async function reviewChange(app: App, invocation: Invocation, id: string): Promise<ChangeReview | undefined> {
   const found = await findChange(app, invocation, id);
-  const { store, saved } = found;
+  const { store, saved, unknown, unkept } = found;
   if (!saved) return undefined;
-  const { unknown, unkept } = leftOutOf(found);
-  const own = pickPaths(found, unknown);
+  const own = pickPaths(found);
   // A trial undo that is refused as soon as it would write.
   const trial = { reverse: true, files: own, authorize: () => Promise.reject(new Error("only a trial")) };
-  const [changed, undone] = await Promise.all([
-    summarizeDiff(store, saved.from, saved.to),
-    own.length > 0 &&
-      mergeSavedChange(store, id, trial).then(
-        () => true,
-        () => false,
-      ),
-  ]);
+  const undone = own.length > 0 && Boolean(await mergeSavedChange(store, id, trial).catch(() => false));
+  const changed = await summarizeDiff(store, saved.from, saved.to);
   const doubted = new Set(unknown);
   const files = changed.map((file) => (doubted.has(file.path) ? { ...file, unsure: true as const } : file));
   return { files, undone, version: saved.from + saved.to, unkept };

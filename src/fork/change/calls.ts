@@ -4,11 +4,12 @@ import type { HostEvent } from "../../host/types.ts";
 import type { App } from "../app.ts";
 import { KINDS } from "../kinds.ts";
 import { lineageOf } from "../store/lineage.ts";
+import { noteGap } from "./state.ts";
 
-type CallID = Pick<ToolStart, "sessionID" | "callID">;
+type CallID = { sessionID: string; callID?: string };
 
 export interface WritingCall {
-  call: Pick<ToolStart, "effect" | "writes" | "command" | "cwd">;
+  call: ToolStart;
   /** The fork that it belongs to, or else its session. */
   author: string;
   endedAt?: number;
@@ -25,7 +26,7 @@ export interface CallTracker {
   settle(): Promise<void>;
 }
 
-export class WritingCalls {
+class WritingCalls {
   readonly open = new Map<string, WritingCall>();
 }
 
@@ -42,14 +43,13 @@ export async function beginCall(app: App, call: ToolStart): Promise<void> {
   const begun: WritingCall = { call, author, overlaps: isTracked ? others : undefined };
   for (const other of others) other.overlaps?.push(begun);
   open.set(keyOf(call), begun);
-  if (isTracked) begun.tracker = await (await import("./track.ts")).trackCall(app, begun);
+  if (!isTracked) return;
+  const { trackCall } = await import("./track.ts");
+  begun.tracker = await trackCall(app, begun).catch((error: unknown) => noteGap(app, author, error));
 }
 
-export function noteAnswer(
-  { registry }: App,
-  { sessionID, callID = "", rejected }: Extract<HostEvent, { type: "answered" }>,
-): void {
-  registry.part(WritingCalls).open.get(keyOf({ sessionID, callID }))?.tracker?.answered(rejected);
+export function noteAnswer({ registry }: App, answer: Extract<HostEvent, { type: "answered" }>): void {
+  registry.part(WritingCalls).open.get(keyOf(answer))?.tracker?.answered(answer.rejected);
 }
 
 async function close({ open }: WritingCalls, key: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { messageOf } from "../../util/errors.ts";
 import type { App } from "../app.ts";
 import { endCallsOf } from "./calls.ts";
-import { append, type End, listEndsSince, readJournal } from "./journal.ts";
+import { append, hasJournal } from "./journal.ts";
 import { Changes } from "./state.ts";
 
 /** What a fork changed since its parent last heard of it. Paths start at the top of the tree. */
@@ -19,28 +19,9 @@ export interface OwnChanges {
 /** The result goes to the parent first. */
 const SAVE_DELAY_MS = 500;
 
-const sorted = (names: string[]): string[] => [...new Set(names)].sort();
-
-/** A file that the fork itself put back as it was has not changed. */
-function summarize(ends: End[]): Required<Omit<OwnChanges, "incomplete">> {
-  const edits = ends.flatMap(({ edits, unknown }) => {
-    const doubted = new Set(unknown);
-    return edits.map((edit) => ({ ...edit, isOwn: !doubted.has(edit.path) }));
-  });
-  const changed = [...Map.groupBy(edits, ({ path }) => path).values()]
-    .filter((all) => JSON.stringify(all[0]?.before) !== JSON.stringify(all.at(-1)?.after))
-    .flat();
-  const pathsOf = (isOwn: boolean): string[] => changed.filter((edit) => edit.isOwn === isOwn).map(({ path }) => path);
-  const unkept = sorted(ends.flatMap((end) => end.unkept));
-  return { paths: sorted([...pathsOf(true), ...unkept]), unknown: sorted(pathsOf(false)), unkept };
-}
-
 /** Only for a fork at rest. After a crash this tells what it had changed, which its next result then lists too. */
 export async function listUnreported(app: App, forkID: string): Promise<OwnChanges> {
-  if (readJournal(forkID).length === 0) return { paths: [] };
-  await (await import("./save.ts")).settleUnended(app, forkID);
-  const ends = listEndsSince(readJournal(forkID), "reported");
-  return { ...summarize(ends), incomplete: ends.find((end) => end.gap)?.gap };
+  return hasJournal(forkID) ? (await import("./save.ts")).summarizeJournal(app, forkID) : { paths: [] };
 }
 
 /** At the end of a run, once its tools have been stopped. It never rejects, and loads nothing for a fork that only read. */
@@ -49,7 +30,7 @@ export async function finishChanges(app: App, forkID: string): Promise<OwnChange
   try {
     await endCallsOf(app, forkID);
     const changes = await listUnreported(app, forkID);
-    if (readJournal(forkID).length > 0) {
+    if (hasJournal(forkID)) {
       append(forkID, { type: "reported" });
       // Until this succeeds the journal stays, and a diff or an undo tries again and names the cause.
       const save = (): Promise<void> =>

@@ -1,15 +1,16 @@
 // What a fork has written and the store does not hold yet. A line is added before and after each call, with no git
 // process, so that it is cheap and a crash loses nothing.
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, rmSync } from "node:fs";
 import path from "node:path";
 import { z } from "zod";
 import { parseJson } from "../../util/json.ts";
 import { dataDirectory } from "../../util/paths.ts";
+import { DAY_MS, readIfPresent, removeOlderThan } from "../../workspace/files.ts";
 
-const KEPT_MS = 14 * 86_400_000;
+const KEPT_MS = 14 * DAY_MS;
 
-const entrySchema = z.object({ mode: z.string(), id: z.string() }).optional();
-const editSchema = z.object({ path: z.string(), before: entrySchema, after: entrySchema });
+const versionSchema = z.object({ mode: z.string(), id: z.string() }).optional();
+const editSchema = z.object({ path: z.string(), before: versionSchema, after: versionSchema });
 
 /** Files that others could not read, with their modes. */
 export const privateFilesSchema = z.array(z.tuple([z.string(), z.number()]));
@@ -56,9 +57,10 @@ export function append(forkID: string, line: Line): void {
   appendFileSync(fileOf(forkID), `\n${JSON.stringify(line)}`);
 }
 
+export const hasJournal = (forkID: string): boolean => existsSync(fileOf(forkID));
+
 export function readJournal(forkID: string): Line[] {
-  if (!existsSync(fileOf(forkID))) return [];
-  const texts = readFileSync(fileOf(forkID), "utf8").split("\n");
+  const texts = readIfPresent(fileOf(forkID))?.split("\n") ?? [];
   return texts.flatMap((text) => lineSchema.safeParse(parseJson(text)).data ?? []);
 }
 
@@ -73,10 +75,7 @@ export function listUnended(lines: Line[]): Begin[] {
 }
 
 /** Also removes those of forks that crashed and were never looked at again. */
-export function removeJournal(forkID: string): void {
+export async function removeJournal(forkID: string): Promise<void> {
   rmSync(fileOf(forkID), { force: true });
-  for (const file of readdirSync(folder()).map((name) => path.join(folder(), name))) {
-    const age = Date.now() - (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
-    if (age > KEPT_MS) rmSync(file, { force: true });
-  }
+  await removeOlderThan(folder(), KEPT_MS);
 }

@@ -4,15 +4,13 @@ import { isInside, toPosix } from "../../util/paths.ts";
 import { listSome, oneLine } from "../../util/text.ts";
 import type { FileChange, Repo } from "../../workspace/types.ts";
 
-export const covers = (name: string, { path: file, oldPath }: Pick<FileChange, "path" | "oldPath">): boolean =>
+type Changed = Pick<FileChange, "path" | "oldPath">;
+
+const covers = (name: string, { path: file, oldPath }: Changed): boolean =>
   [file, oldPath].some((one) => one === name || one?.startsWith(`${name}/`));
 
 /** Names as results give them, from the top of the repository. One may also be absolute, or start where OpenCode did. */
-export function toRepoPaths(
-  { root, prefix }: Repo,
-  names: string[],
-  changed: Pick<FileChange, "path" | "oldPath">[],
-): string[] {
+export function toRepoPaths({ root, prefix }: Repo, names: string[], changed: Changed[]): string[] {
   const relate = (from: string, name: string): string => {
     const file = path.resolve(root, from, name);
     return isInside(root, file) ? toPosix(path.relative(root, file)) : name;
@@ -24,12 +22,7 @@ export function toRepoPaths(
 }
 
 /** Those of `changed` that are named. A name that matches none is refused, in a sentence that `title` starts. */
-export function pickFiles<File extends Pick<FileChange, "path" | "oldPath">>(
-  repo: Repo,
-  given: string[],
-  changed: File[],
-  title: string,
-): File[] {
+export function pickFiles<File extends Changed>(repo: Repo, given: string[], changed: File[], title: string): File[] {
   const names = toRepoPaths(repo, given, changed);
   const unknown = names.filter((name) => !changed.some((file) => covers(name, file)));
   if (unknown.length === 0) return changed.filter((file) => names.some((name) => covers(name, file)));

@@ -23,21 +23,16 @@ export function mayReadIn({ host }: App, repo: Repo, rules: Rule[]): (file: stri
   };
 }
 
-export async function authorizeEdits(
-  { host }: App,
-  repo: Repo,
-  { caller, ask }: Asker,
-  files: string[],
-): Promise<void> {
+export async function authorizeEdits({ host }: App, repo: Repo, asker: Asker, files: string[]): Promise<void> {
   const targets = files.map((file) => host.permissionPath(path.join(repo.root, file)));
-  const { deny, ask: patterns } = Object.groupBy(targets, (target) => evaluate(caller.rules, "edit", target));
+  const { deny, ask: patterns } = Object.groupBy(targets, (target) => evaluate(asker.caller.rules, "edit", target));
   if (deny) {
     throw new Refusal(
       `Nothing was changed: this chat's edit permission denies ${oneLine(listSome(deny, 10), 1000)}. In plan mode, switch to an agent that may edit and send a message first.`,
       "denied",
     );
   }
-  if (patterns) await ask?.({ permission: "edit", patterns, details: { filepath: listSome(patterns, 5) } });
+  if (patterns) await asker.ask?.({ permission: "edit", patterns, details: { filepath: listSome(patterns, 5) } });
 }
 
 /** `id` is a fork's or a race's. */

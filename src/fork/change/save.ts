@@ -2,9 +2,19 @@
 import { z } from "zod";
 import { Refusal } from "../../util/errors.ts";
 import { expireChanges, readSavedChange, type SavedChange, saveChange } from "../../workspace/changes/saved.ts";
+import { isSameVersion } from "../../workspace/git/diff.ts";
 import type { Repo } from "../../workspace/types.ts";
 import type { App } from "../app.ts";
-import { append, listEndsSince, listUnended, privateFilesSchema, readJournal, removeJournal } from "./journal.ts";
+import type { OwnChanges } from "./finish.ts";
+import {
+  append,
+  type Line,
+  listEndsSince,
+  listUnended,
+  privateFilesSchema,
+  readJournal,
+  removeJournal,
+} from "./journal.ts";
 import { Changes, storeOf } from "./state.ts";
 import { settleAfterCrash } from "./track.ts";
 
@@ -26,11 +36,32 @@ export function recordOf({ id, record }: SavedChange): ChangeRecord {
   return data;
 }
 
-/** Only for a fork that is not running, or has ended its calls. */
-export function settleUnended(app: App, forkID: string): Promise<void> {
+/** Ends the calls that a crash cut off, and gives the journal. Only for a fork that is not running any. */
+export function settleJournal(app: App, forkID: string): Promise<Line[]> {
   return app.registry.part(Changes).saves.run(forkID, async () => {
-    for (const begin of listUnended(readJournal(forkID))) await settleAfterCrash(await storeOf(app), forkID, begin);
+    const lines = readJournal(forkID);
+    const unended = listUnended(lines);
+    for (const begin of unended) await settleAfterCrash(await storeOf(app), forkID, begin);
+    return unended.length > 0 ? readJournal(forkID) : lines;
   });
+}
+
+const sorted = (names: string[]): string[] => [...new Set(names)].sort();
+
+export async function summarizeJournal(app: App, forkID: string): Promise<OwnChanges> {
+  const ends = listEndsSince(await settleJournal(app, forkID), "reported");
+  const edits = ends.flatMap(({ edits, unknown }) => {
+    const doubted = new Set(unknown);
+    return edits.map((edit) => ({ ...edit, isOwn: !doubted.has(edit.path) }));
+  });
+  // A file that the fork itself put back as it was has not changed.
+  const changed = [...Map.groupBy(edits, ({ path }) => path).values()]
+    .filter((all) => !isSameVersion(all[0]?.before, all.at(-1)?.after))
+    .flat();
+  const pathsOf = (isOwn: boolean): string[] => changed.filter((edit) => edit.isOwn === isOwn).map(({ path }) => path);
+  const unkept = sorted(ends.flatMap((end) => end.unkept));
+  const incomplete = ends.find((end) => end.gap)?.gap;
+  return { paths: sorted([...pathsOf(true), ...unkept]), unknown: sorted(pathsOf(false)), unkept, incomplete };
 }
 
 async function saveJournal(store: Repo, forkID: string): Promise<SavedChange | undefined> {
@@ -48,8 +79,9 @@ async function saveJournal(store: Repo, forkID: string): Promise<SavedChange | u
   const privateFiles = [...modes].filter(([file]) => deleted.has(file));
   const record: ChangeRecord = { version: 1, unknown: join("unknown"), unkept: join("unkept"), privateFiles };
   const change = ends.length > 0 ? await saveChange(store, forkID, edits, record) : saved;
-  const now = readJournal(forkID);
-  if (now.length === lines.length && now.at(-1)?.type === "reported") removeJournal(forkID);
+  // A follow-up may have added lines during the save.
+  const now = ends.length > 0 ? readJournal(forkID) : lines;
+  if (now.length === lines.length && now.at(-1)?.type === "reported") await removeJournal(forkID);
   else if (ends.length > 0) append(forkID, { type: "saved", through: lines.length });
   return change;
 }

@@ -2,6 +2,9 @@
 import path from "node:path";
 import type { ToolStart } from "../../host/extension.ts";
 import { parseShell, type SimpleCommand } from "../../util/parse-shell.ts";
+import { isInside } from "../../util/paths.ts";
+
+type CallArguments = Pick<ToolStart, "effect" | "writes" | "command" | "cwd">;
 
 export interface Targets {
   /** The files and folders that it names as such. Absolute. */
@@ -71,14 +74,35 @@ function findShellTargets(line: string, cwd: string): Targets {
   return { named: [...new Set(named)], isOpen };
 }
 
-export function findTargets({
-  effect,
-  writes,
-  command,
-  cwd,
-}: Pick<ToolStart, "effect" | "writes" | "command" | "cwd">): Targets {
+export function findTargets({ effect, writes, command, cwd }: CallArguments): Targets {
   if (effect !== "shell") return { named: writes, isOpen: effect === "unknown" };
   // PowerShell has commands of the same names that take other arguments.
   if (command === undefined || cwd === undefined || process.platform === "win32") return { named: [], isOpen: true };
   return findShellTargets(command, cwd);
+}
+
+export type Author = "fork" | "other" | "unknown";
+
+interface Circumstances {
+  own: Targets;
+  /** Other sessions' calls that ran at the same time. */
+  others: (Targets & { endedAt?: number })[];
+  /** When the call was allowed to start, if it had to ask. */
+  allowedAt?: number;
+}
+
+/** File times lag the clock, and the news of an answer may lag the call. */
+const SLACK_MS = 1000;
+
+const names = ({ named }: Targets, file: string): boolean => named.some((name) => isInside(name, file));
+
+/** No system tells who wrote a file, so it is worked out from who could have at `changedAt`, its last change. */
+export function decideAuthor(file: string, changedAt: number, { own, others, allowedAt = 0 }: Circumstances): Author {
+  const rivals = others.filter((other) => names(other, file));
+  if (!own.isOpen && !names(own, file)) return "other";
+  if (own.named.includes(file)) return rivals.length > 0 ? "unknown" : "fork";
+  if (rivals.length > 0) return rivals.some(({ endedAt = Infinity }) => changedAt <= endedAt + 1) ? "other" : "unknown";
+  if (changedAt < allowedAt - SLACK_MS) return "other";
+  const couldBeTheirs = others.some(({ isOpen, endedAt = Infinity }) => isOpen && endedAt >= allowedAt);
+  return changedAt < allowedAt || couldBeTheirs ? "unknown" : "fork";
 }

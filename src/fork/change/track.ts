@@ -1,106 +1,146 @@
 // Records what one call of a plain fork writes. Only the time of the call counts, so edits between calls are not its own.
 import { randomUUID } from "node:crypto";
+import { readdirSync, type Stats } from "node:fs";
 import path from "node:path";
+import pLimit from "p-limit";
 import { messageOf } from "../../util/errors.ts";
-import { isInside, resolveLinks } from "../../util/paths.ts";
-import { takeSnapshot } from "../../workspace/changes/snapshots.ts";
+import { isInside, resolveLinks, toPosix } from "../../util/paths.ts";
+import { tryOr } from "../../util/try-or.ts";
+import { compareSnapshots, listRestamped, storeFile, takeSnapshot } from "../../workspace/changes/snapshots.ts";
+import { stampOf, statIfPresent } from "../../workspace/files.ts";
+import { type FileVersion, isSameVersion } from "../../workspace/git/diff.ts";
 import type { Repo } from "../../workspace/types.ts";
 import type { App } from "../app.ts";
-import { type Author, decideAuthor } from "./author.ts";
 import type { CallTracker, WritingCall } from "./calls.ts";
-import {
-  changedAt,
-  compare,
-  type Difference,
-  nameIn,
-  resolveTargets,
-  stampFiles,
-  statOf,
-  storeFiles,
-} from "./compare.ts";
-import { append, type Begin } from "./journal.ts";
-import { Changes, storeOf } from "./state.ts";
-import { findTargets, type Targets } from "./targets.ts";
+import { append, type Begin, type End } from "./journal.ts";
+import { Changes, noteGap, storeOf } from "./state.ts";
+import { type Author, decideAuthor, findTargets, type Targets } from "./targets.ts";
 
-type WholeTree = Pick<Begin, "snapshot"> & { gap?: string };
-const NO_SNAPSHOT: WholeTree = {};
+/** Past this many named files, a snapshot of the whole tree is quicker. */
+const MOST_NAMED = 100;
+/** How long after its start a call that a crash cut off is taken to have written the files that it names. */
+const LIKELY_MS = 10_000;
 
-function listTouched(before: Map<string, string>, now: Map<string, string>): string[] {
-  return [...new Set([...before.keys(), ...now.keys()])].filter((file) => before.get(file) !== now.get(file));
+/** What changed during a call, whoever wrote it. */
+type Difference = Pick<End, "edits" | "unkept" | "gap">;
+
+/** A name in a command need not be a possible file name. */
+const statOf = (file: string): Stats | undefined => tryOr(undefined, () => statIfPresent(file));
+const nameIn = (root: string, file: string): string =>
+  isInside(root, file) ? toPosix(path.relative(root, file)) : file;
+
+/** For a file that is gone, its folder's. */
+function changedAt(file: string): number {
+  return statOf(file)?.ctimeMs ?? (path.dirname(file) === file ? 0 : changedAt(path.dirname(file)));
 }
 
-/** A tree that was too large or slow for one call of a fork is not tried for its others. */
-async function snapshotFor(app: App, store: Repo, forkID: string): Promise<WholeTree> {
-  const { gaps } = app.registry.part(Changes);
-  if (gaps.has(forkID)) return { gap: gaps.get(forkID) };
-  return takeSnapshot(store).then(
-    ({ tree, unseen, stamps }) => ({ snapshot: { tree, unseen: [...unseen], stamps: [...stamps] } }),
-    (error: unknown) => ({ gap: gaps.set(forkID, messageOf(error)).get(forkID) }),
-  );
+function isNear(root: string, cwd = root): boolean {
+  const real = resolveLinks(cwd);
+  return isInside(root, real) || isInside(real, root);
 }
 
-function record(
-  forkID: string,
-  call: string,
-  { edits, unkept, gap }: Difference,
-  authorOf: (name: string) => Author,
-): void {
-  const kept = edits.map((edit) => ({ edit, author: authorOf(edit.path) })).filter(({ author }) => author !== "other");
-  append(forkID, {
-    type: "end",
-    call,
-    edits: kept.map(({ edit }) => edit),
-    unknown: kept.flatMap(({ edit, author }) => (author === "unknown" ? edit.path : [])),
-    unkept: unkept.filter((name) => authorOf(name) === "fork"),
-    gap,
-  });
+/** A write follows a link, and a removal does not, so a name stands for both. */
+function resolveTargets({ call }: WritingCall): Targets {
+  const { named, isOpen } = findTargets(call);
+  const links = named.filter((file) => statOf(file)?.isSymbolicLink());
+  const unfollowed = links.map((file) => path.join(resolveLinks(path.dirname(file)), path.basename(file)));
+  return { named: [...new Set([...named.map((file) => resolveLinks(file)), ...unfollowed])], isOpen };
 }
 
-async function track(app: App, writing: WritingCall, own: Targets): Promise<CallTracker> {
+/** The files at or below `names`, with their stamps. Undefined if there are too many. */
+function stampFiles(names: string[], most = MOST_NAMED): Map<string, string> | undefined {
+  const stamps = new Map<string, string>();
+  const found = new Set(names);
+  for (const file of found) {
+    const stats = statOf(file);
+    if (stats?.isDirectory()) for (const name of readdirSync(file)) found.add(path.join(file, name));
+    else if (stats) stamps.set(file, stampOf(stats));
+    if (found.size > most + names.length) return undefined;
+  }
+  return stamps;
+}
+
+/** Leaves out the files that the store does not take: those outside the tree, in `.git`, or too large. */
+async function storeFiles(store: Repo, files: string[]): Promise<Map<string, FileVersion | undefined>> {
+  const versions = new Map<string, FileVersion | undefined>();
+  const add = async (name: string): Promise<unknown> => versions.set(name, await storeFile(store, name));
+  await pLimit(4).map(files, (file) => add(nameIn(store.root, file)).catch(() => {}));
+  return versions;
+}
+
+/** `touched` are the named files that may have changed, and `stamps` has those that were there at the start. */
+async function compare(
+  store: Repo,
+  begin: Begin,
+  touched: string[],
+  stamps?: Map<string, string>,
+): Promise<Difference> {
+  const { snapshot, named } = begin;
+  const comparing = snapshot && takeSnapshot(store).then((after) => compareSnapshots(store, snapshot, after));
+  const [now, whole] = await Promise.all([storeFiles(store, touched), comparing?.catch(messageOf)]);
+  const { edits: wide = [], unrecorded = [] } = typeof whole === "object" ? whole : {};
+  const earlier = new Map(named.map(({ path, before }) => [path, before]));
+  const edits = new Map(wide.map((edit) => [edit.path, edit]));
+  const unkept = new Set(unrecorded);
+  for (const file of touched) {
+    const name = nameIn(store.root, file);
+    const edit = { path: name, before: earlier.get(name), after: now.get(name) };
+    if (!now.has(name) || (stamps?.has(file) && !earlier.has(name))) unkept.add(name);
+    else if (!isSameVersion(edit.before, edit.after)) edits.set(name, edit);
+  }
+  const gap = typeof whole === "string" ? whole : undefined;
+  return { edits: [...edits.values()], unkept: [...unkept].filter((name) => !edits.has(name)), gap };
+}
+
+function appendEnd(forkID: string, { call }: Begin, found: Difference, authorOf: (name: string) => Author): void {
+  const authors = new Map(found.edits.map((edit) => [edit.path, authorOf(edit.path)]));
+  const edits = found.edits.filter((edit) => authors.get(edit.path) !== "other");
+  const unknown = [...authors.keys()].filter((name) => authors.get(name) === "unknown");
+  const unkept = found.unkept.filter((name) => authorOf(name) === "fork");
+  append(forkID, { type: "end", call, edits, unknown, unkept, gap: found.gap });
+}
+
+/** Undefined for a call that writes nothing. */
+export async function trackCall(app: App, writing: WritingCall): Promise<CallTracker | undefined> {
   const { author: forkID, call } = writing;
-  const store = await storeOf(app).catch(messageOf);
-  const root = typeof store === "string" ? app.host.root : store.root;
+  const own = resolveTargets(writing);
+  if (!own.isOpen && own.named.length === 0) return undefined;
+  const { gaps } = app.registry.part(Changes);
+  const miss = (error: unknown): undefined => noteGap(app, forkID, error);
+  const store = await storeOf(app).catch(miss);
+  const root = store?.root ?? app.host.root;
   // A command's scratch files elsewhere are no change to the project, but a file tool's are worth naming.
   const names = own.named.filter((file) => call.effect === "files" || isInside(root, file));
   const stamps = stampFiles(names);
-  const needsAll = own.isOpen || !stamps;
-  const [entries, { snapshot, gap }] =
-    typeof store === "string"
-      ? [[], { ...NO_SNAPSHOT, gap: store }]
-      : await Promise.all([
-          storeFiles(store, stamps?.keys() ?? []),
-          needsAll ? snapshotFor(app, store, forkID) : NO_SNAPSHOT,
-        ]);
-  const named = [...entries].map(([path, before]) => ({ path, before }));
+  // A tree that was too large or slow for one call of a fork is not tried for its others.
+  const needsSnapshot = (own.isOpen || !stamps) && !gaps.has(forkID);
+  const [versions = [], snapshot] = await Promise.all([
+    store && storeFiles(store, [...(stamps?.keys() ?? [])]),
+    store && needsSnapshot ? takeSnapshot(store).catch(miss) : undefined,
+  ]);
+  const present = [...versions].map(([path, before]) => ({ path, before }));
   const absent = names.filter((file) => stamps && !stamps.has(file)).map((file) => ({ path: nameIn(root, file) }));
-  const privateFiles = named.flatMap(({ path: name }): Begin["privateFiles"] => {
+  const privateFiles = present.flatMap(({ path: name }): Begin["privateFiles"] => {
     const mode = (statOf(path.join(root, name))?.mode ?? 0) & 0o777;
     return mode & 0o004 ? [] : [[name, mode]];
   });
-  const begin: Begin = {
-    type: "begin",
-    call: randomUUID(),
-    at: Date.now(),
-    named: [...named, ...absent],
-    snapshot,
-    privateFiles,
-  };
+  const named = [...present, ...absent];
+  const begin: Begin = { type: "begin", call: randomUUID(), at: Date.now(), named, snapshot, privateFiles };
   append(forkID, begin);
 
-  const listNamed = (): string[] => (stamps ? listTouched(stamps, stampFiles(names, Infinity) ?? stamps) : []);
+  const listTouched = (): string[] => (stamps ? listRestamped(stamps, stampFiles(names, Infinity) ?? stamps) : []);
   let answer: { at: number; isRejected: boolean; touched: string[] } | undefined;
   let settled: Promise<void> | undefined;
   const settle = async (): Promise<void> => {
-    const touched = listNamed();
-    const difference: Difference =
-      typeof store === "string"
-        ? { edits: [], unkept: touched.map((file) => nameIn(root, file)) }
-        : await compare(store, begin, touched, (file) => stamps?.has(file) === true);
-    const others = (writing.overlaps ?? []).map(({ call, endedAt }) => {
-      const targets = resolveTargets(findTargets(call));
-      return { ...targets, isOpen: targets.isOpen && isNear(root, call.cwd), endedAt };
+    const touched = listTouched();
+    const found: Difference = store
+      ? await compare(store, begin, touched, stamps)
+      : { edits: [], unkept: touched.map((file) => nameIn(root, file)) };
+    const others = (writing.overlaps ?? []).map((other) => {
+      const { named, isOpen } = resolveTargets(other);
+      return { named, isOpen: isOpen && isNear(root, other.call.cwd), endedAt: other.endedAt };
     });
-    record(forkID, begin.call, { ...difference, gap: gap ?? difference.gap }, (name) => {
+    appendEnd(forkID, begin, { ...found, gap: gaps.get(forkID) ?? found.gap }, (name) => {
       const file = path.resolve(root, name);
       if (answer?.isRejected) return "other";
       const author = decideAuthor(file, changedAt(file), { own, others, allowedAt: answer?.at });
@@ -111,43 +151,17 @@ async function track(app: App, writing: WritingCall, own: Targets): Promise<Call
   return {
     answered(isRejected) {
       // A file tool may have written already, whereas a shell takes a while to start.
-      answer = { at: Date.now(), isRejected, touched: call.effect === "shell" ? listNamed() : [] };
+      answer = { at: Date.now(), isRejected, touched: call.effect === "shell" ? listTouched() : [] };
     },
-    settle() {
-      settled ??= settle().catch((error: unknown) => void noteGap(app, forkID, error));
-      return settled;
-    },
+    settle: () => (settled ??= settle().catch(miss)),
   };
 }
-
-function isNear(root: string, cwd = root): boolean {
-  const real = resolveLinks(cwd);
-  return isInside(root, real) || isInside(real, root);
-}
-
-function noteGap({ registry }: App, forkID: string, error: unknown): undefined {
-  registry.part(Changes).gaps.set(forkID, messageOf(error));
-}
-
-/** Undefined for a call that writes nothing. A failure here does not stop the call, and is named in the fork's result. */
-export async function trackCall(app: App, writing: WritingCall): Promise<CallTracker | undefined> {
-  try {
-    const own = resolveTargets(findTargets(writing.call));
-    return own.isOpen || own.named.length > 0 ? await track(app, writing, own) : undefined;
-  } catch (error) {
-    return noteGap(app, writing.author, error);
-  }
-}
-
-/** How long after its start a call that a crash cut off is taken to have written the files that it names. */
-const LIKELY_MS = 10_000;
 
 /** Ends a call that was running when the host died. Anybody may have written since. */
 export async function settleAfterCrash(store: Repo, forkID: string, begin: Begin): Promise<void> {
   const files = begin.named.map((file) => path.resolve(store.root, file.path));
   const touched = files.filter((file) => !statOf(file)?.isDirectory() && changedAt(file) >= begin.at - LIKELY_MS);
-  const difference = await compare(store, begin, touched, () => false);
-  record(forkID, begin.call, difference, (name) => {
+  appendEnd(forkID, begin, await compare(store, begin, touched), (name) => {
     const file = path.resolve(store.root, name);
     return files.includes(file) && changedAt(file) < begin.at + LIKELY_MS ? "fork" : "unknown";
   });

@@ -3,8 +3,8 @@
 // finished apply sits at `applied`, and has the one before it as its second parent.
 import path from "node:path";
 import { z } from "zod";
-import { Refusal } from "../../util/errors.ts";
 import { parseStored } from "../../util/stored.ts";
+import { tryOr } from "../../util/try-or.ts";
 import { fromRaw } from "../files.ts";
 import { isSameVersion, listPathChanges, type PathChange } from "../git/diff.ts";
 import { listRaceRefs, type RaceRefs, raceRef, type StoredRef, updateRefs } from "../git/refs.ts";
@@ -49,22 +49,26 @@ export function nameTree(repo: Repo): string {
   return path.relative(repo.commonDirectory, repo.gitDirectory);
 }
 
-export function readJournal(raceId: string, ref: Pick<StoredRef, "text"> | undefined): Journal | undefined {
-  return ref && parseStored(journalSchema, ref.text, `The record of what race ${raceId} applied`);
+export function readJournal(raceId: string, ref: Pick<StoredRef, "id" | "text">): Applied {
+  return { ...parseStored(journalSchema, ref.text, `The record of what race ${raceId} applied`), commit: ref.id };
 }
 
-/** Oldest first. */
-export async function readApplies(repo: Repo, raceId: string, refs: RaceRefs): Promise<Applied[]> {
-  const latest = refs.get("applied");
-  const journal = readJournal(raceId, latest);
-  if (!latest || !journal) return [];
-  const applies: Applied[] = [];
-  for (const { commit } of journal.earlier) {
+/** The apply at `latest`, and those beneath it. Oldest first. */
+export async function readApplies(repo: Repo, raceId: string, latest: StoredRef | undefined): Promise<Applied[]> {
+  if (!latest) return [];
+  const top = readJournal(raceId, latest);
+  const earlier = top.earlier.map(async ({ commit }) => {
     const text = (await gitText(["cat-file", "commit", commit], inStore(repo))).split("\n").at(-1) ?? "";
-    const earlier = readJournal(raceId, { text });
-    if (earlier) applies.push({ ...earlier, commit });
-  }
-  return [...applies, { ...journal, commit: latest.id }];
+    return readJournal(raceId, { id: commit, text });
+  });
+  return [...(await Promise.all(earlier)), top];
+}
+
+/** Moves the `applied` ref. Its `former` value is kept: the host's own undo can bring those files back. */
+export function listAppliedUpdates(raceId: string, latest: string | undefined, former: string | undefined): string[] {
+  const applied = raceRef(raceId, "applied");
+  const keep = former ? [`update ${raceRef(raceId, `former-${former}`)} ${former}`] : [];
+  return [latest ? `update ${applied} ${latest}` : `delete ${applied}`, ...keep];
 }
 
 export function commitJournal(repo: Repo, tree: string, journal: Journal): Promise<string> {
@@ -81,13 +85,7 @@ export function withTreeLock<T>(repo: Repo, work: () => Promise<T>, { evenIfFull
 /** A race's half-done apply or undo. A damaged one cannot be rolled back, and must hold up nothing. */
 export function findPending(raceId: string, refs: RaceRefs): Applied | undefined {
   const pending = refs.get("pending");
-  try {
-    const journal = readJournal(raceId, pending);
-    return pending && journal && { ...journal, commit: pending.id };
-  } catch (error) {
-    if (error instanceof Refusal) return undefined;
-    throw error;
-  }
+  return pending && tryOr(undefined, () => readJournal(raceId, pending));
 }
 
 /** Rolls back whatever a crash left half done in this worktree. The caller holds the tree's lock. */
@@ -103,6 +101,11 @@ export async function recoverTree(repo: Repo, onlyRace?: string): Promise<Recove
     }
   }
   return recovered;
+}
+
+/** The same for a caller without the lock, which is taken only if one of `races` needs it. */
+export async function recoverIfPending(repo: Repo, races: Map<string, RaceRefs>): Promise<Recovery[]> {
+  return races.values().some((refs) => refs.has("pending")) ? withTreeLock(repo, () => recoverTree(repo)) : [];
 }
 
 /** Files are replaced whole, so each is as before, as after, or edited since. Only those as after are put back. */

@@ -1,8 +1,6 @@
 // Carries out a planned apply, swap or undo, all or nothing.
-
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
-import type { ChosenChange } from "../attempts/select.ts";
 import { fromRaw, makeInspector, type RawPath, stampOf } from "../files.ts";
 import type { PathChange } from "../git/diff.ts";
 import { holdObjects } from "../git/hold.ts";
@@ -12,22 +10,36 @@ import { isDamage } from "../git/run.ts";
 import { commitTree } from "../git/store.ts";
 import { readBranch } from "../repo.ts";
 import type { ApplyOptions, ApplyResult, Recovery, Repo } from "../types.ts";
-import { type Applied, commitJournal, type Journal, nameTree, recoverTree, rollBack, withTreeLock } from "./journal.ts";
-import type { Plan } from "./plan.ts";
-import { planMove } from "./plan.ts";
+import {
+  type Applied,
+  commitJournal,
+  type Journal,
+  listAppliedUpdates,
+  nameTree,
+  recoverTree,
+  rollBack,
+  withTreeLock,
+} from "./journal.ts";
+import { type Plan, planMove, type Step } from "./plan.ts";
 import { moveIndexEntries, planStaging, type StagedEntry } from "./stage.ts";
 import { noteSurroundings, type Surroundings, writeChanges } from "./write.ts";
 
 const MAX_ROUNDS = 5;
 
-export interface Move extends Pick<Journal, "action" | "attempt"> {
-  raceId: string;
+export interface Move extends Pick<Journal, "action" | "attempt" | "files"> {
+  /** The race's, or the plain fork's. */
+  id: string;
   /** The applies that stay, oldest first. */
   kept: Applied[];
   /** Those that are taken back, latest first. */
   undone: Applied[];
   /** What is brought in after that. */
-  selection?: ChosenChange;
+  change?: Step;
+  /** Files in which it takes the user's work away, and those in which only the attempt did. */
+  takenAway?: string[];
+  spared?: string[];
+  /** Files that it leaves as an apply of another attempt made them. */
+  skipped?: string[];
   stage?: boolean;
   /** For a plain fork's change, which is its own record of how to take it back. */
   leavesNoRecord?: boolean;
@@ -35,48 +47,41 @@ export interface Move extends Pick<Journal, "action" | "attempt"> {
 
 class TreeMoved extends Error {}
 
-/** Stores both sides of some changes: the commit that a journal calls `before`, and the tree after. */
-async function commitSides(
-  repo: Repo,
-  anchor: string,
-  changes: PathChange[],
-): Promise<{ before: string; after: string }> {
-  const { before, after } = await storeSides(repo, anchor, changes);
-  return { before: await commitTree(repo, before, [], "The changed files as they were"), after };
+/** The commit that a journal calls `before`, and the tree after the changes. */
+async function commitSides(repo: Repo, anchor: string, changes: PathChange[]): Promise<[string, string]> {
+  const [before, after] = await storeSides(repo, anchor, changes);
+  return [await commitTree(repo, before, [], "The changed files as they were"), after];
 }
 
 /** Where two name one file, the later wins. */
-function combine(all: Surroundings[]): Surroundings {
+function combine(journals: Pick<Journal, "surroundings">[]): Surroundings {
   return {
-    permissions: [...new Map(all.flatMap(({ permissions }) => permissions))],
-    folders: [...new Set(all.flatMap(({ folders }) => folders))],
+    permissions: [...new Map(journals.flatMap(({ surroundings }) => surroundings.permissions))],
+    folders: [...new Set(journals.flatMap(({ surroundings }) => surroundings.folders))],
   };
 }
 
 /** The journal of the new apply alone. Undoing a swap takes that back, and does not bring back what it replaced. */
-async function commitApply(repo: Repo, move: Move, plan: Plan, journal: Journal, after: string): Promise<string> {
-  if (move.undone.length === 0) return commitJournal(repo, after, journal);
-  const sides = await commitSides(repo, move.selection?.from ?? plan.anchor, plan.own);
-  const existed = new Set(plan.own.flatMap(({ path, before }) => (before ? path : [])));
-  const original = combine(move.undone.map(({ surroundings }) => surroundings));
+async function commitSwap(repo: Repo, { change, undone }: Move, plan: Plan, journal: Journal): Promise<string> {
+  const [before, after] = await commitSides(repo, change?.from ?? plan.anchor, plan.own);
+  const existed = new Set(plan.own.flatMap((one) => (one.before ? one.path : [])));
+  const permissions = combine([journal, ...undone]).permissions.filter(([file]) => existed.has(file));
   // A folder that only a replaced apply made must not outlive the undo.
-  const { permissions } = combine([journal.surroundings, original]);
-  const surroundings = { permissions: permissions.filter(([file]) => existed.has(file)), folders: original.folders };
-  return commitJournal(repo, sides.after, { ...journal, before: sides.before, surroundings });
+  const surroundings = { permissions, folders: combine(undone).folders };
+  const commit = await commitJournal(repo, after, { ...journal, before, surroundings });
+  await holdObjects(repo);
+  return commit;
 }
 
 /** False if a file changed after it was merged, in which case nothing is written. */
 async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () => boolean): Promise<boolean> {
-  const { raceId, action, attempt, kept, undone } = move;
-  const [{ before, after }, branch] = await Promise.all([
-    commitSides(repo, plan.anchor, plan.changes),
-    readBranch(repo),
-  ]);
+  const { id, action, attempt, files, kept, undone } = move;
+  const [[before, after], branch] = await Promise.all([commitSides(repo, plan.anchor, plan.changes), readBranch(repo)]);
   const journal: Journal = {
     version: 2,
     action,
     attempt,
-    files: move.selection?.files,
+    files,
     worktree: nameTree(repo),
     branch,
     before,
@@ -84,46 +89,34 @@ async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () => bool
     earlier: kept.map(({ attempt, files, commit }) => ({ attempt, files, commit })),
   };
   const pending = await commitJournal(repo, after, journal);
-  const clearPending = `delete ${raceRef(raceId, "pending")}`;
+  const clearPending = `delete ${raceRef(id, "pending")}`;
   const indexMoves = undone.flatMap(({ staged }): StagedEntry[][] =>
     staged ? [staged.map(({ path, from, to }) => ({ path, from: to, to: from }))] : [],
   );
   let started = false;
+  const beforeWriting = (): void => {
+    if (!isFresh()) throw new TreeMoved();
+    started = true;
+  };
   await (move.leavesNoRecord ? ownObjects(repo, [pending]) : holdObjects(repo));
-  await updateRefs(repo, [`create ${raceRef(raceId, "pending")} ${pending}`]);
+  await updateRefs(repo, [`create ${raceRef(id, "pending")} ${pending}`]);
   try {
-    await writeChanges(repo, plan.changes, {
-      restore: combine(undone.map(({ surroundings }) => surroundings)),
-      beforeWriting: () => {
-        if (!isFresh()) throw new TreeMoved();
-        started = true;
-      },
-    });
-    const staged = move.stage ? await planStaging(repo, plan.own, indexMoves) : undefined;
-    if (staged) indexMoves.push(staged);
-    const isRecorded = plan.own.length > 0 && !move.leavesNoRecord;
-    const latest = isRecorded
-      ? await commitApply(repo, move, plan, { ...journal, staged }, after)
-      : kept.at(-1)?.commit;
-    if (isRecorded && undone.length > 0) await holdObjects(repo);
-    const applied = raceRef(raceId, "applied");
-    // The host's own undo can bring back the files of an earlier state, and then the record goes back to it.
-    const former = (undone[0] ?? kept.at(-1))?.commit;
-    await updateRefs(repo, [
-      clearPending,
-      latest ? `update ${applied} ${latest}` : `delete ${applied}`,
-      ...(former ? [`update ${raceRef(raceId, `former-${former}`)} ${former}`] : []),
-    ]);
+    await writeChanges(repo, plan.changes, { restore: combine(undone), beforeWriting });
+    if (move.stage) {
+      journal.staged = await planStaging(repo, plan.own, indexMoves);
+      indexMoves.push(journal.staged);
+    }
+    let latest = kept.at(-1)?.commit;
+    if (plan.own.length > 0 && !move.leavesNoRecord) {
+      latest = await (undone.length > 0 ? commitSwap(repo, move, plan, journal) : commitJournal(repo, after, journal));
+    }
+    await updateRefs(repo, [clearPending, ...listAppliedUpdates(id, latest, (undone[0] ?? kept.at(-1))?.commit)]);
   } catch (error) {
     const failure = `The ${action} failed (${messageOf(error)})`;
-    const cleanUp = started
-      ? rollBack(repo, raceId, { ...journal, commit: pending })
-      : updateRefs(repo, [clearPending]);
+    const cleanUp = started ? rollBack(repo, id, { ...journal, commit: pending }) : updateRefs(repo, [clearPending]);
     await cleanUp.catch((second) => {
-      throw new Refusal(
-        `${failure}, and so did rolling it back (${messageOf(second)}). The next apply or undo retries that.`,
-        "failed",
-      );
+      const both = `${failure}, and so did rolling it back (${messageOf(second)})`;
+      throw new Refusal(`${both}. The next apply or undo retries that.`, "failed");
     });
     if (error instanceof TreeMoved) return false;
     if (isDamage(error) && !started) throw error;
@@ -137,11 +130,10 @@ async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () => bool
   return true;
 }
 
+/** With neither, the files changed meanwhile. */
 interface Round {
-  move: Move;
-  files: RawPath[];
-  takenAway: string[];
-  outcome: "ask" | "retry" | "done";
+  result?: ApplyResult;
+  toAsk?: { files: RawPath[]; takenAway: string[] };
 }
 
 /** Plans, asks, and plans again, because the tree may change while the user is asked. */
@@ -152,34 +144,31 @@ export async function carryOut(
 ): Promise<ApplyResult> {
   const warnings: string[] = [];
   let allowed = { files: new Set<RawPath>(), takenAway: new Set<string>() };
+  const stampAll = (): string => [...allowed.files].map(makeInspector(repo.root)).map(stampOf).join();
+  const play = async (): Promise<Round> => {
+    warnings.push(...(await recoverTree(repo)).map(describeRecovery));
+    const move = await prepare();
+    const { attempt, undone, takenAway = [], spared = [], skipped = [] } = move;
+    const stamps = stampAll();
+    const plan = await planMove(repo, undone, move.change);
+    const files = plan.changes.map((change) => change.path);
+    const isAllowed =
+      files.every((file) => allowed.files.has(file)) && takenAway.every((file) => allowed.takenAway.has(file));
+    if (files.length > 0 && !isAllowed) return { toAsk: { files, takenAway } };
+    const isIdle = files.length === 0 && undone.length === 0;
+    if (!isIdle && !(await writeMove(repo, move, plan, () => stampAll() === stamps))) return {};
+    warnings.push(...plan.warnings);
+    if (skipped.length > 0) warnings.push(`Left as applied from another attempt: ${listSome(skipped, 10)}.`);
+    return { result: { attempt, paths: files.map(fromRaw), spared, warnings } };
+  };
+  const playAgainIfMended = async (error: unknown): Promise<Round> =>
+    isDamage(error) && (await removeEmptyObjects(repo)) ? play() : Promise.reject(error);
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const play = async (): Promise<Round> => {
-      warnings.push(...(await recoverTree(repo)).map(describeRecovery));
-      const move = await prepare();
-      const stampAll = (): string => [...allowed.files].map(makeInspector(repo.root)).map(stampOf).join();
-      const stamps = stampAll();
-      const plan = await planMove(repo, move.undone, move.selection);
-      const files = plan.changes.map((change) => change.path);
-      const takenAway = move.selection?.takenAway ?? [];
-      const isAllowed =
-        files.every((file) => allowed.files.has(file)) && takenAway.every((file) => allowed.takenAway.has(file));
-      if (files.length > 0 && !isAllowed) return { move, files, takenAway, outcome: "ask" };
-      const isIdle = files.length === 0 && move.undone.length === 0;
-      const isDone = isIdle || (await writeMove(repo, move, plan, () => stampAll() === stamps));
-      if (isDone) warnings.push(...plan.warnings);
-      return { move, files, takenAway, outcome: isDone ? "done" : "retry" };
-    };
-    const playAgainIfMended = async (error: unknown): Promise<Round> =>
-      isDamage(error) && (await removeEmptyObjects(repo)) ? play() : Promise.reject(error);
-    const { move, files, takenAway, outcome } = await withTreeLock(repo, () => play().catch(playAgainIfMended));
-    if (outcome === "done") {
-      const { spared = [], skipped = [] } = move.selection ?? {};
-      if (skipped.length > 0) warnings.push(`Left as applied from another attempt: ${listSome(skipped, 10)}.`);
-      return { attempt: move.attempt, paths: files.map(fromRaw), spared, warnings };
-    }
-    if (outcome === "retry") continue;
-    await authorize?.(files.map(fromRaw), takenAway);
-    allowed = { files: new Set(files), takenAway: new Set(takenAway) };
+    const { result, toAsk } = await withTreeLock(repo, () => play().catch(playAgainIfMended));
+    if (result) return result;
+    if (!toAsk) continue;
+    await authorize?.(toAsk.files.map(fromRaw), toAsk.takenAway);
+    allowed = { files: new Set(toAsk.files), takenAway: new Set(toAsk.takenAway) };
   }
   throw new Refusal("Nothing was changed: the files kept changing while the merge was prepared. Try again.", "busy");
 }

@@ -1,9 +1,8 @@
 // Works out how taking applies back, and bringing a change in, lands on the user's files. Touches none of them.
 import { Refusal } from "../../util/errors.ts";
-import type { RawPath } from "../files.ts";
-import { type FileVersion, listPathChanges, type PathChange } from "../git/diff.ts";
+import { listPathChanges, type PathChange } from "../git/diff.ts";
 import { Conflict, describeConflict, type Merged, mergeTrees } from "../git/merge.ts";
-import { type Edit, editTree, readEntries } from "../git/objects.ts";
+import { type Edit, editTree, readEntries, type TreeFiles } from "../git/objects.ts";
 import { gitText } from "../git/run.ts";
 import { inStore, treeOf } from "../git/store.ts";
 import { describeBranch, readBranch } from "../repo.ts";
@@ -17,7 +16,7 @@ import { findObstacles } from "./write.ts";
 const MAX_BRANCHES = 20;
 
 /** Two trees or commits. */
-interface Step {
+export interface Step {
   from: string;
   to: string;
   /** They hold only the files that change. Any other file of the user's could then pass for a renamed one. */
@@ -39,8 +38,8 @@ export interface Plan {
  * the user's is stored. If one of those is gone it may have been renamed, and the whole tree is read to follow it.
  */
 async function captureFor(repo: Repo, anchor: string, steps: Step[]): Promise<string> {
-  const expected = new Map<RawPath, FileVersion>();
-  const incoming = new Map<RawPath, FileVersion>();
+  const expected: TreeFiles = new Map();
+  const incoming: TreeFiles = new Map();
   for (const { from, to } of steps) {
     for (const { path, before, after } of await listPathChanges(repo, from, to)) {
       if (before?.mode === GITLINK || expected.has(path) || incoming.has(path)) continue;
@@ -66,48 +65,38 @@ function mergeBack(repo: Repo, ours: string, applied: Applied): Promise<Merged> 
   return mergeTrees(repo, { base: applied.commit, ours, theirs: applied.before }, "before-the-apply");
 }
 
-function mergeAgain(repo: Repo, ours: string, applied: Applied): Promise<Merged> {
-  return mergeTrees(repo, { base: applied.before, ours, theirs: applied.commit });
-}
-
 /** Whether some of an apply is plainly absent from a tree. Later edits to the same lines count as having it. */
 export async function lacksApply(repo: Repo, tree: string, applied: Applied): Promise<boolean> {
-  const [again, own] = await Promise.all([mergeAgain(repo, tree, applied), treeOf(repo, tree)]);
+  const sides = { base: applied.before, ours: tree, theirs: applied.commit };
+  const [again, own] = await Promise.all([mergeTrees(repo, sides), treeOf(repo, tree)]);
   return again.conflicts.length === 0 && again.tree !== own;
 }
 
 /** The branch or stash that has an applied change, if it has been put there, and whether its own branch still exists. */
 async function findHome(repo: Repo, applied: Applied): Promise<{ home?: string; hasBranch: boolean }> {
-  const where = { cwd: repo.root };
   const list = ["for-each-ref", "--sort=-committerdate", "--format=%(objectname) %(committerdate:unix) %(refname)"];
-  const [all, since] = await Promise.all([
-    gitText([...list, "refs/heads", "refs/stash"], where),
-    gitText(["cat-file", "commit", applied.commit], inStore(repo)).then(
-      (text) => /^committer .*> (\d+)/m.exec(text)?.[1],
-    ),
+  const [listed, since, branch] = await Promise.all([
+    gitText([...list, "refs/heads", "refs/stash"], { cwd: repo.root }),
+    gitText(["log", "-1", "--format=%ct", applied.commit, "--"], inStore(repo)),
+    readBranch(repo),
   ]);
-  const tips = all.split("\n").map((line) => line.split(" "));
+  const tips = listed.split("\n").map((line) => line.split(" "));
   const own = tips.filter(([, , ref]) => ref === `refs/heads/${applied.branch}`);
   const newer = tips.filter(([, seconds]) => Number(seconds) >= Number(since)).slice(0, MAX_BRANCHES);
-  const current = `refs/heads/${await readBranch(repo)}`;
+  const hasBranch = applied.branch === null || own.length > 0;
   for (const [tip = "", , ref = ""] of new Set([...own, ...newer])) {
-    if (ref === current) continue;
+    if (ref === `refs/heads/${branch}`) continue;
     const isStash = ref === "refs/stash";
+    const home = isStash ? "in the stash" : `on ${describeBranch(ref.slice("refs/heads/".length))}`;
     // A stash keeps untracked files in its third parent.
-    const untracked = isStash
-      ? await gitText(["rev-parse", "-q", "--verify", `${tip}^3`], { ...where, allow: [1] })
-      : "";
-    for (const commit of [tip, untracked].filter(Boolean)) {
+    const third = ["rev-parse", "-q", "--verify", `${tip}^3`];
+    const untracked = isStash && (await gitText(third, { cwd: repo.root, allow: [1] }));
+    for (const commit of untracked ? [tip, untracked] : [tip]) {
       const back = await mergeBack(repo, commit, applied);
-      const isHome = back.conflicts.length > 0 ? !isStash : back.tree !== (await treeOf(repo, commit));
-      if (isHome)
-        return {
-          home: isStash ? "in the stash" : `on ${describeBranch(ref.slice("refs/heads/".length))}`,
-          hasBranch: true,
-        };
+      if (back.conflicts.length > 0 ? !isStash : back.tree !== (await treeOf(repo, commit))) return { home, hasBranch };
     }
   }
-  return { hasBranch: applied.branch === null || own.length > 0 };
+  return { hasBranch };
 }
 
 /** `tree` without an apply. Refuses where that would use up an undo which belongs on another branch. */
@@ -124,11 +113,8 @@ async function takeBack(repo: Repo, tree: string, applied: Applied, warnings: st
   const { home, hasBranch } = await findHome(repo, applied);
   if (home || (isGone && hasSwitched && hasBranch)) {
     const facts = [hasSwitched && `It ${places}.`, home && `It is ${home}.`].filter(Boolean).join(" ");
-    const state = isGone ? "is not here" : "is not here in full";
-    throw new Refusal(
-      `Nothing was changed: the change ${state}. ${facts} The undo still works where the change is.`,
-      "conflict",
-    );
+    const lead = `Nothing was changed: the change is not here${isGone ? "" : " in full"}.`;
+    throw new Refusal(`${lead} ${facts} The undo still works where the change is.`, "conflict");
   }
   if (isGone) warnings.push(`Your files no longer had the change, so it now counts as not applied.`);
   return back.tree;

@@ -35,20 +35,17 @@ export async function planStaging(repo: Repo, changes: PathChange[], first: Stag
   return withScratch(repo, async (index) => {
     const where = { cwd: repo.root, env: { GIT_INDEX_FILE: index } };
     await copyIndex(path.join(repo.gitDirectory, "index"), index);
-    for (const entries of first) await moveIndexEntries(repo, entries, where);
+    for (const entries of first) await moveIndexEntries(repo, entries, where.env);
     const before = await readIndex(where);
     const merged = changes.filter((change) => before.get(change.path)?.endsWith(" 0") ?? true);
-    const update = (flags: string[], some: PathChange[]): Promise<unknown> =>
-      runGit(["-c", "core.splitIndex=false", "update-index", ...flags, "-z", "--stdin"], {
-        ...where,
-        input: joinFields(some.map((change) => change.path)),
-      });
+    const update = (flags: string[], some: PathChange[]): Promise<unknown> => {
+      const input = joinFields(some.map((change) => change.path));
+      return runGit(["-c", "core.splitIndex=false", "update-index", ...flags, "-z", "--stdin"], { ...where, input });
+    };
+    const written = merged.filter((change) => change.after);
     // Git passes over an entry marked assume-unchanged or skip-worktree, so each is removed first.
     await update(["--force-remove"], merged);
-    await update(
-      ["--add", "--replace"],
-      merged.filter((change) => change.after),
-    );
+    await update(["--add", "--replace"], written);
     const after = await readIndex(where);
     return [...new Set([...before.keys(), ...after.keys()])]
       .map((file) => ({ path: file, from: before.get(file), to: after.get(file) }))
@@ -57,11 +54,8 @@ export async function planStaging(repo: Repo, changes: PathChange[], first: Stag
 }
 
 /** Moves each entry that is still at `from` to `to`, so that whatever the user staged since is kept. */
-export async function moveIndexEntries(
-  repo: Repo,
-  entries: StagedEntry[],
-  where: GitOptions = { cwd: repo.root },
-): Promise<void> {
+export async function moveIndexEntries(repo: Repo, entries: StagedEntry[], env?: GitOptions["env"]): Promise<void> {
+  const where = { cwd: repo.root, env };
   const present = await readIndex(where);
   const edits = entries
     .filter((entry) => present.get(entry.path) === entry.from)

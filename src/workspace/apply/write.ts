@@ -14,7 +14,7 @@ import {
   toRaw,
 } from "../files.ts";
 import type { PathChange } from "../git/diff.ts";
-import { editIndex } from "../git/objects.ts";
+import { type Edit, editIndex } from "../git/objects.ts";
 import { runGit } from "../git/run.ts";
 import { inStore, withScratch } from "../git/store.ts";
 import { GITLINK } from "../tree/capture.ts";
@@ -92,7 +92,7 @@ export async function writeChanges(repo: Repo, changes: PathChange[], options: W
     if (repo.fileSystem.ignoreCase) pruneRespelledFolders(repo.root, deleted, incoming);
     for (const [number, { path, before, after }] of incoming.entries()) {
       const keepMode = !repo.fileSystem.fileMode && before?.mode === after?.mode;
-      placeFile(repo.root, path, `${staging}/${number}`, { originalMode: permissions.get(path), keepMode });
+      placeFile(repo.root, path, `${staging}/${number}`, keepMode, permissions.get(path));
       if (isDue()) await rest();
     }
     const inspect = makeInspector(repo.root);
@@ -110,11 +110,8 @@ async function extractContent(repo: Repo, changes: PathChange[], staging: string
   if (changes.length === 0) return;
   fs.mkdirSync(staging);
   const where = inStore(repo, { root: staging, index: `${staging}/index` });
-  await editIndex(
-    repo,
-    where,
-    changes.map(({ after }, number) => [String(number), after]),
-  );
+  const numbered = changes.map(({ after }, number): Edit => [String(number), after]);
+  await editIndex(repo, where, numbered);
   await runGit(["-c", `core.symlinks=${repo.fileSystem.symlinks}`, "checkout-index", "--all"], where);
 }
 
@@ -129,12 +126,7 @@ function choosePermissions(executable: boolean, present?: number, original?: num
   return executable ? present | 0o100 | ((present & 0o044) >> 2) : present & ~0o111;
 }
 
-function placeFile(
-  root: string,
-  file: RawPath,
-  source: string,
-  { originalMode, keepMode }: { originalMode?: number; keepMode: boolean },
-): void {
+function placeFile(root: string, file: RawPath, source: string, keepMode: boolean, originalMode?: number): void {
   const target = locate(root, file);
   const present = statIfPresent(target);
   const fresh = fs.lstatSync(source);

@@ -1,13 +1,12 @@
 // Turns an attempt's change into a commit of the user's own. Touches neither their files nor their index.
-
 import path from "node:path";
-import { messageOf, Refusal } from "../../util/errors.ts";
+import { messageOf, Refusal, type RefusalCode } from "../../util/errors.ts";
 import { listSome, oneLine } from "../../util/text.ts";
 import { fromRaw, type RawPath } from "../files.ts";
-import { convertEntry, findConversions } from "../git/convert.ts";
-import { type FileVersion, isSameVersion, listAddedLines, listPathChanges, type PathChange } from "../git/diff.ts";
+import { convertVersion, findConversions } from "../git/convert.ts";
+import { isSameVersion, listAddedLines, listPathChanges, type PathChange } from "../git/diff.ts";
 import { mergeTrees } from "../git/merge.ts";
-import { copyObjects, editTree, readEntries, storeSides } from "../git/objects.ts";
+import { copyObjects, editTree, readEntries, storeSides, type TreeFiles } from "../git/objects.ts";
 import { readRaceRefs } from "../git/refs.ts";
 import { GitError, gitFields, gitText, runGit } from "../git/run.ts";
 import { inStore, treeOf } from "../git/store.ts";
@@ -22,14 +21,18 @@ const IDENTITY = /^GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)$/;
 /** A shorter file name turns up in code by chance. */
 const MIN_NAME_LENGTH = 3;
 
-interface NewBranch {
-  name: string;
-  commit: string;
+interface UserWork {
   /** Files with uncommitted work that the change edits, or new ones whose name it mentions. */
   dependsOn: string[];
   /** Every file with uncommitted work that the attempt had and the branch lacks. */
   leftOut: string[];
 }
+
+function refuse(why: string, code: RefusalCode = "conflict"): never {
+  throw new Refusal(`No branch was made: ${why}`, code);
+}
+
+const nameFiles = (files: Iterable<RawPath>): string => listSome([...files].map(fromRaw), 20);
 
 async function checkName(repo: Repo, name: string): Promise<void> {
   const where = { cwd: repo.root };
@@ -48,19 +51,13 @@ async function checkName(repo: Repo, name: string): Promise<void> {
 }
 
 /** The changes as the user's `git add` would store them. Those that come to nothing are dropped. */
-async function convertChanges(
-  repo: Repo,
-  changes: PathChange[],
-  committed: Map<RawPath, FileVersion>,
-): Promise<PathChange[]> {
-  const conversions = await findConversions(
-    repo,
-    changes.map((change) => change.path),
-  );
+async function convertChanges(repo: Repo, changes: PathChange[], committed: TreeFiles): Promise<PathChange[]> {
+  const files = changes.map((change) => change.path);
+  const conversions = await findConversions(repo, files);
   const converted: PathChange[] = [];
   for (const { path: file, before, after } of changes) {
     const how = { conversion: conversions.get(file), committed: committed.get(file) };
-    const sides = await Promise.all([before, after].map((entry) => entry && convertEntry(repo, file, entry, how)));
+    const sides = await Promise.all([before, after].map((side) => side && convertVersion(repo, file, side, how)));
     if (!isSameVersion(sides[0], sides[1])) converted.push({ path: file, before: sides[0], after: sides[1] });
   }
   return converted;
@@ -78,11 +75,7 @@ async function findMentioned(repo: Repo, { from, to }: Change, work: PathChange[
 }
 
 /** The tree of `head` with the change, and what of the user's work it lacks. */
-async function separate(
-  repo: Repo,
-  change: Change,
-  head: string | undefined,
-): Promise<{ tree: string } & Omit<NewBranch, "name" | "commit">> {
+async function separate(repo: Repo, change: Change, head: string | undefined): Promise<UserWork & { tree: string }> {
   const origin = await findOrigin(repo, change.from);
   const empty = await editTree(repo, undefined, []);
   const [then, now, raw, differing, status] = await Promise.all([
@@ -103,57 +96,35 @@ async function separate(
   );
   const builtOn = work.map((one) => one.path).filter((file) => starts.has(file));
 
-  const { before: base, after: theirs } = await storeSides(repo, origin.head, changes);
+  const [base, theirs] = await storeSides(repo, origin.head, changes);
   const { tree, conflicts } = await mergeTrees(repo, { base, ours: head ?? empty, theirs });
-  if (conflicts.length > 0) {
-    const sparse = [
-      ...(await findSparseFiles(
-        repo,
-        conflicts.filter((file) => !starts.get(file)),
-      )),
-    ];
-    if (sparse.length > 0) {
-      const names = listSome(sparse.map(fromRaw), 20);
-      throw new Refusal(
-        `No branch was made: the change would replace files that your sparse checkout kept from it: ${names}.`,
-        "conflict",
-      );
-    }
-    const tangled = conflicts.filter((file) => builtOn.includes(file) && dirty.has(file));
-    throw new Refusal(
-      tangled.length > 0
-        ? `No branch was made: the change depends on your uncommitted work in ${listSome(tangled.map(fromRaw), 20)}, and cannot be separated from it. Commit that work first, or apply the attempt.`
-        : `No branch was made: the change conflicts with your HEAD in ${listSome(conflicts.map(fromRaw), 20)}.`,
-      "conflict",
-    );
+  const created = conflicts.filter((file) => !starts.get(file));
+  const sparse = await findSparseFiles(repo, created);
+  if (sparse.size > 0)
+    refuse(`the change would replace files that your sparse checkout kept from it: ${nameFiles(sparse)}.`);
+  const tangled = conflicts.filter((file) => builtOn.includes(file) && dirty.has(file));
+  if (tangled.length > 0) {
+    const why = `the change depends on your uncommitted work in ${nameFiles(tangled)}, and cannot be separated from it.`;
+    refuse(`${why} Commit that work first, or apply the attempt.`);
   }
+  if (conflicts.length > 0) refuse(`the change conflicts with your HEAD in ${nameFiles(conflicts)}.`);
   if (tree === (head ? await treeOf(repo, head) : empty)) {
-    const why =
-      builtOn.length > 0 ? ` It changes only your uncommitted work in ${listSome(builtOn.map(fromRaw), 20)}.` : "";
-    throw new Refusal(`No branch was made: the change adds nothing to your HEAD.${why}`, "conflict");
+    const why = builtOn.length > 0 ? ` It changes only your uncommitted work in ${nameFiles(builtOn)}.` : "";
+    refuse(`the change adds nothing to your HEAD.${why}`);
   }
   const dependsOn = new Set([...builtOn, ...(await findMentioned(repo, change, work))]);
   return { tree, dependsOn: [...dependsOn].map(fromRaw), leftOut: work.map((one) => fromRaw(one.path)) };
 }
 
 async function commitAsUser(repo: Repo, tree: string, head: string | undefined, message: string): Promise<string> {
-  const identity = Object.entries(process.env).flatMap(([name, value]) =>
-    value && IDENTITY.test(name) ? [[name, value]] : [],
-  );
+  const identity = Object.entries(process.env).filter(([name, value]) => value && IDENTITY.test(name));
+  const env = Object.fromEntries(identity.map(([name, value = ""]) => [name, value]));
   const input = `${message.replaceAll("\0", "").trim()}\n`;
   try {
-    const parents = head ? ["-p", head] : [];
-    return await gitText(["commit-tree", ...parents, tree], {
-      cwd: repo.root,
-      env: Object.fromEntries(identity),
-      input,
-    });
+    return await gitText(["commit-tree", ...(head ? ["-p", head] : []), tree], { cwd: repo.root, env, input });
   } catch (error) {
     if (!(error instanceof GitError) || !/identity unknown|empty ident/.test(messageOf(error))) throw error;
-    throw new Refusal(
-      "No branch was made: git does not know who you are. Set user.name and user.email with git config.",
-      "unsupported",
-    );
+    refuse("git does not know who you are. Set user.name and user.email with git config.", "unsupported");
   }
 }
 
@@ -163,14 +134,13 @@ export async function createBranch(
   raceId: string,
   attempt: number,
   { name, message }: { name: string; message: string },
-): Promise<NewBranch> {
+): Promise<UserWork & { name: string; commit: string }> {
   await checkName(repo, name);
   const [refs, head] = await Promise.all([readRaceRefs(repo, raceId), readHead(repo.root)]);
   const change = await readChange(repo, describeRace(repo, raceId, refs), attempt);
   const { tree, dependsOn, leftOut } = await separate(repo, change, head).catch(blameRace(raceId));
-  await copyObjects(repo, [tree, ...(head ? [`^${head}^{tree}`] : [])], inStore(repo), { cwd: repo.root }).catch(
-    blameRace(raceId),
-  );
+  const revisions = head ? [tree, `^${head}^{tree}`] : [tree];
+  await copyObjects(repo, revisions, inStore(repo), { cwd: repo.root }).catch(blameRace(raceId));
   const commit = await commitAsUser(repo, tree, head, message);
   // The empty old value makes git refuse a branch that has appeared meanwhile.
   const reason = `branch: Created from attempt ${attempt} of race ${raceId}`;

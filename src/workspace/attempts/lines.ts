@@ -1,29 +1,62 @@
-// The user's work in a file is the hunks of `git diff` from its committed version. This finds those that an attempt
-// took away, and puts them back.
+// The user's work in a text file is the hunks of `git diff -U0` from its committed version. An attempt has taken a hunk
+// away if its place is as committed again, or if it is no stub and `git diff --word-diff` removes most of its words.
+import { storeBlob } from "../git/objects.ts";
+import { runGit } from "../git/run.ts";
+import { inStore } from "../git/store.ts";
+import type { Repo } from "../types.ts";
+
+/** A stub or a short note is there to be replaced. */
+const MAX_STUB_LINES = 2;
+/** An edit, such as a rename through every line, removes fewer. Other text has a few in common by chance. */
+const MOST_WORDS = 0.75;
 
 /** Replaces lines `start` to `end` of the committed file, counted from 0 and without `end`. */
-export interface Hunk {
+interface Hunk {
   start: number;
   end: number;
   lines: string[];
 }
 
-/** One file's lines, each with its line break. */
-export interface Versions {
-  committed: string[];
-  users: string[];
-  attempts: string[];
-}
+/** One file's lines, each with its line break, one character a byte. */
+export type Lines = Record<"committed" | "users" | "attempts", string[]>;
 
-/** A stub or a short note is there to be replaced. */
-const MAX_REPLACEABLE_LINES = 2;
+export interface Comparison {
+  repo: Repo;
+  /** The attempt's history no longer leads through its base. It never saw the user's hunks, so it edited none. */
+  wasReset: boolean;
+}
 
 export function splitLines(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 
-/** Reads the hunk headers of a diff without context, whose new side is `lines`. */
-export function parseHunks(patch: string, lines: string[]): Hunk[] {
+/** Blank lines and lone brackets turn up anywhere. */
+const hasText = (line: string): boolean => /[\w\x80-\xff]/.test(line);
+const countWords = (lines: string[]): number => lines.join("\n").match(/[a-z0-9\x80-\xff]+/gi)?.length ?? 0;
+
+/** How many more times a line occurs in `a` than in `b`. How it ends does not count. */
+function makeSurplus(a: string[], b: string[]): (line: string) => number {
+  const counts = new Map<string, number>();
+  for (const line of a) counts.set(line.trimEnd(), (counts.get(line.trimEnd()) ?? 0) + 1);
+  for (const line of b) counts.set(line.trimEnd(), (counts.get(line.trimEnd()) ?? 0) - 1);
+  return (line) => counts.get(line.trimEnd()) ?? 0;
+}
+
+/** The lines with text that the user added and the attempt lacks, and whether any line added or removed is undone. */
+export function findUndoneLines({ committed, users, attempts }: Lines): { lost: string[]; isAny: boolean } {
+  const [added, dropped] = [makeSurplus(users, committed), makeSurplus(users, attempts)];
+  const lost = users.filter((line) => hasText(line) && added(line) > 0 && dropped(line) > 0);
+  return { lost, isAny: [...users, ...committed].some((line) => added(line) * dropped(line) > 0) };
+}
+
+async function diffBlobs(repo: Repo, flags: string[], ids: string[]): Promise<string> {
+  return (await runGit(["diff", "--text", ...flags, ...ids], inStore(repo))).stdout.toString("latin1");
+}
+
+/** From one blob, or none, to another, which holds `lines`. */
+export async function readHunks(repo: Repo, old: string | undefined, id: string, lines: string[]): Promise<Hunk[]> {
+  if (!old) return [{ start: 0, end: 0, lines }];
+  const patch = await diffBlobs(repo, ["-U0", "--ignore-cr-at-eol"], [old, id]);
   return [...patch.matchAll(/^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/gm)].map((match) => {
     const [from = 0, removed = 1, to = 0, added = 1] = match.slice(1).map((figure) => Number(figure ?? 1));
     const start = removed === 0 ? from : from - 1;
@@ -31,17 +64,10 @@ export function parseHunks(patch: string, lines: string[]): Hunk[] {
   });
 }
 
-/** Blank lines and lone brackets turn up anywhere. */
-export function hasText(line: string): boolean {
-  return /[\w\x80-\xff]/.test(line);
-}
-
-/** How many more times a line occurs in `a` than in `b`. How it ends does not count. */
-export function makeSurplus(a: string[], b: string[]): (line: string) => number {
-  const counts = new Map<string, number>();
-  for (const line of a) counts.set(line.trimEnd(), (counts.get(line.trimEnd()) ?? 0) + 1);
-  for (const line of b) counts.set(line.trimEnd(), (counts.get(line.trimEnd()) ?? 0) - 1);
-  return (line) => counts.get(line.trimEnd()) ?? 0;
+async function countRemovedWords(repo: Repo, from: string[], to: string[]): Promise<number> {
+  const ids = await Promise.all([from, to].map((lines) => storeBlob(repo, Buffer.from(lines.join(""), "latin1"))));
+  const patch = await diffBlobs(repo, ["--word-diff=porcelain", "--word-diff-regex=[^[:space:][:punct:]]+"], ids);
+  return countWords(patch.slice(patch.indexOf("\n@@")).match(/^-[^\n]*/gm) ?? []);
 }
 
 /** Whether both cannot be carried out. Two insertions at one place can, one after the other. */
@@ -55,47 +81,36 @@ function replaces(theirs: Hunk, mine: Hunk): boolean {
   return clashes(mine, theirs) || (isBeside && theirs.lines.length > theirs.end - theirs.start);
 }
 
-interface Judgement {
-  /** The attempt never saw the user's hunks, so nothing was a mere edit of them. */
-  wasReset: boolean;
-  isRewrite(lines: string[], replacement: string[]): Promise<boolean>;
-}
-
-/** A hunk is taken away if its place is as committed again, or if it is no stub and other text stands in its place. */
-async function findTaken(versions: Versions, mine: Hunk[], theirs: Hunk[], judgement: Judgement): Promise<Hunk[]> {
-  const dropped = makeSurplus(versions.users, versions.attempts);
-  const changed = mine.filter(({ start, end, lines }) =>
-    lines.length > 0
-      ? lines.some((line) => dropped(line) > 0)
-      : versions.committed.slice(start, end).some((line) => dropped(line) < 0),
-  );
-  if (judgement.wasReset) return changed;
-  const reverted = new Set(changed.filter((hunk) => !theirs.some((other) => replaces(other, hunk))));
-  const isLost = ({ lines }: Hunk): boolean => {
-    const text = lines.filter(hasText);
-    return text.filter((line) => dropped(line) > 0).length >= text.length / 2;
-  };
-  const lost = changed.filter((hunk) => reverted.has(hunk) || isLost(hunk));
-  // With one hunk reverted and all the others lost, the whole file was restored, stubs and all.
-  if (reverted.size > 0 && lost.length === mine.length) return mine;
-  const taken = [...reverted];
-  for (const hunk of lost) {
-    if (reverted.has(hunk) || hunk.lines.filter(hasText).length <= MAX_REPLACEABLE_LINES) continue;
+async function findTaken(file: Lines, mine: Hunk[], theirs: Hunk[], { repo, wasReset }: Comparison): Promise<Hunk[]> {
+  const dropped = makeSurplus(file.users, file.attempts);
+  const listGone = (hunk: Hunk): string[] => hunk.lines.filter((line) => dropped(line) > 0);
+  const isBack = ({ start, end }: Hunk): boolean => file.committed.slice(start, end).some((line) => dropped(line) < 0);
+  const changed = mine.filter((hunk) => (hunk.lines.length > 0 ? listGone(hunk).length > 0 : isBack(hunk)));
+  if (wasReset) return changed;
+  const isMostOf = (hunk: Hunk, words: number): boolean => words >= countWords(hunk.lines) * MOST_WORDS;
+  const taken = changed.filter((hunk) => !theirs.some((other) => replaces(other, hunk)));
+  const replaced = changed.filter((hunk) => !taken.includes(hunk) && isMostOf(hunk, countWords(listGone(hunk))));
+  // With one hunk reverted and all the others replaced, the whole file was restored, stubs and all.
+  if (taken.length > 0 && taken.length + replaced.length === mine.length) return mine;
+  for (const hunk of replaced.filter(({ lines }) => lines.filter(hasText).length > MAX_STUB_LINES)) {
     const replacement = theirs.flatMap((other) => (replaces(other, hunk) ? other.lines : []));
-    if (await judgement.isRewrite(hunk.lines, replacement)) taken.push(hunk);
+    if (isMostOf(hunk, await countRemovedWords(repo, listGone(hunk), replacement))) taken.push(hunk);
   }
   return taken;
 }
 
-/** The attempt's lines with the hunks that it took away, or the user's if they clash. Undefined if it took none. */
+/**
+ * The attempt's lines with the hunks that it took away, or the user's if they clash. Undefined if it took none.
+ * Not by git's merge, to which edits of neighbouring lines are a conflict.
+ */
 export async function putBackLines(
-  versions: Versions,
+  file: Lines,
   mine: Hunk[],
   theirs: Hunk[],
-  judgement: Judgement,
+  comparison: Comparison,
 ): Promise<string[] | undefined> {
-  const { committed, users } = versions;
-  const taken = await findTaken(versions, mine, theirs, judgement);
+  const { committed, users } = file;
+  const taken = await findTaken(file, mine, theirs, comparison);
   if (taken.length === 0) return undefined;
   if (committed.length === 0 || taken.some((hunk) => theirs.some((other) => clashes(hunk, other)))) return users;
   const parts: string[][] = [];

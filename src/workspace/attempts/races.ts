@@ -2,10 +2,11 @@ import { z } from "zod";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { isAlive, isThisProcess, type Owner, ownerSchema, thisProcess } from "../../util/owner.ts";
 import { parseStored } from "../../util/stored.ts";
+import { tryOr } from "../../util/try-or.ts";
 import { readJournal } from "../apply/journal.ts";
 import { holdObjects } from "../git/hold.ts";
 import { storeBlob } from "../git/objects.ts";
-import { listRaceRefs, type RaceRefs, raceRef, readRaceRefs, updateRefs } from "../git/refs.ts";
+import { listRaceRefs, type RaceRefs, raceRef, readRaceRefs, type StoredRef, updateRefs } from "../git/refs.ts";
 import { isDamage, runGit } from "../git/run.ts";
 import { asUser, checkObjectId, sharedPath } from "../git/store.ts";
 import { withLock } from "../lock.ts";
@@ -39,22 +40,20 @@ function refuseDamaged(id: string, damage: string): never {
   throw new Refusal(`${id} is damaged: ${damage}.`, "unreadable");
 }
 
-function readEnvelope(id: string, refs: RaceRefs): Envelope {
+function requireRef(id: string, refs: RaceRefs, name: string): StoredRef {
   if (refs.size === 0) throw new Refusal(`There is no race "${id}" in this repository.`, "not-found");
-  const stored = refs.get("record") ?? refuseDamaged(id, `${raceRef(id, "record")} is missing`);
-  if (stored.damage) refuseDamaged(id, stored.damage);
-  return parseStored(envelopeSchema, stored.text, `The record of race ${id}`);
+  const ref = refs.get(name) ?? refuseDamaged(id, `${raceRef(id, name)} is missing`);
+  return ref.isDamaged ? refuseDamaged(id, `${raceRef(id, name)} is torn, or its object is empty or missing`) : ref;
+}
+
+function readEnvelope(id: string, refs: RaceRefs): Envelope {
+  return parseStored(envelopeSchema, requireRef(id, refs, "record").text, `The record of race ${id}`);
 }
 
 /** Says so of a damaged race too, if its record can still be read. */
 export function isRaceRunning(repo: Repo, id: string, refs: RaceRefs): boolean {
-  try {
-    const { owner } = readEnvelope(id, refs);
-    return owner !== undefined && isAtWork(repo, id, owner);
-  } catch (error) {
-    if (error instanceof Refusal) return false;
-    throw error;
-  }
+  const owner = tryOr(undefined, () => readEnvelope(id, refs).owner);
+  return owner !== undefined && isAtWork(repo, id, owner);
 }
 
 /** Git finds damage deeper than a race's refs only when it reads that far. This names the race. */
@@ -65,28 +64,25 @@ export function blameRace(id: string): (error: unknown) => never {
   };
 }
 
-function listCommits(refs: RaceRefs, names: RegExp): Record<number, string> {
-  const found = [...refs].map(([name, { id }]) => [names.exec(name)?.[1], id]);
-  return Object.fromEntries(found.filter(([number]) => number !== undefined));
+/** By attempt: the saved commits, or with "base-" the bases. */
+export function listCommits(refs: RaceRefs, prefix = ""): Record<number, string> {
+  const found = [...refs].filter(([name, ref]) => new RegExp(`^${prefix}\\d+$`).test(name) && !ref.isDamaged);
+  return Object.fromEntries(found.map(([name, ref]) => [name.slice(prefix.length), ref.id]));
 }
 
-export function listAttemptCommits(refs: RaceRefs): Record<number, string> {
-  return listCommits(new Map([...refs].filter(([, ref]) => !ref.damage)), /^(\d+)$/);
-}
-
+/** Refuses one that is missing or damaged. */
 export function describeRace(repo: Repo, id: string, refs: RaceRefs): StoredRace {
   const { owner, createdAt, updatedAt, record } = readEnvelope(id, refs);
-  for (const { damage } of refs.values()) if (damage) refuseDamaged(id, damage);
-  const latest = readJournal(id, refs.get("applied"));
-  readJournal(id, refs.get("pending"));
+  for (const name of refs.keys()) requireRef(id, refs, name);
+  // The pending journal is read only to find damage.
+  const [latest] = [refs.get("applied"), refs.get("pending")].map((ref) => ref && readJournal(id, ref));
   const applies = latest ? [...latest.earlier, latest] : [];
   return {
     id,
-    base: refs.get("base")?.id ?? refuseDamaged(id, `${raceRef(id, "base")} is missing`),
-    bases: listCommits(refs, /^base-(\d+)$/),
-    attempts: listAttemptCommits(refs),
+    base: requireRef(id, refs, "base").id,
+    bases: listCommits(refs, "base-"),
+    attempts: listCommits(refs),
     applies: applies.map(({ attempt, files }) => (files ? { attempt, files } : { attempt })),
-    applied: latest?.attempt,
     wasApplied: refs.keys().some((name) => /^(applied$|former-)/.test(name)),
     state: owner ? (isAtWork(repo, id, owner) ? "running" : "abandoned") : "ended",
     createdAt,
@@ -98,8 +94,7 @@ export function describeRace(repo: Repo, id: string, refs: RaceRefs): StoredRace
 /** The race is running, owned by this process, until `setRaceRunning(…, false)`. */
 export async function createRace(repo: Repo, id: string, base: string, record: unknown): Promise<StoredRace> {
   const createBase = `create ${raceRef(id, "base")} ${checkObjectId(base)}`;
-  const now = Date.now();
-  const stamps = { createdAt: now, updatedAt: now };
+  const stamps = { createdAt: Date.now(), updatedAt: Date.now() };
   const owner = thisProcess(sharedPath(repo));
   const [branch] = await Promise.all([readBranch(repo), holdObjects(repo)]);
   const envelope: Envelope = { version: 3, owner, branch, ...stamps, record };

@@ -2,6 +2,7 @@
 import path from "node:path";
 import { Refusal } from "../../util/errors.ts";
 import { listSome, oneLine } from "../../util/text.ts";
+import type { Move } from "../apply/move.ts";
 import { fromRaw, isWithinAny, listParents, makeInspector, type RawPath, toRaw } from "../files.ts";
 import { isSameVersion, listPathChanges, listRenames, type PathChange } from "../git/diff.ts";
 import { type Edit, editTree, readEntries } from "../git/objects.ts";
@@ -9,24 +10,7 @@ import { readHead } from "../repo.ts";
 import { findOrigin } from "../tree/base.ts";
 import type { ApplyOptions, Change, Repo } from "../types.ts";
 
-export interface ChosenChange {
-  from: string;
-  /** A tree or commit: `from` with the chosen files changed. */
-  to: string;
-  /** `from` and `to` hold only the files that change. */
-  isPartial?: boolean;
-  /** What a partial apply covers. */
-  files?: string[];
-  takenAway: string[];
-  spared: string[];
-  /** Left as an earlier apply made them. */
-  skipped: string[];
-}
-
-interface Request extends Pick<ApplyOptions, "files" | "keepUserWork"> {
-  /** Files that a whole apply leaves alone. */
-  skip: string[];
-}
+type Selected = Pick<Move, "change" | "files" | "takenAway" | "spared" | "skipped">;
 
 /** Files that the change deletes, and that the user has taken out of their commits since, as by `git reset HEAD~`. */
 async function findUncommittedSince(repo: Repo, from: string, deleted: PathChange[]): Promise<RawPath[]> {
@@ -35,12 +19,9 @@ async function findUncommittedSince(repo: Repo, from: string, deleted: PathChang
   if (!then || then === now) return [];
   const [before, after] = await Promise.all([readEntries(repo, then), readEntries(repo, now)]);
   const inspect = makeInspector(repo.root);
-  return deleted
-    .filter(
-      ({ path: file, before: entry }) => ![before.get(file), entry].some((one) => isSameVersion(one, after.get(file))),
-    )
-    .map((change) => change.path)
-    .filter((file) => inspect(file));
+  const isUncommitted = ({ path: file, before: version }: PathChange): boolean =>
+    ![before.get(file), version].some((one) => isSameVersion(one, after.get(file)));
+  return deleted.filter((change) => isUncommitted(change) && inspect(change.path)).map((change) => change.path);
 }
 
 /** The files among `changed` that each name stands for. Refuses a name that stands for none. */
@@ -51,11 +32,9 @@ function resolveNames(names: string[], changed: RawPath[]): { exact: Set<string>
   const known = new Set(changed.flatMap(listNames));
   const unknown = [...exact].filter((name) => !known.has(name)).map((name) => `"${oneLine(name)}"`);
   if (unknown.length > 0) {
-    const actual = changed.length > 0 ? listSome(changed.map(fromRaw), 20) : "nothing";
-    throw new Refusal(
-      `Nothing was changed: the change does not touch ${listSome(unknown, 10)}. It touches ${actual}.`,
-      "invalid",
-    );
+    const actual = listSome(changed.map(fromRaw), 20) || "nothing";
+    const lead = `Nothing was changed: the change does not touch ${listSome(unknown, 10)}.`;
+    throw new Refusal(`${lead} It touches ${actual}.`, "invalid");
   }
   return { exact, named: new Set(changed.filter((file) => listNames(file).some((name) => exact.has(name)))) };
 }
@@ -66,26 +45,23 @@ function makeDisplaces(files: Set<RawPath>): (file: RawPath) => boolean {
   return (file) => isWithinAny(files, file) || folders.has(file);
 }
 
-export async function selectChange(repo: Repo, change: Change, request: Request): Promise<ChosenChange> {
+/** `skip` are the files that a whole apply leaves alone. */
+export async function selectChange(repo: Repo, change: Change, asked: ApplyOptions, skip: string[]): Promise<Selected> {
   const { from, to, saved } = change;
   const changes = await listPathChanges(repo, from, to);
   const deleted = changes.filter(({ after }) => !after);
   const renames = deleted.length > 0 ? await listRenames(repo, from, to) : new Map<RawPath, RawPath>();
-  const late = await findUncommittedSince(
-    repo,
-    from,
-    deleted.filter(({ path: file }) => !renames.has(file)),
-  );
-  const guarded = new Set([...change.takesAway.map(toRaw), ...late]);
+  const gone = deleted.filter(({ path: file }) => !renames.has(file));
+  const guarded = new Set([...change.takesAway.map(toRaw), ...(await findUncommittedSince(repo, from, gone))]);
   const original = to === saved ? changes : await listPathChanges(repo, from, saved);
   const changed = [...new Set([...changes, ...original].map(({ path: file }) => file))].sort();
   const withPartners = (files: Set<RawPath>): Set<RawPath> =>
     new Set([...files, ...[...renames].filter((pair) => pair.some((file) => files.has(file))).flat()]);
 
-  const resolved = request.files && resolveNames(request.files, changed);
-  const skipped = resolved ? new Set<RawPath>() : withPartners(new Set(request.skip.map(toRaw)));
+  const resolved = asked.files && resolveNames(asked.files, changed);
+  const skipped = resolved ? new Set<RawPath>() : withPartners(new Set(skip.map(toRaw)));
   const chosen = withPartners(resolved?.named ?? new Set(changed.filter((file) => !skipped.has(file))));
-  const taken = new Set([...guarded].filter((file) => !request.keepUserWork && resolved?.exact.has(fromRaw(file))));
+  const taken = new Set([...guarded].filter((file) => !asked.keepUserWork && resolved?.exact.has(fromRaw(file))));
   const spared = new Set([...guarded].filter((file) => !taken.has(file)));
   const safe = new Map(changes.map(({ path: file, after }) => [file, after]));
   const [displacesSpared, displacesTaken] = [makeDisplaces(spared), makeDisplaces(taken)];
@@ -99,8 +75,7 @@ export async function selectChange(repo: Repo, change: Change, request: Request)
   });
   const isAll = guarded.size === 0 && to === saved && edits.length === changes.length;
   return {
-    from,
-    to: isAll ? to : await editTree(repo, from, edits),
+    change: { from, to: isAll ? to : await editTree(repo, from, edits) },
     files: resolved && [...new Set(edits.map(([file]) => fromRaw(file)))],
     takenAway: [...taken].map(fromRaw),
     spared: [...spared].filter((file) => chosen.has(file)).map(fromRaw),

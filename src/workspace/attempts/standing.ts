@@ -1,10 +1,10 @@
 // Which of a race's applies stand, going by the user's files. The host's /undo and /redo change those behind our back.
 import { Refusal } from "../../util/errors.ts";
-import { type Applied, nameTree, readApplies, withTreeLock } from "../apply/journal.ts";
+import { type Applied, listAppliedUpdates, nameTree, readApplies, withTreeLock } from "../apply/journal.ts";
 import { planMove } from "../apply/plan.ts";
 import { makeInspector, type RawPath, stampOf } from "../files.ts";
 import { listPathChanges } from "../git/diff.ts";
-import { type RaceRefs, raceRef, readRaceRefs, updateRefs } from "../git/refs.ts";
+import { type RaceRefs, readRaceRefs, updateRefs } from "../git/refs.ts";
 import { readBranch } from "../repo.ts";
 import type { Repo } from "../types.ts";
 
@@ -56,7 +56,7 @@ async function isBack(repo: Repo, former: Stack, stack: Stack): Promise<boolean>
 function listFormer(repo: Repo, id: string, refs: RaceRefs): Promise<Stack[]> {
   const heads = [...refs].flatMap(([name, ref]) => (name.startsWith("former-") ? ref : []));
   heads.sort((a, b) => b.committedAt - a.committedAt);
-  return Promise.all(heads.map((head) => readApplies(repo, id, new Map([["applied", head]]))));
+  return Promise.all(heads.map((head) => readApplies(repo, id, head)));
 }
 
 /** The files that decide what stands, and how they looked. */
@@ -73,7 +73,8 @@ export function stampFiles({ root }: Repo, paths: RawPath[]): string {
 export function followFiles(repo: Repo, id: string, afterHostUndo = false): Promise<SeenFiles & { changed: boolean }> {
   return withTreeLock(repo, async () => {
     const refs = await readRaceRefs(repo, id);
-    const [recorded, former] = await Promise.all([readApplies(repo, id, refs), listFormer(repo, id, refs)]);
+    const recorded = await readApplies(repo, id, refs.get("applied"));
+    const former = await listFormer(repo, id, refs);
     const all = [recorded, ...former].flat();
     const changes = await Promise.all(all.map(({ before, commit }) => listPathChanges(repo, before, commit)));
     const paths = [...new Set(changes.flat().map(({ path }) => path))];
@@ -83,11 +84,7 @@ export function followFiles(repo: Repo, id: string, afterHostUndo = false): Prom
     let stack = await dropGone(repo, recorded, afterHostUndo);
     for (const other of former.filter(isHere)) if (await isBack(repo, other, stack)) stack = other;
     const [was, now] = [recorded.at(-1)?.commit, stack.at(-1)?.commit];
-    if (was === now) return { ...seen, changed: false };
-    await updateRefs(repo, [
-      now ? `update ${raceRef(id, "applied")} ${now}` : `delete ${raceRef(id, "applied")}`,
-      ...(was ? [`update ${raceRef(id, `former-${was}`)} ${was}`] : []),
-    ]);
-    return { ...seen, changed: true };
+    if (was !== now) await updateRefs(repo, listAppliedUpdates(id, now, was));
+    return { ...seen, changed: was !== now };
   });
 }

@@ -1,6 +1,6 @@
 import path from "node:path";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { findPending, nameTree, recoverTree, withTreeLock } from "../apply/journal.ts";
+import { findPending, nameTree, recoverIfPending, recoverTree, withTreeLock } from "../apply/journal.ts";
 import { DAY_MS, removeOlderThan } from "../files.ts";
 import { compactStore, isInUse } from "../git/hold.ts";
 import { removeEmptyObjects } from "../git/objects.ts";
@@ -15,7 +15,7 @@ import {
 } from "../pool/sweep.ts";
 import type { BeforeDelete } from "../pool/types.ts";
 import type { Repo, StoredRace, SweepReport } from "../types.ts";
-import { describeRace, isRaceRunning, listAttemptCommits, surveyRaces } from "./races.ts";
+import { describeRace, isRaceRunning, listCommits, surveyRaces } from "./races.ts";
 
 /** Where the commits of an expired race stay for `KEEP_DAYS` more. */
 const EXPIRED = "refs/expired";
@@ -23,27 +23,21 @@ const KEEP_DAYS = 14;
 /** For work that was neither applied nor discarded. */
 const KEEP_WORK_DAYS = 90;
 
-function isOld(time: number, days: number = KEEP_DAYS): boolean {
-  return Date.now() - time > days * DAY_MS;
-}
+type Commits = StoredRace["attempts"];
 
 /**
- * Deletes a race's kept folders, then its refs, and gives each attempt's commit. It works on a damaged race and on a
+ * Deletes a race's kept worktrees, then its refs, and gives each attempt's commit. It works on a damaged race and on a
  * full disk. Applied changes stay in the user's tree, and can no longer be undone.
  */
-export async function discardRace(
-  repo: Repo,
-  id: string,
-  beforeDelete?: BeforeDelete,
-): Promise<Record<number, string>> {
+export async function discardRace(repo: Repo, id: string, beforeDelete?: BeforeDelete): Promise<Commits> {
   const commits = await deleteRace(repo, id, beforeDelete);
   // On a full disk, the next sweep does it.
   await compactIfIdle(repo).catch(() => {});
   return commits;
 }
 
-function deleteRace(repo: Repo, id: string, beforeDelete?: BeforeDelete): Promise<Record<number, string>> {
-  const discard = async (): Promise<Record<number, string>> => {
+function deleteRace(repo: Repo, id: string, beforeDelete?: BeforeDelete): Promise<Commits> {
+  const discard = async (): Promise<Commits> => {
     const refs = await readRaceRefs(repo, id);
     if (refs.size === 0) throw new Refusal(`There is no race "${id}" in this repository.`, "not-found");
     if (isRaceRunning(repo, id, refs)) throw new Refusal(`${id} is still running. Stop it first.`, "busy");
@@ -55,7 +49,7 @@ function deleteRace(repo: Repo, id: string, beforeDelete?: BeforeDelete): Promis
     if (pending) await recoverTree(repo, id);
     await deleteRaceRefs(repo, id);
     await removeEmptyObjects(repo);
-    return listAttemptCommits(refs);
+    return listCommits(refs);
   };
   return withTreeLock(repo, discard, { evenIfFull: true });
 }
@@ -71,9 +65,10 @@ function holdsWork({ attempts, applies }: StoredRace, refs: RaceRefs): boolean {
   return changed.some((number) => (refs.get(number)?.committedAt ?? 0) > chosenAt);
 }
 
-function hasExpired(race: StoredRace, refs: RaceRefs, hasFolder: boolean): boolean {
+function hasExpired(race: StoredRace, refs: RaceRefs, hasWorktree: boolean): boolean {
   const lastUsed = Math.max(race.updatedAt, ...[...refs.values()].map((ref) => ref.committedAt));
-  return race.state !== "running" && isOld(lastUsed, hasFolder || holdsWork(race, refs) ? KEEP_WORK_DAYS : KEEP_DAYS);
+  const days = hasWorktree || holdsWork(race, refs) ? KEEP_WORK_DAYS : KEEP_DAYS;
+  return race.state !== "running" && Date.now() - lastUsed > days * DAY_MS;
 }
 
 /** Saves what dead processes left, then removes what has expired. Touches nothing that a live process holds. */
@@ -82,10 +77,7 @@ export async function salvageAndSweep(repo: Repo, beforeDelete?: BeforeDelete): 
   const orWarn = (step: () => Promise<unknown>): Promise<unknown> =>
     step().catch((error) => report.warnings.push(messageOf(error)));
   const races = await listRaceRefs(repo);
-
-  if ([...races.values()].some((refs) => refs.has("pending"))) {
-    await orWarn(() => withTreeLock(repo, async () => report.recovered.push(...(await recoverTree(repo)))));
-  }
+  await orWarn(async () => report.recovered.push(...(await recoverIfPending(repo, races))));
   await orWarn(async () => {
     // A save that a power cut interrupted must not build on what it left.
     if (hasUnsavedWork(repo)) await removeEmptyObjects(repo);
@@ -96,11 +88,9 @@ export async function salvageAndSweep(repo: Repo, beforeDelete?: BeforeDelete): 
   for (const [id, refs] of races) {
     await orWarn(async () => {
       if (!hasExpired(describeRace(repo, id, refs), refs, hasFilesOutsideGit(id)) || rescued.has(id)) return;
-      const commits = Object.entries(listAttemptCommits(refs));
-      await updateRefs(
-        repo,
-        commits.map(([number, commit]) => `update ${EXPIRED}/${id}/${number} ${commit}`),
-      );
+      const commits = Object.entries(listCommits(refs));
+      const kept = commits.map(([number, commit]) => `update ${EXPIRED}/${id}/${number} ${commit}`);
+      await updateRefs(repo, kept);
       report.expired.push({ id, commits: await deleteRace(repo, id, beforeDelete) });
     });
   }

@@ -2,23 +2,22 @@
 // that deletes that work. This finds such places, and puts the work back.
 import { Refusal } from "../../util/errors.ts";
 import { fromRaw, type RawPath } from "../files.ts";
-import { convertEntry, findConversions } from "../git/convert.ts";
+import { convertVersion, findConversions } from "../git/convert.ts";
 import { type FileVersion, isSameVersion, listAddedLines, listPathChanges, listRenames } from "../git/diff.ts";
 import { type Edit, editTree, readTexts, storeBlob } from "../git/objects.ts";
-import { gitText, runGit } from "../git/run.ts";
-import { asUser, checkObjectId, deriveCommit, inStore } from "../git/store.ts";
+import { gitText } from "../git/run.ts";
+import { asUser, checkObjectId, deriveCommit } from "../git/store.ts";
 import { findOrigin } from "../tree/base.ts";
 import { GITLINK } from "../tree/capture.ts";
 import { findSparseFiles } from "../tree/user-tree.ts";
 import type { Change, Repo, StoredRace } from "../types.ts";
-import { type Hunk, hasText, makeSurplus, parseHunks, putBackLines, splitLines, type Versions } from "./lines.ts";
+import { type Comparison, findUndoneLines, type Lines, putBackLines, readHunks, splitLines } from "./lines.ts";
 import { blameRace } from "./races.ts";
 
 /** Larger files are compared whole. */
 const MAX_TEXT_BYTES = 2 ** 21;
 /** How alike git must find two files to call it a rename. After a reset, the attempt can only have copied the file. */
 const RENAME_PERCENT = { usual: 80, afterReset: 100 };
-const MAX_REMOVED_BY_EDIT = 0.75;
 /** Shorter text may turn up elsewhere by chance. It is the limit of `git diff --color-moved` too. */
 const MIN_MOVED_CHARACTERS = 20;
 
@@ -32,10 +31,10 @@ interface Overlap {
   attempts?: FileVersion;
 }
 
-interface Inquiry {
-  repo: Repo;
-  /** The attempt's history no longer leads through its base. */
-  wasReset: boolean;
+/** What a file should hold: nothing, if the user had deleted it. */
+type Restored = { restored: FileVersion | undefined };
+
+interface Inquiry extends Comparison {
   texts: Map<string, string>;
   addedLines(): Promise<Set<string>>;
 }
@@ -61,12 +60,8 @@ export async function readChange(
     harmless.add(key);
     return usual;
   }
-  const to = await deriveCommit(
-    repo,
-    await editTree(repo, saved, edits),
-    [saved],
-    "The attempt, with your work put back",
-  );
+  const tree = await editTree(repo, saved, edits);
+  const to = await deriveCommit(repo, tree, [saved], "The attempt, with your work put back");
   return { from, to, saved, takesAway: taken.map(fromRaw) };
 }
 
@@ -76,18 +71,13 @@ async function findDeparture(repo: Repo, from: string, saved: string): Promise<s
   return own ? own.split("\n").at(-1)?.split(" ")[1] : saved;
 }
 
-async function findOverlaps(
-  repo: Repo,
-  from: string,
-  saved: string,
-): Promise<{ overlaps: Overlap[]; wasReset: boolean }> {
+async function findOverlaps(repo: Repo, from: string, saved: string, departure?: string): Promise<Overlap[]> {
   const { snapshot, head } = await findOrigin(repo, from);
-  const departure = await findDeparture(repo, from, saved);
   const wasReset = departure !== from;
   // Commits that the attempt left behind, as by starting again from another branch, are the user's work too.
   const floor = (wasReset ? (departure ?? head) : head) ?? (await editTree(repo, undefined, []));
   const top = wasReset ? from : snapshot;
-  if (floor === top) return { overlaps: [], wasReset };
+  if (floor === top) return [];
   const [work, changes] = await Promise.all([listPathChanges(repo, floor, top), listPathChanges(repo, from, saved)]);
   const changed = new Map(changes.map((change) => [change.path, change]));
   const shared = work.filter(({ path, after }) => changed.has(path) && after?.mode !== GITLINK);
@@ -101,114 +91,78 @@ async function findOverlaps(
     const target = renamed === undefined || undone.get(renamed) ? file : renamed;
     return { file, target, committed, users: changed.get(file)?.before, attempts: changed.get(target)?.after };
   });
-  return { overlaps: overlaps.filter(({ users, attempts }) => !isSameVersion(users, attempts)), wasReset };
+  return overlaps.filter(({ users, attempts }) => !isSameVersion(users, attempts));
 }
 
 async function findTakenWork(repo: Repo, from: string, saved: string): Promise<{ edits: Edit[]; taken: RawPath[] }> {
-  const { overlaps, wasReset } = await findOverlaps(repo, from, saved);
-  const ids = overlaps.flatMap(({ committed, users, attempts }) =>
-    [committed, users, attempts].flatMap((one) => one?.id ?? []),
-  );
-  let addedLines: Promise<Set<string>> | undefined;
-  const inquiry: Inquiry = {
-    repo,
-    wasReset,
-    texts: await readTexts(repo, ids, MAX_TEXT_BYTES),
-    addedLines: () => (addedLines ??= listAddedLines(repo, from, saved, RENAME_PERCENT.usual)),
-  };
-  const suspects: { overlap: Overlap; entry?: FileVersion }[] = [];
+  const departure = await findDeparture(repo, from, saved);
+  const overlaps = await findOverlaps(repo, from, saved, departure);
+  const ids = overlaps.flatMap((one) => [one.committed, one.users, one.attempts]).flatMap((one) => one?.id ?? []);
+  const texts = await readTexts(repo, ids, MAX_TEXT_BYTES);
+  let added: Promise<Set<string>> | undefined;
+  const addedLines = (): Promise<Set<string>> => (added ??= listAddedLines(repo, from, saved, RENAME_PERCENT.usual));
+  const suspects: (Overlap & Restored)[] = [];
   for (const overlap of overlaps) {
-    const restored = await restore(inquiry, overlap);
-    if (restored) suspects.push({ overlap, ...restored });
+    const found = await restore({ repo, wasReset: departure !== from, texts, addedLines }, overlap);
+    if (found) suspects.push({ ...overlap, ...found });
   }
-  const files = suspects.map(({ overlap }) => overlap.file);
+  const files = suspects.map(({ file }) => file);
   const [conversions, sparse] = await Promise.all([findConversions(repo, files), findSparseFiles(repo, files)]);
+  // What differs from the commit only as it does after any checkout is no work of the user's.
+  const isAsCheckedOut = async ({ file, committed, users }: Overlap): Promise<boolean> => {
+    const conversion = conversions.get(file);
+    if (!users) return sparse.has(file);
+    if (!conversion || users.mode !== committed?.mode) return false;
+    if (conversion.isFiltered)
+      return (await convertVersion(repo, file, users, { conversion, committed })).id === committed.id;
+    return texts.has(committed.id) && texts.get(users.id)?.replaceAll("\r\n", "\n") === texts.get(committed.id);
+  };
   const edits: Edit[] = [];
   const taken: RawPath[] = [];
-  for (const { overlap, entry } of suspects) {
-    const { file, target, committed, users, attempts } = overlap;
-    const conversion = conversions.get(file);
-    // What differs from the commit only as it does after any checkout is no work of the user's.
-    const isCommitted =
-      (!users && sparse.has(file)) ||
-      (conversion &&
-        users &&
-        users.mode === committed?.mode &&
-        (conversion.isFiltered
-          ? isSameVersion(await convertEntry(repo, file, users, { conversion, committed }), committed)
-          : differsInLineEndings(inquiry, users, committed)));
-    if (!isCommitted) taken.push(target);
-    if (!isCommitted || isSameVersion(attempts, committed)) edits.push([target, entry]);
+  for (const suspect of suspects) {
+    const isWork = !(await isAsCheckedOut(suspect));
+    if (isWork) taken.push(suspect.target);
+    if (isWork || isSameVersion(suspect.attempts, suspect.committed)) edits.push([suspect.target, suspect.restored]);
   }
   return { edits, taken };
 }
 
-function differsInLineEndings({ texts }: Inquiry, users: FileVersion, committed: FileVersion): boolean {
-  return texts.has(committed.id) && texts.get(users.id)?.replaceAll("\r\n", "\n") === texts.get(committed.id);
-}
-
-/** Undefined if any of them is not text. An absent file has no lines. */
-function readVersions({ texts }: Inquiry, overlap: Overlap): Versions | undefined {
-  const [committed, users, attempts] = [overlap.committed, overlap.users, overlap.attempts].map((entry) => {
-    const text = entry ? (entry.mode.startsWith("100") ? texts.get(entry.id) : undefined) : "";
+/** Undefined if any version is not text. An absent file has no lines. */
+function readLines({ texts }: Inquiry, overlap: Overlap): Lines | undefined {
+  const [committed, users, attempts] = [overlap.committed, overlap.users, overlap.attempts].map((version) => {
+    if (!version) return [];
+    const text = version.mode.startsWith("100") ? texts.get(version.id) : undefined;
     return text === undefined ? undefined : splitLines(text);
   });
   return committed && users && attempts && { committed, users, attempts };
 }
 
 /** Whether the attempt added elsewhere all the lines of the user's own that this file has lost. */
-async function hasMoved({ wasReset, addedLines }: Inquiry, { committed, users, attempts }: Versions): Promise<boolean> {
-  const [added, dropped] = [makeSurplus(users, committed), makeSurplus(users, attempts)];
-  const lost = users.filter((line) => hasText(line) && added(line) > 0 && dropped(line) > 0).map((line) => line.trim());
+async function hasMoved({ wasReset, addedLines }: Inquiry, file: Lines): Promise<boolean> {
+  const lost = findUndoneLines(file).lost.map((line) => line.trim());
   if (wasReset || lost.join("").length < MIN_MOVED_CHARACTERS) return false;
   const elsewhere = await addedLines();
   return lost.every((line) => elsewhere.has(line));
 }
 
-async function readHunks(repo: Repo, from: FileVersion | undefined, to: FileVersion, lines: string[]): Promise<Hunk[]> {
-  if (!from) return [{ start: 0, end: 0, lines }];
-  const { stdout } = await runGit(["diff", "-U0", "--text", "--ignore-cr-at-eol", from.id, to.id], inStore(repo));
-  return parseHunks(stdout.toString("latin1"), lines);
-}
-
-/** Whether `git diff --word-diff` removes most of the first side. A rename or a new layout does not. */
-async function isRewrite(repo: Repo, sides: string[][]): Promise<boolean> {
-  const texts = sides.map((lines) => lines.join(""));
-  const ids = await Promise.all(texts.map((text) => storeBlob(repo, Buffer.from(text, "latin1"))));
-  const flags = ["--text", "--word-diff=porcelain", "--word-diff-regex=[^[:space:][:punct:]]+"];
-  const patch = (await runGit(["diff", ...flags, ...ids], inStore(repo))).stdout.toString("latin1");
-  const countWords = (text = ""): number => text.match(/[a-z0-9\x80-\xff]+/gi)?.length ?? 0;
-  const removed = patch.slice(patch.indexOf("\n@@")).match(/^-[^\n]*/gm);
-  return countWords(removed?.join("\n")) > countWords(texts[0]) * MAX_REMOVED_BY_EDIT;
-}
-
-/** What the file should hold, if the attempt took the user's work out of it. */
-async function restore(inquiry: Inquiry, overlap: Overlap): Promise<{ entry?: FileVersion } | undefined> {
+/** Undefined unless the attempt took the user's work out of the file. */
+async function restore(inquiry: Inquiry, overlap: Overlap): Promise<Restored | undefined> {
   const { repo, wasReset } = inquiry;
   const { committed, users, attempts } = overlap;
   const isReverted = isSameVersion(attempts, committed);
-  if (!users) return isReverted ? { entry: undefined } : undefined;
-  const versions = readVersions(inquiry, overlap);
-  if (!attempts || isReverted) return versions && (await hasMoved(inquiry, versions)) ? undefined : { entry: users };
+  if (!users) return isReverted ? { restored: undefined } : undefined;
+  const file = readLines(inquiry, overlap);
+  if (!attempts || isReverted) return file && (await hasMoved(inquiry, file)) ? undefined : { restored: users };
+  if (!file) return wasReset && users.id !== attempts.id ? { restored: users } : undefined;
   const mode = wasReset && attempts.mode === committed?.mode ? users.mode : attempts.mode;
-  if (!versions) return wasReset && users.id !== attempts.id ? { entry: users } : undefined;
-  const modeOnly = mode === attempts.mode ? undefined : { entry: { mode, id: attempts.id } };
-  const [added, dropped] = [
-    makeSurplus(versions.users, versions.committed),
-    makeSurplus(versions.users, versions.attempts),
-  ];
-  // Most files need no diff: every line that the user added is still there, and none that they removed is back.
-  if ([...versions.users, ...versions.committed].every((line) => added(line) * dropped(line) <= 0)) return modeOnly;
-  const [mine, theirs] = await Promise.all([
-    readHunks(repo, committed, users, versions.users),
-    readHunks(repo, committed, attempts, versions.attempts),
-  ]);
-  const lines = await putBackLines(versions, mine, theirs, {
-    wasReset,
-    isRewrite: (...sides) => isRewrite(repo, sides),
-  });
-  if (!lines || (await hasMoved(inquiry, versions))) return modeOnly;
-  const isCrlf = versions.users.length > 0 && versions.users.every((line) => !/(^|[^\r])\n/.test(line));
-  const text = isCrlf && versions.users[0]?.endsWith("\n") ? lines.join("").replace(/\r?\n/g, "\r\n") : lines.join("");
-  return { entry: { mode, id: await storeBlob(repo, Buffer.from(text, "latin1")) } };
+  const modeOnly = mode === attempts.mode ? undefined : { restored: { mode, id: attempts.id } };
+  // Most files need no diff.
+  if (!findUndoneLines(file).isAny) return modeOnly;
+  const mine = await readHunks(repo, committed?.id, users.id, file.users);
+  const theirs = await readHunks(repo, committed?.id, attempts.id, file.attempts);
+  const lines = await putBackLines(file, mine, theirs, inquiry);
+  if (!lines || (await hasMoved(inquiry, file))) return modeOnly;
+  const isCrlf = file.users[0]?.endsWith("\n") && file.users.every((line) => !/(^|[^\r])\n/.test(line));
+  const text = isCrlf ? lines.join("").replace(/\r?\n/g, "\r\n") : lines.join("");
+  return { restored: { mode, id: await storeBlob(repo, Buffer.from(text, "latin1")) } };
 }

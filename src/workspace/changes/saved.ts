@@ -1,23 +1,22 @@
 // A plain fork's change is a commit that holds only the files it changed. Its parent has them as they were, and its
 // message holds the record.
-
 import path from "node:path";
 import { z } from "zod";
 import { Refusal } from "../../util/errors.ts";
 import { parseStored } from "../../util/stored.ts";
 import { listSome } from "../../util/text.ts";
-import { recoverTree, withTreeLock } from "../apply/journal.ts";
-import { DAY_MS, fromRaw, type RawPath, removeOlderThan, toRaw, writeAtomically } from "../files.ts";
-import { type FileVersion, isSameVersion, listPathChanges, type PathChange } from "../git/diff.ts";
-import { mergeTrees } from "../git/merge.ts";
+import { recoverIfPending } from "../apply/journal.ts";
+import { carryOut, type Move } from "../apply/move.ts";
+import { DAY_MS, removeOlderThan, toRaw, writeAtomically } from "../files.ts";
+import { type FileVersion, isSameVersion, listBlobs, listPathChanges } from "../git/diff.ts";
+import { Conflict, mergeTrees } from "../git/merge.ts";
 import { editTree, measureObjects, ownObjects, readEntries, storeSides } from "../git/objects.ts";
 import { deleteRaceRefs, listRaceRefs, raceRef, readRaceRefs, updateRefs } from "../git/refs.ts";
 import { runGit } from "../git/run.ts";
 import { commitTree, inStore, isCleaningDue, privatePath } from "../git/store.ts";
 import { LIMIT_BYTES, LIMIT_MB } from "../tree/user-tree.ts";
-import type { Repo } from "../types.ts";
-import { PRUNED_AT } from "./cache.ts";
-import type { FileEdit } from "./snapshots.ts";
+import type { ApplyOptions, ApplyResult, Repo } from "../types.ts";
+import { type FileEdit, PRUNED_AT, toFileEdit } from "./snapshots.ts";
 
 const KEEP = { days: 14, changes: 200 };
 
@@ -32,7 +31,7 @@ const envelopeSchema = z.object({
   record: z.unknown().optional(),
 });
 
-export interface SavedChange extends Omit<z.infer<typeof envelopeSchema>, "version"> {
+export interface SavedChange extends z.infer<typeof envelopeSchema> {
   id: string;
   /** The tree of the files as they became. */
   to: string;
@@ -40,81 +39,89 @@ export interface SavedChange extends Omit<z.infer<typeof envelopeSchema>, "versi
   edits: FileEdit[];
 }
 
-/** `found` without the `earlier` edit. Undefined if they clash. */
-async function takeOut(
-  store: Repo,
-  earlier: PathChange,
-  found?: FileVersion,
-): Promise<{ entry?: FileVersion } | undefined> {
-  const holding = (entry?: FileVersion): Promise<string> => editTree(store, undefined, [["file", entry]]);
-  const [base, ours, theirs] = await Promise.all([holding(earlier.after), holding(found), holding(earlier.before)]);
+/** The trees of the edited files alone, before and after. */
+function storeEdits(store: Repo, edits: FileEdit[]): Promise<[string, string]> {
+  const changes = edits.map((edit) => ({ ...edit, path: toRaw(edit.path) }));
+  return storeSides(store, undefined, changes);
+}
+
+/** Two edits of a file as one. What others did between them goes into its `before`. Undefined if that clashes. */
+async function joinEdits(store: Repo, first: FileEdit, second: FileEdit): Promise<FileEdit | undefined> {
+  if (isSameVersion(first.after, second.before)) return { ...first, after: second.after };
+  const holding = (version?: FileVersion): Promise<string> => editTree(store, undefined, [["file", version]]);
+  const [base, ours, theirs] = await Promise.all([holding(first.after), holding(second.before), holding(first.before)]);
   const { tree, conflicts } = await mergeTrees(store, { base, ours, theirs });
-  return conflicts.length > 0 ? undefined : { entry: (await readEntries(store, tree)).get("file") };
+  return conflicts.length > 0 ? undefined : { ...second, before: (await readEntries(store, tree)).get("file") };
 }
 
-/** One edit for each file. What others did to it between two edits goes into its `before`, so an undo keeps that. */
-async function combineEdits(store: Repo, edits: FileEdit[]): Promise<{ changes: PathChange[]; mixed: string[] }> {
-  const combined = new Map<RawPath, PathChange>();
-  const mixed = new Set<string>();
-  for (const { path: file, before, after } of edits) {
-    const earlier = combined.get(toRaw(file));
-    const start =
-      earlier && !isSameVersion(earlier.after, before)
-        ? await takeOut(store, earlier, before)
-        : { entry: (earlier ?? { before }).before };
-    if (!start) mixed.add(file);
-    combined.set(toRaw(file), { path: toRaw(file), before: start ? start.entry : earlier?.before, after });
-  }
-  return {
-    changes: [...combined.values()].filter(({ before, after }) => !isSameVersion(before, after)),
-    mixed: [...mixed],
-  };
-}
-
-async function checkContent(store: Repo, changes: PathChange[]): Promise<void> {
-  const idsOf = ({ before, after }: PathChange): string[] => [before, after].flatMap((entry) => entry?.id ?? []);
-  const sizes = await measureObjects(store, changes.flatMap(idsOf));
-  const lost = changes
-    .filter((change) => !idsOf(change).every((id) => sizes.has(id)))
-    .map((change) => fromRaw(change.path));
+async function checkContent(store: Repo, edits: FileEdit[]): Promise<void> {
+  const sizes = await measureObjects(store, edits.flatMap(listBlobs));
+  const lost = edits.filter((edit) => !listBlobs(edit).every((id) => sizes.has(id))).map((edit) => edit.path);
   if (lost.length > 0) throw new Refusal(`The earlier content of ${listSome(lost, 10)} is gone.`, "unreadable");
   if (sizes.values().reduce((sum, size) => sum + size, 0) > LIMIT_BYTES) {
     throw new Refusal(`The changed files take over ${LIMIT_MB} MB, before and after.`, "over-limit");
   }
 }
 
-/** `edits` are in the order in which they were made. It replaces what was saved under `id`, whose `mixed` files stay so. */
-export async function saveChange(store: Repo, id: string, edits: FileEdit[], record: unknown): Promise<SavedChange> {
-  const [{ changes, mixed }, old] = await Promise.all([combineEdits(store, edits), readSavedChange(store, id)]);
-  await checkContent(store, changes);
-  const { before: from, after: to } = await storeSides(store, undefined, changes);
-  const stored = { from, mixed: [...new Set([...(old?.mixed ?? []), ...mixed])], savedAt: Date.now(), record };
+/** `made` are in the order in which they were made. It replaces what was saved under `id`, whose `mixed` files stay so. */
+export async function saveChange(store: Repo, id: string, made: FileEdit[], record: unknown): Promise<SavedChange> {
+  const mixed = new Set((await readSavedChange(store, id))?.mixed);
+  const byFile = new Map<string, FileEdit>();
+  for (const edit of made) {
+    const earlier = byFile.get(edit.path);
+    const joined = earlier ? await joinEdits(store, earlier, edit) : edit;
+    if (!joined) mixed.add(edit.path);
+    byFile.set(edit.path, joined ?? { ...edit, before: earlier?.before });
+  }
+  const edits = [...byFile.values()].filter(({ before, after }) => !isSameVersion(before, after));
+  await checkContent(store, edits);
+  const [from, to] = await storeEdits(store, edits);
+  const envelope = { version: 1 as const, from, mixed: [...mixed], savedAt: Date.now(), record };
   const parent = await commitTree(store, from, [], "The changed files as they were");
-  const commit = await commitTree(
-    store,
-    to,
-    [parent],
-    `The change of ${id}\n\n${JSON.stringify({ version: 1, ...stored })}`,
-  );
+  const commit = await commitTree(store, to, [parent], `The change of ${id}\n\n${JSON.stringify(envelope)}`);
   await ownObjects(store, [commit]);
   await updateRefs(store, [`update ${raceRef(id, "change")} ${commit}`]);
-  return { id, to, edits: changes.map((change) => ({ ...change, path: fromRaw(change.path) })), ...stored };
+  return { ...envelope, id, to, edits };
 }
 
 /** Undefined if there is none, or it has expired. */
 export async function readSavedChange(store: Repo, id: string): Promise<SavedChange | undefined> {
   const ref = (await readRaceRefs(store, id)).get("change");
   if (!ref) return undefined;
-  const { version: _, ...stored } = parseStored(envelopeSchema, ref.text, `The change of ${id}`);
-  const changes = await listPathChanges(store, stored.from, ref.tree);
-  return { id, to: ref.tree, edits: changes.map((change) => ({ ...change, path: fromRaw(change.path) })), ...stored };
+  const envelope = parseStored(envelopeSchema, ref.text, `The change of ${id}`);
+  const changes = await listPathChanges(store, envelope.from, ref.tree);
+  return { ...envelope, id, to: ref.tree, edits: changes.map(toFileEdit) };
+}
+
+interface MergeOptions extends Pick<ApplyOptions, "authorize"> {
+  /** Takes the change out of the tree. */
+  reverse: boolean;
+  /** Only these of its files, each by its exact path. */
+  files?: string[];
+}
+
+/** Merges a plain fork's change into the user's tree, all or nothing. Later edits stay, and so does the index. */
+export function mergeSavedChange(store: Repo, id: string, options: MergeOptions): Promise<ApplyResult> {
+  const { reverse, files, authorize } = options;
+  const prepare = async (): Promise<Move> => {
+    const saved = await readSavedChange(store, id);
+    if (!saved) throw new Refusal(`No change of ${id} is stored.`, "not-found");
+    const named = files && new Set(files);
+    const edits = saved.edits.filter((edit) => named?.has(edit.path) ?? true);
+    const mixed = saved.mixed.filter((file) => edits.some((edit) => edit.path === file));
+    if (mixed.length > 0) throw new Conflict("it is mixed with edits that others made meanwhile to", mixed.map(toRaw));
+    const [before, after] = await storeEdits(store, edits);
+    const change = { from: reverse ? after : before, to: reverse ? before : after, isPartial: true };
+    return { id, action: reverse ? "undo" : "apply", attempt: 0, kept: [], undone: [], change, leavesNoRecord: true };
+  };
+  return carryOut(store, prepare, authorize);
 }
 
 /** Rolls back an undo that was killed, and deletes the changes that are past `KEEP`. */
 export async function expireChanges(store: Repo): Promise<void> {
-  const stored = [...(await listRaceRefs(store))];
-  if (stored.some(([, refs]) => refs.has("pending"))) await withTreeLock(store, () => recoverTree(store));
-  const dated = stored.map(([id, refs]) => ({ id, at: Math.max(...refs.values().map((ref) => ref.committedAt)) }));
+  const stored = await listRaceRefs(store);
+  await recoverIfPending(store, stored);
+  const dated = [...stored].map(([id, refs]) => ({ id, at: Math.max(...refs.values().map((ref) => ref.committedAt)) }));
   for (const [rank, { id, at }] of dated.sort((a, b) => b.at - a.at).entries()) {
     if (rank >= KEEP.changes || Date.now() - at > KEEP.days * DAY_MS) await deleteRaceRefs(store, id);
   }

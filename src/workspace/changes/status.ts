@@ -4,6 +4,7 @@ import { Refusal } from "../../util/errors.ts";
 import {
   fromRaw,
   isDue,
+  isFileOrLink,
   isWithinAny,
   locate,
   makeInspector,
@@ -12,7 +13,8 @@ import {
   stampOf,
   statIfPresent,
 } from "../files.ts";
-import { gitFields, joinFields } from "../git/run.ts";
+import type { Edit } from "../git/objects.ts";
+import { gitFields, joinFields, withEnv } from "../git/run.ts";
 import { asUser, inStore } from "../git/store.ts";
 import { locateGitDirectory } from "../presence.ts";
 import { findVirtualenvs, LIMIT_BYTES, LIMIT_MB } from "../tree/user-tree.ts";
@@ -23,23 +25,16 @@ const LIMITS = { listingMs: 5000, files: 20_000, repositories: 50 };
 /** Files over this size are left out once they are over `LIMIT_BYTES` together. */
 const LARGE_BYTES = 2 ** 20;
 const SETTINGS = ["core.splitIndex=false", "core.sparseCheckout=false", "core.autocrlf=false", "core.ignoreStat=false"];
-const FLAGS = [
-  "--porcelain",
-  "-z",
-  "--untracked-files=all",
-  "--ignored=matching",
-  "--no-renames",
-  "--ignore-submodules",
-];
+const FLAGS = ["--untracked-files=all", "--ignored=matching", "--no-renames", "--ignore-submodules"];
 const NODE_MODULES = /^(.*\/)?node_modules(?=\/)/;
 
-export interface TreeStatus {
+interface TreeStatus {
   /** Files to read. */
   changed: RawPath[];
   /** Files to take out of the index. */
-  dropped: RawPath[];
+  dropped: Edit[];
   /** Files and folders that stay out of the index: ignored, installed, too large, or in another repository. */
-  unseen: Set<RawPath>;
+  unseen: RawPath[];
   /** The `stampOf` each of those whose changes should still be named. */
   stamps: Map<RawPath, string>;
 }
@@ -62,10 +57,8 @@ async function stampRepository(store: Repo, folder: RawPath, stamps: TreeStatus[
 
 async function findLfsFiles(store: Repo, files: RawPath[]): Promise<Set<RawPath>> {
   if (files.length === 0 || !statIfPresent(path.join(store.commonDirectory, "lfs"))) return new Set();
-  const fields = await gitFields(["check-attr", "-z", "--stdin", "filter"], {
-    cwd: store.root,
-    input: joinFields(files),
-  });
+  const input = joinFields(files);
+  const fields = await gitFields(["check-attr", "-z", "--stdin", "filter"], { cwd: store.root, input });
   return new Set(files.filter((_, at) => fields[at * 3 + 2] === "lfs"));
 }
 
@@ -75,14 +68,14 @@ async function sortFiles(store: Repo, files: RawPath[], status: TreeStatus): Pro
   const [inspect, inLfs] = [makeInspector(store.root), await findLfsFiles(store, files)];
   const leaveOut = (file: RawPath): void => {
     status.stamps.set(file, stampOf(inspect(file)));
-    status.unseen.add(file);
-    status.dropped.push(file);
+    status.unseen.push(file);
+    status.dropped.push([file]);
   };
   const large: RawPath[] = [];
   const bytes = { small: 0, large: 0 };
   for (const file of files) {
     const stats = inspect(file);
-    if (!stats?.isFile() && !stats?.isSymbolicLink()) status.dropped.push(file);
+    if (!isFileOrLink(stats)) status.dropped.push([file]);
     else if (stats.size > LIMIT_BYTES || inLfs.has(file)) leaveOut(file);
     else {
       (stats.size > LARGE_BYTES ? large : status.changed).push(file);
@@ -97,9 +90,9 @@ async function sortFiles(store: Repo, files: RawPath[], status: TreeStatus): Pro
 
 /** Follows the user's ignore rules. Git may refresh `index`. */
 export async function readStatus(store: Repo, index: string): Promise<TreeStatus> {
-  const { cwd, env } = asUser(store);
-  const where = { cwd, env: { ...env, GIT_INDEX_FILE: index, GIT_OPTIONAL_LOCKS: "1" }, timeoutMs: LIMITS.listingMs };
-  const lines = await gitFields([...SETTINGS.flatMap((setting) => ["-c", setting]), "status", ...FLAGS], where);
+  const where = withEnv(asUser(store), { GIT_INDEX_FILE: index, GIT_OPTIONAL_LOCKS: "1" });
+  const args = [...SETTINGS.flatMap((setting) => ["-c", setting]), "status", "--porcelain", "-z", ...FLAGS];
+  const lines = await gitFields(args, { ...where, timeoutMs: LIMITS.listingMs });
   const list = (code: RegExp): RawPath[] => lines.filter((line) => code.test(line)).map((line) => line.slice(3));
   const dropSlash = (entry: RawPath): RawPath => entry.replace(/\/$/, "");
 
@@ -111,7 +104,7 @@ export async function readStatus(store: Repo, index: string): Promise<TreeStatus
   const created = untracked.filter((file) => !isWithinAny(installed, file));
   const repositories = created.filter((entry) => entry.endsWith("/")).map(dropSlash);
   if (repositories.length > LIMITS.repositories) refuseSize(store, `${LIMITS.repositories} repositories inside it`);
-  const unseen = new Set([...list(/^!/).map(dropSlash), ...installed, ...repositories]);
+  const unseen = [...list(/^!/).map(dropSlash), ...installed, ...repositories];
   const status: TreeStatus = { changed: [], dropped: [], unseen, stamps: new Map() };
   await sortFiles(store, [...list(/^.[A-Z]/), ...created.filter((entry) => !entry.endsWith("/"))], status);
   await Promise.all(repositories.map((folder) => stampRepository(store, folder, status.stamps)));

@@ -35,22 +35,22 @@ export async function findConversions(repo: Repo, files: RawPath[]): Promise<Map
   return conversions;
 }
 
-/** The entry that the user's `git add` would make of this content. `committed` is the file's entry in their HEAD. */
-export async function convertEntry(
+/** The version that the user's `git add` would make of this content. `committed` is the file's version in their HEAD. */
+export async function convertVersion(
   repo: Repo,
   file: RawPath,
-  entry: FileVersion,
+  version: FileVersion,
   { conversion, committed }: { conversion?: Conversion; committed?: FileVersion },
 ): Promise<FileVersion> {
-  if (!conversion || !entry.mode.startsWith("100") || entry.id === committed?.id) return entry;
+  if (!conversion || !version.mode.startsWith("100") || version.id === committed?.id) return version;
   const read = async (id: string): Promise<Buffer> => (await runGit(["cat-file", "blob", id], inStore(repo))).stdout;
-  const content = await read(entry.id);
+  const content = await read(version.id);
   if (!conversion.isFiltered) {
-    if (!content.includes("\r\n")) return entry;
+    if (!content.includes("\r\n")) return version;
     // `git add` spares a file that is committed with CRLF. `hash-object` does not look.
     const isSpared = conversion.isAutomatic && committed?.mode.startsWith("100");
-    if (committed && isSpared && (await read(committed.id)).includes("\r\n")) return entry;
+    if (committed && isSpared && (await read(committed.id)).includes("\r\n")) return version;
   }
   const args = ["hash-object", "-w", "--stdin", `--path=${fromRaw(file)}`];
-  return { mode: entry.mode, id: await gitText(args, { ...asUser(repo), input: content }) };
+  return { mode: version.mode, id: await gitText(args, { ...asUser(repo), input: content }) };
 }

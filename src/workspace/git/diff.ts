@@ -9,6 +9,7 @@ export interface FileVersion {
   id: string;
 }
 
+/** A side is absent where there is no such file. */
 export interface PathChange {
   path: RawPath;
   before?: FileVersion;
@@ -17,7 +18,7 @@ export interface PathChange {
 
 const STATUSES: Record<string, FileChange["status"]> = { A: "added", D: "deleted", R: "renamed" };
 
-function toEntry(mode = "", id = ""): FileVersion | undefined {
+function toVersion(mode = "", id = ""): FileVersion | undefined {
   return mode === "000000" ? undefined : { mode, id };
 }
 
@@ -27,7 +28,7 @@ export async function listPathChanges(repo: Repo, from: string, to: string): Pro
   const changes: PathChange[] = [];
   for (let at = 0; at < fields.length; at += 2) {
     const [oldMode, newMode, oldId, newId] = fields[at]?.slice(1).split(" ") ?? [];
-    changes.push({ path: fields[at + 1] ?? "", before: toEntry(oldMode, oldId), after: toEntry(newMode, newId) });
+    changes.push({ path: fields[at + 1] ?? "", before: toVersion(oldMode, oldId), after: toVersion(newMode, newId) });
   }
   return changes;
 }
@@ -66,14 +67,9 @@ export async function readPatch(
   return { text: head.slice(0, head.lastIndexOf("\n") + 1), cut: true };
 }
 
-/** Each renamed file's old path, with its new one. */
-export async function listRenames(
-  repo: Repo,
-  from: string,
-  to: string,
-  percentAlike = 50,
-): Promise<Map<RawPath, RawPath>> {
-  const args = ["diff-tree", "-r", "-z", `-M${percentAlike}%`, "--diff-filter=R", "--name-status", from, to];
+/** Each renamed file's old path, with its new one. `percent` is how alike the two must be. */
+export async function listRenames(repo: Repo, from: string, to: string, percent = 50): Promise<Map<RawPath, RawPath>> {
+  const args = ["diff-tree", "-r", "-z", `-M${percent}%`, "--diff-filter=R", "--name-status", from, to];
   const fields = await gitFields(args, inStore(repo));
   const renames = new Map<RawPath, RawPath>();
   for (let at = 0; at < fields.length; at += 3) renames.set(fields[at + 1] ?? "", fields[at + 2] ?? "");
@@ -81,11 +77,15 @@ export async function listRenames(
 }
 
 /** The lines that a change adds, trimmed, one character a byte. Those past the first 8 MB of its patch are missing. */
-export async function listAddedLines(repo: Repo, from: string, to: string, percentAlike = 50): Promise<Set<string>> {
-  const args = ["diff-tree", "-r", "-p", `-M${percentAlike}%`, "-U0", "--output-indicator-new=>", from, to];
+export async function listAddedLines(repo: Repo, from: string, to: string, percent = 50): Promise<Set<string>> {
+  const args = ["diff-tree", "-r", "-p", `-M${percent}%`, "-U0", "--output-indicator-new=>", from, to];
   const { stdout } = await runGit(args, { ...inStore(repo), maxBytes: 8 * 2 ** 20 });
   const lines = stdout.toString("latin1").split("\n");
   return new Set(lines.filter((line) => line.startsWith(">")).map((line) => line.slice(1).trim()));
+}
+
+export function listBlobs({ before, after }: PathChange): string[] {
+  return [before, after].flatMap((version) => version?.id ?? []);
 }
 
 export function isSameVersion(a: FileVersion | undefined, b: FileVersion | undefined): boolean {

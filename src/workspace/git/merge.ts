@@ -18,19 +18,14 @@ const HUNK_LIMITS = { files: 10, bytesEach: 2000, fileBytes: 2 ** 21, context: 2
 /** Keeps a command line short. */
 const PATHS_AT_ONCE = 200;
 
-interface ConflictHunks {
-  path: string;
-  text: string;
-}
-
 /** The user's files stand in the way of an apply or undo. */
 export class Conflict extends Refusal {
   override name = "Conflict";
   readonly paths: string[];
   /** The conflicting lines of the first few text files. They are not in the message: a file may be protected. */
-  readonly hunks: ConflictHunks[];
+  readonly hunks: { path: string; text: string }[];
 
-  constructor(reason: string, files: Iterable<RawPath>, hunks: ConflictHunks[] = []) {
+  constructor(reason: string, files: Iterable<RawPath>, hunks: Conflict["hunks"] = []) {
     const paths = [...new Set(files)].map(fromRaw);
     super(`Nothing was changed: ${reason} ${listSome(paths, 20)}.`, "conflict");
     this.paths = paths;
@@ -39,11 +34,7 @@ export class Conflict extends Refusal {
 }
 
 /** Each is a tree or a commit. */
-interface Sides {
-  base: string;
-  ours: string;
-  theirs: string;
-}
+type Sides = Record<"base" | "ours" | "theirs", string>;
 
 export interface Merged {
   /** With markers in the text files that conflict. */
@@ -96,15 +87,14 @@ function cutHunks(content: string): string {
 }
 
 export async function describeConflict(repo: Repo, reason: string, { tree, conflicts }: Merged): Promise<Conflict> {
-  const entries = await readEntries(repo, tree);
-  const shown = conflicts.slice(0, HUNK_LIMITS.files).map((file) => ({ file, id: entries.get(file)?.id ?? "" }));
+  const files = await readEntries(repo, tree);
+  const shown = conflicts.slice(0, HUNK_LIMITS.files).map((file) => ({ file, id: files.get(file)?.id ?? "" }));
   const texts = await readTexts(repo, shown.map(({ id }) => id).filter(Boolean), HUNK_LIMITS.fileBytes);
-  const hunks = shown.map(({ file, id }) => ({ path: fromRaw(file), text: cutHunks(texts.get(id) ?? "") }));
-  return new Conflict(
-    reason,
-    conflicts,
-    hunks.filter(({ text }) => text),
-  );
+  const hunks = shown.flatMap(({ file, id }) => {
+    const text = cutHunks(texts.get(id) ?? "");
+    return text ? { path: fromRaw(file), text } : [];
+  });
+  return new Conflict(reason, conflicts, hunks);
 }
 
 /** A child of `onto` with the change merged in. A binary file, or one that a side deleted, conflicts without markers. */

@@ -37,12 +37,10 @@ async function moveRefs(repo: Repo): Promise<void> {
 /** Moves the races of earlier releases into the store. */
 export async function migrateRefs(repo: Repo): Promise<void> {
   if (!mayHaveOldRefs(repo.commonDirectory) || (await listOldRefs(repo)).size === 0) return;
-  await withLock(sharedPath(repo, "migration.lock"), () => moveRefs(repo), { beacons: sharedPath(repo) }).catch(
-    (error: unknown) => {
-      throw new Refusal(
-        `Earlier races could not be moved to ${repo.store}, and are as they were: ${messageOf(error)}`,
-        "failed",
-      );
-    },
-  );
+  try {
+    await withLock(sharedPath(repo, "migration.lock"), () => moveRefs(repo), { beacons: sharedPath(repo) });
+  } catch (error) {
+    const failure = `Earlier races could not be moved to ${repo.store}, and are as they were`;
+    throw new Refusal(`${failure}: ${messageOf(error)}`, "failed");
+  }
 }

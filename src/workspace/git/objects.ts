@@ -1,21 +1,23 @@
 // Reads and makes blobs and trees in the store. Touches none of the user's files.
 import { createHash } from "node:crypto";
-import { rmSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { closeSync, openSync, rmSync } from "node:fs";
 import { promisify } from "node:util";
 import { deflate } from "node:zlib";
 import { isDue, type RawPath, rest, statIfPresent, writeAtomically } from "../files.ts";
 import type { Repo } from "../types.ts";
 import type { FileVersion, PathChange } from "./diff.ts";
 import { listObjectFiles } from "./hold.ts";
-import { type GitOptions, gitFields, gitText, joinFields, runGit } from "./run.ts";
+import { type GitOptions, gitFields, gitText, joinFields, runGit, withEnv } from "./run.ts";
 import { ensureStore, inStore, locateObjects, withScratch } from "./store.ts";
 
 /** A path, and what it should hold: nothing, to delete it. */
-export type Edit = [RawPath, FileVersion | undefined];
+export type Edit = [RawPath, FileVersion?];
 
-export async function readEntries(repo: Repo, tree: string | undefined): Promise<Map<RawPath, FileVersion>> {
-  const entries = new Map<RawPath, FileVersion>();
+/** The files of a tree. */
+export type TreeFiles = Map<RawPath, FileVersion>;
+
+export async function readEntries(repo: Repo, tree: string | undefined): Promise<TreeFiles> {
+  const entries: TreeFiles = new Map();
   for (const line of tree ? await gitFields(["ls-tree", "-r", "-z", tree], inStore(repo)) : []) {
     const tab = line.indexOf("\t");
     const [mode = "", , id = ""] = line.slice(0, tab).split(" ");
@@ -34,8 +36,7 @@ export async function editIndex(repo: Repo, where: GitOptions, edits: Edit[]): P
 /** The tree of `start`, or an empty one, with these edits. A file takes the place of a folder, and the reverse. */
 export async function editTree(repo: Repo, start: string | undefined, edits: Edit[]): Promise<string> {
   return withScratch(repo, async (index) => {
-    const { cwd, env } = inStore(repo);
-    const where = { cwd, env: { ...env, GIT_INDEX_FILE: index } };
+    const where = withEnv(inStore(repo), { GIT_INDEX_FILE: index });
     if (start) await runGit(["read-tree", start], where);
     await editIndex(repo, where, edits);
     // A partial clone lacks the blobs that were never checked out.
@@ -43,30 +44,19 @@ export async function editTree(repo: Repo, start: string | undefined, edits: Edi
   });
 }
 
-/** The trees of `start` with each side of some changes. */
-export async function storeSides(
-  repo: Repo,
-  start: string | undefined,
-  changes: PathChange[],
-): Promise<{ before: string; after: string }> {
-  const store = (side: "before" | "after"): Promise<string> =>
-    editTree(
-      repo,
-      start,
-      changes.map((change): Edit => [change.path, change[side]]),
-    );
-  const [before, after] = await Promise.all([store("before"), store("after")]);
-  return { before, after };
+/** The trees of `start` before and after some changes. */
+export function storeSides(repo: Repo, start: string | undefined, changes: PathChange[]): Promise<[string, string]> {
+  const before = changes.map((change): Edit => [change.path, change.before]);
+  const after = changes.map((change): Edit => [change.path, change.after]);
+  return Promise.all([editTree(repo, start, before), editTree(repo, start, after)]);
 }
 
 /** The size of each object that can be read. */
 export async function measureObjects(repo: Repo, ids: string[]): Promise<Map<string, number>> {
   if (ids.length === 0) return new Map();
   const input = `${[...new Set(ids)].join("\n")}\n`;
-  const lines = await gitText(["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"], {
-    ...inStore(repo),
-    input,
-  });
+  const args = ["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"];
+  const lines = await gitText(args, { ...inStore(repo), input });
   return new Map([...lines.matchAll(/^(\w+) (\d+)$/gm)].map(([, id = "", size]) => [id, Number(size)]));
 }
 
@@ -119,22 +109,18 @@ export async function removeEmptyObjects(repo: Repo): Promise<boolean> {
 
 /** Copies what `revisions` reach, such as a commit and "^" before its parent, from one repository to another. */
 export async function copyObjects(repo: Repo, revisions: string[], from: GitOptions, to: GitOptions): Promise<void> {
+  const flags = ["-q", "--revs", "--missing=allow-promisor", "--window=0", "--stdout"];
   return withScratch(repo, async (pack) => {
-    const runWith = async (mode: "w" | "r", run: (descriptor: number) => Promise<unknown>): Promise<void> => {
-      const file = await open(pack, mode);
-      await run(file.fd).finally(() => file.close());
-    };
-    const flags = ["-q", "--revs", "--missing=allow-promisor", "--window=0", "--stdout"];
-    await runWith("w", (output) =>
-      runGit(["pack-objects", ...flags], { ...from, input: `${revisions.join("\n")}\n`, output }),
-    );
-    await runWith("r", (input) => runGit(["unpack-objects", "-q"], { ...to, input }));
+    const output = openSync(pack, "w");
+    const packing = runGit(["pack-objects", ...flags], { ...from, input: `${revisions.join("\n")}\n`, output });
+    await packing.finally(() => closeSync(output));
+    const input = openSync(pack, "r");
+    await runGit(["unpack-objects", "-q"], { ...to, input }).finally(() => closeSync(input));
   });
 }
 
 /** Gives the store a copy of its own of all that `ids` reach. For a few files, that is cheaper than `holdObjects`. */
 export async function ownObjects(repo: Repo, ids: string[]): Promise<void> {
-  const { cwd, env } = inStore(repo);
-  const alone = { cwd, env: { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES: "" } };
-  if (ids.length > 0) await copyObjects(repo, ids, { cwd, env }, alone);
+  const alone = withEnv(inStore(repo), { GIT_ALTERNATE_OBJECT_DIRECTORIES: "" });
+  if (ids.length > 0) await copyObjects(repo, ids, inStore(repo), alone);
 }

@@ -26,12 +26,14 @@ export interface StoredRef {
   tree: string;
   /** 0 for a blob. */
   committedAt: number;
-  /** Why it cannot be read. */
-  damage?: string;
+  /** Its file is torn, or its object is empty or missing. */
+  isDamaged?: boolean;
 }
 
 /** By name within the race: "base", "record", "1"… */
 export type RaceRefs = Map<string, StoredRef>;
+
+const DAMAGED: StoredRef = { id: "", tree: "", text: "", committedAt: 0, isDamaged: true };
 
 export function isRaceId(id: string): boolean {
   return /^[\w-]{1,100}$/.test(id);
@@ -42,10 +44,13 @@ export function raceRef(raceId: string, name: string | number): string {
   return `${NAMESPACE}/${raceId}/${name}`;
 }
 
+/** Gives none if one of their objects cannot be read. */
 async function readRefs(repo: Repo, pattern: string): Promise<[string, StoredRef][]> {
   const text = "%(if:equals=blob)%(objecttype)%(then)%(raw)%(else)%(contents:body)%(end)";
   const format = `--format=%(refname)%00%(objectname)%00%(tree)%00%(committerdate:unix)%00${text}%00`;
-  const output = await gitText(["for-each-ref", format, pattern], inStore(repo));
+  const output = await gitText(["for-each-ref", format, pattern], inStore(repo)).catch((error: unknown) =>
+    isDamage(error) ? "" : Promise.reject(error),
+  );
   return (output ? output.split("\0\n") : []).map((line) => {
     const [ref = "", id = "", tree = "", seconds = "", text = ""] = line.split("\0");
     return [ref, { id, tree, text, committedAt: Number(seconds) * 1000 }];
@@ -65,21 +70,12 @@ export function listRefNames(gitDirectory: string): string[] {
 export async function listRaceRefs(repo: Repo, raceId?: string): Promise<Map<string, RaceRefs>> {
   const prefix = raceId === undefined ? `${NAMESPACE}/` : raceRef(raceId, "");
   const listNamed = (): string[] => listRefNames(repo.store).filter((ref) => ref.startsWith(prefix));
-  const read = (pattern: string): Promise<[string, StoredRef][]> =>
-    readRefs(repo, pattern).catch((error: unknown) => (isDamage(error) ? [] : Promise.reject(error)));
   const names = listNamed();
-  const refs = new Map(names.length > 0 ? await read(prefix) : []);
-  // One unreadable object fails a whole listing.
+  const refs = new Map(names.length > 0 ? await readRefs(repo, prefix) : []);
   for (const ref of names.filter((name) => !refs.has(name))) {
-    const damaged = {
-      id: "",
-      tree: "",
-      text: "",
-      committedAt: 0,
-      damage: `${ref} is torn, or its object is empty or missing`,
-    };
-    const [[, stored] = [ref, damaged]] = await read(ref);
-    if (!stored.damage || listNamed().includes(ref)) refs.set(ref, stored);
+    const [found] = await readRefs(repo, ref);
+    // It may only have been deleted meanwhile.
+    if (found || listNamed().includes(ref)) refs.set(ref, found?.[1] ?? DAMAGED);
   }
   const races = new Map<string, RaceRefs>();
   for (const [ref, stored] of refs) {
@@ -117,12 +113,8 @@ export function updateRefs(repo: Repo, instructions: string[]): Promise<void> {
 export async function deleteRaceRefs(repo: Repo, raceId: string): Promise<void> {
   rmSync(path.join(repo.store, raceRef(raceId, "")), { recursive: true, force: true });
   // We never pack refs, but the user's own git may have been run in the store.
-  const packed = [...(await readRaceRefs(repo, raceId)).keys()];
-  if (packed.length === 0) return;
-  await updateRefs(
-    repo,
-    packed.map((name) => `delete ${raceRef(raceId, name)}`),
-  );
+  const packed = [...(await readRaceRefs(repo, raceId)).keys()].map((name) => `delete ${raceRef(raceId, name)}`);
+  if (packed.length > 0) await updateRefs(repo, packed);
 }
 
 async function removeOnceStale(lock: string): Promise<void> {

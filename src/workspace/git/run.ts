@@ -44,6 +44,10 @@ function inheritEnvironment(): NodeJS.ProcessEnv {
   );
 }
 
+export function withEnv(where: GitOptions, env: Record<string, string>): GitOptions {
+  return { ...where, env: { ...where.env, ...env } };
+}
+
 export async function runGit(args: string[], options: GitOptions): Promise<GitResult> {
   const { stdout, stderr, status, stoppedBy } = await runProgram("git", [...SETTINGS, ...args], {
     ...options,

@@ -6,7 +6,7 @@ import path from "node:path";
 import { Refusal } from "../../util/errors.ts";
 import { DAY_MS, readIfPresent, removeTree, writeAtomically } from "../files.ts";
 import type { Repo } from "../types.ts";
-import { type GitOptions, gitText } from "./run.ts";
+import { type GitOptions, gitText, withEnv } from "./run.ts";
 
 /** In `info/attributes`, this outranks every `.gitattributes`. */
 export const NO_CONVERSION = "* -text !eol !filter !ident !working-tree-encoding\n";
@@ -128,21 +128,16 @@ export function checkObjectId(id: string): string {
   return id;
 }
 
-function writeCommit(where: GitOptions, tree: string, parents: string[], message: string): Promise<string> {
+/** `tree` may be a commit, which stands for its tree. */
+export function commitTree(repo: Repo, tree: string, parents: string[], message: string, date = ""): Promise<string> {
+  const where = withEnv(inStore(repo), date ? { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date } : {});
   const flags = [...new Set(parents)].flatMap((parent) => ["-p", parent]);
   return gitText(["commit-tree", ...flags, `${tree}^{tree}`], { ...where, input: `${message}\n` });
 }
 
-/** `tree` may be a commit, which stands for its tree. */
-export function commitTree(repo: Repo, tree: string, parents: string[], message: string): Promise<string> {
-  return writeCommit(inStore(repo), tree, parents, message);
-}
-
 /** The same at a fixed date, so that equal arguments give one commit. */
 export function deriveCommit(repo: Repo, tree: string, parents: string[], message: string): Promise<string> {
-  const { cwd, env } = inStore(repo);
-  const date = "2000-01-01T00:00:00Z";
-  return writeCommit({ cwd, env: { ...env, GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date } }, tree, parents, message);
+  return commitTree(repo, tree, parents, message, "2000-01-01T00:00:00Z");
 }
 
 export async function treeOf(repo: Repo, commit: string): Promise<string> {

@@ -79,17 +79,13 @@ function findFilters(repo: Repo, files: Set<RawPath>): string[] {
 }
 
 /** The paths at which the user's tree now differs from a snapshot. Give it the options that the snapshot had. */
-export async function listChangesSince(
-  repo: Repo,
-  commit: string,
-  { isProtected }: SnapshotOptions = {},
-): Promise<string[]> {
+export async function listChangesSince(repo: Repo, commit: string, options: SnapshotOptions = {}): Promise<string[]> {
   const known = await readEntries(repo, checkObjectId(commit));
-  const { tree } = await captureUserTree(repo, { known, head: commit, isProtected });
+  const { tree } = await captureUserTree(repo, { ...options, known, head: commit });
   return (await listPathChanges(repo, commit, tree)).map((change) => fromRaw(change.path));
 }
 
-export interface Origin {
+interface Origin {
   /** The user's tree as it was. */
   snapshot: string;
   /** Their HEAD then, which is `snapshot` itself if all was committed. Undefined before the first commit. */

@@ -1,7 +1,16 @@
 import { copyFile, rename, rm, stat, utimes } from "node:fs/promises";
-import { isDue, isMissing, listParents, makeInspector, type RawPath, rest } from "../files.ts";
-import type { FileVersion } from "../git/diff.ts";
-import { type Edit, editIndex } from "../git/objects.ts";
+import {
+  isDue,
+  isFileOrLink,
+  isMissing,
+  listParents,
+  makeInspector,
+  type RawPath,
+  rest,
+  stampOf,
+  statIfPresent,
+} from "../files.ts";
+import { type Edit, editIndex, type TreeFiles } from "../git/objects.ts";
 import { GitError, type GitOptions, gitFields, gitText, joinFields, runGit } from "../git/run.ts";
 import { ignoreFlags, inStore, withScratch } from "../git/store.ts";
 import type { Repo } from "../types.ts";
@@ -63,66 +72,73 @@ export async function copyIndex(from: string, to: string): Promise<void> {
   }
 }
 
-export interface CaptureRequest extends Pick<Listing, "files" | "gitlinks"> {
+/** Runs `work` on a copy of an index of ours, since captures may overlap, and keeps the copy if it has changed. */
+export function withCachedIndex<T>(repo: Repo, cache: string, work: (index: string) => Promise<T>): Promise<T> {
+  return withScratch(repo, async (index) => {
+    await copyIndex(cache, index);
+    const copied = stampOf(statIfPresent(index));
+    const result = await work(index);
+    // A cache that cannot be replaced, as from another file system, only costs time.
+    if (stampOf(statIfPresent(index)) !== copied) await rename(index, cache).catch(() => {});
+    return result;
+  });
+}
+
+/** Stores files as they are on disk, and enters them in the index. `settings` are `-c` flags. */
+export async function addToIndex(where: GitOptions, files: RawPath[], settings: string[] = []): Promise<void> {
+  const args = [...settings, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+  if (files.length > 0) await runGit(args, { ...where, input: joinFields(files) });
+}
+
+interface CaptureRequest extends Pick<Listing, "files" | "gitlinks"> {
   root: string;
   /** An index of our own that spares hashing unchanged files. The user's describes converted content. */
   cache?: string;
   /** What to store in place of what is on disk. */
-  pinned?: Map<RawPath, FileVersion>;
+  pinned?: TreeFiles;
   isTooLarge?: (file: RawPath, bytes: number) => boolean;
 }
 
-export interface Capture {
+interface Capture {
   tree: string;
   tooLarge: RawPath[];
 }
 
 /** Stores the listed files, exactly as they are on disk, as a tree in the store. */
-export async function captureTree(repo: Repo, request: CaptureRequest): Promise<Capture> {
-  return withScratch(repo, async (index) => {
-    if (request.cache) await copyIndex(request.cache, index);
-    const capture = await fillIndex(repo, request, index).catch(async (error) => {
+export function captureTree(repo: Repo, request: CaptureRequest): Promise<Capture> {
+  const fill = (index: string): Promise<Capture> =>
+    fillIndex(repo, request, index).catch(async (error) => {
       if (!(error instanceof GitError)) throw error;
       // The cache may be damaged, or name objects that have since been pruned.
       await rm(index, { force: true });
       return fillIndex(repo, request, index);
     });
-    // A cache that cannot be replaced, as from another file system, only costs time.
-    if (request.cache) await rename(index, request.cache).catch(() => {});
-    return capture;
-  });
+  return request.cache ? withCachedIndex(repo, request.cache, fill) : withScratch(repo, fill);
 }
 
 async function fillIndex(repo: Repo, request: CaptureRequest, index: string): Promise<Capture> {
-  const where = inStore(repo, { root: request.root, index });
+  const { root, gitlinks, pinned = new Map() } = request;
+  const where = inStore(repo, { root, index });
   const [cached, touched] = await Promise.all([
     gitFields(["ls-files", "-z"], where).then((files) => new Set(files)),
     gitFields(["diff-files", "-z", "--name-only", "--ignore-submodules"], where).then((files) => new Set(files)),
   ]);
-  const inspect = makeInspector(request.root);
-  const { pinned = new Map<RawPath, FileVersion>() } = request;
-  const spelled = repo.fileSystem.ignoreCase ? await spellAsOnDisk(request.root, request.files) : request.files;
+  const inspect = makeInspector(root);
+  const spelled = repo.fileSystem.ignoreCase ? await spellAsOnDisk(root, request.files) : request.files;
   const files = pinned.size > 0 ? new Set([...spelled].filter((file) => !pinned.has(file))) : spelled;
-  const dropped = [...cached].filter((file) => !files.has(file));
+  // Dropping a touched file first keeps git from trusting its stat data a second time.
+  const dropped = [...cached].filter((file) => !files.has(file) || touched.has(file)).map((file): Edit => [file]);
   const added: RawPath[] = [];
   const tooLarge: RawPath[] = [];
   for (const file of files) {
     if (cached.has(file) && !touched.has(file)) continue;
     const stats = inspect(file);
-    // Dropping first keeps git from trusting its stat data a second time.
-    if (cached.has(file)) dropped.push(file);
     if (stats?.isFile() && request.isTooLarge?.(file, stats.size)) tooLarge.push(file);
-    else if (stats?.isFile() || stats?.isSymbolicLink()) added.push(file);
+    else if (isFileOrLink(stats)) added.push(file);
     if (isDue()) await rest();
   }
-  await editIndex(repo, where, [
-    ...dropped.map((file): Edit => [file, undefined]),
-    ...[...request.gitlinks].map(([file, id]): Edit => [file, { mode: GITLINK, id }]),
-    ...pinned,
-  ]);
-  if (added.length > 0) {
-    const flags = ["--add", "--remove", "--replace", "-z", "--stdin"];
-    await runGit(["update-index", ...flags], { ...where, input: joinFields(added) });
-  }
+  const submodules = [...gitlinks].map(([file, id]): Edit => [file, { mode: GITLINK, id }]);
+  await editIndex(repo, where, [...dropped, ...submodules, ...pinned]);
+  await addToIndex(where, added);
   return { tree: await gitText(["write-tree"], where), tooLarge };
 }

@@ -1,10 +1,9 @@
 // Reads the user's files into git objects, within the limits, and as their settings say that git should see them.
-
 import { readFileSync, readlinkSync } from "node:fs";
 import path from "node:path";
-import { fromRaw, isDue, isWithinAny, locate, makeInspector, type RawPath, rest } from "../files.ts";
-import type { FileVersion } from "../git/diff.ts";
-import { type Edit, editTree, encodeBlob, measureObjects, readEntries } from "../git/objects.ts";
+import { tryOr } from "../../util/try-or.ts";
+import { fromRaw, isDue, isFileOrLink, isWithinAny, locate, makeInspector, type RawPath, rest } from "../files.ts";
+import { type Edit, editTree, encodeBlob, measureObjects, readEntries, type TreeFiles } from "../git/objects.ts";
 import { gitFields } from "../git/run.ts";
 import { asUser, privatePath } from "../git/store.ts";
 import type { Repo, SnapshotOptions } from "../types.ts";
@@ -16,8 +15,6 @@ export const LIMIT_BYTES = LIMIT_MB * 2 ** 20;
 /** A conflict shows the lines of files up to this size. */
 const SMALL_BYTES = 2 ** 21;
 export const LINK = "120000";
-
-type Entries = Map<RawPath, FileVersion>;
 
 export interface UserTree {
   tree: string;
@@ -33,7 +30,7 @@ export function cachePath(repo: Repo): string {
 }
 
 /** The largest go first. `known` files always stay, so that a later capture leaves out the same ones. */
-async function findOverTotal(repo: Repo, untracked: Iterable<RawPath>, known: Entries): Promise<Map<RawPath, number>> {
+async function findOverTotal(repo: Repo, { untracked }: Listing, known: TreeFiles): Promise<Map<RawPath, number>> {
   const inspect = makeInspector(repo.root);
   const sizes: [RawPath, number][] = [];
   let total = 0;
@@ -61,52 +58,41 @@ export function trustMode({ fileSystem }: Repo, onDisk: string, recorded: string
   return recorded === "100755" ? recorded : "100644";
 }
 
-async function correctModes(
-  repo: Repo,
-  tree: string,
-  recorded: (file: RawPath) => string | undefined,
-): Promise<string> {
+async function correctModes(repo: Repo, tree: string, { modes }: Listing, known: TreeFiles): Promise<string> {
   if (repo.fileSystem.fileMode && repo.fileSystem.symlinks) return tree;
-  const edits = [...(await readEntries(repo, tree))].flatMap(([file, entry]): Edit[] => {
-    const mode = trustMode(repo, entry.mode, recorded(file));
-    return mode === entry.mode ? [] : [[file, { mode, id: entry.id }]];
+  const edits = [...(await readEntries(repo, tree))].flatMap(([file, { mode: onDisk, id }]): Edit[] => {
+    const mode = trustMode(repo, onDisk, known.get(file)?.mode ?? modes.get(file));
+    return mode === onDisk ? [] : [[file, { mode, id }]];
   });
   return edits.length > 0 ? editTree(repo, tree, edits) : tree;
 }
 
-/** Compares without git, which would store what it hashes or convert it. */
-function holds(repo: Repo, file: RawPath, isLink: boolean, { id }: FileVersion): boolean {
-  try {
-    const content = isLink ? readlinkSync(locate(repo.root, file), "buffer") : readFileSync(locate(repo.root, file));
-    return encodeBlob(repo, content).id === id;
-  } catch {
-    return false;
-  }
+/** Not by git, which would store what it hashes or convert it. */
+function hashFile(repo: Repo, file: RawPath, isLink: boolean): string | undefined {
+  const target = locate(repo.root, file);
+  return tryOr(undefined, () => encodeBlob(repo, isLink ? readlinkSync(target, "buffer") : readFileSync(target)).id);
 }
 
 /** Takes the protected files off the listing. A committed one is pinned to its committed version. */
 async function withhold(
   repo: Repo,
   { files }: Listing,
-  head: string | undefined,
-  isProtected: SnapshotOptions["isProtected"],
-): Promise<{ pinned: Entries; withheld: RawPath[] }> {
-  const found: RawPath[] = [];
-  for (const file of isProtected ? files : []) {
-    if (isProtected?.(fromRaw(file))) found.push(file);
-    if (isDue()) await rest();
-  }
-  const committed = await readEntries(repo, found.length > 0 ? head : undefined);
+  { head, isProtected }: UserTreeOptions,
+): Promise<{ pinned: TreeFiles; withheld: RawPath[] }> {
   const inspect = makeInspector(repo.root);
-  const pinned: Entries = new Map();
+  const pinned: TreeFiles = new Map();
   const withheld: RawPath[] = [];
-  for (const file of found) {
-    const [stats, entry] = [inspect(file), committed.get(file)];
-    if (!stats?.isFile() && !stats?.isSymbolicLink()) continue;
-    files.delete(file);
-    if (entry) pinned.set(file, entry);
-    if (!entry || stats.size > LIMIT_BYTES || !holds(repo, file, stats.isSymbolicLink(), entry)) withheld.push(file);
+  let committed: TreeFiles | undefined;
+  for (const file of isProtected ? files : []) {
     if (isDue()) await rest();
+    const stats = isProtected?.(fromRaw(file)) ? inspect(file) : undefined;
+    if (!isFileOrLink(stats)) continue;
+    files.delete(file);
+    committed ??= await readEntries(repo, await head);
+    const version = committed.get(file);
+    if (version) pinned.set(file, version);
+    const isSame = version && stats.size <= LIMIT_BYTES && hashFile(repo, file, stats.isSymbolicLink()) === version.id;
+    if (!isSame) withheld.push(file);
   }
   return { pinned, withheld };
 }
@@ -128,19 +114,17 @@ function dropVirtualenvs({ files, untracked }: Listing): void {
 
 interface UserTreeOptions extends SnapshotOptions {
   /** Files that count even if they have since become ignored or too large. */
-  known?: Entries;
+  known?: TreeFiles;
   /** Has the versions that stand in for protected files. */
   head?: Promise<string | undefined> | string;
 }
 
 /** The user's whole tree as it is now. */
-export async function captureUserTree(
-  repo: Repo,
-  { known = new Map(), head, isProtected }: UserTreeOptions,
-): Promise<UserTree> {
+export async function captureUserTree(repo: Repo, options: UserTreeOptions): Promise<UserTree> {
+  const known: TreeFiles = options.known ?? new Map();
   const listing = await listWorkingFiles(repo, { cwd: repo.root });
   dropVirtualenvs(listing);
-  const over = await findOverTotal(repo, listing.untracked, known);
+  const over = await findOverTotal(repo, listing, known);
   for (const file of over.keys()) listing.files.delete(file);
   for (const [file, { mode }] of known) if (mode !== GITLINK) listing.files.add(file);
   const inspect = makeInspector(repo.root);
@@ -149,7 +133,7 @@ export async function captureUserTree(
     listing.gitlinks.delete(folder);
     listing.files.add(folder);
   }
-  const { pinned, withheld } = await withhold(repo, listing, await head, isProtected);
+  const { pinned, withheld } = await withhold(repo, listing, options);
   const { tree, tooLarge } = await captureTree(repo, {
     ...listing,
     pinned,
@@ -159,7 +143,7 @@ export async function captureUserTree(
   });
   const isHuge = (file: RawPath): boolean => (over.get(file) ?? 0) > LIMIT_BYTES;
   return {
-    tree: await correctModes(repo, tree, (file) => known.get(file)?.mode ?? listing.modes.get(file)),
+    tree: await correctModes(repo, tree, listing, known),
     listing,
     tooLarge: [...[...over.keys()].filter(isHuge), ...tooLarge],
     overTotal: [...over.keys()].filter((file) => !isHuge(file)),
@@ -167,21 +151,19 @@ export async function captureUserTree(
   };
 }
 
-/** Only these files as they are now. One of the `incoming` is read only if it is small, or may equal its entry. */
-export async function captureFiles(repo: Repo, known: Entries, incoming: Entries = new Map()): Promise<Entries> {
+/** Only these files as they are now. One of the `incoming` is read only if it is small, or may equal its version. */
+export async function captureFiles(repo: Repo, known: TreeFiles, incoming: TreeFiles = new Map()): Promise<TreeFiles> {
   const inspect = makeInspector(repo.root);
   const large = [...incoming].filter(([file]) => (inspect(file)?.size ?? 0) > SMALL_BYTES);
-  const sizes = await measureObjects(
-    repo,
-    large.map(([, { id }]) => id),
-  );
+  const ids = large.map(([, { id }]) => id);
+  const sizes = await measureObjects(repo, ids);
   const files = new Set([...known.keys(), ...incoming.keys()]);
   for (const [file, { id }] of large) if (sizes.get(id) !== inspect(file)?.size) files.delete(file);
   const { tree } = await captureTree(repo, { root: repo.root, files, gitlinks: new Map() });
-  const entries = await readEntries(repo, tree);
-  for (const [file, entry] of entries)
-    entry.mode = trustMode(repo, entry.mode, (known.get(file) ?? incoming.get(file))?.mode);
-  return entries;
+  const present = await readEntries(repo, tree);
+  for (const [file, version] of present)
+    version.mode = trustMode(repo, version.mode, (known.get(file) ?? incoming.get(file))?.mode);
+  return present;
 }
 
 /** Those of `files` that git tracks, and that a sparse checkout leaves off the disk. The user has not deleted them. */
