@@ -88,7 +88,7 @@ export interface ToolStart extends ToolEnd {
   readonly cwd?: string;
   /** Set when the call starts a subagent. `resumes` is the session it would reuse. */
   delegation?: { resumes?: string };
-  /** The call would move a session to another folder, or leave work running after the turn. */
+  /** The call would move a session to another directory, or leave work running after the turn. */
   escapes?: boolean;
   /** Passes each file or folder argument through `change`. */
   rewritePaths(change: (file: string) => string): void;
@@ -101,9 +101,9 @@ export interface Extension {
   agents: AgentSpec[];
   /** Permissions that ask unless the user's config says otherwise. */
   asksByDefault: string[];
-  /** This directory is an attempt's, whose work git already keeps: the host need not snapshot it. */
+  /** This directory is an attempt's worktree, whose work git already keeps: the host need not snapshot it. */
   isAttemptFolder: boolean;
-  /** In an attempt's folder: the program to run in place of `shell`, the one that the host would use. */
+  /** In a worktree: the program to run in place of `shell`, the one that the host would use. */
   wrapShell?(shell: string | undefined): string | undefined;
   onEvent(event: HostEvent): void;
   /** Awaited before any user message is stored. Returns hidden text to add to it, or throws to refuse it. */

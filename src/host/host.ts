@@ -29,7 +29,7 @@ export interface SpawnRequest {
   /** Goes before the session's own messages in every request, until it compacts. */
   inherit?: { from: Caller; context: LiveContext };
   /**
-   * Children of one parent, agent and model that have any value here send the same system prompt and cache key, whatever their folders.
+   * Children of one parent, agent and model that have any value here send the same system prompt and cache key, wherever they are.
    * That prompt names the parent's directory, so a session elsewhere must be told its own. `inherit` implies a group.
    */
   cacheGroup?: string;
@@ -106,7 +106,7 @@ export interface Host {
   /** Why `transcript` lacks some of the session's history, if it does. */
   transcriptGap(sessionID: string): Promise<string | undefined>;
 
-  /** Starts the host's instance for an attempt's folder, so that a later spawn and first request there are quick. */
+  /** Starts the host's instance for a worktree, so that a later spawn and first request there are quick. */
   warm(directory: string): Promise<void>;
   /** Rejects if the plugin does not run in the request's directory, where nothing would watch the session. */
   spawn(request: SpawnRequest): Promise<SessionInfo>;

@@ -40,8 +40,9 @@ export class AdapterState<AskDetails = object> extends SharedState {
   /** By session: the time until which nothing may be posted, and a count of the turns begun and undos ended. */
   readonly holds = new RecentMap<string, number>(500);
   readonly changes = new RecentMap<string, number>(500);
-  /** By session: its directory while it is in a turn, and its first undone message, by which 1.x tells of an undo. */
+  /** The directory of each session that is in a turn. */
   readonly busy = new Map<string, string>();
+  /** By session: the first undone message. Only 1.x reads it, as it has no event for an undo. */
   readonly reverts = new RecentMap<string, string>(500);
   /** Each open ask. Only the instance that made one can answer it. */
   readonly asks = new RecentMap<string, AskDetails & { callID?: string }>(500);

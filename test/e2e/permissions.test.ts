@@ -6,6 +6,7 @@ import { field, HOST, startOpenCode } from "../support/opencode.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 const oc = useOpenCode({
+  snapshots: false,
   files: {
     ".env": "PLAIN=visible-only-if-read\n",
     "private/plan.txt": "hidden-plan\n",

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { redactMessages } from "../../src/host/v1/redact.ts";
+import { redactMessages } from "../../src/host/v1/inherit.ts";
 
 const everyWord = { redact: async (value: unknown) => JSON.parse(JSON.stringify(value).replaceAll("SECRET", "***")) };
 const thought = (text: string) => ({ type: "reasoning", text, metadata: { anthropic: { signature: "SECRET" } } });

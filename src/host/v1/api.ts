@@ -1,8 +1,7 @@
 import type { OpencodeClient, Session } from "@opencode-ai/sdk/v2/client";
 import manifest from "../../../package.json" with { type: "json" };
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { METADATA_KEY } from "../marks.ts";
-import { toModelRef, toUsage } from "../models.ts";
+import { describeSession } from "../sessions.ts";
 import type { SessionInfo } from "../types.ts";
 
 /** Loads the client on first use, to keep it out of OpenCode's start. */
@@ -35,18 +34,4 @@ export async function assertSupported(connection: Connection): Promise<void> {
   );
 }
 
-export function toSessionInfo(session: Session): SessionInfo {
-  const { id, parentID, title, directory, agent, model } = session;
-  return {
-    id,
-    parentID,
-    title,
-    directory,
-    agent,
-    model: model && toModelRef(model),
-    rules: session.permission ?? [],
-    usage: toUsage(session),
-    stored: session.metadata?.[METADATA_KEY],
-    revertedFrom: session.revert?.messageID,
-  };
-}
+export const toSessionInfo = (raw: Session): SessionInfo => describeSession(raw, raw.directory, raw.permission ?? []);

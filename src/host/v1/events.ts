@@ -1,7 +1,7 @@
 import type { AssistantMessage, Event, Part, Session, SessionStatus, ToolPart } from "@opencode-ai/sdk/v2/client";
 import { classifyFailure } from "../failures.ts";
 import { METADATA_KEY } from "../marks.ts";
-import { toUsage } from "../models.ts";
+import { toUsage } from "../sessions.ts";
 import { eventsOfCall } from "../tool-calls.ts";
 import type { HostEvent, ModelRef } from "../types.ts";
 import { unwrapIfFound } from "./api.ts";

@@ -1,13 +1,15 @@
 import path from "node:path";
 import type { PluginInput } from "@opencode-ai/plugin";
 import type { Agent, Model } from "@opencode-ai/sdk/v2/client";
+import { SharedJobs } from "../../util/queue.ts";
 import { stripControls } from "../../util/text.ts";
 import { type Host, MOST_SESSIONS, type SpawnRequest } from "../host.ts";
 import { metadataOfChild } from "../inheritance.ts";
 import { sourceOf, withFields } from "../marks.ts";
-import { modelName, toRawModel } from "../models.ts";
+import { modelName } from "../models.ts";
 import { notLoaded } from "../refusals.ts";
 import type { Rule } from "../rules.ts";
+import { toRawModel } from "../sessions.ts";
 import type { AgentInfo, ModelInfo, Notice, SessionInfo } from "../types.ts";
 import { assertSupported, toSessionInfo, unwrap, unwrapIfFound } from "./api.ts";
 import { replyTo, showAsk } from "./ask.ts";
@@ -19,7 +21,7 @@ import { deliverOnce, showInChat } from "./posts.ts";
 import { listeningUrl } from "./private.ts";
 import type { Adapter } from "./state.ts";
 import { followTurn, runTurn } from "./turns.ts";
-import { lendTools } from "./worktree-tools.ts";
+import { lendTools } from "./worktrees.ts";
 
 const PRESENCE_TIMEOUT_MS = 700;
 const MAX_OUTPUT_TOKENS = 32_000;
@@ -77,6 +79,10 @@ export function createHost(input: PluginInput, adapter: Adapter): Host {
   let supported: Promise<void> | undefined;
   // Agents are fixed for the life of an instance.
   let agents: AgentInfo[] | undefined;
+  // Forks that end together each ask whether a terminal is there.
+  const pings = new SharedJobs<boolean>();
+  const isPresent = async (): Promise<boolean> =>
+    !oneShot && !inEditor && pings.run("ping", () => ui.isPresent(PRESENCE_TIMEOUT_MS));
 
   async function toast({ message, level, title = "boomerang", durationMs }: Notice, sessionID?: string): Promise<void> {
     const text = stripControls(message);
@@ -162,10 +168,9 @@ export function createHost(input: PluginInput, adapter: Adapter): Host {
     async reply(sessionID, notice) {
       // A toast does not scroll, and may be taller than the terminal.
       const plain = { ...notice, message: stripControls(notice.message) };
-      if (isLong(notice) && (await host.ui.isPresent()))
-        return ui.emit({ type: "reply", source: sessionID, notice: plain });
+      if (isLong(notice) && (await isPresent())) return ui.emit({ type: "reply", source: sessionID, notice: plain });
       await toast(notice, sessionID);
-      if (oneShot || inEditor || state.busy.has(sessionID) || (await host.ui.isPresent())) return;
+      if (oneShot || inEditor || state.busy.has(sessionID) || (await isPresent())) return;
       // Clients other than the terminal may show no toasts.
       await showInChat(adapter, sessionID, notice.message);
     },
@@ -176,11 +181,11 @@ export function createHost(input: PluginInput, adapter: Adapter): Host {
         await showInChat(adapter, sessionID, `This chat carries on with ${modelName(session.model)}.`);
       const source = sourceOf(session?.stored);
       // The host's own way moves every attached terminal, whichever chat it shows.
-      if (source && (await host.ui.isPresent())) ui.emit({ type: "open", source, id: sessionID });
+      if (source && (await isPresent())) ui.emit({ type: "open", source, id: sessionID });
       else await unwrap((await connection()).tui.selectSession({ sessionID }));
     },
     terminal: inEditor ? undefined : { serverUrl: () => listeningUrl(input), plugins: () => adapter.config.plugins },
-    ui: { emit: ui.emit, isPresent: async () => !oneShot && !inEditor && ui.isPresent(PRESENCE_TIMEOUT_MS) },
+    ui: { emit: ui.emit, isPresent },
   };
   return host;
 }

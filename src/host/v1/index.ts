@@ -16,7 +16,7 @@ import { beginCommand, preparePrompt } from "./prompts.ts";
 import { type Adapter, V1State } from "./state.ts";
 import { toToolDefinition } from "./tools.ts";
 import { createUiLink } from "./ui-link.ts";
-import { limitServers, matchChatTools } from "./worktree-tools.ts";
+import { limitServers, matchChatTools } from "./worktrees.ts";
 
 function wireHooks(input: PluginInput, options: unknown, create: CreateExtension, shared: SharedState): Hooks {
   transportOf(input);

@@ -1,6 +1,8 @@
 // Full context: the child is empty, and each of its requests gets the parent's messages put in front.
+import type { Part } from "@opencode-ai/sdk/v2/client";
 import { z } from "zod";
 import { Refusal } from "../../util/errors.ts";
+import type { Extension } from "../extension.ts";
 import { type Fold, type Folds, readFolds } from "../folds.ts";
 import type { SpawnRequest } from "../host.ts";
 import { type Link, readLink, recallTask } from "../inheritance.ts";
@@ -8,7 +10,6 @@ import type { SessionInfo } from "../types.ts";
 import { type Connection, unwrapIfFound } from "./api.ts";
 import { foldMessages, makeUp, newestID, selectLive, withoutOpenWork } from "./live-context.ts";
 import { isSummary, markOnPart, type RawMessage, readRaw } from "./messages.ts";
-import { redactMessages } from "./redact.ts";
 import type { Adapter, V1State } from "./state.ts";
 
 /** Anthropic looks for an earlier entry only 20 blocks back from a breakpoint. */
@@ -88,6 +89,36 @@ async function* historyThrough(connection: Connection, { from, through = "" }: I
 async function rebuildPrefix({ host, connection }: Adapter, inherited: Inherited): Promise<RawMessage[]> {
   const folds = readFolds(await host.stored(inherited.from), inherited.at ?? 0);
   return foldMessages(await selectLive(historyThrough(connection, inherited)), folds);
+}
+
+/** Only what a model reads. Ids, signatures and media look like secrets, and a provider refuses them once changed. */
+async function redactPart({ redact }: Extension, part: Part): Promise<Part> {
+  if (part.type === "text" || part.type === "reasoning") return { ...part, text: await redact(part.text) };
+  if (part.type !== "tool") return part;
+  const state = { ...part.state, input: await redact(part.state.input) };
+  if (state.status === "completed") state.output = await redact(state.output);
+  if (state.status === "error") {
+    state.error = await redact(state.error);
+    // An interrupted call's output is sent from here.
+    state.metadata = await redact(state.metadata);
+  }
+  return { ...part, state };
+}
+
+/** A signature covers its thinking, and on some models all before it. So from the first change on, those are dropped. */
+export async function redactMessages(extension: Extension, messages: RawMessage[]): Promise<RawMessage[]> {
+  const redacted: RawMessage[] = [];
+  let changed = false;
+  for (const message of messages) {
+    const parts: Part[] = [];
+    for (const part of message.parts) {
+      const safe = await redactPart(extension, part);
+      changed ||= !Bun.deepEquals(safe, part);
+      if (!(changed && part.type === "reasoning" && part.metadata)) parts.push(safe);
+    }
+    redacted.push({ info: message.info, parts });
+  }
+  return redacted;
 }
 
 /** A compaction is given all but the latest messages, so a fold may end after them. */

@@ -1,7 +1,7 @@
 // What a session's model sees, in the form in which the host builds its requests.
 import type { Message as Info, Part } from "@opencode-ai/sdk/v2/client";
 import { applyFolds, correctCount, type Folds, isSigned, type MessageForm, readFolds, wordsOf } from "../folds.ts";
-import { toUsage } from "../models.ts";
+import { toUsage } from "../sessions.ts";
 import type { LiveContext } from "../types.ts";
 import { isSummary, type RawMessage, readStanding } from "./messages.ts";
 import type { Adapter } from "./state.ts";

@@ -8,7 +8,7 @@ import { markOnPart } from "./messages.ts";
 import { partsOfLetters } from "./posts.ts";
 import type { Adapter, V1State } from "./state.ts";
 import { unseen } from "./turns.ts";
-import { matchChatTools } from "./worktree-tools.ts";
+import { matchChatTools } from "./worktrees.ts";
 
 const STORE_TIMEOUT_MS = 60_000;
 

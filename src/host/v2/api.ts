@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import type { Plugin } from "@opencode/plugin";
 import { type Mark, METADATA_KEY } from "../marks.ts";
-import { toModelRef, toUsage } from "../models.ts";
+import { describeSession } from "../sessions.ts";
 import type { SessionInfo } from "../types.ts";
 import { fromRawRules } from "./permissions.ts";
 
@@ -29,21 +29,8 @@ export const withMark = (mark: Mark): Json & Metadata => toJson({ [METADATA_KEY]
 export const keyOf = (sessionID: string, kind: "history" | "context" | "delivery", id: string): string =>
   `${sessionID}/${kind}/${id}`;
 
-export function toSessionInfo(session: RawSession): SessionInfo {
-  const { id, parentID, title = "", agent, model } = session;
-  return {
-    id,
-    parentID,
-    title,
-    directory: session.location.directory,
-    agent,
-    model: model && toModelRef(model),
-    rules: fromRawRules(session.permissions ?? []),
-    usage: toUsage(session),
-    stored: session.metadata?.[METADATA_KEY],
-    revertedFrom: session.revert?.messageID,
-  };
-}
+export const toSessionInfo = (raw: RawSession): SessionInfo =>
+  describeSession(raw, raw.location.directory, fromRawRules(raw.permissions ?? []));
 
 export function ifFound<T>(request: Promise<T>): Promise<T | undefined> {
   return request.catch((error?: { _tag?: string }) =>

@@ -2,7 +2,7 @@ import type { ToolContext } from "@opencode/plugin/promise/tool";
 import { Refusal } from "../../util/errors.ts";
 import { completeCaller, requireSession } from "../caller.ts";
 import { findTodos } from "../history.ts";
-import { toModelRef } from "../models.ts";
+import { toModelRef } from "../sessions.ts";
 import type { Caller, LiveContext, Message } from "../types.ts";
 import type { Context, RawMessage } from "./api.ts";
 import { historyOf, readVisible } from "./history.ts";

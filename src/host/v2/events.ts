@@ -2,7 +2,7 @@
 import { messageOf } from "../../util/errors.ts";
 import { classifyFailure } from "../failures.ts";
 import { markOn } from "../marks.ts";
-import { type Spending, toModelRef, toUsage } from "../models.ts";
+import { type Spending, toModelRef, toUsage } from "../sessions.ts";
 import { asInput, eventsOfCall, type RawCall, toToolCall } from "../tool-calls.ts";
 import type { HostEvent, ModelRef } from "../types.ts";
 import type { RawEvent } from "./api.ts";

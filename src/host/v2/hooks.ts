@@ -1,6 +1,6 @@
 import type { SessionContext, SessionPrompt } from "@opencode/plugin/promise/session";
 import { METADATA_KEY, markOn } from "../marks.ts";
-import { toModelRef } from "../models.ts";
+import { toModelRef } from "../sessions.ts";
 import { asInput, toToolStart } from "../tool-calls.ts";
 import type { SessionInfo } from "../types.ts";
 import { type Choice, withDefaults } from "./caller.ts";
@@ -11,7 +11,7 @@ import { addInstructions, catchPreview, speakerOf } from "./live-context.ts";
 import { TOOLS } from "./messages.ts";
 import { carryNotes, postNotes } from "./posts.ts";
 import type { Adapter } from "./state.ts";
-import { limitTools } from "./worktree-tools.ts";
+import { limitTools } from "./worktrees.ts";
 
 /** Only a fork's guards go by what is selected, so an earlier answer will do. */
 async function choiceOfChat(adapter: Adapter, { agent, model }: SessionInfo): Promise<Choice | undefined> {

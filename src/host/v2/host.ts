@@ -1,7 +1,8 @@
 import path from "node:path";
-import { type Host, MOST_SESSIONS } from "../host.ts";
+import { type Host, MOST_SESSIONS, type SpawnRequest } from "../host.ts";
+import { metadataOfChild, readLink } from "../inheritance.ts";
 import { sourceOf, withFields } from "../marks.ts";
-import { toModelRef } from "../models.ts";
+import { toModelRef, toRawModel } from "../sessions.ts";
 import type { SessionInfo } from "../types.ts";
 import { type Context, ifFound, toJson, toSessionInfo } from "./api.ts";
 import { replyTo, showAsk } from "./ask.ts";
@@ -9,11 +10,12 @@ import { readCaller } from "./caller.ts";
 import { isEditor } from "./clients.ts";
 import { findDepthLimit } from "./delegate.ts";
 import { findGap, readTranscript } from "./history.ts";
+import { inheritedSchema, saveInheritance } from "./inherit.ts";
 import { fromRawRules, OUTSIDE_PATTERNS, permissionPath, toRawRules, withDefaultAsks } from "./permissions.ts";
 import { deliverOnce } from "./posts.ts";
-import { spawnSession, warmUp } from "./spawn.ts";
 import type { Adapter } from "./state.ts";
 import { followTurn, interruptTurn, runTurn } from "./turns.ts";
+import { moveTo, warmUp } from "./worktrees.ts";
 
 const PAGE = 200;
 const RESERVED_TOKENS = 16_000;
@@ -35,6 +37,29 @@ async function listSessions(
     found.push(...page.data);
   }
   return found.map(toSessionInfo);
+}
+
+async function spawnSession(adapter: Adapter, request: SpawnRequest): Promise<SessionInfo> {
+  const { context, host, state } = adapter;
+  const { parentID, title, directory, agent, model, rules } = request;
+  const inherited = await saveInheritance(adapter, request);
+  const created = await context.session.create({
+    ...(parentID ? { parentID } : { location: { directory } }),
+    title,
+    agent,
+    model: toRawModel(model),
+    permissions: toRawRules(rules),
+    metadata: toJson(metadataOfChild(request, host.root, inherited)),
+  });
+  if (created.location.directory !== directory) {
+    await moveTo(adapter, created.id, directory).catch(async (error: unknown) => {
+      await context.session.remove({ sessionID: created.id });
+      throw error;
+    });
+  }
+  const session = { ...toSessionInfo(created), directory };
+  state.links.set(session.id, parentID ? readLink(session, inheritedSchema) : null);
+  return session;
 }
 
 export function createHost(adapter: Adapter, oneShot: boolean): Host {

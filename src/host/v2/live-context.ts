@@ -3,7 +3,7 @@ import type { SessionContext } from "@opencode/plugin/promise/session";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { correctCount, type Folds, readFolds } from "../folds.ts";
 import { markOn } from "../marks.ts";
-import { toUsage } from "../models.ts";
+import { toUsage } from "../sessions.ts";
 import type { LiveContext, SessionInfo } from "../types.ts";
 import type { RawMessage } from "./api.ts";
 import { foldMessages } from "./folds.ts";

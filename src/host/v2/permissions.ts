@@ -16,11 +16,7 @@ const NAMES = new Map([
 export const renamePermission = (name: string): string => NAMES.get(name) ?? name;
 
 export function fromRawRules(raw: readonly RawRule[]): Rule[] {
-  const toRule = ({ resource, effect }: RawRule, permission: string): Rule => ({
-    permission,
-    pattern: resource,
-    action: effect,
-  });
+  const toRule = (of: RawRule, permission: string): Rule => ({ permission, pattern: of.resource, action: of.effect });
   const rules = raw.map((rule) => toRule(rule, renamePermission(rule.action)));
   // A wildcard such as `sh*` matches one of a permission's names and not the other. Say that permission's rules again.
   for (const name of ["shell", "subagent"]) {

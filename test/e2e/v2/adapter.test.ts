@@ -9,7 +9,7 @@ import { IMAGE } from "../../support/samples.ts";
 import { PROJECT } from "../../support/sandbox.ts";
 import { useOpenCode } from "../../support/suite.ts";
 
-const oc = useOpenCode({ config: { experimental: { todo: true } } }, 2);
+const oc = useOpenCode({ snapshots: false, config: { experimental: { todo: true } } }, 2);
 const host = oc.host as DriverV2;
 const orchestratorIn = async ({ host }: OpenCode) =>
   (await (host as DriverV2).request<{ data: { hidden: boolean } }>("GET", "agent/orchestrator")).data;

@@ -8,7 +8,7 @@ import { field, startOpenCode } from "../../support/opencode.ts";
 import { useOpenCode } from "../../support/suite.ts";
 
 describe("delegation and background work", () => {
-  const oc = useOpenCode({ agents: { worker: { mode: "subagent" }, mine: { mode: "primary" } } }, 2);
+  const oc = useOpenCode({ snapshots: false, agents: { worker: { mode: "subagent" }, mine: { mode: "primary" } } }, 2);
   const host = oc.host as DriverV2;
   beforeEach(() => void host.asks.splice(0));
   const { tools } = oc;

@@ -1,13 +1,18 @@
 // A worktree has an instance of its own, which starts from the config as it is now. It may have no tool that its chat
 // has not, such as those of an MCP server that the user has switched off.
+import { writeFile } from "node:fs/promises";
+import path from "node:path";
+import { codeOf, Refusal } from "../../util/errors.ts";
+import { dataDirectory, isInside } from "../../util/paths.ts";
 import { findChatDirectory } from "../history.ts";
-import { withheld } from "../refusals.ts";
+import { notLoaded, withheld } from "../refusals.ts";
 import type { Context } from "./api.ts";
 import type { Adapter } from "./state.ts";
 
 /** The host's own, which it adds to each request and does not list. */
 const CODE_MODE = "execute";
 const LISTING_TIMEOUT_MS = 2000;
+const LOAD_TIMEOUT_MS = 10_000;
 
 const listIds = async ({ tool }: Context): Promise<string> => String((await tool.list()).map(({ id }) => id).sort());
 
@@ -18,9 +23,38 @@ async function serversOff(chat: Context, worktree = chat): Promise<string[]> {
   return ours.data.map(({ name }) => name).filter((name) => !on.some((server) => server.name === name));
 }
 
-/** Call it in the chat's instance, before the worktree's starts, so that those servers do not start at all. */
-export async function lendTools({ context, state }: Adapter, directory: string): Promise<void> {
+/** Call it in the chat's instance, before the worktree's starts, so that the servers that are off do not start at all. */
+async function prepareInstance({ context, state }: Adapter, directory: string): Promise<void> {
   if (!state.instances.has(directory)) state.serversOff.set(directory, await serversOff(context));
+  if (!isInside(dataDirectory(), directory)) return;
+  // Git keeps an attempt's work already. A plugin cannot set config, but the host reads it from every folder above.
+  const config = `${JSON.stringify({ snapshots: false })}\n`;
+  await writeFile(path.join(dataDirectory(), "opencode.json"), config, { flag: "wx" }).catch((error: unknown) => {
+    if (codeOf(error) !== "EEXIST") throw error;
+  });
+}
+
+/** The one call of a plugin's that takes another directory. The host then loads that directory's plugins by itself. */
+export async function warmUp(adapter: Adapter, directory: string): Promise<void> {
+  const { context, state } = adapter;
+  if (state.instances.has(directory)) return;
+  await prepareInstance(adapter, directory);
+  await context.agent.list({ location: { directory } });
+  await state.until(() => state.instances.has(directory), LOAD_TIMEOUT_MS);
+}
+
+/** A child is always created in its parent's directory. */
+export async function moveTo(adapter: Adapter, sessionID: string, directory: string): Promise<void> {
+  const { context, state } = adapter;
+  const { session } = context;
+  await prepareInstance(adapter, directory);
+  await session.move({ sessionID, directory });
+  await session.wait({ sessionID });
+  if ((await session.get({ sessionID })).location.directory !== directory)
+    throw new Refusal(`OpenCode did not move the session to ${directory}.`, "failed");
+  // Looking for a command, even one that is not there, waits until the directory's plugins have loaded.
+  if (!state.instances.has(directory)) await session.command({ sessionID, name: "", text: "" }).catch(() => {});
+  if (!state.instances.has(directory)) throw notLoaded(directory);
 }
 
 /** For a worktree's instance, which serves many chats in turn. */
