@@ -2,14 +2,14 @@
 import path from "node:path";
 import type { App } from "../fork/app.ts";
 import type { Repo } from "../workspace/index.ts";
-import { EnvironmentState } from "./environment/state.ts";
 
 const IDLE_MS = 10 * 60_000;
 
+/** By directory: when the instance there is let go. */
+class IdleTimers extends Map<string, NodeJS.Timeout> {}
+
 export function holdInstance({ registry }: App, directory: string): void {
-  const { idleTimers } = registry.part(EnvironmentState);
-  clearTimeout(idleTimers.get(directory));
-  idleTimers.delete(directory);
+  clearTimeout(registry.part(IdleTimers).get(directory));
 }
 
 async function releaseInstance(app: App, directory: string): Promise<void> {
@@ -26,5 +26,5 @@ export function releaseInstanceIn(app: App, repo: Repo, root: string): Promise<v
 export function releaseWhenIdle(app: App, directory: string, idleMs = IDLE_MS): void {
   holdInstance(app, directory);
   const timer = setTimeout(() => void releaseInstance(app, directory), idleMs).unref();
-  app.registry.part(EnvironmentState).idleTimers.set(directory, timer);
+  app.registry.part(IdleTimers).set(directory, timer);
 }

@@ -3,9 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { App } from "../fork/app.ts";
 import { openRepo } from "../workspace/index.ts";
 import { prepareWorktrees } from "../workspace/pool/acquire.ts";
-import { assertRacesRunHere } from "./environment/platform.ts";
-import { chooseSandbox } from "./environment/sandbox.ts";
-import { EnvironmentState } from "./environment/state.ts";
+import { assertRacesRunHere, chooseSandbox, SandboxState } from "./environment/sandbox.ts";
 import { findTestCommand } from "./evidence/usual-tests.ts";
 import { releaseWhenIdle } from "./instances.ts";
 import { snapshotFor } from "./user-tree.ts";
@@ -19,7 +17,7 @@ async function prepare(app: App, sessionID: string, count: number, tested: boole
   const [repo, caller] = await Promise.all([
     openRepo(host.directory, app.registry),
     host.caller(sessionID),
-    chooseSandbox(app.registry.part(EnvironmentState), options.race.sandbox),
+    chooseSandbox(app.registry.part(SandboxState), options.race.sandbox),
   ]);
   const { commit, withheld } = await snapshotFor(app, repo, caller);
   const attempts = Math.min(count, options.race.maxConcurrent);

@@ -1,9 +1,13 @@
+// Tells whether the process that started something is still alive.
+// A beacon is an empty file that shows a process to be alive where its pid says nothing. The process holds a lock on
+// it, which other containers see and the kernel drops at its death, and touches it, which other machines see.
+// SQLite is here only because nothing else in Bun takes a file lock.
+import { Database } from "bun:sqlite";
 import { randomUUID } from "node:crypto";
-import { readFileSync, readlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync, utimesSync } from "node:fs";
 import { hostname, uptime } from "node:os";
 import path from "node:path";
 import { z } from "zod";
-import { isBeaconHeld, lightBeacon, readBeaconAge } from "./beacon.ts";
 import { codeOf } from "./errors.ts";
 import { dataDirectory } from "./paths.ts";
 import { tryOr } from "./try-or.ts";
@@ -32,6 +36,8 @@ export type Owner = z.infer<typeof ownerSchema>;
 const SILENCE_MS = 60_000;
 /** A boot time is worked out from two clocks. */
 const BOOT_SLACK_SECONDS = 2;
+const TOUCH_EVERY_MS = 10_000;
+const LEFTOVER_MS = 24 * 60 * 60 * 1000;
 
 const unlessMissing = (read: () => string): string | undefined => tryOr(undefined, read)?.trim();
 
@@ -60,6 +66,52 @@ function identify(): NonNullable<typeof identity> {
     beacon: randomUUID(),
   };
   return identity;
+}
+
+/** A connection that is collected gives up its lock. */
+const held = new Map<string, Database>();
+
+/** If its folder has gone, the next `lightBeacon` makes it again. */
+const touch = (file: string): void => tryOr(undefined, () => utimesSync(file, new Date(), new Date()));
+
+/** Undefined if there is no such beacon. */
+function readBeaconAge(file: string): number | undefined {
+  return tryOr(undefined, () => Date.now() - statSync(file).mtimeMs);
+}
+
+function isBeaconHeld(file: string): boolean {
+  let database: Database | undefined;
+  try {
+    database = new Database(file, { readonly: true });
+    database.run("PRAGMA schema_version");
+    return false;
+  } catch (error) {
+    return codeOf(error) === "SQLITE_BUSY";
+  } finally {
+    database?.close();
+  }
+}
+
+function removeLeftovers(folder: string): void {
+  for (const file of readdirSync(folder).map((name) => path.join(folder, name))) {
+    if ((readBeaconAge(file) ?? 0) > LEFTOVER_MS && !isBeaconHeld(file)) rmSync(file, { force: true });
+  }
+}
+
+/** Keeps the beacon for as long as this process lives. Never throws: without one, the pid is all there is to go by. */
+function lightBeacon(file: string): void {
+  if (held.has(file) && readBeaconAge(file) !== undefined) return;
+  try {
+    mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+    const database = new Database(file);
+    if (!held.has(file)) setInterval(touch, TOUCH_EVERY_MS, file).unref();
+    held.get(file)?.close();
+    held.set(file, database);
+    database.run("PRAGMA busy_timeout = 100; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+    removeLeftovers(path.dirname(file));
+  } catch {
+    // The disk is full or read-only, or it has no locks.
+  }
 }
 
 /** `folder` is one that whoever reads the record can see too. `isAlive` must be given the same. */

@@ -1,5 +1,6 @@
 // The one way to run a program to its end. Not a library's: execa slows every start, and the light ones give no bytes.
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { codeOf } from "./errors.ts";
 import { oneLine } from "./text.ts";
 
@@ -31,46 +32,38 @@ export interface ProgramResult {
 const STDERR_CHARACTERS = 2000;
 
 /** Rejects only if the program cannot start. */
-export function runProgram(
+export async function runProgram(
   program: string,
   args: readonly string[],
   { cwd, env, input, output, maxBytes = Infinity, timeoutMs, killSignal = "SIGKILL" }: ProgramOptions = {},
 ): Promise<ProgramResult> {
-  return new Promise((resolve, reject) => {
-    const stdin = typeof input === "number" ? input : input === undefined ? "ignore" : "pipe";
-    const child = spawn(program, args, { cwd, env, stdio: [stdin, output ?? "pipe", "pipe"], windowsHide: true });
-    const chunks: Buffer[] = [];
-    let size = 0;
-    let stderr = "";
-    let stoppedBy: ProgramResult["stoppedBy"];
-    const stop = (limit: ProgramResult["stoppedBy"]): void => {
-      stoppedBy ??= limit;
-      child.kill(killSignal);
-      // A child of its own may hold the pipes open.
-      child.stdout?.destroy();
-      child.stderr?.destroy();
-    };
-    const timer = timeoutMs ? setTimeout(stop, timeoutMs, "timeoutMs") : undefined;
-    child.stdout?.on("data", (chunk: Buffer) => {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > maxBytes) stop("maxBytes");
-    });
-    child.stderr?.on("data", (chunk: Buffer) => {
-      stderr = (stderr + chunk.toString()).slice(-STDERR_CHARACTERS);
-    });
-    child.on("error", (error) => {
-      clearTimeout(timer);
-      reject(error);
-    });
-    child.on("close", (status, signal) => {
-      clearTimeout(timer);
-      resolve({ stdout: Buffer.concat(chunks), stderr, status: status ?? signal ?? killSignal, stoppedBy });
-    });
-    // If it exits without reading its input, its exit status tells why.
-    child.stdin?.on("error", () => {});
-    if (typeof input !== "number") child.stdin?.end(input);
+  const stdin = typeof input === "number" ? input : input === undefined ? "ignore" : "pipe";
+  const child = spawn(program, args, { cwd, env, stdio: [stdin, output ?? "pipe", "pipe"], windowsHide: true });
+  const chunks: Buffer[] = [];
+  let size = 0;
+  let stderr = "";
+  let stoppedBy: ProgramResult["stoppedBy"];
+  const stop = (limit: ProgramResult["stoppedBy"]): void => {
+    stoppedBy ??= limit;
+    child.kill(killSignal);
+    // A child of its own may hold the pipes open.
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+  };
+  const timer = timeoutMs ? setTimeout(stop, timeoutMs, "timeoutMs") : undefined;
+  child.stdout?.on("data", (chunk: Buffer) => {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > maxBytes) stop("maxBytes");
   });
+  child.stderr?.on("data", (chunk: Buffer) => {
+    stderr = (stderr + chunk.toString()).slice(-STDERR_CHARACTERS);
+  });
+  // If it exits without reading its input, its exit status tells why.
+  child.stdin?.on("error", () => {});
+  if (typeof input !== "number") child.stdin?.end(input);
+  const [status, signal] = await once(child, "close").finally(() => clearTimeout(timer));
+  return { stdout: Buffer.concat(chunks), stderr, status: status ?? signal ?? killSignal, stoppedBy };
 }
 
 /** Resolves to the program's output, or rejects with a one-line cause. */

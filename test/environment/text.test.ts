@@ -1,8 +1,7 @@
 // Paths, shell lines and other systems, as pure logic.
 import { expect, test } from "bun:test";
 import { fitTurn } from "../../src/race/attempt-turn.ts";
-import { assertRacesRunHere } from "../../src/race/environment/platform.ts";
-import { readOnly, sandboxKind, seatbelt, writable } from "../../src/race/environment/sandbox.ts";
+import { assertRacesRunHere, readOnly, sandboxKind, seatbelt, writable } from "../../src/race/environment/sandbox.ts";
 import { judgeCommand } from "../../src/race/permissions.ts";
 import { movePaths } from "../../src/util/move-paths.ts";
 import { parseShell } from "../../src/util/parse-shell.ts";

@@ -1,6 +1,7 @@
 // In an attempt, what OpenCode loads or runs keeps the parent's edit rule.
 import { afterEach, beforeEach, expect, test } from "bun:test";
 import { mkdirSync, symlinkSync } from "node:fs";
+import { homedir } from "node:os";
 import path from "node:path";
 import { listLoadedPrograms } from "../../src/fork/guard/loaded-files.ts";
 import { findLoadedPatterns, nameLoadedFile } from "../../src/fork/guard/worktree-rules.ts";
@@ -48,7 +49,7 @@ async function judge(rules, { directory = "", from = "" } = {}) {
     outsidePatterns: [],
     permissionPath: (file: string) => path.relative(sandbox.path(from), file),
   };
-  const [fitted, loaded] = [await fitToWorktree(host, rules, worktree), await findLoadedPatterns(host, worktree)];
+  const [fitted, loaded] = [await fitToWorktree(host, rules, worktree), findLoadedPatterns(host, worktree)];
   const actionFor = (file: string) =>
     evaluate(fitted, "edit", host.permissionPath(nameLoadedFile(host, sandbox.path(file), worktree, loaded)));
   return { actionFor, fitted, refit: () => fitToWorktree(host, fitted, worktree) };
@@ -64,6 +65,14 @@ test.each([{}, { directory: "tools", from: "tools" }])("by name, by config and t
   const ordinary = ["src/a.ts", "package.json", "tools/off.js", ".gitignore", ".github/ci.yml", "OPENCODE.JSON"];
   expect(loaded.filter((file) => actionFor(file) !== "ask")).toEqual([]);
   expect(ordinary.filter((file) => actionFor(file) !== "allow")).toEqual([]);
+});
+
+test("by a path that begins with ~", async () => {
+  const fromHome = (file: string) => `~/${path.relative(homedir(), path.join(sandbox.base, "user", file))}`;
+  const global = { instructions: [fromHome("rules.md")], agent: { a: { prompt: `{file:${fromHome("a.txt")}}` } } };
+  await Bun.write(path.join(sandbox.configFolder, "opencode.json"), JSON.stringify(global));
+  const { actionFor } = await judge(ASKS);
+  expect(["rules.md", "a.txt", "b.txt"].map(actionFor)).toEqual(["ask", "ask", "allow"]);
 });
 
 test("in any letter case, where the file system ignores it", async () => {

@@ -36,6 +36,6 @@ export async function followAgent(app: App, { session, record }: Fork, agent: st
 
 export async function confinePaths({ host }: App, { rewritePaths }: ToolStart, worktree: Worktree): Promise<void> {
   const { findLoadedPatterns, nameLoadedFile, redirect } = await import("./worktree-rules.ts");
-  const loaded = await findLoadedPatterns(host, worktree);
+  const loaded = findLoadedPatterns(host, worktree);
   rewritePaths((file) => nameLoadedFile(host, redirect(file, host.directory, worktree), worktree, loaded));
 }

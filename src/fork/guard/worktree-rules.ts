@@ -6,13 +6,13 @@ import { covers, intersect, matches } from "../../host/wildcards.ts";
 import { movePaths } from "../../util/move-paths.ts";
 import { isInside, resolveLinks } from "../../util/paths.ts";
 import type { Worktree } from "../worktree.ts";
+import { LOADED_ANYWHERE, listLoadedPaths } from "./loaded-files.ts";
 
 /** As macOS and Windows compare names. */
 const foldCase = (name: string): string => name.normalize("NFC").toUpperCase().toLowerCase();
 
 /** Edit patterns for what OpenCode loads or runs in a worktree. `host` may be the user's directory's, or the worktree's. */
-export async function findLoadedPatterns(host: Host, { root, userRoot }: Worktree): Promise<string[]> {
-  const { LOADED_ANYWHERE, listLoadedPaths } = await import("./loaded-files.ts");
+export function findLoadedPatterns(host: Host, { root, userRoot }: Worktree): string[] {
   const directory = path.join(root, path.relative(host.root, host.directory));
   const named = listLoadedPaths(root, directory, userRoot)
     .map((file) => host.permissionPath(path.join(host.root, file.replace(/\*\*\/|[[{].*/g, "*"))))
@@ -41,14 +41,14 @@ function letEditsThrough(rule: Rule, loaded: string[]): Rule[] {
  * loads or runs, which keeps its rule. Denials hold, under the worktree's path too, and file tools reach neither the
  * user's tree nor anything else outside.
  */
-export async function confineRules(host: Host, rules: Rule[], worktree: Worktree): Promise<Rule[]> {
+export function confineRules(host: Host, rules: Rule[], worktree: Worktree): Rule[] {
   const { root, userRoot } = worktree;
   const moved = rules.flatMap((rule) => {
     // A `*` may stand for nothing, so a path may begin right after one.
     const pattern = rule.pattern.replace(/[^*]+/g, (piece) => movePaths(piece, userRoot, root));
     return pattern === rule.pattern ? [rule] : [rule, { ...rule, pattern }];
   });
-  const loaded = moved.some(asksToEdit) ? await findLoadedPatterns(host, worktree) : [];
+  const loaded = moved.some(asksToEdit) ? findLoadedPatterns(host, worktree) : [];
   const unasked = moved.flatMap((rule) => (asksToEdit(rule) ? [rule, ...letEditsThrough(rule, loaded)] : [rule]));
   return stricter(unasked, [
     ALLOW_ALL,

@@ -6,7 +6,7 @@ import type { Actor } from "../actor.ts";
 import { rangeOf } from "../change.ts";
 import { type Checkout, prepareCheckoutShell } from "../environment/checkout.ts";
 import { openEnvironment } from "../environment/open.ts";
-import { assertRacesRunHere } from "../environment/platform.ts";
+import { assertRacesRunHere } from "../environment/sandbox.ts";
 import { type Located, pickSaved } from "../find.ts";
 import { authorizeCommands } from "../permissions.ts";
 import { nameWork, numberOf } from "../record.ts";

@@ -9,7 +9,6 @@ import { dataDirectory, isInside, resolveLinks } from "../../util/paths.ts";
 import { readProgram } from "../../util/program.ts";
 import type { Repo } from "../../workspace/types.ts";
 import { homeDirectory, which } from "./layout.ts";
-import type { EnvironmentState } from "./state.ts";
 
 const PROOF_TIMEOUT_MS = 30_000;
 const INSTALL = "Install bubblewrap (apt, dnf or pacman), and restart OpenCode.";
@@ -135,15 +134,31 @@ async function findSandboxProblem(): Promise<string | undefined> {
   );
 }
 
-/** `problem` says why `auto` goes on without it, and how to get it. The sandbox is tried once in a process. */
+/** The sandbox is tried once in a process, and the user is told once if it does not hold. */
+export class SandboxState {
+  problem?: Promise<string | undefined>;
+  toldOfSandbox = false;
+}
+
+/** `problem` says why `auto` goes on without it, and how to get it. */
 export async function chooseSandbox(
-  state: EnvironmentState,
+  state: SandboxState,
   mode: "auto" | "required" | "off",
 ): Promise<{ use: boolean; problem?: string }> {
   if (mode === "off") return { use: false };
-  state.sandboxProblem ??= findSandboxProblem();
-  const problem = await state.sandboxProblem;
+  state.problem ??= findSandboxProblem();
+  const problem = await state.problem;
   if (problem && mode === "required")
     throw new Refusal(`race.sandbox is "required", and the sandbox does not work: ${problem}`, "unsupported");
   return { use: !problem, problem };
+}
+
+/** An attempt's ports, process clean-up and links all need a POSIX system. */
+export function assertRacesRunHere(platform: string = process.platform): void {
+  if (platform !== "win32") return;
+  throw new Refusal(
+    "Races, splits and isolated forks do not run on Windows. Run OpenCode in WSL 2 for those " +
+      "(https://learn.microsoft.com/windows/wsl/install). Plain forks, side chats and handoffs work here.",
+    "unsupported",
+  );
 }

@@ -1,28 +1,21 @@
 // Worktrees in use at the same time share the machine: a fixed port, a database, the processor.
-import { EventEmitter, once } from "node:events";
+import { setTimeout } from "node:timers/promises";
 import type { App } from "../../fork/app.ts";
-import { type Leave, Semaphore } from "../../util/semaphore.ts";
+import { Semaphore } from "../../util/semaphore.ts";
 import type { Repo } from "../../workspace/types.ts";
-import { EnvironmentState } from "./state.ts";
 
 /** Another race's attempts may work for an hour. */
 const QUIET_PATIENCE_MS = 15_000;
+const POLL_MS = 50;
 
 interface InUse {
   hasRun(): boolean;
   overlapped: Set<InUse>;
 }
 
-/** For the worktrees of one tree, whichever race they belong to. */
-export class Turns {
-  private readonly testRuns = new Semaphore();
+/** Graded runs `take` turns among the worktrees of one tree, whichever race they belong to. */
+class Turns extends Semaphore {
   private readonly inUse = new Set<InUse>();
-  private readonly events = new EventEmitter().setMaxListeners(0);
-
-  /** For a graded run: at most `limit` run while it does. Undefined if `signal` fires first. */
-  take(limit: number, signal: AbortSignal): Promise<Leave | undefined> {
-    return this.testRuns.take(limit, signal);
-  }
 
   /** `wasDisturbed` says whether another worktree that ran commands was in use at any time since. */
   enter(hasRun: () => boolean): { wasDisturbed(): boolean; leave(): void } {
@@ -34,7 +27,6 @@ export class Turns {
       leave: () => {
         own.overlapped.clear();
         this.inUse.delete(own);
-        this.events.emit("left");
       },
     };
   }
@@ -42,13 +34,14 @@ export class Turns {
   /** Resolves when no worktree that has run commands is in use, when `stop` fires, or after a while. */
   async untilQuiet(stop: AbortSignal): Promise<void> {
     const signal = AbortSignal.any([stop, AbortSignal.timeout(QUIET_PATIENCE_MS)]);
-    while (!signal.aborted && [...this.inUse].some((other) => other.hasRun()))
-      await once(this.events, "left", { signal }).catch(() => {});
+    while (!signal.aborted && [...this.inUse].some((other) => other.hasRun())) await setTimeout(POLL_MS);
   }
 }
 
+class TurnsByRoot extends Map<string, Turns> {}
+
 export function turnsIn({ registry }: App, { root }: Repo): Turns {
-  const { turns } = registry.part(EnvironmentState);
+  const turns = registry.part(TurnsByRoot);
   const own = turns.get(root) ?? new Turns();
   turns.set(root, own);
   return own;

@@ -52,9 +52,8 @@ export async function takeFingerprint(root: string): Promise<{ fingerprint: numb
   let [fingerprint, bytes] = [0, 0];
   const unreadable = await walk(root, [""], (file, stats) => {
     bytes += bytesOnDisk(stats);
-    if (stats.isDirectory() || CACHE.test(file) || /(^|\/)\.git\/(index|opencode)$/.test(file)) return true;
+    if (stats.isDirectory() || CACHE.test(file) || /(^|\/)\.git\/(index|opencode)$/.test(file)) return;
     fingerprint = (fingerprint + (hashText(`${file}\0${hashStats(stats)}`) % 2 ** 52)) % 2 ** 52;
-    return true;
   });
   return { fingerprint: fingerprint + unreadable.length, bytes };
 }

@@ -73,9 +73,6 @@ function listAlternates({ userRoot, root, folder, template: { repo } }: GitDirec
       if (!isInside(userRoot, objects)) return [objects];
       const mirror = path.join(statePath(root, "borrowed"), encodeURIComponent(path.relative(userRoot, objects)));
       mkdirSync(mirror, { recursive: true });
-      // Git complains of a listed folder that is missing, as a submodule's would be in there.
-      const hidden = path.join(root, path.relative(userRoot, objects));
-      if (isInside(path.join(root, ".git", "modules"), hidden)) mkdirSync(hidden, { recursive: true });
       return [objects, mirror];
     });
 }

@@ -89,7 +89,6 @@ async function listKept(folder: string): Promise<RawPath[]> {
   const files: RawPath[] = [];
   await walk(folder, [""], (file, stats) => {
     if (!stats.isDirectory()) files.push(file);
-    return true;
   });
   return files;
 }

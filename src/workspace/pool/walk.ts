@@ -6,20 +6,20 @@ export function parentOf(file: RawPath): RawPath {
 }
 
 /**
- * Visits `tops` ("" is the root), and enters each folder for which `visit` answers true. Never follows a link. Gives
+ * Visits `tops` ("" is the root), and enters each folder unless `visit` answers false. Never follows a link. Gives
  * what it could not read, as when a container wrote it.
  */
 export async function walk(
   root: string,
   tops: Iterable<RawPath>,
-  visit: (file: RawPath, stats: Stats) => boolean,
+  visit: (file: RawPath, stats: Stats) => unknown,
 ): Promise<RawPath[]> {
   const stack = [...tops];
   const unreadable: RawPath[] = [];
   for (let file = stack.pop(); file !== undefined; file = stack.pop()) {
     try {
       const stats = statIfPresent(file ? locate(root, file) : root);
-      if (stats && visit(file, stats) && stats.isDirectory())
+      if (stats && visit(file, stats) !== false && stats.isDirectory())
         for (const child of listFolder(root, file)) stack.push(child);
     } catch (error) {
       if (!isMissing(error)) unreadable.push(file);
@@ -37,7 +37,6 @@ export async function measureTree(root: string): Promise<number> {
   let bytes = 0;
   await walk(root, [""], (_, stats) => {
     bytes += bytesOnDisk(stats);
-    return true;
   });
   return bytes;
 }
