@@ -10,7 +10,7 @@ import { type Environment, openEnvironment } from "./environment/open.ts";
 import { turnsIn } from "./environment/turns.ts";
 import { explainOutput } from "./evidence/hints.ts";
 import { holdInstance, releaseInstanceIn, releaseWhenIdle } from "./instances.ts";
-import { type Live, numberOf } from "./record.ts";
+import { asWarning, type Live, numberOf } from "./record.ts";
 import type { RunningRace } from "./running.ts";
 
 export class SetupFailure extends Refusal {
@@ -78,7 +78,7 @@ export async function withWorktree<T>(
       return await work({ worktree, environment, wasDisturbed, setUp, run });
     } finally {
       const warnings = await environment.close().finally(leave);
-      const notes = await Promise.all(warnings.map(async (warning) => `warning: ${await redact(warning)}`));
+      const notes = await Promise.all(warnings.map(async (warning) => asWarning(await redact(warning))));
       if (notes.length > 0)
         await running.update((record) => {
           record.notes = [...new Set([...record.notes, ...notes])];

@@ -11,7 +11,7 @@ import { cleanTree, race } from "../support/races.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 describe("without a sandbox", () => {
-  const oc = useOpenCode({ files, permission, options: options("off") });
+  const oc = useOpenCode({ snapshots: false, files, permission, options: options("off") });
   const { tools, sandbox } = oc;
   const [log, venv, target] = ["log", "venv", "target"].map((name) => `${sandbox.base}/${name}`);
   Object.assign(sandbox.env, { CARGO_TARGET_DIR: target, PATH: `${sandbox.env.PATH}:${CARGO_BIN}` });
@@ -72,7 +72,7 @@ describe("without a sandbox", () => {
 });
 
 describeUnless(process.platform !== "linux" && "it is about bubblewrap", "where the sandbox does not work", () => {
-  const oc = useOpenCode({ files, permission, options: options("auto") });
+  const oc = useOpenCode({ snapshots: false, files, permission, options: options("auto") });
   writeFileSync(`${oc.sandbox.bin}/bwrap`, "#!/bin/sh\necho 'No permissions to create a new namespace' >&2; exit 1", {
     mode: 0o755,
   });

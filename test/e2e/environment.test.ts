@@ -8,7 +8,7 @@ import { cleanTree, race } from "../support/races.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 describe("without a sandbox", () => {
-  const oc = useOpenCode({ files, permission, options: options("off") });
+  const oc = useOpenCode({ snapshots: false, files, permission, options: options("off") });
   const { tools, sandbox } = oc;
   const log = `${sandbox.base}/log`;
   sandbox.env.COMPOSE_PROJECT_NAME = "shop";

@@ -10,7 +10,8 @@ import { findRace, LACKS_BWRAP, useHarness } from "./harness.ts";
 const DISK_BYTES = 32 * 2 ** 20;
 
 describe.skipIf(LACKS_BWRAP)("a full disk", () => {
-  const oc = useHarness({ files: { ".gitignore": "filler\n.keep\nreport.txt\n", "small/.keep": "" } }, () => {
+  const files = { ".gitignore": "filler\n.keep\nreport.txt\n", "small/.keep": "" };
+  const oc = useHarness({ files, snapshots: false }, () => {
     for (const disk of Object.values(disks)) mkdirSync(disk, { recursive: true });
     oc.confine(Object.values(disks).flatMap((folder) => ["--size", String(DISK_BYTES), "--tmpfs", folder]));
   });

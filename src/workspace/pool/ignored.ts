@@ -3,7 +3,6 @@ import fs, { type Stats } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import path from "node:path";
 import { codeOf } from "../../util/errors.ts";
-import { listSome } from "../../util/text.ts";
 import {
   fromRaw,
   isDue,
@@ -26,7 +25,7 @@ import { dropSlash } from "./copies/extras.ts";
 import { findMarkedVenv, isLitter, VENV_MARKER } from "./copies/names.ts";
 import type { Filled } from "./fill.ts";
 import { inside } from "./git-directory.ts";
-import { isMachineCode } from "./left-out.ts";
+import { isMachineCode, warnOf } from "./left-out.ts";
 import { type Contents, type Job, locateDataFolder, openDataFolder, readContents, writeContents } from "./state.ts";
 import type { KeptIgnored } from "./types.ts";
 import { parentOf, walk } from "./walk.ts";
@@ -158,13 +157,11 @@ export async function keepIgnored(
   const { chosen, dropped } = chooseWithinLimit(changed);
   const folder = locateKept(job);
   const kept = await replaceKept(root, folder, chosen);
-  const warn = (what: string, files: RawPath[]): string[] =>
-    files.length > 0 ? [`${what}: ${listSome(files.map(fromRaw), 10)}.`] : [];
   const unread = [...unreadable, ...chosen.filter((file) => !kept.has(file))].sort();
   const warnings = [
-    ...warn(`Ignored files over the limit of ${MAX_MB} MB or ${MAX_FILES} files are not kept`, dropped),
-    ...warn("Ignored files that could not be read are not kept", unread),
-    ...warn("It deleted ignored files, which an apply does not", listDeletedCopies(root, contents)),
+    ...warnOf(`Ignored files over the limit of ${MAX_MB} MB or ${MAX_FILES} files are not kept`, dropped),
+    ...warnOf("Ignored files that could not be read are not kept", unread),
+    ...warnOf("It deleted ignored files, which an apply does not", listDeletedCopies(root, contents)),
   ];
   return { ignored: kept.size > 0 ? { paths: [...kept].map(fromRaw), folder } : undefined, warnings };
 }

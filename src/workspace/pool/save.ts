@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
-import { fromRaw, isWithinAny, type RawPath } from "../files.ts";
+import { isWithinAny, type RawPath } from "../files.ts";
 import { holdObjects } from "../git/hold.ts";
 import { copyObjects, type Edit, editTree, readEntries } from "../git/objects.ts";
 import { raceRef, readRaceRefs, updateRefs } from "../git/refs.ts";
@@ -13,7 +13,7 @@ import type { Repo } from "../types.ts";
 import { Stamps } from "./copies/stamps.ts";
 import { inside } from "./git-directory.ts";
 import { keepIgnored } from "./ignored.ts";
-import { findCompiled, findInnerChanges, findNewPackages } from "./left-out.ts";
+import { findCompiled, findInnerChanges, findNewPackages, warnOf } from "./left-out.ts";
 import { isDiskFull } from "./space.ts";
 import {
   type Contents,
@@ -110,27 +110,25 @@ async function storeWork(repo: Repo, root: string, job: Job): Promise<SavedAttem
   await holdObjects(repo);
   await updateRefs(repo, [`update ${raceRef(job.raceId, job.attempt)} ${commit}`]);
 
-  const { ignored, warnings } = await keepIgnored(repo, root, job, contents, files);
-  if (compiled.length > 0) {
-    const names = listSome(compiled.map(fromRaw), 5);
-    warnings.push(
-      `Compiled files that it did not \`git add\` are not in the diff: ${names}. They are kept in ${built[0]}.`,
-    );
-  }
+  const kept = await keepIgnored(repo, root, job, contents, files);
   // A setup command runs before the tests too, and may well install them.
   const packages = contents.setUp ? [] : await findNewPackages(root, contents, stamps);
-  if (packages.length > 0) {
-    const lost = `Packages that it installed are not saved, and tests run without them: ${listSome(packages.map(fromRaw), 3)}.`;
-    warnings.push(`${lost} race.setupCommand can install them.`);
-  }
-  if (history.aside.length > 0) {
-    warnings.unshift(
-      `Work left in a stash or on another branch is not in the diff. It is kept as ${listSome(history.aside, 3)}.`,
-    );
-  }
   const created = [...listing.nested, ...listing.gitlinks.keys()].filter((folder) => !inner.has(folder));
-  const unsaved = [...created, ...(await findInnerChanges(root, inner, contents))].map(fromRaw);
-  if (unsaved.length === 0) return { commit, tree, warnings, ignored };
-  const incomplete = `Changes in submodules or nested repositories cannot be saved or applied: ${listSome(unsaved, 10)}. They are kept in ${root}.`;
-  return { commit, tree, warnings, ignored, incomplete };
+  const unsaved = [...created, ...(await findInnerChanges(root, inner, contents))];
+  const aside = `Work left in a stash or on another branch is not in the diff. It is kept as ${listSome(history.aside, 3)}.`;
+  const install = "race.setupCommand can install them.";
+  const warnings = [
+    ...(history.aside.length > 0 ? [aside] : []),
+    ...kept.warnings,
+    ...warnOf(
+      "Compiled files that it did not `git add` are not in the diff",
+      compiled,
+      5,
+      `They are kept in ${built[0]}.`,
+    ),
+    ...warnOf("Packages that it installed are not saved, and tests run without them", packages, 3, install),
+  ];
+  const lost = "Changes in submodules or nested repositories cannot be saved or applied";
+  const [incomplete] = warnOf(lost, unsaved, 10, `They are kept in ${root}.`);
+  return { commit, tree, warnings, ignored: kept.ignored, incomplete };
 }

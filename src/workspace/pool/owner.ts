@@ -1,1 +1,0 @@
-export { listAllWorktrees } from "./state.ts";
