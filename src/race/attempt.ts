@@ -64,7 +64,7 @@ function describeSurroundings({ repo, race, setup }: RunningRace, { worktree, en
 }
 
 /** Points a turn at the attempt's own worktree. What attempts share must be the same bytes, so its paths are relative. */
-function fitTurn(running: RunningRace, { shared, ...turn }: Turn, opened: OpenWorktree): Turn {
+export function fitTurn(running: RunningRace, { shared, ...turn }: Turn, opened: OpenWorktree): Turn {
   const { root: userRoot, prefix } = running.repo;
   const move = ({ hidden = [], reads = [] }: Partial<Turn>, root: string): { hidden: string[]; reads: FileRead[] } => ({
     hidden: hidden.map((text) => movePaths(text, userRoot, root)),

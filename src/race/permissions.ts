@@ -9,11 +9,9 @@ import { Refusal } from "../util/errors.ts";
 import { parseShell, type SimpleCommand } from "../util/parse-shell.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import type { Repo } from "../workspace/index.ts";
-import { assertRacesRunHere } from "./environment/platform.ts";
 import { findNamedVenvs } from "./environment/python-layers.ts";
-import { chooseSandbox } from "./environment/sandbox.ts";
+import { assertRacesRunHere, chooseSandbox, SandboxState } from "./environment/sandbox.ts";
 import { findNamedSiblings } from "./environment/siblings.ts";
-import { EnvironmentState } from "./environment/state.ts";
 import type { RaceRecord } from "./record.ts";
 import type { Goal } from "./verdict/record.ts";
 
@@ -93,7 +91,7 @@ async function authorizeRunningEdits(repo: Repo, { caller, ask }: Asker, ours: s
 
 /** `auto` goes on without a sandbox that does not hold, and says so once. */
 async function decideSandbox({ host, options, registry }: App): Promise<{ sandbox: boolean; notes: string[] }> {
-  const state = registry.part(EnvironmentState);
+  const state = registry.part(SandboxState);
   const { use, problem } = await chooseSandbox(state, options.race.sandbox);
   if (!problem || state.toldOfSandbox) return { sandbox: use, notes: [] };
   state.toldOfSandbox = true;

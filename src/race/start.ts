@@ -14,7 +14,7 @@ import { createRace, openRepo, type Repo } from "../workspace/index.ts";
 import { applyUnasked } from "./actions/apply.ts";
 import type { Actor } from "./actor.ts";
 import { type AttemptPlan, openNew } from "./attempt.ts";
-import { assertRacesRunHere } from "./environment/platform.ts";
+import { assertRacesRunHere } from "./environment/sandbox.ts";
 import { findTestCommand } from "./evidence/usual-tests.ts";
 import { authorizeCommands } from "./permissions.ts";
 import { recordRace } from "./ratings.ts";
