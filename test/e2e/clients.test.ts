@@ -7,6 +7,7 @@ import { field, HOST, OpenCode, startOpenCode } from "../support/opencode.ts";
 import { startProcess } from "../support/process.ts";
 
 const oc = new OpenCode({
+  snapshots: false,
   permission: { bash: "ask", fork_race: "allow", fork_apply: "allow" },
   agents: { careful: { mode: "subagent", permission: { edit: "ask" } } },
 });
@@ -178,7 +179,7 @@ describe("opencode run", () => {
   if (HOST === 2) return;
 
   test("attached to a server, it answers for an isolated fork", async () => {
-    await using server = await startOpenCode({ permission: { bash: "ask" } });
+    await using server = await startOpenCode({ snapshots: false, permission: { bash: "ask" } });
     const { url, password } = server.host as DriverV1;
     const task = server.script(...touching("attached"));
     const parent = server.script(call("fork_session", { prompt: task, isolate: true }));

@@ -5,6 +5,7 @@ import { field, HOST } from "../support/opencode.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 const oc = useOpenCode({
+  snapshots: false,
   options: { budgetUsd: 1, panes: "screen" },
   commands: { race: { template: "My own race command: $ARGUMENTS" } },
   permission: { bash: { "*": "allow", "rm *": "ask" } },

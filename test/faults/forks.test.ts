@@ -16,7 +16,7 @@ const PROVIDER_FAULTS: Record<string, Reply> = {
   "a stream that is always cut short": { text: "Almost", cut: true },
 };
 
-const oc = useHarness();
+const oc = useHarness({ snapshots: false });
 const { newChat, startPaused, raceInBackground, nextRequest, handOff, receiveAnother } = backgroundSteps(oc);
 
 describe("a fork", () => {

@@ -5,8 +5,6 @@ import { isAlive, ownerSchema } from "../../util/owner.ts";
 import { oneLine } from "../../util/text.ts";
 import { FORK_KINDS, KINDS } from "../kinds.ts";
 
-export { detailsSchema };
-
 export const RECORD_VERSION = 1;
 
 export const statusSchema = z.enum([
