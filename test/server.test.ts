@@ -21,6 +21,7 @@ test.each(["v1", "v2"])("OpenCode's start loads nothing on %s that only a fork n
   expect(loaded.filter((file) => file.startsWith("src/fork/")).toSorted()).toEqual(
     [
       "change/calls",
+      "change/state",
       "finish/summary",
       "finish/undone",
       "guard/guards",

@@ -1,1 +1,0 @@
-export { chatsBehind, findCurrentChat, noteSuccessor } from "../store/chat-notes.ts";

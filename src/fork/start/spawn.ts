@@ -1,1 +1,0 @@
-export { newRecord, spawnFork } from "./launch.ts";

@@ -1,1 +1,0 @@
-export { readTyped, withConsent } from "../commands/typed-flags.ts";
