@@ -43,9 +43,13 @@ export async function beginCall(app: App, call: ToolStart): Promise<void> {
   const begun: WritingCall = { call, author, overlaps: isTracked ? others : undefined };
   for (const other of others) other.overlaps?.push(begun);
   open.set(keyOf(call), begun);
-  if (!isTracked) return;
-  const { trackCall } = await import("./track.ts");
-  begun.tracker = await trackCall(app, begun).catch((error: unknown) => noteGap(app, author, error));
+  if (isTracked) begun.tracker = await track(app, begun).catch((error: unknown) => noteGap(app, author, error));
+}
+
+/** A command that only reads loads no git code. */
+async function track(app: App, writing: WritingCall): Promise<CallTracker | undefined> {
+  const { named, isOpen } = (await import("./targets.ts")).findTargets(writing.call);
+  return isOpen || named.length > 0 ? (await import("./track.ts")).trackCall(app, writing) : undefined;
 }
 
 export function noteAnswer({ registry }: App, answer: Extract<HostEvent, { type: "answered" }>): void {

@@ -100,11 +100,9 @@ function appendEnd(forkID: string, { call }: Begin, found: Difference, authorOf:
   append(forkID, { type: "end", call, edits, unknown, unkept, gap: found.gap });
 }
 
-/** Undefined for a call that writes nothing. */
-export async function trackCall(app: App, writing: WritingCall): Promise<CallTracker | undefined> {
+export async function trackCall(app: App, writing: WritingCall): Promise<CallTracker> {
   const { author: forkID, call } = writing;
   const own = resolveTargets(writing);
-  if (!own.isOpen && own.named.length === 0) return undefined;
   const { gaps } = app.registry.part(Changes);
   const miss = (error: unknown): undefined => noteGap(app, forkID, error);
   const store = await storeOf(app).catch(miss);
