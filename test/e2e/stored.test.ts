@@ -1,5 +1,5 @@
 // host: any
-// A race as the first release stored it takes every later action. Its chat and its attempts' sessions are gone.
+// A race stored in format 1 takes every later action. Its chat and its attempts' sessions are gone.
 import { beforeEach, expect, test } from "bun:test";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
@@ -8,7 +8,7 @@ import { attemptIn, cleanTree, scoring } from "../support/races.ts";
 import { useOpenCode } from "../support/suite.ts";
 
 const SAMPLE = readFileSync(path.join(import.meta.dir, "../stored/v1/race.json"), "utf8");
-const oc = useOpenCode({ permission: { fork_race: "allow", fork_apply: "allow" } });
+const oc = useOpenCode({ snapshots: false, permission: { fork_race: "allow", fork_apply: "allow" } });
 const { sandbox } = oc;
 
 beforeEach(() => {

@@ -8,7 +8,7 @@ import { race } from "../support/races.ts";
 import { useHarness } from "./harness.ts";
 
 const MANY = 300;
-const oc = useHarness();
+const oc = useHarness({ snapshots: false });
 const { sandbox, traps, writes } = oc;
 
 test("amid the files of an apply leaves all of them or none", async () => {

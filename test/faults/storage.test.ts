@@ -10,7 +10,7 @@ import { findRace, LACKS_BWRAP, useHarness } from "./harness.ts";
 
 const STORE = ".git/boomerang/races";
 const DAY_MS = 86_400_000;
-const oc = useHarness();
+const oc = useHarness({ snapshots: false });
 const { sandbox } = oc;
 
 async function isolate(name: string) {

@@ -7,7 +7,7 @@ import { makeRepo, openRepo, readTree, sh, useSandbox } from "../workspace/fixtu
 
 useSandbox();
 
-/** As the first release wrote it. */
+/** As format 1 has it. */
 const JOURNAL_V1 = `{"version":1,"action":"apply","attempt":1,"worktree":"","before":"BEFORE","surroundings":{"permissions":[["a",420]],"folders":[]},"staged":[{"path":"a","from":"100644 07193989308c972f8a2d0f1b3a15c29ea4ac565b 0","to":"100644 d00491fd7e5bb6fa28c517a0bb32b8b506539d4d 0"},{"path":"new","to":"100644 587be6b4c3f93f93c489c0111bba5596147a26cb 0"}]}`;
 
 /** A version 1 race whose attempt 1 is applied and staged, and whose attempt 2 dropped the user's notes. */

@@ -121,12 +121,14 @@ test("other text in place of the user's takes it away, though one line is the sa
   expect(change.takesAway).toEqual(["draft"]);
 });
 
-test.each([
-  ["sorting the user's lines and editing one is an edit", "sort -r draft | sed s/^5$/five/ > x; mv x draft", []],
-  ["other text in place of most of the user's words takes them away", "sed -i 's/^a .*/other/' draft", ["draft"]],
-])("%s", async (_, work, takesAway) => {
-  const draft = takesAway.length > 0 ? "(seq 3; echo a $(seq 100 130)) > draft" : "seq 9 > draft";
-  expect((await raceWith(work, draft)).change.takesAway).toEqual(takesAway);
+test("sorting the user's lines and editing one is an edit", async () => {
+  const { change } = await raceWith("seq 9 | sort -r | sed s/5/five/ > draft", "seq 9 > draft");
+  expect(change.takesAway).toEqual([]);
+});
+
+test("other text in place of most of the user's words takes them away, though most lines stay", async () => {
+  const { change } = await raceWith("sed -i 's/^a .*/other/' draft", "(seq 3; echo a $(seq 100 130)) > draft");
+  expect(change.takesAway).toEqual(["draft"]);
 });
 
 test("an untracked stub may be filled in", async () => {
