@@ -8,6 +8,7 @@ import {
   renameSync,
   rmSync,
   type Stats,
+  type WriteFileOptions,
   writeFileSync,
 } from "node:fs";
 import { rm } from "node:fs/promises";
@@ -112,13 +113,13 @@ export async function rest(): Promise<void> {
   restedAt = performance.now();
 }
 
-/** Not by a library: those hook the process's signals, which are the host's. `flush` waits for the disk. */
-export function writeAtomically(file: string, content: string | Buffer, { flush = false } = {}): void {
+/** Not by a library: those hook the process's signals, which are the host's. */
+export function writeAtomically(file: string, content: string | Buffer, options: WriteFileOptions = {}): void {
   mkdirSync(path.dirname(file), { recursive: true });
   // Git passes over a name with this ending, should a kill leave one among refs.
   const temporary = `${file}.${randomUUID()}.lock`;
   try {
-    writeFileSync(temporary, content, { flush });
+    writeFileSync(temporary, content, options);
     renameSync(temporary, file);
   } catch (error) {
     rmSync(temporary, { force: true });
