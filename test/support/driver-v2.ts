@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { parseModel } from "../../src/host/models.ts";
 import type { Rule } from "../../src/host/rules.ts";
-import type { AnyEvent, RawMessage, RawSession } from "../../src/host/v2/api.ts";
+import type { RawEvent, RawMessage, RawSession } from "../../src/host/v2/api.ts";
 import { fromRawRules, toRawRules } from "../../src/host/v2/permissions.ts";
 import { RPC, type RpcEvents } from "../../src/host/v2/rpc.ts";
 import {
@@ -78,7 +78,7 @@ export class DriverV2 implements Driver {
   url = "";
   readonly password = crypto.randomUUID();
   /** Each event of the host's. */
-  readonly events: AnyEvent[] = [];
+  readonly events: RawEvent[] = [];
   readonly commandErrors: string[] = [];
   private readonly headers = { authorization: `Basic ${btoa(`opencode:${this.password}`)}` };
   private readonly changes = new Changes();
@@ -170,7 +170,7 @@ export class DriverV2 implements Driver {
     this.server = await startServer(argv, this.directory, env, /listening on/);
     this.pid = this.server.pid;
     this.url = `http://127.0.0.1:${port}`;
-    await followEvents<AnyEvent>(`${this.url}/api/event`, this.headers, (event) => this.hear(event));
+    await followEvents<RawEvent>(`${this.url}/api/event`, this.headers, (event) => this.hear(event));
     // A directory's plugins load when it is first used, and an RPC call waits for that.
     await this.rpc("none", {}).catch(() => {});
   }
@@ -332,7 +332,7 @@ export class DriverV2 implements Driver {
     return sessionID in (await this.request<{ data: object }>("GET", "session/active")).data;
   }
 
-  private hear(event: AnyEvent): void {
+  private hear(event: RawEvent): void {
     const { type, data } = event;
     if (this.model.recording) this.events.push(event);
     if (type === `rpc.${RPC.id}.notice`) {
