@@ -69,13 +69,11 @@ export class Registry extends SharedState {
       this.turnEnds.delete(sessionID);
     }
     const about = event.type === "created" ? (event.parentID ?? "") : sessionID;
-    const watch = [...this.runs.values()].find((run) => run.watch.sessions.has(about))?.watch;
-    if (event.type === "created") watch?.sessions.add(sessionID);
-    else if (event.type !== "deleted") watch?.handle(event);
-    else {
-      if (watch?.id === sessionID) watch.stop({ status: "stopped", cause: "its session was deleted" });
+    const run = [...this.runs.values()].find(({ watch }) => watch.sessions.has(about));
+    run?.watch.handle(event);
+    run?.conversation.handle(event);
+    if (event.type === "deleted")
       this.stopAll((_, source) => source === sessionID, { status: "stopped", cause: "its parent was deleted" });
-    }
   }
 
   stopAll(belongs: (app: App, source: string) => boolean, ending: Ending): void {

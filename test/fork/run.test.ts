@@ -232,6 +232,24 @@ describe("a fallback", () => {
     expect(await (await start(fake)).finished).toMatchObject({ status: "timed_out", model: "beta/main" });
   });
 
+  test.each([
+    [[], { status: "failed", cause: "the provider cut its answer short 4 times in a row" }],
+    [["beta/main"], { status: "done", model: "beta/main" }],
+  ])("to %j follows four answers in a row that are cut short", async (fallback, ending) => {
+    const fake = makeHost({ fallback });
+    const run = await start(fake);
+    const turn = await fake.nextTurn();
+    fake.respond = (next) => next !== turn && next.answer();
+    const cut = (...steps) => steps.map((stepID) => turn.emit({ type: "cut-short", stepID }));
+    cut("a", "b", "c");
+    turn.emit({ type: "activity", activity: { kind: "tool", id: "", name: "read", detail: "", state: "done" } });
+    cut("d", "e", "f");
+    await Bun.sleep(0);
+    expect(fake.open.get(run.watch.id)).toBe(turn);
+    cut("g");
+    expect(await run.finished).toMatchObject(ending);
+  });
+
   test("takes a steer that comes between two models to the next one", async () => {
     const fake = makeHost({ fallback: ["beta/main"] });
     const run = await start(fake);

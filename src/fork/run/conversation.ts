@@ -1,13 +1,14 @@
 import forkText from "../../../prompts/fork.md" with { type: "text" };
 import type { Turn } from "../../host/host.ts";
 import { modelName } from "../../host/models.ts";
-import type { ModelRef, Outcome } from "../../host/types.ts";
+import type { HostEvent, ModelRef, Outcome } from "../../host/types.ts";
 import { loadPhrases } from "../../util/prompts.ts";
-import { oneLine } from "../../util/text.ts";
-import { chooseFallback, describeSpentChain } from "./fallback.ts";
+import { formatDuration, oneLine } from "../../util/text.ts";
+import { chooseFallback, describeSpentChain, reasonToMoveOn } from "./fallback.ts";
 import type { Watch } from "./watch.ts";
 
 const say = loadPhrases(forkText);
+const MOST_CUT_STEPS = 4;
 const NOT_SENT: Outcome = { kind: "unanswered", failure: "aborted", cause: "", text: "" };
 
 type Steering = Pick<Turn, "text" | "hidden" | "reads" | "attachments">;
@@ -19,7 +20,10 @@ export class Conversation {
   pause?: PromiseWithResolvers<void> = Promise.withResolvers();
   private readonly held: Steering[] = [];
   private readonly turns: Promise<Outcome>[] = [];
+  private readonly cutSteps = new Set<string>();
   private unannounced = 0;
+  /** Why the current model is not worth waiting for. */
+  private abandonedModel?: string;
 
   constructor(private readonly watch: Watch) {}
 
@@ -78,6 +82,31 @@ export class Conversation {
     for (const { text } of this.held.splice(0)) this.watch.notes.push(`not sent: ${oneLine(text, 80)}`);
   }
 
+  /** Looks for signs that the provider is failing. */
+  handle(event: HostEvent): void {
+    const { watch } = this;
+    if (event.type === "usage" && event.final) this.cutSteps.clear();
+    if (event.type === "activity" && event.activity.kind === "tool") this.cutSteps.clear();
+    // The host would ask again for ever, and such steps report no cost for a budget to catch.
+    if (event.type === "cut-short" && this.cutSteps.add(event.stepID).size >= MOST_CUT_STEPS && !this.abandonedModel) {
+      this.cutSteps.clear();
+      const cause = `the provider cut its answer short ${MOST_CUT_STEPS} times in a row`;
+      if (watch.app.options.fallback.length === 0) watch.stop({ status: "failed", cause });
+      else this.abandonModel(cause);
+    }
+    if (event.type !== "retry") return;
+    watch.firstAnswer.resolve(false);
+    watch.note(`retry ${event.attempt} in ${formatDuration(event.waitMs)}: ${event.cause}`);
+    // A late event about a model that is already left behind must not cost another step along the chain.
+    const isCurrent = modelName(event.model) === modelName(watch.fork.record.model) && !this.abandonedModel;
+    if (isCurrent && watch.app.options.fallback.length > 0) this.abandonModel(reasonToMoveOn(event));
+  }
+
+  private abandonModel(cause: string | undefined): void {
+    this.abandonedModel = cause;
+    if (cause) void this.watch.interrupt();
+  }
+
   private resume(): void {
     this.pause?.resolve();
     this.pause = undefined;
@@ -90,9 +119,9 @@ export class Conversation {
   }
 
   private findReasonToSwitch(outcome: Outcome): string | undefined {
-    const { halted, abandonedModel, app } = this.watch;
+    const { halted, app } = this.watch;
     if (outcome.kind === "answered" || halted || app.options.fallback.length === 0) return undefined;
-    return abandonedModel ?? (outcome.failure === "provider" ? outcome.cause : undefined);
+    return this.abandonedModel ?? (outcome.failure === "provider" ? outcome.cause : undefined);
   }
 
   /** Returns the cause of failure, if no model is left. */
@@ -105,7 +134,7 @@ export class Conversation {
     if (!model) return describeSpentChain(tried);
     await watch.interrupt();
     record.model = model;
-    watch.abandonedModel = undefined;
+    this.abandonedModel = undefined;
     const note = `switched from ${failed} to ${modelName(model)}: ${oneLine(cause, 300)}`;
     watch.notes.push(`fallback: ${note}`);
     watch.note(note);

@@ -1,5 +1,4 @@
 import type { Activity } from "../../host/activity.ts";
-import { modelName } from "../../host/models.ts";
 import type { HostEvent, PendingAsk, Usage } from "../../host/types.ts";
 import { messageOf } from "../../util/errors.ts";
 import { formatDuration, formatUsd, oneLine } from "../../util/text.ts";
@@ -9,12 +8,8 @@ import { KINDS } from "../kinds.ts";
 import { pointToAsk } from "../store/chat-notes.ts";
 import type { Fork, ForkRecord, Status } from "../store/record.ts";
 import { type ForkView, sumUsage, toView } from "../view.ts";
-import { PausableTimeout } from "./clock.ts";
-import { reasonToMoveOn } from "./fallback.ts";
 import { Observations } from "./observations.ts";
 import type { LimitCheck } from "./spend.ts";
-
-const MOST_CUT_STEPS = 4;
 
 export interface Ending {
   status: Exclude<Status, "running">;
@@ -49,12 +44,10 @@ export class Watch {
   answered = false;
   /** Set by whatever stops it first. */
   halted?: Ending;
-  /** Why its provider is not worth waiting for. */
-  abandonedModel?: string;
   private readonly steps = new Map<string, Usage>();
-  private readonly cutSteps = new Set<string>();
   private readonly asks = new Map<string, PendingAsk>();
-  private readonly timeout: PausableTimeout;
+  private clock?: { timer: NodeJS.Timeout; since: number };
+  private workedMs = 0;
   private step = "starting";
   private over = false;
 
@@ -66,9 +59,6 @@ export class Watch {
     this.id = fork.session.id;
     this.notes = [...options.warnings];
     this.sessions.add(this.id);
-    const limitMs = app.options.timeoutMinutes * 60_000;
-    const cause = `it ran for over ${formatDuration(limitMs)} (timeoutMinutes)`;
-    this.timeout = new PausableTimeout(limitMs, () => this.stop({ status: "timed_out", cause }));
   }
 
   /** Of this run alone. */
@@ -95,7 +85,7 @@ export class Watch {
     const { queued } = this;
     this.queued = false;
     this.startedAt = Date.now();
-    this.timeout.resume();
+    this.setClock();
     if (queued) this.app.publish({ type: "started", fork: this.view() });
   }
 
@@ -105,7 +95,7 @@ export class Watch {
     this.firstAnswer.resolve(false);
     if (this.queued) this.startedAt = Date.now();
     this.queued = false;
-    this.timeout.pause();
+    this.setClock();
   }
 
   stop(ending: Ending): void {
@@ -126,7 +116,7 @@ export class Watch {
     const asks = [...this.asks.values()];
     this.asks.clear();
     // After a fallback it goes on, and these asks will never be answered.
-    if (asks.length > 0 && !this.over) this.timeout.resume();
+    if (asks.length > 0) this.setClock();
     this.firstAnswer.resolve(false);
     await Promise.allSettled(asks.map((ask) => host.reject(ask)));
     await Promise.allSettled([...this.sessions].map((id) => host.interrupt(id)));
@@ -165,12 +155,13 @@ export class Watch {
   }
 
   handle(event: HostEvent): void {
+    if (event.type === "created") this.sessions.add(event.sessionID);
+    if (event.type === "deleted" && event.sessionID === this.id)
+      this.stop({ status: "stopped", cause: "its session was deleted" });
     if (event.type === "activity") this.show(event.activity, event.sessionID);
     if (event.type === "usage") this.count(event);
     if (event.type === "asked") void this.holdFor(event.ask);
     if (event.type === "answered") this.settle(event.askID, event.rejected ? "user" : undefined);
-    if (event.type === "cut-short") this.cutShort(event.stepID);
-    if (event.type === "retry") this.retrying(event);
     if (event.type === "answering" && event.sessionID === this.id) this.firstAnswer.resolve(true);
     this.seen.see(event);
   }
@@ -178,7 +169,6 @@ export class Watch {
   private show(activity: Activity, sessionID = this.id): void {
     // Subagents' words would interleave with the fork's own.
     if (activity.kind === "text" && sessionID !== this.id) return;
-    if (activity.kind === "tool") this.cutSteps.clear();
     this.app.publish({ type: "activity", id: this.id, activity });
     const step = describeStep(activity);
     if (step === this.step) return;
@@ -192,7 +182,6 @@ export class Watch {
     this.steps.set(stepID, usage);
     if (sessionID === this.id) this.answered = final;
     if (sessionID === this.id && output !== undefined) this.outputs.set(stepID, output);
-    if (final) this.cutSteps.clear();
     const { meter } = this.app.registry;
     meter.total += added;
     meter.unrecorded += added;
@@ -206,7 +195,7 @@ export class Watch {
   private async holdFor(ask: PendingAsk): Promise<void> {
     const { host } = this.app;
     this.asks.set(ask.id, ask);
-    this.timeout.pause();
+    this.setClock();
     this.note(`waiting for you: ${ask.description}`);
     const isShown = await host.showAsk(ask).catch(() => false);
     if (!this.asks.has(ask.id)) return;
@@ -220,30 +209,21 @@ export class Watch {
     if (!ask) return;
     this.asks.delete(askID);
     if (refusedBy) this.seen.refuse({ description: ask.description, by: refusedBy });
-    if (this.asks.size === 0 && !this.over) this.timeout.resume();
+    this.setClock();
     this.step = "thinking";
     this.changed();
   }
 
-  /** The host would ask again for ever, and such steps report no cost for a budget to catch. */
-  private cutShort(stepID: string): void {
-    if (this.cutSteps.add(stepID).size < MOST_CUT_STEPS || this.abandonedModel) return;
-    this.cutSteps.clear();
-    const cause = `the provider cut its answer short ${MOST_CUT_STEPS} times in a row`;
-    if (this.app.options.fallback.length === 0) this.stop({ status: "failed", cause });
-    else {
-      this.abandonedModel = cause;
-      void this.interrupt();
-    }
-  }
-
-  private retrying(event: Extract<HostEvent, { type: "retry" }>): void {
-    this.firstAnswer.resolve(false);
-    this.note(`retry ${event.attempt} in ${formatDuration(event.waitMs)}: ${event.cause}`);
-    // A late event about a model that is already left behind must not cost another step along the chain.
-    if (modelName(event.model) !== modelName(this.fork.record.model) || this.abandonedModel) return;
-    this.abandonedModel = this.app.options.fallback.length > 0 ? reasonToMoveOn(event) : undefined;
-    if (this.abandonedModel) void this.interrupt();
+  /** The time limit stands still while the fork waits for the user. A limit of 0 never expires. */
+  private setClock(): void {
+    clearTimeout(this.clock?.timer);
+    if (this.clock) this.workedMs += Date.now() - this.clock.since;
+    this.clock = undefined;
+    const limitMs = this.app.options.timeoutMinutes * 60_000;
+    if (limitMs === 0 || this.over || this.asks.size > 0) return;
+    const cause = `it ran for over ${formatDuration(limitMs)} (timeoutMinutes)`;
+    const timer = setTimeout(() => this.stop({ status: "timed_out", cause }), Math.max(1, limitMs - this.workedMs));
+    this.clock = { timer, since: Date.now() };
   }
 }
 
