@@ -1,6 +1,6 @@
 // Paths, shell lines and other systems, as pure logic.
 import { expect, test } from "bun:test";
-import { fitTurn } from "../../src/race/attempt-turn.ts";
+import { fitTurn } from "../../src/race/attempt.ts";
 import { assertRacesRunHere, readOnly, sandboxKind, seatbelt, writable } from "../../src/race/environment/sandbox.ts";
 import { judgeCommand } from "../../src/race/permissions.ts";
 import { movePaths } from "../../src/util/move-paths.ts";

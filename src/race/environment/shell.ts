@@ -1,8 +1,9 @@
 // Loaded as OpenCode starts in a worktree.
-import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import path from "node:path";
 import { isInside } from "../../util/paths.ts";
 import { quoteShell } from "../../util/shell.ts";
+import { writeAtomically } from "../../workspace/files.ts";
 import { isWorktreeDirectory } from "../../workspace/pool/state.ts";
 import { environmentsDirectory, openFolderOf, shortHash } from "./layout.ts";
 
@@ -33,8 +34,6 @@ exec /bin/sh ${entry} ${quoteShell(real)} "$@"
   const wrapper = path.join(wrappers, shortHash(script), path.basename(real));
   if (existsSync(wrapper)) return wrapper;
   mkdirSync(path.dirname(wrapper), { recursive: true, mode: 0o700 });
-  const draft = `${wrapper}.${crypto.randomUUID()}`;
-  writeFileSync(draft, script, { mode: 0o700 });
-  renameSync(draft, wrapper);
+  writeAtomically(wrapper, script, { mode: 0o700 });
   return wrapper;
 }

@@ -1,1 +1,0 @@
-export { assertRacesRunHere } from "./sandbox.ts";

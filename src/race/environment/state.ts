@@ -1,1 +1,0 @@
-export { SandboxState as EnvironmentState } from "./sandbox.ts";
