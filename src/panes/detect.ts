@@ -1,19 +1,20 @@
-import { ask, type Multiplexer } from "./multiplexer.ts";
+import type { Options } from "../options.ts";
+import { ask, type Env, type Multiplexer } from "./multiplexer.ts";
 import { createTmux } from "./tmux.ts";
-import type { Env, PaneMode } from "./types.ts";
 import { createZellij } from "./zellij.ts";
 
-const isInTmux = (mode: PaneMode, env: Env): boolean => (mode === "auto" || mode === "tmux") && Boolean(env.TMUX);
-const isInZellij = (mode: PaneMode, env: Env): boolean => (mode === "auto" || mode === "zellij") && Boolean(env.ZELLIJ);
+/** The `panes` option, and our own environment, which says which multiplexer we are in. */
+export type Surroundings = { mode: Options["panes"]; env: Env };
 
-export function isInMultiplexer(mode: PaneMode, env: Env): boolean {
-  return isInTmux(mode, env) || isInZellij(mode, env);
-}
+const isInTmux = ({ mode, env }: Surroundings): boolean => ["auto", "tmux"].includes(mode) && Boolean(env.TMUX);
+const isInZellij = ({ mode, env }: Surroundings): boolean => ["auto", "zellij"].includes(mode) && Boolean(env.ZELLIJ);
+export const isInMultiplexer = (around: Surroundings): boolean => isInTmux(around) || isInZellij(around);
 
 /** Picks the multiplexer that shows us. When one runs inside the other, the variables of both are set. */
-export async function chooseMultiplexer(mode: PaneMode, env: Env): Promise<Multiplexer> {
-  if (!isInZellij(mode, env)) return createTmux(env);
-  if (!isInTmux(mode, env)) return createZellij(env);
+export async function chooseMultiplexer(around: Surroundings): Promise<Multiplexer> {
+  const { env } = around;
+  if (!isInZellij(around)) return createTmux(env);
+  if (!isInTmux(around)) return createZellij(env);
   const query = ["display-message", "-p", "-t", env.TMUX_PANE ?? "", "#{pane_current_command}"];
   const inTmuxPane = await ask("tmux", query, env).catch(() => "zellij");
   return inTmuxPane.includes("zellij") ? createZellij(env) : createTmux(env);

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { byteLength } from "../util/text.ts";
-import type { Env } from "./types.ts";
+import type { Env } from "./multiplexer.ts";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 /** A socket's whole path must fit in about 100 bytes. */
@@ -21,27 +21,23 @@ const START_VIEWER = 'cd "$1" && BUN_BE_BUN=1 BUN_JSC_useJIT=0 exec "$2" --smol 
 export interface Feed {
   /** Starts the viewer. Holds no secret. */
   argv: string[];
-  waitForViewer(): Promise<Socket>;
+  waitForViewer(): Promise<void>;
   close(): void;
 }
 
-function createPrivateDirectory(env: Env): string {
-  const parent = env.TMPDIR || tmpdir();
-  const usable = path.isAbsolute(parent) && byteLength(parent) <= MAX_PARENT_BYTES;
-  return mkdtempSync(path.join(usable ? parent : "/tmp", "boomerang-"));
-}
-
 export async function createFeed(env: Env, serve: (viewer: Socket) => void): Promise<Feed> {
-  const directory = createPrivateDirectory(env);
+  const parent = env.TMPDIR || tmpdir();
+  const isUsable = path.isAbsolute(parent) && byteLength(parent) <= MAX_PARENT_BYTES;
+  const directory = mkdtempSync(path.join(isUsable ? parent : "/tmp", "boomerang-"));
   const address = path.join(directory, "feed");
-  const arrival = Promise.withResolvers<Socket | undefined>();
+  const arrival = Promise.withResolvers<void>();
   const server = createServer();
   let viewer: Socket | undefined;
 
   function stopListening(): void {
     server.close();
     rmSync(directory, { recursive: true, force: true });
-    arrival.resolve(viewer);
+    arrival.resolve();
   }
 
   function close(): void {
@@ -49,12 +45,11 @@ export async function createFeed(env: Env, serve: (viewer: Socket) => void): Pro
     viewer?.destroy();
   }
 
-  async function waitForViewer(): Promise<Socket> {
+  async function waitForViewer(): Promise<void> {
     const timer = setTimeout(close, CONNECT_TIMEOUT_MS);
-    const socket = await arrival.promise;
+    await arrival.promise;
     clearTimeout(timer);
-    if (!socket) throw new Error("the pane's viewer did not start");
-    return socket;
+    if (!viewer) throw new Error("the pane's viewer did not start");
   }
 
   server.once("connection", (socket) => {
@@ -66,9 +61,6 @@ export async function createFeed(env: Env, serve: (viewer: Socket) => void): Pro
   });
   server.on("error", close).listen(address).unref();
   await once(server, "listening");
-  return {
-    argv: ["/bin/sh", "-c", START_VIEWER, "sh", VIEWER_DIRECTORY, process.execPath, address],
-    waitForViewer,
-    close,
-  };
+  const argv = ["/bin/sh", "-c", START_VIEWER, "sh", VIEWER_DIRECTORY, process.execPath, address];
+  return { argv, waitForViewer, close };
 }

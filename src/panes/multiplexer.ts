@@ -1,22 +1,16 @@
 import { readProgram } from "../util/program.ts";
-import type { Env } from "./types.ts";
 
 const COMMAND_TIMEOUT_MS = 5000;
 
-export interface PaneRequest {
-  argv: readonly string[];
-  title: string;
-}
-
-export interface SidePane {
-  /** Called once the pane's feed has ended. Never rejects. */
-  remove(): Promise<void>;
-}
+export type Env = Readonly<Record<string, string | undefined>>;
+export type PaneRequest = { argv: readonly string[]; title: string };
+/** Called once the pane's feed has ended. Never rejects. */
+export type RemovePane = () => unknown;
 
 export interface Multiplexer {
   name: "tmux" | "zellij";
   /** Opens a pane next to the user's, which keeps the focus. `others` is how many of ours are open. */
-  openBeside(request: PaneRequest, others: number): Promise<SidePane>;
+  openBeside(request: PaneRequest, others: number): Promise<RemovePane>;
   /** Opens a pane for the user to work in, and gives it the focus. */
   openFocused(request: PaneRequest): Promise<void>;
 }

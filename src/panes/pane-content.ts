@@ -1,8 +1,9 @@
+// What there is to show of one fork, whether or not it has a pane yet.
 import type { Socket } from "node:net";
+import type { ForkView } from "../fork/view.ts";
 import type { Activity } from "../host/activity.ts";
 import { oneLine } from "../util/text.ts";
-import { encode } from "./protocol.ts";
-import type { PaneFork, PaneStatus } from "./types.ts";
+import { encode, type Frame } from "./protocol.ts";
 
 const FRAME_INTERVAL_MS = 100;
 // A pane shows only the end of a fork's activity, so a large screenful is all that is kept.
@@ -15,73 +16,53 @@ function sizeOf(entry: Activity): number {
   return entry.kind === "tool" ? entry.name.length + entry.detail.length : entry.text.length;
 }
 
-function keepEnd(text: string): string {
-  return text.length > MAX_CHARACTERS ? text.slice(-MAX_CHARACTERS * 0.75).toWellFormed() : text;
+function merge(earlier: Activity | undefined, news: Activity): Activity {
+  if (news.kind === "note") return { ...news, text: oneLine(news.text, MAX_LINE) };
+  if (news.kind === "tool") return { ...news, name: oneLine(news.name, 60), detail: oneLine(news.detail, MAX_LINE) };
+  const text = (earlier?.kind === "text" ? earlier.delta : "") + news.delta;
+  return { ...news, delta: text.length > MAX_CHARACTERS ? text.slice(-MAX_CHARACTERS * 0.75).toWellFormed() : text };
 }
 
-function merge(earlier: Activity | undefined, activity: Activity): Activity {
-  if (activity.kind === "note") return { ...activity, text: oneLine(activity.text, MAX_LINE) };
-  if (activity.kind === "tool") {
-    return { ...activity, name: oneLine(activity.name, 60), detail: oneLine(activity.detail, MAX_LINE) };
-  }
-  return { ...activity, delta: keepEnd((earlier?.kind === "text" ? earlier.delta : "") + activity.delta) };
-}
-
-/** The latest activity of one fork, oldest first: one entry for each text block, tool call and note. */
-export class Backlog {
-  readonly entries: Activity[] = [];
-
-  add(activity: Activity): void {
-    const index =
-      activity.kind === "note"
-        ? -1
-        : this.entries.findLastIndex((entry) => entry.kind === activity.kind && entry.id === activity.id);
-    const earlier = this.entries[index];
-    this.entries[earlier ? index : this.entries.length] = merge(earlier, activity);
-    const size = (): number => this.entries.reduce((sum, one) => sum + sizeOf(one), 0);
-    while (this.entries.length > MAX_ENTRIES || size() > MAX_CHARACTERS) this.entries.shift();
-  }
-}
-
-/** What there is to show of one fork, whether or not it has a pane yet. */
 export class PaneContent {
-  readonly fork: PaneFork;
-  readonly title: string;
-  readonly #backlog = new Backlog();
-  #status: PaneStatus = {};
-  #viewer: Socket | undefined;
-  #timer: ReturnType<typeof setTimeout> | undefined;
+  /** It has one entry for each text block, tool call and note, oldest first. */
+  readonly frame: Frame;
+  private viewer?: Socket;
+  private timer?: NodeJS.Timeout;
 
-  constructor(fork: PaneFork) {
-    this.fork = fork;
-    this.title = oneLine(fork.title, 80) || "Fork";
+  constructor(readonly fork: ForkView) {
+    const { race, task, at, elapsedMs, step, usage } = fork;
+    const title = oneLine(race && race.kind !== "isolated" ? `#${race.attempt} ${task}` : task, 80) || "Fork";
+    this.frame = { kind: "frame", title, startedAt: at - elapsedMs, entries: [], step, cost: usage.cost };
   }
 
-  write(activity: Activity): void {
-    this.#backlog.add(activity);
-    this.#scheduleFrame();
+  add(news: Activity): void {
+    const { entries } = this.frame;
+    const index = entries.findLastIndex((one) => news.kind !== "note" && one.kind === news.kind && one.id === news.id);
+    entries[index < 0 ? entries.length : index] = merge(entries[index], news);
+    const size = (): number => entries.reduce((sum, one) => sum + sizeOf(one), 0);
+    while (entries.length > MAX_ENTRIES || size() > MAX_CHARACTERS) entries.shift();
+    this.sendSoon();
   }
 
-  update({ step, cost }: PaneStatus): void {
-    this.#status = { step: step === undefined ? this.#status.step : oneLine(step), cost: cost ?? this.#status.cost };
-    this.#scheduleFrame();
+  update({ step = this.frame.step, usage: { cost } }: ForkView): void {
+    Object.assign(this.frame, { step, cost });
+    this.sendSoon();
   }
 
   streamTo(viewer: Socket): void {
-    this.#viewer = viewer;
-    this.#sendFrame();
+    this.viewer = viewer;
+    this.send();
   }
 
-  #scheduleFrame(): void {
-    if (this.#viewer) this.#timer ??= setTimeout(() => this.#sendFrame(), FRAME_INTERVAL_MS).unref();
+  private sendSoon(): void {
+    if (this.viewer) this.timer ??= setTimeout(() => this.send(), FRAME_INTERVAL_MS).unref();
   }
 
-  #sendFrame(): void {
-    this.#timer = undefined;
-    if (!this.#viewer?.writable) return;
-    const [title, { startedAt }, { entries }] = [this.title, this.fork, this.#backlog];
+  private send(): void {
+    this.timer = undefined;
+    if (!this.viewer?.writable) return;
     // Frames must not pile up in our memory behind a viewer that has stopped reading.
-    if (this.#viewer.writableLength > 0) this.#scheduleFrame();
-    else this.#viewer.write(encode({ kind: "frame", title, startedAt, entries, ...this.#status }));
+    if (this.viewer.writableLength > 0) this.sendSoon();
+    else this.viewer.write(encode(this.frame));
   }
 }

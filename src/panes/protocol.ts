@@ -1,23 +1,21 @@
 import type { Socket } from "node:net";
 import type { Activity } from "../host/activity.ts";
-import type { PaneProgram, PaneStatus } from "./types.ts";
 
 /** All that a viewer shows. Each frame replaces the last, so a slow viewer can skip some. */
-export interface Frame extends PaneStatus {
+export interface Frame {
   kind: "frame";
   title: string;
   startedAt: number;
-  entries: readonly Activity[];
+  entries: Activity[];
+  step?: string;
+  cost: number;
 }
 
-/** Has the viewer run a program in its place. */
-export interface Launch extends PaneProgram {
-  kind: "launch";
-  title: string;
-  directory: string;
-  /** Whether the program outlives the feed. */
-  lasting: boolean;
-}
+/** `env` is added to the pane's own, and never appears in any argv. `null` removes a variable. */
+export type PaneProgram = { argv: readonly string[]; env?: Record<string, string | null | undefined> };
+
+/** Has the viewer run a program in its place. A `lasting` one outlives the feed. */
+export type Launch = PaneProgram & { kind: "launch"; title: string; directory: string; lasting: boolean };
 
 export type ToViewer = Frame | Launch;
 export type FromViewer = { kind: "started" } | { kind: "failed"; cause: string };

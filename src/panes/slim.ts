@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
-import type { Env } from "./types.ts";
+import type { Env } from "./multiplexer.ts";
 
 // The rules here are those of oh-my-opencode-slim 2.2.24.
 const SLIM = "oh-my-opencode-slim";

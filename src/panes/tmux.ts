@@ -1,5 +1,4 @@
-import { ask, type Multiplexer, NO_ROOM, NotNow } from "./multiplexer.ts";
-import type { Env } from "./types.ts";
+import { ask, type Env, type Multiplexer, NO_ROOM, NotNow } from "./multiplexer.ts";
 
 const USER = { width: 80, height: 16 };
 const VIEWER = { width: 30, height: 5 };
@@ -7,15 +6,7 @@ const VIEWER = { width: 30, height: 5 };
 // The pane does this itself, so that it closes even if we are killed just after opening it.
 const CLOSE_ON_EXIT = 'tmux=$1; shift; "$tmux" set-option -p -t "$TMUX_PANE" remain-on-exit off; exec "$@"';
 
-interface Box {
-  id: string;
-  left: number;
-  top: number;
-  width: number;
-  height: number;
-  zoomed: boolean;
-}
-
+type Box = { id: string; left: number; top: number; width: number; height: number; zoomed: boolean };
 const BOX_FORMAT = "#{pane_id} #{pane_left} #{pane_top} #{pane_width} #{pane_height} #{window_zoomed_flag}";
 
 function parseBox(line: string): Box {
@@ -25,9 +16,7 @@ function parseBox(line: string): Box {
 }
 
 /** tmux takes a trailing semicolon for the end of a command. */
-function escapeArgument(argument: string): string {
-  return argument.replace(/;$/, "\\;");
-}
+const escapeArgument = (argument: string): string => argument.replace(/;$/, "\\;");
 
 /** The first viewer gets a column on the right or, in a narrow window, a strip below. */
 function planFirstSplit(user: Box): string[] {
@@ -94,11 +83,9 @@ export function createTmux(env: Env): Multiplexer {
       opened.add(id);
       // The layout is a nicety, and a pane that the user has just closed makes it fail.
       if (ours.length > 1) await evenOut().catch(() => {});
-      return {
-        async remove() {
-          opened.delete(id);
-          await tmux(["kill-pane", "-t", id]).catch(() => {});
-        },
+      return () => {
+        opened.delete(id);
+        return tmux(["kill-pane", "-t", id]).catch(() => {});
       };
     },
     async openFocused({ argv }) {

@@ -1,6 +1,5 @@
 import { messageOf } from "../util/errors.ts";
-import { ask, type Multiplexer, NO_ROOM, NotNow, type PaneRequest, type SidePane } from "./multiplexer.ts";
-import type { Env } from "./types.ts";
+import { ask, type Env, type Multiplexer, NO_ROOM, NotNow, type PaneRequest, type RemovePane } from "./multiplexer.ts";
 
 // Before 0.45, zellij splits only the focused pane and always focuses the new one, so the focus is walked there and
 // back. A pane is closed by ending its process, which works on every version.
@@ -75,7 +74,7 @@ export function createZellij(env: Env): Multiplexer {
     }
   }
 
-  async function openWithoutFocus(request: PaneRequest): Promise<SidePane> {
+  async function openWithoutFocus(request: PaneRequest): Promise<RemovePane> {
     const [halved] = viewers;
     const args = ["new-pane", "--no-focus", ...describePane(halved ? layout.next : layout.out, request)];
     const id = /terminal_(\d+)/.exec(await actFrom(halved ?? env.ZELLIJ_PANE_ID, args))?.[1];
@@ -83,10 +82,8 @@ export function createZellij(env: Env): Multiplexer {
     // The layout is a nicety, so a failure here costs the fork no pane.
     for (let step = 0; !halved && step < layout.grow; step++)
       await act("resize", "increase", layout.out, "--pane-id", own).catch(() => {});
-    return {
-      async remove() {
-        viewers = viewers.filter((viewer) => viewer !== id);
-      },
+    return () => {
+      viewers = viewers.filter((viewer) => viewer !== id);
     };
   }
 
@@ -104,7 +101,7 @@ export function createZellij(env: Env): Multiplexer {
       await (others === 0 ? openFirst(request) : openNext(request, others));
       // Moving back by direction misses if the user has rearranged the panes.
       for (let step = 0; step < MAX_FOCUS_STEPS && !(await hasFocus()); step++) await act("focus-next-pane");
-      return { async remove() {} };
+      return () => {};
     },
     async openFocused(request) {
       await openPane((await measureTerminal(env)).columns >= 160 ? "right" : "down", request);

@@ -26,27 +26,24 @@ async function toastEnding(host: Host, { fork, result }: Extract<ForkEvent, { ty
 }
 
 export function createPublisher(host: Host, options: Options, registry: Registry): (event: ForkEvent) => void {
-  const { terminal } = host;
-  let panes: Promise<(event: ForkEvent) => void> | undefined;
-  const pending = new Map<string, ForkEvent>();
-  const flush = (id: string): void => {
-    const event = pending.get(id);
-    pending.delete(id);
-    if (event) host.ui.emit(event);
-  };
+  let panes: Promise<typeof import("./local-panes.ts")> | undefined;
+  /** By fork. Only the latest of a burst of changes is worth drawing. */
+  const changes = new Map<string, ForkEvent>();
+  function flush(): void {
+    for (const change of changes.values()) host.ui.emit(change);
+    changes.clear();
+  }
   return (event) => {
-    if (terminal) {
-      panes ??= import("./local-panes.ts").then(({ watchWithPanes }) =>
-        watchWithPanes(host, terminal, options, registry),
-      );
-      void panes.then((show) => show(event));
+    if (host.terminal) panes ??= import("./local-panes.ts");
+    void panes?.then(({ showInPanes }) => showInPanes(host, options, registry, event));
+    if (event.type === "activity") return panes ? undefined : host.ui.emit(event);
+    if (event.type === "changed") {
+      if (changes.size === 0) setTimeout(flush, UI_INTERVAL_MS);
+      return void changes.set(event.fork.id, event);
     }
-    if (event.type === "activity") return terminal ? undefined : host.ui.emit(event);
-    const { id } = event.fork;
-    if (event.type === "ended") void toastEnding(host, event);
-    // Only the latest of a burst of changes is worth drawing.
-    if (event.type === "changed" && !pending.has(id)) setTimeout(flush, UI_INTERVAL_MS, id);
-    pending.set(id, event);
-    if (event.type !== "changed") flush(id);
+    changes.delete(event.fork.id);
+    host.ui.emit(event);
+    // The result reaches the chat first.
+    if (event.type === "ended") setTimeout(toastEnding, UI_INTERVAL_MS, host, event);
   };
 }

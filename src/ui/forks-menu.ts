@@ -3,100 +3,100 @@ import { KINDS } from "../fork/kinds.ts";
 import { type ForkView, formatUsage, sumUsage } from "../fork/view.ts";
 import { formatUsd, oneLine } from "../util/text.ts";
 import { askFollowUp } from "./dialogs.ts";
-import { drawFork, isAwaited, isPlain, isRunning, nameFork } from "./fork-lines.ts";
-import { BLANK, indent, type Line, line, muted, paragraph, spread, strong } from "./lines.ts";
-import { type Actions, type Item, showMenu, withHeading } from "./menu.ts";
-import { listGroups } from "./progress-lines.ts";
+import { drawStanding, isAwaited, isPlain, isRunning, listGroups, nameFork, standingOfFork } from "./fork-lines.ts";
+import { indent, type Line, line, muted, paragraph, sections, spread, strong } from "./lines.ts";
+import { type Action, type Actions, type Item, showMenu, withHeading } from "./menu.ts";
 import { drawResult } from "./result-lines.ts";
-import type { Screens } from "./screens.ts";
-import type { Ui } from "./state.ts";
+import type { Address, Ui } from "./state.ts";
 
 const PREVIEW_LINES = 4;
 const OLDER_FORKS = 20;
 const NONE_YET = "No forks yet. Try /fork <task>, /race <task> or /side <question>.";
 
-export function listForkActions(
-  { terminal, guard }: Ui,
-  fork: { sessionID: string; id: string },
-  name: string,
-  running: boolean,
-): Actions {
+/** What races add to it. */
+export interface RaceListing {
+  drawTotals(): Line[];
+  /** Of one of the chat's groups. */
+  itemsOf(id: string, width: number): Item[];
+  /** Other chats' races, then the damaged ones. */
+  others(width: number): Item[];
+  actions(): Actions;
+  ratings(): void;
+  clean(): Promise<void>;
+}
+
+export function listForkActions(ui: Ui, fork: Address, name: string, running: boolean): Actions {
   async function followUp(): Promise<void> {
-    const message = await askFollowUp(terminal, fork, name);
-    if (message) terminal.toast({ level: "info", message });
+    const message = await askFollowUp(ui, fork, name);
+    if (message) ui.terminal.toast({ level: "info", message });
   }
   return {
-    s: running && { label: "stop", stays: true, run: () => guard(() => terminal.call("stop", fork)) },
-    f: { label: running ? "steer" : "follow up", run: () => guard(followUp) },
+    s: running && { label: "stop", stays: true, run: () => ui.call("stop", fork) },
+    f: { label: running ? "steer" : "follow up", run: followUp },
   };
 }
 
-function toItem(ui: Screens, fork: ForkView, width: number): Item {
-  const { terminal, results } = ui;
-  const { id, kind } = fork;
-  const target = { sessionID: ui.chatOf(fork), id };
-  const { s, f } = listForkActions(ui, target, nameFork(fork), isRunning(fork));
-  const background = (): Promise<unknown> => terminal.call("background", target);
-  const preview = (): Line[] =>
-    drawResult(fork, results.of(fork), width - 2, PREVIEW_LINES).map((row) => indent(row, "  "));
+function toItem(ui: Ui, fork: ForkView, width: number): Item {
+  const { s, f } = listForkActions(ui, ui.address(fork), nameFork(fork), isRunning(fork));
   return {
-    id,
-    lines: drawFork(fork, ui.now(), width),
-    preview: isPlain(fork) ? preview : undefined,
+    id: fork.id,
+    lines: drawStanding(standingOfFork(fork, ui.now()), width),
+    preview: () => indent(isPlain(fork) && drawResult(fork, ui.results.of(fork), width - 2, PREVIEW_LINES)),
     actions: {
-      return: { label: "open", run: () => terminal.openSession(id) },
-      v: isPlain(fork) && { label: "review", run: () => results.open(fork) },
-      b: isAwaited(fork) && { label: "background", stays: true, run: () => ui.guard(background) },
+      return: { label: "open", run: () => ui.terminal.openSession(fork.id) },
+      v: isPlain(fork) && { label: "review", run: () => ui.results.open(fork) },
+      b: isAwaited(fork) && { label: "background", stays: true, run: () => ui.call("background", ui.address(fork)) },
       s,
-      f: KINDS[kind].followUps && f,
+      f: KINDS[fork.kind].followUps && f,
     },
   };
 }
 
+function findAction(ui: Ui): Action {
+  async function run(): Promise<void> {
+    const words = await ui.terminal.askText({
+      title: "Find a fork of this project",
+      placeholder: "Words of its title",
+    });
+    if (words !== undefined) await findForks(ui, words.trim());
+  }
+  return { label: "find by title", run };
+}
+
 /** Lists the project's forks whose title has all the words. */
-export async function findForks(ui: Screens, words: string): Promise<void> {
-  const found = await ui.terminal.call("projectForks", { words });
-  showMenu(ui.terminal, {
+export async function findForks(ui: Ui, words: string): Promise<void> {
+  const found = await ui.call("projectForks", { words });
+  showMenu(ui, {
     title: words ? `Forks with "${oneLine(words, 40)}" in their title` : "Forks of this project",
     body: (width) => paragraph(found.length === 0 && "None in this project.", width, "muted"),
-    items: (width) => found.map((fork) => toItem(ui, ui.latest(fork), width)),
-    actions: () => ({ "/": { label: "find by title", run: () => ui.guard(() => askTitle(ui)) } }),
+    items: (width) => found.map((fork) => toItem(ui, ui.findFork(fork.id) ?? fork, width)),
+    actions: { "/": findAction(ui) },
   });
 }
 
-async function askTitle(ui: Screens): Promise<void> {
-  const words = await ui.terminal.askText({ title: "Find a fork of this project", placeholder: "Words of its title" });
-  if (words !== undefined) await findForks(ui, words.trim());
-}
-
-export async function showForks(ui: Screens): Promise<void> {
-  const { terminal, forks } = ui;
+export async function showForks(ui: Ui): Promise<void> {
   const [spend, project, races] = await Promise.all([
-    terminal.call("spend", {}),
-    terminal.call("projectForks", {}),
+    ui.call("spend", {}),
+    ui.call("projectForks", {}),
     ui.loadRaces().then((screens) => screens.list()),
     ui.refresh(),
   ]);
-  const older = project.filter(({ id }) => !forks().some((fork) => fork.id === id));
+  const older = project.filter(({ id }) => !ui.findFork(id));
   const rest = older.length > OLDER_FORKS ? `: the latest ${OLDER_FORKS} of ${older.length}` : "";
   function items(width: number): Item[] {
-    const own = listGroups(forks(), ui.races()?.groups() ?? [], ui.now(), () => {}).flatMap(({ id }) => {
-      const fork = forks().find((one) => one.id === id);
+    const own = listGroups(ui.forks(), ui.races()?.groups() ?? [], ui.now(), () => {}).flatMap(({ id }) => {
+      const fork = ui.findFork(id);
       return fork ? toItem(ui, fork, width) : races.itemsOf(id, width);
     });
     const others = older.slice(0, OLDER_FORKS).map((fork) => toItem(ui, fork, width));
     return [...own, ...withHeading(`Forks of other chats${rest}`, others), ...races.others(width)];
   }
-  const body = (width: number): Line[] => [
-    spread(
-      line("Total ", strong(formatUsage(sumUsage(forks().map(({ usage }) => usage))))),
-      line(muted(`all chats: ${formatUsd(spend.daily)} in 24 h, ${formatUsd(spend.weekly)} in 7 days`)),
-      width,
-    ),
-    ...races.drawTotals(),
-    ...(items(width).length === 0 ? [BLANK, ...paragraph(NONE_YET, width)] : []),
-  ];
-  const find = project.length > 0 && { label: "find by title", run: () => ui.guard(() => askTitle(ui)) };
-  const title = ui.shown() ? "Forks of this chat" : "Forks";
-  showMenu(terminal, { title, body, items, actions: () => ({ "/": find, ...races.actions() }) });
+  function body(width: number): Line[] {
+    const here = line("Total ", strong(formatUsage(sumUsage(ui.forks().map(({ usage }) => usage)))));
+    const all = muted(`all chats: ${formatUsd(spend.daily)} in 24 h, ${formatUsd(spend.weekly)} in 7 days`);
+    const totals = [spread(here, all, width), ...races.drawTotals()];
+    return sections(totals, items(width).length === 0 && paragraph(NONE_YET, width));
+  }
+  const actions = (): Actions => ({ "/": project.length > 0 && findAction(ui), ...races.actions() });
+  showMenu(ui, { title: ui.shown() ? "Forks of this chat" : "Forks", body, items, actions });
 }

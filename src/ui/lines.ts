@@ -1,39 +1,33 @@
 // Screens are laid out as plain data, so that what they say can be tested without a terminal.
-import { clip, wrap } from "../panes/viewer/wrap.ts";
 import { stripControls } from "../util/text.ts";
+import { clip, wrap } from "../util/wrap.ts";
 
 export type Tone = "text" | "muted" | "accent" | "success" | "warning" | "error";
 
-export interface Span {
-  text: string;
-  tone: Tone;
-  bold?: boolean;
-}
-
 export interface Line {
-  spans: Span[];
+  spans: { text: string; tone: Tone; bold: boolean }[];
   highlighted?: boolean;
   onClick?(): void;
 }
 
 type Words = string | false | undefined;
-type Piece = Span | Words;
+type Piece = Line | Words;
+type Part = Line | Line[] | false | undefined | "";
 
 export const BLANK: Line = { spans: [] };
 
 /** The only way text gets into a line, so none can carry a control sequence or break the layout. */
-export function span(text: string, tone: Tone = "text", bold = false): Span {
-  return { text: stripControls(text).replace(/[\n\t]/g, " "), tone, bold };
+export function span(text: Words, tone: Tone = "text", bold = false): Line {
+  return text ? { spans: [{ text: stripControls(text).replace(/[\n\t]/g, " "), tone, bold }] } : BLANK;
 }
 
-export const muted = (text: string): Span => span(text, "muted");
-export const strong = (text: string, tone: Tone = "text"): Span => span(text, tone, true);
+export const muted = (text: Words): Line => span(text, "muted");
+export const strong = (text: Words, tone: Tone = "text"): Line => span(text, tone, true);
 
+/** The pieces that are there, side by side. */
 export function line(...pieces: Piece[]): Line {
-  return { spans: pieces.flatMap((piece) => (!piece ? [] : typeof piece === "string" ? [span(piece)] : [piece])) };
+  return { spans: pieces.flatMap((piece) => (typeof piece === "object" ? piece : span(piece)).spans) };
 }
-
-type Part = Line | Line[] | false | undefined | "";
 
 /** The parts that are there, one below the other. */
 export const stack = (...parts: Part[]): Line[] => parts.flatMap((part) => part || []);
@@ -44,20 +38,19 @@ export const sections = (...parts: Part[]): Line[] =>
 
 export const textOf = ({ spans }: Line): string => spans.map(({ text }) => text).join("");
 export const widthOf = (row: Line): number => Bun.stringWidth(textOf(row));
-
-export function pad(piece: Span, width: number): Span {
-  return { ...piece, text: piece.text + " ".repeat(Math.max(0, width - Bun.stringWidth(piece.text))) };
-}
+export const pad = (row: Line, width: number): Line => line(row, " ".repeat(Math.max(0, width - widthOf(row))));
+export const indent = (rows: Part, prefix: Piece = "  "): Line[] => stack(rows).map((row) => line(prefix, row));
+export const clickable = (rows: Part, onClick: () => void): Line[] => stack(rows).map((row) => ({ ...row, onClick }));
+export const drawRule = (width: number): Line => muted("─".repeat(width));
 
 /** Cuts a line to `width` columns, with an ellipsis. */
 export function fit(row: Line, width: number): Line {
   if (widthOf(row) <= width) return row;
-  const spans: Span[] = [];
   let room = width;
-  for (const piece of row.spans) {
+  for (const [index, piece] of row.spans.entries()) {
     const needed = Bun.stringWidth(piece.text);
-    if (needed >= room) return { ...row, spans: [...spans, { ...piece, text: clip(`${piece.text} `, room) }] };
-    spans.push(piece);
+    if (needed >= room)
+      return { spans: row.spans.slice(0, index).concat({ ...piece, text: clip(`${piece.text} `, room) }) };
     room -= needed;
   }
   return row;
@@ -66,45 +59,33 @@ export function fit(row: Line, width: number): Line {
 /** `right` stays whole at the right edge, and `left` gives way. */
 export function spread(left: Line, right: Line, width: number): Line {
   const start = fit(left, width - widthOf(right) - 2);
-  return line(...start.spans, " ".repeat(Math.max(1, width - widthOf(start) - widthOf(right))), ...right.spans);
+  return line(start, " ".repeat(Math.max(1, width - widthOf(start) - widthOf(right))), right);
 }
-
-export function indent(row: Line, prefix: Span | string): Line {
-  return { ...row, spans: line(prefix, ...row.spans).spans };
-}
-
-export const clickable = (rows: Line[], onClick: () => void): Line[] => rows.map((row) => ({ ...row, onClick }));
-export const drawRule = (width: number): Line => line(muted("─".repeat(width)));
 
 /** Wraps at spaces. Past `limit` lines, the last ends in an ellipsis. */
 export function paragraph(text: Words, width: number, tone: Tone = "text", limit = Infinity): Line[] {
   const rows = wrap(text || "", width);
   const shown = rows.slice(0, limit);
   if (rows.length > limit && limit > 0) shown.push(clip(`${shown.pop()} …`, width));
-  return shown.map((row) => line(span(row, tone)));
+  return shown.map((row) => span(row, tone));
 }
 
-export type Hint = [key: string, action: string];
-
-/** Key hints, on as many lines as they need. */
-export function layOutHints(hints: (Hint | false | undefined)[], width: number): Line[] {
+/** What each key does, on as many lines as that needs. */
+export function drawHints(keys: Record<string, Words | { label: string }>, width: number): Line[] {
   const rows: Line[] = [];
-  for (const [key, action] of hints.filter((hint) => Array.isArray(hint))) {
-    const hint = line(strong(key), muted(` ${action}`));
+  for (const [key, does] of Object.entries(keys)) {
+    if (!does) continue;
+    const hint = line(strong(key.replace("return", "enter")), " ", muted(typeof does === "string" ? does : does.label));
     const last = rows.at(-1);
-    if (last && widthOf(last) + 2 + widthOf(hint) <= width) last.spans.push(span("  "), ...hint.spans);
-    else rows.push(hint);
+    rows.push(last && widthOf(last) + 2 + widthOf(hint) <= width ? line(rows.pop(), "  ", hint) : hint);
   }
   return rows;
 }
 
 /** The selected item, marked so that it shows without colour too. */
-export function markItem(rows: Line[], selected: boolean, onClick?: () => void): Line[] {
-  return rows.map((row, index) => ({
-    ...indent(row, selected && index === 0 ? strong("› ", "accent") : "  "),
-    highlighted: selected,
-    onClick,
-  }));
+export function markItem(rows: Line[], highlighted: boolean, onClick: () => void): Line[] {
+  const mark = highlighted ? strong("› ", "accent") : "  ";
+  return rows.map((row, index) => ({ ...line(index === 0 ? mark : "  ", row), highlighted, onClick }));
 }
 
 /** In `height` lines, from line `start` on. If that is not all of them, the last says so and names the `keys`. */
@@ -122,7 +103,7 @@ export function scrollItems(items: Line[][], selected: number, height: number): 
   let [start, end] = [selected, selected + 1];
   while (start > 0 && fits(start - 1, end)) start--;
   while (end < items.length && fits(start, end + 1)) end++;
-  const hidden = [start > 0 && `↑ ${start} more`, end < items.length && `↓ ${items.length - end} more`];
+  const hidden = [start > 0 && `  ↑ ${start} more`, end < items.length && `  ↓ ${items.length - end} more`];
   const shown = items.slice(start, end).flat();
-  return [...shown.slice(0, Math.max(1, height - 1)), line(muted(`  ${hidden.filter(Boolean).join("  ")}`))];
+  return [...shown.slice(0, Math.max(1, height - 1)), line(...hidden.map(muted))];
 }

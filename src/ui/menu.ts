@@ -1,11 +1,9 @@
 // One dialog for every list and confirmation. The hosts' own have no room for detail, live rows or a key per action.
-import { createMemo, createSignal, untrack } from "opentui:runtime-module:solid-js";
+import { createMemo, untrack } from "opentui:runtime-module:solid-js";
 import { box, type Element, textBlock, useTerminalDimensions } from "./elements.ts";
 import {
-  type Hint,
+  drawHints,
   type Line,
-  layOutHints,
-  line,
   markItem,
   muted,
   scrollItems,
@@ -15,27 +13,29 @@ import {
   stack,
   strong,
 } from "./lines.ts";
-import type { Keys, Terminal } from "./terminal.ts";
+import { signal } from "./reactive.ts";
+import type { Ui } from "./state.ts";
+import type { Keys } from "./terminal.ts";
 
 /** The width of the hosts' large dialog, which starts a quarter of the way down the screen. */
 const DIALOG_COLUMNS = 88;
 
 export interface Action {
   label: string;
-  /** Runs once the menu has closed, unless it `stays`. */
+  /** Runs once the menu has closed, unless it `stays`. The user is shown any failure. */
   run(): unknown;
   stays?: boolean;
 }
 
-/** By key. `return` is also what a click does. */
+/** By key, in the order of their hints. `return` is also what a click does. */
 export type Actions = Record<string, Action | false | undefined>;
 
 export interface Item {
   /** Keeps the selection in place while the list changes. */
-  id: string;
+  id?: string;
   /** Stands above it, and is no part of it. */
-  heading?: Line;
-  lines: Line[];
+  heading?: string;
+  lines: Line | Line[];
   /** More lines, while it is selected. */
   preview?(): Line[];
   actions: Actions;
@@ -50,70 +50,72 @@ export interface Menu {
   onClose?(): void;
 }
 
-export function listHints(actions: Actions): Hint[] {
-  return Object.entries(actions).flatMap(([key, action]): Hint[] =>
-    action ? [[key === "return" ? "enter" : key, action.label]] : [],
+/** An item that can only be picked. `label` says what that does. */
+export const toChoice = (lines: Line | Line[], label: string, run: () => unknown): Item => ({
+  lines,
+  actions: { return: { label, run } },
+});
+
+export const withHeading = (heading: string, items: Item[]): Item[] =>
+  items.map((item, index) => (index === 0 ? { ...item, heading } : item));
+
+/** Every key that an action may have, so that none of them reaches the host. */
+export function bindActions(act: (key: string) => unknown): Keys {
+  return Object.fromEntries(
+    ["return", "space", ..."abcdefghijklmnopqrstuvwxyz/"].map((key) => [key, () => void act(key)]),
   );
 }
 
-export const withHeading = (text: string, items: Item[]): Item[] =>
-  items.map((item, index) => (index === 0 ? { ...item, heading: line(muted(text)) } : item));
-
-export const ACTION_KEYS = ["return", "space", ..."abcdefghijklmnopqrstuvwxyz/"];
-
-function renderMenu(terminal: Terminal, menu: Menu): Element {
+function renderMenu(ui: Ui, menu: Menu): Element {
   const size = useTerminalDimensions();
   const width = (): number => Math.min(DIALOG_COLUMNS, size().width - 2) - 4;
-  const items = createMemo(() => menu.items?.(width() - 2) ?? []);
+  const items = createMemo(() => (menu.items?.(width() - 2) ?? []).map((item, at) => ({ id: String(at), ...item })));
   const body = createMemo(() => menu.body?.(width()) ?? []);
-  const [selectedID, select] = createSignal(items()[0]?.id);
-  const [scrolled, scrollTo] = createSignal(0);
-  const selected = createMemo(() => items().findIndex(({ id }) => id === selectedID()));
-  const position = (): number => Math.max(0, selected());
+  const selected = signal(items()[0]?.id);
+  const scrolled = signal(0);
+  const found = createMemo(() => items().findIndex(({ id }) => id === selected()));
+  const position = (): number => Math.max(0, found());
   const actions = (): Actions => ({
     ...items()[position()]?.actions,
     ...(typeof menu.actions === "function" ? menu.actions() : menu.actions),
   });
   const room = (): number => Math.floor(size().height * 0.75) - 7;
-  const bodyRoom = (): number => {
-    const listed = items().flatMap(({ lines }) => lines).length;
-    return Math.max(2, room() - Math.min(listed + 1, Math.ceil(room() / 2)));
-  };
+  const listed = (): number => items().flatMap(({ lines }) => lines).length;
+  const bodyRoom = (): number => Math.max(2, room() - Math.min(listed() + 1, Math.ceil(room() / 2)));
 
-  function act(key: string): void {
+  function act(key: string, id = selected()): void {
+    selected.set(id);
     const action = actions()[key];
     if (!action) return;
-    if (!action.stays) terminal.closeDialog();
-    action.run();
+    if (!action.stays) ui.terminal.closeDialog();
+    void ui.guard(action.run);
   }
   function draw(): Line[] {
     const marked = items().map(({ id, heading, lines, preview }, index) => {
-      const onClick = (): void => {
-        select(id);
-        act("return");
-      };
-      return stack(heading, markItem(stack(lines, index === position() && preview?.()), index === position(), onClick));
+      const isSelected = index === position();
+      const rows = markItem(stack(lines, isSelected && preview?.()), isSelected, () => act("return", id));
+      return stack(heading && muted(heading), rows);
     });
     const top = scrollLines(body(), scrolled(), bodyRoom(), "pgup pgdn");
     const list = scrollItems(marked, position(), room() - top.length);
-    const title = spread(line(strong(menu.title)), line(muted("esc")), width());
-    return sections(title, top, list, layOutHints(listHints(actions()), width()));
+    return sections(spread(strong(menu.title), muted("esc"), width()), top, list, drawHints(actions(), width()));
   }
 
-  const move = (step: number): void => select(items().at((position() + step) % items().length)?.id);
+  const move = (step: number): void => selected.set(items().at((position() + step) % items().length)?.id);
   const scrollBy = (lines: number): void =>
-    scrollTo(Math.max(0, Math.min(scrolled() + lines, body().length - bodyRoom() + 1)));
+    scrolled.set(Math.max(0, Math.min(scrolled() + lines, body().length - bodyRoom() + 1)));
   const step = (by: number) => (): void => (items().length > 0 ? move(by) : scrollBy(by));
-  const scroll = (pages: number) => (): void => scrollBy(pages * (bodyRoom() - 1));
-  const keys: Keys = { up: step(-1), down: step(1), pageup: scroll(-1), pagedown: scroll(1) };
-  for (const key of ACTION_KEYS) keys[key] = () => act(key);
-  terminal.bindKeys("dialog", keys);
-  return box({ paddingLeft: 2, paddingRight: 2, paddingBottom: 1 }, textBlock(terminal, width, draw));
+  const page = (pages: number) => (): void => scrollBy(pages * (bodyRoom() - 1));
+  ui.terminal.bindKeys("modal", {
+    ...bindActions(act),
+    up: step(-1),
+    down: step(1),
+    pageup: page(-1),
+    pagedown: page(1),
+  });
+  return box({ paddingLeft: 2, paddingRight: 2, paddingBottom: 1 }, textBlock(ui.terminal, width, draw));
 }
 
-export function showMenu(terminal: Terminal, menu: Menu): void {
-  terminal.showDialog(
-    () => untrack(() => renderMenu(terminal, menu)),
-    () => menu.onClose?.(),
-  );
+export function showMenu(ui: Ui, menu: Menu): void {
+  ui.terminal.showDialog(() => untrack(() => renderMenu(ui, menu)), menu.onClose);
 }

@@ -2,84 +2,55 @@
 import type { ForkResult } from "../fork/finish/report.ts";
 import type { ForkView } from "../fork/view.ts";
 import { formatSpared } from "../format/people/fork.ts";
-import { formatFigures, standingOfFork } from "./fork-lines.ts";
-import {
-  clickable,
-  indent,
-  type Line,
-  line,
-  muted,
-  paragraph,
-  span,
-  spread,
-  strong,
-  type Tone,
-  textOf,
-} from "./lines.ts";
+import { formatFigures, standingOfFork, stateOf } from "./fork-lines.ts";
+import { clickable, indent, type Line, line, muted, paragraph, spread, strong, type Tone, textOf } from "./lines.ts";
+import type { Loaded } from "./reactive.ts";
 
 export const REVIEW_KEY = "ctrl+y";
 /** A title, one line of the summary, and the files. */
 const FEWEST_LINES = 3;
 const FILE_LINES = 2;
 
-/** Neither, while it loads. */
-export interface Loaded {
-  value?: ForkResult;
-  error?: string;
-}
+export type LoadedResult = Loaded<ForkResult | undefined>;
+type Arrival = { fork: ForkView; result: LoadedResult; open(): void };
+type FileList = { label: string; files: string[]; tone: Tone; count?: number };
 
 export function drawTitle(fork: ForkView, now: number, width: number): Line {
   const standing = standingOfFork(fork, now);
-  const { mark, state } = standing;
-  return spread(
-    line(mark, strong(` Fork ${state.text}: `, mark.tone), fork.task),
-    line(muted(formatFigures(standing))),
-    width,
-  );
+  const title = strong(`${standing.mark} Fork ${standing.state}: `, standing.tone);
+  return spread(line(title, fork.task), muted(formatFigures(standing)), width);
 }
 
 /** As many names as fit in `limit` lines, and a count of the others. */
 export function drawFiles(
-  label: string,
-  files: string[],
+  { label, files, tone, count = files.length }: FileList,
   width: number,
-  tone: Tone,
   limit = FILE_LINES,
-  count = files.length,
 ): Line[] {
-  const draw = (shown: number): Line[] =>
-    paragraph(
-      `${label}: ${files.slice(0, shown).join(", ")}${count > shown ? ` and ${count - shown} more` : ""}`,
-      width,
-      tone,
-    );
+  const draw = (shown: number): Line[] => {
+    const rest = count > shown ? ` and ${count - shown} more` : "";
+    return paragraph(`${label}: ${files.slice(0, shown).join(", ")}${rest}`, width, tone);
+  };
   let shown = 1;
   while (shown < files.length && draw(shown + 1).length <= limit) shown++;
   return files.length > 0 ? draw(shown).slice(0, limit) : [];
 }
 
 /** In `height` lines. A summary that is too long loses its middle, as its end holds the conclusion or the question. */
-export function drawResult(fork: ForkView, { value, error }: Loaded, width: number, height: number): Line[] {
+export function drawResult(fork: ForkView, { value, error }: LoadedResult, width: number, height: number): Line[] {
   if (!value) return paragraph(error, width, "error", height);
-  const { summary, changed, unknown = [] } = value;
   const limit = height > FEWEST_LINES ? FILE_LINES : 1;
   const files = [
-    ...drawFiles("Changed", changed, width, "accent", limit, fork.changedCount),
-    ...drawFiles("Author unknown", unknown, width, "warning", 1),
+    ...drawFiles({ label: "Changed", files: value.changed, tone: "accent", count: fork.changedCount }, width, limit),
+    ...drawFiles({ label: "Author unknown", files: value.unknown ?? [], tone: "warning" }, width, 1),
   ];
-  const said = paragraph(summary, width).filter((row) => textOf(row).trim());
+  const said = paragraph(value.summary, width).filter((row) => textOf(row).trim());
   const room = Math.max(1, height - files.length);
   if (said.length <= room) return [...said, ...files];
   if (room < FEWEST_LINES) return [...paragraph(said.map(textOf).join("\n"), width, "text", room), ...files];
   const end = Math.floor((room - 1) / 2);
-  const cut = line(muted(`⋯ ${said.length - room + 1} more lines`));
+  const cut = muted(`⋯ ${said.length - room + 1} more lines`);
   return [...said.slice(0, room - 1 - end), cut, ...said.slice(-end), ...files];
-}
-
-export interface Arrival {
-  fork: ForkView;
-  result: Loaded;
-  open(): void;
 }
 
 /** Results that the user has yet to move on from, newest first. They share `height` lines. */
@@ -89,19 +60,16 @@ export function drawArrivals(arrivals: Arrival[], width: number, height: number,
   if (!first) return [];
   const share = Math.floor((height - 1) / shown.length);
   const cards = shown.flatMap(({ fork, result, open }) => {
-    const cause = paragraph(fork.cause, width - 2, standingOfFork(fork, 0).mark.tone, share > 2 * FEWEST_LINES ? 2 : 1);
+    const cause = paragraph(fork.cause, width - 2, stateOf(fork).tone, share > 2 * FEWEST_LINES ? 2 : 1);
     const body = [...cause, ...drawResult(fork, result, width - 2, share - 1 - cause.length)];
-    return clickable([drawTitle(fork, 0, width), ...body.map((row) => indent(row, "  "))], open);
+    return clickable([drawTitle(fork, 0, width), ...indent(body)], open);
   });
   if (cards.length >= height && shown.length > 1) return drawArrivals(arrivals, width, height, shown.length - 1);
-  const rest = arrivals.length - shown.length;
-  const note = rest > 0 ? span(`and ${rest} more: /forks`, "accent") : muted(formatSparedByAll(shown));
-  const hint = line("  ", strong(REVIEW_KEY), muted(first.fork.changedCount ? " diff, undo" : " read"));
-  return [...cards, { ...spread(hint, line(note), width), onClick: first.open }];
-}
-
-function formatSparedByAll(arrivals: Arrival[]): string {
   const sum = (side: "work" | "returned"): number =>
-    arrivals.reduce((total, { fork }) => total + (fork.spared?.[side] ?? 0), 0);
-  return formatSpared({ spared: { work: sum("work"), returned: sum("returned") } }) ?? "";
+    shown.reduce((all, { fork }) => all + (fork.spared?.[side] ?? 0), 0);
+  const spared = formatSpared({ spared: { work: sum("work"), returned: sum("returned") } });
+  const rest = arrivals.length - shown.length;
+  const note = rest > 0 ? strong(`and ${rest} more: /forks`, "accent") : muted(spared);
+  const hint = line("  ", strong(REVIEW_KEY), muted(first.fork.changedCount ? " diff, undo" : " read"));
+  return [...cards, ...clickable(spread(hint, note, width), first.open)];
 }

@@ -26,7 +26,7 @@ declare module "opentui:runtime-module:%40opentui%2Fsolid" {
 
 declare module "opentui:runtime-module:%40opentui%2Fcore" {
   export class StyledText {
-    constructor(chunks: { __isChunk: true; text: string; fg?: object; bg?: object; attributes?: number }[]);
+    constructor(chunks: object[]);
   }
   export class SyntaxStyle {
     /** 2.x needs the `owner`, which 1.x does not have. */

@@ -4,6 +4,9 @@ import type { Notice } from "../host/types.ts";
 import type { MethodInput, MethodName, MethodOutput, UiEvent } from "../plugin/service.ts";
 import type { Tone } from "./lines.ts";
 
+/** A `reply` is a command's, where the host's own toast cannot carry it. */
+export type TerminalEvent = UiEvent | { type: "reply"; source: string; notice: Notice };
+
 export type SyntaxColour =
   "comment" | "keyword" | "function" | "variable" | "string" | "number" | "type" | "operator" | "punctuation";
 
@@ -65,7 +68,7 @@ export interface Terminal {
   readonly renderer: Renderer;
   /** Asks the server half. Rejects with its refusal. */
   call<Name extends MethodName>(name: Name, input: MethodInput<Name>): Promise<MethodOutput<Name>>;
-  onEvent(handler: (event: UiEvent) => void): void;
+  onEvent(handler: (event: TerminalEvent) => unknown): void;
 
   palette(): Palette;
   screen(): Screen;
@@ -81,13 +84,13 @@ export interface Terminal {
   openSession(id?: string): void;
   openPage(): void;
   /** `onClose` runs however the dialog goes: closed, dismissed or replaced. */
-  showDialog(render: () => Element, onClose: () => void): void;
+  showDialog(render: () => Element, onClose?: () => void): void;
   closeDialog(): void;
   askText(question: { title: string; placeholder?: string }): Promise<string | undefined>;
   toast(notice: Notice): void;
   dispatch(hostCommand: "prompt.submit" | "app.exit"): void;
 
-  /** These last as long as the view or effect that calls them. `screen` keys rest while a dialog is open. */
-  bindKeys(scope: "screen" | "dialog", keys: Keys): void;
-  addCommands(commands: Command[]): void;
+  /** These last as long as the view or effect that calls them. `base` keys rest while a dialog is open. */
+  bindKeys(mode: "base" | "modal", keys: Keys): void;
+  addCommand(command: Command): void;
 }

@@ -1,11 +1,14 @@
 // Stands in for OpenCode in a multiplexer's pane: makes the calls that a test sends to its socket.
-import { createPanes, openCommandPane, type PaneProgram } from "../../src/panes/index.ts";
+import { openCommandPane } from "../../src/panes/command-pane.ts";
+import { ForkPanes } from "../../src/panes/fork-panes.ts";
+import type { PaneProgram } from "../../src/panes/protocol.ts";
+import { forkOf } from "./fork.ts";
 
 const [unix = "", max] = process.argv.slice(2);
 const notices: string[] = [];
 let program: PaneProgram | undefined;
 const { env } = process;
-const panes = createPanes({
+const panes = new ForkPanes({
   mode: "auto",
   max: Number(max),
   env,
@@ -14,7 +17,11 @@ const panes = createPanes({
 });
 
 const calls = {
-  ...panes,
+  open: (id: string, more: object) => panes.open(forkOf(id, more)),
+  write: (id: string, activity) => panes.update({ type: "activity", id, activity }),
+  status: (id: string, { step, cost }) => panes.update({ type: "changed", fork: forkOf(id, { step, usage: { cost } }) }),
+  close: (id: string) => panes.update({ type: "ended", fork: forkOf(id), result: undefined }),
+  dispose: () => panes.dispose(),
   pid: () => process.pid,
   notices: () => notices,
   attach: (next: PaneProgram) => {

@@ -2,14 +2,16 @@ import { afterEach, beforeEach, expect, test } from "bun:test";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { createFeed } from "../../src/panes/feed.ts";
-import { createPanes, openCommandPane, type Panes, type PanesOptions } from "../../src/panes/index.ts";
+import { openCommandPane } from "../../src/panes/command-pane.ts";
+import { ForkPanes, type PanesOptions } from "../../src/panes/fork-panes.ts";
+import { forkOf } from "./fork.ts";
 import { waitUntil } from "../support/multiplexers.ts";
 
 let directory: string;
 beforeEach(() => {
   directory = mkdtempSync("/tmp/panes-");
 });
-const opened: Panes[] = [];
+const opened: ForkPanes[] = [];
 afterEach(() => {
   for (const panes of opened.splice(0)) panes.dispose();
   rmSync(directory, { recursive: true });
@@ -17,7 +19,7 @@ afterEach(() => {
 
 function runForks(mode: PanesOptions["mode"], env: PanesOptions["env"]) {
   const notices: string[] = [];
-  const panes = createPanes({
+  const panes = new ForkPanes({
     mode,
     max: 4,
     env: { PATH: directory, TMPDIR: directory, ...env },
@@ -25,8 +27,8 @@ function runForks(mode: PanesOptions["mode"], env: PanesOptions["env"]) {
   });
   opened.push(panes);
   for (const id of ["a", "b", "c"]) {
-    panes.open({ id, title: id, directory, startedAt: 0 });
-    panes.write(id, { kind: "note", text: "hi" });
+    panes.open(forkOf(id, { directory }));
+    panes.update({ type: "activity", id, activity: { kind: "note", text: "hi" } });
   }
   return notices;
 }

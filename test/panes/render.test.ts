@@ -1,13 +1,14 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import type { Activity } from "../../src/host/activity.ts";
-import { Backlog } from "../../src/panes/pane-content.ts";
+import { PaneContent } from "../../src/panes/pane-content.ts";
 import { renderFrame } from "../../src/panes/viewer/render.ts";
+import { forkOf } from "./fork.ts";
 
 function render(activities: Activity[], width: number, height: number, title = "Fix the parser") {
-  const backlog = new Backlog();
+  const backlog = new PaneContent(forkOf("a"));
   for (const activity of activities) backlog.add(activity);
-  const frame = { kind: "frame", title, startedAt: 0, entries: backlog.entries, step: "bash", cost: 0.02 } as const;
+  const frame = { kind: "frame", title, startedAt: 0, entries: backlog.frame.entries, step: "bash", cost: 0.02 } as const;
   const rows = renderFrame(frame, { width, height }, 63_000);
   // Only the viewer's own styles are taken out, so that any other sequence shows.
   return rows.map((row) => [0, 1, 2, 31, 32, 33, 36].reduce((text, code) => text.replaceAll(`\x1b[${code}m`, ""), row));
@@ -68,11 +69,11 @@ test("whatever a model writes fits the pane and controls nothing", () => {
 });
 
 test("the backlog stays small and keeps the newest", () => {
-  const backlog = new Backlog();
+  const backlog = new PaneContent(forkOf("a"));
   for (let index = 0; index < 2000; index++) backlog.add({ kind: "note", text: "" });
-  expect(backlog.entries.length).toBeLessThan(200);
+  expect(backlog.frame.entries.length).toBeLessThan(200);
   for (let index = 0; index < 2000; index++)
     backlog.add({ kind: "text", id: "t", delta: `${"x".repeat(500)}${index}` });
-  expect(JSON.stringify(backlog.entries).length).toBeLessThan(20_000);
-  expect(backlog.entries.at(-1)).toMatchObject({ delta: expect.stringMatching(/x1999$/) });
+  expect(JSON.stringify(backlog.frame.entries).length).toBeLessThan(20_000);
+  expect(backlog.frame.entries.at(-1)).toMatchObject({ delta: expect.stringMatching(/x1999$/) });
 });

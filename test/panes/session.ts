@@ -34,7 +34,7 @@ export async function startSession(
     ...terminal,
     call,
     open: (id: string, title = `title ${id}`) =>
-      call("open", { id, title, directory: terminal.directory, startedAt: Date.now() }),
+      call("open", id, { task: title, directory: terminal.directory }),
     say: (id: string, delta: string) => call("write", id, { kind: "text", id: "t", delta }),
     notices: () => call<string[]>("notices"),
     [Symbol.asyncDispose]: stop,

@@ -1,7 +1,7 @@
 // What is said of a fork that has ended, from views made by hand.
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { drawFork } from "../../src/ui/fork-lines.ts";
+import { drawStanding, standingOfFork } from "../../src/ui/fork-lines.ts";
 import { textOf } from "../../src/ui/lines.ts";
 import { drawArrivals } from "../../src/ui/result-lines.ts";
 
@@ -18,7 +18,7 @@ test.each(["failed", "stopped", "timed_out", "over_budget", "interrupted", "bloc
   "a fork that is %s has no tick, and not its last step",
   (status) => {
     const more = { status, step: "thinking" };
-    for (const rows of [drawFork(forkOf(more), 0, 36), drawArrivals([arrival("So far.", [], more)], 76, 8)]) {
+    for (const rows of [drawStanding(standingOfFork(forkOf(more), 0), 36), drawArrivals([arrival("So far.", [], more)], 76, 8)]) {
       const text = rows.map(textOf).join("\n");
       expect(text).toContain(status.replace("_", " "));
       expect(text).not.toMatch(/✓|thinking/);

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { newAttempt } from "../../src/race/record.ts";
 import { textOf, widthOf } from "../../src/ui/lines.ts";
-import { drawSidebar, drawStrip, listGroups } from "../../src/ui/progress-lines.ts";
+import { drawSidebar, drawStrip, listGroups } from "../../src/ui/fork-lines.ts";
 import { drawReady, toGroup } from "../../src/ui/race/lines.ts";
 import { drawDetails, drawOverview } from "../../src/ui/race/overview.ts";
 import { listRows } from "../../src/ui/race/rows.ts";
@@ -58,10 +58,10 @@ const forkOf = (id: string, more = {}) => ({
 });
 
 const text = (rows) => rows.map(textOf).join("\n");
-const groupsOf = (race, forks) => listGroups(forks, [toGroup({ race, forks, now: NOW }, null, null)], NOW, null);
+const groupsOf = (race, forks) => listGroups(forks, [toGroup({ ...race, forks, now: NOW }, null, null)], NOW, null);
 const sidebar = (race, forks = [], lead = []) => text(drawSidebar(forks, groupsOf(race, forks), lead, 36));
 const overview = (race, { forks = [], width = 96, height = 40, row = 0 } = {}) =>
-  drawOverview({ race, forks, now: NOW }, listRows(race)[row], width, height, () => {});
+  drawOverview({ ...race, forks, now: NOW }, listRows(race)[row], width, height, () => {});
 const everywhere = (race, forks = []) => [text(overview(race, { forks })), sidebar(race, forks)];
 
 test.each([

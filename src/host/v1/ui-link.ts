@@ -17,13 +17,16 @@ export function createUiLink(adapter: Adapter, directory: string): UiLink {
   let pongs = 0;
   const send = async (envelope: Envelope): Promise<void> => {
     // With no terminal half, or an instance that is closing, there is nobody to tell.
-    await unwrap((await connection()).tui.publish({ body: seal(envelope) })).catch(() => {});
+    await connection()
+      .then(({ tui }) => unwrap(tui.publish({ body: seal(envelope) })))
+      .catch(() => {});
   };
-  const batch: object[] = [];
+  const unsent: object[] = [];
+  let sending = Promise.resolve();
   return {
     emit(event) {
-      // A request costs the server about 2 ms whatever it carries, so events of the same moment go together.
-      if (batch.push(event) === 1) setTimeout(() => void send({ kind: "events", events: batch.splice(0) }));
+      // One request at a time keeps events in order. Those that arise meanwhile share the next.
+      if (unsent.push(event) === 1) sending = sending.then(() => send({ kind: "events", events: unsent.splice(0) }));
     },
     async isPresent(timeoutMs) {
       const before = pongs;

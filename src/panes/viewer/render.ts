@@ -1,7 +1,7 @@
 import type { Activity } from "../../host/activity.ts";
 import { formatDuration, formatUsd, oneLine } from "../../util/text.ts";
+import { clip, wrap } from "../../util/wrap.ts";
 import type { Frame } from "../protocol.ts";
-import { clip, wrap } from "./wrap.ts";
 
 export const SPINNER_INTERVAL_MS = 250;
 const SPINNER = "⠋⠙⠸⠴⠦⠇";
@@ -41,8 +41,7 @@ function renderBody(entries: readonly Activity[], width: number, height: number)
 
 function renderStatus(frame: Frame, width: number, now: number): string {
   const spinner = SPINNER.charAt(Math.floor(now / SPINNER_INTERVAL_MS) % SPINNER.length);
-  const cost = typeof frame.cost === "number" ? ` · ${formatUsd(frame.cost)}` : "";
-  const figures = clip(formatDuration(now - frame.startedAt) + cost, width - 2);
+  const figures = clip(`${formatDuration(now - frame.startedAt)} · ${formatUsd(frame.cost)}`, width - 2);
   const step = clip(oneLine(frame.step || "working"), width - 3 - figures.length);
   const gap = " ".repeat(Math.max(0, width - 2 - Bun.stringWidth(step) - figures.length));
   return `${cyan(spinner)} ${dim(step)}${gap}${figures}`;

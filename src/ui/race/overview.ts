@@ -1,17 +1,10 @@
 // What the review says of a race above the diff, fitted into the room that there is, and the details that it may cut.
 import { formatUsage } from "../../fork/view.ts";
 import { joinFacts } from "../../format/people/fork.ts";
-import {
-  countAttempts,
-  describeIgnored,
-  describeNoTests,
-  describeOmission,
-  describeTest,
-  KIND_TITLES,
-  listTreeChanges,
-} from "../../format/people/race.ts";
+import * as words from "../../format/people/race.ts";
 import { describeReasons } from "../../format/people/race-verdict.ts";
-import { hasWork, isSingle, type Race, type TestRun, type Work, type WorkID } from "../../race/record.ts";
+import type { Race, TestRun, Work, WorkID } from "../../race/record.ts";
+import { asAttempt, hasWork, isSingle, verdictOf } from "../../race/record.ts";
 import { formatDuration, oneLine } from "../../util/text.ts";
 import {
   drawRule,
@@ -28,8 +21,8 @@ import {
   stack,
   strong,
 } from "../lines.ts";
-import { drawMeasure, drawRivals, drawRivalsOf, verdictOf } from "./evidence.ts";
-import { asAttempt, countProgress, drawBase, type Scene, usageOf } from "./lines.ts";
+import { drawMeasure, drawRivals, drawRivalsOf } from "./evidence.ts";
+import { countProgress, drawBase, type RaceView, usageOf } from "./lines.ts";
 import { drawRows, INSET, listCautions, listRows } from "./rows.ts";
 
 /** Kept for the start of the diff, or for why the tests failed. */
@@ -44,22 +37,21 @@ function describeCall(race: Race): string {
   return reasons && `Your call: ${reasons}`;
 }
 
-function drawHeading(scene: Scene, width: number): Line[] {
-  const { race } = scene;
+function drawHeading(race: RaceView, width: number): Line[] {
   const { running, baseTest } = race;
   const { goal, baseMeasure } = verdictOf(race);
   const facts = joinFacts([
-    !isSingle(race) && (running ? countProgress(scene) : countAttempts(race).replaceAll("_", " ")),
+    !isSingle(race) && (running ? countProgress(race) : words.countAttempts(race).replaceAll("_", " ")),
     !running && formatDuration(race.elapsedMs),
-    formatUsage(usageOf(scene)),
-    baseTest && `tests on the base: ${describeTest(baseTest)}`,
+    formatUsage(usageOf(race)),
+    baseTest && `tests on the base: ${words.describeTest(baseTest)}`,
   ]);
   return stack(
-    spread(line(strong(`${KIND_TITLES[race.kind]}  `, "accent"), strong(race.task)), line(muted(race.id)), width),
+    spread(line(strong(`${words.KIND_TITLES[race.kind]}  `, "accent"), strong(race.task)), muted(race.id), width),
     paragraph(facts, width, hasFailed(baseTest) ? "warning" : "muted", 2),
-    drawBase(scene),
+    drawBase(race),
     goal && line(muted(`Measure, ${goal.better} is better: `), goal.command),
-    drawMeasure(race, baseMeasure, width - 2 - INSET.length).map((row) => indent(row, muted("base  "))),
+    indent(drawMeasure(race, baseMeasure, width - 2 - INSET.length), muted("base  ")),
   );
 }
 
@@ -74,14 +66,14 @@ function drawVerdict(race: Race, width: number): Line[] {
   const total = confidence && strong(`Confidence ${confidence.total.toFixed(2)}`, call ? "warning" : "success");
   const isOpen = !race.running && race.applies.length === 0;
   const [poor, which] = isSingle(race) ? ["Its change is not good", "it"] : ["No attempt is good", "the selected one"];
-  const treeChanges = listTreeChanges(race).slice(-2);
+  const treeChanges = words.listTreeChanges(race).slice(-2);
   return stack(
     parts && line(total, muted(`  ${joinFacts(parts)}`)),
     isOpen && noneGood && line(strong(`${poor}. `, "warning"), strong("r"), ` refines ${which}.`),
     paragraph(isOpen && !noneGood && call, width, "warning", 2),
-    paragraph(!race.testCommand && !race.running && describeNoTests(race), width, "muted", 2),
+    paragraph(!race.testCommand && !race.running && words.describeNoTests(race), width, "muted", 2),
     treeChanges.flatMap((change) => paragraph(change, width, "warning", 3)),
-    race.notes.slice(-2).map((note) => line(span(note, "warning"))),
+    race.notes.slice(-2).map((note) => span(note, "warning")),
   );
 }
 
@@ -90,9 +82,9 @@ function drawGlance({ baseTest }: Race, work: Work, width: number): Line[] {
   const { test } = work;
   const summary = asAttempt(work)?.summary;
   const hints = [...new Set([...(test?.hints ?? []), ...(baseTest?.hints ?? [])])];
-  const said = paragraph(test?.excerpt ?? test?.output, width - 2, "muted").map((row) => indent(row, "  "));
+  const said = indent(paragraph(test?.excerpt ?? test?.output, width - 2, "muted"));
   return stack(
-    hasFailed(test) && line(span(`Tests ${describeTest(test, baseTest)}`, "error")),
+    hasFailed(test) && span(`Tests ${words.describeTest(test, baseTest)}`, "error"),
     hints.flatMap((hint) => paragraph(`hint: ${hint}`, width, "accent", 3)),
     hasFailed(test) && (test.excerpt ? said.slice(0, EXCERPT_LINES) : said.slice(-EXCERPT_LINES)),
     paragraph(summary && `Its summary: ${oneLine(summary, 600)}`, width, "muted", 2),
@@ -100,20 +92,19 @@ function drawGlance({ baseTest }: Race, work: Work, width: number): Line[] {
 }
 
 export function drawOverview(
-  scene: Scene,
+  race: RaceView,
   selected: Work,
   width: number,
   height: number,
   choose: (id: WorkID) => void,
 ): Line[] {
-  const { race } = scene;
   const rows = listRows(race);
   const position = rows.findIndex(({ number }) => number === selected.number);
   const drawItems = (isTight: boolean): Line[][] =>
-    drawRows(scene, width - 2, selected, isTight).map((lines, index) =>
+    drawRows(race, width - 2, selected, isTight).map((lines, index) =>
       markItem(lines, index === position, () => choose(rows[index]?.number ?? selected.number)),
     );
-  const [heading, verdict, table] = [drawHeading(scene, width), drawVerdict(race, width), drawRivals(race, width)];
+  const [heading, verdict, table] = [drawHeading(race, width), drawVerdict(race, width), drawRivals(race, width)];
   const room = height - heading.length - verdict.length - 3;
   const full = drawItems(false);
   const spare = room - full.flat().length - PREVIEW_LINES;
@@ -132,7 +123,9 @@ export function drawOverview(
 function describeRun(title: string, test: TestRun, base?: TestRun): string {
   const { hints = [], excerpt, output } = test;
   const printed = !excerpt || output.includes(excerpt) ? [output] : [excerpt, "\nThe end of the output:", output];
-  return [`${title}: ${describeTest(test, base)}`, ...hints.map((hint) => `hint: ${hint}`), ...printed].join("\n");
+  return [`${title}: ${words.describeTest(test, base)}`, ...hints.map((hint) => `hint: ${hint}`), ...printed].join(
+    "\n",
+  );
 }
 
 export function drawDetails(race: Race, work: Work, width: number): Line[] {
@@ -149,12 +142,12 @@ export function drawDetails(race: Race, work: Work, width: number): Line[] {
     describeCall(race),
     ...listCautions(race, work).map((caution) => `Careful: ${caution}`),
     ...runs.map(({ author, detail }) => `With the tests of attempt ${author}: ${detail}`),
-    ...leftOut.map((omission) => `Left out: part ${omission.part} (${describeOmission(race, omission)})`),
-    ...describeIgnored(work),
+    ...leftOut.map((omission) => `Left out: part ${omission.part} (${words.describeOmission(race, omission)})`),
+    ...words.describeIgnored(work),
     failedCommands,
     ...work.notes,
-    !race.testCommand && describeNoTests(race),
-    ...listTreeChanges(race),
+    !race.testCommand && words.describeNoTests(race),
+    ...words.listTreeChanges(race),
     ...race.notes,
   ];
   return sections(

@@ -1,15 +1,12 @@
 // Which of an attempt's files an apply brings.
-import type { Race, Work } from "../../race/record.ts";
-import { span } from "../lines.ts";
-import type { Tick } from "../review/diff.ts";
-import { asAttempt, labelWork } from "./lines.ts";
+import { asAttempt, type Race, type Work } from "../../race/record.ts";
+import { line, span } from "../lines.ts";
+import type { Choices, Tick } from "../review/subject.ts";
+import { labelWork } from "./lines.ts";
 
 const LOSSES = { only: " ! takes away your uncommitted work", part: " ! your uncommitted work in it is kept" };
 
-/** The user's own ticks, by path. */
-export type Choices = ReadonlyMap<string, boolean>;
-
-export interface ReviewedFile {
+interface ReviewedFile {
   path: string;
   /** Its `only` change, or `part` of it, takes away the user's uncommitted work. */
   takesAway?: "only" | "part";
@@ -24,11 +21,9 @@ export function listTicks(race: Race, work: Work, files: ReviewedFile[], choices
   return files.map(({ path, takesAway }) => {
     const isRisky = takesAway === "only";
     const from = standing.findLast((applied) => applied.files?.includes(path))?.work;
-    const notes = [
-      takesAway && span(LOSSES[takesAway], "warning"),
-      from !== undefined && span(` applied from ${labelWork(from)}`, "success"),
-    ];
-    return { path, takesAway, isRisky, notes, ticked: choices?.get(path) ?? (!isRisky && from === undefined) };
+    const applied = from !== undefined && span(` applied from ${labelWork(from)}`, "success");
+    const note = line(takesAway && span(LOSSES[takesAway], "warning"), applied);
+    return { path, takesAway, isRisky, note, ticked: choices?.get(path) ?? (!isRisky && from === undefined) };
   });
 }
 

@@ -2,13 +2,22 @@ import { onCleanup } from "opentui:runtime-module:solid-js";
 import type { TuiPluginApi } from "@opencode-ai/plugin/tui";
 import type { Message } from "@opencode-ai/sdk/v2/client";
 import { stripControls } from "../../util/text.ts";
-import { box } from "../elements.ts";
+import { box, type Child } from "../elements.ts";
 import type { Screen, Terminal } from "../terminal.ts";
 import { createLink } from "./link.ts";
 
 const PAGE = "boomerang.review";
 /** Above the host's own layers. */
-export const PRIORITY = 10;
+const PRIORITY = 10;
+
+/** It lasts as long as the calling view or effect. */
+export function addLayer(api: TuiPluginApi, layer: object): void {
+  onCleanup(api.keymap.registerLayer({ priority: PRIORITY, ...layer }));
+}
+
+export function mountAtBottom(api: TuiPluginApi, order: number, render: () => Child): void {
+  api.slots.register({ order, slots: { app_bottom: () => box({ paddingLeft: 2, paddingRight: 2 }, render()) } });
+}
 
 function readScreen({ route: { current } }: TuiPluginApi): Screen {
   if (current.name === "session" && "params" in current)
@@ -22,7 +31,6 @@ export function createTerminal(api: TuiPluginApi): Terminal {
   // A result comes as a message of the user's too, with no part that both they and the model see.
   const isTyped = ({ id, role }: Message): boolean =>
     role === "user" && api.state.part(id).some((part) => part.type === "text" && !part.synthetic && !part.ignored);
-  const addLayer = (layer: object): void => onCleanup(api.keymap.registerLayer({ priority: PRIORITY, ...layer }));
   return {
     ...createLink(api),
     renderer: api.renderer,
@@ -57,8 +65,8 @@ export function createTerminal(api: TuiPluginApi): Terminal {
     }),
     mount({ sidebar, strip, page }) {
       api.route.register([{ name: PAGE, render: page }]);
-      const app_bottom = (): unknown => box({ paddingLeft: 2, paddingRight: 2 }, strip());
-      api.slots.register({ order: 150, slots: { sidebar_content: sidebar, app_bottom } });
+      api.slots.register({ order: 150, slots: { sidebar_content: sidebar } });
+      mountAtBottom(api, 150, strip);
     },
     openSession: (sessionID) => api.route.navigate(sessionID ? "session" : "home", { sessionID }),
     openPage: () => api.route.navigate(PAGE),
@@ -81,22 +89,13 @@ export function createTerminal(api: TuiPluginApi): Terminal {
     toast: ({ title = "boomerang", message, level, durationMs = 8000 }) =>
       api.ui.toast({ title, message: stripControls(message), variant: level, duration: durationMs }),
     dispatch: (command) => void api.keymap.dispatchCommand(command),
-    bindKeys: (scope, keys) =>
-      addLayer({
-        mode: scope === "dialog" ? "modal" : "base",
-        bindings: Object.entries(keys).map(([key, run]) => ({ key, cmd: () => run() !== false })),
-      }),
-    addCommands: (commands) =>
-      addLayer({
-        commands: commands.map(({ id, title, group, slash, run }) => ({
-          name: id,
-          title,
-          category: group,
-          slashName: slash?.[0],
-          slashAliases: slash?.slice(1),
-          namespace: "palette",
-          run: () => run() !== false,
-        })),
-      }),
+    bindKeys(mode, keys) {
+      const bindings = Object.entries(keys).map(([key, run]) => ({ key, cmd: () => run() !== false }));
+      addLayer(api, { mode, bindings });
+    },
+    addCommand({ id: name, title, group: category, slash, run }) {
+      const names = { name, title, category, slashName: slash?.[0], slashAliases: slash?.slice(1) };
+      addLayer(api, { commands: [{ ...names, namespace: "palette", run: () => run() !== false }] });
+    },
   };
 }

@@ -2,8 +2,7 @@
 import { onCleanup } from "opentui:runtime-module:solid-js";
 import type { Context } from "@opencode/plugin/tui/context";
 import { RPC, type RpcEvents, type RpcMethods } from "../../host/v2/rpc.ts";
-import type { UiEvent } from "../../plugin/service.ts";
-import type { Terminal } from "../terminal.ts";
+import type { Terminal, TerminalEvent } from "../terminal.ts";
 
 /** A chat's forks belong to its own directory, not to that of an attempt which is on screen. */
 export function findDirectory({ data, location }: Context, sessionID?: string): string {
@@ -22,13 +21,14 @@ export function listen<Name extends keyof RpcEvents>(
 
 export function createLink(context: Context): Pick<Terminal, "call" | "onEvent"> {
   const server = context.client.rpc(RPC);
-  const handlers: ((event: UiEvent) => void)[] = [];
-  function announce(event: UiEvent): void {
+  const handlers: ((event: TerminalEvent) => unknown)[] = [];
+  function announce(event: TerminalEvent): void {
     for (const handle of handlers) handle(event);
   }
   listen(context, "ping", (_, directory) => server.pong({}, { location: { directory } }).catch(() => {}));
-  listen(context, "ui", ({ event }) => announce(event as UiEvent));
+  listen(context, "ui", ({ event }) => announce(event as TerminalEvent));
   listen(context, "open", ({ sessionID: id, source }) => source && announce({ type: "open", source, id }));
+  listen(context, "notice", ({ notice, sessionID: source }) => source && announce({ type: "reply", source, notice }));
   return {
     onEvent: (handler) => void handlers.push(handler),
     async call(method, input) {

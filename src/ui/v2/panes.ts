@@ -1,52 +1,39 @@
 // A 2.x server may serve several terminals, or run in none. So panes open here, in the one that shows the chat.
-import { createEffect, createMemo, onCleanup } from "opentui:runtime-module:solid-js";
-import { formatCopyLead } from "../../format/people/handoff.ts";
-import { createPanes, openCommandPane, showInPanes } from "../../panes/index.ts";
+import { createEffect, onCleanup } from "opentui:runtime-module:solid-js";
+import { formatCopyLead, formatOpened } from "../../format/people/handoff.ts";
+import { openCommandPane } from "../../panes/command-pane.ts";
+import { ForkPanes } from "../../panes/fork-panes.ts";
 import type { UiEvent } from "../../plugin/service.ts";
 import { handOffTo } from "../../side/external.ts";
-import { messageOf, Refusal } from "../../util/errors.ts";
 import { showToCopy } from "../dialogs.ts";
 import { isRunning } from "../fork-lines.ts";
-import { findUserIn, type Ui } from "../state.ts";
+import { watch } from "../reactive.ts";
+import type { Ui } from "../state.ts";
 
 const { env } = process;
 
 async function handOff(ui: Ui, event: Extract<UiEvent, { type: "hand-off" }>): Promise<void> {
-  if (!(await findUserIn(ui, event.source))) return;
-  const result = await handOffTo(event.tool, {
-    ...event,
-    env,
-    openPane: (pane) => openCommandPane({ mode: ui.options()?.panes ?? "off", env, ...pane }),
-  }).catch((error: unknown) => {
-    throw new Refusal(`${messageOf(error)} The handoff is kept in ${event.messageFile}`, "failed");
-  });
-  if (result.status === "opened")
-    return ui.terminal.toast({ level: "success", message: `Handed off to ${result.label}, in a new pane.` });
-  showToCopy(ui.terminal, formatCopyLead(result), result.command);
+  if (!(await ui.findUserIn(event.source))) return;
+  const mode = ui.options()?.panes ?? "off";
+  const result = await handOffTo(event.tool, { ...event, env, openPane: (pane) => openCommandPane({ mode, env, ...pane }) });
+  if (result.status === "opened") return ui.terminal.toast({ level: "success", message: formatOpened(result) });
+  showToCopy(ui, formatCopyLead(result), result.command);
 }
 
 export function showPanes(ui: Ui): void {
-  const { terminal, options } = ui;
-  const notify = (message: string): void => terminal.toast({ level: "warning", message });
-  const panes = createMemo(() => {
-    const { panes: mode = "off", maxPanes: max = 0 } = options() ?? {};
-    const created = createPanes({ mode, max, env, notify });
-    onCleanup(() => created.dispose());
-    return created;
-  });
-  const followed = new Set<string>();
-
-  // From the list, not from `started`, so that coming to a chat whose forks are running opens their panes too.
-  createEffect(() => {
-    if (!options() || ui.shown()?.role === "fork") return;
-    for (const fork of ui.forks().filter((one) => isRunning(one) && !one.queued && !followed.has(one.id))) {
-      followed.add(fork.id);
-      showInPanes(panes(), { type: "started", fork });
-    }
-  });
-  terminal.onEvent((event) => {
-    if (event.type === "hand-off") void ui.guard(() => handOff(ui, event));
-    if (event.type === "activity" || event.type === "changed" || event.type === "ended") showInPanes(panes(), event);
-    if (event.type === "ended") followed.delete(event.fork.id);
+  const notify = (message: string): void => ui.terminal.toast({ level: "warning", message });
+  ui.terminal.onEvent((event) => event.type === "hand-off" && ui.guard(() => handOff(ui, event)));
+  watch(ui.options, (options) => {
+    if (!options) return;
+    const panes = new ForkPanes({ mode: options.panes, max: options.maxPanes, env, notify });
+    onCleanup(() => panes.dispose());
+    // From the list, not from `started`, so that coming to a chat whose forks are running opens their panes too.
+    createEffect(() => {
+      for (const fork of ui.shown()?.role === "fork" ? [] : ui.forks())
+        if (isRunning(fork) && !fork.queued) panes.open(fork);
+    });
+    ui.terminal.onEvent((event) => {
+      if (event.type === "activity" || event.type === "changed" || event.type === "ended") panes.update(event);
+    });
   });
 }

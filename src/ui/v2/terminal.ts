@@ -7,6 +7,8 @@ export const PAGE = "boomerang.review";
 /** Above the host's own layers. */
 const PRIORITY = 20;
 
+const toHandler = (run: () => unknown) => (): false | undefined => (run() === false ? false : undefined);
+
 function readScreen({ ui }: Context): Screen {
   const route = ui.router.current();
   if (route.type === "session") return { type: "session", id: route.sessionID };
@@ -63,26 +65,14 @@ export function createTerminal(context: Context, mount: Terminal["mount"]): Term
     toast: ({ title = "boomerang", message, level, durationMs = 8000 }) =>
       ui.toast.show({ title, message: stripControls(message), variant: level, duration: durationMs }),
     dispatch: (command) => keymap.dispatch(command),
-    bindKeys: (scope, keys) =>
-      keymap.layer(() => ({
-        mode: scope === "dialog" ? "modal" : "base",
-        priority: PRIORITY,
-        commands: Object.entries(keys).map(([bind, run]) => ({
-          bind,
-          run: () => (run() === false ? false : undefined),
-        })),
-      })),
-    addCommands: (commands) =>
-      keymap.layer(() => ({
-        mode: "global",
-        priority: PRIORITY,
-        commands: commands.map(({ slash, run, ...command }) => ({
-          ...command,
-          slash: slash && { name: slash[0], aliases: slash.slice(1) },
-          palette: true as const,
-          bind: false as const,
-          run: () => (run() === false ? false : undefined),
-        })),
-      })),
+    bindKeys(mode, keys) {
+      const commands = Object.entries(keys).map(([bind, run]) => ({ bind, run: toHandler(run) }));
+      keymap.layer(() => ({ mode, priority: PRIORITY, commands }));
+    },
+    addCommand({ slash: names, run, ...command }) {
+      const slash = names && { name: names[0], aliases: names.slice(1) };
+      const commands = [{ ...command, slash, palette: true, bind: false, run: toHandler(run) } as const];
+      keymap.layer(() => ({ mode: "global", priority: PRIORITY, commands }));
+    },
   };
 }

@@ -1,4 +1,4 @@
-import { stripControls } from "../../util/text.ts";
+import { stripControls } from "./text.ts";
 
 export function clip(text: string, width: number): string {
   if (width < 1) return "";
