@@ -16,6 +16,7 @@ import type { CheckoutOutcome } from "./outcome.ts";
 /** Asks the terminal half to open a shell, where it is the one that opens panes. */
 export interface ShellEvent {
   type: "shell";
+  raceId: string;
   source: string;
   directory: string;
   argv: string[];
@@ -57,6 +58,6 @@ export async function checkOutAttempt(app: App, actor: Actor, located: Located):
   if (!reused) warnings.push(...(await setUpOnce(app, actor, checkout).catch(notSetUp)));
   const { argv, env, activate } = prepareCheckoutShell(checkout);
   const [source, title] = [actor.caller.session.id, `${nameWork(race, work)} of ${race.id}`];
-  warnings.push(...(await openShell(app, { type: "shell", source, directory, argv, env, title })));
+  warnings.push(...(await openShell(app, { type: "shell", raceId: race.id, source, directory, argv, env, title })));
   return { action: "checkout", race, work, directory, reused, activate, warnings };
 }
