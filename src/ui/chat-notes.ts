@@ -11,11 +11,10 @@ import type { Ui } from "./state.ts";
 type Folds = MethodOutput<"folds">;
 
 export function showPick(ui: Ui, event: Extract<ChatEvent, { type: "pick" }>): void {
-  const { title, lead, action, choices, source: sessionID, command: name } = event;
+  const { title, action, choices, source: sessionID, command: name } = event;
   const run = (text: string) => (): Promise<void> => ui.call("runCommand", { sessionID, name, text });
   showMenu(ui, {
     title,
-    body: (width) => paragraph(lead, width, "muted"),
     items: (width) =>
       choices.map((one) => toChoice(spread(line(one.label), muted(one.detail), width), action, run(one.text))),
   });

@@ -7,6 +7,7 @@ import { describeUnless } from "./describe.ts";
 export type MultiplexerName = "tmux" | "zellij";
 export const MULTIPLEXERS: readonly MultiplexerName[] = ["tmux", "zellij"];
 
+const EXIT_GRACE_MS = 5000;
 const SEARCH_PATH = [process.env.PATH, path.resolve(import.meta.dir, "../../.tools/bin")].join(path.delimiter);
 const locate = (name: string) => Bun.which(name, { PATH: SEARCH_PATH });
 
@@ -70,6 +71,9 @@ export interface Terminal {
   /** Resolves to the screen once it shows `text`. */
   waitForText(text: string | RegExp, timeout?: number): Promise<string>;
   waitForPanes(count: number, timeout?: number): Promise<PaneInfo[]>;
+  /** Notes what runs in it now, so that `stop` waits for that even if the command has exited by then. */
+  noteProcesses(): void;
+  /** Resolves once all that ran in it has exited, and so has let go of its files and database. */
   stop(): Promise<void>;
 }
 
@@ -108,10 +112,19 @@ export function findProcesses(text: string): { pid: number; residentKb: number; 
     });
 }
 
-/** `kill-session` can leave the server running. Ours is the one whose socket is in our own folder. */
-function killZellijServer(sockets: string): void {
-  const [server] = findProcesses(` --server ${sockets}/`);
-  if (server) process.kill(server.pid, "SIGKILL");
+/** The parent of each process that has not exited. */
+function listParents(): Map<number, number> {
+  const lines = Bun.spawnSync(["ps", "-A", "-o", "pid=,ppid=,stat="]).stdout.toString().trim().split("\n");
+  const living = lines.map((line) => line.trim().split(/\s+/)).filter(([, , state]) => !state.startsWith("Z"));
+  return new Map(living.map(([pid, parent]) => [Number(pid), Number(parent)]));
+}
+
+function kill(pid: number): void {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch {
+    // It has just exited.
+  }
 }
 
 /** Starts a private tmux or zellij, with no user configuration, running one command. */
@@ -153,7 +166,21 @@ export async function startTerminal(name: MultiplexerName, options: TerminalOpti
   }
   writeFileSync(inside("tmux.conf"), "set -g status off\nset -s escape-time 0\n");
   const size = ["-x", String(options.width ?? 200), "-y", String(options.height ?? 50)];
-  await tmux("-f", inside("tmux.conf"), "new-session", "-d", ...size, "--", ...command);
+  const server = await tmux("-f", inside("tmux.conf"), "new-session", "-dPF", "#{pid}", ...size, "--", ...command);
+
+  const started = new Set([Number(server)]);
+  /** Ours is the one whose socket is in our own folder. */
+  const findZellijServers = () => (name === "zellij" ? findProcesses(` --server ${env.ZELLIJ_SOCKET_DIR}/`) : []);
+  /** Also forgets those that have exited, whose ids may be given out again. */
+  function noteProcesses() {
+    const parents = listParents();
+    for (const { pid } of findZellijServers()) started.add(pid);
+    for (const known of started) {
+      if (!parents.has(known)) started.delete(known);
+      for (const [pid, parent] of parents) if (parent === known) started.add(pid);
+    }
+    return started.size;
+  }
 
   const listTmux = async (format: string) => (await tmux("list-panes", "-F", format)).split("\n").filter(Boolean);
 
@@ -190,9 +217,17 @@ export async function startTerminal(name: MultiplexerName, options: TerminalOpti
     waitForText: (text, timeout) =>
       waitUntil(capture, (screen) => (typeof text === "string" ? screen.includes(text) : text.test(screen)), timeout),
     waitForPanes: (count, timeout) => waitUntil(panes, (list) => list.length === count, timeout),
+    noteProcesses,
     async stop() {
-      if (name === "zellij") killZellijServer(env.ZELLIJ_SOCKET_DIR);
+      noteProcesses();
+      // `kill-session` can leave zellij's server running.
+      for (const { pid } of findZellijServers()) kill(pid);
       await tmux("kill-server").catch(() => {});
+      const untilExited = (timeout?: number) => waitUntil(noteProcesses, (count) => count === 0, timeout);
+      await untilExited(EXIT_GRACE_MS).catch(() => {
+        started.forEach(kill);
+        return untilExited();
+      });
       rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
     },
   };

@@ -69,10 +69,11 @@ export class Installation {
     const { directory } = tui.terminal;
     process.on("exit", () => spawnSync(`${directory}/tmux`, ["-S", `${directory}/tmux.socket`, "kill-server"]));
     // On 2.x the first start installs the plugin's dependencies.
-    await tui.terminal.waitForText("Scripted main", 2 * TIMEOUT_MS).catch(async (error) => {
+    await tui.terminal.waitForText(/Scripted \w+/, 2 * TIMEOUT_MS).catch(async (error) => {
       await tui.stop();
       throw error;
     });
+    tui.terminal.noteProcesses();
     return tui;
   }
 }
@@ -94,12 +95,17 @@ export function shareTerminal(installation: Installation): Flow {
     test(title, async () => {
       sandbox.git("reset", "-q", "--hard", start);
       sandbox.git("clean", "-qfd");
-      for (const name of [sandbox.path(".git/boomerang/races"), path.join(sandbox.data, "history.jsonl")])
-        rmSync(name, { recursive: true, force: true });
+      // A test that failed may have left forks to recover, or the file that two forks wait on.
+      const left = [path.join(sandbox.data, "running"), path.join(sandbox.home, "waiting")];
+      const stored = [sandbox.path(".git/boomerang/races"), path.join(sandbox.data, "history.jsonl")];
+      for (const name of kept ? stored : [...stored, ...left]) rmSync(name, { recursive: true, force: true });
       installation.configure();
+      const isNew = !kept;
       const tui = kept ?? (await installation.launch({ width: 80, height: 30 }));
       kept = undefined;
       try {
+        // OpenCode remembers the model that a test which failed had chosen.
+        if (isNew) await tui.reset();
         await body(tui);
         await tui.reset();
         kept = tui;
@@ -250,7 +256,7 @@ export class Tui {
   private async watch(accept: (screen: string) => boolean, failure: string): Promise<void> {
     const deadline = Date.now() + TIMEOUT_MS;
     // Each look starts a process, so a long wait looks less often and leaves the processor to OpenCode.
-    for (let pause = 20; ; pause = Math.min(pause * 1.3, 250)) {
+    for (let pause = 20; ; pause = Math.min(pause * 1.2, 120)) {
       const screen = await this.screen();
       if (accept(screen)) return;
       if (Date.now() > deadline) throw new Error(`${failure} in:\n${screen}`);

@@ -69,8 +69,9 @@ async function leaveWithForkAtWork(tui: Tui) {
 export function testPanes(installation: Installation) {
   const running: Tui[] = [];
   const launch = async (more: Launch) => {
-    running.push(await installation.launch({ width: 200, height: 40, ...more }));
-    return running.at(-1);
+    const tui = await installation.launch({ width: 200, height: 40, ...more });
+    running.push(tui);
+    return tui;
   };
   const stopAll = () => Promise.all([...running.splice(0).map((tui) => tui.stop()), installation.oc.host.kill()]);
 
@@ -133,13 +134,7 @@ export function testPanes(installation: Installation) {
       test("on a shared server, a pane opens only in the terminal that shows the chat", async () => {
         installation.configure({});
         const { host } = installation.oc;
-        // The OpenCode of the terminal before may still be closing the database, and a server does not wait for that.
-        await waitUntil(() =>
-          host.start().then(
-            () => true,
-            (error) => (error.message.includes("database is locked") ? false : Promise.reject(error)),
-          ),
-        );
+        await host.start();
         const joining = { args: ["--server", host.url], env: { OPENCODE_PASSWORD: host.password } };
         const [other, tui] = [await launch(joining), await launch(joining)];
         await other.newChat("Another chat.");
