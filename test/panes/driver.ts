@@ -19,7 +19,8 @@ const panes = new ForkPanes({
 const calls = {
   open: (id: string, more: object) => panes.open(forkOf(id, more)),
   write: (id: string, activity) => panes.update({ type: "activity", id, activity }),
-  status: (id: string, { step, cost }) => panes.update({ type: "changed", fork: forkOf(id, { step, usage: { cost } }) }),
+  status: (id: string, { step, cost }) =>
+    panes.update({ type: "changed", fork: forkOf(id, { step, usage: { cost } }) }),
   close: (id: string) => panes.update({ type: "ended", fork: forkOf(id), result: undefined }),
   dispose: () => panes.dispose(),
   pid: () => process.pid,

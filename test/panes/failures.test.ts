@@ -1,11 +1,11 @@
 import { afterEach, beforeEach, expect, test } from "bun:test";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { createFeed } from "../../src/panes/feed.ts";
 import { openCommandPane } from "../../src/panes/command-pane.ts";
+import { createFeed } from "../../src/panes/feed.ts";
 import { ForkPanes, type PanesOptions } from "../../src/panes/fork-panes.ts";
-import { forkOf } from "./fork.ts";
 import { waitUntil } from "../support/multiplexers.ts";
+import { forkOf } from "./fork.ts";
 
 let directory: string;
 beforeEach(() => {

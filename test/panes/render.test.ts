@@ -8,7 +8,14 @@ import { forkOf } from "./fork.ts";
 function render(activities: Activity[], width: number, height: number, title = "Fix the parser") {
   const backlog = new PaneContent(forkOf("a"));
   for (const activity of activities) backlog.add(activity);
-  const frame = { kind: "frame", title, startedAt: 0, entries: backlog.frame.entries, step: "bash", cost: 0.02 } as const;
+  const frame = {
+    kind: "frame",
+    title,
+    startedAt: 0,
+    entries: backlog.frame.entries,
+    step: "bash",
+    cost: 0.02,
+  } as const;
   const rows = renderFrame(frame, { width, height }, 63_000);
   // Only the viewer's own styles are taken out, so that any other sequence shows.
   return rows.map((row) => [0, 1, 2, 31, 32, 33, 36].reduce((text, code) => text.replaceAll(`\x1b[${code}m`, ""), row));

@@ -33,8 +33,7 @@ export async function startSession(
   return {
     ...terminal,
     call,
-    open: (id: string, title = `title ${id}`) =>
-      call("open", id, { task: title, directory: terminal.directory }),
+    open: (id: string, title = `title ${id}`) => call("open", id, { task: title, directory: terminal.directory }),
     say: (id: string, delta: string) => call("write", id, { kind: "text", id: "t", delta }),
     notices: () => call<string[]>("notices"),
     [Symbol.asyncDispose]: stop,

@@ -18,7 +18,10 @@ test.each(["failed", "stopped", "timed_out", "over_budget", "interrupted", "bloc
   "a fork that is %s has no tick, and not its last step",
   (status) => {
     const more = { status, step: "thinking" };
-    for (const rows of [drawStanding(standingOfFork(forkOf(more), 0), 36), drawArrivals([arrival("So far.", [], more)], 76, 8)]) {
+    for (const rows of [
+      drawStanding(standingOfFork(forkOf(more), 0), 36),
+      drawArrivals([arrival("So far.", [], more)], 76, 8),
+    ]) {
       const text = rows.map(textOf).join("\n");
       expect(text).toContain(status.replace("_", " "));
       expect(text).not.toMatch(/✓|thinking/);

@@ -2,8 +2,8 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { newAttempt } from "../../src/race/record.ts";
-import { textOf, widthOf } from "../../src/ui/lines.ts";
 import { drawSidebar, drawStrip, listGroups } from "../../src/ui/fork-lines.ts";
+import { textOf, widthOf } from "../../src/ui/lines.ts";
 import { drawReady, toGroup } from "../../src/ui/race/lines.ts";
 import { drawDetails, drawOverview } from "../../src/ui/race/overview.ts";
 import { listRows } from "../../src/ui/race/rows.ts";

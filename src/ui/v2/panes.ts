@@ -15,7 +15,11 @@ const { env } = process;
 async function handOff(ui: Ui, event: Extract<UiEvent, { type: "hand-off" }>): Promise<void> {
   if (!(await ui.findUserIn(event.source))) return;
   const mode = ui.options()?.panes ?? "off";
-  const result = await handOffTo(event.tool, { ...event, env, openPane: (pane) => openCommandPane({ mode, env, ...pane }) });
+  const result = await handOffTo(event.tool, {
+    ...event,
+    env,
+    openPane: (pane) => openCommandPane({ mode, env, ...pane }),
+  });
   if (result.status === "opened") return ui.terminal.toast({ level: "success", message: formatOpened(result) });
   showToCopy(ui, formatCopyLead(result), result.command);
 }
