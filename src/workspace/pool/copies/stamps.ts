@@ -32,7 +32,14 @@ export function hashNumbers(first: number, second: number, third = 0, fourth = 0
   numbers[2] = third;
   numbers[3] = fourth;
   numbers[4] = fifth;
-  return join(words.reduce(mixHigh, 0), words.reduce(mixLow, 0));
+  // It runs for every copy, and `reduce` takes six times as long.
+  let high = 0;
+  let low = 0;
+  for (let at = 0; at < words.length; at++) {
+    high = mixHigh(high, words[at] ?? 0);
+    low = mixLow(low, words[at] ?? 0);
+  }
+  return join(high, low);
 }
 
 /** Differs after any write to a file, or any change to a folder's list of names. A folder's is negative. */
