@@ -9,14 +9,15 @@ export function foldName(file: RawPath): string {
 
 /** The files, each in the case that it has on disk. One that is not there stays as it is. */
 export async function spellAsOnDisk(root: string, files: Iterable<RawPath>): Promise<Set<RawPath>> {
-  const folders = new Map<RawPath, Map<string, RawPath[]>>();
+  const folders = new Map<RawPath, { folder: RawPath; names: Map<string, RawPath[]> }>();
+  const read = (folder: RawPath): Map<string, RawPath[]> =>
+    tryOr(new Map(), () => Map.groupBy(listFolder(root, folder), foldName));
   const spell = (file: RawPath): RawPath => {
-    const slash = file.lastIndexOf("/");
-    const folder = slash < 0 ? "" : spell(file.slice(0, slash));
-    const list = (): RawPath[] => tryOr([], () => listFolder(root, folder));
-    if (!folders.has(folder)) folders.set(folder, Map.groupBy(list(), foldName));
-    const listed = folder + file.slice(Math.max(0, slash));
-    const namesakes = folders.get(folder)?.get(foldName(listed)) ?? [];
+    const parent = file.slice(0, Math.max(0, file.lastIndexOf("/")));
+    const folder = folders.get(parent)?.folder ?? (parent && spell(parent));
+    if (!folders.has(parent)) folders.set(parent, { folder, names: read(folder) });
+    const listed = folder + file.slice(parent.length);
+    const namesakes = folders.get(parent)?.names.get(foldName(listed)) ?? [];
     // How accents are composed is git's business, by `core.precomposeUnicode`.
     const isAsListed = namesakes.some((name) => fromRaw(name).normalize() === fromRaw(listed).normalize());
     return isAsListed ? listed : (namesakes.at(-1) ?? listed);
