@@ -6,8 +6,7 @@ export type CommandEvent = { source: string } & (
   | { type: "show"; view: "fork"; id: string }
   | { type: "show"; view: "review"; raceId: string; attempt?: number }
   | { type: "show"; view: "found"; words: string }
-  | { type: "side-opened"; id: string }
-  /** From `host.open`: a handoff, a fallback or `/forks open`. */
+  /** Takes the user to a side chat, a handoff or a fork. */
   | { type: "open"; id: string }
   | { type: "copy"; lead: string; text: string }
   /** Sent only where the terminal half opens the panes. */
