@@ -2,7 +2,7 @@
 export type ChatEvent = { source: string } & (
   | { type: "folds-changed" }
   /** The choice that the user takes runs `command`, with its `text` as the arguments. */
-  | { type: "pick"; title: string; lead?: string; action: string; command: "fold" | "handoff"; choices: Choice[] }
+  | { type: "pick"; title: string; action: string; command: "fold" | "handoff"; choices: Choice[] }
   /** One line by the prompt, which goes when there is no `text`. */
   | { type: "progress"; text?: string }
 );
