@@ -177,7 +177,6 @@ export type Race<Stored extends RaceRecord = RaceRecord> = Stored & {
 /** In the store, in a tool's arguments and in typed words, 0 stands for a split's whole. */
 export const numberOf = (id: WorkID): number => (id === "whole" ? 0 : id);
 export const toWorkID = (number: number): WorkID => number || "whole";
-export const slotOf = numberOf;
 
 export const asAttempt = (work: Work): Attempt | undefined => (work.number === "whole" ? undefined : work);
 export const verdictOf = (race: RaceRecord): Partial<RankedRecord> => (race.kind === "split" ? {} : race);
