@@ -5,20 +5,8 @@ import { type ForkView, sumUsage } from "../fork/view.ts";
 import { formatSpared } from "../format/people/fork.ts";
 import type { Usage } from "../host/types.ts";
 import { formatDuration, formatUsd } from "../util/text.ts";
-import {
-  BLANK,
-  clickable,
-  indent,
-  type Line,
-  line,
-  muted,
-  paragraph,
-  span,
-  spread,
-  stack,
-  strong,
-  type Tone,
-} from "./lines.ts";
+import type { Line, Tone } from "./lines.ts";
+import { BLANK, clickable, indent, line, muted, paragraph, span, spread, stack, strong } from "./lines.ts";
 
 /** The hosts send their own subagents to the background with it. */
 export const BACKGROUND_KEY = "ctrl+b";

@@ -3,7 +3,7 @@ import { KINDS } from "../fork/kinds.ts";
 import { type ForkView, formatUsage, sumUsage } from "../fork/view.ts";
 import { formatUsd, oneLine } from "../util/text.ts";
 import { askFollowUp } from "./dialogs.ts";
-import { drawStanding, isAwaited, isPlain, isRunning, listGroups, nameFork, standingOfFork } from "./fork-lines.ts";
+import { drawStanding, isAwaited, isPlain, isRunning, nameFork, standingOfFork } from "./fork-lines.ts";
 import { indent, type Line, line, muted, paragraph, sections, spread, strong } from "./lines.ts";
 import { type Action, type Actions, type Item, showMenu, withHeading } from "./menu.ts";
 import { drawResult } from "./result-lines.ts";
@@ -84,7 +84,7 @@ export async function showForks(ui: Ui): Promise<void> {
   const older = project.filter(({ id }) => !ui.findFork(id));
   const rest = older.length > OLDER_FORKS ? `: the latest ${OLDER_FORKS} of ${older.length}` : "";
   function items(width: number): Item[] {
-    const own = listGroups(ui.forks(), ui.races()?.groups() ?? [], ui.now(), () => {}).flatMap(({ id }) => {
+    const own = ui.groups(ui.forks()).flatMap(({ id }) => {
       const fork = ui.findFork(id);
       return fork ? toItem(ui, fork, width) : races.itemsOf(id, width);
     });

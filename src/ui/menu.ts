@@ -1,18 +1,8 @@
 // One dialog for every list and confirmation. The hosts' own have no room for detail, live rows or a key per action.
 import { createMemo, untrack } from "opentui:runtime-module:solid-js";
 import { box, type Element, textBlock, useTerminalDimensions } from "./elements.ts";
-import {
-  drawHints,
-  type Line,
-  markItem,
-  muted,
-  scrollItems,
-  scrollLines,
-  sections,
-  spread,
-  stack,
-  strong,
-} from "./lines.ts";
+import { type Line, muted, sections, spread, stack, strong } from "./lines.ts";
+import { drawHints, markItem, scrollItems, scrollLines } from "./lists.ts";
 import { signal } from "./reactive.ts";
 import type { Ui } from "./state.ts";
 import type { Keys } from "./terminal.ts";

@@ -1,18 +1,18 @@
 // The sidebar's section, and the strip by the prompt: what runs, what came back, and where the user is.
 import { onCleanup, untrack } from "opentui:runtime-module:solid-js";
 import { box, textBlock, useTerminalDimensions } from "./elements.ts";
+import type { Group } from "./fork-lines.ts";
 import {
   BACKGROUND_KEY,
   drawSidebar,
   drawStandingBriefly,
   drawStrip,
-  type Group,
   isAwaited,
-  listGroups,
   nameFork,
   standingOfFork,
 } from "./fork-lines.ts";
-import { clickable, drawHints, type Line, line, muted, paragraph, span, spread, stack, strong } from "./lines.ts";
+import { clickable, type Line, line, muted, paragraph, span, spread, stack, strong } from "./lines.ts";
+import { drawHints } from "./lists.ts";
 import { signal } from "./reactive.ts";
 import { drawArrivals } from "./result-lines.ts";
 import type { ShownSession, Ui } from "./state.ts";
@@ -70,10 +70,7 @@ export function createProgressViews(ui: Ui, drawNotes: (width: number) => Line[]
   // Neither host says whether its sidebar is open, but both draw its contents only then.
   const sidebars = signal(0);
   const drawReady = (width: number): Line[] => ui.races()?.drawReady(width) ?? [];
-  function groups(): Group[] {
-    const open = ui.forks().filter(({ closed }) => !closed);
-    return listGroups(open, ui.races()?.groups() ?? [], ui.now(), terminal.openSession);
-  }
+  const groups = (): Group[] => ui.groups(ui.forks().filter(({ closed }) => !closed));
   return {
     sidebar() {
       sidebars.set(untrack(sidebars) + 1);

@@ -6,7 +6,7 @@ import type { ForkView } from "../fork/view.ts";
 import type { Options } from "../options.ts";
 import type { UiEvent } from "../plugin/service.ts";
 import { messageOf } from "../util/errors.ts";
-import { type Group, isRunning, type Standing } from "./fork-lines.ts";
+import { type Group, isRunning, listGroups, type Standing } from "./fork-lines.ts";
 import type { RaceListing } from "./forks-menu.ts";
 import type { Line } from "./lines.ts";
 import { follow, repeatWhile, signal, watch } from "./reactive.ts";
@@ -137,6 +137,11 @@ export class Ui {
 
   findFork(id: string | undefined): ForkView | undefined {
     return this.forks().find((fork) => fork.id === id);
+  }
+
+  /** The chat's races, and those of `forks` that stand alone. */
+  groups(forks: ForkView[]): Group[] {
+    return listGroups(forks, this.races()?.groups() ?? [], this.now(), this.terminal.openSession);
   }
 
   /** Whether `source` is the chat on screen, or one whose forks it took over in a handoff or fallback. */

@@ -3,7 +3,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import fc from "fast-check";
-import { fit, line, paragraph, scrollItems, textOf, widthOf } from "../../src/ui/lines.ts";
+import { fit, line, paragraph, textOf, widthOf } from "../../src/ui/lines.ts";
+import { scrollItems } from "../../src/ui/lists.ts";
 import { countFitting, parseRows, toPatches } from "../../src/ui/review/patch-window.ts";
 
 const folder = mkdtempSync(path.join(tmpdir(), "boomerang-diff-"));

@@ -11,16 +11,15 @@ import {
   indent,
   type Line,
   line,
-  markItem,
   muted,
   paragraph,
-  scrollItems,
   sections,
   span,
   spread,
   stack,
   strong,
 } from "../lines.ts";
+import { markItem, scrollItems } from "../lists.ts";
 import { drawMeasure, drawRivals, drawRivalsOf } from "./evidence.ts";
 import { countProgress, drawBase, type RaceView, usageOf } from "./lines.ts";
 import { drawRows, INSET, listCautions, listRows } from "./rows.ts";
@@ -123,9 +122,8 @@ export function drawOverview(
 function describeRun(title: string, test: TestRun, base?: TestRun): string {
   const { hints = [], excerpt, output } = test;
   const printed = !excerpt || output.includes(excerpt) ? [output] : [excerpt, "\nThe end of the output:", output];
-  return [`${title}: ${words.describeTest(test, base)}`, ...hints.map((hint) => `hint: ${hint}`), ...printed].join(
-    "\n",
-  );
+  const heading = `${title}: ${words.describeTest(test, base)}`;
+  return [heading, ...hints.map((hint) => `hint: ${hint}`), ...printed].join("\n");
 }
 
 export function drawDetails(race: Race, work: Work, width: number): Line[] {

@@ -100,14 +100,8 @@ export class RaceReview extends Subject {
   actions(): Actions {
     const [{ ui, races }, race, work] = [this, this.race(), this.work()];
     const address = { ...this.address, attempt: work.number };
-    const { a, u, s, ...rest } = listActions({
-      ui,
-      review: this,
-      race,
-      work,
-      address,
-      choices: this.choices()[work.number],
-    });
+    const choices = this.choices()[work.number];
+    const { a, u, s, ...rest } = listActions({ ui, review: this, race, work, address, choices });
     const rivals = race.kind === "split" ? [] : this.rows().filter((other) => other !== work && hasChanges(other));
     const c = hasChanges(work) && rivals.length > 0 && { label: "compare", run: () => this.compare(rivals) };
     const shared = { a: this.against() === undefined && a, u, s, c };

@@ -1,7 +1,8 @@
 // The review screen: a fork's result or a race's attempts, with a preview of the diff, or that diff alone.
 import { createEffect, createMemo, untrack } from "opentui:runtime-module:solid-js";
 import { box, type Element, textBlock, useTerminalDimensions } from "../elements.ts";
-import { BLANK, drawHints, paragraph, stack, strong } from "../lines.ts";
+import { BLANK, paragraph, stack, strong } from "../lines.ts";
+import { drawHints } from "../lists.ts";
 import { type Actions, bindActions } from "../menu.ts";
 import { signal, watch } from "../reactive.ts";
 import type { Ui } from "../state.ts";
