@@ -35,14 +35,9 @@ const FLAGS: FlagSpec = {
   refine: { names: ["--refine"] },
 };
 
-/** With no number given, there is one attempt for each approach, or at least one for each model. */
-export function decideCount(
-  { options: { race } }: App,
-  wish: { count?: number; approaches?: string[]; models?: string[] },
-): number {
-  const { approaches = [], models = [] } = wish;
-  const usual = Math.max(Math.min(race.count, race.maxAttempts), models.length);
-  const count = wish.count ?? (approaches.length > 1 ? approaches.length : usual);
+/** With no number given, there is at least one attempt for each model. */
+export function decideCount({ options: { race } }: App, wish: Pick<TypedFlags, "count" | "models">): number {
+  const count = wish.count ?? Math.max(Math.min(race.count, race.maxAttempts), wish.models?.length ?? 0);
   if (Number.isInteger(count) && count >= 2 && count <= race.maxAttempts) return count;
   throw new Refusal(`A race takes from 2 to ${race.maxAttempts} attempts, not ${count}.`, "over-limit");
 }

@@ -37,11 +37,8 @@ export interface AttemptPlan {
 export function openNew(number: number, { plan }: Brief, task: string, turn: Turn): AttemptPlan["open"] {
   return async ({ app, caller, repo, race, id, background }, { root, directory }) => {
     const title = isSingle(race) ? "Isolated fork" : titleWork(race, number);
-    const extra = {
-      race: { id, attempt: number, kind: race.kind },
-      worktree: { root, userRoot: repo.root },
-      background,
-    };
+    const worktree = { root, userRoot: repo.root };
+    const extra = { race: { id, attempt: number, kind: race.kind }, worktree, background };
     const own = { title, task, ceiling: caller.rules, directory, extra };
     return { fork: await spawnFork(app, caller, { ...plan, ...own, kind: "attempt" }), turn };
   };
