@@ -116,7 +116,7 @@ export function listActions(target: Target): Actions {
     a: isSaved && isOpen && review.action("apply", () => askApply(target, refining)),
     u: latest && review.action(isSingle(race) ? "undo" : `undo ${labelWork(latest.work)}`, undo, "Undoing…"),
     s: race.running && review.action(attempt || isSingle(race) ? "stop it" : "stop all", stop, "Stopping…"),
-    x: isSaved && hasWork(work) && review.action("checkout", () => checkOut(target), "Filling its folder…"),
+    x: isSaved && hasWork(work) && review.action("checkout", () => checkOut(target), "Filling its worktree…"),
     r: !race.running && refining,
     t: !race.running && race.attempts.some(hasChanges) && { label: "check", run: () => askCheck(target) },
     b: isSaved && hasChanges(work) && review.action("branch", () => branch(target)),
