@@ -131,6 +131,12 @@ test("other text in place of most of the user's words takes them away, though mo
   expect(change.takesAway).toEqual(["draft"]);
 });
 
+test("with one hunk reverted and half of the other gone, all of the user's lines come back", async () => {
+  const uncommitted = "sed -i '2s/.*/mine/; 15s/.*/first\\nsecond/' a.txt";
+  const { repo, change } = await raceWith("sed -i 's/mine/2/; s/first/other/' a.txt", uncommitted);
+  expect(inStore(repo, `git show ${change.to}:a.txt`)).toMatch(/mine[\s\S]*first\nsecond/);
+});
+
 test("an untracked stub may be filled in", async () => {
   expect((await raceWith("seq 9 > stub", "echo '// later' > stub")).change.takesAway).toEqual([]);
 });

@@ -89,9 +89,11 @@ async function findTaken(file: Lines, mine: Hunk[], theirs: Hunk[], { repo, wasR
   if (wasReset) return changed;
   const isMostOf = (hunk: Hunk, words: number): boolean => words >= countWords(hunk.lines) * MOST_WORDS;
   const taken = changed.filter((hunk) => !theirs.some((other) => replaces(other, hunk)));
+  const isHalfGone = (hunk: Hunk): boolean =>
+    changed.includes(hunk) && listGone(hunk).filter(hasText).length >= hunk.lines.filter(hasText).length / 2;
+  // With one hunk reverted and half of every other gone, the whole file was restored, stubs and all.
+  if (taken.length > 0 && mine.every((hunk) => taken.includes(hunk) || isHalfGone(hunk))) return mine;
   const replaced = changed.filter((hunk) => !taken.includes(hunk) && isMostOf(hunk, countWords(listGone(hunk))));
-  // With one hunk reverted and all the others replaced, the whole file was restored, stubs and all.
-  if (taken.length > 0 && taken.length + replaced.length === mine.length) return mine;
   for (const hunk of replaced.filter(({ lines }) => lines.filter(hasText).length > MAX_STUB_LINES)) {
     const replacement = theirs.flatMap((other) => (replaces(other, hunk) ? other.lines : []));
     if (isMostOf(hunk, await countRemovedWords(repo, listGone(hunk), replacement))) taken.push(hunk);
