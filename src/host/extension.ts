@@ -102,7 +102,7 @@ export interface Extension {
   /** Permissions that ask unless the user's config says otherwise. */
   asksByDefault: string[];
   /** This directory is an attempt's worktree, whose work git already keeps: the host need not snapshot it. */
-  isAttemptFolder: boolean;
+  isWorktree: boolean;
   /** In a worktree: the program to run in place of `shell`, the one that the host would use. */
   wrapShell?(shell: string | undefined): string | undefined;
   onEvent(event: HostEvent): void;

@@ -66,10 +66,10 @@ async function recoverForks(app: App): Promise<void> {
 export function createExtension(host: Host, given: unknown, shared: SharedState): Extension {
   const registry = shared.part(Registry);
   const app = createApp(host, given, registry);
-  const { isAttemptFolder, wrapShell } = describeFolder(host.directory);
+  const { isWorktree, wrapShell } = describeFolder(host.directory);
   const report = (what: string) => (error: unknown) =>
     host.notify({ level: "error", message: `${what} failed: ${messageOf(error)}` });
-  let problemsShown = isAttemptFolder || app.problems.length === 0;
+  let problemsShown = isWorktree || app.problems.length === 0;
 
   function onEvent(event: HostEvent): void {
     registry.route(event);
@@ -86,7 +86,7 @@ export function createExtension(host: Host, given: unknown, shared: SharedState)
     commands: createCommands(app, { race: raceCommand }),
     agents: AGENTS,
     asksByDefault: ["fork_race", "fork_apply"],
-    isAttemptFolder,
+    isWorktree,
     wrapShell,
     onEvent,
     beforePrompt(prompt) {
@@ -101,7 +101,7 @@ export function createExtension(host: Host, given: unknown, shared: SharedState)
     redact: async (value) => (await import("../context/redact/index.ts")).redactValue(value),
     serve: async (method, input) => (await import("./service.ts")).serve(app, method, input),
     start() {
-      if (!isAttemptFolder) Promise.all([recoverForks(app), recoverRaces(app)]).catch(report("Recovery after a crash"));
+      if (!isWorktree) Promise.all([recoverForks(app), recoverRaces(app)]).catch(report("Recovery after a crash"));
     },
     async dispose() {
       registry.stopAll((owner) => owner === app, {

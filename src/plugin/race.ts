@@ -35,10 +35,10 @@ export async function recoverRaces(app: App): Promise<void> {
 }
 
 /** The hosts ask without waiting, hence `require`. A worktree has a number for a name, so most need no look. */
-export function describeFolder(directory: string): Pick<Extension, "isAttemptFolder" | "wrapShell"> {
-  if (!directory.split(path.sep).some((name) => /^\d+$/.test(name))) return { isAttemptFolder: false };
+export function describeFolder(directory: string): Pick<Extension, "isWorktree" | "wrapShell"> {
+  if (!directory.split(path.sep).some((name) => /^\d+$/.test(name))) return { isWorktree: false };
   const require = createRequire(import.meta.url);
   const { isWorktreeDirectory }: typeof import("../workspace/pool/state.ts") = require("../workspace/pool/state.ts");
   const { wrapShell }: typeof import("../race/environment/shell.ts") = require("../race/environment/shell.ts");
-  return { isAttemptFolder: isWorktreeDirectory(directory), wrapShell: (shell) => wrapShell(directory, shell) };
+  return { isWorktree: isWorktreeDirectory(directory), wrapShell: (shell) => wrapShell(directory, shell) };
 }

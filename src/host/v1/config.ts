@@ -44,7 +44,7 @@ export function register({ extension }: Adapter, config: Config): Adapter["confi
   config.agent ??= {};
   for (const { name, ...agent } of extension.agents)
     config.agent[name] ??= yielding({ ...agent, mode: "primary", hidden: true });
-  if (extension.isAttemptFolder) config.snapshot = false;
+  if (extension.isWorktree) config.snapshot = false;
   const wrapper = extension.wrapShell?.(config.shell);
   if (wrapper) config.shell = wrapper;
   const depthLimit = config.subagent_depth ?? HOST_DEPTH_LIMIT;

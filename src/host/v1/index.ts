@@ -58,7 +58,7 @@ function wireHooks(input: PluginInput, options: unknown, create: CreateExtension
     "chat.message": (_, { message, parts }) => preparePrompt(adapter, message as UserMessage, parts as Part[]),
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
       const start = toToolStart(TOOLS, host.directory, { sessionID, callID }, tool, asInput(args));
-      const isForeign = extension.isAttemptFolder && start.effect === "unknown";
+      const isForeign = extension.isWorktree && start.effect === "unknown";
       if (isForeign && (await matchChatTools(adapter, sessionID)).includes(tool)) throw withheld(tool);
       await state.calls.begin(adapter, tool, start);
     },

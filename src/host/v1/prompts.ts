@@ -89,7 +89,7 @@ export async function preparePrompt(adapter: Adapter, message: UserMessage, part
   const words = parts.flatMap((part) => (part.type === "text" && !part.synthetic && !part.ignored ? [part.text] : []));
   state.arriving.set(sessionID, messageID);
   const hidden = await adapter.extension.beforePrompt({ sessionID, agent, model, text: words.join("\n") });
-  if (adapter.extension.isAttemptFolder) {
+  if (adapter.extension.isWorktree) {
     for (const tool of await matchChatTools(adapter, sessionID)) message.tools = { ...message.tools, [tool]: false };
   }
   state.requests.set(sessionID, messageID);

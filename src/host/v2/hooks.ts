@@ -75,7 +75,7 @@ export async function registerHooks(adapter: Adapter): Promise<void> {
     await prepareRequest(adapter, request);
   });
   await context.session.hook("generate", (request) => catchPreview(state, request));
-  if (extension.isAttemptFolder) {
+  if (extension.isWorktree) {
     await limitTools(adapter);
     await context.shell.hook("create.before", (shell) => {
       shell.shell = extension.wrapShell?.(shell.shell) ?? shell.shell;

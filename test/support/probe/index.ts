@@ -93,7 +93,7 @@ const create: CreateExtension = (host) => {
     ],
     agents: [],
     asksByDefault: ["probe_asks"],
-    isAttemptFolder: !isFirst,
+    isWorktree: !isFirst,
     wrapShell: () => (isFirst ? undefined : path.join(host.directory, "wrapper", "bash")),
     onEvent: (event) => void seen.events.push(event),
     async beforePrompt({ sessionID }) {
