@@ -25,7 +25,13 @@ describe("a race as a workbench", () => {
     },
   });
   const { tools, sandbox, model } = oc;
-  const writes = (word: string) => [tools.bash(`sed -i 's/^line 2$/${word}/' a.txt; echo ${word} > b.txt`)];
+  const writes = (word: string) => [
+    {
+      calls: [tools.write("a.txt", lines({ 2: word })), tools.write("b.txt", `${word}\n`)].flatMap(
+        ({ calls }) => calls,
+      ),
+    },
+  ];
   const judged = () => model.requests.filter(({ lastUser }) => lastUser.includes("<candidate label=")).length;
   const writing = (...words: string[]) => words.map((word) => [tools.write("b.txt", `${word}\n`)]);
   const inStore = (...args: string[]) => sandbox.git("--git-dir=.git/boomerang/races", ...args);

@@ -185,11 +185,13 @@ test.each([
   ["no passing attempt", scoring({ "+broken one": 10 }), ["broken one", "broken two"], "no attempt passes"],
 ])("under auto, %s applies nothing, and says why", async (_, judge, words, reason) => {
   const options = { select: "auto", testCommand: "! grep -qsE 'broken|@!' work.txt" };
-  const { result, applied } = await judgedRace(options, writing(...words), judge);
+  const { fake, result } = await judgedRace(options, writing(...words), judge);
   expect(field(result, "applied")).toMatch(new RegExp(`^nothing, because .*${reason}`));
   expect(result.match(/^attempt \d/gm)).toHaveLength(2);
   expect(result.includes("verdict: no candidate is good")).toBe(/tie|minScore|no attempt/.test(reason));
-  expect(applied()).toBeUndefined();
+  expect(sandboxes.find(({ workspace }) => workspace === fake.host.root)?.git("status", "--porcelain")).toBe(
+    "?? .gitignore",
+  );
 });
 
 test("vote applies on two passes of three, by the judge's own model", async () => {

@@ -11,6 +11,7 @@ import {
   type SeenSession,
   type Setup,
   type Using,
+  wakes,
 } from "./driver.ts";
 import { installPlugin } from "./install.ts";
 import { call, type ScriptedModel } from "./model.ts";
@@ -224,6 +225,7 @@ export class DriverV1 implements Driver {
       role: info.role,
       text: parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n"),
       visible: parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part.text] : [])).join("\n"),
+      wakes: parts.some((part) => part.type === "text" && wakes(part)) || undefined,
       tools: toolsIn(parts),
     }));
   }

@@ -14,6 +14,7 @@ import {
   type SeenSession,
   type Setup,
   type Using,
+  wakes,
 } from "./driver.ts";
 import { npmEnvironment } from "./install.ts";
 import { call, type ScriptedModel } from "./model.ts";
@@ -45,12 +46,15 @@ function toUserMessage({
   type,
   text = "",
   description = "",
+  metadata,
 }: {
   type: string;
   text?: string;
   description?: string;
+  metadata?: Record<string, unknown>;
 }): SeenMessage {
-  return { role: "user", text, visible: type === "user" ? text : description, tools: [] };
+  const visible = type === "user" ? text : description;
+  return { role: "user", text, visible, wakes: wakes({ metadata }) || undefined, tools: [] };
 }
 
 const filesOf = ({ attachments = [] }: Using) => attachments.map(({ url, filename }) => ({ uri: url, name: filename }));

@@ -1,4 +1,5 @@
 // What the end-to-end tests need of a running OpenCode, whichever version it is.
+import { markOn } from "../../src/host/marks.ts";
 import type { Reply } from "./model.ts";
 import type { Files } from "./sandbox.ts";
 
@@ -52,7 +53,14 @@ export interface SeenMessage {
   text: string;
   /** The part of it that the terminal draws. */
   visible: string;
+  /** A delivery that starts a turn. */
+  wakes?: boolean;
   tools: { name: string; status: string; output: string; progress?: string }[];
+}
+
+export function wakes(carrier: { metadata?: Record<string, unknown> }): boolean {
+  const { delivery, quiet } = markOn(carrier);
+  return delivery !== undefined && !quiet;
 }
 
 export interface SeenAsk {

@@ -113,7 +113,13 @@ export class Chat {
 
   /** Waits for a message that holds `text`, and for the chat to come to rest. */
   async received(text: string): Promise<string> {
-    const message = await this.host.until(async () => (await this.messages()).find((one) => one.text.includes(text)));
+    const message = await this.host.until(async () => {
+      const all = await this.messages();
+      const at = all.findIndex((one) => one.text.includes(text));
+      // The chat still looks at rest just after a message that will wake it.
+      const isDue = all[at]?.wakes && !all.slice(at).some(({ role }) => role === "assistant");
+      return isDue ? undefined : all[at];
+    });
     await this.host.until(() => !this.host.isBusy(this.id));
     return message.text;
   }
