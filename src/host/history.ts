@@ -17,12 +17,17 @@ export async function findChatDirectory(host: Host, sessionID: string): Promise<
   return directory === host.directory ? undefined : directory;
 }
 
-/** The latest call of the host's todo tool is the list. */
+/** Undefined unless the message sets the list, with the host's todo tool. */
+export function readTodos({ parts }: Message): string[] | undefined {
+  const call = parts.findLast((part) => part.type === "tool" && part.name === "todowrite" && part.state === "done");
+  const list = call?.type === "tool" ? todosSchema.safeParse(call.input).data : undefined;
+  return list?.todos.map(({ status, content }) => `[${status}] ${content}`);
+}
+
 export async function findTodos(history: AsyncIterable<Message>): Promise<string[]> {
-  for await (const { parts } of history) {
-    const call = parts.findLast((part) => part.type === "tool" && part.name === "todowrite" && part.state === "done");
-    const list = call?.type === "tool" && todosSchema.safeParse(call.input).data;
-    if (list) return list.todos.map(({ status, content }) => `[${status}] ${content}`);
+  for await (const message of history) {
+    const todos = readTodos(message);
+    if (todos) return todos;
   }
   return [];
 }

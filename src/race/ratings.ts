@@ -102,5 +102,5 @@ export function computeRatings(choices: Choice[]): Rating[] {
 }
 
 export async function readRatings(): Promise<Rating[]> {
-  return computeRatings(await Array.fromAsync(readHistory(choiceSchema, /"(pick|undo)"/)));
+  return computeRatings(await Array.fromAsync(readHistory(choiceSchema)));
 }

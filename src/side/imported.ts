@@ -7,7 +7,7 @@ import { redact } from "../context/redact/index.ts";
 import { prepareFolder, writeTranscripts } from "../context/transcript-files.ts";
 import { OTHER_TOOLS, type OtherTool, openChat } from "../context/transcripts/find.ts";
 import type { App } from "../fork/app.ts";
-import { findTodos } from "../host/history.ts";
+import { readTodos } from "../host/history.ts";
 import type { Message } from "../host/types.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { composeBriefing, type Handoff, type Purpose, quoteTitle } from "./handoff.ts";
@@ -37,10 +37,12 @@ export async function importChat(
   await using _ = { [Symbol.asyncDispose]: () => rm(scratch, { recursive: true, force: true }) };
   const onProgress = (share: number): void => report({ step: "reading", share });
   const { tool, title, skipped, gap, messages } = await openChat(file, process.env, { scratch, onProgress });
+  let todos: string[] | undefined;
   async function* counted(): AsyncGenerator<Message> {
     let count = 0;
     for await (const message of messages()) {
       report({ step: "copying", messages: ++count });
+      todos ??= readTodos(message);
       yield message;
     }
   }
@@ -49,7 +51,7 @@ export async function importChat(
   const name = `${tool}-${Bun.hash(`${file} ${size} ${mtimeMs}`).toString(36)}`;
   const stem = path.join(await prepareFolder(host.root), name);
   const files = await writeTranscripts(counted(), stem, { calls: LOGGED_CALLS_BYTES });
-  const standing = [await describeTodos(await findTodos(messages()))];
+  const standing = [await describeTodos(todos ?? [])];
   const origin = say("from-other", { tool: OTHER_TOOLS[tool], title: await quoteTitle(title) });
   const briefing = await composeBriefing(
     { origin, root: host.root, history: messages(), files, gap, standing },

@@ -146,7 +146,8 @@ class Loader {
       isInside(root, folder) && !isInside(folder, directory) && this.isNew("folder", folder);
     for (let folder = path.dirname(file); isDue(folder); folder = path.dirname(folder)) {
       const checked = await Promise.all(instructionFiles.map((name) => this.check(path.join(folder, name))));
-      const found = checked.find(({ refusal }) => refusal !== "missing");
+      const present = checked.filter(({ refusal }) => refusal !== "missing");
+      const found = present.find(({ refusal }) => refusal !== "unreadable") ?? present[0];
       if (!found || found.given === file || (!found.refusal && found.kind === "directory")) continue;
       const excerpt = found.refusal ? found.refusal : await this.read(found);
       if (typeof excerpt === "string") this.skip(this.nameOf(found.given), excerpt);

@@ -45,6 +45,8 @@ export const claudeLine = z.object({
 });
 type ClaudeLine = z.infer<typeof claudeLine>;
 
+/** A line's parent is looked for among at least this many lines before it. */
+const REMEMBERED_LINES = 100_000;
 const CHAT_TYPES = new Set(["user", "assistant", "attachment"]);
 /** Known, and no part of what was said. */
 const OTHER_TYPES =
@@ -156,7 +158,7 @@ interface Step {
 
 /** Follows rewinds and compactions, and leaves out subagents' lines. */
 export async function readClaudeTranscript(file: string, onProgress?: OnProgress): Promise<Transcript> {
-  const stepOf = new Map<string, Step | undefined>();
+  let [recent, older] = [new Map<string, Step | undefined>(), new Map<string, Step | undefined>()];
   let latest: Step | undefined;
   let customTitle: string | undefined;
 
@@ -164,7 +166,8 @@ export async function readClaudeTranscript(file: string, onProgress?: OnProgress
   function findParent({ parentUuid, logicalParentUuid, subtype }: ClaudeLine): Step | undefined {
     const id = parentUuid ?? logicalParentUuid;
     if (!id) return parentUuid === null && subtype !== "compact_boundary" ? undefined : latest;
-    return stepOf.has(id) ? stepOf.get(id) : latest;
+    const known = [recent, older].find((steps) => steps.has(id));
+    return known ? known.get(id) : latest;
   }
 
   async function* messages(): AsyncGenerator<Message> {
@@ -186,7 +189,8 @@ export async function readClaudeTranscript(file: string, onProgress?: OnProgress
       else step = { parent: step, answerID, spans: [span] };
       latest = step;
     }
-    if (line.uuid) stepOf.set(line.uuid, step);
+    if (recent.size === REMEMBERED_LINES) [recent, older] = [new Map(), recent];
+    if (line.uuid) recent.set(line.uuid, step);
     customTitle = line.customTitle ?? customTitle;
     transcript.title = customTitle ?? line.aiTitle ?? line.summary ?? transcript.title;
     transcript.directory ??= line.cwd;

@@ -1,5 +1,4 @@
 import { closeSync, fstatSync, mkdirSync, openSync, readSync, writeSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import path from "node:path";
 import type { z } from "zod";
 import { codeOf } from "../../util/errors.ts";
@@ -35,17 +34,15 @@ export function parseLine(line: string): unknown {
   return parseJson(line.replace(/^\uFEFF/, ""));
 }
 
-/**
- * The entries that fit `schema`, oldest first. Torn lines and other kinds of entry are passed over.
- * `mentions` saves parsing the lines that cannot fit.
- */
-export async function* readHistory<Entry>(schema: z.ZodType<Entry>, mentions?: RegExp): AsyncGenerator<Entry> {
-  const text = await readFile(historyFile(), "utf8").catch((error: unknown) => {
+/** The entries that fit `schema`, oldest first. Torn lines and other kinds of entry are passed over. */
+export async function* readHistory<Entry>(schema: z.ZodType<Entry>): AsyncGenerator<Entry> {
+  const { readLines } = await import("../../context/transcripts/lines.ts");
+  try {
+    for await (const { value } of readLines(historyFile())) {
+      const entry = schema.safeParse(value);
+      if (entry.success) yield entry.data;
+    }
+  } catch (error) {
     if (codeOf(error) !== "ENOENT") throw error;
-  });
-  for (const line of text?.split("\n") ?? []) {
-    if (mentions && !mentions.test(line)) continue;
-    const entry = schema.safeParse(parseLine(line));
-    if (entry.success) yield entry.data;
   }
 }
