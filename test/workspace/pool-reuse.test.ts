@@ -3,6 +3,7 @@ import fs from "node:fs";
 import fc from "fast-check";
 import { discardRace, setRaceRunning, snapshot } from "../../src/workspace/index.ts";
 import { acquireWorktree, prepareWorktrees } from "../../src/workspace/pool/acquire.ts";
+import { readState } from "../../src/workspace/pool/state.ts";
 import { makeRepo, read, readTree, sh, startRace, useSandbox } from "./fixture.ts";
 
 useSandbox();
@@ -220,4 +221,14 @@ test("they are taken while they are still being filled", async () => {
   expect(readTree(worktrees[0].root)).toEqual(readTree(repo.root));
   expect([prepared.directories, worktrees[0].configChanged]).toEqual([[worktrees[0].root, worktrees[1].root], false]);
   await Promise.all(worktrees.map((worktree) => worktree.release()));
+});
+
+test("a worktree that had to be made again still knows whose work it holds", async () => {
+  const race = await startRace(await makeRepo());
+  const first = await race.acquire(1);
+  await first.release();
+  fs.writeFileSync(`${first.root}.state/index`, "junk");
+  const second = await race.acquire(2);
+  expect([second.root, readState(second.root).job?.attempt]).toEqual([first.root, 2]);
+  await second.release();
 });

@@ -137,6 +137,12 @@ test("with one hunk reverted and half of the other gone, all of the user's lines
   expect(inStore(repo, `git show ${change.to}:a.txt`)).toMatch(/mine[\s\S]*first\nsecond/);
 });
 
+test("replacing four of the user's six lines takes them away, though the other two only moved", async () => {
+  const work = "sed -i -e '/^10[12]$/d; s/^10[3-6]$/other/' -e '18a101\\n102' a.txt";
+  const { change } = await raceWith(work, "seq 101 106 | sed -i '2r /dev/stdin' a.txt");
+  expect(change.takesAway).toEqual(["a.txt"]);
+});
+
 test("an untracked stub may be filled in", async () => {
   expect((await raceWith("seq 9 > stub", "echo '// later' > stub")).change.takesAway).toEqual([]);
 });

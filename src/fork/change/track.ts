@@ -105,7 +105,9 @@ export async function trackCall(app: App, writing: WritingCall): Promise<CallTra
   const own = resolveTargets(writing);
   const { gaps } = app.registry.part(Changes);
   const miss = (error: unknown): undefined => noteGap(app, forkID, error);
-  const store = await storeOf(app).catch(miss);
+  // A store that would not open is tried again for the next call.
+  const opened = await storeOf(app).catch(messageOf);
+  const [store, gap] = typeof opened === "string" ? [undefined, opened] : [opened, undefined];
   const root = store?.root ?? app.host.root;
   // A command's scratch files elsewhere are no change to the project, but a file tool's are worth naming.
   const names = own.named.filter((file) => call.effect === "files" || isInside(root, file));
@@ -138,7 +140,7 @@ export async function trackCall(app: App, writing: WritingCall): Promise<CallTra
       const { named, isOpen } = resolveTargets(other);
       return { named, isOpen: isOpen && isNear(root, other.call.cwd), endedAt: other.endedAt };
     });
-    appendEnd(forkID, begin, { ...found, gap: gaps.get(forkID) ?? found.gap }, (name) => {
+    appendEnd(forkID, begin, { ...found, gap: gap ?? gaps.get(forkID) ?? found.gap }, (name) => {
       const file = path.resolve(root, name);
       if (answer?.isRejected) return "other";
       const author = decideAuthor(file, changedAt(file), { own, others, allowedAt: answer?.at });

@@ -93,10 +93,11 @@ async function findTaken(file: Lines, mine: Hunk[], theirs: Hunk[], { repo, wasR
     changed.includes(hunk) && listGone(hunk).filter(hasText).length >= hunk.lines.filter(hasText).length / 2;
   // With one hunk reverted and half of every other gone, the whole file was restored, stubs and all.
   if (taken.length > 0 && mine.every((hunk) => taken.includes(hunk) || isHalfGone(hunk))) return mine;
-  const replaced = changed.filter((hunk) => !taken.includes(hunk) && isMostOf(hunk, countWords(listGone(hunk))));
+  const isMuchGone = (hunk: Hunk): boolean => isHalfGone(hunk) || isMostOf(hunk, countWords(listGone(hunk)));
+  const replaced = changed.filter((hunk) => !taken.includes(hunk) && isMuchGone(hunk));
   for (const hunk of replaced.filter(({ lines }) => lines.filter(hasText).length > MAX_STUB_LINES)) {
     const replacement = theirs.flatMap((other) => (replaces(other, hunk) ? other.lines : []));
-    if (isMostOf(hunk, await countRemovedWords(repo, listGone(hunk), replacement))) taken.push(hunk);
+    if (isMostOf(hunk, await countRemovedWords(repo, hunk.lines, replacement))) taken.push(hunk);
   }
   return taken;
 }

@@ -80,7 +80,8 @@ export async function acquireWorktree(repo: Repo, request: WorktreeRequest): Pro
       await restoreIgnored(root, job, filled);
       noteHosted(local, root, config);
     }
-    changeState(root, { phase: scratch ? "saved" : "working", scratch });
+    // A fill that started again from nothing has lost the job.
+    changeState(root, { phase: scratch ? "saved" : "working", job, scratch });
     const control = controlWorktree(repo, claim, request, scratch, tracked);
     return { root, directory, leftOut, warnings: [...warnings, ...earlier], configChanged, ...control };
   } catch (error) {

@@ -180,10 +180,12 @@ export async function deleteWorktree(root: string, beforeDelete?: BeforeDelete):
   await beforeDelete?.(root);
   // A half-deleted worktree must never be salvaged as if it were an attempt's work.
   rmSync(statePath(root, "state.json"), { force: true });
-  const doomed = [root, `${root}.state`].filter(statIfPresent).flatMap((folder) => {
+  const doomed = [root, `${root}.state`].filter(statIfPresent).map((folder) => {
     const aside = `${folder}.${randomUUID()}${DELETED}`;
-    tryOr(undefined, () => renameSync(folder, aside));
-    return [aside, folder];
+    return tryOr(folder, () => {
+      renameSync(folder, aside);
+      return aside;
+    });
   });
   for (const folder of doomed) await removeTree(folder);
 }
