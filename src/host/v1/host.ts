@@ -20,7 +20,7 @@ import { readStanding, toMessage } from "./messages.ts";
 import { deliverOnce, showInChat } from "./posts.ts";
 import { listeningUrl } from "./private.ts";
 import type { Adapter } from "./state.ts";
-import { followTurn, runTurn } from "./turns.ts";
+import { followTurn, interruptTurn, runTurn } from "./turns.ts";
 import { lendTools } from "./worktrees.ts";
 
 const PRESENCE_TIMEOUT_MS = 700;
@@ -150,10 +150,7 @@ export function createHost(input: PluginInput, adapter: Adapter): Host {
     ownRules,
     run: (sessionID, turn) => runTurn(adapter, sessionID, turn),
     follow: (sessionID) => followTurn(adapter, sessionID),
-    interrupt: async (sessionID) =>
-      void (await unwrapIfFound(
-        (await connection()).session.abort({ sessionID, directory: state.busy.get(sessionID) }),
-      )),
+    interrupt: (sessionID) => interruptTurn(adapter, sessionID),
     deliver: (sessionID, delivery) => deliverOnce(adapter, sessionID, delivery),
     showAsk: (ask) => showAsk(adapter, ask),
     reject: (ask) => replyTo(adapter, ask, "reject"),

@@ -13,6 +13,8 @@ export class V1State extends AdapterState<{ directory: string; request?: Permiss
   readonly steps = new RecentMap<string, AssistantMessage>(500);
   /** The newest message on its way into each session. It may yet be refused. */
   readonly arriving = new RecentMap<string, string>(500);
+  /** By session: how often the plugin has stopped it. */
+  readonly stops = new RecentMap<string, number>(500);
   /** The ids of steps and of text parts that have begun. */
   readonly begun = new RecentMap<string, true>(400);
   /** The messages and system prompt of a session's latest request, which the host does not store as sent. */

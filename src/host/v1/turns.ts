@@ -7,7 +7,7 @@ import type { SharedPrefix, Turn } from "../host.ts";
 import { METADATA_KEY } from "../marks.ts";
 import { broken, type Cause, causeOf, outcomeOf, STOPPED, UNDONE, unanswered } from "../outcomes.ts";
 import type { Outcome } from "../types.ts";
-import { type Connection, unwrap } from "./api.ts";
+import { type Connection, unwrap, unwrapIfFound } from "./api.ts";
 import { type RawMessage, readRaw } from "./messages.ts";
 import type { Adapter, V1State } from "./state.ts";
 
@@ -87,7 +87,9 @@ export async function runTurn({ connection, state }: Adapter, sessionID: string,
 /** A turn in progress may end without the message, which then gets a turn of its own. False if none begins in time. */
 async function untilAnswered(state: V1State, sessionID: string, messageID: string, waitMs: number): Promise<boolean> {
   const joinsTurn = state.busy.has(sessionID);
+  const stops = state.stops.get(sessionID);
   const isSettled = (): boolean => {
+    if (state.stops.get(sessionID) !== stops) return true;
     const step = state.steps.get(sessionID);
     return step !== undefined && (step.parentID >= messageID || (joinsTurn && step.error !== undefined));
   };
@@ -107,4 +109,10 @@ export async function followTurn({ connection, state }: Adapter, sessionID: stri
   await untilAnswered(state, sessionID, state.arriving.get(sessionID) ?? "", START_TIMEOUT_MS);
   await state.calls.end(sessionID);
   return readOutcome(connection, sessionID).catch(broken);
+}
+
+export async function interruptTurn({ connection, state }: Adapter, sessionID: string): Promise<void> {
+  await unwrapIfFound((await connection()).session.abort({ sessionID, directory: state.busy.get(sessionID) }));
+  state.stops.set(sessionID, (state.stops.get(sessionID) ?? 0) + 1);
+  state.announce();
 }

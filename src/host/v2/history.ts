@@ -93,9 +93,13 @@ export async function keepHistory({ context, host }: Adapter, sessionID: string)
 
 /** Returns a reader of the history, newest first, undone messages included. `visible` is converted only once. */
 export function historyOf(context: Context, sessionID: string, visible: RawMessage[]): () => AsyncGenerator<Message> {
-  const latest = visible.flatMap(toMessages).reverse();
+  const converted: Message[][] = [];
   return async function* () {
-    for (const message of latest) yield message;
+    // Most readers stop after a few.
+    for (const [at, raw] of visible.toReversed().entries()) {
+      converted[at] ??= toMessages(raw);
+      for (const message of converted[at]) yield message;
+    }
     for await (const { messages } of readStretches(context, sessionID, visible)) yield* messages.toReversed();
   };
 }
