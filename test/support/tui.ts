@@ -1,7 +1,7 @@
 // The real OpenCode's terminal UI in a private multiplexer, with the plugin installed from a tarball.
 import { afterAll, test } from "bun:test";
 import { spawnSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { Setup } from "./driver.ts";
 import { installPlugin, npmEnvironment, packedSpec } from "./install.ts";
@@ -51,6 +51,18 @@ export class Installation {
     if (HOST === 1) await installPlugin(this.oc.host.binary, this.oc.sandbox, namedSpec());
     else Object.assign(this.oc.sandbox.env, npmEnvironment());
     this.configure();
+    this.stopAnimations();
+  }
+
+  /** Redrawing a spinner takes most of a core. */
+  private stopAnimations(): void {
+    const { home, configFolder } = this.oc.sandbox;
+    const [file, settings] =
+      HOST === 1
+        ? [path.join(home, ".local/state/opencode/kv.json"), { animations_enabled: false }]
+        : [path.join(configFolder, "cli.json"), { animations: false }];
+    mkdirSync(path.dirname(file), { recursive: true });
+    writeFileSync(file, JSON.stringify(settings));
   }
 
   configure(options: unknown = this.setup.options): void {
