@@ -81,7 +81,7 @@ function compare(
     roundTrip(oc, chat, { calls: prompts().flatMap((prompt) => one(prompt).calls ?? []) }, "The answer.");
   return compareWithFloor(
     `${measure}, against \`task\``,
-    { target, rounds: 11, warmUps: 2 },
+    { target, rounds: 21, warmUps: 2 },
     {
       ours: side((prompt) => call("fork_session", { prompt, files: preloaded })),
       floor: side((prompt) => call("least_fork", { prompt, readsChat })),
