@@ -148,6 +148,8 @@ export class DriverV1 implements Driver {
 
   until = <T>(check: () => T | Promise<T>) => this.changes.until(check);
   isBusy = (sessionID: string) => this.busy.has(sessionID);
+  askIfBusy = async (sessionID: string) =>
+    ((await this.client.session.status()).data?.[sessionID]?.type ?? "idle") !== "idle";
 
   async createChat(permission?: unknown): Promise<string> {
     const { data } = await this.client.session.create(

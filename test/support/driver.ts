@@ -118,6 +118,8 @@ export interface Driver {
   /** As the user does from the list of MCP servers. */
   switchServer(name: string, isOn: boolean): Promise<void>;
   isBusy(sessionID: string): boolean;
+  /** From the host itself, where the events that `isBusy` goes by can come after what they caused is stored. */
+  askIfBusy?(sessionID: string): Promise<boolean>;
   sessions(): Promise<SeenSession[]>;
   children(sessionID: string): Promise<SeenSession[]>;
   messages(sessionID: string): Promise<SeenMessage[]>;

@@ -120,7 +120,7 @@ export class Chat {
       const isDue = all[at]?.wakes && !all.slice(at).some(({ role }) => role === "assistant");
       return isDue ? undefined : all[at];
     });
-    await this.host.until(() => !this.host.isBusy(this.id));
+    await this.host.until(async () => !(await this.host.askIfBusy?.(this.id)) && !this.host.isBusy(this.id));
     return message.text;
   }
 }
