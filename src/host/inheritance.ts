@@ -31,7 +31,7 @@ export function metadataOfChild(request: SpawnRequest, root: string, inherited?:
 /** Hosts copy a fork's metadata to its clones and subagents, which have another parent or none. */
 export function readLink<T extends { from: string }>({ stored, parentID }: SessionInfo, schema: z.ZodType<T>): Link<T> {
   const { inherited, cacheGroup } = fieldsOf(stored);
-  const { data, error } = schema.optional().safeParse(inherited);
+  const { data, error } = inherited === undefined ? {} : schema.safeParse(inherited);
   if (error) throw new Error("The record of the context that this fork inherited is damaged.");
   const group = groupSchema.safeParse(cacheGroup).data;
   return { inherited: data?.from === parentID ? data : undefined, group: group?.from === parentID ? group : undefined };

@@ -48,9 +48,11 @@ export function sourceOf(stored: unknown): string | undefined {
   return sourceSchema.safeParse(stored).data?.source;
 }
 
+const fieldsSchema = z.record(z.string(), z.unknown());
+
 /** Everything stored on a session. */
 export function fieldsOf(stored: unknown): Record<string, unknown> {
-  return z.record(z.string(), z.unknown()).safeParse(stored).data ?? {};
+  return fieldsSchema.safeParse(stored).data ?? {};
 }
 
 /** An update replaces the whole of a session's metadata, other plugins' keys included. */

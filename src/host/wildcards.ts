@@ -51,6 +51,8 @@ export function matches(pattern: string, text: string): boolean {
 /** True only if `wide` matches everything that `narrow` does. */
 export function covers(wide: string, narrow: string): boolean {
   if (wide === "*" || wide === narrow) return true;
+  // Every pair of rules comes through here, and most are plain names.
+  if (!/[*?]/.test(wide)) return normalise(wide) === normalise(narrow);
   const globs = expand(wide);
   return expand(narrow).every((inner) => globs.some((outer) => matchGlob(outer, inner, true)));
 }
