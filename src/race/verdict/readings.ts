@@ -25,16 +25,31 @@ const CHATTER = /^.*(warn|deprecat|notice).*$|^(\$|go:) .*$|^ +(Compiling|Finish
 const VERSIONS = /(?<![\d.])(?!\d{1,3}(\.\d{3}){2,}\b)\d+(\.\d+){2,}([-+][\w.]+)?|\bversion:? [\d.]+/gi;
 /** A time of day has two digits for its hour, and a date, "at" or a bracket before it, or a zone after it. */
 const DATES =
-  /(\b\d{4}-\d\d-\d\d[T ]|\bat |\[)\d\d:\d\d(:[\d.]+)?(Z|[-+][\d:]+)?(, \d\d:\d\d:\d\d)?|\b\d{4}-\d\d-\d\d|\b\d\d?:\d\d(:\d\d)? ?([AP]M|UTC|GMT)\b/gi;
+  /(\b\d{4}-\d\d-\d\d[T ]|\bat |\[)\d\d:\d\d(?!\.\d)(:[\d.]+)?(Z|[-+][\d:]+)?(, \d\d:\d\d:\d\d)?|\b\d{4}-\d\d-\d\d|\b\d\d?:\d\d(:\d\d)? ?([AP]M|UTC|GMT)\b/gi;
+const MONTH = "(Jan|Feb|Mar|Apr|May|June?|July?|Aug|Sep|Oct|Nov|Dec|(Jan|Febr)uary|March|April|August|[SOND][a-z]+ber)";
+const DAY = String.raw`\d{4}/\d\d/\d\d|\d\d?/\d\d?/\d{4}|\d\d? ${MONTH} \d{4}|${MONTH} \d\d?, \d{4}`;
+/** As Go's log, HTTP and `date` write them. */
+const OTHER_DATES = new RegExp(
+  String.raw`\b(${DAY})\b(,? \d\d?:\d\d(:[\d.]+)?)?|\b${MONTH} +\d\d? \d\d:\d\d:\d\d(( [A-Z]{3,5})? 20\d\d\b)?`,
+  "g",
+);
 const DEVIATION = / ?(±|\+\/-) *[\d.,]+ ?(%|\p{L}+(\/\p{L}+)?)?/gu;
-/** Such as `1:05.20` and `1:02:03`. */
-const CLOCK = /(?<![\w.:])\d+(:[0-5]\d){1,2}([.,]\d+)?(?![\d:])/g;
-const TIME_PART = String.raw`(\d+(?:[.,]\d+)?) ?(d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|ms)(?![a-z/])`;
-/** Such as `1m30.5s` and `1 h 5 min`. */
-const TIME_IN_PARTS = new RegExp(String.raw`(?<![\w.,])${TIME_PART}(?: ?${TIME_PART}){1,4}`, "g");
-/** Digits, with whatever may group them. Not those in a name, such as `p95`, `v20.1` or `utf-8`. */
-const NUMBER =
-  /(?<![\w@]|\w\.|[A-Za-z]-)([-−]?(?:\d{1,3}(?: \d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,_'’\u00a0\u202f\u2009]\d+)*|(?<!\.)\.\d+)(?:[eE][-+]?\d+)?|(?:NaN|nan|-?Infinity|-?inf)\b)/g;
+/** Such as `1:05.20`, `1:02:03` and `2:30 h`. */
+const CLOCK = /(?<![\w.:])(\d+(?::[0-5]\d){1,2}(?:[.,]\d+)?)(?![\d:])( ?(?:h|hrs?|hours?)\b)?/g;
+const TIME_PART = String.raw`(\d+(?:[.,]\d+)?) ?(d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|[muµn]s)(?![a-z/])`;
+/** Such as `1m30.5s`, `1h:05m` and `1 minute, 5 seconds`. */
+const TIME_IN_PARTS = new RegExp(String.raw`(?<![\w.,])${TIME_PART}(?:(?:\.?,? +(?:and )?|:)?${TIME_PART})+`, "gi");
+/** One figure, of which a piece would pass for the whole: `1:5.2`, `1'05"`, `1m05`, `PT1M5S` and `1.2 × 10^3`. */
+const UNREAD =
+  /\b\d+(?::\d+)+(?:\.\d+)?|\b\d+['′hm]\d\d?(?:\.\d+)?\b|PT(?:[\d.]+[HMS])+|\b\d+(?:\.\d+)? ?[×x*] ?10(?:\^-?\d+|[⁻⁰¹²³⁴-⁹]+)/;
+/** With whatever may group them. */
+const DIGITS =
+  /([-−]?(?:\d{1,3}(?: \d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,_'’\u00a0\u202f\u2009]\d+)*|(?<!\.)\.\d+)(?:[eE][-+]?\d+)?|(?:NaN|nan|-?Infinity|-?inf)\b)/;
+/** Not the digits in a name, such as `p95`, `v20.1` or `utf-8`. */
+const NUMBER = new RegExp(String.raw`(?<![\w@]|\w\.|[A-Za-z]-)(?:${UNREAD.source}|${DIGITS.source})`, "g");
+const UNIT = /^(?:[ \u00a0\u202f](?!\/))?(%|\p{L}*\/\p{L}+|\p{L}+)/u;
+/** In a column of its own, or in brackets. Only a known unit counts there. */
+const UNIT_APART = /^[ \t]*[[(]?(%|\p{L}+(?:\/\p{L}+)?)(?![\w./-])/u;
 /** The rest of a hash or of a file's name. */
 const REST_OF_NAME = /^([A-Za-z]+\d|\.[A-Za-z])/;
 
@@ -83,10 +98,13 @@ function lookUp(word: string): { kind: number; size: number } | undefined {
 /** "MB/s" is known by its "MB". */
 const isKnownUnit = (unit = ""): boolean => lookUp(unit.split("/")[0] ?? "") !== undefined;
 
+/** The same for "query" and "queries". */
+const stemOf = (word: string): string => word.replace(/(?<=..)(ies|y|es|e|s)$/, "");
+
 /** How many of `to` make one `from`. Of two unknown words, such as "Mbps" and "Gbps", nothing can be said. */
 function ratio(from = "", to = ""): number | undefined {
   const [one, other] = [lookUp(from), lookUp(to)];
-  if (!one && !other && from && to) return from.replace(/s$/, "") === to.replace(/s$/, "") ? 1 : undefined;
+  if (!one && !other && from && to) return stemOf(from) === stemOf(to) ? 1 : undefined;
   return (one?.kind ?? COUNT) === (other?.kind ?? COUNT) ? (one?.size ?? 1) / (other?.size ?? 1) : undefined;
 }
 
@@ -100,23 +118,33 @@ function convert({ value, unit = "" }: { value: number; unit?: string }, wanted 
 
 const readDecimal = (text: string): number => Number(text.replace(",", "."));
 
-function readClock(text: string): string {
-  return `${text.split(":").reduce((seconds, part) => seconds * 60 + readDecimal(part), 0)} s`;
+function readClock(_: string, clock: string, hours?: string): string {
+  const parts = [...clock.split(":"), ...(hours ? ["0"] : [])].slice(0, 3);
+  return `${parts.reduce((seconds, part) => seconds * 60 + readDecimal(part), 0)} s `;
 }
 
 function readParts(text: string): string {
-  let [seconds, size] = [0, Infinity];
-  for (const [, digits = "", unit] of text.matchAll(new RegExp(TIME_PART, "g"))) {
-    const next = convert({ value: 1, unit }, "s") ?? 0;
-    // Only ever smaller units make one time. Anything else is a list of times.
-    if (next >= size) return text;
-    [seconds, size] = [seconds + readDecimal(digits) * next, next];
+  let [seconds, size, start] = [0, 0, 0];
+  let read = text;
+  for (const { 1: digits = "", 2: unit, index } of text.matchAll(new RegExp(TIME_PART, "gi"))) {
+    const next = convert({ value: 1, unit }, "s") ?? Number.NaN;
+    // Only ever smaller units, after whole numbers, make one time. Anything else is a list of times.
+    const goesOn = next < size;
+    if (!goesOn) [seconds, start] = [0, index];
+    [seconds, size] = [seconds + readDecimal(digits) * next, /[.,]/.test(digits) ? 0 : next];
+    read = goesOn ? `${text.slice(0, start)}${Number(seconds.toPrecision(15))} s` : text;
   }
-  return `${seconds} s`;
+  return read;
+}
+
+function readUnit(after: string): string | undefined {
+  const apart = UNIT_APART.exec(after)?.[1];
+  return UNIT.exec(after.replace(/ per /, "/"))?.[1] ?? (isKnownUnit(apart) ? apart : undefined);
 }
 
 /** Undefined where a space or a comma could as well part two numbers. */
 function readDigits(text: string, hasUnit: boolean): number | undefined {
+  if (UNREAD.test(text)) return undefined;
   const plain = text.replace("−", "-").replace(/[_'’\u00a0\u202f\u2009]/g, "");
   if (/^-?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?([eE].*)?$/.test(plain)) return Number(plain.replaceAll(",", ""));
   if (/^-?\d{1,3}(\.\d{3})+(,\d+|\.\d{3})$/.test(plain)) return readDecimal(plain.replaceAll(".", ""));
@@ -127,6 +155,7 @@ function readDigits(text: string, hasUnit: boolean): number | undefined {
 
 function findLast(output: string): Printed | undefined {
   const text = output
+    .replace(OTHER_DATES, " ")
     .replace(DATES, " ")
     .replace(VERSIONS, " ")
     .replace(DEVIATION, "")
@@ -135,7 +164,7 @@ function findLast(output: string): Printed | undefined {
   for (const { 0: digits, index } of [...text.matchAll(NUMBER)].reverse()) {
     const after = text.slice(index + digits.length, index + digits.length + 40);
     if (REST_OF_NAME.test(after)) continue;
-    const unit = /^[ \u00a0\u202f]?(%|\p{L}+(?:\/\p{L}+)?)/u.exec(after)?.[1];
+    const unit = readUnit(after);
     const value = readDigits(digits, isKnownUnit(unit));
     return value === undefined ? { value: Number.NaN, unclear: digits } : { value, unit };
   }
