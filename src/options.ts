@@ -102,10 +102,13 @@ function findNearest(path: string[], key: string): { name: string; isNear: boole
   const require = createRequire(import.meta.url);
   const { distance }: typeof import("fastest-levenshtein") = require("fastest-levenshtein");
   const plain = (name: string): string => name.replace(/^.*\.|[-_\s]/g, "").toLowerCase();
-  const cost = (name: string): number =>
-    distance(plain(name), plain(key)) + (name.includes(".") === path.length > 0 ? 0 : 0.5);
-  const name = NAMES.reduce((best, other) => (cost(other) < cost(best) ? other : best));
-  return { name, isNear: cost(name) <= Math.max(2, key.length / 3) };
+  const isAtLevel = (name: string): boolean => name.includes(".") === path.length > 0;
+  const cost = (name: string): number => distance(plain(name), plain(key)) + (isAtLevel(name) ? 0 : 0.5);
+  const [name = "", ...others] = NAMES.toSorted((a, b) => cost(a) - cost(b));
+  if (cost(name) <= Math.max(2, key.length / 3)) return { name, isNear: true };
+  // By letters alone, "timeout" is as near to "agent" as to "timeoutMinutes".
+  const longer = [name, ...others].filter((one) => plain(one).includes(plain(key)));
+  return { name: longer.find(isAtLevel) ?? longer[0] ?? name, isNear: false };
 }
 
 function faultsOf(issue: z.core.$ZodIssue): Fault[] {
@@ -121,7 +124,8 @@ function faultsOf(issue: z.core.$ZodIssue): Fault[] {
   return issue.keys.map((key): Fault => {
     const given = [...path, key].join(".");
     const { name, isNear } = findNearest(path, key);
-    const meant = isNear ? name : given;
+    // A budget outside `race` may be meant for all forks, however like a race's its name is.
+    const meant = isNear && (isOfRaces(given) || !/budget/i.test(key)) ? name : given;
     const stops = isOfRaces(meant) ? "races" : ONLY_SHOWS.has(meant) ? "nothing" : "forks";
     const offer = isNear ? `Did you mean "${name}"?` : `The nearest name is "${name}".`;
     return { path: [...path, key], stops, problem: `Unknown option "${given}". ${offer}` };

@@ -59,6 +59,23 @@ test.each([
   expect(blocked ?? racesBlocked ?? problems[0]).toContain(`Did you mean "${nearest}"?`);
 });
 
+test.each(["monthlyBudgetUsd", "totalBudgetUsd"])(
+  "%s at the top may be meant to cap forks, so it blocks them",
+  (key) => {
+    expect(parseOptions({ [key]: 5 }).blocked).toContain(`"${key}"`);
+  },
+);
+
+test.each([
+  [{ timeout: 5 }, "timeoutMinutes"],
+  [{ test: "make" }, "race.testCommand"],
+  [{ race: { timeout: 5 } }, "race.testTimeoutSeconds"],
+  [{ race: { setup: "make" } }, "race.setupCommand"],
+  [{ race: { judge: "a/b" } }, "race.judgeModel"],
+])("%j is a part of the name %s, which is offered", (given, nearest) => {
+  expect(parseOptions(given).problems[0]).toContain(`"${nearest}"`);
+});
+
 test("a name that is near none might govern anything", () => {
   expect(parseOptions({ spendLimit: 5 }).blocked).toContain('"spendLimit"');
   expect(parseOptions({ race: { spendLimit: 5 } }).racesBlocked).toContain('"race.spendLimit"');
