@@ -71,6 +71,22 @@ test.each(["a.jsonl", "a.jsonl.zst"])(
   },
 );
 
+test("a request that begins with a tag is the user's, and counts in a rewind", async () => {
+  const asked = ["<task_description>Fix it.</task_description>", "<user_card> does not render"];
+  const { said, title } = await read(
+    write("a.jsonl", [
+      meta(),
+      ...turn("<environment_context>\n</environment_context>", "").slice(0, 2),
+      ...turn(asked[0], "one"),
+      ...turn(asked[1], "two"),
+      ...turn("<user_story>Taken back.</user_story>", "gone"),
+      event({ type: "thread_rolled_back", num_turns: 1 }),
+      ...turn("last", "three"),
+    ]),
+  );
+  expect({ said, title }).toEqual({ said: [asked[0], "one", asked[1], "two", "last", "three"], title: asked[0] });
+});
+
 test("calls become ours, each with its own output", async () => {
   const patch = "*** Begin Patch\n*** Update File: a.ts\n-a\n+b\n*** End Patch";
   const chat = await read(

@@ -60,7 +60,9 @@ const NAMES: ToolNames = {
 };
 /** Codex sends these in the user's name. */
 const NOT_TYPED =
-  /^\s*(?:<\/?(?:[a-z]+_\w+|skill|image)[\s>]|# AGENTS\.md instructions|Warning: (?:apply_patch|The maximum number))/;
+  /^\s*(?:<\/?(?:environment_context|user_instructions|skill|image)[\s>]|# AGENTS\.md instructions|Warning: (?:apply_patch|The maximum number))/;
+/** So do its other notes begin, but so may a request. Only a request has an event as well as an item. */
+const TAGGED = /^\s*<\/?[a-z]+_\w+[\s>]/;
 
 const isCall = ({ type, payload }: CodexLine): boolean => type === "response_item" && CALLS.test(payload.type ?? "");
 const isOutput = ({ type, payload }: CodexLine): boolean =>
@@ -77,9 +79,16 @@ function readSpeech({ type, payload }: CodexLine): Pick<Message, "role" | "parts
   const parts = (message ? [{ type: "text", text: message }] : (item?.content ?? content)).flatMap((block): Part[] => {
     if (block.type?.includes("image")) return [{ type: "file", mime: "image", url: "" }];
     if (!block.text) return [];
-    return [{ type: "text", text: block.text, synthetic: speaker === "user" && NOT_TYPED.test(block.text) }];
+    const isNote = NOT_TYPED.test(block.text) || (type !== "event_msg" && TAGGED.test(block.text));
+    return [{ type: "text", text: block.text, synthetic: speaker === "user" && isNote }];
   });
   return { role: speaker === "user" ? "user" : "assistant", parts };
+}
+
+/** Its item was taken for a note, so its event stands in. */
+function isTaggedRequest(line: CodexLine): boolean {
+  const speech = readSpeech(line);
+  return speech?.role === "user" && speech.parts.some((part) => part.type === "text" && TAGGED.test(part.text));
 }
 
 function readOutput({ output }: Payload): { output: string; exit?: number } {
@@ -208,7 +217,7 @@ export async function readCodexTranscript(
       }
       transcript.title = payload.thread_name ?? transcript.title;
       if (payload.type === "thread_rolled_back") for (const steps of [items, events]) steps.rollBack(payload.num_turns);
-      if (type !== "event_msg") items.add(line, file, span);
+      if (type !== "event_msg" || isTaggedRequest(line)) items.add(line, file, span);
       if (payload.type !== "message") events.add(line, file, span);
     }
   }
