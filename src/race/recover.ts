@@ -1,17 +1,15 @@
 // What a killed OpenCode, or a full disk, left of races.
-import { readdirSync } from "node:fs";
 import path from "node:path";
 import type { App } from "../fork/app.ts";
 import { elapsedUntilCrash } from "../fork/finish/recover.ts";
 import { INTERRUPTED_CAUSE, readRecord } from "../fork/store/record.ts";
 import { messageOf } from "../util/errors.ts";
-import { toPosix } from "../util/paths.ts";
 import { quoteShell } from "../util/shell.ts";
 import { listSome, oneLine } from "../util/text.ts";
-import { listNames, statIfPresent } from "../workspace/files.ts";
+import { fromRaw, listNames, statIfPresent } from "../workspace/files.ts";
 import type { Repo, StoredRace } from "../workspace/index.ts";
 import { findMarkers, readRace, salvageAndSweep, setRaceRunning } from "../workspace/index.ts";
-import { locateKept } from "../workspace/pool/ignored.ts";
+import { listKept, locateKept } from "../workspace/pool/ignored.ts";
 import { listUnsaved } from "../workspace/pool/state.ts";
 import { describeChange } from "./change.ts";
 import { releaseInstanceIn } from "./instances.ts";
@@ -69,12 +67,10 @@ function lacksMerge(race: Race): boolean {
   return attempts.some((part) => isFinished(part) && !met.includes(part.number));
 }
 
-function findIgnored(raceId: string, attempt: number): Attempt["ignored"] {
+export async function findIgnored(raceId: string, attempt: number): Promise<Attempt["ignored"]> {
   const folder = locateKept({ raceId, attempt });
   if (!statIfPresent(folder)) return undefined;
-  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => !entry.isDirectory());
-  const paths = files.map(({ parentPath, name }) => toPosix(path.relative(folder, path.join(parentPath, name))));
-  return { paths: paths.sort(), folder };
+  return { paths: (await listKept(folder)).map(fromRaw).sort(), folder };
 }
 
 /** What a fork that was cut short had spent, which counts against the race's budget. */
@@ -93,7 +89,7 @@ async function withSalvage(app: App, repo: Repo, race: Race, attempt: Attempt): 
   const { number, status, sessionID, awaitsSave, toSettle = [] } = attempt;
   const commit = race.commits[number];
   const change = commit ? await describeChange(repo, race, number) : undefined;
-  const salvaged = { ...attempt, change, ignored: findIgnored(race.id, number) };
+  const salvaged = { ...attempt, change, ignored: await findIgnored(race.id, number) };
   const isSaved = commit && !listUnsaved(race.id).some(({ job }) => job?.attempt === number);
   if (awaitsSave && isSaved && (await findMarkers(repo, commit, toSettle)).length === 0)
     return { ...salvaged, status: "done", cause: undefined, awaitsSave: undefined };

@@ -38,9 +38,10 @@ function findScriptCommand(folder: string, folders: string[]): string | undefine
 }
 
 function findPytestCommand(folder: string): string | undefined {
-  const list = (name: string, recursive: boolean): string[] =>
-    tryOr([], () => readdirSync(path.join(folder, name), { recursive, encoding: "utf8" }));
-  const names = [...list(".", false), ...list("test", true), ...list("tests", true)];
+  // A recursive `readdir` follows links, and may never come out of a fixture's circle of them.
+  const listDeep = (name: string): string[] =>
+    tryOr([], () => [...new Bun.Glob("**/*").scanSync({ cwd: path.join(folder, name), onlyFiles: false })]);
+  const names = [...tryOr([], () => readdirSync(folder)), ...listDeep("test"), ...listDeep("tests")];
   const isConfigured = PYTEST_SETTINGS.some((name) => /^\[(tool[.:])?pytest\b/m.test(readText(folder, name)));
   if (!isConfigured && !names.some((name) => PYTEST_FILE.test(path.basename(name)))) return undefined;
   const virtualenv = [".venv", "venv"].find((name) => has(folder, `${name}/bin/pytest`));

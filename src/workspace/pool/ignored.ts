@@ -84,7 +84,7 @@ function listDeletedCopies(root: string, { files, inner }: Contents): RawPath[] 
   return copies.filter((file) => !inspect(file));
 }
 
-async function listKept(folder: string): Promise<RawPath[]> {
+export async function listKept(folder: string): Promise<RawPath[]> {
   const files: RawPath[] = [];
   await walk(folder, [""], (file, stats) => {
     if (!stats.isDirectory()) files.push(file);
