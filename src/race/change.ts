@@ -8,15 +8,23 @@ import { type Change, numberOf, type Race, type WorkID } from "./record.ts";
 
 /** Each language's own way to name a test, wherever the file lies. */
 const TEST_NAMES = [
-  /(^|\/)(tests?|specs?|__tests__|__snapshots__)\//,
-  /\.(test|spec|e2e-spec|test-d)\.[^/]+$/,
+  /(^|\/)(tests?|specs?|__tests__|__snapshots__|testdata)\//,
+  /(^|\/)(([^/]*Tests|[^/]*\.Test)\/.*\.(cs|swift|php)|src\/[a-z]\w*Test\/.*\.(java|kt))$/,
+  /\.(test|spec|e2e-spec|test-d)\.[^/]+$|\.cy\.[jt]sx?$/,
   /(^|\/)(test_[^/]*\.(py|rb|c|cc|cpp|sh|lua)|conftest\.py|tests\.(py|rs))$/,
-  /_(test\.(go|py|rb|rs|exs|dart|c|cc|cpp|sh|lua|clj|zig)|spec\.(rb|lua))$/,
-  /[a-z]Tests?\.(java|kt|scala|groovy|cs|swift|php)$/,
+  /_(test\.(go|py|rs|exs|dart|c|cc|cpp|sh|lua|clj|zig)|spec\.(rb|lua))$/,
+  /[a-z](Tests?\.(java|scala|groovy)|Tests\.(kt|cs|swift|php))$/,
 ];
-/** Names such as `test.js` and `test-api.js`, which in a folder of sources are as likely to be a feature's. */
-const LOOSE_TEST_NAME = /(^|\/)(tests?([_-][^/]*)?|[^/]*_test)\.([cm]?[jt]sx?|py|rb|sh|c|cc|cpp)$/;
-const SOURCE_FOLDER = /(^|\/)(src|lib|app|components|pages|utils?)\//;
+/** Names such as `test-api.js` and `LabTest.php`, which in a folder of sources are as likely to be a feature's. */
+const LOOSE_TEST_NAME =
+  /(^|\/)(tests?([_-][^/]*)?|[^/]*_test)\.([cm]?[jt]sx?|py|rb|sh|c|cc|cpp)$|[a-z]Test\.(kt|cs|swift|php)$/;
+const SOURCE_FOLDER = /(^|\/)(src|Sources|lib|app|components|pages|utils?)\//;
+/** Whatever their folders are called: a JVM project's sources, a site's routes, and written specifications. */
+const NEVER_TESTS = [
+  /(^|\/)src\/main\/.*\.(java|kt|scala|groovy)$/,
+  /^(?!(.*\/)?tests?\/(.*\/)?(app|routes)\/)(.*\/)?(app|routes)\/.*\/\+?(page|layout|route|server)\.([jt]sx?|svelte)$/,
+  /^(docs\/)?specs?\/(?!.*fixtures).*\.(mdx?|rst)$/,
+];
 const FILES_NAMED = 20;
 const PATCH_BYTES = 1_000_000;
 /** Past this many test files, the line counts alone decide. */
@@ -62,7 +70,7 @@ export type Range = Awaited<ReturnType<typeof readChange>>;
 export const nameFiles = (paths: string[]): string[] => paths.slice(0, FILES_NAMED).map((path) => oneLine(path));
 
 export function isTestFile(path: string): boolean {
-  if (/(^|\/)src\/main\/.*\.(java|kt|scala|groovy)$/.test(path)) return false;
+  if (NEVER_TESTS.some((name) => name.test(path))) return false;
   return TEST_NAMES.some((name) => name.test(path)) || (LOOSE_TEST_NAME.test(path) && !SOURCE_FOLDER.test(path));
 }
 

@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from "bun:test";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { isTestFile } from "../../src/race/change.ts";
@@ -44,6 +44,14 @@ test.each([
   expect(find(files)).toEqual(command);
 });
 
+test("a link among the tests that leads in a circle does not hide them", () => {
+  const root = mkdtempSync(path.join(home, "project-"));
+  mkdirSync(path.join(root, "tests/fixtures"), { recursive: true });
+  writeFileSync(path.join(root, "tests/test_a.py"), "");
+  symlinkSync("..", path.join(root, "tests/fixtures/up"));
+  expect(findTestCommand({ options: { race: {} } }, { root, prefix: "" })).toEqual(PYTEST);
+});
+
 test("the nearest project counts, and the user's own command comes before any", () => {
   const files = {
     "pnpm-lock.yaml": "",
@@ -56,9 +64,14 @@ test("the nearest project counts, and the user's own command comes before any", 
 
 test("a test file is told from a source file by its language's own convention", () => {
   const tests = `test/a.js src/__tests__/a.ts src/a.test.ts src/a.spec.tsx app.e2e-spec.ts test.js test-api.js test_a.py
-    src/conftest.py app/tests.py pkg/a_test.go lib/a_spec.rb src/test/java/ATest.java Unit/SumTests.cs`.split(/\s+/);
+    src/conftest.py app/tests.py pkg/a_test.go lib/a_spec.rb src/test/java/ATest.java Unit/SumTests.cs
+    src/Shop.Tests/CartTest.cs src/Bundle/Tests/CartTest.php app/src/androidTest/CartTest.kt ShopTests/Cart.swift
+    pkg/testdata/a.json cypress/e2e/a.cy.ts spec/fixtures/a.md test/app/page.tsx app/test/page.test.tsx`.split(/\s+/);
   const sources =
     `src/ab-test.ts ab-test.ts SpeedTest.tsx src/SpeedTest.ts src/test-utils.ts lib/load_test.js src/spec.ts
-    api-spec.yaml docs/spec.md latest.py src/contest.ts src/main/java/SpeedTest.java src/test_mode.rs`.split(/\s+/);
+    api-spec.yaml docs/spec.md latest.py src/contest.ts src/main/java/SpeedTest.java src/test_mode.rs
+    app/models/lab_test.rb app/Models/LabTest.php src/SpeedTest.cs Sources/Net/SpeedTest.swift
+    src/commonMain/SpeedTest.kt src/SpeedTest/Gauge.tsx src/app/test/page.tsx app/tests/[id]/route.ts
+    src/routes/test/+page.svelte specs/001-login/tasks.md docs/spec/api.md`.split(/\s+/);
   expect([tests.filter((file) => !isTestFile(file)), sources.filter(isTestFile)]).toEqual([[], []]);
 });
