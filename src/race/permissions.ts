@@ -44,7 +44,8 @@ function splitCommand(line: string): string[] {
   const { commands, unparsed, bashOnly } = parseShell(line);
   const texts = commands.filter(isJudged).map(({ text }) => text);
   // We run lines with `sh`. Where that may read one otherwise than the parser did, every possible cut is judged too.
-  const cuts = unparsed || bashOnly ? line.replace(/\d?>&\d|&>>?\s*\S+\s*(?=$|[;&|)])/g, " ").split(/[;&|\n`()]/) : [];
+  const plain = line.replace(/\d?>&\d/g, " ").replace(/&>>?\s*[^\s;&|`()]+/g, ";");
+  const cuts = unparsed || bashOnly ? plain.split(/[;&|\n`()]/) : [];
   return [...new Set([...texts, ...cuts.map((cut) => cut.replace(/\$$/, "").trim())])].filter(Boolean);
 }
 

@@ -4,8 +4,10 @@ import { escapeRegExp } from "./text.ts";
 /** Scripts that put no spaces between words, so that a path may touch one. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
 const IN_NAME = String.raw`[\p{L}\p{N}\p{M}_+%~\xc0-\xff\-]`;
-/** A flag such as `-I`, or a scheme such as `file://` or `sqlite:///`. */
-const PREFIX = String.raw`(?:^|[\s,="'])-[a-zA-Z]+|:/{2,3}`;
+/** A flag such as `-I`, a scheme such as `file://` or `sqlite:///`, a shell default's `:-`, or an escaped line break. */
+const PREFIX = String.raw`(?:^|[\s,="'])-[a-zA-Z]+|:/{2,3}|:-|\\[nt]`;
+/** What a longer path may begin with: an alias such as `@` or `#`, a glob, a quoted variable or a drive. */
+const OTHER_START = String.raw`[@#$*${UNSPACED}]|\$(?:\{?\w+\}?|\([^)]{1,80}\))"|(?<![\w$])[A-Z]:`;
 const END = `(?!\\.*${IN_NAME}|@)`;
 
 /** Where an absolute path may begin: not after part of another path, as in `./`, `$(pwd)/` or `[id]/`. */
@@ -15,7 +17,7 @@ function matchRoot(root: string): string {
   const name = escapeRegExp(root);
   if (root.lastIndexOf("/") !== 0) return `${name}(?:${END}|(?=[${UNSPACED}]))`;
   // A root of one name is a common word too: `@/app` is an import alias, `*/app` a glob and `</app>` a tag.
-  return `(?<![@*${UNSPACED}])(?!(?<=<)${name}>)${name}${END}`;
+  return `(?<!${OTHER_START})(?!(?<=<)${name}>)${name}${END}`;
 }
 
 /** Replaces each of `roots` where a path begins with it. The longest that fits counts. */

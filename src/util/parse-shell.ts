@@ -46,6 +46,13 @@ function listWords({ name, args }: Command): string[] {
   return name ? [name, ...args].map((word) => (word.type === "Word" ? word.value : word.text)) : [];
 }
 
+/** To `sh`, `&>` ends a command, so any words after its file are another. */
+function cutsCommand(node: SyntaxNode, source: string): boolean {
+  return (
+    node.type === "Redirect" && node.operator.startsWith("&") && !/^[ \t]*($|[;|)\n]|&&)/.test(source.slice(node.end))
+  );
+}
+
 export function parseShell(line: string): ShellLine {
   const script = parse(line);
   const result: ShellLine = { commands: [], dynamic: isDynamic(script), unparsed: false, bashOnly: false };
@@ -53,7 +60,7 @@ export function parseShell(line: string): ShellLine {
     // Positions inside escaped backticks count from their own text.
     const source = (node.type === "Script" && node.source) || outer;
     result.unparsed ||= node.type === "Script" && Boolean(node.errors?.length);
-    result.bashOnly ||= BASH_ONLY.test(node.type) || (node.type === "Redirect" && node.operator.startsWith("&"));
+    result.bashOnly ||= BASH_ONLY.test(node.type) || cutsCommand(node, source);
     if (node.type === "Command" || node.type === "Redirected") {
       result.commands.push({
         text: source.slice(node.pos, node.end),

@@ -18,6 +18,7 @@ test.each([
     "cat </app/a",
   ],
   ...["A=/app", "PATH=/bin:/app/bin", "cc -I/app/include", "file:///app/a", "sqlite:////app/a.db", "a\n/app/a:12"],
+  ...[`$\{A:-/app/a}`, '"a\\n/app/a"', 'f"/app/a"', "#!/app/python"],
 ])("the path that begins at the root moves: %p", (text) => {
   expect(movePaths(text, "/app", "/$&")).toBe(text.replace("/app", () => "/$&"));
 });
@@ -37,6 +38,7 @@ test.each([
     "</app>",
   ],
   ...["https://app/a", "https://example.com/app", "localhost:3000/app", "my-dir/app"],
+  ...['"$ROOT"/app', `"$\{ROOT}"/app`, '"$(pwd)"/app', "#/app/page", "$/app/page", "C:/app"],
 ])("what only holds the root's name stays: %p", (text) => {
   expect(movePaths(text, "/app", "/worktree")).toBe(text);
 });
@@ -83,7 +85,7 @@ test.each([
     "export CI=1; go test ./...",
     "go test \\\n ./...",
   ],
-  ...["go test -run '$(rm x)'", "go test ./... &> log"],
+  ...["go test -run '$(rm x)'", "go test ./... &> log", "go test -run 'A|B' ./... &> log"],
 ])("`go test *` allows %p", (line) => {
   expect(judgeCommand(bash({ "*": "deny", "go test *": "allow" }), line)).toBe("allow");
 });
@@ -101,6 +103,7 @@ test.each([
   ...["A=$(rm x) go test", "export A=$(rm x)", "go test > $(rm x)", "go test <<E\n$(rm x)\nE", "cd $(rm x)"],
   ...["if go test; then rm x; fi", "f() { rm x; }; go test", "go test `echo \\`rm x\\``", "go test $((1+$(rm x)))"],
   ...[`go test $\{A:-$(rm x)}`, '"rm" x', "A=1 rm x", "go test 'a; rm x", "[[ a || rm x ]]", "go test $'\\'; rm x #'"],
+  ...["go test &> log rm x", "go test &> log -v; rm x &> log"],
 ])("%p does not get past a rule", (line) => {
   expect(judgeCommand(bash({ "*": "deny", "go test *": "allow" }), line)).toBe("deny");
   expect(judgeCommand(bash({ "*": "allow", "rm *": "deny" }), line)).toBe("deny");
