@@ -94,6 +94,38 @@ test("on a clash, in plan mode, without fork_apply or from another chat, an undo
   expect([sandbox.read("new.txt"), sandbox.read("other.txt")]).toEqual(["new\n", "x"]);
 });
 
+test("a copy into the top folder lists that file, and nothing of git's", async () => {
+  sandbox.write({ ".env": "old\n", "conf/.env": "new\n" });
+  const { result, control } = await fork(tools.bash("cp -r conf/. ."));
+  expect(field(result, "files changed")).toBe(".env");
+  await control("undo");
+  expect(sandbox.read(".env")).toBe("old\n");
+});
+
+const many = (folder: string) => Object.fromEntries(Array.from({ length: 120 }, (_, at) => [`${folder}/${at}`, "x"]));
+
+test("among many named files, the ignored ones are restored, or said to have no undo", async () => {
+  sandbox.write({ ...many("app"), ...many("runs.log"), "app/.env": "inner\n", ".env": "outer\n" });
+  const { result, control } = await fork(tools.bash("rm -rf runs.log app .env; echo x > new.log"));
+  expect(field(result, "no undo for")).toStartWith("runs.log (");
+  await control("undo");
+  const left = ["app/7", "app/.env", ".env", "new.log"].map((file) => sandbox.read(file));
+  expect(left).toEqual(["x", "inner\n", "outer\n", undefined]);
+});
+
+test("an undo does not delete files that were moved from a folder which it cannot restore", async () => {
+  sandbox.write(many("runs.log"));
+  const { control } = await fork(tools.bash("mv runs.log runs; echo x > b.txt"));
+  expect(await control("undo")).toContain("no undo for: runs.log, runs/0");
+  expect([sandbox.read("runs/7"), sandbox.read("b.txt")]).toEqual(["x", "b\n"]);
+});
+
+test("a package that was moved with its installs has its own files moved back", async () => {
+  sandbox.write({ ...many("app/node_modules"), "app/index.js": "code\n" });
+  await (await fork(tools.bash("mv app lib"))).control("undo");
+  expect([sandbox.read("app/index.js"), sandbox.read("lib/index.js")]).toEqual(["code\n", undefined]);
+});
+
 test("two forks side by side, and the user, each keep their own files", async () => {
   const waits = pause();
   const first = fork(tools.bash(`echo 1 > one.txt; ${waits.shell}; echo 1 >> one.txt`));

@@ -11,6 +11,7 @@ test.each([
   ["sed -i '' 's/a/b/g' 'my file'", ["/p/my file"]],
   ["mkdir -p src", []],
   ["mv a b", ["/p/a", "/p/b"]],
+  ["mv d/a ./", ["/p/d/a", "/p/a"]],
 ])("%s writes only %j", (command, named) => {
   expect(targetsOf(command)).toEqual({ named, isOpen: false });
 });
@@ -32,6 +33,21 @@ test.each([
   "echo 'unclosed",
 ])("%s may write anything", (command) => {
   expect(targetsOf(command).isOpen).toBe(true);
+});
+
+test.each([
+  "sed -i '/KEY/d' .env",
+  "sed -i -e 's/a/b/' -e '$d' .env",
+  "sed -i.bak 's/../../' .env",
+  'sed --in-place "s/a/$B/" .env',
+  "rm -f -- .env",
+  "rm --force .env *.log",
+])("%s still names its file, which git may ignore", (command) => {
+  expect(targetsOf(command)).toEqual({ named: ["/p/.env"], isOpen: true });
+});
+
+test("a sed that does not edit in place names nothing", () => {
+  expect(targetsOf("sed -n '/a/,/b/p' .env").named).toEqual([]);
 });
 
 const open = { named: [], isOpen: true };

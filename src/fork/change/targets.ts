@@ -29,6 +29,8 @@ const MOSTLY_READERS = new Map([
 const EDITORS = list("chmod cp ln mv rm tee touch truncate unlink");
 /** Scripts that print lines or substitute, and so cannot use sed's own commands that write or run. */
 const PLAIN_SED = /^([\d,$]+[pd]|s([/|#,])(?:\\.|(?!\2)[^\\\n])*\2(?:\\.|(?!\2)[^\\\n])*\2[gip\d]*)$/;
+const SED_SCRIPT_FLAG = /^(-[nEr]*[ef]$|--expression|--file)/;
+const EXPANDS = /[$`*?[{~]/;
 
 /** The operands that the program may write. Undefined if there is no telling. */
 function findWritten({ words: [program, ...args], dynamic }: SimpleCommand): string[] | undefined {
@@ -47,7 +49,22 @@ function findWritten({ words: [program, ...args], dynamic }: SimpleCommand): str
   }
   // A flag may hold a name, make a backup, or make the next word something else.
   const hasPlainFlags = flags.every((flag) => /^-[afnprRsvx]+$/.test(flag));
-  return EDITORS.has(program) && hasPlainFlags ? operands : undefined;
+  if (!EDITORS.has(program) || !hasPlainFlags) return undefined;
+  const [sources, last = ""] = [operands.slice(0, -1), operands.at(-1)];
+  // `.` is surely a folder, and to name it would be to name every file in it.
+  const goesHere = (program === "cp" || program === "mv") && /^[./]+$/.test(last);
+  return goesHere ? [...sources, ...sources.map((one) => path.join(last, path.basename(one)))] : operands;
+}
+
+/** The files that an editor spells out, when it may write others too. Git may ignore them, and then no snapshot has them. */
+function findSpelledOut({ words: [program = "", ...args] }: SimpleCommand): string[] {
+  const isSed = program === "sed" && args.some((word) => /^(-[nEr]*i|--in-place)/.test(word));
+  if (!isSed && !["rm", "mv", "tee", "truncate"].includes(program)) return [];
+  const isScript = (at: number): boolean =>
+    isSed && SED_SCRIPT_FLAG.test(args[at - 1] ?? "") && !args[at - 1]?.includes("=");
+  const operands = args.filter((word, at) => word && !word.startsWith("-") && !isScript(at));
+  const startsWithScript = isSed && !args.some((word) => SED_SCRIPT_FLAG.test(word));
+  return operands.slice(startsWithScript ? 1 : 0).filter((word) => !EXPANDS.test(word));
 }
 
 function findShellTargets(line: string, cwd: string): Targets {
@@ -67,8 +84,8 @@ function findShellTargets(line: string, cwd: string): Targets {
     const redirected = command.redirects.flatMap(({ target, writes }) =>
       writes && !target.startsWith("/dev/") ? target : [],
     );
-    const names = [...(written ?? []), ...redirected];
-    isOpen ||= !written || (isLost && names.length > 0) || redirected.some((name) => /[$`*?[{~]/.test(name));
+    const names = [...(written ?? findSpelledOut(command)), ...redirected];
+    isOpen ||= !written || (isLost && names.length > 0) || redirected.some((name) => EXPANDS.test(name));
     named.push(...names.flatMap((name) => [...folders].map((from) => path.resolve(from, name))));
   }
   return { named: [...new Set(named)], isOpen };

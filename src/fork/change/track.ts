@@ -6,8 +6,14 @@ import pLimit from "p-limit";
 import { messageOf } from "../../util/errors.ts";
 import { isInside, resolveLinks, toPosix } from "../../util/paths.ts";
 import { tryOr } from "../../util/try-or.ts";
-import { compareSnapshots, listRestamped, storeFile, takeSnapshot } from "../../workspace/changes/snapshots.ts";
-import { stampOf, statIfPresent } from "../../workspace/files.ts";
+import {
+  compareSnapshots,
+  listRestamped,
+  storeFile,
+  type TreeSnapshot,
+  takeSnapshot,
+} from "../../workspace/changes/snapshots.ts";
+import { fromRaw, stampOf, statIfPresent } from "../../workspace/files.ts";
 import { type FileVersion, isSameVersion } from "../../workspace/git/diff.ts";
 import type { Repo } from "../../workspace/types.ts";
 import type { App } from "../app.ts";
@@ -47,17 +53,59 @@ function resolveTargets({ call }: WritingCall): Targets {
   return { named: [...new Set([...named.map((file) => resolveLinks(file)), ...unfollowed])], isOpen };
 }
 
+/** Without the project's `.git`: our own store is in there, and grows during every call. */
+const listEntries = (root: string, folder: string): string[] =>
+  readdirSync(folder).filter((name) => folder !== root || name !== ".git");
+
 /** The files at or below `names`, with their stamps. Undefined if there are too many. */
-function stampFiles(names: string[], most = MOST_NAMED): Map<string, string> | undefined {
+function stampFiles(root: string, names: string[], most = MOST_NAMED): Map<string, string> | undefined {
   const stamps = new Map<string, string>();
   const found = new Set(names);
   for (const file of found) {
     const stats = statOf(file);
-    if (stats?.isDirectory()) for (const name of readdirSync(file)) found.add(path.join(file, name));
+    if (stats?.isDirectory()) for (const name of listEntries(root, file)) found.add(path.join(file, name));
     else if (stats) stamps.set(file, stampOf(stats));
     if (found.size > most + names.length) return undefined;
   }
   return stamps;
+}
+
+/** What is followed by name during a call. */
+interface Watched {
+  /** Their files are stored, and `stamps` has those that were there at the start. */
+  names: string[];
+  stamps: Map<string, string>;
+  /** Those for which there is no room, each with its time of change. A folder's covers only its own entries. */
+  large: Map<string, number | undefined>;
+}
+
+/** For a call that names too many files: those of them that `snapshot` lacks, such as ignored ones, as far as they fit. */
+function watchUnseen(root: string, named: string[], snapshot?: TreeSnapshot): Watched {
+  const unseen = snapshot?.unseen.map((name) => path.join(root, fromRaw(name))) ?? [];
+  const wanted = named.flatMap((name) => {
+    const isSeenFolder = snapshot && statOf(name)?.isDirectory() && !unseen.some((one) => isInside(one, name));
+    return isSeenFolder ? unseen.filter((one) => isInside(name, one)) : name;
+  });
+  const watched: Watched = { names: [], stamps: new Map(), large: new Map() };
+  for (const name of new Set(wanted)) {
+    const room = MOST_NAMED - watched.stamps.size;
+    // A file that the call spells out always fits.
+    const stamps = stampFiles(root, [name], named.includes(name) ? Math.max(0, room) : room);
+    if (stamps) watched.names.push(name);
+    else watched.large.set(name, statOf(name)?.ctimeMs);
+    for (const [file, stamp] of stamps ?? []) watched.stamps.set(file, stamp);
+  }
+  return watched;
+}
+
+/** Adds the large folders that changed. What `mv` may have brought from one is its only copy, which an undo must leave. */
+function withLost(found: Difference, lost: string[], command = ""): Difference {
+  const mayHaveMoved = lost.length > 0 && /\bmv\s/.test(command);
+  const restorable = new Set(found.edits.map(({ before }) => before?.id));
+  const { moved = [], edits = [] } = Object.groupBy(found.edits, ({ before, after }) =>
+    mayHaveMoved && !before && !restorable.has(after?.id ?? "") ? "moved" : "edits",
+  );
+  return { ...found, edits, unkept: [...found.unkept, ...lost, ...moved.map((edit) => edit.path)] };
 }
 
 /** Leaves out the files that the store does not take: those outside the tree, in `.git`, or too large. */
@@ -110,16 +158,17 @@ export async function trackCall(app: App, writing: WritingCall): Promise<CallTra
   const [store, gap] = typeof opened === "string" ? [undefined, opened] : [opened, undefined];
   const root = store?.root ?? app.host.root;
   // A command's scratch files elsewhere are no change to the project, but a file tool's are worth naming.
-  const names = own.named.filter((file) => call.effect === "files" || isInside(root, file));
-  const stamps = stampFiles(names);
+  const given = own.named.filter((file) => call.effect === "files" || isInside(root, file));
+  const all = stampFiles(root, given);
   // A tree that was too large or slow for one call of a fork is not tried for its others.
-  const needsSnapshot = (own.isOpen || !stamps) && !gaps.has(forkID);
-  const [versions = [], snapshot] = await Promise.all([
-    store && storeFiles(store, [...(stamps?.keys() ?? [])]),
-    store && needsSnapshot ? takeSnapshot(store).catch(miss) : undefined,
-  ]);
+  const needsSnapshot = (own.isOpen || !all) && !gaps.has(forkID);
+  const snapshotting = store && needsSnapshot ? takeSnapshot(store).catch(miss) : undefined;
+  const { names, stamps, large }: Watched = all
+    ? { names: given, stamps: all, large: new Map() }
+    : watchUnseen(root, given, await snapshotting);
+  const [versions = [], snapshot] = await Promise.all([store && storeFiles(store, [...stamps.keys()]), snapshotting]);
   const present = [...versions].map(([path, before]) => ({ path, before }));
-  const absent = names.filter((file) => stamps && !stamps.has(file)).map((file) => ({ path: nameIn(root, file) }));
+  const absent = names.filter((file) => !stamps.has(file)).map((file) => ({ path: nameIn(root, file) }));
   const privateFiles = present.flatMap(({ path: name }): Begin["privateFiles"] => {
     const mode = (statOf(path.join(root, name))?.mode ?? 0) & 0o777;
     return mode & 0o004 ? [] : [[name, mode]];
@@ -128,14 +177,20 @@ export async function trackCall(app: App, writing: WritingCall): Promise<CallTra
   const begin: Begin = { type: "begin", call: randomUUID(), at: Date.now(), named, snapshot, privateFiles };
   append(forkID, begin);
 
-  const listTouched = (): string[] => (stamps ? listRestamped(stamps, stampFiles(names, Infinity) ?? stamps) : []);
+  // A large folder that was moved or copied is left to the snapshot.
+  const restamp = (name: string): [string, string][] => [
+    ...(stampFiles(root, [name], all ? Infinity : MOST_NAMED) ?? []),
+  ];
+  const listTouched = (): string[] => listRestamped(stamps, new Map(names.flatMap(restamp)));
   let answer: { at: number; isRejected: boolean; touched: string[] } | undefined;
   let settled: Promise<void> | undefined;
   const settle = async (): Promise<void> => {
     const touched = listTouched();
-    const found: Difference = store
+    const compared: Difference = store
       ? await compare(store, begin, touched, stamps)
       : { edits: [], unkept: touched.map((file) => nameIn(root, file)) };
+    const lost = [...large].flatMap(([folder, at]) => (statOf(folder)?.ctimeMs === at ? [] : nameIn(root, folder)));
+    const found = withLost(compared, lost, call.command);
     const others = (writing.overlaps ?? []).map((other) => {
       const { named, isOpen } = resolveTargets(other);
       return { named, isOpen: isOpen && isNear(root, other.call.cwd), endedAt: other.endedAt };
