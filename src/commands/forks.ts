@@ -67,7 +67,7 @@ async function find(app: App, source: string, words: string): Reply {
 /** The first word is an id, an attempt's number, or the first of some files. */
 async function actOnChange(app: App, source: string, word: ActionName | "review", text: string): Reply {
   const [first = "", ...rest] = splitWords(text);
-  const given = /^(?:ses|race)_/.test(first) ? first : undefined;
+  const given = /^(?:ses|race)_[a-z\d]+$/i.test(first) ? first : undefined;
   const invocation = { caller: await app.host.caller(source) };
   const id = /^#?\d+$/.test(first) ? undefined : await findChanged(app, invocation, given);
   if (!id) return (await loadRaces(app)).command(app, source, word, text);

@@ -126,6 +126,12 @@ test("a package that was moved with its installs has its own files moved back", 
   expect([sandbox.read("app/index.js"), sandbox.read("lib/index.js")]).toEqual(["code\n", undefined]);
 });
 
+test("a file whose name starts like an id can be undone by name", async () => {
+  const { chat } = await fork(tools.bash("touch race_test.go ses_client.py"));
+  for (const file of ["race_test.go", "ses_client.py"]) await chat.command("forks", `undo ${file}`);
+  expect(sandbox.git("status", "--porcelain")).toBe("");
+});
+
 test("two forks side by side, and the user, each keep their own files", async () => {
   const waits = pause();
   const first = fork(tools.bash(`echo 1 > one.txt; ${waits.shell}; echo 1 >> one.txt`));
