@@ -16,7 +16,9 @@ export function toRepoPaths({ root, prefix }: Repo, names: string[], changed: Ch
     return isInside(root, file) ? toPosix(path.relative(root, file)) : name;
   };
   return names.map((name) => {
-    const readings = [relate("", name), relate(prefix, name), relate(prefix, name.replace(/^@/, ""))];
+    // No result writes `./`, so that is the user's own folder first.
+    const starts = name.startsWith("./") ? [prefix, ""] : ["", prefix];
+    const readings = [...starts.map((from) => relate(from, name)), relate(prefix, name.replace(/^@/, ""))];
     return readings.find((reading) => changed.some((file) => covers(reading, file))) ?? name;
   });
 }
