@@ -1,37 +1,25 @@
 // Records what one call of a plain fork writes. Only the time of the call counts, so edits between calls are not its own.
 import { randomUUID } from "node:crypto";
-import { readdirSync, type Stats } from "node:fs";
 import path from "node:path";
 import pLimit from "p-limit";
 import { messageOf } from "../../util/errors.ts";
 import { isInside, resolveLinks, toPosix } from "../../util/paths.ts";
-import { tryOr } from "../../util/try-or.ts";
-import {
-  compareSnapshots,
-  listRestamped,
-  storeFile,
-  type TreeSnapshot,
-  takeSnapshot,
-} from "../../workspace/changes/snapshots.ts";
-import { fromRaw, stampOf, statIfPresent } from "../../workspace/files.ts";
+import { compareSnapshots, listRestamped, storeFile, takeSnapshot } from "../../workspace/changes/snapshots.ts";
 import { type FileVersion, isSameVersion } from "../../workspace/git/diff.ts";
 import type { Repo } from "../../workspace/types.ts";
 import type { App } from "../app.ts";
 import type { CallTracker, WritingCall } from "./calls.ts";
 import { append, type Begin, type End } from "./journal.ts";
+import { MOST_NAMED, stampFiles, statOf, type Watched, watchUnseen } from "./named.ts";
 import { Changes, noteGap, storeOf } from "./state.ts";
 import { type Author, decideAuthor, findTargets, type Targets } from "./targets.ts";
 
-/** Past this many named files, a snapshot of the whole tree is quicker. */
-const MOST_NAMED = 100;
 /** How long after its start a call that a crash cut off is taken to have written the files that it names. */
 const LIKELY_MS = 10_000;
 
 /** What changed during a call, whoever wrote it. */
 type Difference = Pick<End, "edits" | "unkept" | "gap">;
 
-/** A name in a command need not be a possible file name. */
-const statOf = (file: string): Stats | undefined => tryOr(undefined, () => statIfPresent(file));
 const nameIn = (root: string, file: string): string =>
   isInside(root, file) ? toPosix(path.relative(root, file)) : file;
 
@@ -51,51 +39,6 @@ function resolveTargets({ call }: WritingCall): Targets {
   const links = named.filter((file) => statOf(file)?.isSymbolicLink());
   const unfollowed = links.map((file) => path.join(resolveLinks(path.dirname(file)), path.basename(file)));
   return { named: [...new Set([...named.map((file) => resolveLinks(file)), ...unfollowed])], isOpen };
-}
-
-/** Without the project's `.git`: our own store is in there, and grows during every call. */
-const listEntries = (root: string, folder: string): string[] =>
-  readdirSync(folder).filter((name) => folder !== root || name !== ".git");
-
-/** The files at or below `names`, with their stamps. Undefined if there are too many. */
-function stampFiles(root: string, names: string[], most = MOST_NAMED): Map<string, string> | undefined {
-  const stamps = new Map<string, string>();
-  const found = new Set(names);
-  for (const file of found) {
-    const stats = statOf(file);
-    if (stats?.isDirectory()) for (const name of listEntries(root, file)) found.add(path.join(file, name));
-    else if (stats) stamps.set(file, stampOf(stats));
-    if (found.size > most + names.length) return undefined;
-  }
-  return stamps;
-}
-
-/** What is followed by name during a call. */
-interface Watched {
-  /** Their files are stored, and `stamps` has those that were there at the start. */
-  names: string[];
-  stamps: Map<string, string>;
-  /** Those for which there is no room, each with its time of change. A folder's covers only its own entries. */
-  large: Map<string, number | undefined>;
-}
-
-/** For a call that names too many files: those of them that `snapshot` lacks, such as ignored ones, as far as they fit. */
-function watchUnseen(root: string, named: string[], snapshot?: TreeSnapshot): Watched {
-  const unseen = snapshot?.unseen.map((name) => path.join(root, fromRaw(name))) ?? [];
-  const wanted = named.flatMap((name) => {
-    const isSeenFolder = snapshot && statOf(name)?.isDirectory() && !unseen.some((one) => isInside(one, name));
-    return isSeenFolder ? unseen.filter((one) => isInside(name, one)) : name;
-  });
-  const watched: Watched = { names: [], stamps: new Map(), large: new Map() };
-  for (const name of new Set(wanted)) {
-    const room = MOST_NAMED - watched.stamps.size;
-    // A file that the call spells out always fits.
-    const stamps = stampFiles(root, [name], named.includes(name) ? Math.max(0, room) : room);
-    if (stamps) watched.names.push(name);
-    else watched.large.set(name, statOf(name)?.ctimeMs);
-    for (const [file, stamp] of stamps ?? []) watched.stamps.set(file, stamp);
-  }
-  return watched;
 }
 
 /** Adds the large folders that changed. What `mv` may have brought from one is its only copy, which an undo must leave. */
