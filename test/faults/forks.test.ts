@@ -2,7 +2,7 @@
 import { beforeAll, describe, expect, test } from "bun:test";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { backgroundSteps, countOf } from "../support/background.ts";
+import { backgroundSteps } from "../support/background.ts";
 import { costing, gate, type Reply, refuse, STALL } from "../support/model.ts";
 import { waitUntil } from "../support/multiplexers.ts";
 import { field } from "../support/opencode.ts";
@@ -148,9 +148,11 @@ describe("after kill -9", () => {
     async (stage) => {
       const { chat, id } = before.stages[stage];
       const expected = stage === "answering" ? "status: interrupted" : `Found ${stage}.`;
-      expect(await chat.received(`task_id: ${id}`)).toContain(expected);
+      // The turn that was reading it died, and neither host takes that up again.
+      if (stage !== "being read") await chat.received(`task_id: ${id}`);
       await waitUntil(() => readdirSync(markers).every((name) => !name.startsWith(id)));
-      expect(await countOf(chat, `task_id: ${id}`)).toBe(1);
+      const results = (await chat.messages()).filter(({ text }) => text.includes(`task_id: ${id}`));
+      expect(results.map(({ text }) => text)).toEqual([expect.stringContaining(expected)]);
       await oc.expectNothingLostOrLeft(chat);
     },
   );
