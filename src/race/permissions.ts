@@ -43,7 +43,7 @@ function isJudged({ words: [program, ...args], dynamic }: SimpleCommand): boolea
 function splitCommand(line: string): string[] {
   const { commands, unparsed, bashOnly } = parseShell(line);
   const texts = commands.filter(isJudged).map(({ text }) => text);
-  // We run lines with `sh`. Where that may read one otherwise than the parser did, every possible cut is judged too.
+  // With no bash, we run lines with `sh`. Where that may read one otherwise than the parser did, every possible cut is judged too.
   const plain = line.replace(/\d?>&\d/g, " ").replace(/&>>?\s*[^\s;&|`()]+/g, ";");
   const cuts = unparsed || bashOnly ? plain.split(/[;&|\n`()]/) : [];
   return [...new Set([...texts, ...cuts.map((cut) => cut.replace(/\$$/, "").trim())])].filter(Boolean);

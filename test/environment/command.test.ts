@@ -21,6 +21,13 @@ describeBothWays("a command", (sandbox) => {
     expect(long.excerpt).toStartWith("not ok 1 - the first\n");
   });
 
+  test("is read as bash reads it, though the system's sh may be dash", async () => {
+    const { run } = await start();
+    expect(await run("sh -c 'exit 3' &> log")).toMatchObject({ exitCode: 3 });
+    const activated = await run("echo A=1 > vars; source ./vars && [[ $A == 1 ]] && ! printenv POSIXLY_CORRECT");
+    expect(activated).toMatchObject({ exitCode: 0, output: "" });
+  });
+
   test("keeps its streams apart if asked", async () => {
     const { streams, output } = await (await start()).run("printf '10\\r20'; echo 'warning 7' >&2", { apart: true });
     expect(streams).toEqual({ stdout: "10\r20", stderr: "warning 7\n" });

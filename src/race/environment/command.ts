@@ -90,11 +90,17 @@ export class Output {
   }
 }
 
+/** Bash as macOS's `sh` is, with no start-up file. Dash would put `npm test &> log` in the background, and report success. */
+function chooseShell(): string[] {
+  const bash = Bun.which("bash");
+  return bash ? [bash, "--norc", "--posix"] : ["/bin/sh"];
+}
+
 function start(command: string, { directory, folder, env }: Runner, scope: number, apart = false): ChildProcess {
   const options = { cwd: directory, env: { ...env, PWD: directory } };
   // One pipe for both streams keeps their lines in order.
   const script = apart ? '. "$0"' : 'exec 2>&1; . "$0"';
-  const args = ["-c", script, path.join(folder, "enter"), String(scope), "/bin/sh", "-c", command];
+  const args = ["-c", script, path.join(folder, "enter"), String(scope), ...chooseShell(), "-c", command];
   return spawn("/bin/sh", args, { ...options, detached: true, stdio: ["ignore", "pipe", apart ? "pipe" : "ignore"] });
 }
 
