@@ -22,6 +22,9 @@ function nameProgram(words: string[]): string {
   // A project's own `./test` is another program.
   const name = first.replace(/^(?:\/usr(?:\/local)?|\/opt\/homebrew)?\/bin\//, "");
   if (QUESTIONS.has(`${name} ${rest[0]}`)) return `${name} ${rest[0]}`;
+  // Only with `+` does `find` pass on the status of what it runs.
+  const runs = name === "find" ? rest.filter((word) => /^-exec(dir)?$/.test(word)) : [];
+  if (runs.length === 1 && rest.includes("+")) return nameProgram(rest.slice(rest.indexOf(runs[0] ?? "") + 1));
   if (name !== "git" && !WRAPPERS.has(name)) return name;
   const at = rest.findIndex((word, index) => !/^(?:-|\d|\w+=)/.test(word) && !TAKES_VALUE.has(rest[index - 1] ?? ""));
   if (at < 0) return name;
