@@ -116,6 +116,15 @@ test.each([
   expect(await fake.host.children(fake.chat.id)).toEqual([]);
 });
 
+test("a fork runs as a hidden agent, but not as one that the host or a race keeps for itself", async () => {
+  const fake = makeHost();
+  const names = ["title", "boomerang-judge", "orchestrator", "reviewer"];
+  fake.host.agents = async () => names.map((name) => ({ name, hidden: true, rules: [] }));
+  for (const request of [{ agent: "title" }, { agent: "boomerang-judge", model: "beta/main" }])
+    await expect(start(fake, request)).rejects.toThrow("cannot run a fork");
+  for (const agent of names.slice(2)) expect((await start(fake, { agent })).watch.fork.record.agent).toBe(agent);
+});
+
 test("the daily budget warns at 80%, stops a fork at 100%, and then refuses", async () => {
   const fake = makeHost({ dailyBudgetUsd: 1 });
   fake.respond = (turn) => (turn === fake.turns[0] ? turn.answer("Dear.", 0.85) : turn.spend(0.2));

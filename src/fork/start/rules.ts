@@ -5,9 +5,12 @@ import { matches } from "../../host/wildcards.ts";
 import { Refusal } from "../../util/errors.ts";
 import { listSome, oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
+import { JUDGE_AGENT } from "../kinds.ts";
 import type { ForkRecord } from "../store/record.ts";
 
 const FORK_TOOLS = ["fork_session", "fork_race", "fork_control"];
+/** Being hidden does not tell: so are `orchestrator`, and subagents that a user keeps out of the menu. */
+const INTERNAL_AGENTS = ["title", "summary", "compaction", JUDGE_AGENT];
 /** Any other tool, such as one of an MCP server's, might write. Subagents are held to the same rules. */
 const READING_PERMISSIONS = [
   ...["read", "grep", "glob", "list", "lsp", "external_directory", "webfetch", "websearch", "codesearch"],
@@ -23,12 +26,19 @@ const ruleFor =
   (permission: string): Rule => ({ permission, pattern: "*", action });
 const keyOf = ({ permission, pattern, action }: Rule): string => `${action} ${permission} ${pattern}`;
 
-export function findAgent(app: App, all: AgentInfo[], name: string): AgentInfo {
+function lookUp(app: App, all: AgentInfo[], name: string): AgentInfo {
   const agent = all.find((one) => one.name === name);
   if (agent) return agent;
   const known = listSome(all.flatMap((one) => (one.hidden ? [] : one.name)).sort(), 30);
   const advice = name === app.options.agent ? ` Define it, or set the plugin's "agent" option.` : "";
   throw new Refusal(`Agent "${oneLine(name, 80)}" does not exist.${advice} Known agents: ${known}.`, "not-found");
+}
+
+/** One that was asked for by name. */
+export function findAgent(app: App, all: AgentInfo[], name: string): AgentInfo {
+  const agent = lookUp(app, all, name);
+  if (!agent.hidden || !INTERNAL_AGENTS.includes(name)) return agent;
+  throw new Refusal(`Agent "${name}" is internal, and cannot run a fork.`, "invalid");
 }
 
 /**
@@ -50,7 +60,7 @@ function listOwnRules(agent: AgentInfo, all: AgentInfo[]): Rule[] {
 /** What a session may do when it runs as `name` under `ceiling`. */
 export async function rulesUnder(app: App, ceiling: Rule[], name: string, caller?: Caller): Promise<Rule[]> {
   const all = await (caller ? app.registry.once(caller, "agents", () => app.host.agents()) : app.host.agents());
-  return stricter(ceiling, [ALLOW_ALL, ...listOwnRules(findAgent(app, all, name), all)]);
+  return stricter(ceiling, [ALLOW_ALL, ...listOwnRules(lookUp(app, all, name), all)]);
 }
 
 /** A denied tool is not sent. A full fork keeps its parent's list of tools, which the cached prefix begins with. */

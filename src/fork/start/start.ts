@@ -111,8 +111,8 @@ export async function prepareBriefs(
   const files = wantsFull && !obstacle && (await briefing.preloadFiles(app, request, rules, { signal }));
   let compact = files ? undefined : Promise.resolve(await writeBackground(app, caller, request, signal));
   // An agent that is asked for by name brings its model, as it does to the host's own subagents.
-  const ownModel =
-    request.agent && !request.model ? findAgent(app, await app.host.agents(), request.agent).model : undefined;
+  const named = request.agent ? findAgent(app, await app.host.agents(), request.agent) : undefined;
+  const ownModel = request.model ? undefined : named?.model;
 
   const useCompact = async (reason?: string): Promise<Background> => {
     compact ??= writeBackground(app, caller, request, signal);
