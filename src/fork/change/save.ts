@@ -1,8 +1,13 @@
 // Moves a fork's journal into the store, where its change can be shown and undone.
 import { z } from "zod";
 import { Refusal } from "../../util/errors.ts";
-import { expireChanges, readSavedChange, type SavedChange, saveChange } from "../../workspace/changes/saved.ts";
-import { isSameVersion } from "../../workspace/git/diff.ts";
+import {
+  expireChanges,
+  readSavedChange,
+  type SavedChange,
+  saveChange,
+  sumEdits,
+} from "../../workspace/changes/saved.ts";
 import type { Repo } from "../../workspace/types.ts";
 import type { App } from "../app.ts";
 import type { OwnChanges } from "./finish.ts";
@@ -55,9 +60,9 @@ export async function summarizeJournal(app: App, forkID: string): Promise<OwnCha
     return edits.map((edit) => ({ ...edit, isOwn: !doubted.has(edit.path) }));
   });
   // A file that the fork itself put back as it was has not changed.
-  const changed = [...Map.groupBy(edits, ({ path }) => path).values()]
-    .filter((all) => !isSameVersion(all[0]?.before, all.at(-1)?.after))
-    .flat();
+  const summing = storeOf(app).then((store) => sumEdits(store, edits));
+  const left = new Set((await summing.catch(() => ({ edits }))).edits.map(({ path }) => path));
+  const changed = edits.filter(({ path }) => left.has(path));
   const pathsOf = (isOwn: boolean): string[] => changed.filter((edit) => edit.isOwn === isOwn).map(({ path }) => path);
   const unkept = sorted(ends.flatMap((end) => end.unkept));
   const incomplete = ends.find((end) => end.gap)?.gap;

@@ -54,6 +54,19 @@ async function joinEdits(store: Repo, first: FileEdit, second: FileEdit): Promis
   return conflicts.length > 0 ? undefined : { ...second, before: (await readEntries(store, tree)).get("file") };
 }
 
+/** One edit for each file that `made`, in their order, leave changed. `mixed` are the files in which they clash. */
+export async function sumEdits(store: Repo, made: FileEdit[]): Promise<{ edits: FileEdit[]; mixed: string[] }> {
+  const mixed: string[] = [];
+  const byFile = new Map<string, FileEdit>();
+  for (const edit of made) {
+    const earlier = byFile.get(edit.path);
+    const joined = earlier ? await joinEdits(store, earlier, edit) : edit;
+    if (!joined) mixed.push(edit.path);
+    byFile.set(edit.path, joined ?? { ...edit, before: earlier?.before });
+  }
+  return { edits: [...byFile.values()].filter(({ before, after }) => !isSameVersion(before, after)), mixed };
+}
+
 async function checkContent(store: Repo, edits: FileEdit[]): Promise<void> {
   const sizes = await measureObjects(store, edits.flatMap(listBlobs));
   const lost = edits.filter((edit) => !listBlobs(edit).every((id) => sizes.has(id))).map((edit) => edit.path);
@@ -65,15 +78,8 @@ async function checkContent(store: Repo, edits: FileEdit[]): Promise<void> {
 
 /** `made` are in the order in which they were made. It replaces what was saved under `id`, whose `mixed` files stay so. */
 export async function saveChange(store: Repo, id: string, made: FileEdit[], record: unknown): Promise<SavedChange> {
-  const mixed = new Set((await readSavedChange(store, id))?.mixed);
-  const byFile = new Map<string, FileEdit>();
-  for (const edit of made) {
-    const earlier = byFile.get(edit.path);
-    const joined = earlier ? await joinEdits(store, earlier, edit) : edit;
-    if (!joined) mixed.add(edit.path);
-    byFile.set(edit.path, joined ?? { ...edit, before: earlier?.before });
-  }
-  const edits = [...byFile.values()].filter(({ before, after }) => !isSameVersion(before, after));
+  const { edits, mixed: clashing } = await sumEdits(store, made);
+  const mixed = new Set([...((await readSavedChange(store, id))?.mixed ?? []), ...clashing]);
   await checkContent(store, edits);
   const [from, to] = await storeEdits(store, edits);
   const envelope = { version: 1 as const, from, mixed: [...mixed], savedAt: Date.now(), record };
