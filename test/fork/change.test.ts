@@ -49,3 +49,15 @@ test("a file that the fork put back is not listed, though the user edited it in 
   await byFork("sed -i s/fork/2/ a");
   expect((await finish()).changes.paths).toEqual(["b"]);
 });
+
+test("a follow-up names the fork's files that were undone or edited since", async () => {
+  const { byFork, byUser, finish, forks, followUp } = await start();
+  await byFork("echo fork | tee -a a b c new");
+  await finish();
+  expect(await followUp()).not.toContain("Since you");
+  await forks("undo a new");
+  byUser("echo mine >> b");
+  const told = await followUp();
+  expect(told).toMatch(/taken back: a, new\./);
+  expect(told).toMatch(/changed by someone else.*: b\./);
+});

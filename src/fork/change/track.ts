@@ -52,7 +52,7 @@ function withLost(found: Difference, lost: string[], command = ""): Difference {
 }
 
 /** Leaves out the files that the store does not take: those outside the tree, in `.git`, or too large. */
-async function storeFiles(store: Repo, files: string[]): Promise<Map<string, FileVersion | undefined>> {
+export async function storeFiles(store: Repo, files: string[]): Promise<Map<string, FileVersion | undefined>> {
   const versions = new Map<string, FileVersion | undefined>();
   const add = async (name: string): Promise<unknown> => versions.set(name, await storeFile(store, name));
   await pLimit(4).map(files, (file) => add(nameIn(store.root, file)).catch(() => {}));

@@ -9,6 +9,7 @@ import { Refusal } from "../../util/errors.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
+import { hasJournal } from "../change/journal.ts";
 import { tellParent } from "../finish/deliver.ts";
 import { followAgent } from "../guard/confine.ts";
 import { KINDS } from "../kinds.ts";
@@ -94,7 +95,11 @@ export async function reopen(
   const { record } = fork;
   await assertBegun(app, fork);
   const model = pickModel(record.model, request.model);
-  const settings = { rules: await confineAgain(app, caller, fork), model, lead: [say("follow-up")] };
+  const rules = await confineAgain(app, caller, fork);
+  const hasEdits = !record.worktree && (record.hasChanged || hasJournal(fork.session.id));
+  const since = hasEdits && import("../change/since.ts").then((one) => one.describeEditsSince(app, fork.session.id));
+  // A change that cannot be read is no reason to refuse the follow-up.
+  const settings = { rules, model, lead: [say("follow-up"), ...(since ? await since.catch(() => []) : [])] };
   const assignment = await compose(app, fork, request, settings);
   const origins = [...(record.origins ?? []), originOf(caller)].slice(-MOST_ORIGINS);
   Object.assign(record, { model, origins, background: request.background === true });
