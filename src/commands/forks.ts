@@ -69,8 +69,14 @@ async function actOnChange(app: App, source: string, word: ActionName | "review"
   const [first = "", ...rest] = splitWords(text);
   const given = /^(?:ses|race)_[a-z\d]+$/i.test(first) ? first : undefined;
   const invocation = { caller: await app.host.caller(source) };
-  const id = /^#?\d+$/.test(first) ? undefined : await findChanged(app, invocation, given);
-  if (!id) return (await loadRaces(app)).command(app, source, word, text);
+  const id = await findChanged(app, invocation, given);
+  const isAttempt = async (id: string): Promise<boolean> => {
+    const { diffChange } = await import("../fork/change/actions.ts");
+    return !(await diffChange(app, invocation, id, [first]).catch(() => false));
+  };
+  // A number is a file only if the fork changed one of that name.
+  if (!id || (/^#?\d+$/.test(first) && (await isAttempt(id))))
+    return (await loadRaces(app)).command(app, source, word, text);
   const names = given || !first ? rest : [first, ...rest];
   const files = names.length > 0 ? names : undefined;
   const name = word === "review" ? "diff" : word;

@@ -61,3 +61,13 @@ test("a follow-up names the fork's files that were undone or edited since", asyn
   expect(told).toMatch(/taken back: a, new\./);
   expect(told).toMatch(/changed by someone else.*: b\./);
 });
+
+test("/forks takes a number for a file that the fork changed, and a dot for the folder", async () => {
+  const { byFork, finish, forks, listFiles } = await start();
+  await byFork("touch 404 new");
+  await finish();
+  await forks("undo 404");
+  expect(listFiles()).toEqual(["a", "b", "c", "new"]);
+  await forks("undo .");
+  expect(listFiles()).toEqual(["a", "b", "c"]);
+});

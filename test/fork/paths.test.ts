@@ -8,6 +8,9 @@ test.each([
   ["./a.txt", "pkg/a.txt"],
   ["../a.txt", "a.txt"],
   ["./top.txt", "top.txt"],
+  [".", "pkg"],
+  ["..", "."],
+  ["/p", "."],
 ])("in the folder pkg, %s means %s", (name, meant) => {
   expect(toRepoPaths({ root: "/p", prefix: "pkg" }, [name], changed)).toEqual([meant]);
 });

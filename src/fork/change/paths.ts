@@ -7,15 +7,16 @@ import type { FileChange, Repo } from "../../workspace/types.ts";
 type Changed = Pick<FileChange, "path" | "oldPath">;
 
 const covers = (name: string, { path: file, oldPath }: Changed): boolean =>
-  [file, oldPath].some((one) => one === name || one?.startsWith(`${name}/`));
+  [file, oldPath].some((one) => name === "." || one === name || one?.startsWith(`${name}/`));
 
 /** Names as results give them, from the top of the repository. One may also be absolute, or start where OpenCode did. */
 export function toRepoPaths({ root, prefix }: Repo, names: string[], changed: Changed[]): string[] {
   const relate = (from: string, name: string): string => {
     const file = path.resolve(root, from, name);
-    return isInside(root, file) ? toPosix(path.relative(root, file)) : name;
+    return isInside(root, file) ? toPosix(path.relative(root, file)) || (name && ".") : name;
   };
   return names.map((name) => {
+    if (/^[./]+$/.test(name)) return relate(prefix, name);
     // No result writes `./`, so that is the user's own folder first.
     const starts = name.startsWith("./") ? [prefix, ""] : ["", prefix];
     const readings = [...starts.map((from) => relate(from, name)), relate(prefix, name.replace(/^@/, ""))];
