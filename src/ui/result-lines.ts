@@ -3,7 +3,21 @@ import type { ForkResult } from "../fork/finish/report.ts";
 import type { ForkView } from "../fork/view.ts";
 import { formatSpared } from "../format/people/fork.ts";
 import { formatFigures, standingOfFork, stateOf } from "./fork-lines.ts";
-import { clickable, indent, type Line, line, muted, paragraph, spread, strong, type Tone, textOf } from "./lines.ts";
+import {
+  clickable,
+  fit,
+  indent,
+  type Line,
+  line,
+  muted,
+  paragraph,
+  span,
+  spread,
+  strong,
+  type Tone,
+  textOf,
+  widthOf,
+} from "./lines.ts";
 import type { Loaded } from "./reactive.ts";
 
 export const REVIEW_KEY = "ctrl+y";
@@ -27,13 +41,18 @@ export function drawFiles(
   width: number,
   limit = FILE_LINES,
 ): Line[] {
-  const draw = (shown: number): Line[] => {
+  const draw = (shown: number, names = files): Line[] => {
     const rest = count > shown ? ` and ${count - shown} more` : "";
-    return paragraph(`${label}: ${files.slice(0, shown).join(", ")}${rest}`, width, tone);
+    return paragraph(`${label}: ${names.slice(0, shown).join(", ")}${rest}`, width, tone);
   };
   let shown = 1;
   while (shown < files.length && draw(shown + 1).length <= limit) shown++;
-  return files.length > 0 ? draw(shown).slice(0, limit) : [];
+  const [first] = files;
+  if (!first) return [];
+  if (draw(shown).length <= limit) return draw(shown);
+  // Wrapping would leave the label alone on its line.
+  const short = draw(1, [first.replace(/.*\//s, "…/")]);
+  return short.length <= limit ? short : [fit(span(short.map(textOf).join(" "), tone), width)];
 }
 
 /** In `height` lines. A summary that is too long loses its middle, as its end holds the conclusion or the question. */
@@ -69,7 +88,8 @@ export function drawArrivals(arrivals: Arrival[], width: number, height: number,
     shown.reduce((all, { fork }) => all + (fork.spared?.[side] ?? 0), 0);
   const spared = formatSpared({ spared: { work: sum("work"), returned: sum("returned") } });
   const rest = arrivals.length - shown.length;
-  const note = rest > 0 ? strong(`and ${rest} more: /forks`, "accent") : muted(spared);
   const hint = line("  ", strong(REVIEW_KEY), muted(first.fork.changedCount ? " diff, undo" : " read"));
+  const hasRoom = widthOf(hint) + 2 + widthOf(muted(spared)) <= width;
+  const note = rest > 0 ? strong(`and ${rest} more: /forks`, "accent") : muted(hasRoom && spared);
   return [...cards, ...clickable(spread(hint, note, width), first.open)];
 }

@@ -41,6 +41,17 @@ test("a long result keeps its start and its end, and counts the lines and files 
   ]);
 });
 
+test("a path that is too long for its line still shows its file, and how many others there are", () => {
+  const path = "services/billing/src/main/java/com/example/billing/invoices/Invoice.java";
+  const rows = drawArrivals([arrival("Done.", [path, "b", "c"])], 76, 4).map(textOf);
+  expect(rows[2]).toBe("  Changed: …/Invoice.java and 2 more");
+});
+
+test("in a narrow terminal the tokens give way to the key", () => {
+  const rows = drawArrivals([arrival("Done.", ["a"], { spared: { work: 220, returned: 10 } })], 40, 8).map(textOf);
+  expect(rows.at(-1).trim()).toBe("ctrl+y diff, undo");
+});
+
 test("any number of results fit their room, and those without a place are counted", () => {
   const one = fc.record({ lines: fc.nat(30), files: fc.nat(30), unknown: fc.nat(2), cause: fc.nat(40) });
   const property = fc.property(fc.array(one, { minLength: 1 }), fc.integer({ min: 6, max: 24 }), (shapes, height) => {
