@@ -45,6 +45,7 @@ async function beforePrompt(app: App, prompt: PromptStart): Promise<string[]> {
     if (forked.adopted) void showAnswer(app, forked.run);
     return briefSideTurn(app, forked.run.watch.fork);
   }
+  if (forked?.adopted) return (await import("../fork/change/finish.ts")).tellOfEditsSince(app, forked.run.watch.fork);
   if (!(await lineageOf(app, prompt.sessionID)).handoff) return [];
   return (await import("../side/handoff.ts")).takeBriefing(app, prompt.sessionID);
 }

@@ -235,3 +235,11 @@ describe("outside git", () => {
     expect(existsSync(plain.sandbox.path(".git"))).toBe(false);
   });
 });
+
+test("a message typed into a fork tells it of an undo", async () => {
+  const { id, control } = await fork(tools.write("b.txt", "the fork\n"));
+  await control("undo");
+  const typed = oc.script("Fine.");
+  await oc.host.prompt(id, typed, { agent: "orchestrator" });
+  expect((await oc.model.reached(typed)).all).toContain("your edits were taken back: b.txt");
+});

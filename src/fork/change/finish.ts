@@ -1,5 +1,6 @@
 import { messageOf } from "../../util/errors.ts";
 import type { App } from "../app.ts";
+import type { Fork } from "../store/record.ts";
 import { endCallsOf } from "./calls.ts";
 import { append, hasJournal } from "./journal.ts";
 import { Changes } from "./state.ts";
@@ -22,6 +23,12 @@ const SAVE_DELAY_MS = 500;
 /** Only for a fork at rest. After a crash this tells what it had changed, which its next result then lists too. */
 export async function listUnreported(app: App, forkID: string): Promise<OwnChanges> {
   return hasJournal(forkID) ? (await import("./save.ts")).summarizeJournal(app, forkID) : { paths: [] };
+}
+
+/** For a fork's next message. A change that cannot be read is no reason to refuse that. */
+export async function tellOfEditsSince(app: App, { session: { id }, record }: Fork): Promise<string[]> {
+  if (record.worktree || !(record.hasChanged || hasJournal(id))) return [];
+  return (await import("./since.ts")).describeEditsSince(app, id).catch(() => []);
 }
 
 /** At the end of a run, once its tools have been stopped. It never rejects, and loads nothing for a fork that only read. */

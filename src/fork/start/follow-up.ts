@@ -9,7 +9,7 @@ import { Refusal } from "../../util/errors.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
-import { hasJournal } from "../change/journal.ts";
+import { tellOfEditsSince } from "../change/finish.ts";
 import { tellParent } from "../finish/deliver.ts";
 import { followAgent } from "../guard/confine.ts";
 import { KINDS } from "../kinds.ts";
@@ -96,10 +96,7 @@ export async function reopen(
   await assertBegun(app, fork);
   const model = pickModel(record.model, request.model);
   const rules = await confineAgain(app, caller, fork);
-  const hasEdits = !record.worktree && (record.hasChanged || hasJournal(fork.session.id));
-  const since = hasEdits && import("../change/since.ts").then((one) => one.describeEditsSince(app, fork.session.id));
-  // A change that cannot be read is no reason to refuse the follow-up.
-  const settings = { rules, model, lead: [say("follow-up"), ...(since ? await since.catch(() => []) : [])] };
+  const settings = { rules, model, lead: [say("follow-up"), ...(await tellOfEditsSince(app, fork))] };
   const assignment = await compose(app, fork, request, settings);
   const origins = [...(record.origins ?? []), originOf(caller)].slice(-MOST_ORIGINS);
   Object.assign(record, { model, origins, background: request.background === true });
