@@ -105,6 +105,17 @@ test.each([
   await worktree.release();
 });
 
+test("in a partial clone, compaction keeps the files that only an attempt has fetched", async () => {
+  const feature = "git -C ../o switch -qc feature; echo new > ../o/b; git -C ../o add b; git -C ../o commit -qm b";
+  const repo = await openRepo(`${makeFolder(`${clone("--filter=blob:none")}; ${feature}; git fetch -q`)}/r`);
+  const race = await startRace(repo);
+  await race.run("git merge -q origin/feature");
+  await setRaceRunning(repo, race.id, false);
+  await afterHours(2, () => compactStore(repo));
+  await applyAttempt(repo, race.id, 1);
+  expect(read(repo.root, "b")).toBe("new\n");
+});
+
 test("a race that is killed as it starts has its base all the same", async () => {
   const repo = await makeRepo(HISTORY);
   const start = `await ws.createRace(repo, "killed", (await ws.snapshot(repo)).commit, {}); process.kill(process.pid, "SIGKILL")`;

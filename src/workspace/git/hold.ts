@@ -81,12 +81,18 @@ export async function holdObjects(repo: Repo): Promise<void> {
   await linkObjects(repo);
 }
 
-/** Packs what `roots` reach and the user's history lacks. Gives the pack's name, without an extension. */
+/** Packs what `roots` reach and the user may lack. Gives the pack's name, without an extension. */
 async function packOwnObjects(repo: Repo, roots: string): Promise<string> {
-  const tips = await gitText(["rev-parse", "--not", "--all"], { cwd: repo.root });
-  const input = `${roots}\n${tips}\n`;
-  // A partial clone lacks the files that were never checked out.
-  const flags = ["-q", "--revs", "--non-empty", "--missing=allow-any", "--delta-base-offset"];
+  const list = async (wanted: string, known: string): Promise<string> => {
+    const excluded = await gitText(["rev-parse", "--revs-only", "--not", known], { cwd: repo.root });
+    const args = ["rev-list", "--objects", "--missing=allow-any", "--stdin"];
+    return gitText(args, { ...inStore(repo), input: `${wanted}\n${excluded}\n` });
+  };
+  const trees = await gitText(["for-each-ref", "--format=%(tree)"], inStore(repo));
+  // A partial clone lacks the files that were never checked out, even those of its history that an attempt has fetched.
+  const lists = [await list(roots, "--all"), await list(trees.replace(/^\n/gm, ""), "HEAD^{tree}")];
+  const input = lists.map((lines) => lines && `${lines}\n`).join("");
+  const flags = ["-q", "--non-empty", "--delta-base-offset"];
   return `pack/pack-${await gitText(["pack-objects", ...flags, "objects/pack/pack"], { ...inStore(repo), input })}`;
 }
 
