@@ -116,6 +116,20 @@ test("in a partial clone, compaction keeps the files that only an attempt has fe
   expect(read(repo.root, "b")).toBe("new\n");
 });
 
+test("an apply in a linked worktree that is since removed can be undone in another", async () => {
+  const main = await makeRepo();
+  const linked = `${makeFolder()}/linked`;
+  sh(main.root, `git worktree add -q ${linked}`);
+  const race = await startRace(await openRepo(linked));
+  await race.run("echo one > b");
+  await applyAttempt(await openRepo(linked), race.id, 1);
+  sh(linked, "git add b; git commit -qm b");
+  await expect(undoApply(main, race.id)).rejects.toThrow("Undo it there");
+  sh(main.root, `git merge -q linked; git worktree remove ${linked}`);
+  await undoApply(main, race.id);
+  expect(sh(main.root, "git status -s")).toBe(" D b");
+});
+
 test("a race that is killed as it starts has its base all the same", async () => {
   const repo = await makeRepo(HISTORY);
   const start = `await ws.createRace(repo, "killed", (await ws.snapshot(repo)).commit, {}); process.kill(process.pid, "SIGKILL")`;

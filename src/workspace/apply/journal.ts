@@ -1,6 +1,7 @@
 // An apply or undo is a commit whose first parent has the changed files as they were, whose own tree has them as they
 // become, and whose message holds a `Journal`. It sits at the race's `pending` ref while files are written. The latest
 // finished apply sits at `applied`, and has the one before it as its second parent.
+import { existsSync } from "node:fs";
 import path from "node:path";
 import { z } from "zod";
 import { parseStored } from "../../util/stored.ts";
@@ -47,6 +48,11 @@ export interface Applied extends Journal {
 
 export function nameTree(repo: Repo): string {
   return path.relative(repo.commonDirectory, repo.gitDirectory);
+}
+
+/** Whether it was made in this worktree, or in one that is since removed, whose commits may have come here. */
+export function belongsHere(repo: Repo, { worktree }: Applied): boolean {
+  return worktree === nameTree(repo) || !existsSync(path.join(repo.commonDirectory, worktree));
 }
 
 export function readJournal(raceId: string, ref: Pick<StoredRef, "id" | "text">): Applied {

@@ -1,5 +1,5 @@
 import { Refusal } from "../../util/errors.ts";
-import { type Applied, findPending, nameTree, readApplies } from "../apply/journal.ts";
+import { type Applied, belongsHere, findPending, nameTree, readApplies } from "../apply/journal.ts";
 import { carryOut, type Move } from "../apply/move.ts";
 import { lacksApply } from "../apply/plan.ts";
 import { checkIndexIsFree } from "../apply/stage.ts";
@@ -70,7 +70,7 @@ function moveRace(repo: Repo, id: string, { authorize }: Authorized, choose: Cho
     }
     if (pending) throw new Refusal(`${id} is being applied in another worktree.`, "busy");
     const move = await choose(race, await readApplies(repo, id, refs.get("applied")));
-    if (move.undone.some(({ worktree }) => worktree !== nameTree(repo))) {
+    if (!move.undone.every((applied) => belongsHere(repo, applied))) {
       throw new Refusal(`${id} was applied in another worktree of this repository. Undo it there.`, "conflict");
     }
     if (move.stage || move.undone.some(({ staged }) => staged?.length)) checkIndexIsFree(repo);

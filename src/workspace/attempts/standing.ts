@@ -1,6 +1,6 @@
 // Which of a race's applies stand, going by the user's files. The host's /undo and /redo change those behind our back.
 import { Refusal } from "../../util/errors.ts";
-import { type Applied, listAppliedUpdates, nameTree, readApplies, withTreeLock } from "../apply/journal.ts";
+import { type Applied, belongsHere, listAppliedUpdates, readApplies, withTreeLock } from "../apply/journal.ts";
 import { planMove } from "../apply/plan.ts";
 import { makeInspector, type RawPath, stampOf } from "../files.ts";
 import { listPathChanges } from "../git/diff.ts";
@@ -79,7 +79,7 @@ export function followFiles(repo: Repo, id: string, afterHostUndo = false): Prom
     const changes = await Promise.all(all.map(({ before, commit }) => listPathChanges(repo, before, commit)));
     const paths = [...new Set(changes.flat().map(({ path }) => path))];
     const seen = { paths, stamp: stampFiles(repo, paths) };
-    const isHere = (stack: Stack): boolean => stack.every(({ worktree }) => worktree === nameTree(repo));
+    const isHere = (stack: Stack): boolean => stack.every((applied) => belongsHere(repo, applied));
     if (refs.has("pending") || !isHere(recorded)) return { ...seen, changed: false };
     let stack = await dropGone(repo, recorded, afterHostUndo);
     for (const other of former.filter(isHere)) if (await isBack(repo, other, stack)) stack = other;
