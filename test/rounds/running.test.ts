@@ -16,6 +16,7 @@ import { useFakeHost } from "../support/fake-host.ts";
 import { field } from "../support/opencode.ts";
 import { attemptIn, scoring } from "../support/races.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sh } from "../workspace/fixture.ts";
 
 const sandboxes: Sandbox[] = [];
 const pools: PoolState[] = [];
@@ -62,6 +63,24 @@ test("every file that takes uncommitted work away is marked, however many there 
   expect(attempts[0].change.takesAway).toEqual(drafts);
   const files = await listReviewFiles(await locate(fake.app, fake.caller().session.id, { id, attempt: 1 }));
   expect(files.map(({ takesAway }) => takesAway)).toEqual([undefined, ...drafts.map(() => "only")]);
+});
+
+const SUBMODULE = `git init -q lib; cd lib; echo old | tee edited clean; git add -A; git commit -qm lib; cd ..
+  git submodule -q add ./lib; git commit -qm lib`;
+
+test("an agent asks before it discards work that is in no diff", async () => {
+  const { fake, start } = setUp();
+  sh(fake.host.root, `${SUBMODULE}; echo mine > draft`);
+  const works = ["echo new > lib/edited", "echo new > aside; git stash -qu", "rm draft", ":"];
+  fake.respond = (turn) => {
+    sh(turn.session.directory, works[Number(/\d/.exec(turn.session.title)[0]) - 1]);
+    turn.answer();
+  };
+  const { id } = await (await start(4)).finished;
+  const ask = (request) => Promise.reject(new Error(JSON.stringify(request)));
+  const caller = { ...fake.caller(), rules: [{ permission: "*", pattern: "*", action: "ask" }] };
+  const asked = await act(fake.app, { caller, ask }, "discard", { id }).then(() => "", String);
+  expect([...new Set(asked.match(/attempt \d/g))]).toEqual(["attempt 1", "attempt 2", "attempt 3"]);
 });
 
 test("attempts queue behind maxConcurrent, and the judge is not starved", async () => {

@@ -5,10 +5,11 @@ import { isByHand } from "../../fork/start/admit.ts";
 import { Refusal } from "../../util/errors.ts";
 import { discardRace, measureRaceBytes, openRepo } from "../../workspace/index.ts";
 import { cleanFolders, measureFolders } from "../../workspace/pool/disk.ts";
+import { listUnsaved } from "../../workspace/pool/state.ts";
 import type { Actor } from "../actor.ts";
 import { findRepo, type Located, locate, surveyWorkspace } from "../find.ts";
 import { releaseInstanceIn } from "../instances.ts";
-import { type Attempt, contains, hasChanges, listIgnored, type Race } from "../record.ts";
+import { type Attempt, contains, hasChanges, listIgnored, nameWork, type Race } from "../record.ts";
 import type { RaceOutcome, RaceRequest } from "./outcome.ts";
 
 /** Stops a race or one attempt. */
@@ -22,8 +23,8 @@ export async function stop(app: App, actor: Actor, { race, attempt }: Located): 
   return { action: "stop", race, work, found: "running" };
 }
 
-/** The attempts of which something is in the race alone. */
-function listUnapplied(race: Race): Attempt[] {
+/** Names the attempts of which something is in the race alone. */
+function listUnapplied({ text }: Actor, race: Race): string[] {
   const isBrought = ({ number, change }: Attempt): boolean => {
     const applies = race.applies.filter(({ work }) => contains(race, work, number));
     const brought = new Set(applies.flatMap(({ files }) => files ?? []));
@@ -31,9 +32,17 @@ function listUnapplied(race: Race): Attempt[] {
     return applies.some(({ files }) => !files) || (applies.length > 0 && isEachNamed);
   };
   const trees = new Set(race.attempts.filter(isBrought).map(({ change }) => change?.tree));
-  return race.attempts.filter((attempt) => {
-    const isUnsaved = attempt.sessionID !== undefined && !attempt.change;
-    return isUnsaved || listIgnored(attempt).length > 0 || (hasChanges(attempt) && !trees.has(attempt.change?.tree));
+  const kept = listUnsaved(race.id).map(({ job }) => job?.attempt);
+  return race.attempts.flatMap((attempt) => {
+    const { number, sessionID, change } = attempt;
+    const isUnsaved = sessionID !== undefined && !change;
+    const isUnapplied = !trees.has(change?.tree);
+    if (isUnsaved || listIgnored(attempt).length > 0 || (hasChanges(attempt) && isUnapplied))
+      return text.work(race, attempt);
+    // An attempt that did nothing at all is saved as its base.
+    const didSomething = ![undefined, race.base, race.bases[number]].includes(race.commits[number]);
+    const isAside = kept.includes(number) || (didSomething && isUnapplied);
+    return isAside ? `${nameWork(race, number)} (work that is in no diff, as in a submodule or a stash)` : [];
   });
 }
 
@@ -55,7 +64,7 @@ export async function discard(app: App, actor: Actor, target: RaceRequest): Prom
   if (!target.id) throw new Refusal("Give the race_id to discard.", "invalid");
   const race = await findDiscardable(app, actor, target);
   const id = race?.id ?? target.id;
-  const lost = race ? listUnapplied(race).map((one) => actor.text.work(race, one)) : ["whatever it still holds"];
+  const lost = race ? listUnapplied(actor, race) : ["whatever it still holds"];
   if (actor.ask && lost.length > 0) {
     assertMayApply(actor, id);
     const warnings = ["this cannot be undone"];
