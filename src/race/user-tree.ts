@@ -3,15 +3,27 @@ import fs from "node:fs";
 import path from "node:path";
 import type { App } from "../fork/app.ts";
 import { mayReadIn } from "../fork/change/permissions.ts";
+import { AGENT_WORKTREES } from "../host/project-files.ts";
 import type { Caller } from "../host/types.ts";
 import { dataDirectory } from "../util/paths.ts";
 import { tryOr } from "../util/try-or.ts";
-import { DAY_MS, fromRaw, locate, type RawPath, removeOlderThan, removeTree, toRaw } from "../workspace/files.ts";
+import {
+  DAY_MS,
+  fromRaw,
+  locate,
+  type RawPath,
+  removeOlderThan,
+  removeTree,
+  stampOf,
+  statIfPresent,
+  toRaw,
+} from "../workspace/files.ts";
 import { editIndex, readEntries } from "../workspace/git/objects.ts";
-import { runGit } from "../workspace/git/run.ts";
+import { gitFields, runGit } from "../workspace/git/run.ts";
 import { inStore } from "../workspace/git/store.ts";
 import { listChangesSince, type Repo, type Snapshot, snapshot } from "../workspace/index.ts";
 import { listIgnoredFiles } from "../workspace/pool/copies/extras.ts";
+import { listWorkingFiles } from "../workspace/tree/capture.ts";
 import type { RunningRace } from "./running.ts";
 
 const KEPT_MS = 90 * DAY_MS;
@@ -21,6 +33,10 @@ const MAX_FILE_BYTES = 2 ** 20;
 const MAX_FILES = 200;
 
 type Content = [RawPath, Buffer];
+/** Without its content, a file can be named, but not had back. */
+type Unsaved = { file: RawPath; stamp: string; content?: Buffer };
+
+const stampFile = (root: string, file: RawPath): string => stampOf(statIfPresent(locate(root, file)));
 
 /** An attempt can show any commit in its worktree, so files that the chat may not read stay out of them. */
 function protectionFor(app: App, repo: Repo, { rules }: Caller): { isProtected(file: string): boolean } {
@@ -38,10 +54,34 @@ function readSmallFile(root: string, file: RawPath): Buffer | undefined {
   return isSmall ? tryOr(undefined, () => fs.readFileSync(locate(root, file))) : undefined;
 }
 
-/** Protected and ignored files, such as `.env`, are in no snapshot. */
-async function readUnsaved({ repo, setup }: RunningRace): Promise<Content[]> {
-  const files = [...setup.withheld.map(toRaw), ...(await listIgnoredFiles(repo))].slice(0, MAX_FILES);
-  return files.map((file) => [file, readSmallFile(repo.root, file)]).filter((one): one is Content => !!one[1]);
+/** What a snapshot passes over in the repository at `prefix`, each file with whether git lacks its text. */
+async function listPassedOver(running: RunningRace, prefix: RawPath = ""): Promise<[RawPath, boolean][]> {
+  const { app, repo, caller } = running;
+  const where = { cwd: path.join(repo.root, fromRaw(prefix)) };
+  const { files, untracked, gitlinks, nested } = await listWorkingFiles(repo, where);
+  const edited = new Set(prefix ? await gitFields(["diff-files", "-z", "--name-only"], where) : []);
+  const { isProtected } = protectionFor(app, repo, caller);
+  const own = [...files]
+    .filter((file) => prefix || isProtected(fromRaw(file)))
+    .map((file): [RawPath, boolean] => [prefix + file, untracked.has(file) || edited.has(file)]);
+  const inner = [...gitlinks.keys(), ...nested.filter((one) => !AGENT_WORKTREES.test(one))]
+    .filter((folder) => statIfPresent(locate(repo.root, `${prefix}${folder}/.git`)))
+    // One that git cannot read stops no race.
+    .map((folder) => listPassedOver(running, `${prefix}${folder}/`).catch(() => []));
+  return own.concat(...(await Promise.all(inner)));
+}
+
+/** Protected and ignored files, such as `.env`, and those of submodules, are in no snapshot. */
+async function readUnsaved(running: RunningRace): Promise<Unsaved[]> {
+  const { repo, setup } = running;
+  const [ignored, others] = await Promise.all([listIgnoredFiles(repo), listPassedOver(running)]);
+  const work = others.flatMap(([file, isWork]) => (isWork ? file : []));
+  const onlyHere = new Set([...setup.withheld.map(toRaw), ...ignored, ...work]);
+  return [...new Set([...onlyHere, ...others.map(([file]) => file)])].map((file, at) => ({
+    file,
+    stamp: stampFile(repo.root, file),
+    content: at < Math.min(onlyHere.size, MAX_FILES) ? readSmallFile(repo.root, file) : undefined,
+  }));
 }
 
 /** A folder of plain files, so that having one back takes neither our store nor a race that still exists. */
@@ -78,11 +118,14 @@ export async function watchUserTree(
   const sandboxed = commands.sandbox;
   const unsaved = sandboxed ? [] : await readUnsaved(running);
   const noteChange = async (): Promise<void> => {
-    const overwritten = unsaved.filter(([file, content]) => !readSmallFile(repo.root, file)?.equals(content));
+    const overwritten = unsaved.filter(({ file, stamp, content }) =>
+      content ? !readSmallFile(repo.root, file)?.equals(content) : stampFile(repo.root, file) !== stamp,
+    );
     const listed = await listChangesSince(repo, since, protectionFor(app, repo, caller));
-    const changed = new Set([...listed, ...overwritten.map(([file]) => fromRaw(file))]);
+    const changed = new Set([...listed, ...overwritten.map(({ file }) => fromRaw(file))]);
     if (changed.size === 0) return;
-    const earlier = sandboxed ? undefined : await saveEarlier(running, since, changed, overwritten);
+    const contents = overwritten.flatMap(({ file, content }): Content[] => (content ? [[file, content]] : []));
+    const earlier = sandboxed ? undefined : await saveEarlier(running, since, changed, contents);
     const change = { files: [...changed].slice(0, FILES_NAMED), count: changed.size, sandboxed, earlier };
     await running.set({ treeChanges: [...(running.race.treeChanges ?? []), change] });
   };

@@ -83,6 +83,25 @@ test("an agent asks before it discards work that is in no diff", async () => {
   expect([...new Set(asked.match(/attempt \d/g))]).toEqual(["attempt 1", "attempt 2", "attempt 3"]);
 });
 
+test("with no sandbox, writes to the user's submodule, protected and large ignored files are named too", async () => {
+  const { fake, start } = setUp();
+  const { root } = fake.host;
+  const caller = fake.caller();
+  caller.rules = [...caller.rules, { permission: "read", pattern: "*key", action: "deny" }];
+  sh(root, "echo old > key; git add key");
+  sh(
+    root,
+    `${SUBMODULE}; echo mine | tee lib/edited lib/draft; echo '*.db' > .gitignore; seq 300000 | tee a.db > b.db`,
+  );
+  fake.respond = (turn) => {
+    sh(root, "echo lost | tee lib/edited lib/draft lib/clean a.db key");
+    turn.answer();
+  };
+  const { treeChanges: [{ files, earlier }] = [{}] } = await (await start(2, { caller })).finished;
+  expect(files?.sort()).toEqual(["a.db", "key", "lib/clean", "lib/draft", "lib/edited"]);
+  expect(sh(earlier, "cat lib/edited lib/draft")).toBe("mine\nmine");
+});
+
 test("attempts queue behind maxConcurrent, and the judge is not starved", async () => {
   const { fake, start } = setUp({ select: "confirm" }, { maxConcurrent: 1 });
   let most = 0;
