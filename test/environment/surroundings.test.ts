@@ -47,6 +47,18 @@ describeBothWays("what lies beside the tree", (sandbox) => {
   });
 });
 
+describeUnless(sandboxProblem, "a sibling that is a relative link", () => {
+  test("is found in the sandbox, and cannot be written", async () => {
+    const base = makeFolder(`mkdir real work; echo old > real/a; ln -s ../real work/shared; git init -q work/app`);
+    const repo = await openRepo(`${base}/work/app`);
+    const attempt = await open(repo, {
+      sandbox: true,
+      protectedPaths: await findNamedSiblings(repo.root, ["../shared"]),
+    });
+    expect(await attempt.ours("(echo new > ../shared/a) 2>/dev/null; cat ../shared/a")).toBe("old");
+  });
+});
+
 test("a file tool reaches a sibling by its real path, which the rules know", async () => {
   const { base, repo } = await makeSiblings();
   const { root } = await open(repo);

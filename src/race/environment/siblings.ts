@@ -6,6 +6,7 @@ import { isLoadedByOpenCode } from "../../host/project-files.ts";
 import { isInside, resolveLinks } from "../../util/paths.ts";
 import { runProgram } from "../../util/program.ts";
 import { tryOr } from "../../util/try-or.ts";
+import { statIfPresent } from "../../workspace/files.ts";
 import { homeDirectory, type Layout, listNames } from "./layout.ts";
 import { type Mount, readOnly, writable } from "./sandbox.ts";
 
@@ -34,7 +35,11 @@ export function linkSiblings({ userRoot, root, folder }: Layout): Mount[] {
   fs.mkdirSync(gate, { recursive: true });
   link(parent, path.join(gate, "parent"));
   const present = new Set(listNames(pool));
-  for (const name of names) if (!present.has(name)) link(path.join(GATE, "parent", name), path.join(pool, name));
+  for (const name of names.filter((one) => !present.has(one))) {
+    // Behind the gate, a sibling that is itself a relative link would lead nowhere.
+    const isLink = statIfPresent(path.join(parent, name))?.isSymbolicLink();
+    link(isLink ? path.join(parent, name) : path.join(GATE, "parent", name), path.join(pool, name));
+  }
   // A mount follows a link, so the gate is first covered with one that has a real folder in the link's place.
   fs.mkdirSync(path.join(folder, GATE, "parent"), { recursive: true });
   return [
