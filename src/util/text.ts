@@ -39,7 +39,9 @@ export function elide(text: string, limit: number): string {
 
 /** Safe for a terminal: no escape sequences, control characters or direction overrides. Keeps newlines and tabs. */
 export function stripControls(text: string): string {
-  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "");
+  // A progress bar redraws its line after a carriage return.
+  const lines = stripVTControlCharacters(text).replace(/(?<=.)\r+(?=.)/g, "\n");
+  return lines.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "");
 }
 
 /** One terminal-safe line of at most `width` characters. */

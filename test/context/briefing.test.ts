@@ -283,3 +283,10 @@ test("whatever the chat, both keep their bounds and escape our tags", async () =
     { seed: 13, numRuns: 40, endOnFailure: true },
   );
 });
+
+test("a line that is redrawn does not run together, and Windows line ends add no lines", async () => {
+  const briefing = await briefingOf([
+    ["assistant", shell("make", "\r10%\r\x1b[K50%\r\r100%\r\n\x1b[31mno\r\x1b[m\nend", 2)],
+  ]);
+  expect(briefing).toEndWith("exit 2\n10%\n50%\n100%\nno\nend");
+});
