@@ -88,3 +88,10 @@ test("only what was typed counts as the user's, in a file with a BOM and CRLF to
   const { said, skipped } = await read(lines, (texts) => `\uFEFF${texts.join("\r\n")}\r\n`);
   expect({ said, skipped }).toEqual({ said: ["fix it", "/review a.ts", "and b.ts"], skipped: 0 });
 });
+
+test("a command with arguments is the user's words, whichever of its tags comes first", async () => {
+  const typed = (name, words) =>
+    `<command-name>/${name}</command-name>\n  <command-message>${name}</command-message>\n  <command-args>${words}</command-args>`;
+  const { said } = await read([user("1", null, typed("clear", "")), user("2", "1", typed("review", "every line"))]);
+  expect(said).toEqual(["/review every line"]);
+});

@@ -55,8 +55,7 @@ const TOOL_NAMES: Record<string, string> = { agent: "task", askuserquestion: "qu
 const REFUSAL = /^The user doesn't want to proceed with this tool use\.(?:.*?the user said:\s*(.*))?/s;
 /** Blocks that the tool, or an editor around it, puts before the user's words. */
 const PREFACE = /^(?:\s*<(system[-_]\w+|ide_\w+)>.*?<\/\1>)+/s;
-const NOT_TYPED =
-  /^(?:<(?:command-name|local-command-|task-notification|bash-|[\w-]+-hook>|tick>|goal>)|\[Request interrupted)/;
+const NOT_TYPED = /^(?:<(?:local-command-|task-notification|bash-|[\w-]+-hook>|tick>|goal>)|\[Request interrupted)/;
 const SKILL = /^Base directory for this skill: (.*)/;
 
 /** A subagent's lines are in the same file, or in one like it. */
@@ -113,9 +112,12 @@ function readUserText(whole: string, { isMeta }: ClaudeLine): Part[] {
   if (source) return [{ type: "text", text: whole, synthetic: true, instructions: [{ source, text: whole }] }];
   const preface = PREFACE.exec(whole)?.[0] ?? "";
   const words = whole.slice(preface.length).trim();
-  if (isMeta || !words || NOT_TYPED.test(words)) return [added(whole)];
   const tagged = (tag: string): string => words.split(`<${tag}>`, 2)[1]?.split(`</${tag}>`, 1)[0] ?? "";
-  const command = words.startsWith("<command-message>") && `${tagged("command-name")} ${tagged("command-args")}`.trim();
+  // The tool's own commands have their name first. With no arguments, as in `/clear`, they ask nothing of the model.
+  const isControl = words.startsWith("<command-name>") && !tagged("command-args").trim();
+  if (isMeta || !words || isControl || NOT_TYPED.test(words)) return [added(whole)];
+  const command =
+    /^<command-(?:message|name)>/.test(words) && `${tagged("command-name")} ${tagged("command-args")}`.trim();
   return [...(preface ? [added(preface)] : []), said(command || words)];
 }
 
