@@ -95,3 +95,25 @@ test("a command with arguments is the user's words, whichever of its tags comes 
   const { said } = await read([user("1", null, typed("clear", "")), user("2", "1", typed("review", "every line"))]);
   expect(said).toEqual(["/review every line"]);
 });
+
+test.each([false, true])("what was typed during a turn is told once (as an attachment too: %p)", async (isAttached) => {
+  const queue = (operation, content?) => ({ type: "queue-operation", operation, content });
+  const attachment = { type: "queued_command", prompt: "add a test" };
+  const { said } = await read([
+    user("1", null, "fix it"),
+    answer("2", "1", call("a", "Bash", { command: "make" })),
+    queue("enqueue", "taken back"),
+    queue("popAll", "taken back"),
+    queue("enqueue", '{"task_id":"b1","description":"make"}'),
+    queue("enqueue", "add a test"),
+    user("3", "2", result("a", "ok")),
+    queue("remove"),
+    queue("remove"),
+    ...(isAttached ? [{ type: "attachment", uuid: "4", parentUuid: "3", attachment }] : []),
+    answer("5", isAttached ? "4" : "3", "Added."),
+    queue("enqueue", "commit"),
+    queue("dequeue"),
+    user("6", "5", "commit"),
+  ]);
+  expect(said).toEqual(["fix it", "add a test", "Added.", "commit"]);
+});

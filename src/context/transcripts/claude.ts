@@ -42,6 +42,9 @@ export const claudeLine = z.object({
   message: z.object({ id: text, model: text, content: contentSchema }).optional(),
   /** Holds what the user typed while the model was at work. */
   attachment: lenient(z.object({ type: z.literal("queued_command"), prompt: contentSchema })),
+  /** Older releases note it only as it enters and leaves their queue. */
+  operation: text,
+  content: lenient(contentSchema),
 });
 type ClaudeLine = z.infer<typeof claudeLine>;
 
@@ -55,7 +58,8 @@ const TOOL_NAMES: Record<string, string> = { agent: "task", askuserquestion: "qu
 const REFUSAL = /^The user doesn't want to proceed with this tool use\.(?:.*?the user said:\s*(.*))?/s;
 /** Blocks that the tool, or an editor around it, puts before the user's words. */
 const PREFACE = /^(?:\s*<(system[-_]\w+|ide_\w+)>.*?<\/\1>)+/s;
-const NOT_TYPED = /^(?:<(?:local-command-|task-notification|bash-|[\w-]+-hook>|tick>|goal>)|\[Request interrupted)/;
+const NOT_TYPED =
+  /^(?:<(?:local-command-|task-notification|bash-|[\w-]+-hook>|tick>|goal>)|\[Request interrupted|\{"task_id")/;
 const SKILL = /^Base directory for this skill: (.*)/;
 
 /** A subagent's lines are in the same file, or in one like it. */
@@ -134,7 +138,8 @@ function readBlock(block: Block, line: ClaudeLine, results: Block[]): Part[] {
 
 /** The lines of one step, oldest first. */
 export function toMessages(lines: ClaudeLine[]): Message[] {
-  const blocksOf = ({ message, attachment }: ClaudeLine): Block[] => message?.content ?? attachment?.prompt ?? [];
+  const blocksOf = ({ message, attachment, content }: ClaudeLine): Block[] =>
+    message?.content ?? attachment?.prompt ?? content ?? [];
   const results = lines.flatMap(blocksOf).filter(isResult);
   const messages: Message[] = [];
   for (const line of lines) {
@@ -163,6 +168,15 @@ export async function readClaudeTranscript(file: string, onProgress?: OnProgress
   let [recent, older] = [new Map<string, Step | undefined>(), new Map<string, Step | undefined>()];
   let latest: Step | undefined;
   let customTitle: string | undefined;
+  const queue: Span[] = [];
+  let hasAttachments = false;
+
+  /** What is removed goes to the model in mid-turn. What is dequeued starts a turn, and gets a line of its own. */
+  function followQueue({ operation }: ClaudeLine, span: Span): void {
+    if (operation === "enqueue") queue.push(span);
+    else if (operation === "remove") latest?.spans.push(...queue.splice(0, 1));
+    else queue.splice(0, operation === "dequeue" ? 1 : Infinity);
+  }
 
   /** A published copy may lack the line that another names. What came just before stands in for it. */
   function findParent({ parentUuid, logicalParentUuid, subtype }: ClaudeLine): Step | undefined {
@@ -175,7 +189,8 @@ export async function readClaudeTranscript(file: string, onProgress?: OnProgress
   async function* messages(): AsyncGenerator<Message> {
     const steps: Step[] = [];
     for (let step = latest; step; step = step.parent) steps.push(step);
-    for await (const [lines] of readBack(file, steps, claudeLine)) yield* toMessages(lines).reverse();
+    for await (const [lines] of readBack(file, steps, claudeLine))
+      yield* toMessages(lines.filter(({ operation }) => !(operation && hasAttachments))).reverse();
   }
 
   const transcript: Transcript = { skipped: 0, messages };
@@ -183,6 +198,8 @@ export async function readClaudeTranscript(file: string, onProgress?: OnProgress
     const line = claudeLine.safeParse(value).data;
     if (!line || !(CHAT_TYPES.has(line.type) || OTHER_TYPES.test(line.type))) transcript.skipped++;
     if (!line || !isOwn(line)) continue;
+    if (line.operation) followQueue(line, span);
+    hasAttachments ||= !!line.attachment;
     let step = findParent(line);
     if (CHAT_TYPES.has(line.type)) {
       const answerID = line.message?.id;

@@ -64,7 +64,9 @@ async function readHead(file: string, wanted: (folder: string) => boolean = () =
       if (base) head.request = "";
     }
     head.directory ??= claude?.cwd;
-    const request = requestIn(codex ? [toMessage("", [codex])] : toMessages(claude && isOwn(claude) ? [claude] : []));
+    const request = requestIn(
+      codex ? [toMessage("", [codex])] : toMessages(claude && isOwn(claude) && !claude.content ? [claude] : []),
+    );
     head.request = request ?? head.request;
     if (request || span.start > HEAD_BYTES || (head.directory && !wanted(head.directory))) break;
   }
