@@ -117,3 +117,15 @@ test.each([false, true])("what was typed during a turn is told once (as an attac
   ]);
   expect(said).toEqual(["fix it", "add a test", "Added.", "commit"]);
 });
+
+test("a command that the user ran with ! is a call, with no exit code", async () => {
+  const { messages, said } = await read([
+    user("1", null, "<bash-input>npm test</bash-input>"),
+    user("2", "1", "<bash-stdout>1 failed</bash-stdout><bash-stderr>expected 2</bash-stderr>"),
+    user("3", "2", "fix that"),
+  ]);
+  expect(messages[0].parts).toMatchObject([
+    { permission: "bash", subject: "npm test", state: "done", output: "1 failed\nexpected 2", exitCode: undefined },
+  ]);
+  expect(said).toEqual(["fix that"]);
+});

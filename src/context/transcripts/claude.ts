@@ -18,10 +18,18 @@ const blockSchema = z.object({
 });
 type Block = z.infer<typeof blockSchema>;
 
-const contentSchema = z.union([
-  z.string().transform((words): Block[] => [{ type: "text", text: words, content: "" }]),
-  z.array(blockSchema),
-]);
+/** Stands for the id of a command that the user ran with `!`. It is stored as text, and with no exit code. */
+const USERS_CALL = "!";
+
+function toBlock(words: string): Block {
+  const command = /^<bash-input>(.*)<\/bash-input>$/s.exec(words)?.[1];
+  if (command) return { type: "tool_use", id: USERS_CALL, name: "bash", input: { command }, content: "" };
+  if (!words.startsWith("<bash-stdout>")) return { type: "text", text: words, content: "" };
+  const content = words.replace(/(?:<\/?bash-std(?:out|err)>)+/g, "\n").trim();
+  return { type: "tool_result", tool_use_id: USERS_CALL, content };
+}
+
+const contentSchema = z.union([z.string().transform((words) => [toBlock(words)]), z.array(blockSchema)]);
 
 export const claudeLine = z.object({
   type: z.string(),
@@ -76,7 +84,7 @@ function readEdits(file: string, input: Record<string, unknown>): ToolCall["edit
   }));
 }
 
-function toToolCall({ name: given = "", input = {} }: Block, result?: Block): ToolCall {
+function toToolCall({ id, name: given = "", input = {} }: Block, result?: Block): ToolCall {
   const name = TOOL_NAMES[given.toLowerCase()] ?? given.toLowerCase();
   const { content = "" } = result ?? {};
   const whole = typeof content === "string" ? content : content.map((block) => block.text ?? "").join("\n");
@@ -85,7 +93,8 @@ function toToolCall({ name: given = "", input = {} }: Block, result?: Block): To
   const file = firstString(input.file_path, input.notebook_path);
   const refused = result?.is_error ? REFUSAL.exec(output) : null;
   // A command that ran and failed is, to our host, a call that is done.
-  const exitCode = name === "bash" && result ? Number(result.is_error ? /^Exit code (\d+)/.exec(output)?.[1] : 0) : NaN;
+  const hasCode = name === "bash" && result && id !== USERS_CALL;
+  const exitCode = hasCode ? Number(result.is_error ? /^Exit code (\d+)/.exec(output)?.[1] : 0) : NaN;
   const state = !result ? "running" : result.is_error && Number.isNaN(exitCode) ? "failed" : "done";
   const isEdit = /^(?:edit|write|notebookedit)$/.test(name);
   const files = file && state === "done" ? [file] : [];
