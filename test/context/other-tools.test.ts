@@ -177,3 +177,29 @@ test.each(["my café", "x".repeat(200)])("Claude Code's are found by the real pa
   write(`${folder}/namesake.jsonl`, [user("Namesake", { cwd: name.length < 200 ? cwd.replace(" ", "_") : `${cwd}2` })]);
   expect(await titles("claude", path.join(home, "link"))).toEqual(["Titled", "Asked"]);
 });
+
+test("a command that outlasts its call gets the output and the exit code of the polls that follow", async () => {
+  const chunk = (state: string, text: string) =>
+    `Chunk ID: 5d0fa0\nWall time: 1.0 seconds\nProcess ${state}\nOriginal token count: 3\nOutput:\n${text}`;
+  const { all } = await read(
+    write("a.jsonl", [
+      meta(),
+      message("user", "Go."),
+      call("1", "exec_command", { cmd: "npm test" }),
+      output("1", chunk("running with session ID 7", "start\n")),
+      call("2", "exec_command", { cmd: "rg nothing" }),
+      call("3", "write_stdin", { session_id: 7, chars: "" }),
+      output("3", chunk("running with session ID 7", "1 failed\n")),
+      output("2", chunk("exited with code 1", "")),
+      call("4", "write_stdin", { session_id: 7 }),
+      output("4", chunk("exited with code 1", "")),
+      call("5", "write_stdin", { session_id: 8 }),
+      output("5", "Unknown session"),
+    ]),
+  );
+  expect(all.slice(1).flatMap(({ parts }) => parts)).toMatchObject([
+    { subject: "npm test", exitCode: 1, output: "start\n1 failed\n" },
+    { subject: "rg nothing", exitCode: 1, output: "" },
+    { name: "write_stdin", output: "Unknown session" },
+  ]);
+});

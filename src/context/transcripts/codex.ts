@@ -50,6 +50,9 @@ const MOST_LINES_IN_STEP = 200;
 const CALLS = /^(?:function|custom_tool|local_shell|web_search)_call$/;
 const OUTPUTS = /^(?:function|custom_tool)_call_output$/;
 const SHELLS = /^(?:shell|shell_command|exec_command|container\.exec|local_shell_call)$/;
+/** Stands before a command's output. Left in, it would make a search that found nothing look like a failure. */
+const HEADER =
+  /^(?:(?:Chunk ID:|Wall time:|Exit code:|Process|Original token count:|Total output lines:) .*\n)+Output:\n/;
 const NAMES: ToolNames = {
   shell: "bash",
   patch: "apply_patch",
@@ -91,14 +94,21 @@ function isTaggedRequest(line: CodexLine): boolean {
   return speech?.role === "user" && speech.parts.some((part) => part.type === "text" && TAGGED.test(part.text));
 }
 
-function readOutput({ output }: Payload): { output: string; exit?: number } {
+function readOutput({ output }: Payload): { output: string; exit?: number; terminal?: string } {
   const blocks = blocksSchema.parse(output).map((block) => block.text ?? "");
   const whole = typeof output === "string" ? output : String(asInput(output).content ?? blocks.join("\n"));
   const wrapped = whole.startsWith('{"output"') ? asInput(parseJson(whole)) : {};
   const stated = /^(?:Exit code:|Process exited with code) (-?\d+)$/m.exec(whole.slice(0, 300))?.[1];
   const exit = Number(asInput(wrapped.metadata).exit_code ?? stated);
-  const own = typeof wrapped.output === "string" ? wrapped.output : whole;
-  return { output: own, exit: Number.isNaN(exit) ? undefined : exit };
+  const own = typeof wrapped.output === "string" ? wrapped.output : whole.replace(HEADER, "");
+  const terminal = /^Process running with session ID (\d+)$/m.exec(whole.slice(0, 300))?.[1];
+  return { output: own, exit: Number.isNaN(exit) ? undefined : exit, terminal };
+}
+
+/** A command that outlasts its call goes on in a terminal. Later calls, which type nothing, fetch the rest. */
+function polledTerminal({ name, arguments: json = "" }: Payload): string | undefined {
+  const { session_id: id, chars } = asInput(name === "write_stdin" && parseJson(json));
+  return id === undefined || chars ? undefined : String(id);
 }
 
 function readCommand({ command, cmd = command }: Input): string {
@@ -121,12 +131,13 @@ function translate(call: Payload): { name: string; input: Input } {
   return { name: "todowrite", input: { todos } };
 }
 
-function readCall(call: Payload, result?: Payload): ToolCall {
+function readCall(call: Payload, results: Payload[]): ToolCall {
   const { name, input } = translate(call);
-  const { output = "", exit } = result ? readOutput(result) : {};
+  const chunks = results.map(readOutput);
+  const [output, exit] = [chunks.map((chunk) => chunk.output).join(""), chunks.at(-1)?.exit];
   const hasFailed =
     name === NAMES.patch && (!!exit || /^(?:apply_patch verification failed|patch rejected)/.test(output));
-  const state = result || call.type === "web_search_call" ? (hasFailed ? "failed" : "done") : "running";
+  const state = results.length > 0 || call.type === "web_search_call" ? (hasFailed ? "failed" : "done") : "running";
   // A command that is still running in its own terminal has no exit code yet.
   const metadata = exit === undefined ? { status: "running" } : { exit };
   return toToolCall(NAMES, { name, input, output, state, metadata });
@@ -135,9 +146,16 @@ function readCall(call: Payload, result?: Payload): ToolCall {
 /** The lines of one step, oldest first: a message, or an answer's words and calls with their output. */
 export function toMessage(id: string, lines: CodexLine[]): Message {
   const results = new Map(lines.filter(isOutput).map(({ payload }) => [payload.call_id, payload]));
-  const parts = lines.flatMap((line) =>
-    isCall(line) ? [readCall(line.payload, results.get(line.payload.call_id))] : (readSpeech(line)?.parts ?? []),
-  );
+  const resultOf = ({ payload }: CodexLine): Payload[] => [results.get(payload.call_id) ?? []].flat();
+  const terminalOf = (line: CodexLine): string | undefined =>
+    polledTerminal(line.payload) ?? resultOf(line).map(readOutput)[0]?.terminal;
+  const groups = Map.groupBy(lines, (line) => (isCall(line) && terminalOf(line)) || line);
+  const parts = [...groups.values()].flatMap(([line, ...polls]) => {
+    if (!line) return [];
+    return isCall(line)
+      ? [readCall(line.payload, [line, ...polls].flatMap(resultOf))]
+      : (readSpeech(line)?.parts ?? []);
+  });
   const { role = "assistant", summary } = (lines[0] && readSpeech(lines[0])) ?? {};
   return { id, role, summary, parts, time: Date.parse(lines[0]?.timestamp ?? "") || 0 };
 }
@@ -152,13 +170,28 @@ class Steps {
   readonly list: { file: string; spans: Span[]; isRequest: boolean }[] = [];
   /** Of the latest step, if that is an answer. */
   private calls?: { waiting: Set<string | undefined>; answered: boolean };
+  /** The step that started a command, by its terminal and by the id of each call that polls it. */
+  private readonly starts = new Map<string | undefined, Steps["list"][number] | undefined>();
+
+  /** Files a poll, or its output, with its command. False for any other line. */
+  private addPoll(line: CodexLine, file: string, span: Span): boolean {
+    const { call_id: id } = line.payload;
+    const step = this.starts.get(isOutput(line) ? id : polledTerminal(line.payload));
+    if (!id || step?.file !== file || (isCall(line) && step.spans.length >= MOST_LINES_IN_STEP)) return false;
+    step.spans.push(span);
+    this.starts.set(id, step);
+    return true;
+  }
 
   add(line: CodexLine, file: string, span: Span): void {
+    if (this.addPoll(line, file, span)) return;
     const speech = readSpeech(line);
     const spans = this.list.at(-1)?.spans ?? [];
     if (isOutput(line) && this.calls?.waiting.delete(line.payload.call_id)) {
       this.calls.answered = true;
       spans.push(span);
+      const { terminal } = readOutput(line.payload);
+      if (terminal) this.starts.set(terminal, this.list.at(-1));
     }
     if (!speech && !isCall(line)) return;
     const isRequest = speech?.role === "user" && speech.parts.some((part) => part.type !== "text" || !part.synthetic);
