@@ -6,6 +6,8 @@ const SUMMARY_BYTES = 500;
 const SUMMARY_LINES = 8;
 const LINE_CHARACTERS = 400;
 const BLOCK_LINES = 30;
+/** A report may be a test's own log, with the reason at its end. */
+const CLOSING_LINES = 6;
 const BLOCKS = 40;
 const RECENT_LINES = 100;
 
@@ -77,8 +79,11 @@ class Reports {
       this.reasons = 0;
       if (this.current) this.blocks.push(this.current);
     } else if (END.test(text)) this.current = undefined;
-    else if (this.current && (this.current.length < BLOCK_LINES || (REASON.test(text) && this.reasons++ < 10)))
-      this.current.push(line);
+    else if (this.current && this.current.push(line) > BLOCK_LINES + CLOSING_LINES + this.reasons) {
+      const at = this.current.length - CLOSING_LINES - 1;
+      if (this.reasons < 10 && REASON.test(this.current[at]?.text ?? "")) this.reasons++;
+      else this.current.splice(at, 1);
+    }
   }
 }
 
@@ -125,7 +130,11 @@ export class Excerpt {
     const { blocks } = isNamed ? this.failures : this.suspects;
     const last = this.recent.toReversed();
     pick(last.slice(0, SUMMARY_LINES), SUMMARY_BYTES);
-    const ordered = blocks.map((block) => [...block.filter(({ text }, at) => at === 0 || REASON.test(text)), ...block]);
+    const ordered = blocks.map((block) => [
+      ...block.filter(({ text }, at) => at === 0 || REASON.test(text)),
+      ...(block.length > BLOCK_LINES ? block.slice(-CLOSING_LINES) : []),
+      ...block,
+    ]);
     // The first failure in some detail, then the names of the others, then as much of each as fits.
     pick(ordered[0] ?? [], used + EXCERPT_BYTES / 3);
     const headings = blocks.flatMap((block) => block.slice(0, 1));

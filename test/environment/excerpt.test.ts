@@ -76,3 +76,20 @@ test("is whole lines in their order, within the limit, however the output is spl
     { seed: 1, numRuns: 50 },
   );
 });
+
+test.each([
+  [
+    "---- bad stdout ----",
+    "",
+    "thread 'bad' panicked at src/lib.rs:6:7:\nassertion failed\n  left: 5\n right: 6\nfailures:",
+  ],
+  ["--- FAIL: TestBad (0.00s)", "    a_test.go:3: ", "    a_test.go:4: left: 5\nFAIL\nFAIL\ta\t0.1s\nok  \tb\t0.1s"],
+])("a test that logs much before it fails keeps its reason: %s", (heading, prefix, ending) => {
+  const excerpt = pick(
+    `${heading}\n`,
+    filler(`${prefix}${"a long log line ".repeat(8)}`),
+    `${ending}\n`,
+    filler("ok  \tc"),
+  );
+  expect(excerpt).toContain("left: 5");
+});
