@@ -290,3 +290,28 @@ test("a line that is redrawn does not run together, and Windows line ends add no
   ]);
   expect(briefing).toEndWith("exit 2\n10%\n50%\n100%\nno\nend");
 });
+
+test.each([
+  ["grep -rn --color=always word", "\x1b[35m\x1b[Kvault/a.txt\x1b[m\x1b[K\x1b[36m\x1b[K:\x1b[m\x1b[K1:LEAK"],
+  ["git diff --color", "\x1b[1m+++ b/vault/a.txt\x1b[m\n+LEAK"],
+  ["git diff --no-prefix", "+++ vault/a.txt\n+LEAK"],
+  ["git diff", "+++ w/vault/a.txt\n+LEAK"],
+  ["git diff", "+++ b/my keys.txt\t\n+LEAK"],
+  ["git diff", '+++ "b/cl\\303\\251.txt"\n+LEAK'],
+  ["diff -ruN old vault", "+++ vault/a.txt\t2026-01-01 10:00:00\n+LEAK"],
+  ["git grep word HEAD", "HEAD:vault/a.txt:LEAK"],
+  ["grep -r word", "my keys.txt:LEAK"],
+  ["cat 'my keys.txt'", "LEAK"],
+  ["cat my\\ keys.txt", "LEAK"],
+])("output is left out however the file that may not be read is spelled: %s, %j", async (command, output) => {
+  const rules = ["vault/*", "my keys.txt", "clé.txt"].map((pattern) => ({
+    permission: "read",
+    pattern,
+    action: "deny",
+  }));
+  const access = { rules, permissionPath: (file) => file.replace("/repo/", "") };
+  const calls = [shell(command, output), shell("git diff src", "+++ b/src/a.ts\n+kept: yes")];
+  const briefing = await briefingOf([["assistant", ...calls]], { access });
+  expect(briefing).not.toContain("LEAK");
+  expect(briefing).toContain("kept");
+});

@@ -5,6 +5,7 @@ import { type Action, makeEvaluator, type Rule, strictest } from "../../host/rul
 import type { ToolCall } from "../../host/types.ts";
 import { matches } from "../../host/wildcards.ts";
 import { isInside, resolveLinks, toPosix } from "../../util/paths.ts";
+import { stripControls } from "../../util/text.ts";
 
 export interface Access {
   rules: Rule[];
@@ -23,11 +24,21 @@ export interface CallFilter {
   allowsSkill(name: string): boolean;
 }
 
-/** How searches, diffs and `head` name the file that they are about to quote. */
+/** How diffs, `head` and searches name the file that they are about to quote. A diff or `git grep` may add a prefix. */
 const QUOTED_FILE =
-  /^(?:(?:\+\+\+|---) [ab]\/(.{1,300})$|==> (.{1,300}) <==$|([^\s:][^\n:]{0,300}):(?=\d+[:-]|\r?$)|([^\s:]{1,300}):)/gm;
+  /^(?:(?:\+\+\+|---) "?((?:\w\/)?([^\t\n"]{1,300}))|==> (.{1,300}) <==$|([^\s:][^\n:]{0,300}):(?:([^\s:]{1,300}):)?)/gm;
+/** An argument with spaces in it. */
+const SPACED_WORD = /"([^"\n]{1,300})"|'([^'\n]{1,300})'|(?<!\S)((?:[^\s\\]{1,100}\\ ){1,9}[^\s;|&)]{1,100})/g;
 const WRITTEN_FILE = /(?:>|\btee(?: -a)?)\s*["']?([^\s"'&|;<>]{1,300})/g;
 const MOST_FOLDERS = 4;
+
+/** Without the shell's escapes of spaces, or git's of bytes outside ASCII. */
+function findNames(text: string, pattern: RegExp): string[] {
+  const decode = (escapes: string): string =>
+    Buffer.from(escapes.match(/\d+/g)?.map((octal) => Number.parseInt(octal, 8)) ?? []).toString();
+  const names = [...text.matchAll(pattern)].flatMap((match) => match.slice(1).filter(Boolean));
+  return names.map((name) => name.replaceAll("\\ ", " ").replace(/(?:\\[23][0-7]{2})+/g, decode));
+}
 
 function memoize<T>(compute: (key: string) => T): (key: string) => T {
   const known = new Map<string, T>();
@@ -84,8 +95,9 @@ export async function makeCallFilter({ rules, root, directory, permissionPath }:
     allowsText({ name, permission = name, subject = "", folder = "", read, changed, output }) {
       if ([...read, ...changed].some((file) => fileAction(file) !== "allow")) return false;
       if (permission !== "bash" && permission !== "grep") return true;
-      const words = permission === "bash" ? subject.split(/[\s"'`;|&<>()=:]+/) : [];
-      const quoted = [...output.matchAll(QUOTED_FILE)].map((match) => match.slice(1).join(""));
+      const words =
+        permission === "bash" ? [...subject.split(/[\s"'`;|&<>()=:]+/), ...findNames(subject, SPACED_WORD)] : [];
+      const quoted = findNames(stripControls(output), QUOTED_FILE);
       const entered = words.flatMap((word, at) => (words[at - 1] === "cd" ? [word] : []));
       const folders = ["", ...entered.slice(0, MOST_FOLDERS)].map((one) => path.resolve(directory, folder, one));
       const names = [...new Set([folder, ...words, ...quoted])].filter(Boolean);
