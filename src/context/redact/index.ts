@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { findAssignedSecrets, findPairedSecrets } from "./assignments.ts";
 import { isSecretValue, rateName, type Strength } from "./names.ts";
 import { findPrivateKeys } from "./private-keys.ts";
@@ -25,8 +26,12 @@ async function mask(text: string, finders: typeof FINDERS, passes = MAX_PASSES):
  * misses a JSON number, a quoted value after its first line, and a short plain value under a name that often holds
  * something else, such as `token` or `auth`.
  */
-export function redact(text: string): Promise<string> {
-  return mask(text, [...FINDERS, findRandomTokens]);
+export async function redact(text: string): Promise<string> {
+  const finders = [...FINDERS, findRandomTokens];
+  // Colour codes can part a value from its name, so a text that holds a secret loses them.
+  const plain = stripVTControlCharacters(text);
+  const masked = await mask(plain, finders);
+  return masked === plain && plain !== text ? mask(text, finders) : masked;
 }
 
 const DATA_URL_START = /^data:[\w.+/-]{0,100}(?:;[\w-]{1,40}=[\w.-]{1,100}){0,4};base64,/;
