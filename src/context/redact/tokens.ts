@@ -33,6 +33,9 @@ const WEBHOOK =
   /https:\/\/(?:[\w.-]{0,64}hooks?\.[\w.-]{1,64}|[\w.-]{1,64}\/api\/webhooks)\/[\w@/-]{0,256}?[A-Za-z\d]{24}[\w@/-]*/g;
 const MAILCHIMP = /(?<![\da-f])[\da-f]{32}-us\d{1,2}\b/g;
 const FLAG = /--(?:password|passphrase|token|api-key|secret|client-secret) ["']?([^\s"'\\-][^\s"'\\]{3,})/g;
+/** These flags mean a password only to these programs. */
+const SHORT_FLAG =
+  /(?<![\w/-])(?:(?:mysql|mariadb)[\w-]{0,8}(?: [^\n|;&]{0,200}?)? -p(?!\d+:\d)|(?:sshpass|(?:docker|podman) login[^\n|;&]{0,200}?) -p |redis-cli[^\n|;&]{0,200}? -a )["']?([^\s"'\\`]{4,})/g;
 const CURL_USER = / (?:-u|--user) ["']?[\w.@-]{1,128}:([^\s"'\\]+)/g;
 
 const hasDigit = (text: string): boolean => /\d/.test(text);
@@ -53,6 +56,7 @@ export function findCredentials(text: string): Span[] {
     // A long user name with no password is a token, as in `https://<token>@host`.
     ...find(URL_USER, ([, user = "", password]) => password ?? (/^\w{20,}$/.test(user) && hasDigit(user) && user), 1),
     ...find(FLAG, ([, value = ""]) => (hasDigit(value) || value.length >= 16) && value),
+    ...find(SHORT_FLAG, ([, value]) => value),
     ...find(
       CURL_USER,
       ({ 1: secret, index }) => text.slice(Math.max(0, index - 200), index).includes("curl") && secret,

@@ -224,3 +224,23 @@ test("no surroundings save a token", async () => {
     runs,
   );
 });
+
+test("a password after a client's own short flag is hidden, and a port is not", async () => {
+  const starts = [
+    "mysql -uroot -p",
+    "mysqldump -h db -p'",
+    "docker login -u a -p ",
+    "sshpass -p ",
+    "redis-cli -p 1 -a ",
+  ];
+  for (const start of starts) expect(await redact(`${start}s3cr3tPw`)).toBe(start + MARK);
+  const plain = [
+    "mysql -u root -p shop",
+    "mysql -p$PASS --port 3306",
+    "docker run --name mysql -p3306:3306 mysql",
+    "sshpass -e ssh -p 2222 host",
+    "docker login && mkdir -p build",
+    "find /var/lib/mysql -print",
+  ];
+  for (const line of plain) expect(await redact(line)).toBe(line);
+});
