@@ -23,15 +23,15 @@ const RANGE = String.raw`(?::L?|#L?)(\d{1,12})(?:[:C]\d{1,6})?(?:(?:[-–]|\.\.)
 const RANGE_AT_END = new RegExp(`${RANGE}$`, "i");
 const QUOTED = String.raw`"[^"\n]{1,1024}"|'[^'\n]{1,1024}'|“[^”\n]{1,1024}”|\x60[^\x60\n]{1,1024}\x60`;
 const BARE = String.raw`(?:\\ |(?![,;]@|(?<=\P{ASCII})@|\]\()[^\s"\x60<>|，。；：！？、“”「」—]){1,1025}`;
-// An `@` straight after an ASCII word belongs to an e-mail address or a version.
+// An `@` straight after an ASCII word belongs to an e-mail address or a version. Hebrew hyphenates its prefixes.
 const MENTION = new RegExp(
-  String.raw`(?<![\w@/\\.+%-])@(?:(?<quoted>${QUOTED})(?<range>${RANGE})?|(?<bare>${BARE}))`,
+  String.raw`(?<![\w@/\\.+%]|(?<!\p{sc=Hebrew})-)@(?:(?<quoted>${QUOTED})(?<range>${RANGE})?|(?<bare>${BARE}))`,
   "gu",
 );
 const TRAILING_PUNCTUATION = /(?:['’]s|[.,;:!?)\]}'’…）])$/;
 const MAX_TRIMS = 8;
 /** Where the sentence may go on with no space: many scripts put none between words. */
-const POSSIBLE_END = /[^\p{ASCII}\p{sc=Latin}\p{M}]|[,;:!?()]/gu;
+const POSSIBLE_END = /[^\p{ASCII}\p{sc=Latin}\p{M}]|[,;:!?()']/gu;
 const MAX_ENDS = 48;
 const EXTENSION_AT_END = new RegExp(String.raw`\.(?:\w+|\{.*\})(?:${RANGE})?$`);
 /** In these scripts words are spaced, so an `@` inside one is more likely an address. */
