@@ -5,6 +5,7 @@ import path from "node:path";
 import sideText from "../../prompts/side.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
 import { prepareFolder, writeTranscripts } from "../context/transcript-files.ts";
+import { TaskList } from "../context/transcripts/claude.ts";
 import { OTHER_TOOLS, type OtherTool, openChat } from "../context/transcripts/find.ts";
 import type { App } from "../fork/app.ts";
 import { readTodos } from "../host/history.ts";
@@ -38,11 +39,13 @@ export async function importChat(
   const onProgress = (share: number): void => report({ step: "reading", share });
   const { tool, title, skipped, gap, messages } = await openChat(file, process.env, { scratch, onProgress });
   let todos: string[] | undefined;
+  const tasks = new TaskList();
   async function* counted(): AsyncGenerator<Message> {
     let count = 0;
     for await (const message of messages()) {
       report({ step: "copying", messages: ++count });
       todos ??= readTodos(message);
+      if (!todos) tasks.add(message);
       yield message;
     }
   }
@@ -51,7 +54,7 @@ export async function importChat(
   const name = `${tool}-${Bun.hash(`${file} ${size} ${mtimeMs}`).toString(36)}`;
   const stem = path.join(await prepareFolder(host.root), name);
   const files = await writeTranscripts(counted(), stem, { calls: LOGGED_CALLS_BYTES });
-  const standing = [await describeTodos(todos ?? [])];
+  const standing = [await describeTodos(tasks.todos.length > 0 ? tasks.todos : (todos ?? []))];
   const origin = say("from-other", { tool: OTHER_TOOLS[tool], title: await quoteTitle(title) });
   const briefing = await composeBriefing(
     { origin, root: host.root, history: messages(), files, gap, standing },

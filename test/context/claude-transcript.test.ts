@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { spokenText } from "../../src/context/render.ts";
-import { readClaudeTranscript } from "../../src/context/transcripts/claude.ts";
+import { readClaudeTranscript, TaskList } from "../../src/context/transcripts/claude.ts";
 
 const user = (uuid, parentUuid, content, more = {}) => ({
   type: "user",
@@ -128,4 +128,26 @@ test("a command that the user ran with ! is a call, with no exit code", async ()
     { permission: "bash", subject: "npm test", state: "done", output: "1 failed\nexpected 2", exitCode: undefined },
   ]);
   expect(said).toEqual(["fix that"]);
+});
+
+test("the todos are put together from the calls that made and changed the latest list", async () => {
+  const create = (id, subject) => ["TaskCreate", { subject }, `Task #${id} created successfully: ${subject}`];
+  const update = (taskId, change) => ["TaskUpdate", { taskId, ...change }, "Updated"];
+  const calls = [
+    ...["a", "b", "c", "d"].map((subject, at) => create(at + 1, subject)),
+    ...["Fix", "Drop", "Test"].map((subject, at) => create(at + 1, subject)),
+    update("1", { status: "in_progress" }),
+    update("1", { status: "completed" }),
+    update("2", { status: "deleted" }),
+    update("3", { subject: "Test it" }),
+  ];
+  const { messages } = await read(
+    calls.flatMap(([name, input, output], at) => [
+      answer(`a${at}`, `r${at - 1}`, call("c", name, input)),
+      user(`r${at}`, `a${at}`, result("c", output)),
+    ]),
+  );
+  const tasks = new TaskList();
+  for (const message of messages.toReversed()) tasks.add(message);
+  expect(tasks.todos).toEqual(["[completed] Fix", "[pending] Test it"]);
 });
