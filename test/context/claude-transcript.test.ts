@@ -151,3 +151,8 @@ test("the todos are put together from the calls that made and changed the latest
   for (const message of messages.toReversed()) tasks.add(message);
   expect(tasks.todos).toEqual(["[completed] Fix", "[pending] Test it"]);
 });
+
+test("a hook's refusal is not the user's request", async () => {
+  const { said } = await read([user("1", null, "fix it"), user("2", "1", "Operation stopped by hook: busy")]);
+  expect(said).toEqual(["fix it"]);
+});
