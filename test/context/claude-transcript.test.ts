@@ -108,7 +108,6 @@ test.each([false, true])("what was typed during a turn is told once (as an attac
     queue("enqueue", "add a test"),
     user("3", "2", result("a", "ok")),
     queue("remove"),
-    queue("remove"),
     ...(isAttached ? [{ type: "attachment", uuid: "4", parentUuid: "3", attachment }] : []),
     answer("5", isAttached ? "4" : "3", "Added."),
     queue("enqueue", "commit"),

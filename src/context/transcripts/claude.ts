@@ -68,7 +68,7 @@ const REFUSAL = /^The user doesn't want to proceed with this tool use\.(?:.*?the
 /** Blocks that the tool, or an editor around it, puts before the user's words. */
 const PREFACE = /^(?:\s*<(system[-_]\w+|ide_\w+)>.*?<\/\1>)+/s;
 const NOT_TYPED =
-  /^(?:<(?:local-command-|task-notification|bash-|[\w-]+-hook>|tick>|goal>)|Operation stopped by hook: |\[Request interrupted|\{"task_id")/;
+  /^(?:<(?:local-command-|task-notification|bash-|[\w-]+-hook>|tick>|goal>)|Operation stopped by hook: |\[Request interrupted)/;
 const SKILL = /^Base directory for this skill: (.*)/;
 
 /** A subagent's lines are in the same file, or in one like it. */
@@ -203,10 +203,12 @@ export async function readClaudeTranscript(file: string, onProgress?: OnProgress
   let hasAttachments = false;
 
   /** What is removed goes to the model in mid-turn. What is dequeued starts a turn, and gets a line of its own. */
-  function followQueue({ operation }: ClaudeLine, span: Span): void {
-    if (operation === "enqueue") queue.push(span);
+  function followQueue({ operation, content }: ClaudeLine, span: Span): void {
+    // The tool's own notices, and commands, wait in the same queue, but the user's words pass them.
+    const waits = /^(?:<task-notification|\{"task_id"|\/[\w:-]+(?:\s|$))/.test(content?.[0]?.text ?? "");
+    if (operation === "enqueue" && !waits) queue.push(span);
     else if (operation === "remove") latest?.spans.push(...queue.splice(0, 1));
-    else queue.splice(0, operation === "dequeue" ? 1 : Infinity);
+    else if (operation !== "enqueue") queue.splice(0, operation === "dequeue" ? 1 : Infinity);
   }
 
   /** A published copy may lack the line that another names. What came just before stands in for it. */
