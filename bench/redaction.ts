@@ -26,6 +26,8 @@ const UNITS = [
   "https://hooks.a/",
   "://a:",
   "Bearer ",
+  "mysql ",
+  "redis-cli ",
   "\\",
   "\\/",
   "-----BEGIN PRIVATE KEY-----",

@@ -174,7 +174,7 @@ function findLast(output: string): Printed | undefined {
 /** The last number on stdout, or else on stderr, where warnings do not count. */
 export function readLastNumber({ stdout, stderr }: { stdout: string; stderr: string }): Printed | undefined {
   // A progress line is redrawn after a carriage return.
-  const clean = (text: string): string => stripControls(text.replace(/\r\n?/g, "\n")).replace(BANNERS, "");
+  const clean = (text: string): string => stripControls(text).replace(BANNERS, "");
   return findLast(clean(stdout)) ?? findLast(clean(stderr).replace(CHATTER, ""));
 }
 
