@@ -311,6 +311,31 @@ describe("what is reported", () => {
     expect((await run.finished).text).toBe("It is 42.\n\nDone.");
   });
 
+  test("an answer comes back although a steer, or the host at the output limit, made the fork go on", async () => {
+    const fake = makeHost();
+    const run = await start(fake);
+    const turn = await fake.nextTurn();
+    const more = "And this is about the steer. ".repeat(9).trim();
+    const said = (role, text, rest = {}) => ({
+      role,
+      id: "",
+      time: Date.now(),
+      parts: [{ type: "text", text }],
+      ...rest,
+    });
+    fake.host.transcript = async function* () {
+      yield said("assistant", more);
+      yield said("assistant", "Cut short and asked aga");
+      yield said("user", "Also this.");
+      yield said("assistant", "It is 42.");
+      yield said("user", "You are taking over.");
+      yield said("assistant", "The model that fail", { error: "No credit" });
+    };
+    turn.spend(0, true);
+    turn.answer(more);
+    expect((await run.finished).text).toBe(`It is 42.\n\n${more}`);
+  });
+
   test("a background result has a line for the user, and its cached tokens", async () => {
     const fake = makeHost();
     await start(fake, { background: true, title: "Tidy </fork_summary> up" });

@@ -19,6 +19,8 @@ export interface Step {
   text: string;
   /** It called the todo list, and nothing else. */
   onlyTicksOff: boolean;
+  /** It would have ended the run, but a message came after it: a steer, or the host's own at the output limit. */
+  isAnswer?: boolean;
 }
 
 export interface Summary {
@@ -28,20 +30,23 @@ export interface Summary {
   isBlocked: boolean;
 }
 
-function toStep({ id, parts }: Message): Step {
+function toStep({ id, parts, error }: Message, next?: Message): Step {
   const texts = parts.flatMap((part) => (part.type === "text" && !part.synthetic ? part.text.trim() : []));
   const calls = parts.filter((part) => part.type === "tool");
   const onlyTicksOff = calls.length > 0 && calls.every(({ name }) => name.startsWith("todo"));
-  return { id, text: texts.filter(Boolean).join("\n\n"), onlyTicksOff };
+  const isAnswer = calls.length === 0 && !error && next?.role === "user";
+  return { id, text: texts.filter(Boolean).join("\n\n"), onlyTicksOff, isAnswer };
 }
 
 /** The latest steps of a run that began at `since`, newest first. A deleted session has none. */
 export async function readSteps(host: Host, sessionID: string, since: number): Promise<Step[]> {
   const steps: Step[] = [];
+  let next: Message | undefined;
   try {
     for await (const message of host.transcript(sessionID)) {
       if (message.time < since || steps.length === STEPS_SEARCHED) break;
-      if (message.role === "assistant" && !message.summary) steps.push(toStep(message));
+      if (message.role === "assistant" && !message.summary) steps.push(toStep(message, next));
+      next = message;
     }
   } catch {
     // The ending names the deletion.
@@ -51,7 +56,7 @@ export async function readSteps(host: Host, sessionID: string, since: number): P
 
 /**
  * The last thing it said, after what it said while ticking off todos. If that is brief, it is preceded by each earlier
- * text that is three times as long.
+ * text that is three times as long. Earlier answers always stay.
  */
 export function summarize(steps: Step[]): Summary {
   const spoken = steps.findIndex(({ text }) => text !== "");
@@ -61,9 +66,8 @@ export function summarize(steps: Step[]): Summary {
   const ticks = workEnds < 0 ? earlier : earlier.slice(0, workEnds);
   const closing = [last, ...ticks.filter(({ text }) => text.length >= Math.min(REMARK_LENGTH, last.text.length))];
   const length = closing.reduce((sum, { text }) => sum + text.length, 0);
-  const findings = earlier
-    .slice(ticks.length)
-    .filter(({ text }) => length < SIGN_OFF_LENGTH && text.length >= Math.max(REMARK_LENGTH, 3 * length));
+  const least = length < SIGN_OFF_LENGTH ? Math.max(REMARK_LENGTH, 3 * length) : Infinity;
+  const findings = earlier.slice(ticks.length).filter(({ text, isAnswer }) => text.length >= (isAnswer ? 1 : least));
   const kept = [...closing, ...findings].reverse();
   return {
     text: [...new Set(kept.map(({ text }) => text))].join("\n\n"),
