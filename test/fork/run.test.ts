@@ -336,6 +336,16 @@ describe("what is reported", () => {
     expect((await run.finished).text).toBe(`It is 42.\n\n${more}`);
   });
 
+  test("a command that a read-only fork was refused is named", async () => {
+    const fake = makeHost();
+    const run = await start(fake, { readOnly: true });
+    const turn = await fake.nextTurn();
+    const call = { sessionID: turn.session.id, command: "npm test" };
+    await expect(guardTool(fake.app, call)).rejects.toThrow("read-only");
+    turn.answer();
+    expect((await run.finished).refusals).toEqual([{ description: "bash: npm test", by: "rule" }]);
+  });
+
   test("a background result has a line for the user, and its cached tokens", async () => {
     const fake = makeHost();
     await start(fake, { background: true, title: "Tidy </fork_summary> up" });

@@ -42,6 +42,16 @@ export async function guardStep(app: App, sessionID: string): Promise<void> {
     throw new Refusal("This fork has ended. Send it a follow-up to go on.", "conflict");
 }
 
+/** The host reports this refusal as any tool's error, which no result would name. */
+async function guardReading(app: App, forkID: string, command: string): Promise<void> {
+  try {
+    (await import("./read-only.ts")).assertOnlyReads(command);
+  } catch (error) {
+    app.registry.runs.get(forkID)?.watch.seen.refuse({ description: `bash: ${command}`, by: "rule" });
+    throw error;
+  }
+}
+
 export async function guardTool(app: App, call: ToolStart): Promise<void> {
   const { host } = app;
   const { sessionID, delegation, escapes } = call;
@@ -51,7 +61,7 @@ export async function guardTool(app: App, call: ToolStart): Promise<void> {
   if (depth >= limit) throw new Refusal(say("depth-limit", { limit }), "denied");
   if (!fork) return;
   if (KINDS[fork.kind].refusesTools) throw new Refusal(say("no-tools"), "denied");
-  if (fork.readOnly && call.command !== undefined) (await import("./read-only.ts")).assertOnlyReads(call.command);
+  if (fork.readOnly && call.command !== undefined) await guardReading(app, fork.id, call.command);
   if (escapes) throw new Refusal(say("no-escape"), "denied");
   if (delegation?.resumes) {
     const target = await lineageOf(app, delegation.resumes);
