@@ -2,7 +2,7 @@ import { sendToBackground } from "../fork/actions/control.ts";
 import { findChanged, findProjectFork, readResult, searchForks } from "../fork/actions/search.ts";
 import type { App } from "../fork/app.ts";
 import { ACTION_NAMES, type ActionName, isRaceID, loadRaces } from "../fork/races.ts";
-import { forksOf } from "../fork/store/family.ts";
+import { forksOf, readInherited } from "../fork/store/family.ts";
 import { toView } from "../fork/view.ts";
 import { formatFound, formatMoved, formatResult, formatTitle } from "../format/people/fork.ts";
 import type { CommandInput } from "../host/extension.ts";
@@ -86,6 +86,7 @@ async function actOnChange(app: App, source: string, word: ActionName | "review"
 }
 
 async function carryOut(app: App, source: string, line: string): Reply {
+  await readInherited(app, source);
   if (!line && (await showScreen(app, { type: "show", view: "forks", source }))) return undefined;
   const [typed = ""] = line.split(/\s/, 1);
   const [word, text] = [typed.toLowerCase() || "list", line.slice(typed.length).trim()];

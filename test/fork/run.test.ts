@@ -3,8 +3,10 @@ import { describe, expect, spyOn, test } from "bun:test";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
+import { forksCommand } from "../../src/commands/forks.ts";
 import { sendToBackground, stopOwnFork } from "../../src/fork/actions/control.ts";
 import { awaitFork } from "../../src/fork/actions/dispatch.ts";
+import { findChanged } from "../../src/fork/actions/search.ts";
 import { recoverForks } from "../../src/fork/finish/recover.ts";
 import { guardStep, guardTool } from "../../src/fork/guard/guards.ts";
 import { readSpend } from "../../src/fork/run/spend.ts";
@@ -421,6 +423,19 @@ describe("what an earlier release left", () => {
     await recoverForks(fake.app);
     await recoverForks(fake.app);
     expect([fake.delivered, readdirSync(folder)]).toMatchObject([[{ text: "It ended." }], []]);
+  });
+
+  test("a clone's latest fork is found with no id, before anything has listed it", async () => {
+    const fake = makeHost();
+    const id = await endedFork(fake);
+    await fake.host.store(id, { hasChanged: true });
+    const [one, two] = [await fake.host.spawn({ title: "Clone" }), await fake.host.spawn({ title: "Clone" })];
+    fake.host.transcript = async function* () {
+      yield { parts: [{ type: "tool", name: "fork_session", output: `task_id: ${id}\nstatus: done` }] };
+    };
+    await forksCommand(fake.app, { sessionID: one.id, text: "show" });
+    expect(fake.notices.at(-1).message).toContain("Do it.");
+    expect(await findChanged(fake.app, { caller: fake.caller({ session: two }) })).toBe(id);
   });
 
   test("a clone owns a fork by a result that is only text, but not by another tool's output", async () => {

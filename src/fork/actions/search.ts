@@ -8,7 +8,7 @@ import { type ForkResult, toResult } from "../finish/report.ts";
 import { readSteps, summarize } from "../finish/summary.ts";
 import { isRaceID } from "../races.ts";
 import { type Invocation, isByHand } from "../start/admit.ts";
-import { currentView, findOwnFork, forksOf, toFork } from "../store/family.ts";
+import { currentView, findOwnFork, forksOf, readInherited, toFork } from "../store/family.ts";
 import type { Fork } from "../store/record.ts";
 import type { ForkView } from "../view.ts";
 
@@ -51,6 +51,7 @@ export async function findChanged(app: App, invocation: Invocation, id?: string)
   if (id && isRaceID(id)) return undefined;
   try {
     if (id) return (await findForkFor(app, invocation, id)).record.race ? undefined : id;
+    await readInherited(app, invocation.caller.session.id);
     const forks = await forksOf(app, invocation.caller.session.id);
     if (forks.some(({ record }) => record.race)) return undefined;
     const changed = forks.filter(({ record }) => record.hasChanged);
