@@ -127,6 +127,20 @@ test("a fork runs as a hidden agent, but not as one that the host or a race keep
   for (const agent of names.slice(2)) expect((await start(fake, { agent })).watch.fork.record.agent).toBe(agent);
 });
 
+test("a follow-up from a chat that may not edit says that it is read-only", async () => {
+  const fake = makeHost();
+  const id = await endedFork(fake);
+  const caller = fake.caller();
+  const planning = fake.caller({ rules: [...caller.rules, { permission: "edit", pattern: "*", action: "deny" }] });
+  for (const from of [planning, caller]) {
+    const { run } = await resume(fake, id, {}, from);
+    const turn = await fake.nextTurn();
+    expect(turn.messages[0].hidden.join().includes("read-only")).toBe(from === planning);
+    turn.answer();
+    await run.finished;
+  }
+});
+
 test("the daily budget warns at 80%, stops a fork at 100%, and then refuses", async () => {
   const fake = makeHost({ dailyBudgetUsd: 1 });
   fake.respond = (turn) => (turn === fake.turns[0] ? turn.answer("Dear.", 0.85) : turn.spend(0.2));

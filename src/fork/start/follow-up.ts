@@ -21,7 +21,7 @@ import { fitToWorktree, pointAtWorktree } from "../worktree.ts";
 import { admit, type Invocation, pickModel } from "./admit.ts";
 import { fitAttachments, preloadFiles } from "./briefing.ts";
 import { assertWithinBudget, controlsOf, launch, type Opening, originOf } from "./launch.ts";
-import { rulesUnder } from "./rules.ts";
+import { isReadOnly, rulesUnder } from "./rules.ts";
 import type { ForkRequest } from "./start.ts";
 
 const say = loadPhrases(forkText);
@@ -96,7 +96,8 @@ export async function reopen(
   await assertBegun(app, fork);
   const model = pickModel(record.model, request.model);
   const rules = await confineAgain(app, caller, fork);
-  const settings = { rules, model, lead: [say("follow-up"), ...(await tellOfEditsSince(app, fork))] };
+  const limits = isReadOnly(rules) ? [say("read-only-follow-up")] : [];
+  const settings = { rules, model, lead: [say("follow-up"), ...limits, ...(await tellOfEditsSince(app, fork))] };
   const assignment = await compose(app, fork, request, settings);
   const origins = [...(record.origins ?? []), originOf(caller)].slice(-MOST_ORIGINS);
   Object.assign(record, { model, origins, background: request.background === true });
