@@ -3,7 +3,7 @@ import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { foundNothing } from "../../src/fork/finish/searches.ts";
 import { summarize } from "../../src/fork/finish/summary.ts";
-import { formatSummary } from "../../src/format/model/fork.ts";
+import { formatDispatched, formatSummary } from "../../src/format/model/fork.ts";
 import { escapeTags } from "../../src/util/tags.ts";
 
 const wrap = (text: string, limit?: number) => formatSummary({ id: "ses_1", status: "done", text }, limit);
@@ -53,6 +53,16 @@ describe("the summary", () => {
     expect(summary.split("\n").length).toBeLessThan(1010);
     expect(summary).not.toContain("\uFFFD");
   });
+});
+
+test.each(["word ", "x\n"])("long opinions of %j together fit a tool's result, and each names its cut", (piece) => {
+  const lists = { failedCommands: [], refusals: [], userWords: [], notes: [], usage: { cost: 0, tokens: 0 } };
+  const report = { id: "ses_1", status: "done", text: piece.repeat(9000), elapsedMs: 1, ...lists };
+  const opinions = Array.from({ length: 8 }, () => ({ model: "a/x", outcome: { type: "ended", report } }));
+  const { content } = formatDispatched({ type: "opinions", opinions });
+  expect(content.match(/Cut here.*read_session/g)).toHaveLength(8);
+  expect(Buffer.byteLength(content)).toBeLessThan(50_000);
+  expect(content.split("\n").length).toBeLessThan(2000);
 });
 
 describe("our tags", () => {

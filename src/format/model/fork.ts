@@ -93,15 +93,15 @@ export function formatRunning(id: string, advice: string, notes: string[] = []):
   return [formatHeader({ id, status: "running" }), "", advice, ...notes.map(formatFact)].join("\n");
 }
 
-function formatReport(report: ForkReport): Answer {
+function formatReport(report: ForkReport, limit = SUMMARY_BYTES): Answer {
   const { id, task, status, text, model, elapsedMs, usage } = report;
   const facts = listFacts(report);
   const totals = [`model: ${model}`, `time: ${formatDuration(elapsedMs)}`, `cost: ${formatCost(usage)}`];
   const advice = status === "blocked" ? [say("blocked")] : [];
   return {
     failed: isWhole(status) ? undefined : `${status}: ${oneLine(report.cause ?? "")}`,
-    content: [formatHeader(report), "", formatSummary(report), ...facts, ...totals, ...advice].join("\n"),
-    details: { reports: [{ id, task, facts: [...listStatus(report), ...facts], summary: elide(text, SUMMARY_BYTES) }] },
+    content: [formatHeader(report), "", formatSummary(report, limit), ...facts, ...totals, ...advice].join("\n"),
+    details: { reports: [{ id, task, facts: [...listStatus(report), ...facts], summary: elide(text, limit) }] },
   };
 }
 
@@ -118,7 +118,7 @@ export function formatDispatched(outcome: Dispatched): Answer {
 }
 
 function formatOpinion({ outcome }: Opinion, limit: number): Answer {
-  if (outcome.type === "ended") return formatReport({ ...outcome.report, text: elide(outcome.report.text, limit) });
+  if (outcome.type === "ended") return formatReport(outcome.report, limit);
   if (outcome.type === "not-started")
     return { content: listStatus({ ...outcome, status: "failed" }).join("\n"), failed: outcome.cause };
   const header = formatHeader({ id: outcome.fork.session.id, status: "running" });
