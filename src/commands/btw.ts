@@ -11,8 +11,9 @@ const READING_TIME_MS = 30_000;
 
 export async function btwCommand(app: App, { sessionID, text, attachments }: CommandInput): Promise<void> {
   const { host } = app;
-  answerHelp(USAGE, text);
   const question = unwrapQuotes(text.trim());
+  // A question may well end in `tar --help`.
+  if (!/\s/.test(question)) answerHelp(USAGE, question);
   const source = await mainChatOf(app, sessionID);
   if (question || attachments.length > 0) {
     const run = await askAside(app, source, question, attachments);

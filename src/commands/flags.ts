@@ -121,9 +121,9 @@ export function parseOrExplain(usage: string, line: string, spec: FlagSpec): Par
   }
 }
 
-/** For a command that has no flags. */
+/** For a command that has no flags. As with one that has, `--help` counts at the end too. */
 export function answerHelp(usage: string, line: string): void {
-  if (/^(?:(?:--|[—–])help|-h)$/i.test(unwrapQuotes(line.trim()))) throw new UsageRequest(`Usage: ${usage}`);
+  if (/(?:(?:^|\s)(?:--|[—–])help|^-h)$/i.test(unwrapQuotes(line.trim()))) throw new UsageRequest(`Usage: ${usage}`);
 }
 
 /** Names with spaces go in quotes. */

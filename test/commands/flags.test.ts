@@ -73,5 +73,7 @@ test("--help asks for the usage, with or without other flags", () => {
     expect(() => parseOrExplain("/x <task>", line, SPEC)).toThrow(UsageRequest);
   expect(parseOrExplain("/x", "run df -h", SPEC).rest).toBe("run df -h");
   expect(() => answerHelp("/y", " --help ")).toThrow("Usage: /y");
+  expect(() => answerHelp("/y", "2 --help")).toThrow("Usage: /y");
+  expect(answerHelp("/y", "2 keep df -h")).toBeUndefined();
   expect(answerHelp("/y", "what does --help do")).toBeUndefined();
 });
