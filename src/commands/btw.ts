@@ -6,7 +6,7 @@ import { askAside, mainChatOf, showAnswer } from "../side/chat.ts";
 import type { CommandEvent } from "./events.ts";
 import { answerHelp, unwrapQuotes } from "./flags.ts";
 
-const USAGE = "/btw <question>";
+const USAGE = "/side <question>";
 const READING_TIME_MS = 30_000;
 
 export async function btwCommand(app: App, { sessionID, text, attachments }: CommandInput): Promise<void> {

@@ -41,7 +41,8 @@ const invalid = (message: string): Refusal => new Refusal(message, "invalid");
 function readValue(text: string, flag: string): { value: string; length: number } {
   const closer = CLOSERS[text[0] ?? ""];
   if (!closer) {
-    const value = /^\S*/.exec(text)?.[0] ?? "";
+    // A list of models may have a space after each comma.
+    const value = /^\S*(?:(?<=,) +[\w.-]+\/\S+)*/.exec(text)?.[0] ?? "";
     return { value, length: value.length };
   }
   for (let at = 1; at < text.length; at++) {

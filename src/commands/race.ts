@@ -54,7 +54,7 @@ function readFlags({ flags, rest }: ParsedCommand): TypedFlags {
   if (typeof count === "string" && !/^\d+$/.test(count))
     throw new Refusal(`-n needs a number, not "${oneLine(count, 40)}".\nUsage: ${USAGE}`, "invalid");
   if (typeof models === "string" && models.endsWith(","))
-    throw new Refusal("Write --models with no spaces after the commas, or put the list in quotes.", "invalid");
+    throw new Refusal("A model is missing from --models. Write it as provider/model,provider/model.", "invalid");
   if (minimize && maximize)
     throw new Refusal("A race has one figure to go by: give --minimize or --maximize, not both.", "invalid");
   const measure = minimize ?? maximize;

@@ -24,6 +24,8 @@ test.each([
   ["look into it --full", { full: true }, "look into it"],
   ['go --test "jest --ci --full" -n 3 —full', { test: "jest --ci --full", count: "3", full: true }, "go"],
   ['"two words --full"', { full: true }, "two words"],
+  ["is it sound? --test a/x, b/y", { test: "a/x, b/y" }, "is it sound?"],
+  ["--test a/x, b/y read src/a.ts", { test: "a/x, b/y" }, "read src/a.ts"],
   ["run git push --force", {}, "run git push --force"],
   ["try echo -n hello", {}, "try echo -n hello"],
   ["explain `report --full`", {}, "explain `report --full`"],

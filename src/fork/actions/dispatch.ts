@@ -82,7 +82,7 @@ export async function readModels(app: App, wish: Partial<ForkWish>): Promise<str
   if (!wish.model?.includes(",")) return undefined;
   const models = [...new Set(wish.model.split(",").map((name) => name.trim()))];
   if (models.includes(""))
-    throw new Refusal("A model is missing from the list. Write it with no spaces, or put it in quotes.", "invalid");
+    throw new Refusal("A model is missing from the list. Write it as provider/model,provider/model.", "invalid");
   if (models.length < 2) throw new Refusal("A second opinion needs different models.", "invalid");
   if (models.length > MOST_MODELS)
     throw new Refusal(`A second opinion takes at most ${MOST_MODELS} models.`, "over-limit");
