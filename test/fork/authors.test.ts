@@ -46,6 +46,17 @@ test.each([
   expect(targetsOf(command)).toEqual({ named: ["/p/.env"], isOpen: true });
 });
 
+test.each(["mv *.log logs/", "mv -t logs *.log", 'for f in a b; do mv "$f" logs; done'])(
+  "%s does not name its target, where an undo would delete the only copy",
+  (command) => {
+    expect(targetsOf(command)).toEqual({ named: [], isOpen: true });
+  },
+);
+
+test("a copy of `conf/` names the folder that it goes to, since macOS copies what is in it", () => {
+  expect(targetsOf("cp -r conf/ .").named).toContain("/p");
+});
+
 test("a sed that does not edit in place names nothing", () => {
   expect(targetsOf("sed -n '/a/,/b/p' .env").named).toEqual([]);
 });

@@ -51,8 +51,10 @@ function findWritten({ words: [program, ...args], dynamic }: SimpleCommand): str
   const hasPlainFlags = flags.every((flag) => /^-[afnprRsvx]+$/.test(flag));
   if (!EDITORS.has(program) || !hasPlainFlags) return undefined;
   const [sources, last = ""] = [operands.slice(0, -1), operands.at(-1)];
+  // On macOS, `cp -r conf/ .` copies what is in the folder.
+  const spills = sources.some((one) => one.endsWith("/"));
   // `.` is surely a folder, and to name it would be to name every file in it.
-  const goesHere = (program === "cp" || program === "mv") && /^[./]+$/.test(last);
+  const goesHere = (program === "mv" || (program === "cp" && !spills)) && /^[./]+$/.test(last);
   return goesHere ? [...sources, ...sources.map((one) => path.join(last, path.basename(one)))] : operands;
 }
 
@@ -60,6 +62,8 @@ function findWritten({ words: [program, ...args], dynamic }: SimpleCommand): str
 function findSpelledOut({ words: [program = "", ...args] }: SimpleCommand): string[] {
   const isSed = program === "sed" && args.some((word) => /^(-[nEr]*i|--in-place)/.test(word));
   if (!isSed && !["rm", "mv", "tee", "truncate"].includes(program)) return [];
+  // Its sources may be ignored too, and an undo would then delete them at the target with no way to put them back.
+  if (program === "mv" && args.some((word) => EXPANDS.test(word))) return [];
   const isScript = (at: number): boolean =>
     isSed && SED_SCRIPT_FLAG.test(args[at - 1] ?? "") && !args[at - 1]?.includes("=");
   const operands = args.filter((word, at) => word && !word.startsWith("-") && !isScript(at));
