@@ -1,4 +1,7 @@
 import { expect, test } from "bun:test";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
 import fc from "fast-check";
 import { BRIEFING_BYTES, buildBriefing } from "../../src/context/briefing/index.ts";
 import { collectUserWords } from "../../src/context/user-words.ts";
@@ -300,7 +303,6 @@ test.each([
   ["git diff", '+++ "b/cl\\303\\251.txt"\n+LEAK'],
   ["diff -ruN old vault", "+++ vault/a.txt\t2026-01-01 10:00:00\n+LEAK"],
   ["git grep word HEAD", "HEAD:vault/a.txt:LEAK"],
-  ["grep -r word", "my keys.txt:LEAK"],
   ["cat 'my keys.txt'", "LEAK"],
   ["cat my\\ keys.txt", "LEAK"],
 ])("output is left out however the file that may not be read is spelled: %s, %j", async (command, output) => {
@@ -314,4 +316,23 @@ test.each([
   const briefing = await briefingOf([["assistant", ...calls]], { access });
   expect(briefing).not.toContain("LEAK");
   expect(briefing).toContain("kept");
+});
+
+test("words before a colon are taken for a file only if there is one", async () => {
+  const root = mkdtempSync(path.join(tmpdir(), "boomerang-briefing-"));
+  writeFileSync(path.join(root, "my prod.env"), "");
+  const rules = [
+    { permission: "read", pattern: "*", action: "allow" },
+    ...["*.env", "*.env.*"].map((pattern) => ({ permission: "read", pattern, action: "ask" })),
+  ];
+  const access = { rules, root, directory: root, permissionPath: (file) => path.relative(root, file) };
+  const calls = [
+    shell("grep -r word", "my prod.env:LEAK"),
+    shell("npm test", "[dotenv] injecting env (3) from .env.local -- tip: none\nfirst kept"),
+    shell("git show", '+const url = process.env.URL ?? "http://localhost";\nsecond kept'),
+  ];
+  const briefing = await briefingOf([["assistant", ...calls]], { root, access });
+  rmSync(root, { recursive: true });
+  expect(briefing).not.toContain("LEAK");
+  expect(briefing).toMatch(/first kept[\s\S]*second kept/);
 });

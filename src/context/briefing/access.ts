@@ -26,7 +26,9 @@ export interface CallFilter {
 
 /** How diffs, `head` and searches name the file that they are about to quote. A diff or `git grep` may add a prefix. */
 const QUOTED_FILE =
-  /^(?:(?:\+\+\+|---) "?((?:\w\/)?([^\t\n"]{1,300}))|==> (.{1,300}) <==$|([^\s:][^\n:]{0,300}):(?:([^\s:]{1,300}):)?)/gm;
+  /^(?:(?:\+\+\+|---) "?((?:\w\/)?([^\t\n"]{1,300}))|==> (.{1,300}) <==$|([^\s:][^\n:]{0,300}):(?=\d+[:-]|\r?$)|([^\s:]{1,300}):(?:([^\s:]{1,300}):)?)/gm;
+/** A name with spaces in a search's output, but more often prose, or code such as `url = process.env.URL ?? "http:`. */
+const PHRASE = /^([^\s:][^\n:]{0,300}):/gm;
 /** An argument with spaces in it. */
 const SPACED_WORD = /"([^"\n]{1,300})"|'([^'\n]{1,300})'|(?<!\S)((?:[^\s\\]{1,100}\\ ){1,9}[^\s;|&)]{1,100})/g;
 const WRITTEN_FILE = /(?:>|\btee(?: -a)?)\s*["']?([^\s"'&|;<>]{1,300})/g;
@@ -97,11 +99,15 @@ export async function makeCallFilter({ rules, root, directory, permissionPath }:
       if (permission !== "bash" && permission !== "grep") return true;
       const words =
         permission === "bash" ? [...subject.split(/[\s"'`;|&<>()=:]+/), ...findNames(subject, SPACED_WORD)] : [];
-      const quoted = findNames(stripControls(output), QUOTED_FILE);
+      const plain = stripControls(output);
+      const [quoted, phrases] = [findNames(plain, QUOTED_FILE), findNames(plain, PHRASE)];
       const entered = words.flatMap((word, at) => (words[at - 1] === "cd" ? [word] : []));
       const folders = ["", ...entered.slice(0, MOST_FOLDERS)].map((one) => path.resolve(directory, folder, one));
       const names = [...new Set([folder, ...words, ...quoted])].filter(Boolean);
-      return ![...new Set([root, directory, ...folders])].some((from) => names.some((file) => isGuarded(from, file)));
+      return ![...new Set([root, directory, ...folders])].some((from) => {
+        const present = phrases.filter((one) => one.includes(" ") && existsSync(path.resolve(from, one)));
+        return [...names, ...present].some((file) => isGuarded(from, file));
+      });
     },
   };
 }
