@@ -22,7 +22,7 @@ const SOURCE_FOLDER = /(^|\/)(src|Sources|lib|app|components|pages|utils?)\//;
 /** Whatever their folders are called: a JVM project's sources, a site's routes, and written specifications. */
 const NEVER_TESTS = [
   /(^|\/)src\/main\/.*\.(java|kt|scala|groovy)$/,
-  /^(?!(.*\/)?tests?\/(.*\/)?(app|routes)\/)(.*\/)?(app|routes)\/.*\/\+?(page|layout|route|server)\.([jt]sx?|svelte)$/,
+  /^(?!.*__tests__\/|(.*\/)?tests?\/(.*\/)?(app|routes)\/)(.*\/)?(app|routes)\/.*\/\+?(page|layout|route|server)\.([jt]sx?|svelte)$/,
   /^(docs\/)?specs?\/(?!.*fixtures).*\.(mdx?|rst)$/,
 ];
 const FILES_NAMED = 20;

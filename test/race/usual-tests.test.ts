@@ -66,7 +66,8 @@ test("a test file is told from a source file by its language's own convention", 
   const tests = `test/a.js src/__tests__/a.ts src/a.test.ts src/a.spec.tsx app.e2e-spec.ts test.js test-api.js test_a.py
     src/conftest.py app/tests.py pkg/a_test.go lib/a_spec.rb src/test/java/ATest.java Unit/SumTests.cs
     src/Shop.Tests/CartTest.cs src/Bundle/Tests/CartTest.php app/src/androidTest/CartTest.kt ShopTests/Cart.swift
-    pkg/testdata/a.json cypress/e2e/a.cy.ts spec/fixtures/a.md test/app/page.tsx app/test/page.test.tsx`.split(/\s+/);
+    pkg/testdata/a.json cypress/e2e/a.cy.ts spec/fixtures/a.md test/app/page.tsx app/test/page.test.tsx
+    __tests__/app/blog/page.tsx src/app/api/__tests__/route.ts`.split(/\s+/);
   const sources =
     `src/ab-test.ts ab-test.ts SpeedTest.tsx src/SpeedTest.ts src/test-utils.ts lib/load_test.js src/spec.ts
     api-spec.yaml docs/spec.md latest.py src/contest.ts src/main/java/SpeedTest.java src/test_mode.rs
