@@ -155,3 +155,12 @@ test("a hook's refusal is not the user's request", async () => {
   const { said } = await read([user("1", null, "fix it"), user("2", "1", "Operation stopped by hook: busy")]);
   expect(said).toEqual(["fix it"]);
 });
+
+test("a subagent's notice in the queue is not the user's words", async () => {
+  const { said } = await read([
+    user("1", null, "fix it"),
+    { type: "queue-operation", operation: "enqueue", content: "<agent-notification>\n<agent-id>a1</agent-id>" },
+    { type: "queue-operation", operation: "remove" },
+  ]);
+  expect(said).toEqual(["fix it"]);
+});

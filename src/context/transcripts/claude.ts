@@ -68,7 +68,7 @@ const REFUSAL = /^The user doesn't want to proceed with this tool use\.(?:.*?the
 /** Blocks that the tool, or an editor around it, puts before the user's words. */
 const PREFACE = /^(?:\s*<(system[-_]\w+|ide_\w+)>.*?<\/\1>)+/s;
 const NOT_TYPED =
-  /^(?:<(?:local-command-|task-notification|bash-|[\w-]+-hook>|tick>|goal>)|Operation stopped by hook: |\[Request interrupted)/;
+  /^(?:<(?:local-command-|(?:task|agent)-notification|bash-|[\w-]+-hook>|tick>|goal>)|Operation stopped by hook: |\[Request interrupted)/;
 const SKILL = /^Base directory for this skill: (.*)/;
 
 /** A subagent's lines are in the same file, or in one like it. */
