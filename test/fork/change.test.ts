@@ -71,3 +71,27 @@ test("/forks takes a number for a file that the fork changed, and a dot for the 
   await forks("undo .");
   expect(listFiles()).toEqual(["a", "b", "c"]);
 });
+
+test.each([
+  ["by its name", (folder: string) => `mv ${folder}/photo .`],
+  ["by a glob", (folder: string) => `mv ${folder}/* .`],
+])("an undo leaves the only copy of a file that was moved in from outside %s", async (_, move) => {
+  const { byFork, byUser, finish, forks, listFiles } = await start();
+  const outside = byUser("mktemp -d").toString().trim();
+  byUser(`echo mine > ${outside}/photo`);
+  await byFork(`${move(outside)} && rmdir ${outside}`);
+  await byFork("touch new");
+  expect((await finish()).changes).toMatchObject({ paths: ["new", "photo"], unkept: ["photo"] });
+  await forks("undo");
+  expect(listFiles()).toEqual(["a", "b", "c", "photo"]);
+});
+
+test("files that a loop renames and edits, or makes outside and moves in, are undone", async () => {
+  const { byFork, byUser, finish, forks, listFiles } = await start();
+  const outside = byUser("mktemp -d").toString().trim();
+  await byFork('for f in a b; do mv "$f" "$f.ts"; echo "$f" >> "$f.ts"; done');
+  await byFork(`echo x > ${outside}/made && mv ${outside}/made . && rmdir ${outside}`);
+  await finish();
+  await forks("undo");
+  expect(listFiles()).toEqual(["a", "b", "c"]);
+});

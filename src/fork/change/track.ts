@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import path from "node:path";
 import pLimit from "p-limit";
 import { messageOf } from "../../util/errors.ts";
+import { parseShell } from "../../util/parse-shell.ts";
 import { isInside, resolveLinks, toPosix } from "../../util/paths.ts";
 import { compareSnapshots, listRestamped, storeFile, takeSnapshot } from "../../workspace/changes/snapshots.ts";
 import { type FileVersion, isSameVersion } from "../../workspace/git/diff.ts";
@@ -41,14 +42,19 @@ function resolveTargets({ call }: WritingCall): Targets {
   return { named: [...new Set([...named.map((file) => resolveLinks(file)), ...unfollowed])], isOpen };
 }
 
-/** Adds the large folders that changed. What `mv` may have brought from one is its only copy, which an undo must leave. */
-function withLost(found: Difference, lost: string[], command = ""): Difference {
-  const mayHaveMoved = lost.length > 0 && /\bmv\s/.test(command);
-  const restorable = new Set(found.edits.map(({ before }) => before?.id));
-  const { moved = [], edits = [] } = Object.groupBy(found.edits, ({ before, after }) =>
-    mayHaveMoved && !before && !restorable.has(after?.id ?? "") ? "moved" : "edits",
-  );
-  return { ...found, edits, unkept: [...found.unkept, ...lost, ...moved.map((edit) => edit.path)] };
+/**
+ * What `mv` brought from a place that is not stored is its only copy, which an undo must leave. `tookUnstored` says that
+ * such a place lost something. Where the sources are not named, more new files than deleted ones are the sign of it.
+ */
+function sparingMoved(found: Difference, tookUnstored: boolean, command = ""): Difference {
+  const moves = parseShell(command).commands.filter(({ words }) => words.includes("mv"));
+  const stored = new Set(found.edits.map(({ before }) => before?.id));
+  const added = found.edits.filter(({ before }) => !before);
+  const isUnexplained = added.length > found.edits.filter(({ after }) => !after).length;
+  if (!moves.some(({ dynamic }) => tookUnstored || (dynamic && isUnexplained))) return found;
+  const moved = new Set(added.filter(({ after }) => !stored.has(after?.id ?? "")));
+  const unkept = [...found.unkept, ...[...moved].map((edit) => edit.path)];
+  return { ...found, edits: found.edits.filter((edit) => !moved.has(edit)), unkept };
 }
 
 /** Leaves out the files that the store does not take: those outside the tree, in `.git`, or too large. */
@@ -102,6 +108,7 @@ export async function trackCall(app: App, writing: WritingCall): Promise<CallTra
   const root = store?.root ?? app.host.root;
   // A command's scratch files elsewhere are no change to the project, but a file tool's are worth naming.
   const given = own.named.filter((file) => call.effect === "files" || isInside(root, file));
+  const outside = own.named.filter((file) => !isInside(root, file) && statOf(file));
   const all = stampFiles(root, given);
   // A tree that was too large or slow for one call of a fork is not tried for its others.
   const needsSnapshot = (own.isOpen || !all) && !gaps.has(forkID);
@@ -133,7 +140,8 @@ export async function trackCall(app: App, writing: WritingCall): Promise<CallTra
       ? await compare(store, begin, touched, stamps)
       : { edits: [], unkept: touched.map((file) => nameIn(root, file)) };
     const lost = [...large].flatMap(([folder, at]) => (statOf(folder)?.ctimeMs === at ? [] : nameIn(root, folder)));
-    const found = withLost(compared, lost, call.command);
+    compared.unkept.push(...lost);
+    const found = sparingMoved(compared, lost.length > 0 || !outside.every(statOf), call.command);
     const others = (writing.overlaps ?? []).map((other) => {
       const { named, isOpen } = resolveTargets(other);
       return { named, isOpen: isOpen && isNear(root, other.call.cwd), endedAt: other.endedAt };
