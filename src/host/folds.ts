@@ -1,7 +1,7 @@
 // A chat's folds as they are stored in its metadata, and how they change a request. A stored format: see docs/architecture.md.
 import { z } from "zod";
 import { fieldsOf } from "./marks.ts";
-import type { Message } from "./types.ts";
+import type { Message, Part } from "./types.ts";
 
 export const FOLDS_VERSION = 1;
 
@@ -117,16 +117,24 @@ export async function* markFolds(
   }
 }
 
-/** A history, newest first, as the chat's model gets it. */
+/** Whether the fold's words hold this part, or tell of it. */
+function isKept(part: Part, { role }: Message, { words }: Fold): boolean {
+  if (part.type === "tool") return !!part.refusal || !!part.answers?.length;
+  return role === "user" && (part.type === "file" || words.some(({ text }) => text === part.text));
+}
+
+/**
+ * A history, newest first, with what the chat's model gets of it. What a fold keeps stays in its own message and form:
+ * a briefing goes by the kind of a part, and a side chat's news by the id of a message.
+ */
 export async function* asFolded(history: History, folds: Folds | undefined): AsyncGenerator<Message> {
   for await (const { message, fold } of markFolds(history, folds)) {
-    const { id, time, requestID } = message;
+    const { id, time, role } = message;
+    const parts = fold ? message.parts.filter((part) => isKept(part, message, fold)) : [];
     if (!fold) yield message;
     else if (stepID(message) === fold.steps.last)
-      yield { id, time, role: "assistant", parts: [{ type: "text", text: fold.reply, synthetic: false }] };
-    else if (requestID === fold.requests[0])
-      for (const words of fold.words.toReversed())
-        yield { id, time, role: "user", parts: [{ type: "text", ...words }] };
+      yield { id, time, role, parts: [...parts, { type: "text", text: fold.reply, synthetic: false }] };
+    else if (parts.length > 0) yield { id, time, role, parts };
   }
 }
 

@@ -1,6 +1,9 @@
 import { expect, test } from "bun:test";
+import { buildBriefing } from "../../src/context/briefing/index.ts";
 import { applyFolds, asFolded, type Fold, type Folds, type MessageForm, readFolds } from "../../src/host/folds.ts";
-import type { Message } from "../../src/host/types.ts";
+import type { Message, Part } from "../../src/host/types.ts";
+import { foldMessages } from "../../src/host/v2/folds.ts";
+import { text, tool } from "../context/chats.ts";
 
 /** As the first release with folds stored it. Never change it. */
 const VERSION_1 = `{"folds":{"version":1,"list":[{"at":5,"requests":["m2"],"steps":{"first":"m3","last":"m4"},
@@ -14,8 +17,8 @@ const FORM: MessageForm<Message> = {
   withoutSignedThinking: (step) => ({ ...step, id: `${step.id}, thoughtless` }),
 };
 
-function made(id: string, role: Message["role"]): Message {
-  return { id, role, time: 0, parts: [], requestID: role === "user" ? id : undefined };
+function made(id: string, role: Message["role"], parts: Part[] = [text("")]): Message {
+  return { id, role, time: 0, parts, requestID: role === "user" ? id : undefined };
 }
 
 test("version 1 is applied, and a newer or damaged record is not", () => {
@@ -51,9 +54,58 @@ test("after any turns, folds and undos, a request and a history agree, and no un
         turns.push(roles.map((role) => made(`m${serial++}`, role)));
       }
       const ids = applyFolds(turns.flat(), folds, FORM).map(({ id }) => id);
-      const history = await Array.fromAsync(asFolded(turns.flat().reverse(), folds), ({ id }) => id);
-      expect(ids).toEqual(history.reverse());
+      const history = (await Array.fromAsync(asFolded(turns.flat().reverse(), folds))).reverse();
+      // A request joins the user's messages in a fold into one.
+      const joined = history.filter(({ role }, index) => role !== "user" || history[index - 1]?.role !== "user");
+      expect(ids).toEqual(joined.map(({ id }) => id));
       expect(turns.flat().map(({ id }) => id)).toEqual(expect.arrayContaining(ids));
     }
   }
+});
+
+const RULE = "Instructions from: /p/sub/AGENTS.md\nUse tabs.";
+
+/** Two turns in one fold, newest first. */
+function foldedChat(): [Message[], Folds] {
+  const instructions = [{ source: "/p/sub/AGENTS.md", text: "Use tabs." }];
+  const chat = [
+    made("m1", "user", [text("First wish")]),
+    made("m2", "assistant", [text("NOISE"), tool({}, "NOISE")]),
+    made("m3", "user", [text("Second wish"), { type: "file", mime: "image/png", url: "data:,", filename: "dot.png" }]),
+    made("m4", "user", [{ type: "text", text: RULE, synthetic: true, instructions }]),
+    made("m5", "assistant", [
+      tool({}, "Postgres only", { name: "question", answers: [{ question: "Which?", answer: "Postgres only" }] }),
+      tool({}, "", { state: "failed", subject: "rm a", refusal: "Never delete fixtures" }),
+    ]),
+  ];
+  const added = ["(The user attached dot.png)", RULE, "(Answered: Postgres only)", "(Refused: Never delete fixtures)"];
+  const words = [text("First wish"), text("Second wish"), ...added.map((one) => ({ text: one, synthetic: true }))];
+  const fold = { requests: ["m1", "m3", "m4"], steps: { first: "m2", last: "m5" }, words, reply: "The summary" };
+  const [stored] = JSON.parse(VERSION_1).folds.list;
+  return [chat.reverse(), { version: 1, list: [{ ...stored, ...fold }], outdated: [] }];
+}
+
+test("a handoff's briefing keeps what the user decided, attached and laid down in folded turns", async () => {
+  const { common } = await buildBriefing({ history: asFolded(...foldedChat()), root: "/p", bytes: 18_000, task: "" });
+  expect(common).toMatch(/First wish.*dot\.png.*Second wish.*Use tabs.*Postgres only.*Never delete.*The summary/s);
+  expect(common).not.toContain("NOISE");
+});
+
+test("folded words keep their place, so a side chat that saw the fold's first turn gets the later ones", async () => {
+  const news = (await Array.fromAsync(asFolded(...foldedChat()))).filter(({ id }) => id > "m2");
+  expect(JSON.stringify(news)).toContain("Second wish");
+  expect(JSON.stringify(news)).not.toContain("First wish");
+});
+
+test("the turns that a 2.x compaction keeps as text say what the user refused in a fold", async () => {
+  const [chat, folds] = foldedChat();
+  const host = {
+    stored: () => ({ folds }),
+    transcript: () => [{ ...made("m6", "assistant"), summary: true }, ...chat],
+  };
+  const checkpoint = { id: "m6", role: "user", content: [text("NOISE")], metadata: { recent: "NOISE", keepID: "m3" } };
+  const sent = await foldMessages({ host, state: { keptTurns: new Map() } } as never, "", [checkpoint as never]);
+  const kept = JSON.stringify(sent[0].content);
+  expect(kept).toMatch(/First wish.*Use tabs.*Postgres only.*user refused bash rm a.*Never delete.*The summary/);
+  expect(kept).not.toContain("NOISE");
 });

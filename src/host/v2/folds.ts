@@ -1,10 +1,13 @@
 // Folds in the form in which the host builds its requests.
-import { elide } from "../../util/text.ts";
+import foldText from "../../../prompts/fold.md" with { type: "text" };
+import { loadPhrases } from "../../util/prompts.ts";
+import { elide, oneLine } from "../../util/text.ts";
 import { applyFolds, asFolded, type Folds, isSigned, type MessageForm, readFolds, stepID, wordsOf } from "../folds.ts";
 import type { Message, Part } from "../types.ts";
 import { type ModelMessage, makeUp, withContent } from "./messages.ts";
 import type { Adapter } from "./state.ts";
 
+const say = loadPhrases(foldText);
 /** As much as the host keeps. */
 const OUTPUT_BYTES = 2000;
 
@@ -25,6 +28,8 @@ const FORM: MessageForm<ModelMessage> = {
 function renderPart({ role }: Message, part: Part): string {
   if (part.type === "text") return `[${role === "user" ? "User" : "Assistant"}]: ${part.text}`;
   if (part.type === "file") return `[Attached ${part.mime}: ${part.filename ?? "file"}]`;
+  if (part.refusal)
+    return say("refused", { call: oneLine(`${part.name} ${part.subject ?? ""}`), reason: part.refusal });
   const result = elide(part.output, OUTPUT_BYTES);
   return `[Assistant tool call]: ${part.name}(${JSON.stringify(part.input)})\n[Tool result]: ${result}`;
 }
