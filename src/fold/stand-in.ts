@@ -122,7 +122,8 @@ export async function buildStandIn(
   const named = (id: string): boolean => texts.some((text) => text.includes(id));
   const forks = await forksOf(app, chat.id);
   const namedForks = forks.filter(({ session }) => named(session.id));
-  const changed = listSome(listChanged(app, messages, namedForks), LISTED_FILES) || "none";
+  // Without the host's snapshots, as outside git, a command's changes leave no trace.
+  const changed = listSome(listChanged(app, messages, namedForks), LISTED_FILES) || say("no-files");
   const facts = escapeTags([`files changed: ${changed}`, ...(await listIds(app, chat.id, named, forks))].join("\n"));
   return {
     words: words.length > 0 ? words : [{ text: say("no-words"), synthetic: true }],

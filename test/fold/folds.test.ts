@@ -1,14 +1,18 @@
 import { expect, test } from "bun:test";
 import { buildBriefing } from "../../src/context/briefing/index.ts";
+import { buildStandIn } from "../../src/fold/stand-in.ts";
 import { applyFolds, asFolded, type Fold, type Folds, type MessageForm, readFolds } from "../../src/host/folds.ts";
 import type { Message, Part } from "../../src/host/types.ts";
 import { foldMessages } from "../../src/host/v2/folds.ts";
 import { text, tool } from "../context/chats.ts";
+import { useFakeHost } from "../support/fake-host.ts";
 
 /** As the first release with folds stored it. Never change it. */
 const VERSION_1 = `{"folds":{"version":1,"list":[{"at":5,"requests":["m2"],"steps":{"first":"m3","last":"m4"},
 "words":[{"text":"Asked","synthetic":false}],"reply":"Reply","summary":"Summary","turns":1,"gainedTokens":7,
 "savedTokens":7}],"outdated":[{"at":6,"after":"m4","last":"m6"}],"growth":{"step":"m6","tokens":-7}}}`;
+
+const makeHost = useFakeHost();
 
 const FORM: MessageForm<Message> = {
   idOf: ({ id }) => id,
@@ -108,4 +112,11 @@ test("the turns that a 2.x compaction keeps as text say what the user refused in
   const kept = JSON.stringify(sent[0].content);
   expect(kept).toMatch(/First wish.*Use tabs.*Postgres only.*user refused bash rm a.*Never delete.*The summary/);
   expect(kept).not.toContain("NOISE");
+});
+
+test("a fold does not vouch that a command changed nothing, which only the host's snapshots would show", async () => {
+  const { app, chat } = makeHost();
+  const messages = [made("m1", "user"), made("m2", "assistant", [tool({ command: "echo 1 > made.txt" }, "")])];
+  const { reply } = await buildStandIn(app, chat, messages, { summary: "Made it.", turns: 1 });
+  expect(reply).toContain("files changed: none seen\n");
 });
