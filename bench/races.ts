@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -58,17 +58,20 @@ export async function benchRaces(): Promise<void> {
     await oc.host.start();
     return race(typed);
   };
-  const addWorktrees = async () => {
+  const addWorktrees = async (): Promise<number> => {
     const folders = [1, 2, 3].map((number) => path.join(sandbox.base, `bare${number}`));
     const add = (folder: string) =>
       promisify(execFile)("git", ["worktree", "add", "-q", "--detach", folder], {
         cwd: sandbox.workspace,
         env: sandbox.env,
       });
-    const elapsed = await timed(() => Promise.all(folders.map(add)));
-    for (const folder of folders) sandbox.git("worktree", "remove", "--force", folder);
+    const elapsed = await timed(() => Promise.allSettled(folders.map(add)));
+    const made = folders.filter((folder) => existsSync(path.join(folder, ".git")));
+    for (const folder of made) sandbox.git("worktree", "remove", "--force", folder);
     await delay(SETTLE_MS);
-    return elapsed;
+    // Now and then one of them reads another's half-written record, and gives up.
+    if (made.length === 0) throw new Error("git made no worktree.");
+    return made.length === folders.length ? elapsed : addWorktrees();
   };
   for (const [typed, who, firstTarget, repeatTarget] of [
     [true, "Typed `/race`", 1, 0.35],
