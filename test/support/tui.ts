@@ -227,7 +227,8 @@ export class Tui {
   }
 
   async goHome(): Promise<void> {
-    if (!(await this.screen()).includes("Ask anything")) await this.press("C-x", "n");
+    // In one write: sent apart, the host can drop the leader key in between, and type the "n".
+    if (!(await this.screen()).includes("Ask anything")) await this.terminal.press("C-x", "n");
     await this.see("Ask anything", /Scripted \w+ \w+/);
   }
 
