@@ -25,6 +25,8 @@ async function steerAndCheckOut(tui: Tui) {
   await tui.callTool("fork_session", { prompt: `Watch me ${steps}`, isolate: true });
   await end.reached;
   await tui.terminal.waitForPanes(2);
+  // On 1.x the server half opens the pane, maybe before the terminal half has heard of the fork.
+  await tui.see(/● Watch me.*thinking/);
   await tui.press("C-c");
   await tui.see('Still at work: "Watch me');
   await tui.escape("enter leave");
