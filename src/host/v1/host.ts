@@ -23,7 +23,6 @@ import type { Adapter } from "./state.ts";
 import { followTurn, interruptTurn, runTurn } from "./turns.ts";
 import { lendTools } from "./worktrees.ts";
 
-const PRESENCE_TIMEOUT_MS = 700;
 const MAX_OUTPUT_TOKENS = 32_000;
 
 const isLong = ({ message }: Notice): boolean => message.length > 300 || message.split("\n").length > 4;
@@ -81,8 +80,7 @@ export function createHost(input: PluginInput, adapter: Adapter): Host {
   let agents: AgentInfo[] | undefined;
   // Forks that end together each ask whether a terminal is there.
   const pings = new SharedJobs<boolean>();
-  const isPresent = async (): Promise<boolean> =>
-    !oneShot && !inEditor && pings.run("ping", () => ui.isPresent(PRESENCE_TIMEOUT_MS));
+  const isPresent = async (): Promise<boolean> => !oneShot && !inEditor && pings.run("ping", () => ui.isPresent());
 
   async function toast({ message, level, title = "boomerang", durationMs }: Notice, sessionID?: string): Promise<void> {
     const text = stripControls(message);

@@ -1,4 +1,5 @@
 import { messageOf } from "../../util/errors.ts";
+import { Presence } from "../presence.ts";
 import { unwrap } from "./api.ts";
 import { type Envelope, seal, unseal } from "./envelope.ts";
 import type { Adapter } from "./state.ts";
@@ -8,13 +9,13 @@ const HEARTBEAT_MS = 5000;
 
 export interface UiLink {
   emit(event: object): void;
-  isPresent(timeoutMs: number): Promise<boolean>;
+  isPresent(waitMs?: number): Promise<boolean>;
   receive(command: string): Promise<void>;
 }
 
 export function createUiLink(adapter: Adapter, directory: string): UiLink {
   const { connection, state } = adapter;
-  let pongs = 0;
+  const presence = new Presence(state);
   const send = async (envelope: Envelope): Promise<void> => {
     // With no terminal half, or an instance that is closing, there is nobody to tell.
     await connection()
@@ -28,14 +29,10 @@ export function createUiLink(adapter: Adapter, directory: string): UiLink {
       // One request at a time keeps events in order. Those that arise meanwhile share the next.
       if (unsent.push(event) === 1) sending = sending.then(() => send({ kind: "events", events: unsent.splice(0) }));
     },
-    async isPresent(timeoutMs) {
-      const before = pongs;
-      await send({ kind: "ping", directory });
-      return state.until(() => pongs > before, timeoutMs);
-    },
+    isPresent: (waitMs) => presence.check(() => send({ kind: "ping", directory }), waitMs),
     async receive(command) {
       const envelope = unseal(command);
-      if (envelope?.kind === "pong") pongs++;
+      if (envelope?.kind === "pong") presence.hearPong();
       if (envelope?.kind !== "request") return;
       const { id, method, input } = envelope;
       const heartbeat = setInterval(() => void send({ kind: "working", id }), HEARTBEAT_MS);

@@ -3,12 +3,12 @@ import { randomUUID } from "node:crypto";
 import { messageOf } from "../../util/errors.ts";
 import { stripControls } from "../../util/text.ts";
 import type { Extension } from "../extension.ts";
+import { Presence } from "../presence.ts";
 import type { Notice } from "../types.ts";
 import { type Context, type RawEvent, toJson } from "./api.ts";
 import { RPC, type RpcEvents, type RpcMethods } from "./rpc.ts";
 import type { V2State } from "./state.ts";
 
-const PRESENCE_TIMEOUT_MS = 700;
 const CATCH_UP_TIMEOUT_MS = 5000;
 
 export interface UiLink {
@@ -23,7 +23,7 @@ export interface UiLink {
 }
 
 export async function createUiLink(context: Context, state: V2State, serve: Extension["serve"]): Promise<UiLink> {
-  let pongs = 0;
+  const presence = new Presence(state);
   const listeners = new AsyncLocalStorage<string[]>();
   const marks = new Set<string>();
   const { events } = await context.rpc.register(RPC, {
@@ -35,8 +35,7 @@ export async function createUiLink(context: Context, state: V2State, serve: Exte
       );
     },
     async pong() {
-      pongs++;
-      state.announce();
+      presence.hearPong();
       return {};
     },
   });
@@ -53,11 +52,7 @@ export async function createUiLink(context: Context, state: V2State, serve: Exte
       const shown: string[] = [];
       return { result: await listeners.run(shown, job), shown: [...shown] };
     },
-    async isPresent() {
-      const before = pongs;
-      await send("ping", {});
-      return state.until(() => pongs > before, PRESENCE_TIMEOUT_MS);
-    },
+    isPresent: () => presence.check(() => send("ping", {})),
     async catchUp() {
       const id = randomUUID();
       marks.add(id);
