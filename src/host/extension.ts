@@ -117,6 +117,8 @@ export interface Extension {
    * before the session's next call begins and before its `run` resolves, and if the call succeeded, before the model goes on.
    */
   afterTool?(call: ToolEnd): Promise<void> | void;
+  /** For a compacted child: the text to put before its summary, if any. `inRequest` has the messages that it still sees. */
+  recallTask(sessionID: string, inRequest: Set<string | undefined>): Promise<string>;
   /** Prepares inherited context for a provider other than the one it came from. */
   redact<T>(value: T): Promise<T>;
   /** Answers a request of the terminal half. */

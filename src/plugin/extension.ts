@@ -99,6 +99,7 @@ export function createExtension(host: Host, given: unknown, shared: SharedState)
     beforeStep: (sessionID) => guardStep(app, sessionID),
     beforeTool: (call) => guardTool(app, call).then(() => beginCall(app, call)),
     afterTool: (call) => endCall(app, call),
+    recallTask: async (id, inRequest) => (await import("../fork/start/recall.ts")).recallTask(host, id, inRequest),
     redact: async (value) => (await import("../context/redact/index.ts")).redactValue(value),
     serve: async (method, input) => (await import("./service.ts")).serve(app, method, input),
     start() {

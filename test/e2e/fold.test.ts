@@ -152,9 +152,10 @@ test("a fold that would not fit the window once unfolded stays", async () => {
 });
 
 test.each([
-  ["a fork", {}],
-  ["an attempt", { isolate: true }],
-])("%s that fills its window keeps its task and its follow-up, word for word", async (_, more) => {
+  ["a fork", {}, "build"],
+  ["a read-only fork", {}, "plan"],
+  ["an attempt", { isolate: true }, "build"],
+])("%s that fills its window keeps its task and its follow-up, word for word", async (_, more, agent) => {
   const chat = await oc.chat();
   const [task, followUp] = ['Rename <every> "thing" & no more.', "Then also\nthe others."];
   const fills = { ...oc.tools.bash("seq -f %0200g 200"), usage: { input: 1e8, output: 10 } };
@@ -162,7 +163,7 @@ test.each([
     const replies = [fills];
     const prompt = `${text} ${oc.script(() => replies.pop() ?? "Done.")}`;
     const from = oc.model.requests.length;
-    const result = await chat.call("fork_session", { prompt, ...input }, { model: "alpha/free" });
+    const result = await chat.call("fork_session", { prompt, ...input }, { model: "alpha/free", agent });
     const request = oc.model.requests.slice(from).findLast(({ all }) => all.includes("Summary of the earlier chat."));
     return { result, kept: request?.body.messages.map(textOf).find((one) => one.includes("word for word")) };
   };
@@ -171,4 +172,8 @@ test.each([
   const second = await afterCompaction(followUp, { resume: field(first.result, "task_id") });
   expect(second.kept).toContain(task);
   expect(second.kept).toContain(followUp);
+  for (const { kept } of [first, second]) {
+    expect(kept).toContain('"Blocked:"');
+    expect(kept.includes("read-only")).toBe(agent === "plan");
+  }
 });

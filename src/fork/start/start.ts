@@ -1,5 +1,4 @@
 // Starts a new fork: chooses what it is told of its chat, and puts its first message together.
-import contextText from "../../../prompts/context.md" with { type: "text" };
 import forkText from "../../../prompts/fork.md" with { type: "text" };
 import type { Chat } from "../../context/briefing/index.ts";
 import type { Turn } from "../../host/host.ts";
@@ -14,8 +13,7 @@ import * as briefing from "./briefing.ts";
 import { controlsOf, type ForkPlan, launch, type Opening, spawnFork } from "./launch.ts";
 import { findAgent, isReadOnly, makeReadOnly, rulesUnder } from "./rules.ts";
 
-const say = loadPhrases(contextText);
-const ROLE = loadPhrases(forkText)("role");
+const say = loadPhrases(forkText);
 
 export interface ForkRequest extends briefing.Task {
   /** What the user typed. It names the fork, in place of the prompt. */
@@ -85,7 +83,7 @@ async function writeBrief(
     turn: {
       agent,
       model,
-      shared: { hidden: [...background.shared, ROLE, ...limits], reads: files.reads },
+      shared: { hidden: [...background.shared, say("role"), ...limits], reads: files.reads },
       hidden: [...background.own, ...files.hidden, ...attached.hidden],
       text: request.prompt,
       attachments: attached.attachments,

@@ -5,7 +5,7 @@ import { Refusal } from "../../util/errors.ts";
 import type { Extension } from "../extension.ts";
 import { type Fold, type Folds, readFolds } from "../folds.ts";
 import type { SpawnRequest } from "../host.ts";
-import { type Link, readLink, recallTask } from "../inheritance.ts";
+import { type Link, readLink } from "../inheritance.ts";
 import type { SessionInfo } from "../types.ts";
 import { type Connection, unwrapIfFound } from "./api.ts";
 import { foldMessages, makeUp, newestID, selectLive, withoutOpenWork } from "./live-context.ts";
@@ -146,8 +146,8 @@ async function shape(adapter: Adapter, sessionID: string, messages: RawMessage[]
   const [first, ...rest] = messages;
   if (summaryID && first) {
     await dropInheritance(adapter, sessionID);
-    if (link.task?.summaryID !== summaryID)
-      link.task = { summaryID, text: await recallTask(host, sessionID, new Set(messages.map(({ info }) => info.id))) };
+    const ids = new Set(messages.map(({ info }) => info.id));
+    if (link.task?.summaryID !== summaryID) link.task = { summaryID, text: await extension.recallTask(sessionID, ids) };
     // The first is the compaction's own request.
     return link.task.text ? [makeUp(first, "user", "msg_0", link.task.text), ...messages] : messages;
   }

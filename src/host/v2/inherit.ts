@@ -7,7 +7,7 @@ import { movePaths } from "../../util/move-paths.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import type { Extension } from "../extension.ts";
 import type { SpawnRequest } from "../host.ts";
-import { type Link, readLink, recallTask } from "../inheritance.ts";
+import { type Link, readLink } from "../inheritance.ts";
 import { keyOf, toJson } from "./api.ts";
 import { compactionOf, readVisible } from "./history.ts";
 import { type Prefix, speakerOf } from "./live-context.ts";
@@ -132,7 +132,7 @@ export async function prependInherited(adapter: Adapter, request: SessionContext
   const { host, extension } = adapter;
   const { inherited, group, compacted } = (await findLink(adapter, request.sessionID)) ?? {};
   if (compacted) {
-    compacted.task ??= await recallTask(host, request.sessionID, new Set(request.messages.map(({ id }) => id)));
+    compacted.task ??= await extension.recallTask(request.sessionID, new Set(request.messages.map(({ id }) => id)));
     if (compacted.task) request.messages = [makeUp("user", undefined, compacted.task), ...request.messages];
   }
   if (group)

@@ -110,6 +110,7 @@ const create: CreateExtension = (host) => {
       const texts = writes.map((file) => (existsSync(file) ? readFileSync(file, "utf8") : null));
       seen.calls.push({ ...call, ended: texts });
     },
+    recallTask: async () => "",
     redact: async (value) => value,
     serve: async () => undefined,
     start() {},
