@@ -7,6 +7,7 @@ import { assertMayFork, assertModelExists } from "../fork/start/admit.ts";
 import { findAgent } from "../fork/start/rules.ts";
 import type { Fork } from "../fork/store/record.ts";
 import { formatDispatched } from "../format/model/fork.ts";
+import { formatNotes } from "../format/model/notes.ts";
 import type { CommandInput, CommandTurn } from "../host/extension.ts";
 import { MAX_PARTS, RACES_OFF } from "../options.ts";
 import { Refusal } from "../util/errors.ts";
@@ -56,16 +57,18 @@ function listRunning({ registry }: App, dispatched: Dispatched): { forks: Fork[]
   if (dispatched.type === "race") {
     const run = registry.runs.get(dispatched.running?.id ?? "");
     // An isolated fork whose worktree could not be made has ended already.
-    return dispatched.running && { forks: run ? [run.watch.fork] : [], notes: run?.notes ?? [] };
+    return dispatched.running && { forks: run ? [run.watch.fork] : [], notes: formatNotes(run?.notes ?? []) };
   }
   if (dispatched.type !== "opinions")
-    return dispatched.type === "running" ? { forks: [dispatched.fork], notes: dispatched.notes } : undefined;
+    return dispatched.type === "running"
+      ? { forks: [dispatched.fork], notes: formatNotes(dispatched.notes) }
+      : undefined;
   const running = dispatched.opinions.flatMap(({ outcome }) => (outcome.type === "running" ? outcome : []));
   const failures = dispatched.opinions.flatMap(({ model, outcome }) =>
     outcome.type === "not-started" ? `${model}: ${outcome.cause}` : [],
   );
   if (running.length === 0) throw new Refusal(failures.join("\n"), "failed");
-  const notes = [...failures, ...new Set(running.flatMap(({ notes }) => notes))];
+  const notes = [...failures, ...new Set(running.flatMap(({ notes }) => formatNotes(notes)))];
   return { forks: running.map(({ fork }) => fork), notes };
 }
 

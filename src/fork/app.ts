@@ -2,6 +2,7 @@ import type { Activity } from "../host/activity.ts";
 import type { Host } from "../host/host.ts";
 import type { ParsedOptions } from "../options.ts";
 import type { ForkReport, ForkResult } from "./finish/report.ts";
+import type { ForkNote } from "./notes.ts";
 import type { RaceLoader } from "./races.ts";
 import type { Registry } from "./registry.ts";
 import type { Posting } from "./store/record.ts";
@@ -21,6 +22,7 @@ export interface Formatter {
   interruption(fork: ForkView, changes: ForkReport["changes"]): Text;
   /** The lines below a result's summary. */
   facts(report: ForkReport): string[];
+  notes(notes: ForkNote[]): string[];
   /** A fork in a list. */
   row(fork: ForkView): string;
   /** The line on a call that waits for a fork. */

@@ -102,7 +102,12 @@ export async function startRace(app: App, actor: Actor, request: RaceWish): Prom
     withheld,
     attempts: briefs.map(({ plan }, at) => newAttempt(at + 1, modelName(plan.model), { approach: approaches[at] })),
     elapsedMs: 0,
-    notes: [...new Set(briefs.flatMap((one) => one.notes)), ...warnings.map(asWarning), ...notes, ...admission.notes],
+    notes: [
+      ...new Set(briefs.flatMap((one) => app.format.notes(one.notes))),
+      ...warnings.map(asWarning),
+      ...notes,
+      ...app.format.notes(admission.notes),
+    ],
   };
   const race = toRace(await createRace(repo, `race_${randomBytes(5).toString("hex")}`, snapshot, record));
   const plans = briefs.map((brief, index) => planAttempt(request, snapshot, index + 1, brief));

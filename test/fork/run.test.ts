@@ -15,6 +15,7 @@ import { startFork } from "../../src/fork/start/start.ts";
 import { noteSuccessor } from "../../src/fork/store/chat-notes.ts";
 import { findOwnFork, viewsOf } from "../../src/fork/store/family.ts";
 import { historyFile } from "../../src/fork/store/history.ts";
+import { formatNotes } from "../../src/format/model/notes.ts";
 import { dataDirectory } from "../../src/util/paths.ts";
 import { type FakeHost, useFakeHost } from "../support/fake-host.ts";
 
@@ -65,7 +66,7 @@ describe("the queue", () => {
     writeIn(fake, "a.txt", "stale");
     await start(fake);
     const second = await start(fake, { files: ["a.txt", "b.txt"], background: true });
-    expect(second.notes.join("\n")).toMatch(/^queued: .*maxConcurrent[\s\S]*b\.txt/);
+    expect(formatNotes(second.notes).join("\n")).toMatch(/^queued: .*maxConcurrent[\s\S]*b\.txt/);
     writeIn(fake, "a.txt", "fresh");
     writeIn(fake, "b.txt", "new");
     (await fake.nextTurn()).answer();
@@ -99,7 +100,7 @@ describe("the queue", () => {
     await resume(fake, queued.watch.id);
     queued.watch.stop(STOPPED);
     expect(await typing).toContain("not sent");
-    expect(await queued.finished).toMatchObject({ status: "stopped", notes: ["not sent: More."] });
+    expect(await queued.finished).toMatchObject({ status: "stopped", notes: [{ code: "not-sent", text: "More." }] });
     expect(last.watch.queued).toBe(true);
     await expect(resume(fake, queued.watch.id)).rejects.toThrow("ended before it was told its task");
     (await fake.nextTurn()).answer();
@@ -408,7 +409,7 @@ describe("what is reported", () => {
     const [{ attachments, hidden }] = (await fake.nextTurn()).messages;
     expect(attachments).toEqual([paper]);
     expect(hidden.at(-1)).toContain("shot was attached to the task, but was not passed on");
-    expect(run.notes).toEqual(["not attached: shot (alpha/main cannot take image/png)"]);
+    expect(formatNotes(run.notes)).toEqual(["not attached: shot (alpha/main cannot take image/png)"]);
   });
 
   test.each([

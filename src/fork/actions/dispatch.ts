@@ -1,8 +1,10 @@
 // Starts whatever a request comes to: a fork in the user's tree, an isolated one, a split, opinions or a follow-up.
+
 import { messageOf, Refusal } from "../../util/errors.ts";
 import type { App } from "../app.ts";
 import type { ForkReport } from "../finish/report.ts";
 import { KINDS } from "../kinds.ts";
+import type { ForkNote } from "../notes.ts";
 import { loadRaces, type RaceAnswer } from "../races.ts";
 import type { Run } from "../run/run.ts";
 import { admit, assertModelExists, type Invocation, permit, pickModel } from "../start/admit.ts";
@@ -24,7 +26,7 @@ export interface ForkWish extends ForkRequest {
 export type ForkOutcome =
   | { type: "ended"; report: ForkReport }
   /** It was `started` in the background, the user `moved` it there, or the message `steered` a run under way. */
-  | { type: "running"; fork: Fork; how: "started" | "moved" | "steered"; notes: string[] };
+  | { type: "running"; fork: Fork; how: "started" | "moved" | "steered"; notes: ForkNote[] };
 
 export interface Opinion {
   model: string;

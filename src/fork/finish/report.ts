@@ -1,6 +1,7 @@
 import type { Usage } from "../../host/types.ts";
 import { elide, oneLine } from "../../util/text.ts";
 import type { OwnChanges } from "../change/finish.ts";
+import type { ForkNote } from "../notes.ts";
 import type { ForkRecord, Status } from "../store/record.ts";
 import { sumUsage } from "../view.ts";
 import { SUMMARY_BYTES } from "./summary.ts";
@@ -65,8 +66,7 @@ export interface ForkReport {
   failedCommands: FailedCommand[];
   refusals: RefusedCall[];
   userWords: UserWords[];
-  /** Further lines, which nothing but a reader acts on. */
-  notes: string[];
+  notes: ForkNote[];
   model: string;
   elapsedMs: number;
   usage: Usage;

@@ -79,7 +79,7 @@ export class Conversation {
   end(): void {
     this.isOver = true;
     this.resume();
-    for (const { text } of this.held.splice(0)) this.watch.notes.push(`not sent: ${oneLine(text, 80)}`);
+    for (const { text } of this.held.splice(0)) this.watch.notes.push({ code: "not-sent", text });
   }
 
   /** Looks for signs that the provider is failing. */
@@ -135,9 +135,9 @@ export class Conversation {
     await watch.interrupt();
     record.model = model;
     this.abandonedModel = undefined;
-    const note = `switched from ${failed} to ${modelName(model)}: ${oneLine(cause, 300)}`;
-    watch.notes.push(`fallback: ${note}`);
-    watch.note(note);
+    const note = { code: "fallback", from: failed, to: modelName(model), cause: oneLine(cause, 300) } as const;
+    watch.notes.push(note);
+    watch.note(`switched from ${note.from} to ${note.to}: ${note.cause}`);
     await watch.save({ model, tried });
     return undefined;
   }

@@ -12,6 +12,7 @@ import { deliverResult } from "../finish/deliver.ts";
 import { describeEnding, type ForkReport, toResult } from "../finish/report.ts";
 import { countReturned, readSummary } from "../finish/summary.ts";
 import { KINDS } from "../kinds.ts";
+import type { ForkNote } from "../notes.ts";
 import { clearMarker, writeMarker } from "../store/markers.ts";
 import { askerOf, type Fork } from "../store/record.ts";
 import { toView } from "../view.ts";
@@ -24,8 +25,7 @@ import { type Ending, Watch, type WatchOptions } from "./watch.ts";
 export interface Assignment {
   /** Absent when the user is sending the message. */
   turn?: Turn;
-  /** Lines for the result, such as files not loaded. */
-  notes?: string[];
+  notes?: ForkNote[];
   /** Makes it again after a wait in the queue, during which its files may have changed. */
   refresh?(): Promise<Assignment>;
 }
@@ -63,10 +63,9 @@ export class Run {
     this.finished = this.live(options.signal);
   }
 
-  /** Lines for the result so far. */
-  get notes(): string[] {
-    const { maxConcurrent } = this.app.options;
-    const queued = `queued: it starts when fewer than ${maxConcurrent} forks are at work (maxConcurrent)`;
+  /** Those so far. */
+  get notes(): ForkNote[] {
+    const queued: ForkNote = { code: "queued", limit: this.app.options.maxConcurrent };
     return [...(this.watch.queued ? [queued] : []), ...(this.assignment.notes ?? []), ...this.watch.notes];
   }
 
@@ -111,7 +110,7 @@ export class Run {
     const { record } = this.fork;
     const { agent, model, background, origins } = record;
     const mark = (): void => writeMarker({ sessionID: watch.id }, app.host.directory);
-    void watch.warnOnFailure("recovery after a crash is off", mark);
+    void watch.warnOnFailure("marker", mark);
     const start = { status: "running", cause: "", owner: thisProcess(), startedAt: Date.now() } as const;
     // A new fork's session was made with this record.
     if (record.status === "running" && record.elapsedMs === 0) Object.assign(record, start);
@@ -150,7 +149,7 @@ export class Run {
       readSummary(watch, outcome.text),
     ]);
     const overspent = outcome.kind === "answered" && !watch.halted && watch.reachedLimit();
-    if (overspent) watch.notes.push(`budget: ${overspent}`);
+    if (overspent) watch.notes.push({ code: "budget", cause: overspent });
     watch.notes.unshift(...(assignment.notes ?? []));
     this.assignment = {};
     // A turn that the user typed into the fork has nobody waiting for it.
@@ -179,7 +178,7 @@ export class Run {
     const { id, status, model, usage } = report;
     const ending = describeEnding(record, report);
     const entry = { id, kind, status, model, race: race?.id, ...usage };
-    await watch.warnOnFailure("its cost is missing from the history", () => recordSpend(app, entry));
+    await watch.warnOnFailure("history", () => recordSpend(app, entry));
     // Whoever stopped it knows already, and needs no answer from the model.
     const wake = status !== "stopped" && status !== "interrupted";
     const isPosted = KINDS[kind].parentHears && record.background;

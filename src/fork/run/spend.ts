@@ -118,5 +118,5 @@ export async function admitSpending(app: App): Promise<Admission> {
   if (exhausted) throw new Refusal(`Nothing was started: ${exhausted}.`, "over-limit");
   const warnings = reached(WARN_AT);
   for (const message of warnings) app.host.notify({ level: "warning", message });
-  return { spending: () => reached(1)[0], notes: warnings.map((warning) => `budget: ${warning}`) };
+  return { spending: () => reached(1)[0], notes: warnings.map((cause) => ({ code: "budget", cause })) };
 }

@@ -5,6 +5,7 @@ import { formatDuration, formatUsd, oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
 import type { RefusedCall } from "../finish/report.ts";
 import { KINDS } from "../kinds.ts";
+import type { Bookkeeping, ForkNote } from "../notes.ts";
 import { pointToAsk } from "../store/chat-notes.ts";
 import type { Fork, ForkRecord, Status } from "../store/record.ts";
 import { type ForkView, sumUsage, toView } from "../view.ts";
@@ -19,7 +20,8 @@ export interface Ending {
 export interface WatchOptions {
   /** The budgets that it shares with others. Checked after every step. */
   reachedLimit: LimitCheck;
-  warnings: string[];
+  /** From its admission. */
+  notes: ForkNote[];
   onChange?(view: ForkView): void;
 }
 
@@ -28,8 +30,7 @@ export class Watch {
   readonly id: string;
   readonly sessions = new Set<string>();
   readonly seen = new Observations();
-  /** Lines for the result. */
-  readonly notes: string[];
+  readonly notes: ForkNote[];
   /** How many tokens each of its own steps wrote, by step. */
   readonly outputs = new Map<string, number>();
   /** Whether its provider began to answer its first request, as soon as that is known. */
@@ -57,7 +58,7 @@ export class Watch {
     private readonly options: WatchOptions,
   ) {
     this.id = fork.session.id;
-    this.notes = [...options.warnings];
+    this.notes = [...options.notes];
     this.sessions.add(this.id);
   }
 
@@ -131,15 +132,15 @@ export class Watch {
 
   save(fields: Partial<ForkRecord>): Promise<void> {
     Object.assign(this.fork.record, fields);
-    return this.warnOnFailure("its record was not saved", () => this.app.host.store(this.id, fields));
+    return this.warnOnFailure("record", () => this.app.host.store(this.id, fields));
   }
 
   /** A failure to keep the books is named in the result, and never replaces it. */
-  async warnOnFailure(consequence: string, job: () => unknown): Promise<void> {
+  async warnOnFailure(what: Bookkeeping, job: () => unknown): Promise<void> {
     try {
       await job();
     } catch (error) {
-      this.notes.push(`warning: ${consequence}: ${oneLine(messageOf(error))}`);
+      this.notes.push({ code: "not-stored", what, cause: messageOf(error) });
     }
   }
 

@@ -1,4 +1,5 @@
 // What is checked before anything is started or paid for: nesting, the model, budgets and permission.
+
 import forkText from "../../../prompts/fork.md" with { type: "text" };
 import { MODEL_NAME, modelName, parseModel } from "../../host/models.ts";
 import { evaluate } from "../../host/rules.ts";
@@ -7,6 +8,7 @@ import { Refusal } from "../../util/errors.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { listSome, oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
+import type { ForkNote } from "../notes.ts";
 import { admitSpending, type LimitCheck } from "../run/spend.ts";
 import { lineageOf } from "../store/lineage.ts";
 
@@ -36,7 +38,7 @@ export interface Application {
 export interface Admission {
   /** The daily and weekly budgets, which go on counting while forks run. */
   spending: LimitCheck;
-  notes: string[];
+  notes: ForkNote[];
 }
 
 export async function assertMayFork(app: App, sessionID: string): Promise<void> {

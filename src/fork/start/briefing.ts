@@ -1,4 +1,5 @@
 // The parts of what a fork is told: its chat, its files and its attachments.
+
 import { statSync } from "node:fs";
 import path from "node:path";
 import contextText from "../../../prompts/context.md" with { type: "text" };
@@ -12,6 +13,7 @@ import { loadPhrases } from "../../util/prompts.ts";
 import { escapeTags } from "../../util/tags.ts";
 import { oneLine } from "../../util/text.ts";
 import type { App } from "../app.ts";
+import type { ForkNote } from "../notes.ts";
 import type { Fork } from "../store/record.ts";
 import { findOriginal, pointAtWorktree } from "../worktree.ts";
 
@@ -29,7 +31,7 @@ export interface Task {
 /** What could not be passed on: `hidden` tells the fork, and `notes` its parent. */
 interface LeftOut {
   hidden: string[];
-  notes: string[];
+  notes: ForkNote[];
 }
 
 export type PreloadedFiles = LeftOut & { reads: FileRead[] };
@@ -56,7 +58,7 @@ export async function preloadFiles(
     signal,
   });
   const skipped = describeSkips(skips);
-  return { reads, hidden: skipped ? [escapeTags(skipped)] : [], notes: skipped ? skipped.split("\n") : [] };
+  return { reads, hidden: skipped ? [escapeTags(skipped)] : [], notes: skipped ? [{ code: "skipped", skips }] : [] };
 }
 
 /** Keeps what `model` can take. */
@@ -78,7 +80,7 @@ export async function fitAttachments(
   return {
     attachments,
     hidden: refused.map((file) => say("attachment-refused", file)),
-    notes: [...refused, ...withheld].map(({ name, reason }) => `not attached: ${name} (${reason})`),
+    notes: [...refused, ...withheld].map(({ name, reason }) => ({ code: "not-attached", file: name, cause: reason })),
   };
 }
 
@@ -120,7 +122,7 @@ export async function briefOn(
 }
 
 /** A fork must not be larger than its chat. So of a file that outweighs the chat, it gets the ranges that the chat read. */
-export function narrowFiles({ host }: App, chat: Chat, files: string[] = []): { files: string[]; notes: string[] } {
+export function narrowFiles({ host }: App, chat: Chat, files: string[] = []): { files: string[]; notes: ForkNote[] } {
   const reads = chat.items.filter(({ label }) => label === "read");
   const narrowed = files.flatMap((given) => {
     const file = path.resolve(host.directory, given);
@@ -132,5 +134,5 @@ export function narrowFiles({ host }: App, chat: Chat, files: string[] = []): { 
       : given;
   });
   const parts = narrowed.filter((file) => !files.includes(file));
-  return { files: narrowed, notes: parts.length > 0 ? [say("narrowed", { files: parts.join(", ") })] : [] };
+  return { files: narrowed, notes: parts.length > 0 ? [{ code: "narrowed", files: parts }] : [] };
 }

@@ -1,4 +1,5 @@
 // A further message to a fork, sent by its parent or typed into its session. It steers a run under way, or starts another.
+
 import forkText from "../../../prompts/fork.md" with { type: "text" };
 import type { PromptStart } from "../../host/extension.ts";
 import type { Turn } from "../../host/host.ts";
@@ -13,6 +14,7 @@ import { tellOfEditsSince } from "../change/finish.ts";
 import { tellParent } from "../finish/deliver.ts";
 import { followAgent } from "../guard/confine.ts";
 import { KINDS } from "../kinds.ts";
+import type { ForkNote } from "../notes.ts";
 import type { Run } from "../run/run.ts";
 import { assertNotElsewhere, findOwnFork, toFork } from "../store/family.ts";
 import type { Ancestor } from "../store/lineage.ts";
@@ -38,7 +40,7 @@ async function compose(
   fork: Fork,
   request: ForkRequest,
   { rules, model, lead = [] }: { rules: Rule[]; model: ModelRef; lead?: string[] },
-): Promise<{ turn: Turn; notes: string[] }> {
+): Promise<{ turn: Turn; notes: ForkNote[] }> {
   const [{ reads, ...files }, { attachments, ...attached }] = await Promise.all([
     preloadFiles(app, request, rules, { fork }),
     fitAttachments(app, request, model),
@@ -49,7 +51,7 @@ async function compose(
 }
 
 /** Returns notes on what was not passed, or undefined if it is too late to steer. */
-export async function steer(app: App, caller: Caller, run: Run, request: ForkRequest): Promise<string[] | undefined> {
+export async function steer(app: App, caller: Caller, run: Run, request: ForkRequest): Promise<ForkNote[] | undefined> {
   const { id, fork, seen } = run.watch;
   const { ceiling, model, worktree } = fork.record;
   // The host reads a session's rules once a turn, so they cannot be tightened under a running fork.
@@ -64,7 +66,7 @@ export async function steer(app: App, caller: Caller, run: Run, request: ForkReq
     seen.userWords.push({ kind: "message", text: request.prompt });
     tellOfMessage(app, caller.session.id, fork, request.prompt);
   }
-  return request.model === undefined || request.model === modelName(model) ? notes : [...notes, say("model-kept")];
+  return request.model === undefined || request.model === modelName(model) ? notes : [...notes, { code: "model-kept" }];
 }
 
 /** One that ended in the queue was never told its task, which a follow-up takes for granted. */
@@ -113,7 +115,7 @@ export async function followUpFork(
   invocation: Invocation,
   { session, record }: Fork,
   request: ForkRequest,
-): Promise<{ run: Run; steered?: string[] }> {
+): Promise<{ run: Run; steered?: ForkNote[] }> {
   const { caller } = invocation;
   const { kind, source } = record;
   const task = request.title || request.prompt;

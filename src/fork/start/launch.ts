@@ -117,6 +117,10 @@ export async function launch(app: App, request: Launch): Promise<Run> {
   const { fork, ...assignment } = await request.open();
   assertWithinBudget(app, fork);
   const reachedLimit: LimitCheck = () => within?.limit() ?? spending();
-  const warnings = within ? [] : notes;
-  return new Run(app, fork, assignment, { signal: invocation.signal, onChange, reachedLimit, warnings });
+  return new Run(app, fork, assignment, {
+    signal: invocation.signal,
+    onChange,
+    reachedLimit,
+    notes: within ? [] : notes,
+  });
 }

@@ -1,4 +1,5 @@
 // Starts a new fork: chooses what it is told of its chat, and puts its first message together.
+
 import forkText from "../../../prompts/fork.md" with { type: "text" };
 import type { Chat } from "../../context/briefing/index.ts";
 import type { Turn } from "../../host/host.ts";
@@ -6,6 +7,7 @@ import type { Rule } from "../../host/rules.ts";
 import type { Caller, ModelRef } from "../../host/types.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import type { App } from "../app.ts";
+import type { ForkNote } from "../notes.ts";
 import { arrangeForCache, estimateTokens } from "../run/prefixes.ts";
 import type { Assignment, Run } from "../run/run.ts";
 import { type Invocation, pickModel } from "./admit.ts";
@@ -32,7 +34,7 @@ export interface ForkRequest extends briefing.Task {
 export interface Brief {
   plan: Pick<ForkPlan, "agent" | "model" | "context" | "inherit" | "cacheGroup">;
   turn: Turn;
-  notes: string[];
+  notes: ForkNote[];
   /** The same, with the files as they are now. */
   reload(): Promise<Brief>;
 }
@@ -47,7 +49,7 @@ interface Background extends Pick<ForkPlan, "agent" | "context" | "inherit"> {
   /** The files that it asks for, and what was read of them. */
   task: briefing.Task;
   files: briefing.PreloadedFiles;
-  notes: string[];
+  notes: ForkNote[];
 }
 
 /** As a briefing, or not at all. Its agent's rules may be stricter than the parent's, so they decide what it is shown. */
@@ -112,10 +114,10 @@ export async function prepareBriefs(
   const named = request.agent ? findAgent(app, await app.host.agents(), request.agent) : undefined;
   const ownModel = request.model ? undefined : named?.model;
 
-  const useCompact = async (reason?: string): Promise<Background> => {
+  const useCompact = async (cause = ""): Promise<Background> => {
     compact ??= writeBackground(app, caller, request, signal);
     const background = await compact;
-    const why = wantsFull ? [`context: compact, not full, because ${reason}`] : [];
+    const why: ForkNote[] = wantsFull ? [{ code: "not-full", cause }] : [];
     return { ...background, notes: [...why, ...background.notes] };
   };
   const choose = async (model: ModelRef): Promise<Background> => {

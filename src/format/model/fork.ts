@@ -10,6 +10,7 @@ import { loadPhrases } from "../../util/prompts.ts";
 import { escapeTags } from "../../util/tags.ts";
 import { byteLength, elide, formatDuration, headBytes, listSome, oneLine, tailBytes } from "../../util/text.ts";
 import { listChangeFacts } from "./change.ts";
+import { formatNotes } from "./notes.ts";
 
 const say = loadPhrases(resultText);
 
@@ -75,7 +76,7 @@ export function listFacts({ id, changes, failedCommands, refusals, userWords, no
     labelled("refused", refused, 10),
     earlier > 0 ? say("user-earlier", { id, count: earlier }) : "",
     ...userWords.slice(-LISTED_WORDS).map(formatWords),
-    ...notes,
+    ...formatNotes(notes),
   ]
     .filter(Boolean)
     .map(formatFact);
@@ -112,7 +113,7 @@ export function formatDispatched(outcome: Dispatched): Answer {
   const { fork, how, notes } = outcome;
   const { id } = fork.session;
   return {
-    content: formatRunning(id, say(how === "started" ? "running" : how), notes),
+    content: formatRunning(id, say(how === "started" ? "running" : how), formatNotes(notes)),
     details: { reports: [{ id, task: fork.record.task, facts: listStatus({ status: "running" }) }] },
   };
 }
@@ -122,7 +123,7 @@ function formatOpinion({ outcome }: Opinion, limit: number): Answer {
   if (outcome.type === "not-started")
     return { content: listStatus({ ...outcome, status: "failed" }).join("\n"), failed: outcome.cause };
   const header = formatHeader({ id: outcome.fork.session.id, status: "running" });
-  return { ...formatDispatched(outcome), content: [header, ...outcome.notes.map(formatFact)].join("\n") };
+  return { ...formatDispatched(outcome), content: [header, ...formatNotes(outcome.notes).map(formatFact)].join("\n") };
 }
 
 function formatOpinions(opinions: Opinion[]): Answer {
