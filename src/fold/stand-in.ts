@@ -78,7 +78,8 @@ function keepWords(part: Part, { role }: Message, briefing?: string | null): Fol
   if (role !== "user") return [];
   if (part.type === "file") return [added(say("attached", { name: oneLine(part.filename ?? part.mime) }))];
   const { text, synthetic, instructions } = part;
-  const lasts = !synthetic || instructions || text === briefing || text.startsWith(REMINDER);
+  // A host may join the briefing to other text that went out with it.
+  const lasts = !synthetic || instructions || (briefing && text.includes(briefing)) || text.startsWith(REMINDER);
   return lasts && text.trim() ? [{ text, synthetic }] : [];
 }
 

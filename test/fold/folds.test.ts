@@ -4,6 +4,7 @@ import { buildStandIn } from "../../src/fold/stand-in.ts";
 import { applyFolds, asFolded, type Fold, type Folds, type MessageForm, readFolds } from "../../src/host/folds.ts";
 import type { Message, Part } from "../../src/host/types.ts";
 import { foldMessages } from "../../src/host/v2/folds.ts";
+import { openHandoff } from "../../src/side/handoff.ts";
 import { text, tool } from "../context/chats.ts";
 import { useFakeHost } from "../support/fake-host.ts";
 
@@ -119,4 +120,16 @@ test("a fold does not vouch that a command changed nothing, which only the host'
   const messages = [made("m1", "user"), made("m2", "assistant", [tool({ command: "echo 1 > made.txt" }, "")])];
   const { reply } = await buildStandIn(app, chat, messages, { summary: "Made it.", turns: 1 });
   expect(reply).toContain("files changed: none seen\n");
+});
+
+test("a fold keeps a handoff's briefing, also where the host joined it to a fallback's note", async () => {
+  const { app, chat } = makeHost();
+  const briefing = "<handoff>Where the work stands</handoff>";
+  const caller = await app.host.caller(chat.id);
+  const next = await openHandoff(app, caller, { title: "Work", briefing, stem: "" }, caller.model);
+  for (const sent of [briefing, `${briefing}\n\nThe previous model became unavailable.`]) {
+    const parts: Part[] = [{ type: "text", text: sent, synthetic: true }, text("Go on")];
+    const { words } = await buildStandIn(app, next, [made("m1", "user", parts)], { summary: "Went on.", turns: 1 });
+    expect(words.map((word) => word.text)).toEqual([sent, "Go on"]);
+  }
 });
