@@ -5,10 +5,9 @@ import path from "node:path";
 import sideText from "../../prompts/side.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
 import { prepareFolder, writeTranscripts } from "../context/transcript-files.ts";
-import { TaskList } from "../context/transcripts/claude.ts";
 import { OTHER_TOOLS, type OtherTool, openChat } from "../context/transcripts/find.ts";
+import { TaskList } from "../context/transcripts/task-list.ts";
 import type { App } from "../fork/app.ts";
-import { readTodos } from "../host/history.ts";
 import type { Message } from "../host/types.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { composeBriefing, type Handoff, type Purpose, quoteTitle } from "./handoff.ts";
@@ -38,14 +37,12 @@ export async function importChat(
   await using _ = { [Symbol.asyncDispose]: () => rm(scratch, { recursive: true, force: true }) };
   const onProgress = (share: number): void => report({ step: "reading", share });
   const { tool, title, skipped, gap, messages } = await openChat(file, process.env, { scratch, onProgress });
-  let todos: string[] | undefined;
   const tasks = new TaskList();
   async function* counted(): AsyncGenerator<Message> {
     let count = 0;
     for await (const message of messages()) {
       report({ step: "copying", messages: ++count });
-      todos ??= readTodos(message);
-      if (!todos) tasks.add(message);
+      tasks.add(message);
       yield message;
     }
   }
@@ -54,7 +51,7 @@ export async function importChat(
   const name = `${tool}-${Bun.hash(`${file} ${size} ${mtimeMs}`).toString(36)}`;
   const stem = path.join(await prepareFolder(host.root), name);
   const files = await writeTranscripts(counted(), stem, { calls: LOGGED_CALLS_BYTES });
-  const standing = [await describeTodos(tasks.todos.length > 0 ? tasks.todos : (todos ?? []))];
+  const standing = [await describeTodos(tasks.todos)];
   const origin = say("from-other", { tool: OTHER_TOOLS[tool], title: await quoteTitle(title) });
   const briefing = await composeBriefing(
     { origin, root: host.root, history: messages(), files, gap, standing },

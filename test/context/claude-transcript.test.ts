@@ -3,7 +3,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { spokenText } from "../../src/context/render.ts";
-import { readClaudeTranscript, TaskList } from "../../src/context/transcripts/claude.ts";
+import { readClaudeTranscript } from "../../src/context/transcripts/claude.ts";
+import { TaskList } from "../../src/context/transcripts/task-list.ts";
 
 const user = (uuid, parentUuid, content, more = {}) => ({
   type: "user",

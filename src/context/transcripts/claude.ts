@@ -1,6 +1,5 @@
 // Claude Code's transcripts, in the terms of our own chats. Their lines form a tree, since a rewind branches it.
 import { z } from "zod";
-import { asInput, type Input } from "../../host/tool-calls.ts";
 import type { Message, Part, ToolCall } from "../../host/types.ts";
 import { lenient, type OnProgress, readBack, readLines, type Span, type Transcript, text } from "./lines.ts";
 
@@ -164,27 +163,6 @@ export function toMessages(lines: ClaudeLine[]): Message[] {
     else messages.push({ ...base, parts, summary: line.isCompactSummary });
   }
   return messages;
-}
-
-/** Newer releases keep their todos with a call for each change, and never write the list whole. */
-export class TaskList {
-  readonly todos: string[] = [];
-  private readonly changes = new Map<string, Input>();
-  private isWhole = false;
-
-  /** Takes messages newest first. */
-  add({ parts }: Message): void {
-    for (const part of parts.toReversed()) {
-      if (this.isWhole || part.type !== "tool" || part.state !== "done") continue;
-      const input = asInput(part.input);
-      const created = part.name === "taskcreate" ? /^Task #(\d+)/.exec(part.output)?.[1] : undefined;
-      const id = created ?? String(input.taskId);
-      const task = { ...input, ...this.changes.get(id) };
-      if (part.name === "taskupdate") this.changes.set(id, task);
-      if (created && task.status !== "deleted") this.todos.unshift(`[${task.status ?? "pending"}] ${task.subject}`);
-      this.isWhole = created === "1";
-    }
-  }
 }
 
 /** A message of the user's, or one answer of the model's with its tool results. These take a line for each block. */
