@@ -8,6 +8,24 @@ import { lenient, type OnProgress, readBack, readLines, type Span, type Transcri
 
 const blocksSchema = z.array(z.object({ type: text, text })).catch([]);
 
+/** Stands before a command's output. Left in, it would make a search that found nothing look like a failure. */
+const HEADER =
+  /^(?:(?:Chunk ID:|Wall time:|Exit code:|Process|Original token count:|Total output lines:) .*\n)+Output:\n/;
+
+/** `terminal` is where a command goes on that has outlasted its call. */
+type CallOutput = { text: string; exit?: number; terminal?: string };
+
+function readOutput(output: unknown): CallOutput {
+  const blocks = Array.isArray(output) ? blocksSchema.parse(output).map((block) => block.text ?? "") : [];
+  const whole = typeof output === "string" ? output : String(asInput(output).content ?? blocks.join("\n"));
+  const wrapped = whole.startsWith('{"output"') ? asInput(parseJson(whole)) : {};
+  const stated = /^(?:Exit code:|Process exited with code) (-?\d+)$/m.exec(whole.slice(0, 300))?.[1];
+  const exit = Number(asInput(wrapped.metadata).exit_code ?? stated);
+  const own = typeof wrapped.output === "string" ? wrapped.output : whole.replace(HEADER, "");
+  const terminal = /^Process running with session ID (\d+)$/m.exec(whole.slice(0, 300))?.[1];
+  return { text: own, exit: Number.isNaN(exit) ? undefined : exit, terminal };
+}
+
 const payloadSchema = z.object({
   type: text,
   role: text,
@@ -18,7 +36,7 @@ const payloadSchema = z.object({
   arguments: text,
   input: text,
   action: z.unknown().optional(),
-  output: z.unknown().optional(),
+  output: z.unknown().transform(readOutput).default({ text: "" }),
   item: lenient(z.object({ type: text, content: blocksSchema })),
   num_turns: z.number().catch(0),
   thread_name: text,
@@ -50,9 +68,6 @@ const MOST_LINES_IN_STEP = 200;
 const CALLS = /^(?:function|custom_tool|local_shell|web_search)_call$/;
 const OUTPUTS = /^(?:function|custom_tool)_call_output$/;
 const SHELLS = /^(?:shell|shell_command|exec_command|container\.exec|local_shell_call)$/;
-/** Stands before a command's output. Left in, it would make a search that found nothing look like a failure. */
-const HEADER =
-  /^(?:(?:Chunk ID:|Wall time:|Exit code:|Process|Original token count:|Total output lines:) .*\n)+Output:\n/;
 const NAMES: ToolNames = {
   shell: "bash",
   patch: "apply_patch",
@@ -94,18 +109,7 @@ function isTaggedRequest(line: CodexLine): boolean {
   return speech?.role === "user" && speech.parts.some((part) => part.type === "text" && TAGGED.test(part.text));
 }
 
-function readOutput({ output }: Payload): { output: string; exit?: number; terminal?: string } {
-  const blocks = blocksSchema.parse(output).map((block) => block.text ?? "");
-  const whole = typeof output === "string" ? output : String(asInput(output).content ?? blocks.join("\n"));
-  const wrapped = whole.startsWith('{"output"') ? asInput(parseJson(whole)) : {};
-  const stated = /^(?:Exit code:|Process exited with code) (-?\d+)$/m.exec(whole.slice(0, 300))?.[1];
-  const exit = Number(asInput(wrapped.metadata).exit_code ?? stated);
-  const own = typeof wrapped.output === "string" ? wrapped.output : whole.replace(HEADER, "");
-  const terminal = /^Process running with session ID (\d+)$/m.exec(whole.slice(0, 300))?.[1];
-  return { output: own, exit: Number.isNaN(exit) ? undefined : exit, terminal };
-}
-
-/** A command that outlasts its call goes on in a terminal. Later calls, which type nothing, fetch the rest. */
+/** The terminal from which a call that types nothing fetches more of a command's output. */
 function polledTerminal({ name, arguments: json = "" }: Payload): string | undefined {
   const { session_id: id, chars } = asInput(name === "write_stdin" && parseJson(json));
   return id === undefined || chars ? undefined : String(id);
@@ -131,13 +135,12 @@ function translate(call: Payload): { name: string; input: Input } {
   return { name: "todowrite", input: { todos } };
 }
 
-function readCall(call: Payload, results: Payload[]): ToolCall {
+function readCall(call: Payload, outputs: CallOutput[]): ToolCall {
   const { name, input } = translate(call);
-  const chunks = results.map(readOutput);
-  const [output, exit] = [chunks.map((chunk) => chunk.output).join(""), chunks.at(-1)?.exit];
+  const [output, exit] = [outputs.map((piece) => piece.text).join(""), outputs.at(-1)?.exit];
   const hasFailed =
     name === NAMES.patch && (!!exit || /^(?:apply_patch verification failed|patch rejected)/.test(output));
-  const state = results.length > 0 || call.type === "web_search_call" ? (hasFailed ? "failed" : "done") : "running";
+  const state = outputs.length > 0 || call.type === "web_search_call" ? (hasFailed ? "failed" : "done") : "running";
   // A command that is still running in its own terminal has no exit code yet.
   const metadata = exit === undefined ? { status: "running" } : { exit };
   return toToolCall(NAMES, { name, input, output, state, metadata });
@@ -145,16 +148,16 @@ function readCall(call: Payload, results: Payload[]): ToolCall {
 
 /** The lines of one step, oldest first: a message, or an answer's words and calls with their output. */
 export function toMessage(id: string, lines: CodexLine[]): Message {
-  const results = new Map(lines.filter(isOutput).map(({ payload }) => [payload.call_id, payload]));
-  const resultOf = ({ payload }: CodexLine): Payload[] => [results.get(payload.call_id) ?? []].flat();
-  const terminalOf = (line: CodexLine): string | undefined =>
-    polledTerminal(line.payload) ?? resultOf(line).map(readOutput)[0]?.terminal;
+  const outputs = new Map(lines.filter(isOutput).map(({ payload }) => [payload.call_id, payload.output]));
+  const terminalOf = ({ payload }: CodexLine): string | undefined =>
+    polledTerminal(payload) ?? outputs.get(payload.call_id)?.terminal;
+  // A command and the calls that poll its terminal are one call.
   const groups = Map.groupBy(lines, (line) => (isCall(line) && terminalOf(line)) || line);
-  const parts = [...groups.values()].flatMap(([line, ...polls]) => {
-    if (!line) return [];
-    return isCall(line)
-      ? [readCall(line.payload, [line, ...polls].flatMap(resultOf))]
-      : (readSpeech(line)?.parts ?? []);
+  const parts = [...groups.values()].flatMap((group) => {
+    const [first] = group;
+    if (!first) return [];
+    const pieces = group.flatMap(({ payload }) => outputs.get(payload.call_id) ?? []);
+    return isCall(first) ? [readCall(first.payload, pieces)] : (readSpeech(first)?.parts ?? []);
   });
   const { role = "assistant", summary } = (lines[0] && readSpeech(lines[0])) ?? {};
   return { id, role, summary, parts, time: Date.parse(lines[0]?.timestamp ?? "") || 0 };
@@ -190,7 +193,7 @@ class Steps {
     if (isOutput(line) && this.calls?.waiting.delete(line.payload.call_id)) {
       this.calls.answered = true;
       spans.push(span);
-      const { terminal } = readOutput(line.payload);
+      const { terminal } = line.payload.output;
       if (terminal) this.starts.set(terminal, this.list.at(-1));
     }
     if (!speech && !isCall(line)) return;
