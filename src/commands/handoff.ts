@@ -87,7 +87,7 @@ async function handOffOutside(
   const { id: source, directory } = session;
   const message = `${briefing}\n\n${request || say("handoff-wait")}`;
   const messageFile = `${stem}.${tool}.txt`;
-  await writePrivately(messageFile, message);
+  writePrivately(messageFile, message);
   const handoff = { message, messageFile, directory };
   if (!host.terminal && (await host.ui.isPresent()))
     return host.ui.emit({ type: "hand-off", source, tool, ...handoff } satisfies CommandEvent);

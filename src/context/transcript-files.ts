@@ -1,10 +1,10 @@
-import { randomUUID } from "node:crypto";
 import { appendFile, lstat, mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { z } from "zod";
 import type { Message, Part } from "../host/types.ts";
 import { Refusal } from "../util/errors.ts";
 import { byteLength, tailBytes } from "../util/text.ts";
+import { writeAtomically } from "../workspace/files.ts";
 import { redactValue } from "./redact/index.ts";
 import { outlineMessage } from "./render.ts";
 import { readBack, readLines } from "./transcripts/lines.ts";
@@ -47,16 +47,13 @@ export async function prepareFolder(root: string): Promise<string> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
   if (!(await lstat(folder)).isDirectory())
     throw new Refusal(`${folder} is a link. Transcripts are written only to a real folder.`, "denied");
-  await writePrivately(path.join(folder, ".gitignore"), "*\n");
+  writePrivately(path.join(folder, ".gitignore"), "*\n");
   return folder;
 }
 
 /** In one step, and over a link at `file` rather than through it. */
-export async function writePrivately(file: string, text: string): Promise<void> {
-  const draft = `${file}.${randomUUID()}.tmp`;
-  await writeFile(draft, text, { mode: PRIVATE, flag: "wx" });
-  await rename(draft, file);
-}
+export const writePrivately = (file: string, text: string): void =>
+  writeAtomically(file, text, { mode: PRIVATE, flag: "wx" });
 
 const logLine = z.looseObject({
   id: z.string(),
