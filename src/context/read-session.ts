@@ -58,7 +58,7 @@ async function renderPart(part: Part, pattern?: RegExp): Promise<string> {
   }
   // Hits are taken from the redacted text, so that a search cannot spell out a secret.
   const found = plainText(part).search(pattern) < 0 ? "" : excerpts(await redactedText(part), pattern).join("\n");
-  return found && part.type === "tool" ? `(in a ${part.name} call)\n${found}` : found;
+  return found && part.type === "tool" ? `${say("in-call", { tool: part.name })}\n${found}` : found;
 }
 
 async function renderMessage(message: Message, pattern?: RegExp): Promise<string> {
@@ -101,7 +101,8 @@ export async function readSession(transcript: History, request: ReadRequest): Pr
     const start = offset;
     offset = 0;
     if (!text) continue;
-    const heading = `### ${speakerOf(message)}, ${new Date(message.time).toISOString()}${start > 0 ? " (continued)" : ""}`;
+    const written = { speaker: speakerOf(message), time: new Date(message.time).toISOString() };
+    const heading = say(start > 0 ? "message-continued" : "message", written);
     const fitting = headBytes(text, room.bytes).split("\n", Math.max(0, room.lines)).join("\n");
     const isWhole = fitting.length === text.length;
     if (blocks.length === limit || (!isWhole && blocks.length > 0)) return endAt(`${start}:${message.position}`);

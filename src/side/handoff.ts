@@ -41,7 +41,6 @@ export interface Purpose {
 interface Account {
   /** Says which chat it is. */
   origin: string;
-  root: string;
   /** Newest first. */
   history: AsyncIterable<Message>;
   files: TranscriptFiles;
@@ -51,8 +50,8 @@ interface Account {
   standing: string[];
 }
 
-export async function composeBriefing(account: Account, { reader, request }: Purpose): Promise<string> {
-  const { origin, root, history, files, gap, standing } = account;
+export async function composeBriefing(root: string, account: Account, { reader, request }: Purpose): Promise<string> {
+  const { origin, history, files, gap, standing } = account;
   const bytes = Math.max(LEAST_BRIEFING_BYTES, BRIEFING_BYTES - byteLength(standing.join("")));
   const { common, matched } = await buildBriefing({ history, root, bytes, task: request });
   const search = reader === "opencode" && say("handoff-search");
@@ -87,7 +86,7 @@ export async function prepareHandoff(app: App, caller: Caller, purpose: Purpose)
   const standing = [todos, ...forks, purpose.reader === "opencode" && forks.some(Boolean) ? say("handoff-ids") : ""];
   const origin = say("from-opencode", { id, title: await quoteTitle(title) });
   const history = withoutReports(folded());
-  const briefing = await composeBriefing({ origin, root: host.root, history, files, gap, standing }, purpose);
+  const briefing = await composeBriefing(host.root, { origin, history, files, gap, standing }, purpose);
   return { title: title.startsWith(TITLE_PREFIX) ? title.slice(TITLE_PREFIX.length) : title, briefing, stem };
 }
 

@@ -6,6 +6,7 @@ import sideText from "../../prompts/side.md" with { type: "text" };
 import { redact } from "../context/redact/index.ts";
 import { prepareFolder, writeTranscripts } from "../context/transcript-files.ts";
 import { OTHER_TOOLS, type OtherTool, openChat } from "../context/transcripts/find.ts";
+import type { Transcript } from "../context/transcripts/lines.ts";
 import { TaskList } from "../context/transcripts/task-list.ts";
 import type { App } from "../fork/app.ts";
 import type { Message } from "../host/types.ts";
@@ -17,13 +18,7 @@ const say = loadPhrases(sideText);
 /** All that is copied must be redacted first, and a transcript can reach gigabytes. */
 const LOGGED_CALLS_BYTES = 32 * 2 ** 20;
 
-export interface Imported extends Handoff {
-  tool: OtherTool;
-  file: string;
-  /** Lines that were damaged or of an unknown type. */
-  skipped: number;
-  gap?: string;
-}
+export type Imported = Handoff & Pick<Transcript, "skipped" | "missingRollout"> & { tool: OtherTool; file: string };
 
 export type ImportProgress = { step: "reading"; share: number } | { step: "copying"; messages: number };
 
@@ -36,7 +31,7 @@ export async function importChat(
   const scratch = await mkdtemp(path.join(tmpdir(), "boomerang-"));
   await using _ = { [Symbol.asyncDispose]: () => rm(scratch, { recursive: true, force: true }) };
   const onProgress = (share: number): void => report({ step: "reading", share });
-  const { tool, title, skipped, gap, messages } = await openChat(file, process.env, { scratch, onProgress });
+  const { tool, title, messages, skipped, missingRollout } = await openChat(file, process.env, { scratch, onProgress });
   const tasks = new TaskList();
   async function* counted(): AsyncGenerator<Message> {
     let count = 0;
@@ -53,9 +48,8 @@ export async function importChat(
   const files = await writeTranscripts(counted(), stem, { calls: LOGGED_CALLS_BYTES });
   const standing = [await describeTodos(tasks.todos)];
   const origin = say("from-other", { tool: OTHER_TOOLS[tool], title: await quoteTitle(title) });
-  const briefing = await composeBriefing(
-    { origin, root: host.root, history: messages(), files, gap, standing },
-    purpose,
-  );
-  return { tool, file, skipped, gap, stem, briefing, title: await redact(title), imported: { log: files.log } };
+  const gap = missingRollout && say("missing-rollout", { id: missingRollout });
+  const briefing = await composeBriefing(host.root, { origin, history: messages(), files, gap, standing }, purpose);
+  const handoff = { title: await redact(title), briefing, stem, imported: { log: files.log } };
+  return { ...handoff, tool, file, skipped, missingRollout };
 }

@@ -140,7 +140,7 @@ test("a rollout goes on from its base up to the stated byte, and a missing base 
   expect((await read(next)).said).toEqual(["first", "one", "second", "two"]);
   expect((await Array.fromAsync(findChats("codex", [home], env))).map(({ file }) => file)).toEqual([next]);
   rmSync(base);
-  expect(await read(next)).toMatchObject({ said: ["second", "two"], gap: expect.stringContaining("rollout t,") });
+  expect(await read(next)).toMatchObject({ said: ["second", "two"], missingRollout: "t" });
 });
 
 const titles = async (tool: "claude" | "codex", folder: string) =>

@@ -80,10 +80,11 @@ export class Section {
   /** Oldest first. It takes at most what `add` took, and the mark of one more gap. */
   formatTimeline(hasOlder: boolean): string {
     if (this.chosen.size === 0) return "";
-    const blocks = this.items.map((item) => (this.has(item) ? `[${item.label}] ${this.chosen.get(item)?.body}` : GAP));
-    if (hasOlder) blocks.push(GAP);
-    const oneMarkForEachGap = blocks.filter((block, index) => block !== GAP || blocks[index - 1] !== GAP);
-    return oneMarkForEachGap.reverse().join("\n\n");
+    const shown = this.items.map((item) => this.has(item) && `[${item.label}] ${this.chosen.get(item)?.body}`);
+    if (hasOlder) shown.push(false);
+    const oneForEachGap = shown.filter((block, index) => block || shown[index - 1] !== false);
+    const blocks = oneForEachGap.map((block) => block || GAP);
+    return blocks.reverse().join("\n\n");
   }
 
   formatList(heading: string, items = this.items): string {

@@ -246,10 +246,10 @@ export async function readCodexTranscript(
       }
       const { type, payload } = line;
       if (span.start === 0 && payload.history_base) {
-        const base = await findRollout(payload.history_base.thread_id);
-        if (base && !visited.has(base)) await index(base, payload.history_base.end_byte_offset);
-        else
-          transcript.gap = `it goes on from the Codex rollout ${payload.history_base.thread_id}, which was not found`;
+        const { thread_id: id, end_byte_offset: baseEnd } = payload.history_base;
+        const base = await findRollout(id);
+        if (base && !visited.has(base)) await index(base, baseEnd);
+        else transcript.missingRollout = id;
       }
       transcript.title = payload.thread_name ?? transcript.title;
       if (payload.type === "thread_rolled_back") for (const steps of [items, events]) steps.rollBack(payload.num_turns);

@@ -20,8 +20,8 @@ export interface Transcript {
   directory?: string;
   /** Lines that were damaged, too long, or of an unknown type. */
   skipped: number;
-  /** Why its start is missing. */
-  gap?: string;
+  /** The id of the Codex rollout that holds its start, if that was not found. */
+  missingRollout?: string;
   /** Newest first. Each call reads the file again, one message at a time. */
   messages(): AsyncIterable<Message>;
 }

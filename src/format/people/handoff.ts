@@ -20,11 +20,12 @@ export function formatImportProgress(progress: ImportProgress): string {
   return `Redacting the transcript: ${plural(progress.messages, "message")}`;
 }
 
-export function formatImported({ title, file, skipped, gap }: Imported, label: string): string {
+export function formatImported({ title, file, skipped, missingRollout }: Imported, label: string): string {
   const lines = [
     `It carries on ${label}'s chat "${oneLine(title, 80)}" (${file}).`,
     skipped > 0 && `Skipped ${plural(skipped, "line")}: damaged, or of an unknown type.`,
-    gap && `Its start is missing: ${oneLine(gap)}.`,
+    missingRollout &&
+      `Its start is missing: it goes on from the Codex rollout ${oneLine(missingRollout)}, which was not found.`,
   ];
   return lines.filter(Boolean).join("\n");
 }
