@@ -17,7 +17,7 @@ const TOOL_PREVIEW_BYTES = 600;
 const AROUND_HIT = 240;
 
 /** Newest first, from the newest message or from a `position`. */
-export type History = (position?: string) => AsyncIterable<Message>;
+export type HistoryReader = (position?: string) => AsyncIterable<Message>;
 
 export interface ReadRequest {
   sessionID?: string;
@@ -77,7 +77,7 @@ function parseCursor(cursor?: string): { position?: string; offset: number } {
 }
 
 /** Several histories as one, each older than the one before it. */
-export function chain(histories: History[]): History {
+export function chain(histories: HistoryReader[]): HistoryReader {
   return async function* (position = "0/") {
     const [, first, within] = /^(\d+)\/(.*)$/.exec(position) ?? [];
     if (!histories[Number(first)]) throw new Refusal(say("bad-cursor"), "invalid");
@@ -88,7 +88,7 @@ export function chain(histories: History[]): History {
 }
 
 /** One page of a session, newest first. A message too long for a page goes on in the next. */
-export async function readSession(transcript: History, request: ReadRequest): Promise<string> {
+export async function readSession(transcript: HistoryReader, request: ReadRequest): Promise<string> {
   const { query, limit = DEFAULT_LIMIT, cursor } = request;
   const pattern = query ? new RegExp(escapeRegExp(query), "giu") : undefined;
   let { position, offset } = parseCursor(cursor);

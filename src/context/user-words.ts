@@ -1,5 +1,5 @@
 import type { Message } from "../host/types.ts";
-import { type Item, leansOnReply, listExchanges, MOST_MESSAGES, readItems } from "./briefing/items.ts";
+import { type ChatItem, leansOnReply, listExchanges, MOST_MESSAGES, readItems } from "./briefing/items.ts";
 import { Section } from "./briefing/timeline.ts";
 import { redact } from "./redact/index.ts";
 
@@ -11,7 +11,7 @@ const RULE = /\b(?:do not|don.?t|never|must|mustn.t|always|avoid|only|without|no
 const FIRM_RULE = /\b(?:do not|don.?t|never|must)\b/i;
 
 /** A message that is too long to keep whole keeps the sentences that lay down a rule, wherever in it they are. */
-async function liftRules(item: Item, cap: number): Promise<void> {
+async function liftRules(item: ChatItem, cap: number): Promise<void> {
   if (item.text.length <= cap || !RULE.test(item.text)) return;
   // Redacted first: a sentence may be cut off from the name that shows a value in it to be a secret.
   const sentences = (await redact(item.text)).split(/(?<=[.!?])\s+|\n/).filter((one) => one.length <= RULE_CAP);
@@ -25,7 +25,7 @@ async function liftRules(item: Item, cap: number): Promise<void> {
  * It is redacted, safe inside our tags, and empty if they said nothing.
  */
 export async function collectUserWords(history: AsyncIterable<Message>, maxBytes: number): Promise<string> {
-  const items: Item[] = [];
+  const items: ChatItem[] = [];
   let seen = 0;
   for await (const message of history) {
     if (seen++ === MOST_MESSAGES) break;
@@ -40,11 +40,12 @@ export async function collectUserWords(history: AsyncIterable<Message>, maxBytes
   const answers = listExchanges(items).filter(leansOnReply);
   const needed = new Set(answers.map(({ reply }) => reply));
   const timeline = new Section(items.filter((item) => item.label === "user" || needed.has(item)));
-  const repliesToChosen = (): Item[] => answers.filter(({ answer }) => timeline.has(answer)).map(({ reply }) => reply);
-  const shortestFirst = (some: Item[]): Item[] => some.toSorted((a, b) => a.text.length - b.text.length);
+  const repliesToChosen = (): ChatItem[] =>
+    answers.filter(({ answer }) => timeline.has(answer)).map(({ reply }) => reply);
+  const shortestFirst = (some: ChatItem[]): ChatItem[] => some.toSorted((a, b) => a.text.length - b.text.length);
 
   let room = maxBytes - LAST_GAP_BYTES;
-  const take = async (wanted: Item[], share: number, itemCap: number): Promise<void> => {
+  const take = async (wanted: ChatItem[], share: number, itemCap: number): Promise<void> => {
     const floor = Math.max(0, room - Math.floor(maxBytes * share));
     for (const item of wanted) if (!timeline.has(item)) room -= await timeline.add(item, itemCap, room - floor);
   };

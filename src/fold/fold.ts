@@ -64,7 +64,7 @@ async function* turnsOf(app: App, chatID: string): AsyncGenerator<ChatTurn> {
   yield* readTurns(app.host.transcript(chatID), await loadFolds(app, chatID));
 }
 
-/** Stores that `fold` has come or gone, with what that does to the steps taken so far. */
+/** Stores that `fold` was made or taken back. That outdates later steps' thoughts, and the last count of tokens. */
 async function storeChange(app: App, chatID: string, fold: Fold, isMade: boolean): Promise<void> {
   const { list, outdated, growth, version } = await loadFolds(app, chatID);
   const answer = await findFirst(app.host.transcript(chatID), isAnswer);
@@ -140,8 +140,8 @@ async function makeFold(app: App, chatID: string, start: string, keep: string): 
 
   // A turn that began meanwhile must not have its context changed between two steps.
   await app.host.untilIdle(chatID);
-  const standing = (await readSince(app, chatID, start)).flat();
-  if (!standing.some(({ message }) => stepID(message) === last))
+  const remaining = (await readSince(app, chatID, start)).flat();
+  if (!remaining.some(({ message }) => stepID(message) === last))
     throw notFolded("one of those turns has been undone meanwhile.");
   const fold: Fold = {
     at: Date.now(),
@@ -162,7 +162,7 @@ export function foldTurns(app: App, chatID: string, start: string, keep: string)
   return app.registry.part(FoldChanges).run(chatID, () => makeFold(app, chatID, start, keep));
 }
 
-/** Where the line that tells of a new fold is a message, /undo takes that first. The fold must then go with it. */
+/** A host may store "Folded …" as a message, which /undo takes back first. The fold must then go with it. */
 export function tieToLine(app: App, chatID: string): Promise<void> {
   return app.registry.part(FoldChanges).run(chatID, async () => {
     const folds = await loadFolds(app, chatID);
@@ -173,8 +173,8 @@ export function tieToLine(app: App, chatID: string): Promise<void> {
   });
 }
 
-/** The outermost folds that requests hold, latest first. */
-async function* readHolding(app: App, chatID: string): AsyncGenerator<Fold> {
+/** The folds that are in force, latest first, without those inside another. */
+async function* readActiveFolds(app: App, chatID: string): AsyncGenerator<Fold> {
   const folds = await loadFolds(app, chatID);
   if (folds.list.length === 0) return;
   for await (const turn of readTurns(app.host.transcript(chatID), folds)) {
@@ -188,14 +188,14 @@ async function* readHolding(app: App, chatID: string): AsyncGenerator<Fold> {
 /** Oldest first. */
 export async function listFolds(app: App, chatID: string): Promise<FoldView[]> {
   if (!hasFolds(await app.host.stored(chatID)) || (await app.host.session(chatID))?.parentID) return [];
-  return (await Array.fromAsync(readHolding(app, chatID))).reverse().map(toView);
+  return (await Array.fromAsync(readActiveFolds(app, chatID))).reverse().map(toView);
 }
 
 /** Takes back the latest fold, once the chat is at rest. `savedTokens` is what requests grow by. */
 export function unfold(app: App, chatID: string): Promise<FoldView> {
   return app.registry.part(FoldChanges).run(chatID, async () => {
     await app.host.untilIdle(chatID);
-    const fold = await findFirst(readHolding(app, chatID));
+    const fold = await findFirst(readActiveFolds(app, chatID));
     const absence = "this chat has no fold since its start or its last compaction";
     if (!fold) throw new Refusal(`There is nothing to unfold: ${absence}.`, "not-found");
     const caller = await app.host.caller(chatID);

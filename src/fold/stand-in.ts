@@ -25,7 +25,7 @@ export function notFolded(why: string, code: RefusalCode = "conflict"): Refusal 
   return new Refusal(`Nothing was folded: ${why}`, code);
 }
 
-interface Wish {
+interface SummaryRequest {
   turns: number;
   /** How the first of them begins. */
   first: string;
@@ -46,12 +46,17 @@ async function findSummary(history: AsyncIterable<Message>, lastWords: string): 
 }
 
 /** The fork has the chat's agent, model and tools, so the provider reads the chat from its cache. */
-export async function summarise(app: App, caller: Caller, context: LiveContext, wish: Wish): Promise<string> {
+export async function summarise(
+  app: App,
+  caller: Caller,
+  context: LiveContext,
+  request: SummaryRequest,
+): Promise<string> {
   const { agent, model } = caller;
-  const task = `Fold ${plural(wish.turns, "turn")}`;
-  const turns = wish.turns === 1 ? "the latest turn" : `the latest ${wish.turns} turns`;
-  const hidden = [say("summarise", { turns, first: wish.first })];
-  const text = wish.keep ? say("summarise-keeping", { keep: wish.keep }) : say("summarise-plain");
+  const task = `Fold ${plural(request.turns, "turn")}`;
+  const turns = request.turns === 1 ? "the latest turn" : `the latest ${request.turns} turns`;
+  const hidden = [say("summarise", { turns, first: request.first })];
+  const text = request.keep ? say("summarise-keeping", { keep: request.keep }) : say("summarise-plain");
   const inherit = { from: caller, context };
   const plan = { kind: "fold", task, agent, model, context: "full", ceiling: caller.rules, inherit } as const;
   const turn = { agent, model, hidden, text };
@@ -98,12 +103,14 @@ function listChanged({ host }: App, messages: Message[], forks: Fork[]): string[
 /** The races and the sessions, the host's own subagents included, that the messages name and that are still there. */
 async function listIds(app: App, chatID: string, named: (id: string) => boolean, forks: Fork[]): Promise<string[]> {
   const raceIds = [...new Set(forks.flatMap(({ record }) => record.race?.id ?? []))].filter(named);
-  const standing = new Set<string | undefined>([undefined]);
-  for (const id of raceIds) if (await (await loadRaces(app)).exists(app, chatID, id)) standing.add(id);
+  const races: string[] = [];
+  for (const id of raceIds) if (await (await loadRaces(app)).exists(app, chatID, id)) races.push(id);
   const subagents = (await app.host.children(chatID)).filter((child) => named(child.id) && !readRecord(child));
-  const usable = forks.filter(({ record }) => KINDS[record.kind].followUps && standing.has(record.race?.id));
+  const usable = forks.filter(
+    ({ record: { kind, race } }) => KINDS[kind].followUps && (!race || races.includes(race.id)),
+  );
   return [
-    ...raceIds.filter((id) => standing.has(id)).map((id) => `race_id: ${id}`),
+    ...races.map((id) => `race_id: ${id}`),
     ...usable.flatMap(({ session: { id }, record: { task } }) => (named(id) ? [say("fork", { id, task })] : [])),
     ...subagents.map(({ id, title }) => say("subagent", { id, task: oneLine(title) })),
   ];

@@ -6,14 +6,14 @@ const CHARACTERS_PER_TOKEN = 4;
 /** About what a provider counts for an image. */
 const ATTACHMENT_TOKENS = 1500;
 
-interface Marked {
+interface MessageWithFold {
   message: Message;
   /** The outermost fold that holds it. */
   fold?: Fold;
 }
 
 /** A request and all that followed it, oldest first. */
-export type ChatTurn = [Marked, ...Marked[]];
+export type ChatTurn = [MessageWithFold, ...MessageWithFold[]];
 
 const textTokens = (text: string): number => Math.ceil(text.length / CHARACTERS_PER_TOKEN);
 
@@ -28,18 +28,18 @@ const sum = (numbers: number[]): number => numbers.reduce((total, one) => total 
 export const standInTokens = ({ words, reply }: Pick<Fold, "words" | "reply">): number =>
   sum(words.map(({ text }) => textTokens(text))) + textTokens(reply);
 
-export const unfoldedTokens = (marked: Marked[]): number =>
+export const unfoldedTokens = (marked: MessageWithFold[]): number =>
   sum(marked.flatMap(({ message }) => message.parts.map(partTokens)));
 
 /** As they are sent now. A fold counts where it begins. */
-export function sentTokens(marked: Marked[]): number {
+export function sentTokens(marked: MessageWithFold[]): number {
   const folds = marked.flatMap(({ message, fold }) => (fold && fold.requests[0] === message.requestID ? [fold] : []));
   return unfoldedTokens(marked.filter(({ fold }) => !fold)) + sum(folds.map(standInTokens));
 }
 
 /** Newest first, back to the last compaction. */
 export async function* readTurns(history: History, folds?: Folds): AsyncGenerator<ChatTurn> {
-  let later: Marked[] = [];
+  let later: MessageWithFold[] = [];
   for await (const marked of markFolds(history, folds)) {
     const { role, summary, quiet, resumesTurn } = marked.message;
     if (summary) return;
@@ -56,7 +56,7 @@ export const mayBeginFold = ([{ message, fold }]: ChatTurn): boolean => !fold ||
 export const isAnswer = ({ role, error, open }: Message): boolean => role === "assistant" && !error && !open;
 
 /** Up to the last message that the model has read, and its steps. A result that came after that stays in the chat. */
-export function dropUnread(marked: Marked[]): Marked[] {
+export function dropUnread(marked: MessageWithFold[]): MessageWithFold[] {
   const answered = marked.findLastIndex(({ message }) => isAnswer(message));
   const unread = marked.findIndex(({ message }, index) => index > answered && message.role === "user");
   return unread < 0 ? marked : marked.slice(0, unread);

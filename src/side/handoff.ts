@@ -14,11 +14,11 @@ import { findFirst } from "../util/find-first.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { escapeTags } from "../util/tags.ts";
 import { byteLength, oneLine } from "../util/text.ts";
-import { describeForks, describeTodos, withoutReports } from "./standing.ts";
+import { describeForks, describeTodos, withoutReports } from "./open-work.ts";
 
 const say = loadPhrases(sideText);
 const TITLE_PREFIX = "Handoff: ";
-/** However much the lists before it take, the account of the chat gets this. */
+/** However much the lists before it take, the chat's turns get this. */
 const LEAST_BRIEFING_BYTES = 18_000;
 
 /** A chat that is ready to be carried on, here or in another tool. */
@@ -38,7 +38,7 @@ export interface Purpose {
   request: string;
 }
 
-interface Account {
+interface EarlierChat {
   /** Says which chat it is. */
   origin: string;
   /** Newest first. */
@@ -46,13 +46,13 @@ interface Account {
   files: TranscriptFiles;
   /** Why the history lacks its start. */
   gap?: string;
-  /** Sections that go before the chat's turns. */
-  standing: string[];
+  /** The todo list and the forks, as sections that go before the chat's turns. */
+  openWork: string[];
 }
 
-export async function composeBriefing(root: string, account: Account, { reader, request }: Purpose): Promise<string> {
-  const { origin, history, files, gap, standing } = account;
-  const bytes = Math.max(LEAST_BRIEFING_BYTES, BRIEFING_BYTES - byteLength(standing.join("")));
+export async function composeBriefing(root: string, chat: EarlierChat, { reader, request }: Purpose): Promise<string> {
+  const { origin, history, files, gap, openWork } = chat;
+  const bytes = Math.max(LEAST_BRIEFING_BYTES, BRIEFING_BYTES - byteLength(openWork.join("")));
   const { common, matched } = await buildBriefing({ history, root, bytes, task: request });
   const search = reader === "opencode" && say("handoff-search");
   const partial = gap && say("handoff-partial", { reason: escapeTags(oneLine(gap)) });
@@ -62,7 +62,7 @@ export async function composeBriefing(root: string, account: Account, { reader, 
     log: files.log,
     cut: files.cut ? ` ${say("handoff-cut", { megabytes: READABLE_BYTES / 2 ** 20 })}` : "",
     callsCut: files.callsCut ? ` ${say("handoff-calls-cut")}` : "",
-    sections: [search, partial, ...standing, common, matched].filter(Boolean).join("\n\n"),
+    sections: [search, partial, ...openWork, common, matched].filter(Boolean).join("\n\n"),
   });
 }
 
@@ -83,10 +83,10 @@ export async function prepareHandoff(app: App, caller: Caller, purpose: Purpose)
     caller.todos().then(describeTodos),
     describeForks(app, id, folded()),
   ]);
-  const standing = [todos, ...forks, purpose.reader === "opencode" && forks.some(Boolean) ? say("handoff-ids") : ""];
+  const openWork = [todos, ...forks, purpose.reader === "opencode" && forks.some(Boolean) ? say("handoff-ids") : ""];
   const origin = say("from-opencode", { id, title: await quoteTitle(title) });
   const history = withoutReports(folded());
-  const briefing = await composeBriefing(host.root, { origin, history, files, gap, standing }, purpose);
+  const briefing = await composeBriefing(host.root, { origin, history, files, gap, openWork }, purpose);
   return { title: title.startsWith(TITLE_PREFIX) ? title.slice(TITLE_PREFIX.length) : title, briefing, stem };
 }
 

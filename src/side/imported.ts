@@ -12,7 +12,7 @@ import type { App } from "../fork/app.ts";
 import type { Message } from "../host/types.ts";
 import { loadPhrases } from "../util/prompts.ts";
 import { composeBriefing, type Handoff, type Purpose, quoteTitle } from "./handoff.ts";
-import { describeTodos } from "./standing.ts";
+import { describeTodos } from "./open-work.ts";
 
 const say = loadPhrases(sideText);
 /** All that is copied must be redacted first, and a transcript can reach gigabytes. */
@@ -46,10 +46,10 @@ export async function importChat(
   const name = `${tool}-${Bun.hash(`${file} ${size} ${mtimeMs}`).toString(36)}`;
   const stem = path.join(await prepareFolder(host.root), name);
   const files = await writeTranscripts(counted(), stem, { calls: LOGGED_CALLS_BYTES });
-  const standing = [await describeTodos(tasks.todos)];
+  const openWork = [await describeTodos(tasks.todos)];
   const origin = say("from-other", { tool: OTHER_TOOLS[tool], title: await quoteTitle(title) });
   const gap = missingRollout && say("missing-rollout", { id: missingRollout });
-  const briefing = await composeBriefing(host.root, { origin, history: messages(), files, gap, standing }, purpose);
+  const briefing = await composeBriefing(host.root, { origin, history: messages(), files, gap, openWork }, purpose);
   const handoff = { title: await redact(title), briefing, stem, imported: { log: files.log } };
   return { ...handoff, tool, file, skipped, missingRollout };
 }

@@ -19,21 +19,21 @@ import { openHandoff, prepareHandoff } from "./handoff.ts";
 const say = loadPhrases(sideText);
 
 class Fallbacks {
-  /** Requests. One failure can show up as several events, some of them late. */
+  /** By request id. One failure can show up as several events, some of them late. */
   readonly handled = new RecentMap<string, true>(200);
   /** A chat can fail again, on a queued message or a fork's result, while it is being handed off. */
   readonly handovers = new KeyedQueue();
 }
 
-type Failure = Extract<HostEvent, { type: "retry" | "failed" }>;
+type FailureEvent = Extract<HostEvent, { type: "retry" | "failed" }>;
 /** `isResult` marks a fork's result that woke the chat. */
-type Request = Omit<Turn, "agent" | "model"> & { isResult?: true };
+type FailedRequest = Omit<Turn, "agent" | "model"> & { isResult?: true };
 
 /**
  * The request as the user sent it, which then counts as handled. A compaction's own messages may stand between it and
  * the failure.
  */
-async function takeRequest({ host, registry }: App, { sessionID, requestID }: Failure): Promise<Request> {
+async function takeRequest({ host, registry }: App, { sessionID, requestID }: FailureEvent): Promise<FailedRequest> {
   // Results that were delivered together may be several messages in a row.
   const results: string[] = [];
   let isLater = true;
@@ -56,8 +56,8 @@ async function takeRequest({ host, registry }: App, { sessionID, requestID }: Fa
   return results.length > 0 ? { text: await redact(results.join("\n\n")), isResult: true } : { text: say("fallback") };
 }
 
-/** What was waiting for the chat's turn to end has woken it as it fell back, and must follow the user too. */
-async function forwardRequest(app: App, failure: Failure, chatID: string): Promise<void> {
+/** A queued message or result has run in a chat that was already handed off. It is sent on to the new chat. */
+async function forwardRequest(app: App, failure: FailureEvent, chatID: string): Promise<void> {
   const { host } = app;
   if (failure.type === "retry") await host.interrupt(failure.sessionID);
   const { isResult, ...request } = await takeRequest(app, failure);
@@ -66,7 +66,7 @@ async function forwardRequest(app: App, failure: Failure, chatID: string): Promi
   void host.run(chatID, { ...request, agent, model });
 }
 
-async function handOver(app: App, failure: Failure, cause: string): Promise<void> {
+async function handOver(app: App, failure: FailureEvent, cause: string): Promise<void> {
   const { host } = app;
   const { sessionID, model: failed } = failure;
   const caller = await host.caller(sessionID);
@@ -91,7 +91,7 @@ async function handOver(app: App, failure: Failure, cause: string): Promise<void
 }
 
 /** Hands a main chat to the next model of the chain when its provider runs dry. */
-export async function fallBackMainChat(app: App, failure: Failure): Promise<void> {
+export async function fallBackMainChat(app: App, failure: FailureEvent): Promise<void> {
   const { host } = app;
   const { sessionID, requestID } = failure;
   const cause = failure.type === "retry" ? reasonToMoveOn(failure) : failure.failure === "provider" && failure.cause;

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import readText from "../../prompts/read-session.md" with { type: "text" };
 import { makeCallFilter } from "../context/briefing/access.ts";
-import { chain, type History, type ReadRequest, readSession } from "../context/read-session.ts";
+import { chain, type HistoryReader, type ReadRequest, readSession } from "../context/read-session.ts";
 import { readLog } from "../context/transcript-files.ts";
 import type { App } from "../fork/app.ts";
 import { KINDS } from "../fork/kinds.ts";
@@ -23,10 +23,15 @@ const say = loadPhrases(readText);
 
 const importedSchema = z.object({ imported: z.object({ log: z.string() }) });
 
-/** A session, or the log of another tool's chat. */
-type Source = string | { log: string };
+/** A session's id, or the log of another tool's chat. */
+type SessionOrLog = string | { log: string };
 
-async function chooseForFork({ host }: App, own: string, { id, source }: Ancestor, wanted?: string): Promise<Source> {
+async function chooseForFork(
+  { host }: App,
+  own: string,
+  { id, source }: Ancestor,
+  wanted?: string,
+): Promise<SessionOrLog> {
   const session = await host.session(id);
   const isFresh = session && readRecord(session)?.context === "none";
   const chosen = wanted ?? (isFresh ? own : source);
@@ -35,7 +40,7 @@ async function chooseForFork({ host }: App, own: string, { id, source }: Ancesto
 }
 
 /** Latest first. */
-async function chooseSources(app: App, caller: Caller, wanted?: string): Promise<Source[]> {
+async function chooseSources(app: App, caller: Caller, wanted?: string): Promise<SessionOrLog[]> {
   const { id: own, stored } = caller.session;
   const { fork, handoff } = await lineageOf(app, own);
   if (fork) return [await chooseForFork(app, own, fork, wanted)];
@@ -52,7 +57,12 @@ async function chooseSources(app: App, caller: Caller, wanted?: string): Promise
 }
 
 /** A fork's own rules may be stricter than those under which its chat read files and ran commands. */
-async function withinRules({ host }: App, rules: Rule[], { worktree }: Ancestor, history: History): Promise<History> {
+async function withinRules(
+  { host }: App,
+  rules: Rule[],
+  { worktree }: Ancestor,
+  history: HistoryReader,
+): Promise<HistoryReader> {
   // The chat names the user's files, and an attempt's rules the same files in its worktree.
   const root = worktree?.userRoot ?? host.root;
   const filter = await makeCallFilter({
@@ -75,7 +85,7 @@ export async function readPast(app: App, invocation: Invocation, request: ReadRe
   const { caller } = invocation;
   const sources = await chooseSources(app, caller, request.sessionID?.trim());
   await permit(invocation, "read_session");
-  const open = (source: Source): History =>
+  const open = (source: SessionOrLog): HistoryReader =>
     typeof source === "string" ? (at) => host.transcript(source, at) : (at) => readLog(source.log, at);
   const whole = chain(sources.map(open));
   const { fork } = await lineageOf(app, caller.session.id);

@@ -1,36 +1,36 @@
 // The part of a briefing that is the same for any task. Everything that could go in has a worth, and the budget is
-// spent from the top. Each further item of a kind is worth less, so that no kind crowds out the others.
+// spent from the top. Each further item of a group is worth less, so that no group crowds out the others.
 import type { Chat } from "./index.ts";
-import { type Item, leansOnReply, listExchanges, say } from "./items.ts";
+import { type ChatItem, leansOnReply, listExchanges, say } from "./items.ts";
 import { Section, USER_CAP } from "./timeline.ts";
 
 const HEADINGS_BYTES = 500;
 const LINE_CAP = 500;
 const LINE_OVERHEAD = "- \n".length;
-/** What the passages that match the task are worth. Whatever is worth less leaves them this share of the budget. */
+/** An item that is worth less than `worth` must leave `share` of the budget for the passages that match the task. */
 const MATCHES = { worth: 35, share: 0.42 };
 /** A failure with more distinct commands than this after it has most likely been dealt with. */
 const FRESH_COMMANDS = 5;
 const LOOKS = /^(?:cat|ls|grep|rg|find|head|tail|sed|wc|echo|git)\b/;
 
-/** One kind of thing that could go in. */
-interface Kind {
+/** Items of one sort that could go in, such as the user's messages or the failed commands. */
+interface ItemGroup {
   /** The best first. */
-  items: Item[];
-  /** Where each is cut. An item can be of two kinds, and then gets the larger cap if there is room. */
+  items: ChatItem[];
+  /** The most bytes shown of each. An item can be in two groups, and then gets the larger cap if there is room. */
   cap: number;
-  /** What the first is worth, and after how many bytes of this kind the next is worth half as much. */
+  /** What the first is worth, and after how many bytes of this group the next is worth half as much. */
   worth: number;
   halvedAt?: number;
-  /** The timeline, unless it is one of the lists. */
+  /** Where they are shown. The default is the timeline. */
   section?: Section;
 }
 
-const firstOfEach = (groups: Iterable<Item[]>): Item[] => [...groups].flatMap((group) => group[0] ?? []);
-const toLine = (fact = ""): Item => ({ label: "tool", facts: [fact], text: "" });
+const firstOfEach = (groups: Iterable<ChatItem[]>): ChatItem[] => [...groups].flatMap((group) => group[0] ?? []);
+const toLine = (fact = ""): ChatItem => ({ label: "tool", facts: [fact], text: "" });
 
 /** A file of which the chat read only parts is named with the latest, so that the fork need not read it whole. */
-function listFiles(items: Item[]): Item[] {
+function listFiles(items: ChatItem[]): ChatItem[] {
   const byFile = Map.groupBy(items, ({ file }) => file);
   byFile.delete(undefined);
   return [...byFile].map(([file, uses]) => {
@@ -40,27 +40,30 @@ function listFiles(items: Item[]): Item[] {
 }
 
 /** A short command that was run often or lately is how the project is built and checked. A look at a file is not. */
-function rateCommand(runs: Item[], age: number): number {
+function rateCommand(runs: ChatItem[], age: number): number {
   const command = runs[0]?.facts[0] ?? "";
   return (LOOKS.test(command) ? runs.length / 4 : runs.length) / (age + 5) / Math.max(60, command.length);
 }
 
 /** A search that finds nothing ends with 1, and prints nothing but the host's note of that. */
-function hasFailed({ call, text }: Item): boolean {
+function hasFailed({ call, text }: ChatItem): boolean {
   const { state, exitCode = 0 } = call ?? {};
   if (state === "failed") return true;
   return exitCode === 1 ? /\S/.test(text.replace(/^(?:\(no output\)|Exit code 1)/, "")) : exitCode !== 0;
 }
 
-/** The last words, the end of the last turn, and the longest just before each: a plan is often followed by a line. */
-function findLatestReplies(replies: Item[], answered?: Item): Item[] {
+/**
+ * The newest reply, the one that the user last answered, and for each the longest of the three replies up to it:
+ * a plan is often followed by a short closing line.
+ */
+function findLatestReplies(replies: ChatItem[], answered?: ChatItem): ChatItem[] {
   const ends = answered ? [0, replies.indexOf(answered)] : [0];
   const longest = ends.map((at) => replies.slice(at, at + 3).sort((a, b) => b.text.length - a.text.length));
   return [...new Set([...ends.flatMap((at) => replies[at] ?? []), ...firstOfEach(longest)])];
 }
 
-function listKinds(items: Item[], commands: Item[], bytes: number): Kind[] {
-  const labelled = (...labels: Item["label"][]): Item[] => items.filter(({ label }) => labels.includes(label));
+function listGroups(items: ChatItem[], commands: ChatItem[], bytes: number): ItemGroup[] {
+  const labelled = (...labels: ChatItem["label"][]): ChatItem[] => items.filter(({ label }) => labels.includes(label));
   const [words, replies, exchanges] = [labelled("user"), labelled("assistant"), listExchanges(items)];
   const latestReplies = findLatestReplies(replies, exchanges[0]?.reply);
   const instructions = firstOfEach(Map.groupBy(labelled("instructions"), ({ facts }) => facts[0]).values());
@@ -87,9 +90,9 @@ function listKinds(items: Item[], commands: Item[], bytes: number): Kind[] {
   ];
 }
 
-async function spend(kinds: Kind[], timeline: Section, { bytes, characters }: Chat): Promise<void> {
-  const offers: { item: Item; cap: number; worth: number; section: Section }[] = [];
-  for (const { items, cap, worth, halvedAt = 1, section = timeline } of kinds) {
+async function spend(groups: ItemGroup[], timeline: Section, { bytes, characters }: Chat): Promise<void> {
+  const offers: { item: ChatItem; cap: number; worth: number; section: Section }[] = [];
+  for (const { items, cap, worth, halvedAt = 1, section = timeline } of groups) {
     let ahead = 0;
     for (const item of items) {
       offers.push({ item, cap, section, worth: worth / (1 + ahead / halvedAt) });
@@ -112,12 +115,12 @@ export async function describeChat(chat: Chat): Promise<string> {
   const commands = new Section(mostUseful, LINE_OVERHEAD);
   const files = new Section(listFiles(chat.items), LINE_OVERHEAD);
   const todos = new Section(chat.todos.map(toLine), LINE_OVERHEAD);
-  const lists: Kind[] = [
+  const lists: ItemGroup[] = [
     { section: commands, items: commands.items, cap: LINE_CAP, worth: 350, halvedAt: 350 },
     { section: files, items: files.items, cap: LINE_CAP, worth: 350, halvedAt: 300 },
     { section: todos, items: todos.items, cap: LINE_CAP, worth: 150, halvedAt: 400 },
   ];
-  await spend([...listKinds(chat.items, firstOfEach(runs), chat.bytes), ...lists], timeline, chat);
+  await spend([...listGroups(chat.items, firstOfEach(runs), chat.bytes), ...lists], timeline, chat);
 
   const story = timeline.formatTimeline(chat.isPartial);
   const others = latest.filter(({ same: [run] }) => run && !timeline.has(run)).map(({ line }) => line);

@@ -3,7 +3,7 @@ import type { Message } from "../../host/types.ts";
 import { byteLength } from "../../util/text.ts";
 import { type Access, makeCallFilter } from "./access.ts";
 import { describeChat } from "./common.ts";
-import { type Item, MOST_MESSAGES, readItems } from "./items.ts";
+import { type ChatItem, MOST_MESSAGES, readItems } from "./items.ts";
 import { describeMatches } from "./matches.ts";
 import { estimateBytes, USER_CAP } from "./timeline.ts";
 
@@ -23,7 +23,7 @@ interface ChatSource {
 
 export interface Chat {
   /** Newest first. */
-  items: Item[];
+  items: ChatItem[];
   /** There are older ones. */
   isPartial: boolean;
   /** Of all its items' text. */
@@ -31,7 +31,7 @@ export interface Chat {
   todos: string[];
   /** The budget of its briefing. */
   bytes: number;
-  /** Written once, for all the forks that share this reading of the chat. */
+  /** Written once, for all the forks that start from this copy of the chat. */
   common?: Promise<string>;
 }
 
@@ -46,13 +46,13 @@ interface Briefing {
 /** Reads no further back than the budget could reach. */
 export async function readChat({ history, root, todos, access, bytes = BRIEFING_BYTES }: ChatSource): Promise<Chat> {
   const todoList = todos?.catch(() => []);
-  const reading = { root, filter: access && (await makeCallFilter({ root, directory: root, ...access })) };
+  const scope = { root, filter: access && (await makeCallFilter({ root, directory: root, ...access })) };
   const chat: Chat = { items: [], isPartial: false, characters: 0, todos: [], bytes };
   let [seen, userBytes, isSummarised] = [0, 0, false];
   for await (const message of history) {
     chat.isPartial = seen++ === MOST_MESSAGES || (userBytes >= bytes && isSummarised);
     if (chat.isPartial) break;
-    for (const item of readItems(message, reading)) {
+    for (const item of readItems(message, scope)) {
       const isLetGo = item.call && chat.characters > MOST_HELD_CHARACTERS;
       chat.items.push(isLetGo ? { label: item.label, facts: item.facts, file: item.file, text: "[…]" } : item);
       chat.characters += item.text.length;
@@ -63,7 +63,7 @@ export async function readChat({ history, root, todos, access, bytes = BRIEFING_
   return { ...chat, todos: (await todoList) ?? [] };
 }
 
-/** `preloaded` are the files that come with the briefing as they are now, named as `Item.file` is. */
+/** `preloaded` are the files that come with the briefing as they are now, named as `ChatItem.file` is. */
 export async function writeBriefing(chat: Chat, task: string, preloaded: string[] = []): Promise<Briefing> {
   chat.common ??= describeChat(chat);
   const common = await chat.common;

@@ -24,23 +24,24 @@ export const LABELS = [
   "tool",
 ] as const;
 
-export interface Item {
+export interface ChatItem {
   label: (typeof LABELS)[number];
-  /** Lines above the text, which are cut only after it. */
+  /** Short lines above the text, such as a command and its exit code. The text is cut before they are. */
   facts: string[];
   text: string;
-  /** Of a read or an edit, from the root if it is inside. */
+  /** The file that was read or edited: relative to the root, or absolute if it is outside. */
   file?: string;
   call?: ToolCall;
   /** Asked only of an item that is about to be shown, since it reads the whole text. */
   mayQuote?(): boolean;
-  /** Set by `safeText`. */
+  /** The text once `safeText` has redacted it. */
   safe?: Promise<string>;
-  /** Set once it is shown whole, so that nothing more is done with it. */
+  /** The briefing already shows all of it. */
   isTold?: boolean;
 }
 
-interface Reading {
+/** Files are named from `root`, and what `filter` refuses is left out. */
+interface ItemScope {
   root: string;
   filter?: CallFilter;
 }
@@ -57,7 +58,7 @@ export function nameFile(file: string, root: string): string {
   return path.isAbsolute(file) && isInside(root, file) ? toPosix(path.relative(root, file)) || "." : file;
 }
 
-/** As the `files` argument takes it. */
+/** A file with the lines that were read, such as `a.ts:10-20`, which the `files` argument takes too. */
 function nameRead(file: string, { range }: ToolCall): string {
   const { offset = 1, limit = READ_LIMIT } = range ?? {};
   return range ? `${file}:${offset}-${offset + limit - 1}` : file;
@@ -85,7 +86,7 @@ function formatEdit({ before, after }: NonNullable<ToolCall["edits"]>[number]): 
   ].join("\n");
 }
 
-function readCall(call: ToolCall, { root, filter }: Reading): Item[] {
+function readCall(call: ToolCall, { root, filter }: ItemScope): ChatItem[] {
   const { name, permission = name, subject = "", state, refusal, output, edits, folder, read, changed } = call;
   // What the user picks in the question tool is a decision of theirs, and its output repeats the question.
   if (name === "question" && state === "done") return [{ label: "user", facts: [], text: output }];
@@ -94,7 +95,7 @@ function readCall(call: ToolCall, { root, filter }: Reading): Item[] {
   const what = `${name} ${isAllowed ? nameFile(subject, root) : ""}`.trim();
   if (refusal !== undefined) return [{ label: "user", facts: [say("refused", { what })], text: refusal }];
   if (!isAllowed) return [];
-  const item = (label: Item["label"], fact: string, text = output): Item => {
+  const item = (label: ChatItem["label"], fact: string, text = output): ChatItem => {
     return { label, facts: [fact], text, call, mayQuote: filter && (() => filter.allowsText(call)) };
   };
   const where = folder && nameFile(folder, root) !== "." ? ` (in ${nameFile(folder, root)})` : "";
@@ -110,16 +111,16 @@ function readCall(call: ToolCall, { root, filter }: Reading): Item[] {
   return [item("tool", `${what}${where}${state === "failed" ? ` → ${describeEnding(call)}` : ""}`)];
 }
 
-function readInstructions({ source, text }: Instructions, { root, filter }: Reading): Item[] {
+function readInstructions({ source, text }: Instructions, { root, filter }: ItemScope): ChatItem[] {
   const isAllowed = !filter || (path.isAbsolute(source) ? filter.allowsFile(source) : filter.allowsSkill(source));
   return isAllowed ? [{ label: "instructions", facts: [nameFile(source, root)], text }] : [];
 }
 
-const spoken = (label: Item["label"], text: string): Item[] => (text ? [{ label, facts: [], text }] : []);
+const spoken = (label: ChatItem["label"], text: string): ChatItem[] => (text ? [{ label, facts: [], text }] : []);
 
-/** From one of our tools or deliveries. A result that was stored with no data is given as its text. */
-function readReports(part: TextPart | ToolCall): Item[] {
-  const toItem = (text = "", facts: string[] = []): Item => ({ label: "fork", facts, text });
+/** Forks' results, in a call of our tools or a delivery. One that was stored with no data is given as its text. */
+function readReports(part: TextPart | ToolCall): ChatItem[] {
+  const toItem = (text = "", facts: string[] = []): ChatItem => ({ label: "fork", facts, text });
   const reports = storedReports(part);
   if (reports)
     return reports.map(({ id, task, facts, summary }) => toItem(summary, [task ? `${id}: ${task}` : id, ...facts]));
@@ -127,17 +128,17 @@ function readReports(part: TextPart | ToolCall): Item[] {
   return part.state === "done" && !LOOKING_ACTIONS.has(asInput(part.input).action) ? [toItem(part.output)] : [];
 }
 
-function readPart(part: Part, message: Message, reading: Reading): Item[] {
+function readPart(part: Part, message: Message, scope: ItemScope): ChatItem[] {
   if (part.type === "file") return [];
-  const instructions = (part.instructions ?? []).flatMap((one) => readInstructions(one, reading));
+  const instructions = (part.instructions ?? []).flatMap((one) => readInstructions(one, scope));
   if (part.type === "text" && part.synthetic) return [...readReports(part), ...instructions];
   if (part.type === "text") return message.role === "user" ? [] : spoken("assistant", part.text.trim());
   // Forks that start together must be told the same, whichever of their calls has returned.
   if (FORK_TOOLS.has(part.name)) return message.open ? [] : readReports(part);
-  return part.name === "skill" && part.instructions ? instructions : [...readCall(part, reading), ...instructions];
+  return part.name === "skill" && part.instructions ? instructions : [...readCall(part, scope), ...instructions];
 }
 
-function readUser(message: Message): Item[] {
+function readUser(message: Message): ChatItem[] {
   const text = spokenText(message);
   const names = message.parts.flatMap((part) =>
     part.type === "file" ? [part.filename ? `${part.filename} (${part.mime})` : part.mime] : [],
@@ -147,9 +148,9 @@ function readUser(message: Message): Item[] {
 }
 
 /** Newest first. */
-export function readItems(message: Message, reading: Reading): Item[] {
+export function readItems(message: Message, scope: ItemScope): ChatItem[] {
   if (message.summary) return spoken("summary", spokenText(message));
-  const items = message.parts.flatMap((part) => readPart(part, message, reading));
+  const items = message.parts.flatMap((part) => readPart(part, message, scope));
   return [...items, ...(message.role === "user" ? readUser(message) : [])].reverse();
 }
 
@@ -158,10 +159,10 @@ const OFFERS_CHOICE = /[?？]|\b(?:option|approach|alternative)s?\b/i;
 const MAKES_CHOICE = /\b(?:option|go with|go for|first|second|third|latter|former)\b|^(?:yes|no|ok|okay|sure)\b/i;
 const NAMES_LETTER = /\b[B-E]\b|\bA\b(?! [a-z])/;
 
-type Exchange = { answer: Item; reply: Item };
+type Exchange = { answer: ChatItem; reply: ChatItem };
 
 /** Each item of the user's that follows a reply, with that reply. Newest first, as `items` are. */
-export function listExchanges(items: Item[]): Exchange[] {
+export function listExchanges(items: ChatItem[]): Exchange[] {
   const said = items.filter(({ label }) => label === "user" || label === "assistant");
   return said.flatMap((answer, index) => {
     const reply = said[index + 1];

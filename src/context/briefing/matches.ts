@@ -1,7 +1,7 @@
 // The part of a briefing that depends on the task: the passages that it points to, and the names in those that did not fit.
 import { byteLength, oneLine } from "../../util/text.ts";
 import { redact } from "../redact/index.ts";
-import { type Item, say } from "./items.ts";
+import { type ChatItem, say } from "./items.ts";
 import { protect, safeFacts, safeText } from "./timeline.ts";
 
 const TOPIC_CHARACTERS = 3000;
@@ -36,7 +36,7 @@ const NAME = /\b(?=\w{4,60}\b)[A-Za-z_]\w*?(?:[a-z][A-Z]|[A-Za-z\d]_[A-Za-z])\w*
 type Query = { task: string[]; topic: string[] };
 
 interface Passage {
-  item: Item;
+  item: ChatItem;
   text: string;
   /** Its place in its item, from 0. */
   at: number;
@@ -64,8 +64,8 @@ function split(text: string): string[] {
   return pieces;
 }
 
-function takeUpTo(items: Item[], characters: number): Item[] {
-  const taken: Item[] = [];
+function takeUpTo(items: ChatItem[], characters: number): ChatItem[] {
+  const taken: ChatItem[] = [];
   let room = characters;
   for (const item of items) {
     if (room <= 0) break;
@@ -75,7 +75,7 @@ function takeUpTo(items: Item[], characters: number): Item[] {
   return taken;
 }
 
-function chooseItems(items: Item[], words: string[]): Set<Item> {
+function chooseItems(items: ChatItem[], words: string[]): Set<ChatItem> {
   const recent = takeUpTo(items, RECENT_CHARACTERS);
   const older = items
     .slice(recent.length)
@@ -97,7 +97,7 @@ function listLongest(text: string): string[] {
 }
 
 /** The redacted passages of the items worth searching, scored by age alone. Both lists are newest item first. */
-async function listPassages(items: Item[], query: Query): Promise<Passage[]> {
+async function listPassages(items: ChatItem[], query: Query): Promise<Passage[]> {
   const chosen = chooseItems(items, query.task);
   const passages: Passage[] = [];
   for (const [age, item] of items.entries()) {
@@ -145,7 +145,7 @@ function formatItem(heading: string, parts: Passage[]): string {
 
 /** The best that fit, oldest first. */
 async function formatPassages(passages: Passage[], bytes: number): Promise<string> {
-  const headings = new Map<Item, string>();
+  const headings = new Map<ChatItem, string>();
   const taken = new Map<string, Passage>();
   let room = bytes - byteLength(say("passages"));
   for (const passage of passages.toSorted((a, b) => b.score - a.score)) {
@@ -189,7 +189,7 @@ async function formatNames(passages: Passage[], told: string, bytes: number): Pr
 }
 
 /** At most `bytes` of what `told` does not hold yet. `items` are newest first. */
-export async function describeMatches(items: Item[], task: string, told: string, bytes: number): Promise<string> {
+export async function describeMatches(items: ChatItem[], task: string, told: string, bytes: number): Promise<string> {
   const latest = items.filter(({ label, call }) => label === "assistant" || call?.exitCode).slice(0, 2);
   const topic = latest.map(({ text }) => text.slice(0, TOPIC_CHARACTERS)).join("\n");
   const query = { task: listLongest(task), topic: listLongest(topic) };

@@ -3,7 +3,7 @@ import { Excerpt } from "../../util/excerpt.ts";
 import { escapeTags } from "../../util/tags.ts";
 import { byteLength, elide, stripControls } from "../../util/text.ts";
 import { redact } from "../redact/index.ts";
-import { type Item, LABELS, say } from "./items.ts";
+import { type ChatItem, LABELS, say } from "./items.ts";
 
 const GAP = say("gap");
 /** So that one pasted log cannot crowd out what the user said before it. */
@@ -20,23 +20,23 @@ export function protect(text: string): string {
 }
 
 /** Redacted whole, and only once: half a secret no longer looks like one. */
-export async function safeText(item: Item): Promise<string> {
+export async function safeText(item: ChatItem): Promise<string> {
   const { text, call, mayQuote } = item;
   if (item.safe === undefined && text && mayQuote?.() === false) item.safe = Promise.resolve(say("withheld"));
   item.safe ??= redact(call ? stripControls(text).trimEnd() : text).then(protect);
   return item.safe;
 }
 
-export async function safeFacts({ facts }: Item): Promise<string> {
+export async function safeFacts({ facts }: ChatItem): Promise<string> {
   return (await Promise.all(facts.map(redact))).map((fact) => elide(protect(fact), LONGEST_FACT)).join("\n");
 }
 
-export function estimateBytes({ text, facts }: Item, cap: number): number {
+export function estimateBytes({ text, facts }: ChatItem, cap: number): number {
   return Math.min(cap, byteLength(text.slice(0, cap)) + byteLength(facts.join("\n").slice(0, cap)));
 }
 
 /** Of a command's output, the part that says what went wrong, and how it ended. */
-function cutText({ label }: Item, text: string, limit: number): string {
+function cutText({ label }: ChatItem, text: string, limit: number): string {
   if (label !== "shell" || byteLength(text) <= limit) return elide(text, limit);
   const excerpt = new Excerpt();
   for (const line of text.split("\n")) excerpt.add(line);
@@ -45,24 +45,24 @@ function cutText({ label }: Item, text: string, limit: number): string {
 
 /** Some of `items`, which are newest first. `overhead` is what showing one takes besides its own text. */
 export class Section {
-  private readonly chosen = new Map<Item, { body: string; limit: number }>();
+  private readonly chosen = new Map<ChatItem, { body: string; limit: number }>();
 
   constructor(
-    readonly items: Item[],
+    readonly items: ChatItem[],
     private readonly overhead = ITEM_OVERHEAD,
   ) {}
 
-  has(item: Item): boolean {
+  has(item: ChatItem): boolean {
     return this.chosen.has(item);
   }
 
   /** About what an item would take, without the cost of redacting it. */
-  estimate(item: Item, cap: number): number {
+  estimate(item: ChatItem, cap: number): number {
     return estimateBytes(item, cap) + this.overhead;
   }
 
   /** Shows `item` in at most `cap` bytes, or more of it than before. Returns the bytes of `room` that this took. */
-  async add(item: Item, cap: number, room: number): Promise<number> {
+  async add(item: ChatItem, cap: number, room: number): Promise<number> {
     if (item.isTold) return 0;
     const before = this.chosen.get(item);
     const held = before ? byteLength(before.body) + this.overhead : 0;

@@ -21,9 +21,9 @@ const IGNORE_FILES = [".git/info/exclude", ".gitignore", ".ignore", ".rgignore"]
 const MAX_IGNORE_FILE_BYTES = 2 ** 20;
 
 /** The first matches in name order, as absolute paths, and how many more there are. */
-type Matches = { files: string[]; rest: number };
+type GlobMatches = { files: string[]; rest: number };
 /** The ignore rules that one folder holds. */
-type Layer = { folder: string; rules: Ignore };
+type FolderIgnores = { folder: string; rules: Ignore };
 
 /** Braces multiply and wildcards backtrack: a short pattern can cost minutes. */
 function isTooComplex(pattern: string): boolean {
@@ -53,9 +53,9 @@ const createRules = (): Ignore => ignore({ ignorecase: false, allowRelativePaths
 
 /** Lists folders without what is ignored in them, and never one outside `root`. */
 function createLister(root: string, signal?: AbortSignal): (folder: string, options: unknown) => Promise<Dirent[]> {
-  const known = new Map<string, Layer[]>();
+  const known = new Map<string, FolderIgnores[]>();
   /** Nearest first. */
-  const findLayers = async (folder: string): Promise<Layer[]> => {
+  const findLayers = async (folder: string): Promise<FolderIgnores[]> => {
     const cached = known.get(folder);
     if (cached) return cached;
     const above = isInside(folder, root) ? [] : await findLayers(path.dirname(folder));
@@ -100,7 +100,7 @@ export async function expandGlob(
   candidates: string[],
   realRoot: string,
   signal?: AbortSignal,
-): Promise<Matches | SkipReason> {
+): Promise<GlobMatches | SkipReason> {
   if (isTooComplex(glob)) return "bad-glob";
   const bases = (await Promise.all(candidates.map(splitBase))).filter(({ real }) => isInside(realRoot, real));
   for (const { base, pattern } of bases) {

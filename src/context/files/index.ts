@@ -58,10 +58,10 @@ class Loader {
     if (this.isNew(reason, name)) this.skips.push({ name, reason, ...more });
   }
 
-  /** False when nothing exists under any reading of the name, and it is still to be tried as a glob. */
-  async addNamed({ name, readings, glob, expected }: Reference): Promise<boolean> {
-    for (const { path: reading, range } of readings) {
-      for (const candidate of this.listCandidates(reading)) {
+  /** False if no file has that name, and it is still to be tried as a glob. */
+  async addNamed({ name, guesses, glob, expected }: Reference): Promise<boolean> {
+    for (const { path: guessed, range } of guesses) {
+      for (const candidate of this.listCandidates(guessed)) {
         const target = await this.check(candidate);
         if (target.refusal === "missing") continue;
         await this.add(name, target, range);
@@ -169,6 +169,7 @@ class Loader {
     });
   }
 
+  /** True only the first time that it is given these `parts`. */
   private isNew(...parts: (string | number | undefined)[]): boolean {
     const key = parts.join("\0");
     return !this.tried.has(key) && Boolean(this.tried.add(key));

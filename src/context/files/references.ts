@@ -6,14 +6,14 @@ export interface LineRange {
   last?: number;
 }
 
-type Reading = { path: string; range?: LineRange };
+type PathGuess = { path: string; range?: LineRange };
 
 export interface Reference {
   /** As typed, less the sentence's punctuation. */
   name: string;
   /** What it may mean, most literal first. The first that exists wins. */
-  readings: Reading[];
-  /** Tried when no reading exists. */
+  guesses: PathGuess[];
+  /** Tried if none of `guesses` exists. */
   glob?: string;
   /** False for what is more likely a package, a handle or a decorator, and so is not missed when absent. */
   expected: boolean;
@@ -37,7 +37,7 @@ const EXTENSION_AT_END = new RegExp(String.raw`\.(?:\w+|\{.*\})(?:${RANGE})?$`);
 /** In these scripts words are spaced, so an `@` inside one is more likely an address. */
 const SPACED_LETTER = /[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}]/u;
 
-function splitRange(text: string): Reading {
+function splitRange(text: string): PathGuess {
   const match = RANGE_AT_END.exec(text);
   if (!match?.index) return { path: text };
   const last = match[2] === undefined ? undefined : Number(match[2]);
@@ -49,11 +49,11 @@ const isGlob = (text: string): boolean => /[*?]|\[.+\]|\{.*(?:,|\.\.).*\}/.test(
 
 function toReference(spellings: string[], expected: boolean, name = spellings.at(-1) ?? ""): Reference {
   const forms = spellings.flatMap((text) => [text, toSlashes(text), text.normalize("NFC"), text.normalize("NFD")]);
-  const readings = [...new Set(forms)].flatMap((text) => {
-    const reading = splitRange(text);
-    return reading.range ? [{ path: text }, reading] : [reading];
+  const guesses = [...new Set(forms)].flatMap((text) => {
+    const guess = splitRange(text);
+    return guess.range ? [{ path: text }, guess] : [guess];
   });
-  return { name, readings, glob: isGlob(name) ? toSlashes(name) : undefined, expected };
+  return { name, guesses, glob: isGlob(name) ? toSlashes(name) : undefined, expected };
 }
 
 /** True when the last character closes a bracket opened in the name itself, as in `*.{ts,js}`. */

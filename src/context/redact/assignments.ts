@@ -1,7 +1,7 @@
 // Values given to a name that suggests a secret.
 import { isSecretValue, isVariableName, rateName, type Strength } from "./names.ts";
 import { measureRandomness } from "./randomness.ts";
-import { MARK, matchEnd, type Span, scan } from "./spans.ts";
+import { MARK, matchEnd, type SecretSpan, scan } from "./spans.ts";
 
 const ASSIGNMENT =
   /(?:secret|pass|pwd|token|key|credential|auth|cookie|session|_pat)([\w-]{0,32})(\\{0,7}["']\]?)?([ \t]{0,32}(?::=|=>|\?=|=(?![=~])|:(?!:))[ \t]{0,32})/gi;
@@ -24,7 +24,8 @@ const PROBE_LENGTH = 120;
 /** No one names a variable like this. */
 const RANDOM_WORD_BITS = 14;
 
-interface Assignment {
+/** The left side of an assignment, and its operator. */
+interface AssignedName {
   name: string;
   strength: Strength;
   operator: string;
@@ -67,7 +68,7 @@ function findWordEnd(text: string, start: number, stops: string, most = Infinity
   return limit;
 }
 
-function isCode(text: string, value: string, end: number, { name, operator, nameStart }: Assignment): boolean {
+function isCode(text: string, value: string, end: number, { name, operator, nameStart }: AssignedName): boolean {
   if (KEYWORD.test(value) || /^(?:process\.env|os\.environ|os\.getenv|import\.meta)/.test(value)) return true;
   if (operator === "=" && isVariableName(name)) return /^[[{(]+$/.test(value);
   if (EXPRESSION.test(value)) return true;
@@ -86,7 +87,7 @@ function isCode(text: string, value: string, end: number, { name, operator, name
   return !LINE_START.test(before) || (operator.includes("=") && /[_A-Z]/.test(word) && !isVariableName(name));
 }
 
-function findQuotedValue(text: string, index: number, start: number, assignment: Assignment): Span | undefined {
+function findQuotedValue(text: string, index: number, start: number, assignment: AssignedName): SecretSpan | undefined {
   const quote = text.slice(index, start).replace(/^[bru]/, "");
   // In `prompt("Password: ")` the quote closes a string instead of opening one.
   if (!assignment.quotedName && /^(?:$|\s|[),;}\]](?!\w))/.test(text.slice(start, start + 2))) return undefined;
@@ -95,7 +96,7 @@ function findQuotedValue(text: string, index: number, start: number, assignment:
   return [matchEnd(SCHEME, text, start), findStringEnd(text, start, quote)];
 }
 
-function findBareValue(text: string, index: number, assignment: Assignment): Span | undefined {
+function findBareValue(text: string, index: number, assignment: AssignedName): SecretSpan | undefined {
   const { name, operator, quotedName, nameStart, strength } = assignment;
   const start = matchEnd(SCHEME, text, index);
   const before = text.charAt(nameStart - 1);
@@ -112,7 +113,7 @@ function findBareValue(text: string, index: number, assignment: Assignment): Spa
 }
 
 /** A YAML value of several lines goes on as long as they are indented like its first. */
-function findBlockValue(text: string, start: number, indent: string, strength: Strength): Span | undefined {
+function findBlockValue(text: string, start: number, indent: string, strength: Strength): SecretSpan | undefined {
   const probe = text.slice(start, findWordEnd(text, start, "", PROBE_LENGTH));
   if (!isSecretValue(probe, strength)) return undefined;
   let end = findWordEnd(text, start, "");
@@ -123,7 +124,7 @@ function findBlockValue(text: string, start: number, indent: string, strength: S
   }
 }
 
-function findValue(text: string, afterOperator: number, assignment: Assignment): Span | undefined {
+function findValue(text: string, afterOperator: number, assignment: AssignedName): SecretSpan | undefined {
   BLOCK_SCALAR.lastIndex = afterOperator;
   const indent = BLOCK_SCALAR.exec(text)?.[1];
   if (indent) return findBlockValue(text, BLOCK_SCALAR.lastIndex, indent, assignment.strength);
@@ -134,7 +135,7 @@ function findValue(text: string, afterOperator: number, assignment: Assignment):
 }
 
 /** The `value` beside a telling `name`. In `yaml` it is never code, and runs to the end of its line or item. */
-function findPairedValue(text: string, index: number, assignment: Assignment, yaml: boolean): Span | undefined {
+function findPairedValue(text: string, index: number, assignment: AssignedName, yaml: boolean): SecretSpan | undefined {
   const marked = matchEnd(OPENING_QUOTE, text, index) > index || matchEnd(BLOCK_SCALAR, text, index) > index;
   if (marked || !yaml) return findValue(text, index, assignment);
   const inBraces = /[{,] ?$/.test(text.slice(Math.max(0, assignment.nameStart - 2), assignment.nameStart));
@@ -145,7 +146,7 @@ function findPairedValue(text: string, index: number, assignment: Assignment, ya
 }
 
 /** In shell, dotenv, YAML, JSON, INI, headers, queries and code. */
-export function findAssignedSecrets(text: string): Span[] {
+export function findAssignedSecrets(text: string): SecretSpan[] {
   return scan(text, ASSIGNMENT, ({ 2: closingQuote = "", 3: operator = "", index }) => {
     const end = ASSIGNMENT.lastIndex;
     const nameStart = findNameStart(text, index);
@@ -173,10 +174,10 @@ function inOneItem(text: string, from: number, to: number): boolean {
 }
 
 /** `{"name": "DB_PASSWORD", "value": "…"}`, as kubectl, ECS and CloudFormation print it: JSON, YAML, HCL or XML. */
-export function findPairedSecrets(text: string): Span[] {
+export function findPairedSecrets(text: string): SecretSpan[] {
   if (!/value/i.test(text)) return [];
   const fields = [...text.matchAll(FIELD)];
-  const spans: Span[] = [];
+  const spans: SecretSpan[] = [];
   let done = 0;
   for (const [index, field] of fields.entries()) {
     if (!field[1] || field.index < done) continue;

@@ -54,9 +54,9 @@ function ratePair(entries: [string, unknown][]): Strength | undefined {
 }
 
 /** The keys met so far, each redacted and rated once. */
-type Keys = Map<string, { shown: string; strength?: Strength }>;
+type RatedKeys = Map<string, { shown: string; strength?: Strength }>;
 
-async function copy(value: unknown, keys: Keys, strength?: Strength): Promise<unknown> {
+async function copy(value: unknown, keys: RatedKeys, strength?: Strength): Promise<unknown> {
   if (typeof value === "string") {
     if (isDataUrl(value)) return value;
     if (!strength || !isSecretValue(value, strength)) return redact(value);

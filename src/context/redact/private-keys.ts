@@ -1,4 +1,4 @@
-import { matchEnd, type Span, scan } from "./spans.ts";
+import { matchEnd, type SecretSpan, scan } from "./spans.ts";
 
 const ARMOUR = /-----(BEGIN|END) ?[A-Z\d ]{0,24}PRIVATE KEY(?: BLOCK)?-----/g;
 /** Line ends, real or escaped, with what Read, grep, diff, comments and string concatenation put around them. */
@@ -43,7 +43,7 @@ function findBodyStart(text: string, floor: number, end: number): number {
 }
 
 /** PEM, OpenSSH and PGP private keys: whole, or cut off at either end. */
-export function findPrivateKeys(text: string): Span[] {
+export function findPrivateKeys(text: string): SecretSpan[] {
   let done = 0;
   return scan(text, ARMOUR, ({ 1: side, index }) => {
     const after = ARMOUR.lastIndex;

@@ -1,6 +1,6 @@
 // The general rule: a long token that reads as random is a secret, unless it is a hash, an id, a path or data.
 import { measureRandomness } from "./randomness.ts";
-import { matchEnd, type Span } from "./spans.ts";
+import { matchEnd, type SecretSpan } from "./spans.ts";
 
 const TOKEN = /[\w+/=.~%-]{20,}/g;
 const REST_OF_TOKEN = /[\w+/=.~%-]*(?:\\\/[\w+/=.~%-]*){0,64}/y;
@@ -75,8 +75,8 @@ function isWrapped(text: string, token: string, end: number): boolean {
   return next > end && (armoured || (line.length === token.length && isData));
 }
 
-export function findRandomTokens(text: string): Span[] {
-  const spans: Span[] = [];
+export function findRandomTokens(text: string): SecretSpan[] {
+  const spans: SecretSpan[] = [];
   let wrappedEnd = -1;
   for (const match of text.matchAll(TOKEN)) {
     let start = matchEnd(ESCAPE, text, match.index);
@@ -102,7 +102,7 @@ export function findRandomTokens(text: string): Span[] {
 }
 
 /** A rule may know only how a token starts. The rest of it goes too, unless that reads as a path or a sentence. */
-export function widen(text: string, [start, end]: Span): Span {
+export function widen(text: string, [start, end]: SecretSpan): SecretSpan {
   const wordEnd = matchEnd(REST_OF_WORD, text, end);
   const ahead = text.slice(wordEnd, wordEnd + LONGEST);
   const rest = ahead.slice(0, matchEnd(REST_OF_TOKEN, ahead, 0)).replace(/\.{1,8}$/, "");

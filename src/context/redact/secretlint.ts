@@ -1,10 +1,10 @@
 import type { rules } from "@secretlint/secretlint-rule-preset-recommend";
 import { widen } from "./random-tokens.ts";
-import { type Span, scanWords } from "./spans.ts";
+import { type SecretSpan, scanWords } from "./spans.ts";
 
-type Rule = (typeof rules)[number];
-type RuleContext = Parameters<Rule["create"]>[0];
-type Source = Parameters<NonNullable<ReturnType<Rule["create"]>["file"]>>[0];
+type LintRule = (typeof rules)[number];
+type RuleContext = Parameters<LintRule["create"]>[0];
+type LintInput = Parameters<NonNullable<ReturnType<LintRule["create"]>["file"]>>[0];
 
 /**
  * How the matches of each rule begin. secretlint is loaded for, and shown, only such words.
@@ -45,22 +45,22 @@ const PATTERNS: ReadonlyMap<string, RegExp> = new Map(
  * Runs the rules without secretlint's core. Its profiler, once imported, observes every performance mark in
  * the host process and keeps them all, and takes time quadratic in the number of scans.
  */
-export async function findVendorTokens(text: string): Promise<Span[]> {
+export async function findVendorTokens(text: string): Promise<SecretSpan[]> {
   const candidates = scanWords(text, CANDIDATE, (span) => span);
   if (candidates.length === 0) return [];
   const preset = await import("@secretlint/secretlint-rule-preset-recommend");
-  const spans: Span[] = [];
+  const spans: SecretSpan[] = [];
   let done = 0;
   for (const [start, end] of candidates) {
-    const report = ({ range }: { range: Span }): void => {
-      const span: Span = [start + range[0], start + range[1]];
+    const report = ({ range }: { range: SecretSpan }): void => {
+      const span: SecretSpan = [start + range[0], start + range[1]];
       // Each stretch of the text is looked at once, however many tokens are run together in it.
       const wide = span[1] > done ? widen(text, span) : span;
       done = Math.max(done, wide[1]);
       spans.push(wide);
     };
     const context = { sharedOptions: {}, createTranslator: () => () => undefined, report } as unknown as RuleContext;
-    const source = { content: text.slice(start, end), contentType: "text", ext: "", filePath: "" } as Source;
+    const source = { content: text.slice(start, end), contentType: "text", ext: "", filePath: "" } as LintInput;
     for (const rule of preset.rules.filter(({ meta }) => PATTERNS.get(meta.id)?.test(source.content)))
       await rule.create(context, { enableIDScanRule: true } as never).file?.(source);
   }

@@ -1,10 +1,10 @@
 export const MARK = "[REDACTED]";
 
 /** The start and end of a secret in a text. */
-export type Span = readonly [start: number, end: number];
+export type SecretSpan = readonly [start: number, end: number];
 
 /** Puts one mark in place of each run of overlapping spans. */
-export function maskSpans(text: string, spans: Span[]): string {
+export function maskSpans(text: string, spans: SecretSpan[]): string {
   const pieces: string[] = [];
   let done = 0;
   for (const [start, end] of spans.sort((a, b) => a[0] - b[0])) {
@@ -27,11 +27,11 @@ export function matchEnd(pattern: RegExp, text: string, index: number): number {
   return pattern.test(text) ? pattern.lastIndex : index;
 }
 
-type Picker = (match: RegExpExecArray) => Span | undefined;
+type PickSecret = (match: RegExpExecArray) => SecretSpan | undefined;
 
 /** What `pick` makes of each match of a global pattern. The search goes on after each span, which keeps it linear. */
-export function scan(text: string, pattern: RegExp, pick: Picker): Span[] {
-  const spans: Span[] = [];
+export function scan(text: string, pattern: RegExp, pick: PickSecret): SecretSpan[] {
+  const spans: SecretSpan[] = [];
   pattern.lastIndex = 0;
   for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
     const span = pick(match);
@@ -43,7 +43,7 @@ export function scan(text: string, pattern: RegExp, pick: Picker): Span[] {
 }
 
 /** The same, for the matches that start a word. */
-export function scanWords(text: string, pattern: RegExp, pick: (span: Span) => Span): Span[] {
+export function scanWords(text: string, pattern: RegExp, pick: (span: SecretSpan) => SecretSpan): SecretSpan[] {
   return scan(text, pattern, ({ index }) => {
     if (startsWord(text, index)) return pick([index, pattern.lastIndex]);
     pattern.lastIndex = index + 1;

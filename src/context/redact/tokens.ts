@@ -1,7 +1,7 @@
 // Secrets known by their shape, or by what comes before them.
 import { isPlaceholder } from "./names.ts";
 import { widen } from "./random-tokens.ts";
-import { type Span, scan, scanWords } from "./spans.ts";
+import { type SecretSpan, scan, scanWords } from "./spans.ts";
 
 /**
  * Vendors that secretlint lacks, and looser forms of the commonest ones, so that a cut-off token is caught too.
@@ -40,9 +40,13 @@ const CURL_USER = / (?:-u|--user) ["']?[\w.@-]{1,128}:([^\s"'\\]+)/g;
 
 const hasDigit = (text: string): boolean => /\d/.test(text);
 
-export function findCredentials(text: string): Span[] {
+export function findCredentials(text: string): SecretSpan[] {
   /** The secret that `pick` names ends `tail` characters before the match does. */
-  const find = (pattern: RegExp, pick: (match: RegExpExecArray) => string | false | undefined, tail = 0): Span[] =>
+  const find = (
+    pattern: RegExp,
+    pick: (match: RegExpExecArray) => string | false | undefined,
+    tail = 0,
+  ): SecretSpan[] =>
     scan(text, pattern, (match) => {
       const [secret, end] = [pick(match), pattern.lastIndex - tail];
       return secret && !isPlaceholder(secret) ? [end - secret.length, end] : undefined;

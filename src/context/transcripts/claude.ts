@@ -1,7 +1,7 @@
 // Claude Code's transcripts, in the terms of our own chats. Their lines form a tree, since a rewind branches it.
 import { z } from "zod";
 import type { Message, Part, ToolCall } from "../../host/types.ts";
-import { lenient, type OnProgress, readBack, readLines, type Span, type Transcript, text } from "./lines.ts";
+import { type ByteSpan, lenient, type OnProgress, readBack, readLines, type Transcript, text } from "./lines.ts";
 
 const flag = lenient(z.boolean());
 
@@ -50,7 +50,7 @@ export const claudeLine = z.object({
   message: z.object({ id: text, model: text, content: contentSchema }).optional(),
   /** Holds what the user typed while the model was at work. */
   attachment: lenient(z.object({ type: z.literal("queued_command"), prompt: contentSchema })),
-  /** Older releases note it only as it enters and leaves their queue. */
+  /** Older releases have no `attachment`, and note such words only as they enter and leave a queue. */
   operation: text,
   content: lenient(contentSchema),
 });
@@ -59,7 +59,7 @@ type ClaudeLine = z.infer<typeof claudeLine>;
 /** A line's parent is looked for among at least this many lines before it. */
 const REMEMBERED_LINES = 100_000;
 const CHAT_TYPES = new Set(["user", "assistant", "attachment"]);
-/** Known, and no part of what was said. */
+/** Types of line that say nothing in the chat, and do not count as skipped. */
 const OTHER_TYPES =
   /^(?:system|progress|summary|tag|mode|pr-link|bridge-session|last-prompt|queue-operation|permission-mode|worktree-state|content-replacement|(?:custom|ai)-title|agent-\w+|\w[\w-]*-snapshot)$/;
 const TOOL_NAMES: Record<string, string> = { agent: "task", askuserquestion: "question", multiedit: "edit" };
@@ -165,23 +165,23 @@ export function toMessages(lines: ClaudeLine[]): Message[] {
   return messages;
 }
 
-/** A message of the user's, or one answer of the model's with its tool results. These take a line for each block. */
-interface Step {
-  parent?: Step;
+/** A message of the user's, or one answer of the model's with its tool results. Each block of it is a line. */
+interface ClaudeStep {
+  parent?: ClaudeStep;
   answerID?: string;
-  spans: Span[];
+  spans: ByteSpan[];
 }
 
 /** Follows rewinds and compactions, and leaves out subagents' lines. */
 export async function readClaudeTranscript(file: string, onProgress?: OnProgress): Promise<Transcript> {
-  let [recent, older] = [new Map<string, Step | undefined>(), new Map<string, Step | undefined>()];
-  let latest: Step | undefined;
+  let [recent, older] = [new Map<string, ClaudeStep | undefined>(), new Map<string, ClaudeStep | undefined>()];
+  let latest: ClaudeStep | undefined;
   let customTitle: string | undefined;
-  const queue: Span[] = [];
+  const queue: ByteSpan[] = [];
   let hasAttachments = false;
 
-  /** What is removed goes to the model in mid-turn. What is dequeued starts a turn, and gets a line of its own. */
-  function followQueue({ operation, content }: ClaudeLine, span: Span): void {
+  /** Queued words join the running turn on "remove". On "dequeue" they start a turn, and get a line of their own. */
+  function followQueue({ operation, content }: ClaudeLine, span: ByteSpan): void {
     // The tool's own notices, and commands, wait in the same queue, but the user's words pass them.
     const waits = /^(?:<task-notification|\{"task_id"|\/[\w:-]+(?:\s|$))/.test(content?.[0]?.text ?? "");
     if (operation === "enqueue" && !waits) queue.push(span);
@@ -190,7 +190,7 @@ export async function readClaudeTranscript(file: string, onProgress?: OnProgress
   }
 
   /** A published copy may lack the line that another names. What came just before stands in for it. */
-  function findParent({ parentUuid, logicalParentUuid, subtype }: ClaudeLine): Step | undefined {
+  function findParent({ parentUuid, logicalParentUuid, subtype }: ClaudeLine): ClaudeStep | undefined {
     const id = parentUuid ?? logicalParentUuid;
     if (!id) return parentUuid === null && subtype !== "compact_boundary" ? undefined : latest;
     const known = [recent, older].find((steps) => steps.has(id));
@@ -198,7 +198,7 @@ export async function readClaudeTranscript(file: string, onProgress?: OnProgress
   }
 
   async function* messages(): AsyncGenerator<Message> {
-    const steps: Step[] = [];
+    const steps: ClaudeStep[] = [];
     for (let step = latest; step; step = step.parent) steps.push(step);
     for await (const [lines] of readBack(file, steps, claudeLine))
       yield* toMessages(lines.filter(({ operation }) => !(operation && hasAttachments))).reverse();

@@ -4,7 +4,16 @@ import { asInput, type Input, type ToolNames, toToolCall } from "../../host/tool
 import type { Message, Part, ToolCall } from "../../host/types.ts";
 import { parseJson } from "../../util/json.ts";
 import { quoteShell } from "../../util/shell.ts";
-import { lenient, type OnProgress, readBack, readLines, type Span, type Transcript, text, unpack } from "./lines.ts";
+import {
+  type ByteSpan,
+  lenient,
+  type OnProgress,
+  readBack,
+  readLines,
+  type Transcript,
+  text,
+  unpack,
+} from "./lines.ts";
 
 const blocksSchema = z.array(z.object({ type: text, text })).catch([]);
 
@@ -63,7 +72,7 @@ export const codexLine = z.preprocess(
 type CodexLine = z.infer<typeof codexLine>;
 
 const KNOWN_TYPES = /^(?:session_meta|response_item|event_msg|turn_context|compacted|world_state|inter_agent_\w+)$/;
-/** A call may never get its output. */
+/** Ends a step that waits for the output of a call, which may never come. */
 const MOST_LINES_IN_STEP = 200;
 const CALLS = /^(?:function|custom_tool|local_shell|web_search)_call$/;
 const OUTPUTS = /^(?:function|custom_tool)_call_output$/;
@@ -79,7 +88,7 @@ const NAMES: ToolNames = {
 /** Codex sends these in the user's name. */
 const NOT_TYPED =
   /^\s*(?:<\/?(?:environment_context|user_instructions|skill|image)[\s>]|# AGENTS\.md instructions|Warning: (?:apply_patch|The maximum number))/;
-/** So do its other notes begin, but so may a request. Only a request has an event as well as an item. */
+/** Its other notes begin with such a tag. A request may too, but only a request is also logged as an event. */
 const TAGGED = /^\s*<\/?[a-z]+_\w+[\s>]/;
 
 const isCall = ({ type, payload }: CodexLine): boolean => type === "response_item" && CALLS.test(payload.type ?? "");
@@ -103,7 +112,7 @@ function readSpeech({ type, payload }: CodexLine): Pick<Message, "role" | "parts
   return { role: speaker === "user" ? "user" : "assistant", parts };
 }
 
-/** Its item was taken for a note, so its event stands in. */
+/** A request that begins with a tag is read from its event, since its item looks like a note of Codex's. */
 function isTaggedRequest(line: CodexLine): boolean {
   const speech = readSpeech(line);
   return speech?.role === "user" && speech.parts.some((part) => part.type === "text" && TAGGED.test(part.text));
@@ -169,15 +178,16 @@ export interface ReadOptions {
   onProgress?: OnProgress;
 }
 
-class Steps {
-  readonly list: { file: string; spans: Span[]; isRequest: boolean }[] = [];
-  /** Of the latest step, if that is an answer. */
+/** Groups a rollout's lines into steps: a message of the user's, or an answer with its calls and their output. */
+class CodexSteps {
+  readonly list: { file: string; spans: ByteSpan[]; isRequest: boolean }[] = [];
+  /** If the latest step is an answer: its calls that have no output yet, and whether any has. */
   private calls?: { waiting: Set<string | undefined>; answered: boolean };
   /** The step that started a command, by its terminal and by the id of each call that polls it. */
-  private readonly starts = new Map<string | undefined, Steps["list"][number] | undefined>();
+  private readonly starts = new Map<string | undefined, CodexSteps["list"][number] | undefined>();
 
   /** Files a poll, or its output, with its command. False for any other line. */
-  private addPoll(line: CodexLine, file: string, span: Span): boolean {
+  private addPoll(line: CodexLine, file: string, span: ByteSpan): boolean {
     const { call_id: id } = line.payload;
     const step = this.starts.get(isOutput(line) ? id : polledTerminal(line.payload));
     if (!id || step?.file !== file || (isCall(line) && step.spans.length >= MOST_LINES_IN_STEP)) return false;
@@ -186,7 +196,7 @@ class Steps {
     return true;
   }
 
-  add(line: CodexLine, file: string, span: Span): void {
+  add(line: CodexLine, file: string, span: ByteSpan): void {
     if (this.addPoll(line, file, span)) return;
     const speech = readSpeech(line);
     const spans = this.list.at(-1)?.spans ?? [];
@@ -223,7 +233,7 @@ export async function readCodexTranscript(
   options: ReadOptions,
 ): Promise<Transcript> {
   // All that is said is there twice, as an item and as an event. The events serve where a copy has lost the items.
-  const [items, events] = [new Steps(), new Steps()];
+  const [items, events] = [new CodexSteps(), new CodexSteps()];
   const transcript: Transcript = { skipped: 0, messages };
   const visited = new Set<string>();
 

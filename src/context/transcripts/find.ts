@@ -31,7 +31,8 @@ export interface FoundChat {
 
 type OtherChat = Transcript & { tool: OtherTool; title: string };
 
-interface Head {
+/** What the first lines of a transcript tell. */
+interface ChatStart {
   tool: OtherTool;
   id?: string;
   directory?: string;
@@ -51,8 +52,8 @@ function requestIn(messages: Message[]): string | undefined {
 }
 
 /** Stops early once it knows a folder that is not `wanted`. */
-async function readHead(file: string, wanted: (folder: string) => boolean = () => true): Promise<Head> {
-  const head: Head = { tool: "claude", isSubagent: false };
+async function readHead(file: string, wanted: (folder: string) => boolean = () => true): Promise<ChatStart> {
+  const head: ChatStart = { tool: "claude", isSubagent: false };
   for await (const { value, span } of readLines(file)) {
     const codex = codexLine.safeParse(value).data;
     const claude = codex ? undefined : claudeLine.safeParse(value).data;

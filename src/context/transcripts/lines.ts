@@ -27,10 +27,10 @@ export interface Transcript {
 }
 
 /** Where a line is in its file, in bytes. */
-export type Span = { start: number; length: number };
+export type ByteSpan = { start: number; length: number };
 /** `value` is undefined if the line is too long, or is not JSON. */
-type JsonLine = { value: unknown; span: Span };
-/** Is told what share of a file has been read. */
+type JsonLine = { value: unknown; span: ByteSpan };
+/** Called with the share of a file that has been read, from 0 to 1. */
 export type OnProgress = (share: number) => void;
 
 /** A field of another tool's that has an unexpected form counts as absent, and does not spoil its line. */
@@ -39,7 +39,7 @@ export const text = lenient(z.string());
 
 const parseLine = (bytes: Uint8Array): unknown => parseJson(new TextDecoder().decode(bytes));
 
-/** Unpacked, if it is a `.zst`. */
+/** A file's bytes, unpacked if it is a `.zst`. */
 async function* readBytes(file: string, onProgress?: OnProgress, start = 0): AsyncGenerator<Buffer> {
   const { size } = Bun.file(file);
   const bytes = createReadStream(file, { start });
@@ -63,7 +63,7 @@ export async function unpack(file: string, scratch: string, onProgress?: OnProgr
 /** Every line but the blank ones. */
 export async function* readLines(file: string, onProgress?: OnProgress, start = 0): AsyncGenerator<JsonLine> {
   let pieces: Buffer[] = [];
-  let span: Span = { start, length: 0 };
+  let span: ByteSpan = { start, length: 0 };
   const add = (piece: Buffer): void => {
     span.length += piece.length;
     if (span.length > LONGEST_LINE) pieces = [];
@@ -87,20 +87,20 @@ export async function* readLines(file: string, onProgress?: OnProgress, start = 
   yield* endLine();
 }
 
-/** For each of `steps`, those of its lines that fit `schema`. */
-export async function* readBack<Step extends { spans: Span[] }, Line>(
+/** Reads the lines at the `spans` of each group again, and gives those that fit `schema` together with their group. */
+export async function* readBack<Group extends { spans: ByteSpan[] }, Parsed>(
   file: string,
-  steps: Iterable<Step>,
-  schema: z.ZodType<Line>,
-): AsyncGenerator<[Line[], Step]> {
+  groups: Iterable<Group>,
+  schema: z.ZodType<Parsed>,
+): AsyncGenerator<[Parsed[], Group]> {
   await using handle = await open(file);
-  for (const step of steps) {
-    const lines: Line[] = [];
-    for (const { start, length } of step.spans) {
+  for (const group of groups) {
+    const lines: Parsed[] = [];
+    for (const { start, length } of group.spans) {
       const { buffer } = await handle.read(Buffer.alloc(length), 0, length, start);
       const line = schema.safeParse(parseLine(buffer)).data;
       if (line) lines.push(line);
     }
-    yield [lines, step];
+    yield [lines, group];
   }
 }

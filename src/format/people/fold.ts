@@ -1,5 +1,5 @@
 import type { FoldChoice, Folded, FoldView } from "../../fold/fold.ts";
-import type { Choice } from "../../side/events.ts";
+import type { PickerChoice } from "../../side/events.ts";
 import { plural } from "../../util/text.ts";
 
 const tokens = (count: number): string => `${count.toLocaleString("en-US")} tokens`;
@@ -15,7 +15,7 @@ export function formatUnfolded(fold: FoldView): string {
   return `Unfolded ${nameTurns(fold)}. Each request grows by about ${tokens(fold.savedTokens)}.`;
 }
 
-export function formatChoice(choice: FoldChoice): Choice {
+export function formatChoice(choice: FoldChoice): PickerChoice {
   const total = choice.turns > 1 ? ` · ${tokens(choice.totalTokens)} from here` : "";
   return {
     label: `${choice.isFolded ? "(folded) " : ""}${choice.first}`,

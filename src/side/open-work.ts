@@ -17,7 +17,7 @@ const SECTION_BYTES = 6000;
 const ITEM_BYTES = 1500;
 const SUMMARY_LENGTH = 400;
 
-/** For a briefing that goes with `describeForks`. */
+/** Leaves out the results of forks, for a briefing that lists them apart with `describeForks`. */
 export async function* withoutReports(history: AsyncIterable<Message>): AsyncGenerator<Message> {
   for await (const message of history)
     yield { ...message, parts: message.parts.filter((part) => !storedReports(part)?.length) };
