@@ -118,9 +118,9 @@ export async function handoffCommand(app: App, { sessionID, text, attachments }:
   const purpose: Purpose = { reader: tool ? "other" : "opencode", request: rest };
   const imported = file ? await importWithProgress(app, sessionID, file, purpose) : undefined;
   const handoff = imported ?? (await prepareHandoff(app, caller, purpose));
-  const origin = imported ? `\n${words.formatImported(imported, OTHER_TOOLS[imported.tool])}` : "";
+  const origin = imported && words.formatImported(imported, OTHER_TOOLS[imported.tool]);
   if (tool) {
-    if (origin) host.notify({ level: "info", message: origin.trim() });
+    if (origin) host.notify({ level: "info", message: origin });
     if (attachments.length > 0)
       host.notify({ level: "warning", message: `Attachments are not passed to ${to}. Name the files in the message.` });
     return handOffOutside(app, caller, tool, handoff, rest);
@@ -131,8 +131,8 @@ export async function handoffCommand(app: App, { sessionID, text, attachments }:
   const turn = sends ? host.run(id, { agent: caller.agent, model, text: rest, attachments }) : undefined;
   await host.open(id, !sends && modelName(model) !== modelName(caller.model));
   const waiting = sends ? "" : " The handoff goes out with your first message.";
-  const message = `Carrying on in a new chat (${id}), on ${modelName(model)}.${waiting}${origin}`;
-  host.notify({ level: "success", message });
+  const message = `Carrying on in a new chat (${id}), on ${modelName(model)}.${waiting}`;
+  host.notify({ level: "success", message: origin ? `${message}\n${origin}` : message });
   const outcome = host.oneShot ? await turn : undefined;
   if (outcome?.kind === "answered") host.notify({ level: "info", message: outcome.text });
   else if (outcome) host.notify({ level: "error", message: outcome.cause });

@@ -49,8 +49,7 @@ export async function collectUserWords(history: AsyncIterable<Message>, maxBytes
     const floor = Math.max(0, room - Math.floor(maxBytes * share));
     for (const item of wanted) if (!timeline.has(item)) room -= await timeline.add(item, itemCap, room - floor);
   };
-  const [firm, loose] = [FIRM_RULE, RULE].map((rule) => words.filter(({ text }) => rule.test(text)));
-  const rules = [...shortestFirst(firm ?? []), ...shortestFirst(loose ?? [])];
+  const rules = [FIRM_RULE, RULE].flatMap((rule) => shortestFirst(words.filter(({ text }) => rule.test(text))));
   const first = words.slice(-FIRST_MESSAGES).reverse();
   const allFit = words.reduce((sum, item) => sum + timeline.estimate(item, cap), 0) <= maxBytes * 0.75;
   for (const item of words) await liftRules(item, cap);

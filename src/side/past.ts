@@ -26,12 +26,7 @@ const importedSchema = z.object({ imported: z.object({ log: z.string() }) });
 /** A session's id, or the log of another tool's chat. */
 type SessionOrLog = string | { log: string };
 
-async function chooseForFork(
-  { host }: App,
-  own: string,
-  { id, source }: Ancestor,
-  wanted?: string,
-): Promise<SessionOrLog> {
+async function chooseForFork({ host }: App, own: string, { id, source }: Ancestor, wanted?: string): Promise<string> {
   const session = await host.session(id);
   const isFresh = session && readRecord(session)?.context === "none";
   const chosen = wanted ?? (isFresh ? own : source);

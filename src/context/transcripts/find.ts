@@ -138,10 +138,10 @@ export async function openChat(file: string, env: Env, options: ReadOptions): Pr
     const [beside] = await listFiles(path.dirname(file), ["."], name);
     return (beside ?? (await listFiles(codexHome(env), CODEX_FOLDERS, `**/${name}`))[0])?.file;
   };
-  const [transcript, name] =
-    tool === "codex"
-      ? [await readCodexTranscript(file, findRollout, options), (await readCodexNames(env)).get(id)]
-      : [await readClaudeTranscript(file, options.onProgress)];
+  const transcript = await (tool === "codex"
+    ? readCodexTranscript(file, findRollout, options)
+    : readClaudeTranscript(file, options.onProgress));
+  const name = tool === "codex" && (await readCodexNames(env)).get(id);
   if (await findFirst(transcript.messages()))
     return { ...transcript, tool, title: name || transcript.title || request || path.basename(file) };
   const skipped = transcript.skipped > 0 ? ` ${transcript.skipped} of its lines are not a transcript's, in UTF-8.` : "";
