@@ -1,6 +1,7 @@
 // All that the core knows of races. `plugin/race.ts` supplies it, and nothing of them loads until it is asked for.
 import type { ToolResult } from "../host/extension.ts";
 import { Refusal } from "../util/errors.ts";
+import type { ExpiredWork, SweepReport } from "../workspace/types.ts";
 import type { ForkWish } from "./actions/dispatch.ts";
 import type { App } from "./app.ts";
 import type { Invocation } from "./start/admit.ts";
@@ -67,6 +68,8 @@ export interface RaceLoader {
   load(): Promise<Races>;
   /** False if the workspace has nothing of any race. It loads none of their code. */
   areStored(): Promise<boolean>;
+  /** A sweep also runs at start-up, with no caller to answer. Empty if there is nothing to tell. */
+  describeSweep(report: SweepReport, expired: ExpiredWork[]): Promise<string>;
 }
 
 export const isRaceID = (id: string): boolean => id.startsWith("race_");

@@ -12,6 +12,7 @@ import type { Span } from "../fork/store/chat-notes.ts";
 import type { ForkView } from "../fork/view.ts";
 import { formatFact } from "../format/model/fork.ts";
 import { formatEvidence, formatOutcome } from "../format/model/race.ts";
+import { describeExpired } from "../format/people/race-notes.ts";
 import { describeLasting, describeOutcome, describeRatings, describeRow } from "../format/people/race-outcome.ts";
 import { applyWork, branchWork, undoWork } from "../race/actions/apply.ts";
 import { checkOutAttempt } from "../race/actions/checkout.ts";
@@ -141,7 +142,7 @@ async function list(app: App, invocation: Invocation, forks: ForkView[]): Return
     ...races.slice(0, LISTED).flatMap((race) => [formatFact(describeRow(race)), ...listAttempts(race)]),
     ...(races.length > LISTED ? [`(${plural(races.length - LISTED, "earlier race")} not listed)`] : []),
     ...damaged.map(({ id, reason }) => formatFact(`${id} · damaged, and can only be discarded · ${reason}`)),
-    ...expired.slice(-LISTED).map(formatFact),
+    ...expired.slice(-LISTED).map(describeExpired).map(formatFact),
     ...(disk?.bytes ? [`disk: ${formatBytes(disk.bytes)}${frees}`] : []),
   ];
   // The races of a chat that this one carries on from were described for another provider.

@@ -14,6 +14,7 @@ export function raceLoader({ directory }: Host): RaceLoader {
   return {
     load: async () => (await import("./race-actions.ts")).races,
     areStored: async () => (await import("../workspace/presence.ts")).mayHoldRaces(directory),
+    describeSweep: async (...found) => (await import("../format/people/race-notes.ts")).describeSweep(...found),
   };
 }
 

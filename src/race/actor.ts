@@ -1,4 +1,5 @@
 import type { Invocation } from "../fork/start/admit.ts";
+import type { Hint, Note, SandboxProblem } from "./notes.ts";
 import type { Race, RankedRecord, TestRun, Work } from "./record.ts";
 import type { Doubt, Measure } from "./verdict/record.ts";
 
@@ -11,6 +12,9 @@ export interface RaceText {
   doubt(race: Race, work: Work, doubt: Doubt): string;
   /** Some work that would be lost, such as "attempt 1 (a.ts, b.ts)". */
   work(race: Race, work: Work): string;
+  note(note: Note): string;
+  hint(hint: Hint): string;
+  sandboxProblem(problem: SandboxProblem): string;
   baseWarning(race: Race, test: TestRun): { title: string; message: string };
 }
 

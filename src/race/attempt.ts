@@ -18,7 +18,7 @@ import { findMarkers } from "../workspace/index.ts";
 import type { Worktree, WorktreeRequest } from "../workspace/pool/types.ts";
 import { describeChange } from "./change.ts";
 import { PORT_COUNT } from "./environment/ports.ts";
-import { type Attempt, asWarning, isSingle, newAttempt, titleWork } from "./record.ts";
+import { type Attempt, isSingle, newAttempt, titleWork } from "./record.ts";
 import type { RunningRace } from "./running.ts";
 import { type OpenWorktree, withWorktree } from "./worktree.ts";
 
@@ -44,7 +44,10 @@ export function openNew(number: number, { plan }: Brief, task: string, turn: Tur
   };
 }
 
-function describeSurroundings({ repo, race, setup }: RunningRace, { worktree, environment }: OpenWorktree): string {
+function describeSurroundings(
+  { repo, race, setup, text }: RunningRace,
+  { worktree, environment }: OpenWorktree,
+): string {
   const { test: command, testTimeoutMs, goal } = setup.commands;
   const { port, sandbox } = environment;
   const limit = formatDuration(testTimeoutMs);
@@ -55,7 +58,7 @@ function describeSurroundings({ repo, race, setup }: RunningRace, { worktree, en
     command && say(race.kind === "split" ? "graded-together" : "graded", { command, limit }),
     goal && say("measured", goal),
     worktree.leftOut.length > 0 && say("left-out", { files: oneLine(listSome(worktree.leftOut, 20), 1000) }),
-    ...worktree.warnings.map((warning) => oneLine(warning, 600)),
+    ...worktree.warnings.map((warning) => oneLine(text.note(warning), 600)),
   ]);
   return escapeTags(lines.join("\n"));
 }
@@ -128,8 +131,8 @@ async function save(running: RunningRace, attempt: Attempt, { worktree, environm
   const saved = await worktree.save();
   attempt.change = await describeChange(repo, { ...race, commits: { [number]: saved.commit } }, number);
   attempt.ignored = saved.ignored;
-  attempt.notes.push(...saved.warnings.map(asWarning));
-  if (saved.incomplete) throw new Refusal(saved.incomplete, "failed");
+  attempt.notes.push(...saved.warnings);
+  if (saved.incomplete) throw new Refusal(running.text.note(saved.incomplete), "failed");
   attempt.awaitsSave = undefined;
   const unsettled = toSettle.length > 0 ? await findMarkers(repo, saved.commit, toSettle) : [];
   if (unsettled.length > 0) throw new Refusal(`it left conflict markers in ${listSome(unsettled, 10)}`, "conflict");
@@ -154,7 +157,7 @@ export async function runAttempt(
     return !ending;
   };
   const work = async (opened: OpenWorktree): Promise<void> => {
-    attempt.notes.push(...opened.worktree.warnings.map(asWarning));
+    attempt.notes.push(...opened.worktree.warnings);
     if (running.setup.commands.setup) {
       running.progress.set(number, "setting up");
       await opened.setUp();

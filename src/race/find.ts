@@ -6,13 +6,21 @@ import { findOwnFork } from "../fork/store/family.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { followFiles, stampFiles } from "../workspace/attempts/standing.ts";
-import { openRepo, type Repo, readRace, type StoredRace, surveyRaces } from "../workspace/index.ts";
+import {
+  type ExpiredWork,
+  listExpired,
+  openRepo,
+  type Repo,
+  readRace,
+  type StoredRace,
+  surveyRaces,
+} from "../workspace/index.ts";
 import { hasUnsavedWork } from "../workspace/pool/sweep.ts";
 import type { RaceRequest } from "./actions/outcome.ts";
 import { publishChange } from "./events.ts";
 import { recordUndo } from "./ratings.ts";
 import { type Race, titleWork, type Work, type WorkID, workOf } from "./record.ts";
-import { listExpired, settle, tidyUp } from "./recover.ts";
+import { settle, tidyUp } from "./recover.ts";
 import { RunningRace } from "./running.ts";
 import { RaceState } from "./state.ts";
 import { toRace } from "./store.ts";
@@ -29,8 +37,7 @@ export interface Survey {
   /** This chat's first, then the others'. Each group is newest first. */
   races: (Race & { own: boolean })[];
   damaged: { id: string; reason: string }[];
-  /** Sentences about work that was lately removed for its age. */
-  expired?: string[];
+  expired?: ExpiredWork[];
 }
 
 /** Undefined outside a git repository. */

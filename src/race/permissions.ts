@@ -9,9 +9,11 @@ import { Refusal } from "../util/errors.ts";
 import { parseShell, type SimpleCommand } from "../util/parse-shell.ts";
 import { listSome, oneLine } from "../util/text.ts";
 import type { Repo } from "../workspace/index.ts";
+import type { Actor, RaceText } from "./actor.ts";
 import { findNamedVenvs } from "./environment/python-layers.ts";
 import { assertRacesRunHere, chooseSandbox, SandboxState } from "./environment/sandbox.ts";
 import { findNamedSiblings } from "./environment/siblings.ts";
+import type { Note } from "./notes.ts";
 import type { RaceRecord } from "./record.ts";
 import type { Goal } from "./verdict/record.ts";
 
@@ -91,14 +93,21 @@ async function authorizeRunningEdits(repo: Repo, { caller, ask }: Asker, ours: s
 }
 
 /** `auto` goes on without a sandbox that does not hold, and says so once. */
-async function decideSandbox({ host, options, registry }: App): Promise<{ sandbox: boolean; notes: string[] }> {
+export async function decideSandbox(
+  { host, options, registry }: App,
+  text: RaceText,
+): Promise<{ sandbox: boolean; notes: Note[] }> {
   const state = registry.part(SandboxState);
   const { use, problem } = await chooseSandbox(state, options.race.sandbox);
+  if (problem && options.race.sandbox === "required") {
+    const why = text.sandboxProblem(problem);
+    throw new Refusal(`race.sandbox is "required", and the sandbox does not work: ${why}`, "unsupported");
+  }
   if (!problem || state.toldOfSandbox) return { sandbox: use, notes: [] };
   state.toldOfSandbox = true;
-  const message = `Attempts run without a sandbox, so their commands can write to your tree: ${problem}`;
-  host.notify({ level: "warning", message, durationMs: 20_000 });
-  return { sandbox: use, notes: [`warning: ${message}`] };
+  const note: Note = { code: "no-sandbox", problem };
+  host.notify({ level: "warning", message: text.note(note), durationMs: 20_000 });
+  return { sandbox: use, notes: [note] };
 }
 
 /**
@@ -108,21 +117,21 @@ async function decideSandbox({ host, options, registry }: App): Promise<{ sandbo
 export async function authorizeCommands(
   app: App,
   repo: Repo,
-  invocation: Invocation,
+  actor: Actor,
   race: Pick<RaceRecord, "testCommand" | "testTimeoutSeconds"> & { goal?: Goal },
   typed: (string | undefined)[] = [],
-): Promise<{ commands: Commands; notes: string[] }> {
+): Promise<{ commands: Commands; notes: Note[] }> {
   assertRacesRunHere();
   const { setupCommand: setup, teardownCommand: teardown, testTimeoutSeconds } = app.options.race;
   const { testCommand, goal } = race;
-  const { caller } = invocation;
+  const { caller } = actor;
   const isDenied = testCommand !== undefined && judgeCommand(caller.rules, testCommand) === "deny";
   const test = isDenied ? undefined : testCommand;
   const lines = [setup, test, goal?.command, teardown].filter((line) => line !== undefined);
-  const { sandbox, notes } = await decideSandbox(app);
+  const { sandbox, notes } = await decideSandbox(app, actor.text);
   for (const line of lines) await authorizeCommand({ caller }, line);
-  for (const line of lines) if (!typed.includes(line)) await authorizeCommand(invocation, line);
-  if (!invocation.typed) await authorizeRunningEdits(repo, invocation, lines);
+  for (const line of lines) if (!typed.includes(line)) await authorizeCommand(actor, line);
+  if (!actor.typed) await authorizeRunningEdits(repo, actor, lines);
   const testRefusal = isDenied ? "this chat's bash permission denies the command" : undefined;
   const testTimeoutMs = (race.testTimeoutSeconds ?? testTimeoutSeconds) * 1000;
   const words = lines.flatMap((line) => parseShell(line).commands.flatMap((command) => command.words));

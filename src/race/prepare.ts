@@ -14,11 +14,13 @@ type Release = () => Promise<void>;
 
 async function prepare(app: App, sessionID: string, count: number, tested: boolean): Promise<Release> {
   const { host, options } = app;
-  const [repo, caller] = await Promise.all([
+  const [repo, caller, { problem }] = await Promise.all([
     openRepo(host.directory, app.registry),
     host.caller(sessionID),
     chooseSandbox(app.registry.part(SandboxState), options.race.sandbox),
   ]);
+  // The call will be refused.
+  if (problem && options.race.sandbox === "required") return async () => {};
   const { commit, withheld } = await snapshotFor(app, repo, caller);
   const attempts = Math.min(count, options.race.maxConcurrent);
   const testRuns = Number(tested || findTestCommand(app, repo) !== undefined);

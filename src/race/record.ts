@@ -2,6 +2,7 @@ import { z } from "zod";
 import { statusSchema, usageSchema } from "../fork/store/record.ts";
 import { NO_USAGE, sumUsage } from "../fork/view.ts";
 import type { Usage } from "../host/types.ts";
+import { hintSchema, noteSchema } from "./notes.ts";
 import { attemptVerdictShape, goalSchema, raceVerdictShape } from "./verdict/record.ts";
 
 export const RACE_VERSION = 3;
@@ -13,8 +14,7 @@ const testSchema = z.object({
   output: z.string(),
   /** The lines that say what failed. Redacted. */
   excerpt: z.string().optional(),
-  /** What the user can do about a failure that may come from working in a worktree. */
-  hints: z.array(z.string()).optional(),
+  hints: z.array(hintSchema).optional(),
   /** Whether they fail once the change is spoiled. Absent if that was not tried. */
   reaches: z.boolean().optional(),
   /** Another attempt's commands ran at the same time. */
@@ -40,7 +40,7 @@ const changeSchema = z.object({
 /** What an attempt and a split's merged whole both have. */
 const workShape = {
   status: statusSchema,
-  notes: z.array(z.string()),
+  notes: z.array(noteSchema),
   /** Absent when its work was not, or could not be, saved. */
   change: changeSchema.optional(),
   /** Files that it wrote and git ignores, and where they are kept. */
@@ -118,7 +118,7 @@ const commonSchema = z.object({
   checkedOn: z.string().optional(),
   treeChanges: z.array(treeChangeSchema).optional(),
   elapsedMs: z.number(),
-  notes: z.array(z.string()),
+  notes: z.array(noteSchema),
 });
 
 const rankedShape = { goal: goalSchema.optional(), judgeUsage: usageSchema, ...raceVerdictShape };
@@ -183,7 +183,6 @@ export const verdictOf = (race: RaceRecord): Partial<RankedRecord> => (race.kind
 export const wholeOf = (race: RaceRecord): Whole | undefined => (race.kind === "split" ? race.whole : undefined);
 export const hasChanges = ({ change }: Work): boolean => (change?.fileCount ?? 0) > 0;
 export const isFinished = (work: Work): boolean => work.status === "done" && hasChanges(work);
-export const asWarning = (text: string): string => `warning: ${text}`;
 export const notRun = (why: string): TestRun => ({ result: "not_run", exitCode: null, output: why });
 
 /** They ran, and did not pass. */

@@ -1,51 +1,27 @@
-// What a killed OpenCode, or a full disk, left of races.
-import path from "node:path";
 import type { App } from "../fork/app.ts";
 import { elapsedUntilCrash } from "../fork/finish/recover.ts";
 import { INTERRUPTED_CAUSE, readRecord } from "../fork/store/record.ts";
 import { messageOf } from "../util/errors.ts";
-import { quoteShell } from "../util/shell.ts";
-import { listSome, oneLine } from "../util/text.ts";
-import { fromRaw, listNames, statIfPresent } from "../workspace/files.ts";
+import { fromRaw, statIfPresent } from "../workspace/files.ts";
 import type { Repo, StoredRace } from "../workspace/index.ts";
-import { findMarkers, readRace, salvageAndSweep, setRaceRunning } from "../workspace/index.ts";
+import { findMarkers, listExpired, readRace, salvageAndSweep, setRaceRunning } from "../workspace/index.ts";
 import { listKept, locateKept } from "../workspace/pool/ignored.ts";
 import { listUnsaved } from "../workspace/pool/state.ts";
 import { describeChange } from "./change.ts";
 import { releaseInstanceIn } from "./instances.ts";
-import { type Attempt, asWarning, isFinished, type Race, type RaceRecord } from "./record.ts";
+import type { Note } from "./notes.ts";
+import { type Attempt, isFinished, type Race, type RaceRecord } from "./record.ts";
 import { storeWhole } from "./split/merge.ts";
 import { RaceState } from "./state.ts";
 import { changeRace, putAttempt, toRace } from "./store.ts";
 
 const NOTICE_MS = 30_000;
-const EXPIRED = "refs/expired";
-
-/** Work that was removed for its age. A sweep may run where nobody sees a notice, so lists repeat this. */
-export function listExpired({ store }: Repo, ids = listNames(path.join(store, EXPIRED))): string[] {
-  return ids.flatMap((id) => {
-    const numbers = listNames(path.join(store, EXPIRED, id)).sort((a, b) => Number(a) - Number(b));
-    const rescue = `git fetch ${quoteShell(store)} ${EXPIRED}/${id}/${numbers[0]}:refs/heads/rescued`;
-    const kept = `For 14 days more, the work of attempt ${listSome(numbers, 30)} can be had as a branch: ${rescue}`;
-    return numbers.length > 0 ? `${id} was removed for its age. ${kept}` : [];
-  });
-}
 
 async function sweep(app: App, repo: Repo): Promise<void> {
   const report = await salvageAndSweep(repo, (root) => releaseInstanceIn(app, repo, root));
-  const saved = [...new Set(report.salvaged.map(({ raceId }) => raceId))];
-  const expired = report.expired.map(({ id }) => id);
-  const messages = [
-    ...saved.map((id) => `Work that was cut short has been saved. Review it with /forks review ${id}.`),
-    ...report.kept.map(({ root, reason }) => `Interrupted work is kept in ${root}: ${reason}`),
-    ...report.recovered.map(({ action, raceId, leftAlone }) => {
-      const except = leftAlone.length > 0 ? `, except files edited since: ${listSome(leftAlone, 10)}` : "";
-      return `A half-done ${action} of ${raceId} was rolled back${except}.`;
-    }),
-    ...listExpired(repo, expired),
-    ...report.warnings,
-  ];
-  if (messages.length > 0) app.host.notify({ level: "warning", message: messages.join("\n"), durationMs: NOTICE_MS });
+  const expired = report.expired.flatMap(({ id }) => listExpired(repo, [id]));
+  const message = await app.races?.describeSweep(report, expired);
+  if (message) app.host.notify({ level: "warning", message, durationMs: NOTICE_MS });
 }
 
 /** Saves what was left in worktrees, rolls back a half-done apply, and drops races past their age. */
@@ -115,12 +91,11 @@ async function recover(app: App, repo: Repo, stored: StoredRace): Promise<Race> 
       record.decision = { order: record.decision?.order ?? [], reasons: [{ kind: "interrupted" }] };
   };
   // Such a race is not damaged, and must not be offered for discarding. The next look tries again.
-  const showUnstored = (warning: string): Race => {
+  const showUnstored = (note: Note): Race => {
     change(race);
-    return { ...race, notes: [...race.notes, asWarning(oneLine(warning, 400))] };
+    return { ...race, notes: [...race.notes, note] };
   };
-  if (listUnsaved(race.id).some(({ phase }) => phase === "working"))
-    return showUnstored("some of its work is still only in its worktree. It is saved once the disk has room.");
+  if (listUnsaved(race.id).some(({ phase }) => phase === "working")) return showUnstored({ code: "unsaved" });
   try {
     const changed = await changeRace(repo, race, change);
     if (changed.kind === "split") await storeWhole(repo, changed);
@@ -128,7 +103,7 @@ async function recover(app: App, repo: Repo, stored: StoredRace): Promise<Race> 
     for (const attempt of race.attempts) unstored.delete(keyOf(attempt));
     return done;
   } catch (error) {
-    return showUnstored(`its record could not be brought up to date: ${messageOf(error)}`);
+    return showUnstored({ code: "record-failed", message: messageOf(error) });
   }
 }
 

@@ -101,7 +101,7 @@ async function playRefinement(running: RunningRace, given?: WorkID, prompt?: str
 /** For `/race --refine`, inside the race's first run. */
 export async function refineAfterVerdict(running: RunningRace): Promise<void> {
   const ending = running.whyStop();
-  if (ending) return running.update((record) => record.notes.push(`not refined: ${ending.cause}`));
+  if (ending) return running.update((record) => record.notes.push({ code: "not-refined", cause: ending.cause }));
   const now = await snapshotFor(running.app, running.repo, running.caller);
   Object.assign(running.setup, { snapshot: now.commit, withheld: now.withheld });
   await playRefinement(running);

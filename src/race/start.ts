@@ -18,7 +18,7 @@ import { assertRacesRunHere } from "./environment/sandbox.ts";
 import { findTestCommand } from "./evidence/usual-tests.ts";
 import { authorizeCommands } from "./permissions.ts";
 import { recordRace } from "./ratings.ts";
-import { asWarning, newAttempt, RACE_VERSION, type Race, type RaceRecord } from "./record.ts";
+import { newAttempt, RACE_VERSION, type Race, type RaceRecord } from "./record.ts";
 import { refineAfterVerdict } from "./refine.ts";
 import { listJudges, playRound, type StartedRace, startRound } from "./round.ts";
 import { toRace } from "./store.ts";
@@ -104,7 +104,7 @@ export async function startRace(app: App, actor: Actor, request: RaceWish): Prom
     elapsedMs: 0,
     notes: [
       ...new Set(briefs.flatMap((one) => app.format.notes(one.notes))),
-      ...warnings.map(asWarning),
+      ...warnings,
       ...notes,
       ...app.format.notes(admission.notes),
     ],

@@ -1,16 +1,18 @@
-import { redact } from "../context/redact/index.ts";
+import { redact, redactValue } from "../context/redact/index.ts";
 import type { App } from "../fork/app.ts";
 import { Refusal } from "../util/errors.ts";
+import { distinct } from "../util/lists.ts";
 import { oneLine } from "../util/text.ts";
 import { DAY_MS } from "../workspace/files.ts";
 import { acquireWorktree } from "../workspace/pool/acquire.ts";
 import type { Worktree, WorktreeRequest } from "../workspace/pool/types.ts";
+import type { RaceText } from "./actor.ts";
 import type { CommandResult } from "./environment/command.ts";
 import { type Environment, openEnvironment } from "./environment/open.ts";
 import { turnsIn } from "./environment/turns.ts";
 import { explainOutput } from "./evidence/hints.ts";
 import { holdInstance, releaseInstanceIn, releaseWhenIdle } from "./instances.ts";
-import { asWarning, type Live, numberOf } from "./record.ts";
+import { type Live, numberOf } from "./record.ts";
 import type { RunningRace } from "./running.ts";
 
 export class SetupFailure extends Refusal {
@@ -33,19 +35,19 @@ export interface OpenWorktree {
   run(command: string, timeoutMs: number): Promise<CommandResult>;
 }
 
+/** With `text`, a failure comes with its hints. */
 export async function runSetup(
   { options }: App,
   environment: Environment,
   command: string,
-  { scratch, ...controls }: { signal?: AbortSignal; onLine?(line: string): void; scratch?: boolean },
+  { text, ...controls }: { signal?: AbortSignal; onLine?(line: string): void; text?: RaceText },
 ): Promise<void> {
   const timeoutMs = options.timeoutMinutes * 60_000 || DAY_MS;
   const result = await environment.run(command, { ...controls, timeoutMs, keep: true });
   const { exitCode, timedOut, aborted, excerpt } = result;
   if (exitCode === 0 || aborted) return;
   const ending = timedOut ? "timed out" : `failed (exit ${exitCode})`;
-  // A test run lists its own hints.
-  const hints = scratch ? [] : explainOutput(excerpt, environment.sandbox);
+  const hints = text ? explainOutput(excerpt, environment.sandbox).map(text.hint) : [];
   const said = [oneLine(await redact(excerpt), 400), ...hints].join("; hint: ");
   throw new SetupFailure(`race.setupCommand ${ending}: ${said}`, exitCode);
 }
@@ -71,17 +73,18 @@ export async function withWorktree<T>(
     const { setup } = commands;
     const environment = await openEnvironment({ ...commands, repo, root, directory, attempt });
     const { wasDisturbed, leave } = turnsIn(app, repo).enter(() => environment.hasRun());
+    // A test run lists its own hints.
+    const text = scratch ? undefined : running.text;
     const setUp = async (): Promise<void> =>
-      setup ? runSetup(app, environment, setup, { ...controls, scratch }) : undefined;
+      setup ? runSetup(app, environment, setup, { ...controls, text }) : undefined;
     const run: OpenWorktree["run"] = (command, timeoutMs) => environment.run(command, { ...controls, timeoutMs });
     try {
       return await work({ worktree, environment, wasDisturbed, setUp, run });
     } finally {
-      const warnings = await environment.close().finally(leave);
-      const notes = await Promise.all(warnings.map(async (warning) => asWarning(await redact(warning))));
+      const notes = await redactValue(await environment.close().finally(leave));
       if (notes.length > 0)
         await running.update((record) => {
-          record.notes = [...new Set([...record.notes, ...notes])];
+          record.notes = distinct([...record.notes, ...notes]);
         });
     }
   } finally {

@@ -58,9 +58,13 @@ export function plural(count: number, noun: string): string {
 }
 
 /** The first `shown` items, then how many were left out. */
-export function listSome(items: readonly string[], shown: number): string {
-  const rest = items.length - shown;
+export function listSome(items: readonly string[], shown: number, count = items.length): string {
+  const rest = count - shown;
   return items.slice(0, shown).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}
+
+export function describeBranch(branch: string | null): string {
+  return branch === null ? "a detached HEAD" : `branch ${branch}`;
 }
 
 export function formatDuration(milliseconds: number): string {

@@ -99,6 +99,7 @@ export function stampOf(stats: Stats | undefined): string {
 const SLICE_MS = 5;
 /** Reading the clock can cost as much as a step. */
 const STEPS_PER_LOOK = 16;
+// There is one event loop, so all the walks of a process share one slice of it.
 let restedAt = 0;
 let steps = 0;
 

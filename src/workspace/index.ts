@@ -2,7 +2,7 @@ export { applyAttempt, undoApply } from "./attempts/apply.ts";
 export { createBranch } from "./attempts/branch.ts";
 export {
   createRace,
-  describeBranchSwitch,
+  findBranchSwitch,
   readRace,
   setAttemptBase,
   setAttemptCommit,
@@ -10,7 +10,7 @@ export {
   surveyRaces,
   updateRace,
 } from "./attempts/races.ts";
-export { discardRace, salvageAndSweep } from "./attempts/sweep.ts";
+export { discardRace, listExpired, salvageAndSweep } from "./attempts/sweep.ts";
 export { readChange } from "./attempts/user-work.ts";
 export { readPatch, summarizeDiff } from "./git/diff.ts";
 export { measureRaceBytes } from "./git/hold.ts";

@@ -97,7 +97,3 @@ export async function readBranch(repo: Repo): Promise<string | null> {
   const ref = await gitText(["symbolic-ref", "-q", "HEAD"], { ...asUser(repo), allow: [1] });
   return ref.replace(/^refs\/heads\//, "") || null;
 }
-
-export function describeBranch(branch: string | null): string {
-  return branch === null ? "a detached HEAD" : `branch ${branch}`;
-}

@@ -1,5 +1,6 @@
 // Paths in results are relative to `Repo.root`, with forward slashes, unless a comment says otherwise.
 import type { Salvage } from "./pool/types.ts";
+import type { Warning } from "./warnings.ts";
 
 export interface StateRegistry {
   part<State extends object>(Part: new () => State): State;
@@ -29,7 +30,7 @@ export interface Snapshot {
   tree: string;
   /** Protected files whose content on disk is not in the commit. */
   withheld: string[];
-  warnings: string[];
+  warnings: Warning[];
 }
 
 export interface SnapshotOptions {
@@ -72,6 +73,14 @@ export interface SweepReport extends Salvage {
   recovered: Recovery[];
 }
 
+/** What is left of an expired race. `ref` is that of the first of `attempts`, in `store`. */
+export interface ExpiredWork {
+  id: string;
+  attempts: string[];
+  store: string;
+  ref: string;
+}
+
 export interface FileChange {
   path: string;
   status: "added" | "modified" | "deleted" | "renamed";
@@ -107,7 +116,7 @@ export interface ApplyResult {
   paths: string[];
   /** Files in which the attempt took the user's work away, and the apply did not. */
   spared: string[];
-  warnings: string[];
+  warnings: Warning[];
 }
 
 /** A half-done apply or undo that was rolled back. */

@@ -1,6 +1,7 @@
 import { afterEach, describe } from "bun:test";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
+import { describeSandboxProblem } from "../../src/format/people/race-notes.ts";
 import { openEnvironment } from "../../src/race/environment/open.ts";
 import { chooseSandbox } from "../../src/race/environment/sandbox.ts";
 import { wrapShell } from "../../src/race/environment/shell.ts";
@@ -9,7 +10,8 @@ import { makeFolder, setEnv, startRace, useSandbox } from "../workspace/fixture.
 
 export { makeFolder, makeRepo, read, sh } from "../workspace/fixture.ts";
 
-export const sandboxProblem = (await chooseSandbox({}, "auto")).problem;
+const { problem } = await chooseSandbox({}, "auto");
+export const sandboxProblem = problem && describeSandboxProblem(problem);
 
 /** Why a command that shows a tool to be installed fails, if it does. */
 export function lacks(command) {

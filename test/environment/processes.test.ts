@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import path from "node:path";
+import { describeNote } from "../../src/format/people/race-notes.ts";
 import { reservePorts } from "../../src/race/environment/ports.ts";
 import { findScopes, listFromPs } from "../../src/race/environment/processes.ts";
 import {
@@ -125,7 +126,9 @@ test("a process belongs by its group or its parent too", () => {
 test("a failed teardown is a warning, and a closed environment's shell runs nothing", async () => {
   const attempt = await open(await makeRepo(), { teardown: "echo no such container; exit 4" });
   const running = attempt.run("sleep 300");
-  expect(await attempt.close()).toEqual(["race.teardownCommand failed (exit 4): no such container"]);
+  expect((await attempt.close()).map(describeNote)).toEqual([
+    "race.teardownCommand failed (exit 4): no such container",
+  ]);
   expect(await running).toMatchObject({ aborted: true });
   const refused = await runShell(attempt.wrapper, ["-c", "touch ran"], attempt.directory);
   expect(refused).toMatchObject({ exitCode: 126, output: expect.stringContaining("no attempt is at work") });

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import path from "node:path";
+import { labelNote } from "../../src/format/people/race-notes.ts";
 import { dataDirectory } from "../../src/util/paths.ts";
 import { describeUnless } from "../support/describe.ts";
 import { openRepo } from "../workspace/fixture.ts";
@@ -65,8 +66,11 @@ describeUnless(sandboxProblem, "the sandbox", () => {
 /** Asks in a new process, since the answer is kept, with a stand-in for bwrap. */
 function choose(standIn) {
   const PATH = makeFolder(standIn ? `printf '#!/bin/sh\\n%s\\n' '${standIn}' > bwrap; chmod +x bwrap` : ":");
-  const code = `import { chooseSandbox } from ${JSON.stringify(path.join(import.meta.dir, "../../src/race/environment/sandbox.ts"))};
-    const answers = ["off", "auto", "required"].map((mode) => chooseSandbox({}, mode).catch(String));
+  const source = (file) => JSON.stringify(path.join(import.meta.dir, "../../src", file));
+  const code = `import { decideSandbox } from ${source("race/permissions.ts")};
+    import { RACE_TEXT } from ${source("format/model/race.ts")};
+    const app = (sandbox) => ({ host: { notify() {} }, options: { race: { sandbox } }, registry: { part: () => ({}) } });
+    const answers = ["off", "auto", "required"].map((mode) => decideSandbox(app(mode), RACE_TEXT).catch(String));
     console.log(JSON.stringify(await Promise.all(answers)));`;
   return JSON.parse(spawnSync(process.execPath, ["-e", code], { env: { PATH }, encoding: "utf8" }).stdout);
 }
@@ -79,7 +83,8 @@ describeUnless(process.platform !== "linux" && "it is about bubblewrap", "a sand
     ["exit 0", /a write that it must allow failed/],
   ])("is not used, and says why: %s", (standIn, why) => {
     const [off, auto, required] = choose(standIn);
-    expect([off, auto]).toEqual([{ use: false }, { use: false, problem: expect.stringMatching(why) }]);
+    expect(off).toEqual({ sandbox: false, notes: [] });
+    expect([auto.sandbox, auto.notes.map(labelNote)]).toEqual([false, [expect.stringMatching(why)]]);
     expect(required).toMatch(/^Refusal: race.sandbox is "required"/);
     expect(required).toMatch(why);
   });

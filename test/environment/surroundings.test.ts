@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { redirect } from "../../src/fork/guard/worktree-rules.ts";
+import { RACE_TEXT } from "../../src/format/model/race.ts";
 import { confine } from "../../src/race/environment/sandbox.ts";
 import { findNamedSiblings, linkSiblings } from "../../src/race/environment/siblings.ts";
 import { runSetup } from "../../src/race/worktree.ts";
@@ -109,7 +110,8 @@ test("mise is told to trust a worktree only where the user trusts their own fold
 
 test("a setup that such a tool refuses fails with the way out", async () => {
   const attempt = await open(await makeRepo());
-  const setUp = runSetup({ options: { timeoutMinutes: 1 } }, attempt, "echo '/w/.envrc is blocked'; exit 1", {});
+  const command = "echo '/w/.envrc is blocked'; exit 1";
+  const setUp = runSetup({ options: { timeoutMinutes: 1 } }, attempt, command, { text: RACE_TEXT });
   await expect(setUp).rejects.toThrow(/exit 1.*is blocked; hint: .*`direnv allow`/);
 });
 

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
+import { describeMeasureProblem } from "../../src/format/people/race-notes.ts";
 import { describeMeasure } from "../../src/format/people/race-verdict.ts";
 import { isClearlyBetter } from "../../src/race/verdict/figures.ts";
 import { findMeasuringEdits } from "../../src/race/verdict/measuring-files.ts";
@@ -128,11 +129,12 @@ test.each([
   ["1", "1 234 567", expect.stringContaining('"1 234 567" could be')],
 ])("beside %j, %j is %j", (base, printed, expected) => {
   const { figures, problem } = toMeasures([series(base), series(printed)])[1];
-  expect(problem ?? figures[0]).toEqual(expected);
+  expect(problem ? describeMeasureProblem(problem) : figures[0]).toEqual(expected);
 });
 
 test("a time is never compared with a printed number", () => {
-  const outcomes = (...all) => toMeasures(all).map(({ figures, problem }) => problem ?? figures[0]);
+  const outcomes = (...all) =>
+    toMeasures(all).map(({ figures, problem }) => (problem ? describeMeasureProblem(problem) : figures[0]));
   expect(outcomes(series("ok"), series("ok"), series("7"))).toEqual([0.5, 0.5, expect.stringContaining("are timed")]);
   expect(outcomes(series("9"), series("ok"), series("7", "ok", "7"), series("NaN"))).toEqual([
     9,
@@ -140,7 +142,10 @@ test("a time is never compared with a printed number", () => {
     "it printed a number in only 2 of 3 rounds",
     "what it printed is not a finite number",
   ]);
-  expect(outcomes({ readings: [], problem: "it failed" }, series("7"))).toEqual(["it failed", 7]);
+  expect(outcomes({ readings: [], problem: { code: "failed", message: "it failed" } }, series("7"))).toEqual([
+    "it failed",
+    7,
+  ]);
 });
 
 const measure = (figures: number[], timed = false) => ({ figures, timed });

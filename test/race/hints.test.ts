@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { describeHint } from "../../src/format/people/race-notes.ts";
 import { listHints } from "../../src/race/evidence/hints.ts";
 import { newAttempt } from "../../src/race/record.ts";
 
@@ -19,7 +20,9 @@ test.each([
       attempt: newAttempt(1, "alpha/main", {}),
     },
   );
-  expect(hints.map((hint) => /git-ignored files: (.*)\. If/.exec(hint)?.[1])).toEqual(lacking ? [lacking] : []);
+  expect(hints.map((hint) => /git-ignored files: (.*)\. If/.exec(describeHint(hint))?.[1])).toEqual(
+    lacking ? [lacking] : [],
+  );
 });
 
 test.each([
@@ -35,5 +38,6 @@ test.each([
 ])("%p on %s, sandboxed %p, gets its cause and the way out", (output, platform, sandbox, hint) => {
   const circumstances = { commands: { test: "make test", sandbox }, leftOut: [], isThere: () => true, platform };
   const attempt = newAttempt(1, "alpha/main", {});
-  expect(listHints({ result: "failed", exitCode: 1, output }, { ...circumstances, attempt }).join()).toMatch(hint);
+  const hints = listHints({ result: "failed", exitCode: 1, output }, { ...circumstances, attempt });
+  expect(hints.map(describeHint).join()).toMatch(hint);
 });

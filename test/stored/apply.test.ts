@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import path from "node:path";
-import { applyAttempt, createBranch, describeBranchSwitch, readRace, undoApply } from "../../src/workspace/index.ts";
+import { applyAttempt, createBranch, findBranchSwitch, readRace, undoApply } from "../../src/workspace/index.ts";
 import { makeRepo, openRepo, readTree, sh, useSandbox } from "../workspace/fixture.ts";
 
 useSandbox();
@@ -49,7 +49,7 @@ test("a version 1 race swaps, spares the user's work and makes a branch", async 
 test("a version 1 apply does not know its branch, and is found there all the same", async () => {
   const { repo, before } = await makeAppliedRace();
   sh(repo.root, "git commit -qm applied; git switch -qc other HEAD~");
-  expect(await describeBranchSwitch(repo, "race_1")).toBeUndefined();
+  expect(await findBranchSwitch(repo, "race_1")).toBeUndefined();
   await expect(undoApply(repo, "race_1")).rejects.toThrow("is not here. It is on branch main.");
   sh(repo.root, "git switch -q main");
   await undoApply(repo, "race_1");

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { describeWarning } from "../../src/format/people/warnings.ts";
 import { applyAttempt, readRace, salvageAndSweep, undoApply } from "../../src/workspace/index.ts";
 import { inStore, makeRepo, read, readTree, sh, startProcess, startRace, useSandbox } from "./fixture.ts";
 
@@ -73,7 +74,9 @@ test("an undo that was killed is finished by the next one", async () => {
   const { repo, id, before } = await prepare();
   await applyAttempt(repo, id, 1);
   await startProcess(repo.root, `${failAt(2, KILL)} await ws.undoApply(repo, "${id}")`).ended;
-  expect((await undoApply(repo, id)).warnings).toEqual([expect.stringContaining("interrupted undo")]);
+  expect((await undoApply(repo, id)).warnings.map(describeWarning)).toEqual([
+    expect.stringContaining("interrupted undo"),
+  ]);
   expect(readTree(repo.root)).toEqual(before);
 });
 

@@ -2,6 +2,8 @@ import { expect, test } from "bun:test";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
+import { describeWhyKept } from "../../src/format/people/race-notes.ts";
+import { describeWarning } from "../../src/format/people/warnings.ts";
 import { discardRace, isWorktreeDirectory, setRaceRunning } from "../../src/workspace/index.ts";
 import { openCheckout } from "../../src/workspace/pool/checkout.ts";
 import { cleanFolders, measureFolders } from "../../src/workspace/pool/disk.ts";
@@ -35,17 +37,17 @@ test("a checkout runs the attempt's code, and keeps the user's edits whatever fo
     "attempt\naudit\n1",
   );
   sh(first.root, "echo mine >> a");
-  expect(await checkOut()).toMatchObject({ root: first.root, warnings: [expect.stringContaining("have changed")] });
+  expect(await checkOut()).toMatchObject({ root: first.root, warnings: [{ code: "checkout-edited" }] });
 
   const { commit } = await race.run("echo again > a");
   const second = await checkOut({ commit });
   expect([second.reused, read(second.root, "a")]).toEqual([false, "again\n"]);
-  expect(second.warnings).toEqual([expect.stringContaining(first.root)]);
+  expect(second.warnings.map(describeWarning)).toEqual([expect.stringContaining(first.root)]);
 
   await setRaceRunning(repo, race.id, false);
   await discardRace(repo, race.id);
   sh(repo.root, "git gc -q --prune=now");
-  expect((await cleanFolders(repo)).kept).toEqual([{ root: first.root, reason: expect.stringContaining("changed") }]);
+  expect((await cleanFolders(repo)).kept).toEqual([{ root: first.root, reason: { code: "checkout-edited" } }]);
   expect(fs.existsSync(second.root)).toBe(false);
   expect(sh(first.root, "git show HEAD:a; git diff --stat; cat a")).toMatch(/^attempt\n a \| 1 \+.*attempt\nmine$/s);
 });
@@ -58,7 +60,7 @@ test.each([
   const { repo, checkOut } = await start();
   const { root } = await checkOut();
   sh(root, script);
-  expect((await cleanFolders(repo)).kept).toEqual([{ root, reason: expect.stringContaining("changed") }]);
+  expect((await cleanFolders(repo)).kept).toEqual([{ root, reason: { code: "checkout-edited" } }]);
 });
 
 test("cleaning frees what was measured, and leaves what is in use or holds work", async () => {
@@ -78,7 +80,7 @@ test("cleaning frees what was measured, and leaves what is in use or holds work"
   server.stdin.end();
   await once(server, "exit");
   expect([deleted, fs.existsSync(idle.root), megabytes([freedBytes])]).toEqual([[idle.root], false, [1]]);
-  expect(Object.fromEntries(kept.map((one) => [one.root, one.reason]))).toEqual({
+  expect(Object.fromEntries(kept.map((one) => [one.root, describeWhyKept(one.reason)]))).toEqual({
     [working.root]: "a race is using it",
     [broken.root]: `it holds unsaved work of attempt 3 of race ${race.id}`,
     [root]: "it is a checkout in which a program is running",

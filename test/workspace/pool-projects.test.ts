@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import fs from "node:fs";
+import { describeWarning } from "../../src/format/people/warnings.ts";
 import { acquireWorktree } from "../../src/workspace/pool/acquire.ts";
 import {
   inStore,
@@ -46,7 +47,7 @@ test("a virtualenv becomes the attempt's own, with its editable install", async 
     "app/_version.py",
     "app/fast.cpython-311-x86_64-linux-gnu.so",
   ]);
-  expect(worktree.warnings).toEqual([expect.stringMatching(/needs a rebuild: src\/app\/fast/)]);
+  expect(worktree.warnings.map(describeWarning)).toEqual([expect.stringMatching(/needs a rebuild: src\/app\/fast/)]);
 
   sh(worktree.root, "echo 'VALUE = 2' > src/app/__init__.py");
   expect(
@@ -69,7 +70,9 @@ test("pip installs into the attempt's virtualenv, and the next test run does not
     `api/env/bin/pip install -q --no-index ${wheels}/*.whl; api/env/bin/python -c 'import dep'`,
   );
   expect(readTree(repo.root)).toEqual(before);
-  expect(warnings).toEqual([expect.stringMatching(/tests run without them: api\/env.*dep-1.dist-info\. /)]);
+  expect(warnings.map(describeWarning)).toEqual([
+    expect.stringMatching(/tests run without them: api\/env.*dep-1.dist-info\. /),
+  ]);
   const scratch = await acquireWorktree(repo, { raceId: race.id, attempt: 1, commit, scratch: true });
   expect(scratch.root).toBe(root);
   expect(() => sh(root, "api/env/bin/python -c 'import dep'")).toThrow("No module named 'dep'");
@@ -106,7 +109,7 @@ test.each([
 
 test("a virtualenv that git tracks is not rewritten, and the attempt is warned", async () => {
   const worktree = await (await startRace(await makeRepo("python3 -m venv --without-pip py"))).acquire();
-  expect(worktree.warnings).toEqual([expect.stringContaining("Git tracks the virtualenv py")]);
+  expect(worktree.warnings.map(describeWarning)).toEqual([expect.stringContaining("Git tracks the virtualenv py")]);
   await worktree.release();
 });
 
@@ -199,7 +202,9 @@ test("in a partial clone an attempt can read history and build on an old branch,
 
   sh(repo.root, "git config --unset remote.origin.url");
   const cutOff = await race.acquire(2);
-  expect(cutOff.warnings).toEqual([expect.stringContaining("old versions of files cannot be read")]);
+  expect(cutOff.warnings.map(describeWarning)).toEqual([
+    expect.stringContaining("old versions of files cannot be read"),
+  ]);
   await cutOff.release();
 });
 

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import { describeWarning } from "../../src/format/people/warnings.ts";
 import { discardRace, salvageAndSweep, setRaceRunning } from "../../src/workspace/index.ts";
 import { acquireWorktree } from "../../src/workspace/pool/acquire.ts";
 import { inStore, makeFolder, makeRepo, openRepo, PREAMBLE, read, sh, startProcess, useSandbox } from "./fixture.ts";
@@ -86,7 +87,9 @@ test.each(['{"version":3,"phase":"free","updatedAt":0}', '{"version":2,"phase":"
     const id = `odd${text.length}`;
     const { repo, root } = await crash(id);
     fs.writeFileSync(`${root}.state/state.json`, text);
-    expect((await salvageAndSweep(repo)).warnings).toEqual([`${root} is left alone: its record cannot be read.`]);
+    expect((await salvageAndSweep(repo)).warnings.map(describeWarning)).toEqual([
+      `${root} is left alone: its record cannot be read.`,
+    ]);
     const worktree = await acquireWorktree(repo, {
       raceId: id,
       attempt: 2,
@@ -127,7 +130,7 @@ testOnSmallDisk.each([false, true])("work that a full disk refuses is saved late
      say(worktree.root);
      await worktree.save().catch(say);
      await worktree.release();
-     await ws.salvageAndSweep(repo).then(({ salvaged, kept }) => say([salvaged.length, kept[0].reason]));
+     await ws.salvageAndSweep(repo).then(({ salvaged, kept }) => say([salvaged.length, kept[0].reason.message]));
      say(pool.hasUnsavedWork(repo));
      free();
      const [saved] = (await ws.salvageAndSweep(repo)).salvaged;
@@ -179,5 +182,6 @@ testOnSmallDisk("ignored files that cannot be read are named, and cost the attem
      say([ignored.paths, warnings, fs.readdirSync((await acquire(2)).root).sort()]);`,
   );
   const warning = "Ignored files that could not be read are not kept: data/closed, data/locked.";
-  expect(said).toEqual([[["data/open"], [warning], [".git", ".gitignore"]]]);
+  expect(said).toEqual([[["data/open"], [expect.anything()], [".git", ".gitignore"]]]);
+  expect(describeWarning(said[0][1][0])).toBe(warning);
 });

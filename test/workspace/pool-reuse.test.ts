@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import fs from "node:fs";
 import fc from "fast-check";
+import { describeWarning } from "../../src/format/people/warnings.ts";
 import { discardRace, setRaceRunning, snapshot } from "../../src/workspace/index.ts";
 import { acquireWorktree, prepareWorktrees } from "../../src/workspace/pool/acquire.ts";
 import { readState } from "../../src/workspace/pool/state.ts";
@@ -95,7 +96,7 @@ test("ignored work is kept and named, given back to a follow-up, and deleted wit
   const saved = await worktree.save();
   await worktree.release();
   expect([saved.tree, saved.ignored.paths]).toEqual([race.base.tree, ["lib/edited.js", "reports/audit.md"]]);
-  expect(saved.warnings).toEqual([expect.stringMatching(/100 MB.* not kept: big\.$/)]);
+  expect(saved.warnings.map(describeWarning)).toEqual([expect.stringMatching(/100 MB.* not kept: big\.$/)]);
   expect(read(saved.ignored.folder, "reports/audit.md")).toBe("audit\n");
   expect((await race.run(":", 2)).files["reports/audit.md"]).toBeUndefined();
 
@@ -112,7 +113,7 @@ test("ignored work is kept and named, given back to a follow-up, and deleted wit
 test("packages that an attempt installed, and copies that it deleted, are named", async () => {
   const race = await startRace(await makeRepo("echo CLAUDE.md > .gitignore", `${INSTALL}; touch CLAUDE.md`));
   const { warnings } = await race.run("rm CLAUDE.md; cd node_modules; mkdir -p .cache/x @scope/new lib/inner dep/sub");
-  expect(warnings).toEqual([
+  expect(warnings.map(describeWarning)).toEqual([
     expect.stringMatching(/deleted .*: CLAUDE\.md\.$/),
     expect.stringContaining("without them: node_modules/@scope/new, node_modules/lib. "),
   ]);

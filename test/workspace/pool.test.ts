@@ -1,6 +1,7 @@
 import { expect, setSystemTime, test } from "bun:test";
 import fs from "node:fs";
 import path from "node:path";
+import { describeWarning } from "../../src/format/people/warnings.ts";
 import {
   acquireWorktree,
   discardRace,
@@ -48,7 +49,7 @@ test("work left in a stash or on another branch is kept and named", async () => 
     "git checkout -qb side; echo x > a.txt; git commit -qam side; git checkout -q -; echo y > a.txt; git stash -q",
   );
   sh(repo.root, "git gc -q --prune=now");
-  const kept = saved.warnings[0].match(/\w{40}/g);
+  const kept = describeWarning(saved.warnings[0]).match(/\w{40}/g);
   expect(kept.map((commit) => inStore(repo, `git show ${commit}:a.txt`))).toEqual(["y", "x"]);
 });
 
@@ -59,9 +60,9 @@ test("what a build leaves in a project that ignores nothing is kept aside, unles
     await race.run(`echo 'int main(){return 1;}' > a.c; cc -c a.c; cc a.o -o app; cp app fixture; git add fixture
     mv tool moved; mkdir __pycache__; echo x > __pycache__/m.pyc; printf '\\211PNG\\0' > logo.png`);
   expect(await pathsIn(repo, race, saved)).toEqual(["a.c", "fixture", "logo.png", "moved"]);
-  expect(saved.warnings).toEqual([expect.stringContaining("__pycache__/m.pyc, a.o, app")]);
+  expect(saved.warnings.map(describeWarning)).toEqual([expect.stringContaining("__pycache__/m.pyc, a.o, app")]);
   sh(repo.root, "git gc -q --prune=now");
-  expect(inStore(repo, `git ls-tree --name-only ${/\w{40}/.exec(saved.warnings[0])} app`)).toBe("app");
+  expect(inStore(repo, `git ls-tree --name-only ${/\w{40}/.exec(describeWarning(saved.warnings[0]))} app`)).toBe("app");
 });
 
 test("nothing of one attempt shows in the next, and the user's installs do", async () => {
@@ -158,7 +159,7 @@ test("fills submodules, and keeps the folder when one was changed", async () => 
   expect(clean.files).toMatchObject({ "sub/lib": "644 lib\n", "sub/extra": "644 dirty\n", "nested/n": "644 " });
   expect([clean.incomplete, await pathsIn(repo, race, clean)]).toEqual([undefined, ["a"]]);
   const changed = await race.run("echo edit > sub/lib; touch sub/new; git init -q made; touch made/m; echo x > b", 2);
-  expect(changed.incomplete).toContain("made, sub/lib, sub/new");
+  expect(describeWarning(changed.incomplete)).toContain("made, sub/lib, sub/new");
   expect(await pathsIn(repo, race, changed)).toEqual(["b"]);
   expect([read(changed.root, "sub/lib"), read(repo.root, "sub/lib")]).toEqual(["edit\n", "lib\n"]);
 });

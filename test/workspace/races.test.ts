@@ -1,5 +1,6 @@
 import { expect, setSystemTime, test } from "bun:test";
 import fs from "node:fs";
+import { describeWarning } from "../../src/format/people/warnings.ts";
 import {
   applyAttempt,
   discardRace,
@@ -53,7 +54,9 @@ test("a record from a newer release is named and left alone", async () => {
   inStore(repo, `git update-ref refs/boomerang/${id}/record $(echo '{"version":4}' | git hash-object -w --stdin)`);
   await expect(readRace(repo, id)).rejects.toThrow("format version 4");
   expect((await surveyRaces(repo)).races).toEqual([]);
-  expect((await salvageAndSweep(repo)).warnings).toEqual([expect.stringContaining("format version 4")]);
+  expect((await salvageAndSweep(repo)).warnings.map(describeWarning)).toEqual([
+    expect.stringContaining("format version 4"),
+  ]);
 });
 
 test("races and idle folders expire after 14 days, unapplied work after 90, running races never", async () => {

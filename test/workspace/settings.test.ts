@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import fs from "node:fs";
+import { describeWarning } from "../../src/format/people/warnings.ts";
 import { applyAttempt, readPatch, summarizeDiff, undoApply } from "../../src/workspace/index.ts";
 import { makeFolder, makeRepo, openRepo, read, readTree, setEnv, sh, startRace, useSandbox } from "./fixture.ts";
 
@@ -76,7 +77,7 @@ test("an LFS filter that is not installed leaves pointers, and is named", async 
     "git config filter.lfs.process 'no-such-lfs filter-process'; git config filter.lfs.required true; touch a.bin",
   );
   const race = await startRace(repo);
-  expect(race.base.warnings).toEqual([expect.stringContaining("pointers")]);
+  expect(race.base.warnings.map(describeWarning)).toEqual([expect.stringContaining("pointers")]);
   await race.run("git status; cp a.bin b.bin; git add b.bin");
   await applyAttempt(repo, race.id, 1);
   expect(read(repo.root, "b.bin")).toBe("oid sha256:abc\n");

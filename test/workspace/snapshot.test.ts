@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { describeWarning } from "../../src/format/people/warnings.ts";
 import { checkGitVersion } from "../../src/workspace/git/run.ts";
 import {
   applyAttempt,
@@ -65,7 +66,7 @@ test("leaves out a huge file, and says so", async () => {
   const repo = await makeRepo(undefined, "truncate -s 101M huge");
   const { commit, warnings } = await snapshot(repo);
   expect(listFiles(repo, commit)).toEqual(["a.txt"]);
-  expect(warnings).toEqual([expect.stringContaining("100 MB: huge")]);
+  expect(warnings.map(describeWarning)).toEqual([expect.stringContaining("100 MB: huge")]);
 });
 
 const FIRST = "mkdir app far; seq 3 | tee app/a far/b; git add -A; git commit -qm first";
@@ -110,7 +111,7 @@ test("untracked files past the total are left out, largest first, and never over
   const repo = await makeRepo(undefined, "truncate -s 60M big; truncate -s 50M data; echo x > small");
   const race = await startRace(repo);
   expect(listFiles(repo, race.base.commit)).toEqual(["a.txt", "data", "small"]);
-  expect(race.base.warnings).toEqual([expect.stringContaining("total 100 MB: big.")]);
+  expect(race.base.warnings.map(describeWarning)).toEqual([expect.stringContaining("total 100 MB: big.")]);
   expect(await listChangesSince(repo, race.base.commit)).toEqual([]);
   await race.run("echo x > big");
   await expect(applyAttempt(repo, race.id, 1)).rejects.toMatchObject({ paths: ["big"] });

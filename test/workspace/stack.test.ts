@@ -1,10 +1,11 @@
 import { expect, test } from "bun:test";
 import fs from "node:fs";
 import fc from "fast-check";
+import { describeWarning } from "../../src/format/people/warnings.ts";
 import {
   applyAttempt,
   Conflict,
-  describeBranchSwitch,
+  findBranchSwitch,
   mergeChange,
   readRace,
   setAttemptBase,
@@ -31,7 +32,7 @@ test("one file from one attempt and the rest from another, undone in turn", asyn
   const first = readTree(repo.root);
   expect(await applyAttempt(repo, id, 2)).toMatchObject({
     paths: ["b", "d/c"],
-    warnings: [expect.stringContaining(": a.")],
+    warnings: [{ code: "skipped", files: { first: ["a"], count: 1 } }],
   });
   expect(sh(repo.root, "cat a b")).toBe("one\ntwo");
   expect(await applies()).toEqual([{ attempt: 1, files: ["a"] }, { attempt: 2 }]);
@@ -132,22 +133,22 @@ test("an undo follows the change to a new branch, and forgets one that was remov
   expect(readTree(repo.root)).toEqual(before);
   await applyAttempt(repo, id, 1);
   sh(repo.root, "git checkout a");
-  expect(await undoApply(repo, id)).toMatchObject({ paths: [], warnings: [expect.stringContaining("no longer had")] });
+  expect(await undoApply(repo, id)).toMatchObject({ paths: [], warnings: [{ code: "no-longer-applied" }] });
   expect(await applies()).toEqual([]);
 });
 
 test("a switch of branch is described, and a new commit is none", async () => {
   const { repo, id } = await raceOf();
   sh(repo.root, "git commit -qm more --allow-empty");
-  expect(await describeBranchSwitch(repo, id)).toBeUndefined();
+  expect(await findBranchSwitch(repo, id)).toBeUndefined();
   sh(repo.root, "git switch -qd");
-  expect(await describeBranchSwitch(repo, id)).toBe(
+  expect(describeWarning(await findBranchSwitch(repo, id))).toBe(
     "The race began on branch main, and you are now on a detached HEAD.",
   );
   const detached = await startRace(repo);
-  expect(await describeBranchSwitch(repo, detached.id)).toBeUndefined();
+  expect(await findBranchSwitch(repo, detached.id)).toBeUndefined();
   sh(repo.root, "git switch -qd HEAD~");
-  expect(await describeBranchSwitch(repo, detached.id)).toContain("since left it");
+  expect(describeWarning(await findBranchSwitch(repo, detached.id))).toContain("since left it");
 });
 
 test("applies and undos go on after the repository is renamed", async () => {

@@ -7,6 +7,7 @@ import { mergeSavedChange, type SavedChange } from "../../workspace/changes/save
 import { statIfPresent } from "../../workspace/files.ts";
 import { readPatch, summarizeDiff } from "../../workspace/git/diff.ts";
 import type { FileChange, Patch, Repo } from "../../workspace/types.ts";
+import type { Warning } from "../../workspace/warnings.ts";
 import { findForkFor } from "../actions/search.ts";
 import type { App } from "../app.ts";
 import { KINDS } from "../kinds.ts";
@@ -62,7 +63,7 @@ export interface Merged extends LeftOut {
   action: "undo" | "apply";
   /** Written or deleted. Empty if the files already were as wanted. */
   paths: string[];
-  warnings: string[];
+  warnings: Warning[];
 }
 
 function pickPaths({ fork, store, saved, unknown }: Found, names?: string[]): string[] {

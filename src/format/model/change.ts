@@ -5,6 +5,7 @@ import type { OwnChanges } from "../../fork/change/finish.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { escapeTags } from "../../util/tags.ts";
 import { listSome, oneLine, plural } from "../../util/text.ts";
+import { describeWarning } from "../people/warnings.ts";
 
 const say = loadPhrases(changeText);
 
@@ -27,7 +28,7 @@ export function formatMerged(merged: Merged): string {
   const lines = [
     paths.length > 0 ? say(action, { id, files }) : say(`nothing-to-${action}`, { id }),
     ...listLeftOut(merged),
-    ...warnings.map((warning) => `warning: ${warning}`),
+    ...warnings.map((warning) => `warning: ${describeWarning(warning)}`),
     ...(action === "undo" && paths.length > 0 ? [say("way-back")] : []),
   ];
   return escapeTags(lines.map((line) => oneLine(line, 3000)).join("\n"));

@@ -7,13 +7,14 @@ import type { RaceText } from "../../race/actor.ts";
 import { listDoubts } from "../../race/doubts.ts";
 import { quoteOutput } from "../../race/evidence/test-run.ts";
 import type { Attempt, Race, RankedRecord, SplitRecord, TestRun, Work } from "../../race/record.ts";
-import { asWarning, hasChanges, hasFailed, hasWork, isSingle, verdictOf } from "../../race/record.ts";
-import { present } from "../../util/lists.ts";
+import { hasChanges, hasFailed, hasWork, isSingle, verdictOf } from "../../race/record.ts";
+import { distinct, hasEqual, present } from "../../util/lists.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { escapeTags } from "../../util/tags.ts";
 import { elide, formatDuration, headBytes, oneLine } from "../../util/text.ts";
 import * as words from "../people/race.ts";
-import { describeOutcome, listIgnoredOf } from "../people/race-outcome.ts";
+import { describeHint, describeNote, describeSandboxProblem, labelHint, labelNote } from "../people/race-notes.ts";
+import { describeOutcome, listIgnoredOf, listOutcomeLines } from "../people/race-outcome.ts";
 import { describeMeasure, listAttemptVerdict, listRaceVerdict, listWhyNotApplied } from "../people/race-verdict.ts";
 import { formatDiff } from "./diff.ts";
 import { formatFact, formatSummary } from "./fork.ts";
@@ -26,11 +27,11 @@ const BYTES = { summaries: 12_000, partSummaries: 6000, notes: 8000, excerpts: 6
 const formatFacts = (lines: (string | false | undefined)[]): string[] => present(lines).map(formatFact);
 
 const listWarnings = (race: Race, work: Work): string[] =>
-  listDoubts(race, work).map((doubt) => asWarning(words.describeDoubt(race, work, doubt)));
+  listDoubts(race, work).map((doubt) => `warning: ${words.describeDoubt(race, work, doubt)}`);
 
 /** The lines that follow a `tests:` line. A hint that the base has is given once, there. */
 function listTestDetails(test: TestRun | undefined, bytes: number, base?: TestRun): string[] {
-  const hints = formatFacts((test?.hints ?? []).map((hint) => !base?.hints?.includes(hint) && `hint: ${hint}`));
+  const hints = formatFacts((test?.hints ?? []).map((hint) => !hasEqual(base?.hints ?? [], hint) && labelHint(hint)));
   if (!hasFailed(test) || !test.output) return hints;
   const { output, excerpt = output } = test;
   const ending = formatFact(`test output ends: ${oneLine(output.slice(output.lastIndexOf("\n") + 1))}`);
@@ -44,7 +45,7 @@ function formatAttempt(race: Race<RankedRecord>, attempt: Attempt): string {
   const { sessionID: id, status, cause, summary: text, number, change, test, approach } = attempt;
   const count = race.attempts.length;
   const twins = race.attempts.filter((other) => other !== attempt && other.change?.tree === change?.tree);
-  const notes = present([attempt.failedCommands, ...attempt.notes]);
+  const notes = present([attempt.failedCommands, ...attempt.notes.map(labelNote)]);
   return [
     ...formatFacts([
       !isSingle(race) && `attempt ${number}${race.decision?.recommended === number ? " (recommended)" : ""}`,
@@ -94,11 +95,12 @@ function listWholeLines(split: Race<SplitRecord>): string[] {
   const tests = whole.test ? `tests ${words.describeTest(whole.test, baseTest)}` : untested;
   const together = [words.describeChangeSize(whole), tests, words.describeCulprits(whole)].filter(Boolean);
   const missing = whole.leftOut.map((one) => `part ${one.part} (${words.describeOmission(split, one)})`).join(", ");
-  const shared = [...new Set(attempts.flatMap(({ notes }) => notes))].slice(0, 10).map((note) => oneLine(note, 400));
+  const partNotes = distinct(attempts.flatMap(({ notes }) => notes));
+  const shared = partNotes.slice(0, 10).map((note) => oneLine(labelNote(note), 400));
   return [
     ...formatFacts([`together: ${together.join("; ")}`, missing && `left out: ${missing}`]),
     ...listTestDetails(whole.test, BYTES.excerpts / 3, baseTest),
-    ...formatFacts([...listWarnings(split, whole), ...whole.notes, ...shared]),
+    ...formatFacts([...listWarnings(split, whole), ...whole.notes.map(labelNote), ...shared]),
   ];
 }
 
@@ -118,7 +120,7 @@ export function formatEvidence(race: Race): string {
       ...listRaceVerdict(race),
       ...(applies.length > 0 ? [`applied: ${words.describeApplies(race)}`] : listWhyNotApplied(race)),
       ...words.listTreeChanges(race),
-      ...notes.slice(-20),
+      ...notes.slice(-20).map(labelNote),
       `total: ${words.describeTotal(race)}`,
     ]),
   ];
@@ -156,7 +158,8 @@ export function formatOutcome(outcome: RaceOutcome, byHand: boolean): Answer {
   if (outcome.action === "show") return byHand ? { content: formatEvidence(outcome.race) } : formatRace(outcome.race);
   const { text } = describeOutcome(outcome);
   if (outcome.action === "diff") return { content: formatDiff(text, outcome.diff, listIgnoredOf(outcome)) };
-  if (outcome.action === "switched") return { content: byHand ? text : say("switched", { warning: outcome.message }) };
+  if (outcome.action === "switched")
+    return { content: byHand ? text : say("switched", { warning: describeNote(outcome.warning) }) };
   if (outcome.action === "conflict") {
     const { race, work, message } = outcome;
     const hunks = outcome.hunks.map((hunk) => escapeTags(`${oneLine(hunk.path)}:\n${hunk.text}`));
@@ -166,7 +169,7 @@ export function formatOutcome(outcome: RaceOutcome, byHand: boolean): Answer {
   }
   if (outcome.action === "clean") return { content: text };
   const id = outcome.action === "discard" ? outcome.id : outcome.race.id;
-  return { content: text, details: { reports: [{ id, facts: text.split("\n") }] } };
+  return { content: text, details: { reports: [{ id, facts: listOutcomeLines(outcome) }] } };
 }
 
 export const RACE_TEXT: RaceText = {
@@ -175,5 +178,8 @@ export const RACE_TEXT: RaceText = {
   measure: describeMeasure,
   doubt: words.describeDoubt,
   work: words.describeWork,
+  note: describeNote,
+  hint: describeHint,
+  sandboxProblem: describeSandboxProblem,
   baseWarning: words.describeBaseWarning,
 };

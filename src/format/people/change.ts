@@ -1,5 +1,6 @@
 import type { Merged } from "../../fork/change/actions.ts";
 import { listSome, oneLine, plural } from "../../util/text.ts";
+import { describeWarning } from "./warnings.ts";
 
 export function formatMerged({ id, task, action, paths, unknown, unkept, warnings }: Merged): string {
   const name = `"${oneLine(task, 60)}"`;
@@ -11,7 +12,7 @@ export function formatMerged({ id, task, action, paths, unknown, unkept, warning
     unknown.length > 0 &&
       `Left alone, as someone else may have written them: ${listSome(unknown, 20)}. Name one to include it.`,
     unkept.length > 0 && `No earlier content is kept of ${listSome(unkept, 20)}.`,
-    ...warnings,
+    ...warnings.map(describeWarning),
     isUndo && paths.length > 0 && `To take this undo back: /forks apply ${id}`,
   ];
   return lines.flatMap((line) => (line ? oneLine(line, 3000) : [])).join("\n");

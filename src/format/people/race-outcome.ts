@@ -6,6 +6,7 @@ import { isSingle, nameWork, type Race, titleWork, type WorkID, workOf } from ".
 import { present } from "../../util/lists.ts";
 import { formatBytes, listSome, oneLine, plural } from "../../util/text.ts";
 import { countAttempts, describeApplies, describeDoubt, describeIgnored, describeTotal } from "./race.ts";
+import { describeNote, describeWhyKept } from "./race-notes.ts";
 
 const nameOf = ({ race, work }: { race: Race; work: WorkID }): string => `${nameWork(race, work)} of ${race.id}`;
 
@@ -15,13 +16,13 @@ export function listIgnoredOf({ race, work }: { race: Race; work: WorkID }): str
 }
 
 function listWarnings(outcome: RaceOutcome): string[] {
-  if (outcome.action !== "apply" && outcome.action !== "branch") return "warnings" in outcome ? outcome.warnings : [];
+  const own = "warnings" in outcome ? outcome.warnings.map(describeNote) : [];
+  if (outcome.action !== "apply" && outcome.action !== "branch") return own;
   const { race, work } = outcome;
   const doubts = outcome.doubts.map((doubt) => describeDoubt(race, workOf(race, work), doubt));
   const naming = (lead: string, files: string[]): string[] =>
     files.length > 0 ? [`${lead} ${listSome(files, 10)}`] : [];
-  if (outcome.action === "apply")
-    return [...outcome.warnings, ...doubts, ...naming("uncommitted work was kept in", outcome.spared)];
+  if (outcome.action === "apply") return [...own, ...doubts, ...naming("uncommitted work was kept in", outcome.spared)];
   const { dependsOn, leftOut } = outcome;
   const [how, files] =
     dependsOn.length > 0 ? ["the change may depend on", dependsOn] : ["it was written and tested with", leftOut];
@@ -57,7 +58,7 @@ function listLines(outcome: RaceOutcome): string[] {
       return [message, `To have a new fork merge the two: /forks refine ${race.id}${which}`];
     }
     case "switched":
-      return [`Nothing was applied. ${outcome.message} Apply again to have it here.`];
+      return [`Nothing was applied. ${describeNote(outcome.warning)} Apply again to have it here.`];
     case "undo": {
       const earlier = outcome.stillApplied && nameWork(outcome.race, outcome.stillApplied);
       const rest = earlier ? [`An earlier apply, of ${earlier}, still stands. Another undo takes it back.`] : [];
@@ -84,17 +85,23 @@ function listLines(outcome: RaceOutcome): string[] {
     case "clean":
       return [
         `Freed ${formatBytes(outcome.freedBytes)}. Every race can still be reviewed and applied.`,
-        ...outcome.kept.slice(0, 10).map(({ root, reason }) => oneLine(`Kept ${root}: ${reason}`, 400)),
+        ...outcome.kept
+          .slice(0, 10)
+          .map(({ root, reason }) => oneLine(`Kept ${root}: ${describeWhyKept(reason)}`, 400)),
       ];
   }
 }
 
+export function listOutcomeLines(outcome: RaceOutcome): string[] {
+  const warnings = listWarnings(outcome).map((warning) => `warning: ${warning}`);
+  return [...listLines(outcome), ...warnings].map((line) => oneLine(line, 3000));
+}
+
 /** At the level "error" nothing was done. A diff's files and a conflict's hunks are left to the caller. */
 export function describeOutcome(outcome: RaceOutcome): { text: string; level: "success" | "warning" | "error" } {
-  const warnings = listWarnings(outcome).map((warning) => `warning: ${warning}`);
-  const text = [...listLines(outcome), ...warnings].map((line) => oneLine(line, 3000)).join("\n");
+  const text = listOutcomeLines(outcome).join("\n");
   if (outcome.action === "conflict" || outcome.action === "switched") return { text, level: "error" };
-  return { text, level: warnings.length > 0 ? "warning" : "success" };
+  return { text, level: listWarnings(outcome).length > 0 ? "warning" : "success" };
 }
 
 /** What stays of an action when the host's undo takes back its turn. */

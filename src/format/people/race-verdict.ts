@@ -12,6 +12,7 @@ import type { Decision, Measure, Reason, RivalRun } from "../../race/verdict/rec
 import { present } from "../../util/lists.ts";
 import { listSome, oneLine, plural } from "../../util/text.ts";
 import { describeDoubt } from "./race.ts";
+import { describeMeasureProblem } from "./race-notes.ts";
 
 type Measured = Pick<RankedRecord, "goal" | "baseMeasure">;
 
@@ -43,7 +44,7 @@ function compareWithBase(measure: Measure, { goal, baseMeasure }: Measured): str
 export function describeMeasure(measure: Measure, race?: Measured): string {
   const { figures, timed, unit, warmUp = 0, problem } = measure;
   const figure = figureOf(measure);
-  if (figure === undefined) return `no figure (${problem})`;
+  if (figure === undefined) return `no figure (${problem && describeMeasureProblem(problem)})`;
   const details = [
     timed ? "seconds" : unit,
     `spread ${formatFigure(Number(spreadOf(measure).toPrecision(6)))} over ${plural(figures.length, "round")}`,

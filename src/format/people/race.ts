@@ -5,6 +5,8 @@ import { hasChanges, hasFailed, hasWork, isSingle, nameWork, totalUsage, verdict
 import type { Doubt } from "../../race/verdict/record.ts";
 import { quoteShell } from "../../util/shell.ts";
 import { formatDuration, listSome, oneLine, plural } from "../../util/text.ts";
+import { labelHint } from "./race-notes.ts";
+import { describeWarning } from "./warnings.ts";
 
 export const KIND_TITLES = { race: "Race", isolated: "Isolated fork", split: "Split" };
 
@@ -27,7 +29,7 @@ export function describeBaseWarning(race: Race, test: TestRun): { title: string;
   const lines = [
     `Tests before any change: ${describeTest(test)}.${test.disturbed ? " They run again once the forks are at rest." : ""}`,
     ...(test.excerpt?.split("\n").slice(0, 3) ?? []),
-    ...(test.hints ?? []).map((hint) => `hint: ${hint}`),
+    ...(test.hints ?? []).map(labelHint),
     `To stop: /forks stop ${race.id}`,
   ];
   return { title: KIND_TITLES[race.kind], message: lines.join("\n") };
@@ -63,6 +65,7 @@ export function describeWork(race: Race, work: Work): string {
 
 export function describeDoubt(race: RaceRecord, work: Work | undefined, doubt: Doubt): string {
   if (doubt.part) return `part ${doubt.part}: ${describeDoubt(race, work, { ...doubt, part: undefined })}`;
+  if (doubt.kind === "switched") return describeWarning(doubt.detail);
   const files = "files" in doubt ? nameFiles(doubt.files) : "";
   const detail = "detail" in doubt ? doubt.detail : "";
   const leftOut = race.kind === "split" ? race.whole?.leftOut.map(({ part }) => `part ${part}`) : [];
@@ -78,7 +81,6 @@ export function describeDoubt(race: RaceRecord, work: Work | undefined, doubt: D
     "edits-measure": `it edits what measures it: ${files}`,
     "measure-disturbed": "it was measured while another race was at work",
     unseen: `the judge did not see all of it: ${detail}`,
-    switched: detail,
     "tests-fail": `its tests ${work?.test ? describeTest(work.test, race.baseTest) : "failed"}`,
     "leaves-out": `it leaves out ${listSome(leftOut ?? [], 10)}`,
   }[doubt.kind];

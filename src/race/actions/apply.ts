@@ -14,8 +14,9 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import { present } from "../../util/lists.ts";
 import { oneLine } from "../../util/text.ts";
 import { summarizeDiff } from "../../workspace/git/diff.ts";
-import { applyAttempt, Conflict, createBranch, describeBranchSwitch, undoApply } from "../../workspace/index.ts";
+import { applyAttempt, Conflict, createBranch, findBranchSwitch, undoApply } from "../../workspace/index.ts";
 import type { Repo } from "../../workspace/types.ts";
+import type { Warning } from "../../workspace/warnings.ts";
 import type { Actor } from "../actor.ts";
 import { rangeOf } from "../change.ts";
 import { listDoubts } from "../doubts.ts";
@@ -23,7 +24,7 @@ import { assertAtRest, type Located, pickSaved } from "../find.ts";
 import { judgeCommand } from "../permissions.ts";
 import { recordPick, recordUndo } from "../ratings.ts";
 import type { Race, RankedRecord, Work } from "../record.ts";
-import { asWarning, hasChanges, isSingle, listUnticked, nameWork, numberOf, titleWork, toWorkID } from "../record.ts";
+import { hasChanges, isSingle, listUnticked, nameWork, numberOf, titleWork, toWorkID } from "../record.ts";
 import type { RunningRace } from "../running.ts";
 import { storeWhole } from "../split/merge.ts";
 import { RaceState } from "../state.ts";
@@ -35,7 +36,7 @@ const SUBJECT_WIDTH = 72;
 
 /** What the user should know before some work is applied. */
 export async function listCautions(repo: Repo, race: Race, work: Work): Promise<Doubt[]> {
-  const detail = await describeBranchSwitch(repo, race.id);
+  const detail = await findBranchSwitch(repo, race.id);
   const doubts: Doubt[] = detail ? [{ kind: "switched", detail }] : [];
   if (work.test && work.test.result !== "passed") doubts.push({ kind: "tests-fail" });
   doubts.push(...listDoubts(race, work));
@@ -67,9 +68,9 @@ function assertSomethingToApply({ text }: Actor, race: Race, work: Work, files?:
 }
 
 /** With no ask to say it in, a switch of branch is said by refusing once. */
-function mustWarnFirst(app: App, actor: Actor, { id }: Race, warning: string): boolean {
+function mustWarnFirst(app: App, actor: Actor, { id }: Race, warning: Warning): boolean {
   const { warned } = app.registry.part(RaceState);
-  const key = `${actor.caller.session.id} ${id} ${warning}`;
+  const key = `${actor.caller.session.id} ${id} ${JSON.stringify(warning)}`;
   if (warned.has(key) || (!isByHand(actor) && evaluate(actor.caller.rules, "fork_apply", id) === "ask")) return false;
   warned.set(key, true);
   return true;
@@ -87,7 +88,7 @@ export async function applyWork(app: App, actor: Actor, located: Located, reques
   const doubts = await listCautions(repo, race, work);
   const [first] = doubts;
   if (first?.kind === "switched" && !request.confirmed && mustWarnFirst(app, actor, race, first.detail))
-    return { action: "switched", ...about, message: first.detail };
+    return { action: "switched", ...about, warning: first.detail };
   const { from, saved } = await rangeOf(repo, race, work.number);
   const named = request.files && toRepoPaths(repo, request.files, await summarizeDiff(repo, from, saved));
   const authorize = (paths: string[], takenAway: string[]): Promise<void> => {
@@ -150,7 +151,7 @@ export async function applyUnasked({ app, repo, setup }: RunningRace, race: Race
     const authorize = (paths: string[]): Promise<void> => authorizeEdits(app, repo, actor, paths);
     const { warnings } = await applyAttempt(repo, id, winner.number, { stage, authorize });
     await recordPick(app, race, winner, select);
-    return changeRace<RankedRecord>(repo, race, ({ notes }) => notes.push(...warnings.map(asWarning)));
+    return changeRace<RankedRecord>(repo, race, ({ notes }) => notes.push(...warnings));
   } catch (error) {
     return holdBack({ kind: "failure", message: oneLine(messageOf(error), 1000) });
   }

@@ -2,12 +2,14 @@ import type { App } from "../../fork/app.ts";
 import { openCommandPane } from "../../panes/command-pane.ts";
 import { messageOf } from "../../util/errors.ts";
 import { openCheckout } from "../../workspace/pool/checkout.ts";
+import { toWarning } from "../../workspace/warnings.ts";
 import type { Actor } from "../actor.ts";
 import { rangeOf } from "../change.ts";
 import { type Checkout, prepareCheckoutShell } from "../environment/checkout.ts";
 import { openEnvironment } from "../environment/open.ts";
 import { assertRacesRunHere } from "../environment/sandbox.ts";
 import { type Located, pickSaved } from "../find.ts";
+import type { Note } from "../notes.ts";
 import { authorizeCommands } from "../permissions.ts";
 import { nameWork, numberOf } from "../record.ts";
 import { runSetup } from "../worktree.ts";
@@ -25,15 +27,15 @@ export interface ShellEvent {
 }
 
 /** For the files that the setup makes. What it starts is ended again: nothing would end it later. */
-async function setUpOnce(app: App, actor: Actor, checkout: Checkout): Promise<string[]> {
+async function setUpOnce(app: App, actor: Actor, checkout: Checkout): Promise<Note[]> {
   if (!app.options.race.setupCommand) return [];
   const { commands } = await authorizeCommands(app, checkout.repo, actor, {});
   const environment = await openEnvironment({ ...checkout, ...commands });
-  const failure = await runSetup(app, environment, commands.setup ?? "", {}).catch(messageOf);
+  const failure = await runSetup(app, environment, commands.setup ?? "", { text: actor.text }).catch(toWarning);
   return [...(failure ? [failure] : []), ...(await environment.close())];
 }
 
-async function openShell({ host, options }: App, shell: ShellEvent): Promise<string[]> {
+async function openShell({ host, options }: App, shell: ShellEvent): Promise<Note[]> {
   if (host.oneShot) return [];
   if (!host.terminal) {
     host.ui.emit(shell);
@@ -41,7 +43,7 @@ async function openShell({ host, options }: App, shell: ShellEvent): Promise<str
   }
   const { argv, env: variables, directory, title } = shell;
   const pane = await openCommandPane({ mode: options.panes, env: process.env, argv, variables, directory, title });
-  return pane.status === "failed" ? [`no pane opened: ${pane.cause}`] : [];
+  return pane.status === "failed" ? [{ code: "pane-failed", message: pane.cause }] : [];
 }
 
 /** A folder with an attempt's files, which is the user's from now on. */
@@ -52,9 +54,10 @@ export async function checkOutAttempt(app: App, actor: Actor, located: Located):
   const { to: commit } = await rangeOf(repo, race, work);
   const attempt = numberOf(work);
   const request = { raceId: race.id, attempt, commit, withheld: race.withheld };
-  const { root, directory, reused, warnings } = await openCheckout(repo, request);
+  const { root, directory, reused, ...opened } = await openCheckout(repo, request);
+  const warnings: Note[] = opened.warnings;
   const checkout = { repo, root, directory, attempt };
-  const notSetUp = (error: unknown): string[] => [`race.setupCommand was not run: ${messageOf(error)}`];
+  const notSetUp = (error: unknown): Note[] => [{ code: "setup-refused", message: messageOf(error) }];
   if (!reused) warnings.push(...(await setUpOnce(app, actor, checkout).catch(notSetUp)));
   const { argv, env, activate } = prepareCheckoutShell(checkout);
   const [source, title] = [actor.caller.session.id, `${nameWork(race, work)} of ${race.id}`];

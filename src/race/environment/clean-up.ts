@@ -5,11 +5,13 @@ import path from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { z } from "zod";
 import { messageOf } from "../../util/errors.ts";
+import { takeSome } from "../../util/lists.ts";
 import { parseStored } from "../../util/stored.ts";
-import { listSome, oneLine } from "../../util/text.ts";
+import { oneLine } from "../../util/text.ts";
 import { tryOr } from "../../util/try-or.ts";
 import { removeTree, writeAtomically } from "../../workspace/files.ts";
 import { tryLock, type Unlock } from "../../workspace/lock.ts";
+import type { Note } from "../notes.ts";
 import { runCommand } from "./command.ts";
 import { endProcesses, TEARDOWN_SCOPE } from "./processes.ts";
 
@@ -51,28 +53,27 @@ export async function claimFolder(folder: string, patienceMs = 0): Promise<Unloc
   }
 }
 
-async function tearDown({ teardownCommand, ...runner }: Runner): Promise<string | undefined> {
+async function tearDown({ teardownCommand, ...runner }: Runner): Promise<Note | undefined> {
   if (!teardownCommand) return undefined;
   // A full disk must not stop the teardown.
   tryOr(undefined, () => writeRecord(runner));
   const result = await runCommand(teardownCommand, runner, TEARDOWN_SCOPE, { timeoutMs: TEARDOWN_MS });
   if (result.exitCode === 0) return undefined;
-  const ending = result.timedOut ? `timed out after ${TEARDOWN_MS / 1000} s` : `failed (exit ${result.exitCode})`;
-  const said = oneLine(result.excerpt.split("\n").slice(-3).join(" "), 1300);
-  return `race.teardownCommand ${ending}${said && `: ${said}`}`;
+  const output = oneLine(result.excerpt.split("\n").slice(-3).join(" "), 1300);
+  const timedOutAfterMs = result.timedOut ? TEARDOWN_MS : undefined;
+  return { code: "teardown-failed", exitCode: result.exitCode, timedOutAfterMs, output };
 }
 
 /** Runs the teardown, ends every process and removes the environment's files. Resolves to warnings; never rejects. */
-export async function cleanUp(runner: Runner): Promise<string[]> {
+export async function cleanUp(runner: Runner): Promise<Note[]> {
   const { folder, temporary, mountPoints, approvals = [] } = runner;
-  const warnings: string[] = [];
-  const warn = (error: unknown): void => void warnings.push(`Could not clean up after it: ${messageOf(error)}`);
+  const warnings: Note[] = [];
+  const warn = (error: unknown): void => void warnings.push({ code: "clean-up-failed", message: messageOf(error) });
   await removeTree(path.join(folder, "shell")).catch(warn);
   const failure = await tearDown(runner).catch(warn);
   if (failure) warnings.push(failure);
   const left = await endProcesses(runner, () => true).catch(warn);
-  if (left?.length)
-    warnings.push(`Some processes that it started could not be ended: ${listSome(left.map(String), 10)}.`);
+  if (left?.length) warnings.push({ code: "processes-left", pids: takeSome(left.map(String), 10) });
   try {
     for (const point of mountPoints) if (existsSync(point) && readdirSync(point).length === 0) rmdirSync(point);
     for (const file of [...approvals, temporary, folder]) await removeTree(file);

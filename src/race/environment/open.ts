@@ -6,6 +6,7 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import { readProcess } from "../../util/owner.ts";
 import { removeTree } from "../../workspace/files.ts";
 import type { Repo } from "../../workspace/types.ts";
+import type { Note } from "../notes.ts";
 import { approveForDirenv } from "./approvals.ts";
 import { claimFolder, cleanUp, clearAbandoned, type Runner, TEARDOWN_MS, writeRecord } from "./clean-up.ts";
 import { type CommandResult, notStarted, type RunOptions, runCommand } from "./command.ts";
@@ -33,7 +34,7 @@ export class Environment {
   private readonly running = new Map<Promise<CommandResult>, AbortController>();
   private count = 0;
   private wasUsed = false;
-  private closing?: Promise<string[]>;
+  private closing?: Promise<Note[]>;
 
   constructor(
     /** The first of its ten. */
@@ -67,7 +68,7 @@ export class Environment {
   }
 
   /** Runs the teardown, ends every process, and frees ports and folders. Resolves to warnings. */
-  close(): Promise<string[]> {
+  close(): Promise<Note[]> {
     this.hasRun();
     this.closing ??= this.abortRuns().then(() => cleanUp(this.runner).finally(this.release));
     return this.closing;

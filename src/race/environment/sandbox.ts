@@ -8,13 +8,10 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import { dataDirectory, isInside, resolveLinks } from "../../util/paths.ts";
 import { readProgram } from "../../util/program.ts";
 import type { Repo } from "../../workspace/types.ts";
+import type { SandboxProblem } from "../notes.ts";
 import { homeDirectory, which } from "./layout.ts";
 
 const PROOF_TIMEOUT_MS = 30_000;
-const INSTALL = "Install bubblewrap (apt, dnf or pacman), and restart OpenCode.";
-const ALLOW =
-  "bubblewrap needs user namespaces: on Ubuntu 24.04 and later give it an AppArmor profile that allows them, " +
-  "and in a container start that with them allowed. Then restart OpenCode.";
 
 /** Shows `source` at `target`. A later mount covers an earlier one. */
 export interface Mount {
@@ -122,34 +119,31 @@ async function tryWrites(): Promise<void> {
   }
 }
 
-/** Why the sandbox does not hold here, and how to get it. Undefined if it holds. */
-async function findSandboxProblem(): Promise<string | undefined> {
+/** Why the sandbox does not hold here. Undefined if it holds. */
+async function findSandboxProblem(): Promise<SandboxProblem | undefined> {
   const { platform } = process;
-  if (platform !== "linux" && platform !== "darwin") return `there is none for ${platform}.`;
-  if (platform === "linux" && !which("bwrap")) return `bwrap is not on PATH. ${INSTALL}`;
-  const advice = platform === "linux" ? ALLOW : "Start OpenCode outside any other sandbox.";
+  if (platform !== "linux" && platform !== "darwin") return { code: "unsupported", platform };
+  if (platform === "linux" && !which("bwrap")) return { code: "no-bwrap" };
   return tryWrites().then(
     () => undefined,
-    (error: unknown) => `${messageOf(error).replace(/\.$/, "")}. ${advice}`,
+    (error: unknown) => ({ code: "failed", platform, message: messageOf(error) }),
   );
 }
 
 /** The sandbox is tried once in a process, and the user is told once if it does not hold. */
 export class SandboxState {
-  problem?: Promise<string | undefined>;
+  problem?: Promise<SandboxProblem | undefined>;
   toldOfSandbox = false;
 }
 
-/** `problem` says why `auto` goes on without it, and how to get it. */
+/** `problem` says why it is wanted and cannot be used. */
 export async function chooseSandbox(
   state: SandboxState,
   mode: "auto" | "required" | "off",
-): Promise<{ use: boolean; problem?: string }> {
+): Promise<{ use: boolean; problem?: SandboxProblem }> {
   if (mode === "off") return { use: false };
   state.problem ??= findSandboxProblem();
   const problem = await state.problem;
-  if (problem && mode === "required")
-    throw new Refusal(`race.sandbox is "required", and the sandbox does not work: ${problem}`, "unsupported");
   return { use: !problem, problem };
 }
 

@@ -5,7 +5,7 @@ import path from "node:path";
 import { parseShell } from "../../util/parse-shell.ts";
 import { type FileChange, overlayFiles, summarizeDiff } from "../../workspace/index.ts";
 import { isTestFile, placeOn } from "../change.ts";
-import { asWarning, isFinished, type WorkID, workOf } from "../record.ts";
+import { isFinished, type WorkID, workOf } from "../record.ts";
 import type { RunningRace } from "../running.ts";
 import { testCommit } from "./test-run.ts";
 
@@ -99,6 +99,6 @@ export async function checkReach(running: RunningRace, who: WorkID, twins = [who
   const spoiled = await testCommit(running, { who, commit, tamper, quiet: true, detail: "with its files spoiled" });
   // A run that never began shows nothing. One that ends in "not found" has met a spoiled script.
   if (spoiled && (spoiled.result !== "not_run" || spoiled.exitCode !== null)) return note(spoiled.result !== "passed");
-  const warning = asWarning(`whether the tests reach this change is not known: ${spoiled?.output}`);
-  await running.update((record) => workOf(record, who)?.notes.push(warning));
+  const message = spoiled?.output ?? "";
+  await running.update((record) => workOf(record, who)?.notes.push({ code: "reach-failed", message }));
 }

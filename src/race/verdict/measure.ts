@@ -3,9 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { redact } from "../../context/redact/index.ts";
 import { messageOf } from "../../util/errors.ts";
 import { ifAny } from "../../util/lists.ts";
-import { formatDuration, oneLine } from "../../util/text.ts";
+import { oneLine } from "../../util/text.ts";
 import type { CommandResult } from "../environment/command.ts";
 import { turnsIn } from "../environment/turns.ts";
+import type { MeasureProblem } from "../notes.ts";
 import type { Live, Stage } from "../record.ts";
 import { type RankedRace, RunningRace } from "../running.ts";
 import { type OpenWorktree, withWorktree } from "../worktree.ts";
@@ -41,15 +42,15 @@ function isAnotherAtWork(running: RunningRace): boolean {
   return live.some(({ stage }) => !WAITING.includes(stage));
 }
 
-async function describeFailure(result: CommandResult, limitMs: number): Promise<string | undefined> {
+async function findFailure(result: CommandResult, limitMs: number): Promise<MeasureProblem | undefined> {
   const { aborted, timedOut, couldNotRun, exitCode, excerpt } = result;
-  if (aborted) return "it was stopped";
-  if (timedOut) return `it timed out after ${formatDuration(limitMs)}; --timeout allows more`;
+  if (aborted) return { code: "stopped" };
+  if (timedOut) return { code: "timed-out", limitMs };
   if (exitCode === 0) return undefined;
-  const ending = couldNotRun ? "could not run" : exitCode === null ? "was killed" : `failed with exit ${exitCode}`;
-  return [`it ${ending}`, oneLine(await redact(excerpt), 300)].filter(Boolean).join(": ");
+  return { code: couldNotRun ? "not-run" : "exited", exitCode, output: oneLine(await redact(excerpt), 300) };
 }
 
+/** Gives the subject one more reading, or its `problem`. */
 async function read(running: RunningRace, command: string, subject: Subject, opened: OpenWorktree): Promise<void> {
   const timeoutMs = running.setup.commands.testTimeoutMs;
   const signal = running.signalFor(subject.who);
@@ -57,8 +58,8 @@ async function read(running: RunningRace, command: string, subject: Subject, ope
   subject.disturbed ||= isAnotherAtWork(running);
   const result = await opened.environment.run(command, { timeoutMs, signal, onLine, apart: true });
   subject.disturbed ||= isAnotherAtWork(running);
-  const failure = await describeFailure(result, timeoutMs);
-  if (failure) throw new Error(failure);
+  subject.problem = await findFailure(result, timeoutMs);
+  if (subject.problem) return;
   const printed = readLastNumber(result.streams ?? { stdout: result.output, stderr: "" });
   subject.readings.push({ printed, seconds: result.durationMs / 1000 });
 }
@@ -77,7 +78,10 @@ async function playRounds(running: RunningRace, command: string, subjects: Subje
   const closings: Promise<void>[] = [];
 
   async function takeTurn(subject: Subject): Promise<void> {
-    if (running.signalFor(subject.who).aborted) throw new Error("it was stopped");
+    if (running.signalFor(subject.who).aborted) {
+      subject.problem = { code: "stopped" };
+      return;
+    }
     const request = { attempt: subject.who, commit: subject.commit, scratch: true } as const;
     if (keepsWorktrees) {
       subject.worktree ??= await new Promise<OpenWorktree>((resolve, reject) => {
@@ -92,10 +96,10 @@ async function playRounds(running: RunningRace, command: string, subjects: Subje
     await withWorktree(running, request, async (opened) => {
       await opened.setUp();
       await read(running, command, subject, opened);
-      if (subject.readings.at(-1)?.printed) return;
+      if (subject.problem || subject.readings.at(-1)?.printed) return;
       discountRun(subject);
       await read(running, command, subject, opened);
-      if (subject.readings.at(-1)?.printed) throw new Error("it printed a number in only some runs");
+      if (subject.readings.at(-1)?.printed) subject.problem ??= { code: "sometimes-prints" };
     });
   }
   async function playRound(round: number): Promise<void> {
@@ -103,7 +107,7 @@ async function playRounds(running: RunningRace, command: string, subjects: Subje
     for (const subject of subjects.filter(({ problem }) => !problem)) {
       progress.set(subject.who, "measuring", `round ${round}`);
       await takeTurn(subject).catch((error: unknown) => {
-        subject.problem = oneLine(messageOf(error), 500);
+        subject.problem = { code: "failed", message: oneLine(messageOf(error), 500) };
       });
       progress.rest(subject.who);
     }

@@ -1,5 +1,6 @@
 // From what a measuring command printed to figures that can be compared.
 import { stripControls } from "../../util/text.ts";
+import type { MeasureProblem } from "../notes.ts";
 import type { Measure } from "./record.ts";
 
 interface Printed {
@@ -17,7 +18,7 @@ export interface Series {
   /** The seconds of a run that does not count. */
   warmUp?: number;
   /** Why its last run gave nothing. It is not run again. */
-  problem?: string;
+  problem?: MeasureProblem;
 }
 
 const BANNERS = /^> .+\n> .+$|^yarn run v.*\n\$ .*$|^Done in [\d.]+m?s\.$|^g?make(\[\d+\])?: .*$/gm;
@@ -187,17 +188,17 @@ export function isTimed([base, ...others]: Series[]): boolean {
   return working.filter(prints).length * 2 <= working.length;
 }
 
-function findProblem(series: Series, timed: boolean): string | undefined {
+function findProblem(series: Series, timed: boolean): MeasureProblem | undefined {
   const { readings, problem } = series;
   if (problem) return problem;
   const numbers = readings.flatMap(({ printed }) => printed?.value ?? []);
   if (numbers.length > 0 && numbers.length < readings.length)
-    return `it printed a number in only ${numbers.length} of ${readings.length} rounds`;
-  if (timed) return prints(series) ? "it printed a number, where the others print none and are timed" : undefined;
-  if (numbers.length === 0) return "it printed no number, where others do";
+    return { code: "some-rounds", printed: numbers.length, rounds: readings.length };
+  if (timed) return prints(series) ? { code: "prints" } : undefined;
+  if (numbers.length === 0) return { code: "prints-none" };
   const unclear = readings.find(({ printed }) => printed?.unclear)?.printed?.unclear;
-  if (unclear) return `"${unclear}" could be one number or several. Print it with a decimal point and no other marks`;
-  return numbers.every(Number.isFinite) ? undefined : "what it printed is not a finite number";
+  if (unclear) return { code: "unclear", printed: unclear };
+  return numbers.every(Number.isFinite) ? undefined : { code: "not-finite" };
 }
 
 /** One measure for each series, all in one unit. */
@@ -210,9 +211,7 @@ export function toMeasures(all: Series[]): Measure[] {
       printed ? (convert(printed, unit) ?? []) : seconds,
     );
     const odd = series.readings.find(({ printed }) => printed && convert(printed, unit) === undefined)?.printed;
-    const [own, wanted] = [odd?.unit, unit].map((one) => (one ? `"${one}"` : "no unit"));
-    const problem =
-      findProblem(series, timed) ?? (odd && `its figure has ${own}, and cannot be compared with ${wanted}`);
+    const problem = findProblem(series, timed) ?? (odd && { code: "other-unit", unit: odd.unit, wanted: unit });
     if (problem) return { figures: [], timed, problem };
     return { figures, timed, unit: isKnownUnit(unit) ? unit : undefined, warmUp: series.warmUp };
   });

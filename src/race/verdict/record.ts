@@ -1,5 +1,7 @@
 // The verdict's part of a race's record. A stored format: see docs/architecture.md.
 import { z } from "zod";
+import { warningSchema } from "../../workspace/warnings.ts";
+import { measureProblemSchema } from "../notes.ts";
 
 /** The user's `--minimize` or `--maximize`. */
 export const goalSchema = z.object({ command: z.string(), better: z.enum(["lower", "higher"]) });
@@ -10,7 +12,7 @@ const measureSchema = z.object({
   /** The command printed no number, so the figures are seconds. */
   timed: z.boolean(),
   /** Why there are no figures. */
-  problem: z.string().optional(),
+  problem: measureProblemSchema.optional(),
   /** Of time or size, if the command printed one after the number. */
   unit: z.string().optional(),
   /** The seconds that a timed command took on its first run, which may build and does not count. */
@@ -52,7 +54,8 @@ const doubtSchema = z.intersection(
       kind: z.enum(["conflicts", "takes-away", "ignored", "weakens-tests", "edits-measure"]),
       files: z.array(z.string()),
     }),
-    z.object({ kind: z.enum(["unfinished", "unseen", "switched"]), detail: z.string() }),
+    z.object({ kind: z.enum(["unfinished", "unseen"]), detail: z.string() }),
+    z.object({ kind: z.literal("switched"), detail: warningSchema }),
   ]),
 );
 

@@ -1,4 +1,6 @@
 // Measurements as bars, and the table of rivals' tests.
+
+import { describeMeasureProblem } from "../../format/people/race-notes.ts";
 import { type Race, type RankedRecord, verdictOf, type Work } from "../../race/record.ts";
 import { changeFromBase, figureOf, formatChange, formatFigure, isClearlyBetter } from "../../race/verdict/figures.ts";
 import type { Measure, RivalRun } from "../../race/verdict/record.ts";
@@ -30,7 +32,8 @@ export function drawMeasure(race: Race, measure: Measure | undefined, width: num
   if (!measure || race.kind === "split") return undefined;
   const { figures, timed, unit = timed ? "s" : "", problem } = measure;
   const median = figureOf(measure);
-  if (median === undefined) return span(`not measured: ${problem ?? "no figure"}`, "warning");
+  if (median === undefined)
+    return span(`not measured: ${problem ? describeMeasureProblem(problem) : "no figure"}`, "warning");
   const all = [race.baseMeasure, ...race.attempts.map((one) => one.measure)].map((one) => figureOf(one) ?? 0);
   // From zero, or from the lowest figure if that is below it.
   const [low, high] = [Math.min(0, ...all), Math.max(0, ...all)];

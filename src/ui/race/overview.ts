@@ -2,9 +2,11 @@
 import { formatUsage } from "../../fork/view.ts";
 import { joinFacts } from "../../format/people/fork.ts";
 import * as words from "../../format/people/race.ts";
+import { describeMeasureProblem, labelHint, labelNote } from "../../format/people/race-notes.ts";
 import { describeReasons } from "../../format/people/race-verdict.ts";
 import type { Race, TestRun, Work, WorkID } from "../../race/record.ts";
 import { asAttempt, hasWork, isSingle, verdictOf } from "../../race/record.ts";
+import { distinct } from "../../util/lists.ts";
 import { formatDuration, oneLine } from "../../util/text.ts";
 import {
   drawRule,
@@ -72,7 +74,7 @@ function drawVerdict(race: Race, width: number): Line[] {
     paragraph(isOpen && !noneGood && call, width, "warning", 2),
     paragraph(!race.testCommand && !race.running && words.describeNoTests(race), width, "muted", 2),
     treeChanges.flatMap((change) => paragraph(change, width, "warning", 3)),
-    race.notes.slice(-2).map((note) => span(note, "warning")),
+    race.notes.slice(-2).map((note) => span(labelNote(note), "warning")),
   );
 }
 
@@ -80,11 +82,11 @@ function drawVerdict(race: Race, width: number): Line[] {
 function drawGlance({ baseTest }: Race, work: Work, width: number): Line[] {
   const { test } = work;
   const summary = asAttempt(work)?.summary;
-  const hints = [...new Set([...(test?.hints ?? []), ...(baseTest?.hints ?? [])])];
+  const hints = distinct([...(test?.hints ?? []), ...(baseTest?.hints ?? [])]);
   const said = indent(paragraph(test?.excerpt ?? test?.output, width - 2, "muted"));
   return stack(
     hasFailed(test) && span(`Tests ${words.describeTest(test, baseTest)}`, "error"),
-    hints.flatMap((hint) => paragraph(`hint: ${hint}`, width, "accent", 3)),
+    hints.flatMap((hint) => paragraph(labelHint(hint), width, "accent", 3)),
     hasFailed(test) && (test.excerpt ? said.slice(0, EXCERPT_LINES) : said.slice(-EXCERPT_LINES)),
     paragraph(summary && `Its summary: ${oneLine(summary, 600)}`, width, "muted", 2),
   );
@@ -123,7 +125,7 @@ function describeRun(title: string, test: TestRun, base?: TestRun): string {
   const { hints = [], excerpt, output } = test;
   const printed = !excerpt || output.includes(excerpt) ? [output] : [excerpt, "\nThe end of the output:", output];
   const heading = `${title}: ${words.describeTest(test, base)}`;
-  return [heading, ...hints.map((hint) => `hint: ${hint}`), ...printed].join("\n");
+  return [heading, ...hints.map(labelHint), ...printed].join("\n");
 }
 
 export function drawDetails(race: Race, work: Work, width: number): Line[] {
@@ -136,17 +138,17 @@ export function drawDetails(race: Race, work: Work, width: number): Line[] {
     approach && `${kind === "split" ? "Part" : "Approach"}: ${approach}`,
     cause && `Cause: ${cause}`,
     reason && `Judge, ${score}/10: ${reason}`,
-    measure && `Measured: ${measure.problem ?? measure.figures.join(", ")}`,
+    measure && `Measured: ${measure.problem ? describeMeasureProblem(measure.problem) : measure.figures.join(", ")}`,
     describeCall(race),
     ...listCautions(race, work).map((caution) => `Careful: ${caution}`),
     ...runs.map(({ author, detail }) => `With the tests of attempt ${author}: ${detail}`),
     ...leftOut.map((omission) => `Left out: part ${omission.part} (${words.describeOmission(race, omission)})`),
     ...words.describeIgnored(work),
     failedCommands,
-    ...work.notes,
+    ...work.notes.map(labelNote),
     !race.testCommand && words.describeNoTests(race),
     ...words.listTreeChanges(race),
-    ...race.notes,
+    ...race.notes.map(labelNote),
   ];
   return sections(
     facts.flatMap((fact) => paragraph(fact, width)),

@@ -1,6 +1,6 @@
 // Carries out a planned apply, swap or undo, all or nothing.
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { listSome } from "../../util/text.ts";
+import { takeSome } from "../../util/lists.ts";
 import { fromRaw, makeInspector, type RawPath, stampOf } from "../files.ts";
 import type { PathChange } from "../git/diff.ts";
 import { holdObjects } from "../git/hold.ts";
@@ -9,7 +9,8 @@ import { raceRef, updateRefs } from "../git/refs.ts";
 import { isDamage } from "../git/run.ts";
 import { commitTree } from "../git/store.ts";
 import { readBranch } from "../repo.ts";
-import type { ApplyOptions, ApplyResult, Recovery, Repo } from "../types.ts";
+import type { ApplyOptions, ApplyResult, Repo } from "../types.ts";
+import type { Warning } from "../warnings.ts";
 import {
   type Applied,
   commitJournal,
@@ -125,7 +126,7 @@ async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () => bool
   try {
     for (const entries of indexMoves) await moveIndexEntries(repo, entries);
   } catch (error) {
-    plan.warnings.push(`The files were changed, but the index was not: ${messageOf(error)}`);
+    plan.warnings.push({ code: "index-failed", message: messageOf(error) });
   }
   return true;
 }
@@ -142,11 +143,12 @@ export async function carryOut(
   prepare: () => Promise<Move>,
   authorize: ApplyOptions["authorize"],
 ): Promise<ApplyResult> {
-  const warnings: string[] = [];
+  const warnings: Warning[] = [];
   let allowed = { files: new Set<RawPath>(), takenAway: new Set<string>() };
   const stampAll = (): string => [...allowed.files].map(makeInspector(repo.root)).map(stampOf).join();
   const play = async (): Promise<Round> => {
-    warnings.push(...(await recoverTree(repo)).map(describeRecovery));
+    for (const { action, raceId, leftAlone } of await recoverTree(repo))
+      warnings.push({ code: "rolled-back", action, raceId, leftAlone: takeSome(leftAlone, 10) });
     const move = await prepare();
     const { attempt, undone, takenAway = [], spared = [], skipped = [] } = move;
     const stamps = stampAll();
@@ -158,7 +160,7 @@ export async function carryOut(
     const isIdle = files.length === 0 && undone.length === 0;
     if (!isIdle && !(await writeMove(repo, move, plan, () => stampAll() === stamps))) return {};
     warnings.push(...plan.warnings);
-    if (skipped.length > 0) warnings.push(`Left as applied from another attempt: ${listSome(skipped, 10)}.`);
+    if (skipped.length > 0) warnings.push({ code: "skipped", files: takeSome(skipped, 10) });
     return { result: { attempt, paths: files.map(fromRaw), spared, warnings } };
   };
   const playAgainIfMended = async (error: unknown): Promise<Round> =>
@@ -171,9 +173,4 @@ export async function carryOut(
     allowed = { files: new Set(toAsk.files), takenAway: new Set(toAsk.takenAway) };
   }
   throw new Refusal("Nothing was changed: the files kept changing while the merge was prepared. Try again.", "busy");
-}
-
-function describeRecovery({ action, raceId, leftAlone }: Recovery): string {
-  const rest = leftAlone.length > 0 ? `, except in ${listSome(leftAlone, 10)}, edited since` : "";
-  return `An interrupted ${action} of ${raceId} was rolled back${rest}.`;
 }

@@ -1,14 +1,16 @@
 // Works out how taking applies back, and bringing a change in, lands on the user's files. Touches none of them.
 import { Refusal } from "../../util/errors.ts";
+import { describeBranch } from "../../util/text.ts";
 import { listPathChanges, type PathChange } from "../git/diff.ts";
 import { Conflict, describeConflict, type Merged, mergeTrees } from "../git/merge.ts";
 import { type Edit, editTree, readEntries, type TreeFiles } from "../git/objects.ts";
 import { gitText } from "../git/run.ts";
 import { inStore, treeOf } from "../git/store.ts";
-import { describeBranch, readBranch } from "../repo.ts";
+import { readBranch } from "../repo.ts";
 import { GITLINK } from "../tree/capture.ts";
 import { captureFiles, captureUserTree, findSparseFiles } from "../tree/user-tree.ts";
 import type { Repo } from "../types.ts";
+import type { Warning } from "../warnings.ts";
 import type { Applied } from "./journal.ts";
 import { findObstacles } from "./write.ts";
 
@@ -30,7 +32,7 @@ export interface Plan {
   changes: PathChange[];
   /** What the new change alone does, once the applies are taken back. */
   own: PathChange[];
-  warnings: string[];
+  warnings: Warning[];
 }
 
 /**
@@ -100,7 +102,7 @@ async function findHome(repo: Repo, applied: Applied): Promise<{ home?: string; 
 }
 
 /** `tree` without an apply. Refuses where that would use up an undo which belongs on another branch. */
-async function takeBack(repo: Repo, tree: string, applied: Applied, warnings: string[]): Promise<string> {
+async function takeBack(repo: Repo, tree: string, applied: Applied, warnings: Warning[]): Promise<string> {
   const [back, branch] = await Promise.all([mergeBack(repo, tree, applied), readBranch(repo)]);
   const hasSwitched = applied.branch !== undefined && applied.branch !== branch;
   const places = `was applied on ${describeBranch(applied.branch ?? null)}, and you are on ${describeBranch(branch)}`;
@@ -116,7 +118,7 @@ async function takeBack(repo: Repo, tree: string, applied: Applied, warnings: st
     const lead = `Nothing was changed: the change is not here${isGone ? "" : " in full"}.`;
     throw new Refusal(`${lead} ${facts} The undo still works where the change is.`, "conflict");
   }
-  if (isGone) warnings.push(`Your files no longer had the change, so it now counts as not applied.`);
+  if (isGone) warnings.push({ code: "no-longer-applied" });
   return back.tree;
 }
 
@@ -125,7 +127,7 @@ export async function planMove(repo: Repo, undone: Applied[], change: Step | und
   const steps = [...undone.map(({ commit, before }) => ({ from: commit, to: before })), ...(change ? [change] : [])];
   const anchor = steps[0]?.from;
   if (!anchor) throw new Error("There is nothing to plan.");
-  const warnings: string[] = [];
+  const warnings: Warning[] = [];
   const current = await captureFor(repo, anchor, steps);
   let cleared = current;
   for (const applied of undone) cleared = await takeBack(repo, cleared, applied, warnings);

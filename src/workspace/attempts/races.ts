@@ -10,9 +10,10 @@ import { listRaceRefs, type RaceRefs, raceRef, readRaceRefs, type StoredRef, upd
 import { isDamage, runGit } from "../git/run.ts";
 import { asUser, checkObjectId, sharedPath } from "../git/store.ts";
 import { withLock } from "../lock.ts";
-import { describeBranch, readBranch } from "../repo.ts";
+import { readBranch } from "../repo.ts";
 import { findOrigin } from "../tree/base.ts";
 import type { Repo, StoredRace } from "../types.ts";
+import type { Warning } from "../warnings.ts";
 
 /** Version 1 had no `branch`. Version 3 is kept in the store, and not in the user's repository. */
 const envelopeSchema = z.object({
@@ -184,14 +185,14 @@ export function setAttemptCommit(repo: Repo, id: string, attempt: number, commit
   return changeEnvelope(repo, id, () => ({}), { [attempt]: commit });
 }
 
-/** A sentence, if the user has left the branch on which the race began. New commits on it are no switch. */
-export async function describeBranchSwitch(repo: Repo, id: string): Promise<string | undefined> {
+/** Set if the user has left the branch on which the race began. New commits on it are no switch. */
+export async function findBranchSwitch(repo: Repo, id: string): Promise<Warning | undefined> {
   const [refs, now] = await Promise.all([readRaceRefs(repo, id), readBranch(repo)]);
   const { branch } = readEnvelope(id, refs);
   if (branch === undefined) return undefined;
-  if (branch !== now) return `The race began on ${describeBranch(branch)}, and you are now on ${describeBranch(now)}.`;
+  if (branch !== now) return { code: "left-branch", from: branch, to: now };
   if (branch !== null) return undefined;
   const { head = "HEAD" } = await findOrigin(repo, describeRace(repo, id, refs).base);
   const { status } = await runGit(["merge-base", "--is-ancestor", head, "HEAD"], { ...asUser(repo), allow: [1] });
-  return status === 0 ? undefined : `The race began on commit ${head.slice(0, 12)}, and you have since left it.`;
+  return status === 0 ? undefined : { code: "left-commit", commit: head };
 }

@@ -1,7 +1,7 @@
 import path from "node:path";
-import { messageOf, Refusal } from "../../util/errors.ts";
+import { Refusal } from "../../util/errors.ts";
 import { findPending, nameTree, recoverIfPending, recoverTree, withTreeLock } from "../apply/journal.ts";
-import { DAY_MS, removeOlderThan } from "../files.ts";
+import { DAY_MS, listNames, removeOlderThan } from "../files.ts";
 import { compactStore, isInUse } from "../git/hold.ts";
 import { removeEmptyObjects } from "../git/objects.ts";
 import { deleteRaceRefs, listRaceRefs, type RaceRefs, readRaceRefs, updateRefs } from "../git/refs.ts";
@@ -14,7 +14,8 @@ import {
   sweepWorktrees,
 } from "../pool/sweep.ts";
 import type { BeforeDelete } from "../pool/types.ts";
-import type { Repo, StoredRace, SweepReport } from "../types.ts";
+import type { ExpiredWork, Repo, StoredRace, SweepReport } from "../types.ts";
+import { toWarning } from "../warnings.ts";
 import { describeRace, isRaceRunning, listCommits, surveyRaces } from "./races.ts";
 
 /** Where the commits of an expired race stay for `KEEP_DAYS` more. */
@@ -71,11 +72,19 @@ function hasExpired(race: StoredRace, refs: RaceRefs, hasWorktree: boolean): boo
   return race.state !== "running" && Date.now() - lastUsed > days * DAY_MS;
 }
 
+/** Work that was removed for its age. A sweep may run where nobody sees a notice, so lists repeat this. */
+export function listExpired({ store }: Repo, ids = listNames(path.join(store, EXPIRED))): ExpiredWork[] {
+  return ids.flatMap((id) => {
+    const attempts = listNames(path.join(store, EXPIRED, id)).sort((a, b) => Number(a) - Number(b));
+    return attempts.length > 0 ? { id, attempts, store, ref: `${EXPIRED}/${id}/${attempts[0]}` } : [];
+  });
+}
+
 /** Saves what dead processes left, then removes what has expired. Touches nothing that a live process holds. */
 export async function salvageAndSweep(repo: Repo, beforeDelete?: BeforeDelete): Promise<SweepReport> {
   const report: SweepReport = { salvaged: [], kept: [], expired: [], recovered: [], warnings: [] };
   const orWarn = (step: () => Promise<unknown>): Promise<unknown> =>
-    step().catch((error) => report.warnings.push(messageOf(error)));
+    step().catch((error) => report.warnings.push(toWarning(error)));
   const races = await listRaceRefs(repo);
   await orWarn(async () => report.recovered.push(...(await recoverIfPending(repo, races))));
   await orWarn(async () => {

@@ -5,6 +5,7 @@ import { Refusal } from "../../util/errors.ts";
 import { raceRef } from "../git/refs.ts";
 import { checkObjectId } from "../git/store.ts";
 import type { Repo } from "../types.ts";
+import type { Warning } from "../warnings.ts";
 import { type Claim, claimAny, claimIdle, claimOne, PoolState, type Prepared } from "./claim.ts";
 import { findExtras } from "./copies/extras.ts";
 import { type Filled, type FillRequest, fillWorktree, refuseWorktree } from "./fill.ts";
@@ -27,19 +28,18 @@ function checkRequest({ raceId, attempt, commit, revisions = {} }: WorktreeReque
 }
 
 /** Refuses to run one attempt in two worktrees, where the later save would replace the other's work. */
-async function checkEarlierRuns(repo: Repo, { raceId, attempt }: Job): Promise<string[]> {
+async function checkEarlierRuns(repo: Repo, { raceId, attempt }: Job): Promise<Warning[]> {
   const isSame = (root: string): boolean => {
     const { job, scratch } = readState(root);
     return !scratch && job?.raceId === raceId && job.attempt === attempt;
   };
-  const warnings: string[] = [];
+  const warnings: Warning[] = [];
   for (const root of listWorktrees(locatePool(repo)).filter(isSame)) {
     await repo.registry.part(PoolState).releases.get(root);
     const phase = isSame(root) && readState(root).phase;
     if (phase === "working")
       throw new Refusal(`Attempt ${attempt} of race ${raceId} still has unsaved work in ${root}.`, "conflict");
-    if (phase === "kept")
-      warnings.push(`An earlier run of this attempt is kept in ${root}. Only its saved work is restored.`);
+    if (phase === "kept") warnings.push({ code: "earlier-run", folder: root });
   }
   return warnings;
 }

@@ -11,6 +11,7 @@ import { runGit } from "../git/run.ts";
 import { checkObjectId } from "../git/store.ts";
 import { withLock } from "../lock.ts";
 import type { Repo } from "../types.ts";
+import { type Warning, warningSchema } from "../warnings.ts";
 import { findExtras } from "./copies/extras.ts";
 import { CACHE } from "./copies/names.ts";
 import { hashStats, hashText } from "./copies/stamps.ts";
@@ -30,7 +31,7 @@ const CheckoutState = z.object({
   /** Of the whole folder when it was handed out. Absent while it is being filled. */
   fingerprint: z.number().optional(),
   bytes: z.number(),
-  warnings: z.array(z.string()),
+  warnings: z.array(warningSchema),
 });
 type CheckoutState = z.infer<typeof CheckoutState>;
 
@@ -42,7 +43,7 @@ interface CheckoutRequest extends Pick<WorktreeRequest, "raceId" | "commit" | "w
 interface Checkout {
   root: string;
   directory: string;
-  warnings: string[];
+  warnings: Warning[];
   /** It was there already, and is as the user left it. */
   reused: boolean;
 }
@@ -102,24 +103,23 @@ async function createCheckout(repo: Repo, root: string, request: CheckoutRequest
 async function findOrCreate(repo: Repo, stem: string, request: CheckoutRequest): Promise<Checkout> {
   const { raceId, attempt, commit } = request;
   const source = `${commit} ${(await takeFingerprint(locateKept(request))).fingerprint}`;
-  const earlier: string[] = [];
+  const earlier: Warning[] = [];
   for (const root of listCheckouts()) {
     const state = readCheckout(root);
     if (state?.raceId !== raceId || state.attempt !== String(attempt)) continue;
     if (state.fingerprint === undefined || !statIfPresent(root)) await deleteWorktree(root);
-    else if (state.source !== source) earlier.push(root);
+    else if (state.source !== source) earlier.push({ code: "earlier-checkout", folder: root });
     else {
       if (isOwnerGone(root)) borrowFrom(repo, root);
       const isEdited = (await takeFingerprint(root)).fingerprint !== state.fingerprint;
-      const edited = isEdited ? ["Files there have changed since it was checked out, and are left as they are."] : [];
+      const edited: Warning[] = isEdited ? [{ code: "checkout-edited" }] : [];
       return { root, directory: path.join(root, repo.prefix), warnings: [...state.warnings, ...edited], reused: true };
     }
   }
   let root = stem;
   for (let number = 2; [root, `${root}.state`].some(statIfPresent); number++) root = `${stem}-v${number}`;
   const checkout = await createCheckout(repo, root, request, source);
-  const notes = earlier.map((folder) => `The attempt has changed since it was checked out in ${folder}, which stays.`);
-  return { ...checkout, warnings: [...checkout.warnings, ...notes] };
+  return { ...checkout, warnings: [...checkout.warnings, ...earlier] };
 }
 
 /** What stands for all the checkouts of one attempt in a lock. */

@@ -15,6 +15,7 @@ import {
   deleteWorktree,
   isHeld,
   isIdle,
+  type Job,
   listAllWorktrees,
   listHalfDeleted,
   listPools,
@@ -27,9 +28,15 @@ import { measureTree } from "./walk.ts";
 
 const LSOF_TIMEOUT_MS = 10_000;
 
+export type WhyKept =
+  | { code: "unreadable" | "in-use" | "checking-out" }
+  | { code: "checkout-unreadable" | "checkout-edited" | "checkout-in-use" | "checkout-use-unknown" }
+  | ({ code: "unsaved" } & Job)
+  | { code: "failed"; message: string };
+
 export interface Cleaning {
   freedBytes: number;
-  kept: { root: string; reason: string }[];
+  kept: { root: string; reason: WhyKept }[];
 }
 
 /** Those of the repository's working trees, and those whose repository is gone. */
@@ -66,15 +73,15 @@ export async function measureFolders(repo: Repo): Promise<{ bytes: number; idleB
 }
 
 /** The bytes freed, or why it stays. */
-type Cleaned = number | string;
+type Cleaned = number | WhyKept;
 
 async function cleanWorktree(local: PoolState, root: string, beforeDelete?: BeforeDelete): Promise<Cleaned> {
   const bytes = await measureWorktree(local, root);
   if (await whileClaimed(root, isIdle, () => deleteWorktree(root, beforeDelete).then(() => true))) return bytes;
   const { phase, job } = readState(root);
-  if (phase === "unreadable") return "its record cannot be read";
-  if (!job || isIdle(root) || (phase === "working" && isHeld(root))) return "a race is using it";
-  return `it holds unsaved work of attempt ${job.attempt} of race ${job.raceId}`;
+  if (phase === "unreadable") return { code: "unreadable" };
+  if (!job || isIdle(root) || (phase === "working" && isHeld(root))) return { code: "in-use" };
+  return { code: "unsaved", ...job };
 }
 
 async function cleanLeftover(folder: string): Promise<Cleaned> {
@@ -84,16 +91,16 @@ async function cleanLeftover(folder: string): Promise<Cleaned> {
 
 async function cleanCheckout(root: string, inUse: string[] | undefined): Promise<Cleaned> {
   const state = readCheckout(root);
-  if (!state) return "it is a checkout whose record cannot be read";
+  if (!state) return { code: "checkout-unreadable" };
   const clean = async (): Promise<Cleaned> => {
     const { fingerprint, bytes } = await takeFingerprint(root);
     const handedOut = statIfPresent(root) && readCheckout(root)?.fingerprint;
-    if (handedOut !== undefined && handedOut !== fingerprint) return "it is a checkout whose files have changed";
-    if (!inUse) return "it is a checkout, and whether a program runs in it cannot be told";
-    if (inUse.some((used) => isInside(root, used))) return "it is a checkout in which a program is running";
+    if (handedOut !== undefined && handedOut !== fingerprint) return { code: "checkout-edited" };
+    if (!inUse) return { code: "checkout-use-unknown" };
+    if (inUse.some((used) => isInside(root, used))) return { code: "checkout-in-use" };
     return deleteWorktree(root).then(() => bytes);
   };
-  return (await whileClaimed(locateCheckoutLock(state), () => true, clean)) ?? "it is being checked out";
+  return (await whileClaimed(locateCheckoutLock(state), () => true, clean)) ?? { code: "checking-out" };
 }
 
 /** Deletes the idle worktrees, and the checkouts that are unchanged and unused. It needs no free space. */
@@ -102,7 +109,7 @@ export async function cleanFolders(repo: Repo, beforeDelete?: BeforeDelete): Pro
   await Promise.all(local.releases.values());
   const cleaning: Cleaning = { freedBytes: 0, kept: [] };
   const note = async (root: string, clean: Promise<Cleaned>): Promise<void> => {
-    const outcome = await clean.catch((error: unknown) => `it could not be deleted (${messageOf(error)})`);
+    const outcome = await clean.catch((error: unknown): Cleaned => ({ code: "failed", message: messageOf(error) }));
     if (typeof outcome === "number") cleaning.freedBytes += outcome;
     else cleaning.kept.push({ root, reason: outcome });
   };

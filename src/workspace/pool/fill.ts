@@ -1,11 +1,12 @@
 import { mkdirSync } from "node:fs";
 import path from "node:path";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { listSome } from "../../util/text.ts";
+import { takeSome } from "../../util/lists.ts";
 import { isDue, isWithinAny, locate, type RawPath, removeTree, rest, stampOf, statIfPresent } from "../files.ts";
 import { runGit } from "../git/run.ts";
 import { inStore, treeOf } from "../git/store.ts";
 import type { Repo } from "../types.ts";
+import type { FileFailure } from "../warnings.ts";
 import { copySources, NoRoom } from "./copies/copy.ts";
 import type { Extras } from "./copies/extras.ts";
 import { VENV_MARKER } from "./copies/names.ts";
@@ -75,7 +76,7 @@ async function rewriteDifferences(repo: Repo, root: string, request: FillRequest
   const plan = await planWorktree(repo, commit, extras, prepared?.tracked).finally(() => early);
   const { tracked, copies, overlaid, config, leftOut, withheld } = plan;
   const isAsPrepared = !isNew && prepared?.tracked.tree === tracked.tree;
-  let failures: string[] = [];
+  let failures: FileFailure[] = [];
   if (!isAsPrepared || prepared.copies !== copies || overlaid.length > 0) {
     const stamps = Stamps.withRoomFor(plan.sources.length);
     const kept = isNew ? undefined : await keepTrueCopies(root, plan, stamps, verified);
@@ -90,7 +91,8 @@ async function rewriteDifferences(repo: Repo, root: string, request: FillRequest
 
   const directory = path.join(root, repo.prefix);
   mkdirSync(directory, { recursive: true });
-  const warnings = [...plan.warnings, ...(failures.length > 0 ? [`Could not copy ${listSome(failures, 3)}.`] : [])];
+  const warnings = [...plan.warnings];
+  if (failures.length > 0) warnings.push({ code: "not-copied", failures: takeSome(failures, 3) });
   const filling = failures.length + overlaid.length === 0 ? { tracked, copies } : undefined;
   return { directory, config, tracked, withheld, filling, leftOut, warnings };
 }

@@ -4,6 +4,7 @@ import path from "node:path";
 import { isMissing, readIfPresent } from "../files.ts";
 import { gitText, runGit } from "../git/run.ts";
 import type { Repo } from "../types.ts";
+import type { Warning } from "../warnings.ts";
 
 /** A key such as "core.ignorecase", and its value. */
 export type Setting = [key: string, value: string];
@@ -15,7 +16,7 @@ export interface GitTemplate {
   settings: Setting[];
   exclude: Buffer;
   shallow: string;
-  warnings: string[];
+  warnings: Warning[];
 }
 
 const CARRIED = new RegExp(
@@ -57,8 +58,7 @@ function describePromisors(repo: Repo, local: Setting[]): Pick<GitTemplate, "set
   if (settings.length > 0) {
     return { settings: [...settings, ...local.filter(([key]) => REACHES_REMOTE.test(key))], warnings: [] };
   }
-  const warning = "This is a partial clone whose remote has no URL, so old versions of files cannot be read.";
-  return { settings, warnings: names.length > 0 ? [warning] : [] };
+  return { settings, warnings: names.length > 0 ? [{ code: "no-history" }] : [] };
 }
 
 /** Where history ends. An earlier race may stand on such a commit that the user's git has dropped since. */

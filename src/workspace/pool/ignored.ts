@@ -21,11 +21,12 @@ import { isRaceId } from "../git/refs.ts";
 import { ignoreFlags } from "../git/store.ts";
 import { listExcluded } from "../tree/capture.ts";
 import type { Repo } from "../types.ts";
+import { type Warning, warnOf } from "../warnings.ts";
 import { dropSlash } from "./copies/extras.ts";
 import { findMarkedVenv, isLitter, VENV_MARKER } from "./copies/names.ts";
 import type { Filled } from "./fill.ts";
 import { inside } from "./git-directory.ts";
-import { isMachineCode, warnOf } from "./left-out.ts";
+import { isMachineCode } from "./left-out.ts";
 import { type Contents, type Job, locateDataFolder, openDataFolder, readContents, writeContents } from "./state.ts";
 import type { KeptIgnored } from "./types.ts";
 import { parentOf, walk } from "./walk.ts";
@@ -150,7 +151,7 @@ export async function keepIgnored(
   job: Job,
   contents: Contents,
   saved: Set<RawPath>,
-): Promise<{ ignored?: KeptIgnored; warnings: string[] }> {
+): Promise<{ ignored?: KeptIgnored; warnings: Warning[] }> {
   const given = new Map([...contents.files, ...(contents.setUp ?? [])]);
   const [found, unreadable] = await listCandidates(repo, root, contents);
   const changed = [...found].filter(([file, stats]) => !saved.has(file) && given.get(file) !== stampOf(stats));
@@ -159,9 +160,9 @@ export async function keepIgnored(
   const kept = await replaceKept(root, folder, chosen);
   const unread = [...unreadable, ...chosen.filter((file) => !kept.has(file))].sort();
   const warnings = [
-    ...warnOf(`Ignored files over the limit of ${MAX_MB} MB or ${MAX_FILES} files are not kept`, dropped),
-    ...warnOf("Ignored files that could not be read are not kept", unread),
-    ...warnOf("It deleted ignored files, which an apply does not", listDeletedCopies(root, contents)),
+    ...warnOf(dropped, 10, { code: "ignored-over-limit", megabytes: MAX_MB, mostFiles: MAX_FILES }),
+    ...warnOf(unread, 10, { code: "ignored-unreadable" }),
+    ...warnOf(listDeletedCopies(root, contents), 10, { code: "ignored-deleted" }),
   ];
   return { ignored: kept.size > 0 ? { paths: [...kept].map(fromRaw), folder } : undefined, warnings };
 }

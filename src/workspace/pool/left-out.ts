@@ -1,7 +1,6 @@
 // Finds what an attempt made that its commit does not hold: compiled files, installed packages, changes in submodules.
 import fs from "node:fs";
 import path from "node:path";
-import { listSome } from "../../util/text.ts";
 import { fromRaw, isWithinAny, locate, makeInspector, type RawPath, stampOf, statIfPresent, toRaw } from "../files.ts";
 import type { FileVersion } from "../git/diff.ts";
 import { readEntries } from "../git/objects.ts";
@@ -92,9 +91,4 @@ export async function findInnerChanges(root: string, inner: Set<RawPath>, conten
     if ((await readHead(own, inside(own).env)) !== head) changes.push([folder]);
   }
   return [...new Set(changes.flat())].sort();
-}
-
-/** A warning that names some of `files`, or none if there are none. */
-export function warnOf(what: string, files: RawPath[], limit = 10, advice = ""): string[] {
-  return files.length > 0 ? [`${what}: ${listSome(files.map(fromRaw), limit)}.${advice && ` ${advice}`}`] : [];
 }

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { listSome } from "../../util/text.ts";
+import { takeSome } from "../../util/lists.ts";
 import { isWithinAny, type RawPath } from "../files.ts";
 import { holdObjects } from "../git/hold.ts";
 import { copyObjects, type Edit, editTree, readEntries } from "../git/objects.ts";
@@ -10,10 +10,11 @@ import { commitTree, inStore, locateObjects, treeOf } from "../git/store.ts";
 import { readHead } from "../repo.ts";
 import { captureTree, GITLINK, type Listing, listWorkingFiles } from "../tree/capture.ts";
 import type { Repo } from "../types.ts";
+import { warnOf } from "../warnings.ts";
 import { Stamps } from "./copies/stamps.ts";
 import { inside } from "./git-directory.ts";
 import { keepIgnored } from "./ignored.ts";
-import { findCompiled, findInnerChanges, findNewPackages, warnOf } from "./left-out.ts";
+import { findCompiled, findInnerChanges, findNewPackages } from "./left-out.ts";
 import { isDiskFull } from "./space.ts";
 import {
   type Contents,
@@ -115,20 +116,12 @@ async function storeWork(repo: Repo, root: string, job: Job): Promise<SavedAttem
   const packages = contents.setUp ? [] : await findNewPackages(root, contents, stamps);
   const created = [...listing.nested, ...listing.gitlinks.keys()].filter((folder) => !inner.has(folder));
   const unsaved = [...created, ...(await findInnerChanges(root, inner, contents))];
-  const aside = `Work left in a stash or on another branch is not in the diff. It is kept as ${listSome(history.aside, 3)}.`;
-  const install = "race.setupCommand can install them.";
   const warnings = [
-    ...(history.aside.length > 0 ? [aside] : []),
     ...kept.warnings,
-    ...warnOf(
-      "Compiled files that it did not `git add` are not in the diff",
-      compiled,
-      5,
-      `They are kept in ${built[0]}.`,
-    ),
-    ...warnOf("Packages that it installed are not saved, and tests run without them", packages, 3, install),
+    ...built.flatMap((keptIn) => warnOf(compiled, 5, { code: "compiled", keptIn })),
+    ...warnOf(packages, 3, { code: "packages" }),
   ];
-  const lost = "Changes in submodules or nested repositories cannot be saved or applied";
-  const [incomplete] = warnOf(lost, unsaved, 10, `They are kept in ${root}.`);
+  if (history.aside.length > 0) warnings.unshift({ code: "stashed", commits: takeSome(history.aside, 3) });
+  const [incomplete] = warnOf(unsaved, 10, { code: "in-submodules", keptIn: root });
   return { commit, tree, warnings, ignored: kept.ignored, incomplete };
 }

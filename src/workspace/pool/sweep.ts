@@ -1,11 +1,12 @@
 // Saves what dead processes left in worktrees, and deletes the worktrees that nobody wants.
 import path from "node:path";
-import { messageOf, Refusal } from "../../util/errors.ts";
+import { Refusal } from "../../util/errors.ts";
 import { DAY_MS, fromRaw, listNames, removeTree } from "../files.ts";
 import { isRaceId, raceRef } from "../git/refs.ts";
 import { runGit } from "../git/run.ts";
 import { openRepo } from "../repo.ts";
 import type { Repo } from "../types.ts";
+import { toWarning, type Warning } from "../warnings.ts";
 import { lockEvenIfFull, PoolState, whileClaimed } from "./claim.ts";
 import { borrowFrom, isOwnerGone, readLender } from "./git-directory.ts";
 import { locateIgnored } from "./ignored.ts";
@@ -94,7 +95,7 @@ async function salvageWorktree(repo: Repo, root: string, job: Job, isKnown: bool
   if (attempt === "base") return;
   if (!isKnown) {
     changeState(root, { phase: "kept", orphaned: true });
-    const reason = `Race ${raceId} is not in this repository. The files of its attempt ${attempt} are kept in ${root}.`;
+    const reason: Warning = { code: "orphaned", raceId, attempt, folder: root };
     return void report.kept.push({ raceId, attempt, root, reason });
   }
   try {
@@ -105,7 +106,7 @@ async function salvageWorktree(repo: Repo, root: string, job: Job, isKnown: bool
     if (incomplete) report.kept.push({ raceId, attempt, root, reason: incomplete });
     else markFree(root);
   } catch (error) {
-    report.kept.push({ raceId, attempt, root, reason: messageOf(error) });
+    report.kept.push({ raceId, attempt, root, reason: toWarning(error) });
   }
 }
 
@@ -117,7 +118,7 @@ export async function salvageWorktrees(repo: Repo, races: Races): Promise<Salvag
     try {
       const { phase, job } = readState(root);
       const isInPool = path.dirname(root) === pool;
-      if (phase === "unreadable" && isInPool) throw new Error(`${root} is left alone: its record cannot be read.`);
+      if (phase === "unreadable" && isInPool) report.warnings.push({ code: "unreadable", folder: root });
       if (!job) continue;
       const isKnown = races.has(job.raceId);
       const needsSaving = (): boolean => {
@@ -128,7 +129,7 @@ export async function salvageWorktrees(repo: Repo, races: Races): Promise<Salvag
       if (!needsSaving() || !(isInPool || (isKnown && (await holdsRaceOf(repo, root, job.raceId))))) continue;
       await whileClaimed(root, needsSaving, () => salvageWorktree(repo, root, job, isKnown, report));
     } catch (error) {
-      report.warnings.push(messageOf(error));
+      report.warnings.push(toWarning(error));
     }
   }
   return report;
@@ -154,10 +155,10 @@ export function trimWhenQuiet(repo: Repo, pool: string, beforeDelete?: BeforeDel
   trims.set(pool, { timer: setTimeout(trim, QUIET_MS + 100).unref(), beforeDelete });
 }
 
-/** Deletes the worktrees that are no longer wanted, and returns warnings. Touches nothing that a live process holds. */
-export async function sweepWorktrees(repo: Repo, races: Races, beforeDelete?: BeforeDelete): Promise<string[]> {
-  const warnings: string[] = [];
-  const warn = (error: unknown): void => void warnings.push(messageOf(error));
+/** Deletes the worktrees that are no longer wanted. Touches nothing that a live process holds. */
+export async function sweepWorktrees(repo: Repo, races: Races, beforeDelete?: BeforeDelete): Promise<Warning[]> {
+  const warnings: Warning[] = [];
+  const warn = (error: unknown): void => void warnings.push(toWarning(error));
   const ownPool = locatePool(repo);
   // Other repositories' idle worktrees go too: nobody may ever race there again.
   for (const pool of listPools()) {

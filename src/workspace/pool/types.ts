@@ -1,4 +1,6 @@
 // Paths are relative to `Repo.root`, with forward slashes, unless a comment says otherwise.
+
+import type { Warning } from "../warnings.ts";
 import type { Job } from "./state.ts";
 
 export type BeforeDelete = (root: string) => Promise<void> | void;
@@ -28,9 +30,9 @@ export interface SavedAttempt {
   commit: string;
   /** Equal for attempts with identical results, and equal to the base's for one that changed nothing. */
   tree: string;
-  warnings: string[];
+  warnings: Warning[];
   /** Set when the commit lacks some of the work. Says what, and names the worktree, which is kept. */
-  incomplete?: string;
+  incomplete?: Warning;
   /** The ignored or withheld files that the attempt created or changed. They are not in the commit. */
   ignored?: KeptIgnored;
 }
@@ -42,7 +44,7 @@ export interface Worktree {
   directory: string;
   /** OpenCode's project config differs from the last attempt's at this path, so a cached instance is stale. */
   configChanged: boolean;
-  warnings: string[];
+  warnings: Warning[];
   /** Some of the user's ignored files and folders ("dist/") that were not copied, the likeliest to matter first. */
   leftOut: string[];
   /** The ignored files that are there now were made by the setup command, and are not the attempt's work. */
@@ -62,6 +64,6 @@ export interface Worktree {
 export interface Salvage {
   salvaged: { raceId: string; attempt: number; commit: string; ignored?: KeptIgnored }[];
   /** Abandoned worktrees that could not be saved in full. */
-  kept: { raceId: string; attempt: number; root: string; reason: string }[];
-  warnings: string[];
+  kept: { raceId: string; attempt: number; root: string; reason: Warning }[];
+  warnings: Warning[];
 }

@@ -1,5 +1,4 @@
 import { readFileSync, rmSync } from "node:fs";
-import { listSome } from "../../util/text.ts";
 import { fromRaw, locate, type RawPath, statIfPresent } from "../files.ts";
 import { listPathChanges } from "../git/diff.ts";
 import { noteUse } from "../git/hold.ts";
@@ -10,6 +9,7 @@ import { GitError, gitText } from "../git/run.ts";
 import { checkObjectId, commitTree, inStore, treeOf } from "../git/store.ts";
 import { readHead } from "../repo.ts";
 import type { Repo, Snapshot, SnapshotOptions } from "../types.ts";
+import { type Warning, warnOf } from "../warnings.ts";
 import { cachePath, captureUserTree, LIMIT_MB, type UserTree } from "./user-tree.ts";
 
 const SUBJECT = "Uncommitted work at the start of the race";
@@ -51,21 +51,14 @@ async function canRead(repo: Repo, revision: string, known: string | undefined):
   }
 }
 
-function listWarnings(repo: Repo, { listing, tooLarge, overTotal }: UserTree): string[] {
-  const warnings = findFilters(repo, listing.files).map(
-    (name) =>
-      `The git filter "${name}" is not run: attempts get its files as they are on disk` +
-      (name === "lfs" ? ", so as pointers where git-lfs is missing or has not fetched them." : "."),
-  );
-  if (listing.sparse) warnings.push("Files that the sparse checkout leaves out are missing from the attempts too.");
-  if (tooLarge.length > 0) {
-    warnings.push(`Left out of the attempts for being over ${LIMIT_MB} MB: ${listSome(tooLarge.map(fromRaw), 5)}.`);
-  }
-  if (overTotal.length > 0) {
-    const names = listSome(overTotal.map(fromRaw), 10);
-    warnings.push(`Left out of the attempts, because untracked files may total ${LIMIT_MB} MB: ${names}.`);
-  }
-  return warnings;
+function listWarnings(repo: Repo, { listing, tooLarge, overTotal }: UserTree): Warning[] {
+  const warnings = findFilters(repo, listing.files).map((name): Warning => ({ code: "filter", name }));
+  if (listing.sparse) warnings.push({ code: "sparse" });
+  return [
+    ...warnings,
+    ...warnOf(tooLarge, 5, { code: "too-large", megabytes: LIMIT_MB }),
+    ...warnOf(overTotal, 10, { code: "over-total", megabytes: LIMIT_MB }),
+  ];
 }
 
 function findFilters(repo: Repo, files: Set<RawPath>): string[] {

@@ -3,6 +3,7 @@ import { copyFile, mkdir, rm, symlink, utimes, writeFile } from "node:fs/promise
 import { messageOf } from "../../../util/errors.ts";
 import { fromRaw, isDue, locate, type RawPath, rest } from "../../files.ts";
 import type { Repo } from "../../types.ts";
+import type { FileFailure } from "../../warnings.ts";
 import { PoolState } from "../claim.ts";
 import { isDiskFull, measureRoom } from "../space.ts";
 import { parentOf } from "../walk.ts";
@@ -47,14 +48,19 @@ async function copyOne(job: Relocation, source: Source): Promise<void> {
 }
 
 /** Copies `sources` to where nothing is, and adds them to `stamps`. Returns what it could not copy. */
-export async function copySources(repo: Repo, job: Relocation, sources: Source[], stamps: Stamps): Promise<string[]> {
+export async function copySources(
+  repo: Repo,
+  job: Relocation,
+  sources: Source[],
+  stamps: Stamps,
+): Promise<FileFailure[]> {
   const state = repo.registry.part(PoolState);
   let owed = sources.reduce((sum, source) => sum + costOf(source), 0);
   const room = Math.max(0, measureRoom(job.root) - state.promisedBytes);
   if (owed > room && !(await canClone(job, sources)))
     throw new NoRoom(`its copies need ${inMegabytes(owed)}, and the disk has room for ${inMegabytes(room)}`);
   state.promisedBytes += owed;
-  const failures: string[] = [];
+  const failures: FileFailure[] = [];
   const remaining = sources.values();
   const written = new Map<RawPath, Promise<unknown>>();
   const makeFolder = (folder: RawPath): Promise<unknown> => {
@@ -75,7 +81,7 @@ export async function copySources(repo: Repo, job: Relocation, sources: Source[]
         stamps.set(source.key, source.stamp, stamp);
       } catch (error) {
         if (isDiskFull(error)) fullDisk = error;
-        else failures.push(`${fromRaw(source.path)} (${messageOf(error)})`);
+        else failures.push({ file: fromRaw(source.path), message: messageOf(error) });
       }
       owed -= costOf(source);
       state.promisedBytes -= costOf(source);

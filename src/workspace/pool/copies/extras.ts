@@ -5,13 +5,13 @@ import { findNamedFiles } from "../../../host/named-files.ts";
 import { AGENT_WORKTREES, isLoadedByOpenCode, listConfigFolders } from "../../../host/project-files.ts";
 import { messageOf, Refusal } from "../../../util/errors.ts";
 import { isInside } from "../../../util/paths.ts";
-import { listSome } from "../../../util/text.ts";
 import { tryOr } from "../../../util/try-or.ts";
 import { fromRaw, isDue, isWithinAny, listFolder, locate, type RawPath, rest, toRaw } from "../../files.ts";
 import { ignoreFlags } from "../../git/store.ts";
 import { openRepo, readHead } from "../../repo.ts";
 import { listExcluded, listWorkingFiles } from "../../tree/capture.ts";
 import type { Repo } from "../../types.ts";
+import { type Warning, warnOf } from "../../warnings.ts";
 import { PoolState } from "../claim.ts";
 import { type GitTemplate, readTemplate } from "../git-template.ts";
 import { findMarkedVenv, isLitter, NODE_MODULES, VENV_MARKER } from "./names.ts";
@@ -50,7 +50,7 @@ interface Found {
   /** A folder's name ends in a slash. */
   ignored: RawPath[];
   inner: Inner[];
-  warnings: string[];
+  warnings: Warning[];
 }
 
 export function dropSlash(entry: RawPath): RawPath {
@@ -108,9 +108,7 @@ async function collect(repo: Repo, owner: Repo, prefix: RawPath, found: Found): 
   want(prefix ? [...listing.files] : [...listing.untracked].flatMap(findMarkedVenv));
   for (const venv of [...listing.files].flatMap(findMarkedVenv)) {
     if (listing.untracked.has(`${venv}/${VENV_MARKER}`) || !listing.files.has(`${venv}/bin/activate`)) continue;
-    found.warnings.push(
-      `Git tracks the virtualenv ${fromRaw(prefix + venv)}, so its scripts and editable installs still use the original tree.`,
-    );
+    found.warnings.push({ code: "tracked-venv", folder: fromRaw(prefix + venv) });
   }
 
   for (const folder of [...listing.gitlinks.keys(), ...listing.nested.filter((one) => !AGENT_WORKTREES.test(one))]) {
@@ -123,7 +121,7 @@ async function collect(repo: Repo, owner: Repo, prefix: RawPath, found: Found): 
       [inner.head, inner.template] = await Promise.all([readHead(root), readTemplate(opened)]);
       await collect(repo, opened, `${inner.path}/`, found);
     } catch (error) {
-      found.warnings.push(`The submodule ${fromRaw(inner.path)} is empty in the attempts: ${messageOf(error)}.`);
+      found.warnings.push({ code: "empty-submodule", folder: fromRaw(inner.path), message: messageOf(error) });
     }
   }
 }
@@ -153,10 +151,8 @@ async function gather(repo: Repo, withheld: Set<RawPath>): Promise<Extras> {
 
   const scan = await scanSources(repo.root, found.roots);
   const warnings = [...found.warnings, ...template.warnings, ...scan.warnings];
-  const compiled = [...ignored].filter((file) => COMPILED_EXTENSION.test(file)).map(fromRaw);
-  if (compiled.length > 0) {
-    warnings.push(`Copied as last built, so a change to their sources needs a rebuild: ${listSome(compiled, 3)}.`);
-  }
+  const compiled = [...ignored].filter((file) => COMPILED_EXTENSION.test(file));
+  warnings.push(...warnOf(compiled, 3, { code: "needs-rebuild" }));
   return { ...scan, template, inner: found.inner, withheld, configured, leftOut: listLeftOut(found), warnings };
 }
 

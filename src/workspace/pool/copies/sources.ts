@@ -2,8 +2,8 @@ import { readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import path from "node:path";
 import { AGENT_WORKTREES } from "../../../host/project-files.ts";
 import { messageOf } from "../../../util/errors.ts";
+import { takeSome } from "../../../util/lists.ts";
 import { dataDirectory, isInside } from "../../../util/paths.ts";
-import { listSome } from "../../../util/text.ts";
 import {
   fromRaw,
   isDue,
@@ -17,6 +17,7 @@ import {
   statIfPresent,
   toRaw,
 } from "../../files.ts";
+import type { FileFailure, Warning } from "../../warnings.ts";
 import { parentOf } from "../walk.ts";
 import { NODE_MODULES, VENV_MARKER } from "./names.ts";
 import type { Moves } from "./relocate.ts";
@@ -43,7 +44,7 @@ export interface Scan {
   dependencies: Set<RawPath>;
   venvs: RawPath[];
   moves: Moves;
-  warnings: string[];
+  warnings: Warning[];
 }
 
 const MAX_ENTRIES = 1_000_000;
@@ -69,7 +70,7 @@ interface Within {
 export async function scanSources(root: string, roots: RawPath[]): Promise<Scan> {
   const scan: Scan = { sources: [], dependencies: new Set(), venvs: [], moves: new Map([[root, ""]]), warnings: [] };
   const tops = new Set(roots);
-  const skipped: string[] = [];
+  const skipped: FileFailure[] = [];
   const ourData = toRaw(path.relative(root, dataDirectory()));
 
   const add = (file: RawPath, kind: Source["kind"], { inDependency }: Within, stats?: Stats, target = ""): void => {
@@ -124,12 +125,12 @@ export async function scanSources(root: string, roots: RawPath[]): Promise<Scan>
         if (stats?.isFile()) addFile(file, stats, within);
         else if (stats?.isDirectory()) stack.push(enter(file, stats, within));
       } catch (error) {
-        skipped.push(`${fromRaw(file)} (${messageOf(error)})`);
+        skipped.push({ file: fromRaw(file), message: messageOf(error) });
       }
       if (isDue()) await rest();
     }
   }
-  if (skipped.length > 0) scan.warnings.push(`Not copied into the attempts: ${listSome(skipped, 3)}.`);
+  if (skipped.length > 0) scan.warnings.push({ code: "not-scanned", failures: takeSome(skipped, 3) });
   return scan;
 }
 
