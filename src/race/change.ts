@@ -2,9 +2,9 @@
 import pLimit from "p-limit";
 import { ifAny } from "../util/lists.ts";
 import { oneLine } from "../util/text.ts";
-import type { FileChange, Repo } from "../workspace/index.ts";
+import type { Change, FileChange, Repo } from "../workspace/index.ts";
 import { mergeChange, readChange, readPatch, summarizeDiff, treeOf } from "../workspace/index.ts";
-import { type Change, numberOf, type Race, type WorkID } from "./record.ts";
+import { type ChangeSummary, numberOf, type Race, type WorkID } from "./record.ts";
 
 /** Each language's own way to name a test, wherever the file lies. */
 const TEST_NAMES = [
@@ -63,8 +63,7 @@ export function weakens(patch: string): boolean {
   return /^-/m.test(hunks) || runs.some((run) => switchesOff(run.replace(/^\+/gm, "")));
 }
 
-type Commits = Pick<Race, "id" | "base" | "bases" | "commits">;
-export type Range = Awaited<ReturnType<typeof readChange>>;
+type RaceCommits = Pick<Race, "id" | "base" | "bases" | "commits">;
 
 /** As many as a record keeps. */
 export const nameFiles = (paths: string[]): string[] => paths.slice(0, FILES_NAMED).map((path) => oneLine(path));
@@ -75,18 +74,23 @@ export function isTestFile(path: string): boolean {
 }
 
 /** The commits between which an attempt's change runs. The user's uncommitted work is whole in both. */
-export function rangeOf(repo: Repo, { id, base, bases, commits }: Commits, work: WorkID): Promise<Range> {
+export function rangeOf(repo: Repo, { id, base, bases, commits }: RaceCommits, work: WorkID): Promise<Change> {
   return readChange(repo, { id, base, bases, attempts: commits }, numberOf(work));
 }
 
 /** `onto` with an attempt's change on top. */
-export async function placeOn(repo: Repo, race: Commits, work: WorkID, onto: string): ReturnType<typeof mergeChange> {
+export async function placeOn(
+  repo: Repo,
+  race: RaceCommits,
+  work: WorkID,
+  onto: string,
+): ReturnType<typeof mergeChange> {
   const { from, to } = await rangeOf(repo, race, work);
   return from === onto ? { commit: to, conflicts: [] } : mergeChange(repo, { onto, from, to });
 }
 
 /** The base's tests that were deleted or moved, lost a line, or were switched off. */
-async function listWeakenedTests(repo: Repo, { from, to }: Range, files: FileChange[]): Promise<string[]> {
+async function listWeakenedTests(repo: Repo, { from, to }: Change, files: FileChange[]): Promise<string[]> {
   const existing = files.filter(({ status, path, oldPath = path }) => status !== "added" && isTestFile(oldPath));
   const verdicts = await pLimit(4).map(existing, async (file, index) => {
     if (file.status !== "modified" || file.binary || file.removed > 1) return true;
@@ -97,7 +101,7 @@ async function listWeakenedTests(repo: Repo, { from, to }: Range, files: FileCha
   return existing.filter((_, index) => verdicts[index]).map(({ path, oldPath }) => oldPath ?? path);
 }
 
-export async function describeChange(repo: Repo, race: Commits, work: WorkID): Promise<Change> {
+export async function describeChange(repo: Repo, race: RaceCommits, work: WorkID): Promise<ChangeSummary> {
   const range = await rangeOf(repo, race, work);
   const [files, tree] = await Promise.all([summarizeDiff(repo, range.from, range.to), treeOf(repo, range.to)]);
   return {

@@ -139,7 +139,7 @@ export type Attempt = z.infer<typeof attemptSchema>;
 export type Whole = z.infer<typeof wholeSchema>;
 export type Omission = z.infer<typeof omissionSchema>;
 export type TestRun = z.infer<typeof testSchema>;
-export type Change = z.infer<typeof changeSchema>;
+export type ChangeSummary = z.infer<typeof changeSchema>;
 
 /** Whatever can be shown, tested and applied. */
 export type Work = Attempt | Whole;

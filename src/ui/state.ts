@@ -129,8 +129,8 @@ export class Ui {
   }
 
   async loadRaces(): Promise<RaceScreens> {
-    const { Races } = await import("./race/index.ts");
-    const races = this.races() ?? runWithOwner(this.owner, () => new Races(this));
+    const { RaceUi } = await import("./race/index.ts");
+    const races = this.races() ?? runWithOwner(this.owner, () => new RaceUi(this));
     this.races.set(races);
     return races;
   }

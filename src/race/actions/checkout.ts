@@ -5,7 +5,7 @@ import { openCheckout } from "../../workspace/pool/checkout.ts";
 import { toWarning } from "../../workspace/warnings.ts";
 import type { Actor } from "../actor.ts";
 import { rangeOf } from "../change.ts";
-import { type Checkout, prepareCheckoutShell } from "../environment/checkout.ts";
+import { type CheckoutFolder, prepareCheckoutShell } from "../environment/checkout.ts";
 import { openEnvironment } from "../environment/open.ts";
 import { assertRacesRunHere } from "../environment/sandbox.ts";
 import { type Located, pickSaved } from "../find.ts";
@@ -27,7 +27,7 @@ export interface ShellEvent {
 }
 
 /** For the files that the setup makes. What it starts is ended again: nothing would end it later. */
-async function setUpOnce(app: App, actor: Actor, checkout: Checkout): Promise<Note[]> {
+async function setUpOnce(app: App, actor: Actor, checkout: CheckoutFolder): Promise<Note[]> {
   if (!app.options.race.setupCommand) return [];
   const { commands } = await authorizeCommands(app, checkout.repo, actor, {});
   const environment = await openEnvironment({ ...checkout, ...commands });

@@ -1,8 +1,8 @@
 import type { App } from "../../fork/app.ts";
 import { readDiff } from "../../fork/change/diff.ts";
-import { type FileChange, type Patch, readPatch, summarizeDiff } from "../../workspace/index.ts";
+import { type Change, type FileChange, type Patch, readPatch, summarizeDiff } from "../../workspace/index.ts";
 import type { Actor } from "../actor.ts";
-import { type Range, rangeOf } from "../change.ts";
+import { rangeOf } from "../change.ts";
 import { type Located, pickSaved } from "../find.ts";
 import { titleWork, type WorkID } from "../record.ts";
 import type { RaceOutcome, RaceRequest } from "./outcome.ts";
@@ -13,7 +13,7 @@ const REVIEW_BYTES = 2_000_000;
 export type ReviewFile = FileChange & { takesAway?: "only" | "part" };
 
 /** The commits that a diff runs between. `saved` also has what the attempt took away of the user's work. */
-async function findRange({ repo, race, attempt }: Located, against?: WorkID): Promise<Range> {
+async function findRange({ repo, race, attempt }: Located, against?: WorkID): Promise<Change> {
   const range = await rangeOf(repo, race, pickSaved(race, attempt).number);
   if (against === undefined) return range;
   const { to: from } = await rangeOf(repo, race, pickSaved(race, against).number);

@@ -6,7 +6,7 @@ import type { EnvironmentRequest } from "./open.ts";
 import { reservePorts } from "./ports.ts";
 import { makeTemporary, writeVariables } from "./scripts.ts";
 
-export type Checkout = Pick<EnvironmentRequest, "repo" | "root" | "directory" | "attempt">;
+export type CheckoutFolder = Pick<EnvironmentRequest, "repo" | "root" | "directory" | "attempt">;
 
 interface CheckoutShell {
   argv: string[];
@@ -38,7 +38,7 @@ function hookShell(shell: string, folder: string, activate: string): Pick<Checko
 }
 
 /** A shell for a checkout, which the user works in by hand: an attempt's variables and ports, no sandbox, no clean-up. */
-export function prepareCheckoutShell({ repo, ...checkout }: Checkout): CheckoutShell {
+export function prepareCheckoutShell({ repo, ...checkout }: CheckoutFolder): CheckoutShell {
   // There it is no part of the checkout's files, and goes when they do.
   const folder = path.join(checkout.root, ".git", "boomerang");
   const { first: port, release } = reservePorts("checkout");

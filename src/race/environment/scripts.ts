@@ -9,7 +9,7 @@ import { type Layout, ownFolders } from "./layout.ts";
 import { SHELL_SCOPE } from "./processes.ts";
 import { layerPoetry } from "./python-layers.ts";
 import pythonHook from "./sitecustomize.py" with { type: "text" };
-import { type Changes, type Plan, planVariables, toShell } from "./variables.ts";
+import { type Changes, planVariables, toShell, type VariablePlan } from "./variables.ts";
 
 /** A socket's whole path must fit in 104 bytes, and macOS's own temporary folder takes half of that. */
 const LONGEST_TEMPORARY = 32;
@@ -31,7 +31,7 @@ export function runOwnProgram(name: string, args: string[]): string {
  * Writes the Python hook, and `variables`: a file to source once start-up files have run, which may have activated the
  * user's virtualenv or set a build folder. It plans afresh from the shell's variables as they are then.
  */
-export function writeVariables(layout: Layout): Plan {
+export function writeVariables(layout: Layout): VariablePlan {
   const { userRoot, root, folder } = layout;
   const { hook, bin, layers } = ownFolders(layout);
   for (const made of [hook, bin]) mkdirSync(made, { recursive: true, mode: 0o700 });

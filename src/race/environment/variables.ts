@@ -10,7 +10,7 @@ import { PathMover } from "./path-mover.ts";
 import { PORT_COUNT } from "./ports.ts";
 import { activateLayers } from "./python-layers.ts";
 
-export interface Plan {
+export interface VariablePlan {
   changes: Changes;
   /** Folders of the user's tree that stay in use, as they hold programs and are not in the worktree. */
   toolchains: string[];
@@ -46,7 +46,7 @@ function keepOwnPath(env: NodeJS.ProcessEnv, root: string): Changes {
 }
 
 /** How `original` must change for a process in `layout`. Planning again from the result changes nothing more. */
-export function planVariables(layout: Layout, original: NodeJS.ProcessEnv): Plan {
+export function planVariables(layout: Layout, original: NodeJS.ProcessEnv): VariablePlan {
   const { root, directory, temporary, port } = layout;
   const { build, hook } = ownFolders(layout);
   const mover = new PathMover(layout, original);

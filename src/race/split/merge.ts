@@ -6,7 +6,7 @@ import { isFinished, listUnticked, numberOf } from "../record.ts";
 import { changeRace, toRace } from "../store.ts";
 
 type Split = Race<SplitRecord>;
-type Merged = Pick<Whole, "merged" | "leftOut"> & { commit: string };
+type MergedParts = Pick<Whole, "merged" | "leftOut"> & { commit: string };
 
 const WHOLE = numberOf("whole");
 
@@ -29,8 +29,8 @@ async function blame(
 }
 
 /** Puts `parts` on a commit one after another. One that conflicts is left out, and the rest still land. */
-export async function mergeParts(repo: Repo, split: Split, onto: string, parts: number[]): Promise<Merged> {
-  const result: Merged = { commit: onto, merged: [], leftOut: [] };
+export async function mergeParts(repo: Repo, split: Split, onto: string, parts: number[]): Promise<MergedParts> {
+  const result: MergedParts = { commit: onto, merged: [], leftOut: [] };
   for (const part of parts) {
     const { commit, conflicts: files } = await placeOn(repo, split, part, result.commit);
     const conflict: Omission = { part, reason: "conflicts-with-parts", files };

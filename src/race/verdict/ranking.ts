@@ -35,7 +35,7 @@ export interface Evidence {
 }
 
 /** `score` is the median of `scores`. */
-type Standing = CandidateFacts & { number: number; tier: number; scores: number[]; score: number; likeness: number };
+type Scored = CandidateFacts & { number: number; tier: number; scores: number[]; score: number; likeness: number };
 
 function changedWords(patch: string): Set<string> {
   const lines = patch.split("\n").filter((line) => line[0] === "+" || line[0] === "-");
@@ -47,7 +47,7 @@ function tierOf({ test, reaches }: CandidateFacts): number {
   return test === undefined || reaches === false ? TIERS.untested : TIERS.passed;
 }
 
-function listStandings(candidates: CandidateFacts[]): Standing[] {
+function scoreCandidates(candidates: CandidateFacts[]): Scored[] {
   const passCount = Math.min(...candidates.map(({ passes }) => passes.length));
   const all = candidates.map((candidate) => ({ ...candidate, words: changedWords(candidate.patch) }));
   return all.map((one) => {
@@ -61,21 +61,21 @@ function listStandings(candidates: CandidateFacts[]): Standing[] {
 }
 
 /** Any figure beats none. */
-function hasBetterFigure({ goal }: Evidence, one: Standing, other: Standing): boolean {
+function hasBetterFigure({ goal }: Evidence, one: Scored, other: Scored): boolean {
   if (!goal || !one.measure?.figures.length) return false;
   return !other.measure?.figures.length || isClearlyBetter(one.measure, other.measure, goal.better);
 }
 
 /** Those of the best tier whose figure none of the others beats. The judge chooses among them. */
-function listContenders(evidence: Evidence, standings: Standing[]): Standing[] {
-  const best = Math.min(...standings.map(({ tier }) => tier));
-  const peers = standings.filter(({ tier }) => tier === best);
+function listContenders(evidence: Evidence, scored: Scored[]): Scored[] {
+  const best = Math.min(...scored.map(({ tier }) => tier));
+  const peers = scored.filter(({ tier }) => tier === best);
   return peers.filter((one) => !peers.some((other) => hasBetterFigure(evidence, other, one)));
 }
 
 /** Whether `one` passes the tests of `other`, while `other` fails those of `one`. */
-function outdoes({ rivals = [] }: Evidence, one: Standing, other: Standing): boolean {
-  const resultOf = (candidate: Standing, author: Standing): RivalRun["result"] | undefined =>
+function outdoes({ rivals = [] }: Evidence, one: Scored, other: Scored): boolean {
+  const resultOf = (candidate: Scored, author: Scored): RivalRun["result"] | undefined =>
     rivals.find((run) => run.candidate === candidate.number && run.author === author.number)?.result;
   // Tests that only their author can load are tied to its names. Once a third candidate passes them, they are not.
   const isPortable = rivals.some((run) => run.author === one.number && run.result === "passed");
@@ -84,25 +84,25 @@ function outdoes({ rivals = [] }: Evidence, one: Standing, other: Standing): boo
 }
 
 /** Neither a tie in figures nor the rivals' tests are transitive, so the best is picked, again and again, not sorted. */
-function putInOrder(evidence: Evidence, standings: Standing[]): Standing[] {
-  const contenders = listContenders(evidence, standings);
+function putInOrder(evidence: Evidence, scored: Scored[]): Scored[] {
+  const contenders = listContenders(evidence, scored);
   const top = Math.max(...contenders.map(({ score }) => score));
   const tied = contenders.filter(({ score }) => score === top);
-  const defeats = (one: Standing): number => tied.filter((other) => outdoes(evidence, other, one)).length;
+  const defeats = (one: Scored): number => tied.filter((other) => outdoes(evidence, other, one)).length;
   const sign = evidence.goal?.better === "higher" ? -1 : 1;
-  const cost = ({ measure }: Standing): number => (figureOf(measure) ?? 0) * sign;
+  const cost = ({ measure }: Scored): number => (figureOf(measure) ?? 0) * sign;
   const [best] = tied.toSorted(
     (a, b) => defeats(a) - defeats(b) || cost(a) - cost(b) || b.likeness - a.likeness || a.number - b.number,
   );
-  const rest = standings.filter((one) => one !== best);
+  const rest = scored.filter((one) => one !== best);
   return best ? [best, ...putInOrder(evidence, rest)] : [];
 }
 
-const listPassesWon = ({ scores, passes }: Standing, rivals: Standing[]): Pass[] =>
+const listPassesWon = ({ scores, passes }: Scored, rivals: Scored[]): Pass[] =>
   passes.slice(0, scores.length).filter(({ score }, at) => rivals.every((rival) => score > (rival.scores[at] ?? 0)));
 
 /** A winner with no rivals goes by its own score, and by how far its passes lie apart. */
-function measureConfidence(winner: Standing, rivals: Standing[]): Decision["confidence"] {
+function measureConfidence(winner: Scored, rivals: Scored[]): Decision["confidence"] {
   const { score, scores, tier } = winner;
   if (scores.length === 0) return undefined;
   const isSole = rivals.length === 0;
@@ -117,7 +117,7 @@ function measureConfidence(winner: Standing, rivals: Standing[]): Decision["conf
 }
 
 /** The winner won in one place only, or every pass gave each place the same score, whoever stood there. */
-function followsPosition({ candidates }: Evidence, { scores }: Standing, won: Pass[]): boolean {
+function followsPosition({ candidates }: Evidence, { scores }: Scored, won: Pass[]): boolean {
   const byPlace = scores.map((_, at) => {
     const pass = candidates.flatMap(({ passes }) => passes[at] ?? []);
     return pass.map((_, place) => pass.find((one) => one.place === place)?.score).join();
@@ -125,7 +125,7 @@ function followsPosition({ candidates }: Evidence, { scores }: Standing, won: Pa
   return scores.length > 1 && (new Set(won.map(({ place }) => place)).size < 2 || new Set(byPlace).size < 2);
 }
 
-function doubtLead(evidence: Evidence, winner: Standing, rivals: Standing[], value: number): Reason | undefined {
+function doubtLead(evidence: Evidence, winner: Scored, rivals: Scored[], value: number): Reason | undefined {
   const won = listPassesWon(winner, rivals);
   if (rivals.some(({ score }) => score === winner.score)) return { kind: "tie" };
   if (won.length * 2 <= winner.scores.length) return { kind: "passes-disagree" };
@@ -133,7 +133,7 @@ function doubtLead(evidence: Evidence, winner: Standing, rivals: Standing[], val
   return value < CONFIDENCE_THRESHOLD ? { kind: "low-confidence", value, least: CONFIDENCE_THRESHOLD } : undefined;
 }
 
-function doubtFigure({ goal }: Evidence, { measure }: Standing): Reason | undefined {
+function doubtFigure({ goal }: Evidence, { measure }: Scored): Reason | undefined {
   if (!goal) return undefined;
   if (!measure?.figures.length) return { kind: "no-figure" };
   if (!goal.base?.figures.length) return { kind: "no-base-figure" };
@@ -141,14 +141,14 @@ function doubtFigure({ goal }: Evidence, { measure }: Standing): Reason | undefi
 }
 
 /** How sure the recommendation is, and why it may not be applied unasked. */
-function assess(evidence: Evidence, winner: Standing, others: Standing[]): Pick<Decision, "confidence" | "reasons"> {
+function assess(evidence: Evidence, winner: Scored, others: Scored[]): Pick<Decision, "confidence" | "reasons"> {
   const { judgeProblem = { kind: "no-judge" }, minScore } = evidence;
   // A candidate that lost on its figure is out, as one that fails the tests is, whatever the judge thought of it.
   const rivals = listContenders(evidence, [winner, ...others]).filter((other) => other !== winner);
   const confidence = measureConfidence(winner, rivals);
   const inTheRunning = others.filter(({ tier }) => tier !== TIERS.failed);
   const stronger = inTheRunning.find((other) => outdoes(evidence, other, winner));
-  const wouldLead = (other: Standing): boolean =>
+  const wouldLead = (other: Scored): boolean =>
     hasBetterFigure(evidence, other, winner) ||
     (!hasBetterFigure(evidence, winner, other) && other.score >= winner.score);
   const unreached = inTheRunning.find((other) => other.tier > winner.tier && wouldLead(other));
@@ -165,16 +165,16 @@ function assess(evidence: Evidence, winner: Standing, others: Standing[]): Pick<
 }
 
 export function rankCandidates(evidence: Evidence): Decision {
-  const standings = putInOrder(evidence, listStandings(evidence.candidates));
-  const order = standings.flatMap(({ attempts }) => attempts);
-  const [winner, ...others] = standings;
+  const scored = putInOrder(evidence, scoreCandidates(evidence.candidates));
+  const order = scored.flatMap(({ attempts }) => attempts);
+  const [winner, ...others] = scored;
   if (!winner) return { order, reasons: [{ kind: "none-finished" }], noneGood: true };
   if (winner.tier === TIERS.failed) {
     // Of a change whose tests could not run, nothing bad is known.
-    if (standings.some(({ test }) => test === "not_run")) return { order, reasons: [{ kind: "none-tested" }] };
+    if (scored.some(({ test }) => test === "not_run")) return { order, reasons: [{ kind: "none-tested" }] };
     return { order, reasons: [{ kind: "none-passes" }], noneGood: true };
   }
-  const isGood = ({ tier, score }: Standing): boolean => tier !== TIERS.failed && score >= evidence.minScore;
-  const noneGood = (winner.scores.length > 0 && !standings.some(isGood)) || undefined;
+  const isGood = ({ tier, score }: Scored): boolean => tier !== TIERS.failed && score >= evidence.minScore;
+  const noneGood = (winner.scores.length > 0 && !scored.some(isGood)) || undefined;
   return { order, recommended: winner.number, ...assess(evidence, winner, others), noneGood };
 }

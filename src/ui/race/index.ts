@@ -21,7 +21,7 @@ async function openShell(ui: Ui, { argv, env: variables, directory, title }: Eve
 }
 
 /** Make it under a Solid owner. */
-export class Races extends RaceStore implements RaceScreens {
+export class RaceUi extends RaceStore implements RaceScreens {
   /** Those that ended unseen, oldest first, with how many applies each had then. */
   private readonly unseen = signal<{ id: string; applies: number }[]>([]);
 

@@ -11,10 +11,10 @@ import { indent, type Line, line, muted, paragraph, span, spread, stack, strong 
 import { type Action, type Item, withHeading } from "../menu.ts";
 import { signal } from "../reactive.ts";
 import { askDiscard, showOutcome } from "./actions.ts";
-import type { Races } from "./index.ts";
+import type { RaceUi } from "./index.ts";
 import { countProgress, labelWork, type RaceView, standingOfWork, usageOf } from "./lines.ts";
 
-function toAttemptItem(races: Races, race: RaceView, attempt: Attempt, width: number): Item {
+function toAttemptItem(races: RaceUi, race: RaceView, attempt: Attempt, width: number): Item {
   const { sessionID: id, number } = attempt;
   const standing = standingOfWork(race, attempt);
   const review = { label: "review", run: () => races.open(race.id, number) };
@@ -25,7 +25,7 @@ function toAttemptItem(races: Races, race: RaceView, attempt: Attempt, width: nu
   return { ...item, actions: { return: open, ...own, v: review } };
 }
 
-function discardAction(races: Races, id: string, race?: Race): Action {
+function discardAction(races: RaceUi, id: string, race?: Race): Action {
   async function discard(): Promise<void> {
     showOutcome(races.ui, "Discard", await races.ui.call("discard", races.address(race ?? { id })));
     await races.load();
@@ -47,7 +47,7 @@ function drawRace(race: RaceView, only: Attempt | undefined, isReady: boolean, w
   return [title, spread(state, muted(formatShortCost(usageOf(race))), width)];
 }
 
-function toRaceItem(races: Races, race: Race, width: number): Item {
+function toRaceItem(races: RaceUi, race: Race, width: number): Item {
   const { ui } = races;
   const { id, running } = race;
   const address = races.address(race);
@@ -68,7 +68,7 @@ function toRaceItem(races: Races, race: Race, width: number): Item {
   };
 }
 
-function listOthers(races: Races, width: number): Item[] {
+function listOthers(races: RaceUi, width: number): Item[] {
   const own = races.own();
   const others = races.survey().races.flatMap((race) => (own.includes(race) ? [] : toRaceItem(races, race, width)));
   const damaged = races.survey().damaged.map(({ id, reason }) => ({
@@ -79,7 +79,7 @@ function listOthers(races: Races, width: number): Item[] {
   return [...withHeading("Races and isolated forks of other chats", others), ...damaged];
 }
 
-export async function listRaces(races: Races): Promise<RaceListing> {
+export async function listRaces(races: RaceUi): Promise<RaceListing> {
   const { ui } = races;
   const inChat = { sessionID: ui.chat() };
   const [rated] = await Promise.all([ui.call("ratings", {}), races.load()]);

@@ -10,7 +10,7 @@ import { repeatWhile, signal, watch } from "../reactive.ts";
 import { type Choices, type DiffSource, Subject, type Tick } from "../review/subject.ts";
 import type { Address, Ui } from "../state.ts";
 import { listActions } from "./actions.ts";
-import type { Races } from "./index.ts";
+import type { RaceUi } from "./index.ts";
 import { drawOverview } from "./overview.ts";
 import { drawRows, listRows, tickBoxOf } from "./rows.ts";
 import { listTicks } from "./ticks.ts";
@@ -35,7 +35,7 @@ export class RaceReview extends Subject {
   private readonly choices = signal<Record<string, Choices | undefined>>({});
 
   constructor(
-    private readonly races: Races,
+    private readonly races: RaceUi,
     private readonly opened: Race,
     first?: WorkID,
   ) {

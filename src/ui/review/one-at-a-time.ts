@@ -2,13 +2,13 @@
  * The screen can show an action's effect before its reply has come, so the next action is kept, not dropped. It runs
  * only if `run` resolves to true. A repeat of the running one, as from a held key, is dropped: it could undo twice.
  */
-export function oneAtATime<Work>(run: (doing: string, work: Work) => Promise<boolean>): {
+export function oneAtATime<Task>(run: (doing: string, work: Task) => Promise<boolean>): {
   isBusy(): boolean;
-  start(doing: string, work: Work): Promise<void>;
+  start(doing: string, work: Task): Promise<void>;
 } {
   let current: string | undefined;
-  let next: [string, Work] | undefined;
-  async function start(doing: string, work: Work): Promise<void> {
+  let next: [string, Task] | undefined;
+  async function start(doing: string, work: Task): Promise<void> {
     if (current !== undefined) {
       // An action with no words of its own only opens a dialog.
       if (!doing || doing !== current) next ??= [doing, work];

@@ -14,7 +14,7 @@ export const NONE_TICKED = "No file is ticked. Space ticks the one on screen.";
 
 export type Reply = { text: string; level: Tone };
 /** A plain string tells of a success. */
-type Work = () => Promise<Reply | string | undefined>;
+type Task = () => Promise<Reply | string | undefined>;
 
 export interface DiffSource {
   /** Changes when the diff does. */
@@ -41,7 +41,7 @@ export abstract class Subject {
   readonly expanded = signal(false);
   /** What the last action had to say. */
   readonly notice = signal<Reply | undefined>(undefined);
-  readonly queue = oneAtATime<Work>((doing, work) => this.perform(doing, work));
+  readonly queue = oneAtATime<Task>((doing, work) => this.perform(doing, work));
   private isShown = true;
 
   constructor(readonly ui: Ui) {
@@ -64,12 +64,12 @@ export abstract class Subject {
   abstract reload(): Promise<void>;
 
   /** It shows `doing` while it runs, then its reply or failure. One that begins with a dialog has no `doing`. */
-  action(label: string, work: Work, doing = ""): Action {
+  action(label: string, work: Task, doing = ""): Action {
     return { label, run: () => this.queue.start(doing, work) };
   }
 
   /** Resolves to whether a key that was pressed meanwhile still means what it did. */
-  private async perform(doing: string, work: Work): Promise<boolean> {
+  private async perform(doing: string, work: Task): Promise<boolean> {
     const { hasDialog } = this.ui.terminal;
     const reload = (): Promise<void> => this.ui.guard(() => this.reload());
     this.notice.set({ text: doing, level: "muted" });

@@ -21,9 +21,9 @@ import {
   rollBack,
   withTreeLock,
 } from "./journal.ts";
-import { type Plan, planMove, type Step } from "./plan.ts";
+import { type MovePlan, planMove, type Step } from "./plan.ts";
 import { moveIndexEntries, planStaging, type StagedEntry } from "./stage.ts";
-import { noteSurroundings, type Surroundings, writeChanges } from "./write.ts";
+import { type FileSurroundings, noteSurroundings, writeChanges } from "./write.ts";
 
 const MAX_ROUNDS = 5;
 
@@ -55,7 +55,7 @@ async function commitSides(repo: Repo, anchor: string, changes: PathChange[]): P
 }
 
 /** Where two name one file, the later wins. */
-function combine(journals: Pick<Journal, "surroundings">[]): Surroundings {
+function combine(journals: Pick<Journal, "surroundings">[]): FileSurroundings {
   return {
     permissions: [...new Map(journals.flatMap(({ surroundings }) => surroundings.permissions))],
     folders: [...new Set(journals.flatMap(({ surroundings }) => surroundings.folders))],
@@ -63,7 +63,7 @@ function combine(journals: Pick<Journal, "surroundings">[]): Surroundings {
 }
 
 /** The journal of the new apply alone. Undoing a swap takes that back, and does not bring back what it replaced. */
-async function commitSwap(repo: Repo, { change, undone }: Move, plan: Plan, journal: Journal): Promise<string> {
+async function commitSwap(repo: Repo, { change, undone }: Move, plan: MovePlan, journal: Journal): Promise<string> {
   const [before, after] = await commitSides(repo, change?.from ?? plan.anchor, plan.own);
   const existed = new Set(plan.own.flatMap((one) => (one.before ? one.path : [])));
   const permissions = combine([journal, ...undone]).permissions.filter(([file]) => existed.has(file));
@@ -75,7 +75,7 @@ async function commitSwap(repo: Repo, { change, undone }: Move, plan: Plan, jour
 }
 
 /** False if a file changed after it was merged, in which case nothing is written. */
-async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () => boolean): Promise<boolean> {
+async function writeMove(repo: Repo, move: Move, plan: MovePlan, isFresh: () => boolean): Promise<boolean> {
   const { id, action, attempt, files, kept, undone } = move;
   const [[before, after], branch] = await Promise.all([commitSides(repo, plan.anchor, plan.changes), readBranch(repo)]);
   const journal: Journal = {
@@ -132,7 +132,7 @@ async function writeMove(repo: Repo, move: Move, plan: Plan, isFresh: () => bool
 }
 
 /** With neither, the files changed meanwhile. */
-interface Round {
+interface MoveTry {
   result?: ApplyResult;
   toAsk?: { files: RawPath[]; takenAway: string[] };
 }
@@ -146,7 +146,7 @@ export async function carryOut(
   const warnings: Warning[] = [];
   let allowed = { files: new Set<RawPath>(), takenAway: new Set<string>() };
   const stampAll = (): string => [...allowed.files].map(makeInspector(repo.root)).map(stampOf).join();
-  const play = async (): Promise<Round> => {
+  const play = async (): Promise<MoveTry> => {
     for (const { action, raceId, leftAlone } of await recoverTree(repo))
       warnings.push({ code: "rolled-back", action, raceId, leftAlone: takeSome(leftAlone, 10) });
     const move = await prepare();
@@ -163,7 +163,7 @@ export async function carryOut(
     if (skipped.length > 0) warnings.push({ code: "skipped", files: takeSome(skipped, 10) });
     return { result: { attempt, paths: files.map(fromRaw), spared, warnings } };
   };
-  const playAgainIfMended = async (error: unknown): Promise<Round> =>
+  const playAgainIfMended = async (error: unknown): Promise<MoveTry> =>
     isDamage(error) && (await removeEmptyObjects(repo)) ? play() : Promise.reject(error);
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const { result, toAsk } = await withTreeLock(repo, () => play().catch(playAgainIfMended));

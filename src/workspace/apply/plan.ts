@@ -2,7 +2,7 @@
 import { Refusal } from "../../util/errors.ts";
 import { describeBranch } from "../../util/text.ts";
 import { listPathChanges, type PathChange } from "../git/diff.ts";
-import { Conflict, describeConflict, type Merged, mergeTrees } from "../git/merge.ts";
+import { Conflict, describeConflict, type MergedTree, mergeTrees } from "../git/merge.ts";
 import { type Edit, editTree, readEntries, type TreeFiles } from "../git/objects.ts";
 import { gitText } from "../git/run.ts";
 import { inStore, treeOf } from "../git/store.ts";
@@ -25,7 +25,7 @@ export interface Step {
   isPartial?: boolean;
 }
 
-export interface Plan {
+export interface MovePlan {
   /** A tree or commit that stands in for the files that play no part. */
   anchor: string;
   /** What is to be written. */
@@ -63,7 +63,7 @@ async function captureFor(repo: Repo, anchor: string, steps: Step[]): Promise<st
   return (await captureUserTree(repo, { known })).tree;
 }
 
-function mergeBack(repo: Repo, ours: string, applied: Applied): Promise<Merged> {
+function mergeBack(repo: Repo, ours: string, applied: Applied): Promise<MergedTree> {
   return mergeTrees(repo, { base: applied.commit, ours, theirs: applied.before }, "before-the-apply");
 }
 
@@ -123,7 +123,7 @@ async function takeBack(repo: Repo, tree: string, applied: Applied, warnings: Wa
 }
 
 /** `undone` are taken back first, in the order given. */
-export async function planMove(repo: Repo, undone: Applied[], change: Step | undefined): Promise<Plan> {
+export async function planMove(repo: Repo, undone: Applied[], change: Step | undefined): Promise<MovePlan> {
   const steps = [...undone.map(({ commit, before }) => ({ from: commit, to: before })), ...(change ? [change] : [])];
   const anchor = steps[0]?.from;
   if (!anchor) throw new Error("There is nothing to plan.");

@@ -27,15 +27,15 @@ export const surroundingsSchema = z.object({
   folders: z.array(z.string()),
 });
 
-export type Surroundings = z.infer<typeof surroundingsSchema>;
+export type FileSurroundings = z.infer<typeof surroundingsSchema>;
 
 const SPARE_NAME = ".boomerang-incoming";
 
-export function noteSurroundings(repo: Repo, changes: PathChange[]): Surroundings {
+export function noteSurroundings(repo: Repo, changes: PathChange[]): FileSurroundings {
   const inspect = makeInspector(repo.root);
   const folders = new Set(changes.flatMap((change) => [...listParents(change.path), change.path]));
   return {
-    permissions: changes.flatMap(({ path }): Surroundings["permissions"] => {
+    permissions: changes.flatMap(({ path }): FileSurroundings["permissions"] => {
       const stats = inspect(path);
       return stats?.isFile() ? [[path, stats.mode & 0o777]] : [];
     }),
@@ -69,7 +69,7 @@ export function findObstacles(repo: Repo, changes: PathChange[]): Map<RawPath, R
 }
 
 interface WriteOptions {
-  restore?: Surroundings;
+  restore?: FileSurroundings;
   /** Paths of an interrupted write, around which it may have left empty folders or a spare file. */
   tidy?: RawPath[];
   /** Runs when the new content is ready and nothing has been touched yet. */

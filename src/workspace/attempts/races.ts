@@ -110,15 +110,15 @@ export async function readRace(repo: Repo, id: string): Promise<StoredRace | und
   return refs.size > 0 ? describeRace(repo, id, refs) : undefined;
 }
 
-interface Survey {
+interface StoredRaces {
   /** Newest first. */
   races: StoredRace[];
   /** Those that cannot be read. Each `reason` is a sentence that names the race. */
   damaged: { id: string; reason: string }[];
 }
 
-export async function surveyRaces(repo: Repo): Promise<Survey> {
-  const survey: Survey = { races: [], damaged: [] };
+export async function surveyRaces(repo: Repo): Promise<StoredRaces> {
+  const survey: StoredRaces = { races: [], damaged: [] };
   for (const [id, refs] of await listRaceRefs(repo)) {
     try {
       survey.races.push(describeRace(repo, id, refs));

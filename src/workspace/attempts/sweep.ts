@@ -24,21 +24,21 @@ const KEEP_DAYS = 14;
 /** For work that was neither applied nor discarded. */
 const KEEP_WORK_DAYS = 90;
 
-type Commits = StoredRace["attempts"];
+type SavedCommits = StoredRace["attempts"];
 
 /**
  * Deletes a race's kept worktrees, then its refs, and gives each attempt's commit. It works on a damaged race and on a
  * full disk. Applied changes stay in the user's tree, and can no longer be undone.
  */
-export async function discardRace(repo: Repo, id: string, beforeDelete?: BeforeDelete): Promise<Commits> {
+export async function discardRace(repo: Repo, id: string, beforeDelete?: BeforeDelete): Promise<SavedCommits> {
   const commits = await deleteRace(repo, id, beforeDelete);
   // On a full disk, the next sweep does it.
   await compactIfIdle(repo).catch(() => {});
   return commits;
 }
 
-function deleteRace(repo: Repo, id: string, beforeDelete?: BeforeDelete): Promise<Commits> {
-  const discard = async (): Promise<Commits> => {
+function deleteRace(repo: Repo, id: string, beforeDelete?: BeforeDelete): Promise<SavedCommits> {
+  const discard = async (): Promise<SavedCommits> => {
     const refs = await readRaceRefs(repo, id);
     if (refs.size === 0) throw new Refusal(`There is no race "${id}" in this repository.`, "not-found");
     if (isRaceRunning(repo, id, refs)) throw new Refusal(`${id} is still running. Stop it first.`, "busy");

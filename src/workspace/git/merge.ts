@@ -36,13 +36,13 @@ export class Conflict extends Refusal {
 /** Each is a tree or a commit. */
 type Sides = Record<"base" | "ours" | "theirs", string>;
 
-export interface Merged {
+export interface MergedTree {
   /** With markers in the text files that conflict. */
   tree: string;
   conflicts: RawPath[];
 }
 
-export async function mergeTrees(repo: Repo, sides: Sides, theirLabel: string = THEIRS): Promise<Merged> {
+export async function mergeTrees(repo: Repo, sides: Sides, theirLabel: string = THEIRS): Promise<MergedTree> {
   if (sides.ours === sides.base) return { tree: await treeOf(repo, sides.theirs), conflicts: [] };
   // `merge-tree` finds the base through history, so it gets one in which nothing else can be found.
   const root = await deriveCommit(repo, sides.base, [], "base");
@@ -86,7 +86,7 @@ function cutHunks(content: string): string {
   return head.length === whole.length ? whole : `${head.slice(0, head.lastIndexOf("\n") + 1)}[…]`;
 }
 
-export async function describeConflict(repo: Repo, reason: string, { tree, conflicts }: Merged): Promise<Conflict> {
+export async function describeConflict(repo: Repo, reason: string, { tree, conflicts }: MergedTree): Promise<Conflict> {
   const files = await readEntries(repo, tree);
   const shown = conflicts.slice(0, HUNK_LIMITS.files).map((file) => ({ file, id: files.get(file)?.id ?? "" }));
   const texts = await readTexts(repo, shown.map(({ id }) => id).filter(Boolean), HUNK_LIMITS.fileBytes);

@@ -7,7 +7,7 @@ import { tryLock, type Unlock } from "../lock.ts";
 import type { Repo } from "../types.ts";
 import type { Extras } from "./copies/extras.ts";
 import { isOwnerGone } from "./git-directory.ts";
-import type { Filling, Plan } from "./plan.ts";
+import type { Filling, FillPlan } from "./plan.ts";
 import { isIdle, isWorktreeDirectory, listWorktrees, locatePool, openDataFolder, readState } from "./state.ts";
 import type { BeforeDelete } from "./types.ts";
 
@@ -45,7 +45,7 @@ export class PoolState {
   readonly trims = new Map<string, { timer: NodeJS.Timeout; beforeDelete?: BeforeDelete }>();
   /** Worktrees that are filled together share one look at the user's tree, and one plan for each commit. */
   readonly scans = new SharedJobs<Extras>();
-  readonly plans = new WeakMap<Promise<Extras>, Map<string, Promise<Plan>>>();
+  readonly plans = new WeakMap<Promise<Extras>, Map<string, Promise<FillPlan>>>();
   /** What the copies under way have yet to write. */
   promisedBytes = 0;
 }

@@ -12,7 +12,7 @@ import type { Extras } from "./copies/extras.ts";
 import { VENV_MARKER } from "./copies/names.ts";
 import { Stamps } from "./copies/stamps.ts";
 import { writeGitDirectory } from "./git-directory.ts";
-import { type Filling, type Plan, planWorktree } from "./plan.ts";
+import { type Filling, type FillPlan, planWorktree } from "./plan.ts";
 import { keepTrueCopies } from "./prune.ts";
 import { isDiskFull } from "./space.ts";
 import { deleteWorktree, statePath, writeContents } from "./state.ts";
@@ -26,7 +26,7 @@ export interface FillRequest extends Pick<WorktreeRequest, "commit" | "revisions
   prepared?: Filling;
 }
 
-export interface Filled extends Pick<Plan, "leftOut" | "warnings" | "config" | "tracked" | "withheld"> {
+export interface Filled extends Pick<FillPlan, "leftOut" | "warnings" | "config" | "tracked" | "withheld"> {
   directory: string;
   /** Absent if a copy failed, or lies over a tracked file. */
   filling?: Filling;
@@ -98,7 +98,7 @@ async function rewriteDifferences(repo: Repo, root: string, request: FillRequest
 }
 
 /** Writes the git directories, and the record of what is not the attempt's own. */
-async function describeWorktree(repo: Repo, root: string, request: FillRequest, plan: Plan): Promise<void> {
+async function describeWorktree(repo: Repo, root: string, request: FillRequest, plan: FillPlan): Promise<void> {
   const { tracked, template } = plan;
   const copies = [...plan.wanted.filter((source) => !source.inDependency), ...plan.overlaid];
   const folders = new Set<RawPath>();

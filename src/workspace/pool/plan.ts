@@ -9,7 +9,7 @@ import { GITLINK } from "../tree/capture.ts";
 import type { Repo } from "../types.ts";
 import { PoolState } from "./claim.ts";
 import type { Extras } from "./copies/extras.ts";
-import type { Source } from "./copies/sources.ts";
+import type { CopySource } from "./copies/sources.ts";
 import { hashNumbers } from "./copies/stamps.ts";
 import { parentOf } from "./walk.ts";
 
@@ -20,12 +20,12 @@ export interface Tracked {
   tree: string;
 }
 
-export interface Plan extends Extras {
+export interface FillPlan extends Extras {
   tracked: Tracked;
   /** What to copy in. Where the commit has something of its own, that wins. */
-  wanted: Source[];
+  wanted: CopySource[];
   /** The exception: withheld files that the commit has an older version of. */
-  overlaid: Source[];
+  overlaid: CopySource[];
   /** A hash of what OpenCode loads when it starts there. */
   config: string;
   /** Differs if any of `wanted` does. */
@@ -33,7 +33,7 @@ export interface Plan extends Extras {
 }
 
 /** What a worktree was filled with. */
-export type Filling = Pick<Plan, "tracked" | "copies">;
+export type Filling = Pick<FillPlan, "tracked" | "copies">;
 
 /** Of this folder, OpenCode reads only the skills. The rest changes often. */
 const NOT_CACHED = /(^|\/)\.claude\/(?!skills\/|CLAUDE\.md$)/;
@@ -50,7 +50,7 @@ async function listTracked(repo: Repo, commit: string, known?: Tracked): Promise
   return tracked;
 }
 
-async function combine([tracked, extras]: [Tracked, Extras]): Promise<Plan> {
+async function combine([tracked, extras]: [Tracked, Extras]): Promise<FillPlan> {
   const isConfig = (file: RawPath): boolean =>
     (isLoadedByOpenCode(file) && !NOT_CACHED.test(file)) || isWithinAny(extras.configured, file);
   const config: string[] = [];
@@ -58,7 +58,7 @@ async function combine([tracked, extras]: [Tracked, Extras]): Promise<Plan> {
     if (isConfig(file)) config.push(`${file}\0${mode} blob ${id}`);
     if (isDue()) await rest();
   }
-  const plan: Plan = { ...extras, tracked, wanted: [], overlaid: [], config: "", copies: 0 };
+  const plan: FillPlan = { ...extras, tracked, wanted: [], overlaid: [], config: "", copies: 0 };
   const blocked = new Set<RawPath>();
   for (const source of extras.sources) {
     const { path: file, kind } = source;
@@ -76,9 +76,9 @@ async function combine([tracked, extras]: [Tracked, Extras]): Promise<Plan> {
 }
 
 /** `known` spares listing the commit's files, if it is of the same tree. */
-export function planWorktree(repo: Repo, commit: string, extras: Promise<Extras>, known?: Tracked): Promise<Plan> {
+export function planWorktree(repo: Repo, commit: string, extras: Promise<Extras>, known?: Tracked): Promise<FillPlan> {
   const { plans } = repo.registry.part(PoolState);
-  const byCommit = plans.get(extras) ?? new Map<string, Promise<Plan>>();
+  const byCommit = plans.get(extras) ?? new Map<string, Promise<FillPlan>>();
   const plan = byCommit.get(commit) ?? Promise.all([listTracked(repo, commit, known), extras]).then(combine);
   plans.set(extras, byCommit.set(commit, plan));
   return plan;

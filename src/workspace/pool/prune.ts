@@ -1,9 +1,9 @@
 // Finds which of a used worktree's copies can stay, and deletes everything that does not belong there.
 import fs from "node:fs";
 import { isDue, listParents, locate, type RawPath, removeTree, rest, statIfPresent } from "../files.ts";
-import type { Source } from "./copies/sources.ts";
+import type { CopySource } from "./copies/sources.ts";
 import { hashStats, hashText, Stamps } from "./copies/stamps.ts";
-import type { Plan, Tracked } from "./plan.ts";
+import type { FillPlan, Tracked } from "./plan.ts";
 import { bytesOnDisk, parentOf } from "./walk.ts";
 
 /** For a worktree in which nothing has run since its last check. In `dependencies`, only `changed` folders are read. */
@@ -81,7 +81,7 @@ export async function clearLitter(root: string, tracked: Tracked): Promise<numbe
 }
 
 /** Forgets the copies whose original has changed or gone. Gives the folders that may hold other names than they should. */
-async function compareOriginals(root: string, wanted: Source[], known: Stamps): Promise<Set<RawPath>> {
+async function compareOriginals(root: string, wanted: CopySource[], known: Stamps): Promise<Set<RawPath>> {
   const current = new Uint8Array(known.rows);
   const changed = new Set<RawPath>();
   for (const source of wanted) {
@@ -106,14 +106,14 @@ async function compareOriginals(root: string, wanted: Source[], known: Stamps): 
 /** Adds the copies that stay to `stamps`, and gives what is left to copy. For `verified`, see `Trust`. */
 export async function keepTrueCopies(
   root: string,
-  { tracked, wanted, dependencies }: Plan,
+  { tracked, wanted, dependencies }: FillPlan,
   stamps: Stamps,
   verified = false,
-): Promise<{ missing: Source[]; hasAllTracked: boolean }> {
+): Promise<{ missing: CopySource[]; hasAllTracked: boolean }> {
   const known = await Stamps.read(root);
   const changed = await compareOriginals(root, wanted, known);
   const { seen, trackedFiles } = await prune(root, tracked, known, verified ? { dependencies, changed } : undefined);
-  const missing: Source[] = [];
+  const missing: CopySource[] = [];
   const missingFolders = new Set<RawPath>();
   for (const source of wanted) {
     const row = known.find(source.key);

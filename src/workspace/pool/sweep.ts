@@ -38,7 +38,7 @@ const MAX_IDLE = 4;
 const QUIET_MS = 10_000;
 
 /** The ids of the races that the repository has. */
-type Races = Pick<ReadonlySet<string>, "has">;
+type RaceIds = Pick<ReadonlySet<string>, "has">;
 
 /** Whether a sweep has something to save: a worktree with work that no process holds. Cheap, for it runs no git. */
 export function hasUnsavedWork(repo: Repo): boolean {
@@ -111,7 +111,7 @@ async function salvageWorktree(repo: Repo, root: string, job: Job, isKnown: bool
 }
 
 /** Saves the work that a dead process or a full disk left, also from before the repository was renamed. */
-export async function salvageWorktrees(repo: Repo, races: Races): Promise<Salvage> {
+export async function salvageWorktrees(repo: Repo, races: RaceIds): Promise<Salvage> {
   const report: Salvage = { salvaged: [], kept: [], warnings: [] };
   const pool = locatePool(repo);
   for (const root of listAllWorktrees()) {
@@ -156,7 +156,7 @@ export function trimWhenQuiet(repo: Repo, pool: string, beforeDelete?: BeforeDel
 }
 
 /** Deletes the worktrees that are no longer wanted. Touches nothing that a live process holds. */
-export async function sweepWorktrees(repo: Repo, races: Races, beforeDelete?: BeforeDelete): Promise<Warning[]> {
+export async function sweepWorktrees(repo: Repo, races: RaceIds, beforeDelete?: BeforeDelete): Promise<Warning[]> {
   const warnings: Warning[] = [];
   const warn = (error: unknown): void => void warnings.push(toWarning(error));
   const ownPool = locatePool(repo);

@@ -8,7 +8,7 @@ import { PoolState } from "../claim.ts";
 import { isDiskFull, measureRoom } from "../space.ts";
 import { parentOf } from "../walk.ts";
 import { type Relocation, relocate } from "./relocate.ts";
-import type { Source } from "./sources.ts";
+import type { CopySource } from "./sources.ts";
 import { hashStats, SOME_FOLDER, type Stamps } from "./stamps.ts";
 
 const COPIES_AT_ONCE = 8;
@@ -19,12 +19,12 @@ export class NoRoom extends Error {}
 
 const inMegabytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20)} MB`;
 
-function costOf({ size }: Source): number {
+function costOf({ size }: CopySource): number {
   return Math.max(1, Math.ceil(size / BLOCK_BYTES)) * BLOCK_BYTES;
 }
 
 /** A clone, as on APFS and Btrfs, takes no space until it is written to. */
-async function canClone({ userRoot, root }: Relocation, sources: Source[]): Promise<boolean> {
+async function canClone({ userRoot, root }: Relocation, sources: CopySource[]): Promise<boolean> {
   const sample = sources.find(({ kind, size }) => kind === "file" && size > 0);
   if (!sample) return false;
   const probe = `${root}.state/clone`;
@@ -33,7 +33,7 @@ async function canClone({ userRoot, root }: Relocation, sources: Source[]): Prom
 }
 
 /** Every write is asynchronous: on a busy disk, even a small one can wait for hundreds of milliseconds. */
-async function copyOne(job: Relocation, source: Source): Promise<void> {
+async function copyOne(job: Relocation, source: CopySource): Promise<void> {
   const [original, copy] = [locate(job.userRoot, source.path), locate(job.root, source.path)];
   if (source.kind === "link") return symlink(source.target, copy);
   if (source.kind === "script") {
@@ -51,7 +51,7 @@ async function copyOne(job: Relocation, source: Source): Promise<void> {
 export async function copySources(
   repo: Repo,
   job: Relocation,
-  sources: Source[],
+  sources: CopySource[],
   stamps: Stamps,
 ): Promise<FileFailure[]> {
   const state = repo.registry.part(PoolState);

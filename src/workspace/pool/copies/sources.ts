@@ -24,7 +24,7 @@ import type { Moves } from "./relocate.ts";
 import { hashStats, hashText, SOME_FOLDER } from "./stamps.ts";
 
 /** Something to reproduce at the same path in a worktree. A `script` is a file that may name the user's tree. */
-export interface Source {
+export interface CopySource {
   path: RawPath;
   /** `hashText` of the path. */
   key: number;
@@ -39,7 +39,7 @@ export interface Source {
 
 export interface Scan {
   /** A folder comes before what it holds. */
-  sources: Source[];
+  sources: CopySource[];
   /** The outermost folders of installed packages. */
   dependencies: Set<RawPath>;
   venvs: RawPath[];
@@ -73,7 +73,7 @@ export async function scanSources(root: string, roots: RawPath[]): Promise<Scan>
   const skipped: FileFailure[] = [];
   const ourData = toRaw(path.relative(root, dataDirectory()));
 
-  const add = (file: RawPath, kind: Source["kind"], { inDependency }: Within, stats?: Stats, target = ""): void => {
+  const add = (file: RawPath, kind: CopySource["kind"], { inDependency }: Within, stats?: Stats, target = ""): void => {
     const stamp = kind === "link" ? hashText(target) : stats ? hashStats(stats) : SOME_FOLDER;
     const { size = 0, mtimeMs = 0 } = stats ?? {};
     scan.sources.push({ path: file, key: hashText(file), kind, stamp, size, mtimeMs, target, inDependency });
