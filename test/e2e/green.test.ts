@@ -115,9 +115,9 @@ describe("green means green", () => {
     sandbox.write({ "local.cfg": "x" });
     const { result, approaches } = await race(oc, [good, broken]);
     const { lastUser } = await model.reached(approaches[0]);
-    expect(lastUser).toMatch(/tested in a fresh copy.*: node test\.js/);
+    expect(lastUser).toMatch(/tested in a fresh worktree.*: node test\.js/);
     expect(lastUser).toMatch(/Ports \d+ to \d+ are yours/);
-    expect(lastUser).toMatch(/not in your copy: .*local\.cfg/);
+    expect(lastUser).toMatch(/not in your worktree: .*local\.cfg/);
     expect(field(attemptIn(result, 1), "tests")).toBe("passed");
     expect(attemptIn(result, 2)).toMatch(/<test_output>[\s\S]*AssertionError[\s\S]*<\/test_output>/);
     expect(field(result, "applied")).toBe("attempt 1");

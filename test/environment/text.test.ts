@@ -141,6 +141,6 @@ test("an attempt's turn names its own files, and says that the user's path shows
   const { text, shared } = tell();
   expect([text, shared.hidden]).toEqual(["Fix src/app/page.tsx and /w/1/a.ts", ["src/app/b.ts ./c.ts"]]);
   const told = [sandboxKind("linux"), sandboxKind("darwin"), undefined].map((kind) => tell(kind).hidden.at(-1));
-  expect(told.map((said) => said.includes("/app shows this same copy"))).toEqual([true, false, false]);
+  expect(told.map((said) => said.includes("/app shows this same worktree"))).toEqual([true, false, false]);
   expect(told[1]).toMatch(/Operation not permitted.*--disable-sandbox.*race\.sandbox/);
 });

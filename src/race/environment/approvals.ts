@@ -11,12 +11,12 @@ export function approveForDirenv(layout: Layout): string[] {
   return listNames(approvals).flatMap((name) => {
     const original = readOrEmpty(path.join(approvals, name)).trim();
     if (!path.isAbsolute(original) || !isInside(layout.userRoot, resolveLinks(original))) return [];
-    const copy = inWorktree(layout, resolveLinks(original));
-    const text = readOrEmpty(copy);
+    const own = inWorktree(layout, resolveLinks(original));
+    const text = readOrEmpty(own);
     const hashAt = (file: string): string => createHash("sha256").update(`${file}\n${text}`).digest("hex");
-    const approval = path.join(approvals, hashAt(copy));
+    const approval = path.join(approvals, hashAt(own));
     if (hashAt(original) !== name || fs.existsSync(approval)) return [];
-    fs.writeFileSync(approval, `${copy}\n`);
+    fs.writeFileSync(approval, `${own}\n`);
     return [approval];
   });
 }

@@ -30,17 +30,17 @@ export const writable = (source: string, target = source): Mount => ({ source, t
  * Covering a tree that holds the home folder would hide every toolchain and cache. So the worktree's entries cover their
  * originals one by one, the home's own dot-folders stay writable, and the rest is read-only.
  */
-function coverInPieces(folder: string, copy: string, home: string): Mount[] {
+function coverInPieces(folder: string, worktree: string, home: string): Mount[] {
   return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
-    const [original, copied] = [path.join(folder, entry.name), path.join(copy, entry.name)];
+    const [original, own] = [path.join(folder, entry.name), path.join(worktree, entry.name)];
     if (entry.name === ".git" || !(entry.isFile() || entry.isDirectory())) return [];
     const names = path.relative(home, original).split(path.sep);
     const isPersonal = isInside(original, home) || (isInside(home, original) && names[0]?.startsWith("."));
-    const stats = lstatSync(copied, { throwIfNoEntry: false });
+    const stats = lstatSync(own, { throwIfNoEntry: false });
     if (!stats) return isPersonal && entry.isDirectory() ? [writable(original)] : [];
     if (stats.isSymbolicLink() || stats.isDirectory() !== entry.isDirectory()) return [];
     const isMixed = isPersonal && entry.isDirectory() && (isInside(original, home) || names.length < HOME_DEPTH);
-    return isMixed ? coverInPieces(original, copied, home) : [writable(copied, original)];
+    return isMixed ? coverInPieces(original, own, home) : [writable(own, original)];
   });
 }
 
@@ -105,15 +105,15 @@ export function confine(mounts: Mount[]): string[] {
 async function tryWrites(): Promise<void> {
   const data = await mkdtemp(path.join(resolveLinks(tmpdir()), "bmr-"));
   try {
-    const [tree, copy] = [path.join(data, "tree"), path.join(data, "copy")];
-    await Promise.all([mkdir(tree), mkdir(copy)]);
-    const [program = "", ...args] = confine([readOnly(data), writable(copy, tree), writable(copy)]);
+    const [tree, worktree] = [path.join(data, "tree"), path.join(data, "worktree")];
+    await Promise.all([mkdir(tree), mkdir(worktree)]);
+    const [program = "", ...args] = confine([readOnly(data), writable(worktree, tree), writable(worktree)]);
     const script = 'for folder; do (echo > "$folder/written") 2>/dev/null; done; exit 0';
-    const options = { cwd: copy, timeoutMs: PROOF_TIMEOUT_MS };
-    await readProgram(program, [...args, "/bin/sh", "-c", script, "sh", data, tree, copy], options);
+    const options = { cwd: worktree, timeoutMs: PROOF_TIMEOUT_MS };
+    await readProgram(program, [...args, "/bin/sh", "-c", script, "sh", data, tree, worktree], options);
     const isWritten = (folder: string): boolean => existsSync(path.join(folder, "written"));
     if (isWritten(data) || isWritten(tree)) throw new Error("a write that it must stop went through");
-    if (!isWritten(copy)) throw new Error("a write that it must allow failed");
+    if (!isWritten(worktree)) throw new Error("a write that it must allow failed");
   } finally {
     await rm(data, { recursive: true, force: true });
   }
