@@ -31,6 +31,7 @@ export async function redact(text: string): Promise<string> {
   // Colour codes can part a value from its name, so a text that holds a secret loses them.
   const plain = stripVTControlCharacters(text);
   const masked = await mask(plain, finders);
+  // Otherwise it keeps them, and a link's code may hold a secret of its own.
   return masked === plain && plain !== text ? mask(text, finders) : masked;
 }
 

@@ -9,3 +9,10 @@ test.each([
 ])("colours do not part a secret from its name: %j", async (given, expected) => {
   expect(await redact(given)).toBe(expected);
 });
+
+test("a secret inside a link's code is hidden", async () => {
+  const key = ["AKIA", "IOSFODNN7EXAMPLE"].join("");
+  const link = `\x1b]8;;https://example.com/?id=${key}\x07link\x1b]8;;\x07`;
+  expect(await redact(link)).toBe(link.replace(key, "[REDACTED]"));
+  expect(await redact(`${link} password=s3cr3tPw9x`)).toBe("link password=[REDACTED]");
+});
