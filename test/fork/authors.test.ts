@@ -13,7 +13,7 @@ test.each([
   ["mv a b", ["/p/a", "/p/b"]],
   ["mv d/a ./", ["/p/d/a", "/p/a"]],
 ])("%s writes only %j", (command, named) => {
-  expect(targetsOf(command)).toEqual({ named, isOpen: false });
+  expect(targetsOf(command)).toEqual({ named, isOpen: false, moves: command.startsWith("mv") ? "named" : undefined });
 });
 
 test.each([
@@ -49,7 +49,7 @@ test.each([
 test.each(["mv *.log logs/", "mv -t logs *.log", 'for f in a b; do mv "$f" logs; done'])(
   "%s does not name its target, where an undo would delete the only copy",
   (command) => {
-    expect(targetsOf(command)).toEqual({ named: [], isOpen: true });
+    expect(targetsOf(command)).toEqual({ named: [], isOpen: true, moves: "unnamed" });
   },
 );
 

@@ -1,7 +1,7 @@
 // What a tool call can write, told from its arguments. The less that is, the less is compared, and the surer the author.
 import path from "node:path";
 import type { ToolStart } from "../../host/extension.ts";
-import { parseShell, type SimpleCommand } from "../../util/parse-shell.ts";
+import { parseShell, type ShellLine, type SimpleCommand } from "../../util/parse-shell.ts";
 import { isInside } from "../../util/paths.ts";
 
 type CallArguments = Pick<ToolStart, "effect" | "writes" | "command" | "cwd">;
@@ -11,6 +11,8 @@ export interface Targets {
   named: string[];
   /** It runs a program that may write others too. */
   isOpen: boolean;
+  /** Set if it runs `mv`. That is `unnamed` if the shell works out what is moved. */
+  moves?: "named" | "unnamed";
 }
 
 const list = (words: string): Set<string> => new Set(words.split(/\s+/));
@@ -71,8 +73,7 @@ function findSpelledOut({ words: [program = "", ...args] }: SimpleCommand): stri
   return operands.slice(startsWithScript ? 1 : 0).filter((word) => !EXPANDS.test(word));
 }
 
-function findShellTargets(line: string, cwd: string): Targets {
-  const { commands, unparsed } = parseShell(line);
+function findShellTargets({ commands, unparsed }: ShellLine, cwd: string): Targets {
   const named: string[] = [];
   // A `cd` may fail, or be in a subshell, so a name may be meant in any folder so far.
   const folders = new Set([cwd]);
@@ -97,9 +98,13 @@ function findShellTargets(line: string, cwd: string): Targets {
 
 export function findTargets({ effect, writes, command, cwd }: CallArguments): Targets {
   if (effect !== "shell") return { named: writes, isOpen: effect === "unknown" };
+  const line = parseShell(command ?? "");
   // PowerShell has commands of the same names that take other arguments.
-  if (command === undefined || cwd === undefined || process.platform === "win32") return { named: [], isOpen: true };
-  return findShellTargets(command, cwd);
+  const isUnknown = command === undefined || cwd === undefined || process.platform === "win32";
+  const targets = isUnknown ? { named: [], isOpen: true } : findShellTargets(line, cwd);
+  const moves = line.commands.filter(({ words }) => words.includes("mv"));
+  if (moves.length === 0) return targets;
+  return { ...targets, moves: moves.some(({ dynamic }) => dynamic) ? "unnamed" : "named" };
 }
 
 export type Author = "fork" | "other" | "unknown";

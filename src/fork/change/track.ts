@@ -3,7 +3,6 @@ import { randomUUID } from "node:crypto";
 import path from "node:path";
 import pLimit from "p-limit";
 import { messageOf } from "../../util/errors.ts";
-import { parseShell } from "../../util/parse-shell.ts";
 import { isInside, resolveLinks, toPosix } from "../../util/paths.ts";
 import { compareSnapshots, listRestamped, storeFile, takeSnapshot } from "../../workspace/changes/snapshots.ts";
 import { type FileVersion, isSameVersion } from "../../workspace/git/diff.ts";
@@ -36,22 +35,21 @@ function isNear(root: string, cwd = root): boolean {
 
 /** A write follows a link, and a removal does not, so a name stands for both. */
 function resolveTargets({ call }: WritingCall): Targets {
-  const { named, isOpen } = findTargets(call);
+  const { named, ...rest } = findTargets(call);
   const links = named.filter((file) => statOf(file)?.isSymbolicLink());
   const unfollowed = links.map((file) => path.join(resolveLinks(path.dirname(file)), path.basename(file)));
-  return { named: [...new Set([...named.map((file) => resolveLinks(file)), ...unfollowed])], isOpen };
+  return { named: [...new Set([...named.map((file) => resolveLinks(file)), ...unfollowed])], ...rest };
 }
 
 /**
  * What `mv` brought from a place that is not stored is its only copy, which an undo must leave. `tookUnstored` says that
  * such a place lost something. Where the sources are not named, more new files than deleted ones are the sign of it.
  */
-function sparingMoved(found: Difference, tookUnstored: boolean, command = ""): Difference {
-  const moves = parseShell(command).commands.filter(({ words }) => words.includes("mv"));
+function sparingMoved(found: Difference, tookUnstored: boolean, { moves }: Targets): Difference {
   const stored = new Set(found.edits.map(({ before }) => before?.id));
   const added = found.edits.filter(({ before }) => !before);
   const isUnexplained = added.length > found.edits.filter(({ after }) => !after).length;
-  if (!moves.some(({ dynamic }) => tookUnstored || (dynamic && isUnexplained))) return found;
+  if (!moves || !(tookUnstored || (moves === "unnamed" && isUnexplained))) return found;
   const moved = new Set(added.filter(({ after }) => !stored.has(after?.id ?? "")));
   const unkept = [...found.unkept, ...[...moved].map((edit) => edit.path)];
   return { ...found, edits: found.edits.filter((edit) => !moved.has(edit)), unkept };
@@ -141,7 +139,7 @@ export async function trackCall(app: App, writing: WritingCall): Promise<CallTra
       : { edits: [], unkept: touched.map((file) => nameIn(root, file)) };
     const lost = [...large].flatMap(([folder, at]) => (statOf(folder)?.ctimeMs === at ? [] : nameIn(root, folder)));
     compared.unkept.push(...lost);
-    const found = sparingMoved(compared, lost.length > 0 || !outside.every(statOf), call.command);
+    const found = sparingMoved(compared, lost.length > 0 || !outside.every(statOf), own);
     const others = (writing.overlaps ?? []).map((other) => {
       const { named, isOpen } = resolveTargets(other);
       return { named, isOpen: isOpen && isNear(root, other.call.cwd), endedAt: other.endedAt };
