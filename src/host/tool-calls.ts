@@ -4,7 +4,7 @@ import path from "node:path";
 import { listSome } from "../util/text.ts";
 import type { ToolEnd, ToolStart } from "./extension.ts";
 import { markOn } from "./marks.ts";
-import type { Answer, HostEvent, Instructions, ToolCall } from "./types.ts";
+import type { HostEvent, Instructions, ToolCall, UserAnswer } from "./types.ts";
 
 export type Input = Record<string, unknown>;
 
@@ -67,7 +67,7 @@ export function splitInstructions(text: string, paths: unknown): Instructions[] 
   return found.map(({ source, start }, index) => ({ source, text: text.slice(start, found[index + 1]?.at).trim() }));
 }
 
-function answersOf({ questions }: Input, { answers }: Input): Answer[] {
+function answersOf({ questions }: Input, { answers }: Input): UserAnswer[] {
   return listOf(questions).flatMap((one, index) => {
     const answer = listOf(listOf(answers)[index]).join(", ");
     return answer ? [{ question: textOf(asInput(one).question) ?? "", answer }] : [];

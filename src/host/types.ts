@@ -56,7 +56,7 @@ export interface Instructions {
   text: string;
 }
 
-export interface Answer {
+export interface UserAnswer {
   question: string;
   answer: string;
 }
@@ -86,7 +86,7 @@ export interface ToolCall {
   /** Set if the user refused it: their reason, which may be empty. */
   refusal?: string;
   /** What the user answered to its questions. */
-  answers?: Answer[];
+  answers?: UserAnswer[];
   /** What the host attached to its output. */
   instructions?: Instructions[];
   /** What a tool of ours returned beside its text, unvalidated. */
@@ -254,7 +254,7 @@ export type HostEvent = { sessionID: string } & (
   | { type: "answered"; askID: string; rejected: boolean; callID?: string }
   /** The user refused a call, such as `bash: rm -r build`, and said why. It follows `answered`. */
   | { type: "user-refused"; description: string; reason: string }
-  | { type: "user-answered"; answers: Answer[] }
+  | { type: "user-answered"; answers: UserAnswer[] }
   /** `requestID` names the user message being answered, and `model` is the one that failed. */
   | {
       type: "retry";

@@ -15,9 +15,9 @@ export interface Frame {
 export type PaneProgram = { argv: readonly string[]; env?: Record<string, string | null | undefined> };
 
 /** Has the viewer run a program in its place. A `lasting` one outlives the feed. */
-export type Launch = PaneProgram & { kind: "launch"; title: string; directory: string; lasting: boolean };
+export type PaneLaunch = PaneProgram & { kind: "launch"; title: string; directory: string; lasting: boolean };
 
-export type ToViewer = Frame | Launch;
+export type ToViewer = Frame | PaneLaunch;
 export type FromViewer = { kind: "started" } | { kind: "failed"; cause: string };
 
 export function encode(message: ToViewer | FromViewer): string {

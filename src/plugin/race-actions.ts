@@ -60,17 +60,17 @@ const ACTIONS = {
 } satisfies Record<string, { takes: (keyof RaceRequest)[]; run: Run }>;
 
 /** A discard finds its own race, which may be damaged. */
-export type ActionName = keyof typeof ACTIONS | "discard";
+export type RaceActionName = keyof typeof ACTIONS | "discard";
 
-const isAction = (name: string): name is ActionName => name === "discard" || Object.hasOwn(ACTIONS, name);
+const isAction = (name: string): name is RaceActionName => name === "discard" || Object.hasOwn(ACTIONS, name);
 
-function hasChangedSomething(name: ActionName, outcome: RaceOutcome): boolean {
+function hasChangedSomething(name: RaceActionName, outcome: RaceOutcome): boolean {
   if (outcome.action === "stop") return outcome.found === "running";
   return name !== "list" && !["diff", "conflict", "switched", "started"].includes(outcome.action);
 }
 
 /** Runs under the calling chat's permissions. Screens are brought up to date, and so is a model that did not act itself. */
-export async function act(app: App, who: Invocation, name: ActionName, request: RaceRequest): Promise<RaceOutcome> {
+export async function act(app: App, who: Invocation, name: RaceActionName, request: RaceRequest): Promise<RaceOutcome> {
   refuseUnused(name, request, name === "discard" ? ["attempt"] : ACTIONS[name].takes);
   const actor = toActor(who);
   const chatID = actor.caller.session.id;
@@ -100,7 +100,7 @@ function readNumbers({ attempt, against, ...rest }: ActionRequest): RaceRequest 
   return { ...rest, attempt: read(attempt), against: read(against) };
 }
 
-async function answer(app: App, invocation: Invocation, name: ActionName, request: RaceRequest): Promise<Answer> {
+async function answer(app: App, invocation: Invocation, name: RaceActionName, request: RaceRequest): Promise<Answer> {
   const outcome = await act(app, invocation, name, request);
   if (outcome.action === "show" && !isByHand(invocation)) return formatFor(invocation.caller.session.id, outcome.race);
   const said = formatOutcome(outcome, isByHand(invocation));

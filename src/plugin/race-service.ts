@@ -10,7 +10,7 @@ import type { RaceEvent } from "../race/events.ts";
 import { type Located, locate, pickSaved, surveyWorkspace } from "../race/find.ts";
 import { readRatings } from "../race/ratings.ts";
 import { byHand, chat, type Method, method, oneFork } from "./methods.ts";
-import { type ActionName, act } from "./race-actions.ts";
+import { act, type RaceActionName } from "./race-actions.ts";
 
 export type RaceUiEvent = RaceEvent | ShellEvent;
 
@@ -19,7 +19,7 @@ const file = z.object({ path: z.string(), oldPath: z.string().optional() });
 
 const find = (app: App, input: z.infer<typeof target>): Promise<Located> => locate(app, input.sessionID, input);
 
-const action = (name: ActionName, more: RaceRequest = {}): Method<typeof target, RaceOutcome> =>
+const action = (name: RaceActionName, more: RaceRequest = {}): Method<typeof target, RaceOutcome> =>
   method(target, async (app, { sessionID, ...request }) =>
     act(app, await byHand(app, sessionID), name, { ...request, ...more }),
   );

@@ -1,8 +1,8 @@
 // A race runs commands and writes files itself, so it checks the caller's rules itself.
 import path from "node:path";
 import type { App } from "../fork/app.ts";
+import type { Asker } from "../fork/change/permissions.ts";
 import { listLoadedPrograms } from "../fork/guard/loaded-files.ts";
-import type { Invocation } from "../fork/start/admit.ts";
 import { type Action, complete, evaluate, type Rule, strictest } from "../host/rules.ts";
 import { matches } from "../host/wildcards.ts";
 import { Refusal } from "../util/errors.ts";
@@ -30,8 +30,6 @@ export interface Commands {
   /** Virtualenvs and folders beside the tree that the sandbox keeps from being written. */
   protectedPaths?: string[];
 }
-
-type Asker = Pick<Invocation, "caller" | "ask">;
 
 /** The host asks nothing for these. What they run through a substitution is a command of its own. */
 const DECLARATION = /^(export|declare|typeset|readonly|local|unset)$/;

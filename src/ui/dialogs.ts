@@ -2,13 +2,13 @@
 import type { Notice } from "../host/types.ts";
 import { oneLine, stripControls } from "../util/text.ts";
 import { paragraph, sections } from "./lines.ts";
-import { type Action, showMenu } from "./menu.ts";
+import { type MenuAction, showMenu } from "./menu.ts";
 import type { Address, Ui } from "./state.ts";
 
 /** A toast is about this wide, and covers the chat if it is any taller. */
 const TOAST = { columns: 56, lines: 5 };
 
-export const CANCEL: Action = { label: "cancel", run() {} };
+export const CANCEL: MenuAction = { label: "cancel", run() {} };
 
 export function showText(ui: Ui, title: string, text: string): void {
   showMenu(ui, { title, body: (width) => paragraph(text, width) });

@@ -5,7 +5,7 @@ import { formatUsd, oneLine } from "../util/text.ts";
 import { askFollowUp } from "./dialogs.ts";
 import { drawStanding, isAwaited, isPlain, isRunning, nameFork, standingOfFork } from "./fork-lines.ts";
 import { indent, type Line, line, muted, paragraph, sections, spread, strong } from "./lines.ts";
-import { type Action, type Actions, type Item, showMenu, withHeading } from "./menu.ts";
+import { type Actions, type Item, type MenuAction, showMenu, withHeading } from "./menu.ts";
 import { drawResult } from "./result-lines.ts";
 import type { Address, Ui } from "./state.ts";
 
@@ -52,7 +52,7 @@ function toItem(ui: Ui, fork: ForkView, width: number): Item {
   };
 }
 
-function findAction(ui: Ui): Action {
+function findAction(ui: Ui): MenuAction {
   async function run(): Promise<void> {
     const words = await ui.terminal.askText({
       title: "Find a fork of this project",

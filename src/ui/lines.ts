@@ -12,7 +12,7 @@ export interface Line {
 
 export type Words = string | false | undefined;
 type Piece = Line | Words;
-type Part = Line | Line[] | false | undefined | "";
+type LinePart = Line | Line[] | false | undefined | "";
 
 export const BLANK: Line = { spans: [] };
 
@@ -30,17 +30,18 @@ export function line(...pieces: Piece[]): Line {
 }
 
 /** The parts that are there, one below the other. */
-export const stack = (...parts: Part[]): Line[] => parts.flatMap((part) => part || []);
+export const stack = (...parts: LinePart[]): Line[] => parts.flatMap((part) => part || []);
 
 /** The same, with a blank line between any two. */
-export const sections = (...parts: Part[]): Line[] =>
+export const sections = (...parts: LinePart[]): Line[] =>
   parts.flatMap((part) => (stack(part).length > 0 ? stack(BLANK, part) : [])).slice(1);
 
 export const textOf = ({ spans }: Line): string => spans.map(({ text }) => text).join("");
 export const widthOf = (row: Line): number => Bun.stringWidth(textOf(row));
 export const pad = (row: Line, width: number): Line => line(row, " ".repeat(Math.max(0, width - widthOf(row))));
-export const indent = (rows: Part, prefix: Piece = "  "): Line[] => stack(rows).map((row) => line(prefix, row));
-export const clickable = (rows: Part, onClick: () => void): Line[] => stack(rows).map((row) => ({ ...row, onClick }));
+export const indent = (rows: LinePart, prefix: Piece = "  "): Line[] => stack(rows).map((row) => line(prefix, row));
+export const clickable = (rows: LinePart, onClick: () => void): Line[] =>
+  stack(rows).map((row) => ({ ...row, onClick }));
 export const drawRule = (width: number): Line => muted("─".repeat(width));
 
 /** Cuts a line to `width` columns, with an ellipsis. */

@@ -10,7 +10,7 @@ import type { Keys } from "./terminal.ts";
 /** The width of the hosts' large dialog, which starts a quarter of the way down the screen. */
 const DIALOG_COLUMNS = 88;
 
-export interface Action {
+export interface MenuAction {
   label: string;
   /** Runs once the menu has closed, unless it `stays`. The user is shown any failure. */
   run(): unknown;
@@ -18,7 +18,7 @@ export interface Action {
 }
 
 /** By key, in the order of their hints. `return` is also what a click does. */
-export type Actions = Record<string, Action | false | undefined>;
+export type Actions = Record<string, MenuAction | false | undefined>;
 
 export interface Item {
   /** Keeps the selection in place while the list changes. */

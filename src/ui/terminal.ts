@@ -30,7 +30,7 @@ export interface Renderer {
   copyToClipboardOSC52(text: string): boolean;
 }
 
-export interface Command {
+export interface PaletteCommand {
   /** That of one of the host's own commands puts this one in its place. */
   id: string;
   title: string;
@@ -92,5 +92,5 @@ export interface Terminal {
 
   /** These last as long as the view or effect that calls them. `base` keys rest while a dialog is open. */
   bindKeys(mode: "base" | "modal", keys: Keys): void;
-  addCommand(command: Command): void;
+  addCommand(command: PaletteCommand): void;
 }

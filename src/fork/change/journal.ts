@@ -46,12 +46,12 @@ const lineSchema = z.discriminatedUnion("type", [beginSchema, endSchema, markSch
 
 export type Begin = z.infer<typeof beginSchema>;
 export type End = z.infer<typeof endSchema>;
-export type Line = z.infer<typeof lineSchema>;
+export type JournalLine = z.infer<typeof lineSchema>;
 
 const folder = (): string => path.join(dataDirectory(), "changes");
 const fileOf = (forkID: string): string => path.join(folder(), `${encodeURIComponent(forkID)}.jsonl`);
 
-export function append(forkID: string, line: Line): void {
+export function append(forkID: string, line: JournalLine): void {
   mkdirSync(folder(), { recursive: true, mode: 0o700 });
   // The newline comes first, so that a line torn by a crash spoils no other.
   appendFileSync(fileOf(forkID), `\n${JSON.stringify(line)}`);
@@ -59,17 +59,17 @@ export function append(forkID: string, line: Line): void {
 
 export const hasJournal = (forkID: string): boolean => existsSync(fileOf(forkID));
 
-export function readJournal(forkID: string): Line[] {
+export function readJournal(forkID: string): JournalLine[] {
   const texts = readIfPresent(fileOf(forkID))?.split("\n") ?? [];
   return texts.flatMap((text) => lineSchema.safeParse(parseJson(text)).data ?? []);
 }
 
-export function listEndsSince(lines: Line[], mark: "reported" | "saved"): End[] {
+export function listEndsSince(lines: JournalLine[], mark: "reported" | "saved"): End[] {
   const marks = lines.map((line, at) => (line.type === mark ? (line.through ?? at) : 0));
   return lines.slice(marks.findLast(Boolean)).filter((line) => line.type === "end");
 }
 
-export function listUnended(lines: Line[]): Begin[] {
+export function listUnended(lines: JournalLine[]): Begin[] {
   const ended = new Set(lines.flatMap((line) => (line.type === "end" ? line.call : [])));
   return lines.filter((line) => line.type === "begin").filter(({ call }) => !ended.has(call));
 }

@@ -7,7 +7,7 @@ import type { Repo } from "../../workspace/types.ts";
 import type { App } from "../app.ts";
 import type { Invocation } from "../start/admit.ts";
 
-type Asker = Pick<Invocation, "caller" | "ask">;
+export type Asker = Pick<Invocation, "caller" | "ask">;
 
 export function mayReadIn({ host }: App, repo: Repo, rules: Rule[]): (file: string) => boolean {
   const decide = makeEvaluator(rules, "read");

@@ -13,7 +13,7 @@ import type { App } from "../app.ts";
 import type { OwnChanges } from "./finish.ts";
 import {
   append,
-  type Line,
+  type JournalLine,
   listEndsSince,
   listUnended,
   privateFilesSchema,
@@ -42,7 +42,7 @@ export function recordOf({ id, record }: SavedChange): ChangeRecord {
 }
 
 /** Ends the calls that a crash cut off, and gives the journal. Only for a fork that is not running any. */
-export function settleJournal(app: App, forkID: string): Promise<Line[]> {
+export function settleJournal(app: App, forkID: string): Promise<JournalLine[]> {
   return app.registry.part(Changes).saves.run(forkID, async () => {
     const lines = readJournal(forkID);
     const unended = listUnended(lines);

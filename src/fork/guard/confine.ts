@@ -6,7 +6,7 @@ import type { App } from "../app.ts";
 import { rulesUnder } from "../start/rules.ts";
 import type { Lineage } from "../store/lineage.ts";
 import type { Fork } from "../store/record.ts";
-import { fitToWorktree, type Worktree } from "../worktree.ts";
+import { fitToWorktree, type WorktreeRoots } from "../worktree.ts";
 
 /** The host passes a subagent its parent's denials alone: no asks, and nothing of the parent agent's. */
 export async function confineSubagent(
@@ -34,7 +34,7 @@ export async function followAgent(app: App, { session, record }: Fork, agent: st
   record.agent = agent;
 }
 
-export async function confinePaths({ host }: App, { rewritePaths }: ToolStart, worktree: Worktree): Promise<void> {
+export async function confinePaths({ host }: App, { rewritePaths }: ToolStart, worktree: WorktreeRoots): Promise<void> {
   const { findLoadedPatterns, nameLoadedFile, redirect } = await import("./worktree-rules.ts");
   const loaded = findLoadedPatterns(host, worktree);
   rewritePaths((file) => nameLoadedFile(host, redirect(file, host.directory, worktree), worktree, loaded));

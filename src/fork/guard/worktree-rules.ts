@@ -5,14 +5,14 @@ import { ALLOW_ALL, type Rule, stricter } from "../../host/rules.ts";
 import { covers, intersect, matches } from "../../host/wildcards.ts";
 import { movePaths } from "../../util/move-paths.ts";
 import { isInside, resolveLinks } from "../../util/paths.ts";
-import type { Worktree } from "../worktree.ts";
+import type { WorktreeRoots } from "../worktree.ts";
 import { LOADED_ANYWHERE, listLoadedPaths } from "./loaded-files.ts";
 
 /** As macOS and Windows compare names. */
 const foldCase = (name: string): string => name.normalize("NFC").toUpperCase().toLowerCase();
 
 /** Edit patterns for what OpenCode loads or runs in a worktree. `host` may be the user's directory's, or the worktree's. */
-export function findLoadedPatterns(host: Host, { root, userRoot }: Worktree): string[] {
+export function findLoadedPatterns(host: Host, { root, userRoot }: WorktreeRoots): string[] {
   const directory = path.join(root, path.relative(host.root, host.directory));
   const named = listLoadedPaths(root, directory, userRoot)
     .map((file) => host.permissionPath(path.join(host.root, file.replace(/\*\*\/|[[{].*/g, "*"))))
@@ -41,7 +41,7 @@ function letEditsThrough(rule: Rule, loaded: string[]): Rule[] {
  * loads or runs, which keeps its rule. Denials hold, under the worktree's path too, and file tools reach neither the
  * user's tree nor anything else outside.
  */
-export function confineRules(host: Host, rules: Rule[], worktree: Worktree): Rule[] {
+export function confineRules(host: Host, rules: Rule[], worktree: WorktreeRoots): Rule[] {
   const { root, userRoot } = worktree;
   const moved = rules.flatMap((rule) => {
     // A `*` may stand for nothing, so a path may begin right after one.
@@ -61,7 +61,7 @@ export function confineRules(host: Host, rules: Rule[], worktree: Worktree): Rul
  * Inherited context invites paths in the user's tree, and a tracked symlink can lead there too. A folder beside the tree
  * is linked beside the worktree, and gets its real path, which is the one that the rules know.
  */
-export function redirect(file: string, directory: string, { root, userRoot }: Worktree): string {
+export function redirect(file: string, directory: string, { root, userRoot }: WorktreeRoots): string {
   const given = path.resolve(directory, file);
   const target = resolveLinks(given);
   if (isInside(root, target)) return file;
@@ -70,7 +70,7 @@ export function redirect(file: string, directory: string, { root, userRoot }: Wo
 }
 
 /** Rules go by name, so a `loaded` file that is reached through a link, or in other letter case, is given its own. */
-export function nameLoadedFile(host: Host, file: string, { root }: Worktree, loaded: string[]): string {
+export function nameLoadedFile(host: Host, file: string, { root }: WorktreeRoots, loaded: string[]): string {
   const given = path.resolve(host.directory, file);
   const target = resolveLinks(given);
   if (!isInside(root, target)) return file;

@@ -14,10 +14,10 @@ const PROGRESS_INTERVAL_MS = 1000;
 
 type Result = { output: string; metadata: Record<string, unknown> };
 /** Gets the call's state without our progress line. */
-type Change = (call: ToolPart["state"]) => ToolPart["state"] | undefined;
+type Rewrite = (call: ToolPart["state"]) => ToolPart["state"] | undefined;
 
 /** `context.metadata()` does nothing for a plugin's tool, so the stored part is rewritten instead. */
-function rewritePart({ connection, state }: Adapter, context: ToolContext, change: Change): Promise<void> {
+function rewritePart({ connection, state }: Adapter, context: ToolContext, change: Rewrite): Promise<void> {
   const { sessionID, messageID } = context;
   const { callID } = callDetails(context);
   const write = async (): Promise<void> => {

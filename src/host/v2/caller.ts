@@ -11,10 +11,10 @@ import type { Adapter } from "./state.ts";
 
 /** What a tool call brings with it. A command has only the session's id. */
 type CallOrigin = Pick<ToolContext, "agent" | "messageID"> & { visible: RawMessage[] };
-export type Choice = Pick<Caller, "agent" | "model">;
+export type AgentAndModel = Pick<Caller, "agent" | "model">;
 
 /** A session names no agent or model until one is picked. The host lists its default agent first. */
-export async function withDefaults(context: Context, chosen: Partial<Choice>): Promise<Choice> {
+export async function withDefaults(context: Context, chosen: Partial<AgentAndModel>): Promise<AgentAndModel> {
   const agent = chosen.agent ?? (await context.agent.list()).data[0]?.id;
   const fallback = chosen.model ? undefined : (await context.model.default()).data;
   const model = chosen.model ?? (fallback && toModelRef(fallback));

@@ -3,7 +3,7 @@ import { METADATA_KEY, markOn } from "../marks.ts";
 import { toModelRef } from "../sessions.ts";
 import { asInput, toToolStart } from "../tool-calls.ts";
 import type { SessionInfo } from "../types.ts";
-import { type Choice, withDefaults } from "./caller.ts";
+import { type AgentAndModel, withDefaults } from "./caller.ts";
 import { foldMessages } from "./folds.ts";
 import { keepHistory } from "./history.ts";
 import { findLink, prependInherited } from "./inherit.ts";
@@ -14,7 +14,7 @@ import type { Adapter } from "./state.ts";
 import { limitTools } from "./worktrees.ts";
 
 /** Only a fork's guards go by what is selected, so an earlier answer will do. */
-async function choiceOfChat(adapter: Adapter, { agent, model }: SessionInfo): Promise<Choice | undefined> {
+async function choiceOfChat(adapter: Adapter, { agent, model }: SessionInfo): Promise<AgentAndModel | undefined> {
   if (agent && model) return { agent, model };
   // A chat with no model has no turn to guard, and the host has its own words for that.
   const usual = adapter.defaults ?? (await withDefaults(adapter.context, { agent, model }).catch(() => undefined));

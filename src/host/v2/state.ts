@@ -3,7 +3,7 @@ import { AdapterState, type Adapter as AnyAdapter } from "../state.ts";
 import type { Input } from "../tool-calls.ts";
 import type { ModelRef } from "../types.ts";
 import type { Context, RawAsk } from "./api.ts";
-import type { Choice } from "./caller.ts";
+import type { AgentAndModel } from "./caller.ts";
 import type { ChildLink } from "./inherit.ts";
 import type { Prefix } from "./live-context.ts";
 import type { ModelMessage } from "./messages.ts";
@@ -50,5 +50,5 @@ export interface Adapter extends AnyAdapter<V2State> {
   context: Context;
   ui: UiLink;
   /** What a chat that has chosen no agent and no model uses. Finding that takes a few percent of a turn. */
-  defaults?: Choice;
+  defaults?: AgentAndModel;
 }

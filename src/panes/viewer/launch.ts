@@ -4,7 +4,7 @@ import type { Socket } from "node:net";
 import path from "node:path";
 import { messageOf } from "../../util/errors.ts";
 import { oneLine } from "../../util/text.ts";
-import { encode, type Launch } from "../protocol.ts";
+import { encode, type PaneLaunch } from "../protocol.ts";
 
 const KILL_AFTER_MS = 1000;
 
@@ -31,7 +31,7 @@ async function waitForKey(cause: string): Promise<void> {
 }
 
 /** Gives the pane's terminal to a program, and exits after it. */
-export async function launchProgram({ argv, env, directory, lasting }: Launch, feed: Socket): Promise<void> {
+export async function launchProgram({ argv, env, directory, lasting }: PaneLaunch, feed: Socket): Promise<void> {
   const [program = "", ...args] = argv;
   const name = path.basename(program);
   // With BUN_BE_BUN still set, any program built with Bun, OpenCode included, would start as plain Bun.

@@ -36,7 +36,7 @@ export interface CommandResult {
 
 const NO_ENDING = { exitCode: null, timedOut: false, aborted: false, couldNotRun: false, durationMs: 0 };
 
-export interface RunOptions {
+export interface CommandOptions {
   /** 0 for no limit. */
   timeoutMs: number;
   signal?: AbortSignal;
@@ -118,7 +118,7 @@ export async function runCommand(
   command: string,
   runner: Runner,
   scope: number,
-  { timeoutMs, signal, keep, apart, onLine }: RunOptions,
+  { timeoutMs, signal, keep, apart, onLine }: CommandOptions,
 ): Promise<CommandResult> {
   const startedAt = performance.now();
   let output: Output | undefined = new Output(onLine, apart);

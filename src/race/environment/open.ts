@@ -9,7 +9,7 @@ import type { Repo } from "../../workspace/types.ts";
 import type { Note } from "../notes.ts";
 import { approveForDirenv } from "./approvals.ts";
 import { claimFolder, cleanUp, clearAbandoned, type Runner, TEARDOWN_MS, writeRecord } from "./clean-up.ts";
-import { type CommandResult, notStarted, type RunOptions, runCommand } from "./command.ts";
+import { type CommandOptions, type CommandResult, notStarted, runCommand } from "./command.ts";
 import { guardConda } from "./installs.ts";
 import { inWorktree, type Layout, listNames, openFolderOf, ownFolders } from "./layout.ts";
 import { reservePorts } from "./ports.ts";
@@ -44,7 +44,7 @@ export class Environment {
     private readonly release: () => Promise<void>,
   ) {}
 
-  async run(command: string, options: RunOptions): Promise<CommandResult> {
+  async run(command: string, options: CommandOptions): Promise<CommandResult> {
     if (this.closing) return notStarted(`The environment in ${this.runner.directory} has closed.`);
     const controller = new AbortController();
     const signal = options.signal ? AbortSignal.any([options.signal, controller.signal]) : controller.signal;

@@ -7,7 +7,7 @@ import { listSome, plural } from "../../util/text.ts";
 import { wrap } from "../../util/wrap.ts";
 import { CANCEL } from "../dialogs.ts";
 import { BLANK, type Line, paragraph, sections, span, strong } from "../lines.ts";
-import { type Action, showMenu } from "../menu.ts";
+import { type MenuAction, showMenu } from "../menu.ts";
 import { NONE_TICKED, type Reply } from "../review/subject.ts";
 import type { Target } from "./review.ts";
 import { type ChosenFiles, chooseFiles, listTicks, listWays, type Way } from "./ticks.ts";
@@ -23,7 +23,7 @@ async function apply(
   { ui, review, work, address }: Target,
   way: Way,
   chosen: ChosenFiles,
-  refine: Action,
+  refine: MenuAction,
 ): Promise<Reply> {
   const some = chosen.isWhole ? {} : { files: chosen.paths, keepUserWork: chosen.lost.length === 0 };
   const outcome = await ui.call("apply", { ...address, ...some, swap: way === "swap" });
@@ -45,7 +45,7 @@ function describeWay({ race, work }: Target, way: Way, { paths, isWhole }: Chose
   return `Swap: takes back ${describeApplies(race)}${unless}, and brings ${what}`;
 }
 
-export async function askApply(target: Target, refine: Action): Promise<undefined> {
+export async function askApply(target: Target, refine: MenuAction): Promise<undefined> {
   const { ui, review, race, work, address, choices } = target;
   const [files, doubts] = await Promise.all([ui.call("changedFiles", address), ui.call("previewApply", address)]);
   const chooseFor = (way: Way): ChosenFiles => chooseFiles(listTicks(race, work, files, choices, way === "swap"));
@@ -59,7 +59,7 @@ export async function askApply(target: Target, refine: Action): Promise<undefine
   if (work.test && (!chooseFor(first).isWhole || first === "add"))
     cautions.push("its tests ran on its own whole change, not on this choice of files");
   const name = nameWork(race, work.number);
-  const toAction = (way: Way): Action =>
+  const toAction = (way: Way): MenuAction =>
     review.action(way, () => apply(target, way, chooseFor(way), refine), "Applying…");
   showMenu(ui, {
     title: first === "swap" ? `Swap what is applied for ${name}?` : `Apply ${name} to your files?`,

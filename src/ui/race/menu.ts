@@ -8,7 +8,7 @@ import { showText } from "../dialogs.ts";
 import { drawStanding, drawStandingBriefly, formatShortCost, isRunning } from "../fork-lines.ts";
 import { listForkActions, type RaceListing } from "../forks-menu.ts";
 import { indent, type Line, line, muted, paragraph, span, spread, stack, strong } from "../lines.ts";
-import { type Action, type Item, withHeading } from "../menu.ts";
+import { type Item, type MenuAction, withHeading } from "../menu.ts";
 import { signal } from "../reactive.ts";
 import { askDiscard, showOutcome } from "./actions.ts";
 import type { RaceUi } from "./index.ts";
@@ -25,7 +25,7 @@ function toAttemptItem(races: RaceUi, race: RaceView, attempt: Attempt, width: n
   return { ...item, actions: { return: open, ...own, v: review } };
 }
 
-function discardAction(races: RaceUi, id: string, race?: Race): Action {
+function discardAction(races: RaceUi, id: string, race?: Race): MenuAction {
   async function discard(): Promise<void> {
     showOutcome(races.ui, "Discard", await races.ui.call("discard", races.address(race ?? { id })));
     await races.load();

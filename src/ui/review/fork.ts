@@ -9,7 +9,7 @@ import { askFollowUp, CANCEL } from "../dialogs.ts";
 import { isRunning, stateOf } from "../fork-lines.ts";
 import { BLANK, drawRule, type Line, paragraph, span, stack } from "../lines.ts";
 import { scrollLines } from "../lists.ts";
-import { type Action, type Actions, showMenu } from "../menu.ts";
+import { type Actions, type MenuAction, showMenu } from "../menu.ts";
 import { type Loaded, settle, signal, watch } from "../reactive.ts";
 import { drawFiles, drawTitle } from "../result-lines.ts";
 import type { Address, Ui } from "../state.ts";
@@ -120,7 +120,7 @@ export class ForkReview extends Subject {
 }
 
 /** `undo`, behind a question if someone else may have written one of the files. */
-function confirmUnsure(ui: Ui, files: ChangeReview["files"], undo: Action): Action {
+function confirmUnsure(ui: Ui, files: ChangeReview["files"], undo: MenuAction): MenuAction {
   const unsure = files.flatMap((file) => (file.unsure ? file.path : []));
   const warning = `You or another fork may have written ${unsure.join(", ")}. That is undone too.`;
   const ask = (): void =>

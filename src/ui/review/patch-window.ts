@@ -7,7 +7,7 @@ const LINE_CHARACTERS = 2000;
 const GUTTER_COLUMNS = 9;
 
 /** One row on screen, before wrapping. `changed` rows hold a removed line, an added one or, when split, both. */
-export interface Row {
+export interface PatchRow {
   hunk: number;
   /** The line numbers that this row's sides have, or would have. */
   oldNumber: number;
@@ -27,10 +27,10 @@ function reveal(text: string): string {
   });
 }
 
-export function parseRows(patch: string, view: DiffView): Row[] {
+export function parseRows(patch: string, view: DiffView): PatchRow[] {
   const lines = patch.split("\n");
   const isCrlf = lines.every((text) => !/^[ +-]/.test(text) || /^(?:\+\+\+|---) /.test(text) || text.endsWith("\r"));
-  const rows: Row[] = [];
+  const rows: PatchRow[] = [];
   let [hunk, oldNumber, newNumber, inHunk] = [0, 0, 0, false];
   /** The first removed line that no added one sits beside yet. */
   let unpaired = 0;
@@ -52,7 +52,7 @@ export function parseRows(patch: string, view: DiffView): Row[] {
   return rows;
 }
 
-function toPatch(rows: Row[]): string {
+function toPatch(rows: PatchRow[]): string {
   const body: string[] = [];
   const added: string[] = [];
   for (const row of rows) {
@@ -66,7 +66,7 @@ function toPatch(rows: Row[]): string {
 }
 
 /** A valid patch for each hunk that `rows` touch. */
-export function toPatches(rows: Row[]): string[] {
+export function toPatches(rows: PatchRow[]): string[] {
   return [...Map.groupBy(rows, ({ hunk }) => hunk).values()].map(toPatch);
 }
 
@@ -77,7 +77,7 @@ export interface Viewport {
 }
 
 /** How many rows fit from `start` on, or with a `step` of -1 backwards. At least one. */
-export function countFitting(rows: Row[], start: number, step: 1 | -1, { view, width, height }: Viewport): number {
+export function countFitting(rows: PatchRow[], start: number, step: 1 | -1, { view, width, height }: Viewport): number {
   const columns = Math.max(1, Math.floor(view === "split" ? width / 2 : width) - GUTTER_COLUMNS);
   let [count, used] = [0, 0];
   for (let row = rows[start]; row; row = rows[start + count * step]) {

@@ -4,7 +4,7 @@ import { messageOf } from "../../util/errors.ts";
 import type { FileChange, Patch } from "../../workspace/types.ts";
 import { showText } from "../dialogs.ts";
 import { type Line, paragraph, type Tone } from "../lines.ts";
-import type { Action, Actions } from "../menu.ts";
+import type { Actions, MenuAction } from "../menu.ts";
 import { signal } from "../reactive.ts";
 import type { Ui } from "../state.ts";
 import { oneAtATime } from "./one-at-a-time.ts";
@@ -64,7 +64,7 @@ export abstract class Subject {
   abstract reload(): Promise<void>;
 
   /** It shows `doing` while it runs, then its reply or failure. One that begins with a dialog has no `doing`. */
-  action(label: string, work: Task, doing = ""): Action {
+  action(label: string, work: Task, doing = ""): MenuAction {
     return { label, run: () => this.queue.start(doing, work) };
   }
 

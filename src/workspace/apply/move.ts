@@ -21,7 +21,7 @@ import {
   rollBack,
   withTreeLock,
 } from "./journal.ts";
-import { type MovePlan, planMove, type Step } from "./plan.ts";
+import { type MovePlan, type MoveStep, planMove } from "./plan.ts";
 import { moveIndexEntries, planStaging, type StagedEntry } from "./stage.ts";
 import { type FileSurroundings, noteSurroundings, writeChanges } from "./write.ts";
 
@@ -35,7 +35,7 @@ export interface Move extends Pick<Journal, "action" | "attempt" | "files"> {
   /** Those that are taken back, latest first. */
   undone: Applied[];
   /** What is brought in after that. */
-  change?: Step;
+  change?: MoveStep;
   /** Files in which it takes the user's work away, and those in which only the attempt did. */
   takenAway?: string[];
   spared?: string[];

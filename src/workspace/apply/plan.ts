@@ -18,7 +18,7 @@ import { findObstacles } from "./write.ts";
 const MAX_BRANCHES = 20;
 
 /** Two trees or commits. */
-export interface Step {
+export interface MoveStep {
   from: string;
   to: string;
   /** They hold only the files that change. Any other file of the user's could then pass for a renamed one. */
@@ -39,7 +39,7 @@ export interface MovePlan {
  * The user's tree, as far as these steps need it. Only the files that they change are read, so that nothing else of
  * the user's is stored. If one of those is gone it may have been renamed, and the whole tree is read to follow it.
  */
-async function captureFor(repo: Repo, anchor: string, steps: Step[]): Promise<string> {
+async function captureFor(repo: Repo, anchor: string, steps: MoveStep[]): Promise<string> {
   const expected: TreeFiles = new Map();
   const incoming: TreeFiles = new Map();
   for (const { from, to } of steps) {
@@ -123,7 +123,7 @@ async function takeBack(repo: Repo, tree: string, applied: Applied, warnings: Wa
 }
 
 /** `undone` are taken back first, in the order given. */
-export async function planMove(repo: Repo, undone: Applied[], change: Step | undefined): Promise<MovePlan> {
+export async function planMove(repo: Repo, undone: Applied[], change: MoveStep | undefined): Promise<MovePlan> {
   const steps = [...undone.map(({ commit, before }) => ({ from: commit, to: before })), ...(change ? [change] : [])];
   const anchor = steps[0]?.from;
   if (!anchor) throw new Error("There is nothing to plan.");
