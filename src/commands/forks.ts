@@ -70,12 +70,10 @@ async function actOnChange(app: App, source: string, word: ActionName | "review"
   const given = /^(?:ses|race)_[a-z\d]+$/i.test(first) ? first : undefined;
   const invocation = { caller: await app.host.caller(source) };
   const id = await findChanged(app, invocation, given);
-  const isAttempt = async (id: string): Promise<boolean> => {
-    const { diffChange } = await import("../fork/change/actions.ts");
-    return !(await diffChange(app, invocation, id, [first]).catch(() => false));
-  };
+  const isFile = async (id: string): Promise<boolean> =>
+    (await import("../fork/change/actions.ts")).isInChange(app, invocation, id, first).catch(() => false);
   // A number is a file only if the fork changed one of that name.
-  if (!id || (/^#?\d+$/.test(first) && (await isAttempt(id))))
+  if (!id || (/^#?\d+$/.test(first) && !(await isFile(id))))
     return (await loadRaces(app)).command(app, source, word, text);
   const names = given || !first ? rest : [first, ...rest];
   const files = names.length > 0 ? names : undefined;
@@ -86,6 +84,7 @@ async function actOnChange(app: App, source: string, word: ActionName | "review"
 }
 
 async function carryOut(app: App, source: string, line: string): Reply {
+  // The screens never read a history, so this is how they come to list the forks that a clone came with.
   await readInherited(app, source);
   if (!line && (await showScreen(app, { type: "show", view: "forks", source }))) return undefined;
   const [typed = ""] = line.split(/\s/, 1);

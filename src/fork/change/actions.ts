@@ -15,7 +15,7 @@ import type { Invocation } from "../start/admit.ts";
 import { type Fork, withTrueStatus } from "../store/record.ts";
 import { readDiff } from "./diff.ts";
 import type { FilePatches } from "./patches.ts";
-import { pickFiles, toRepoPaths } from "./paths.ts";
+import { covers, pickFiles, toRepoPaths } from "./paths.ts";
 import { assertMayApply, authorizeWrite } from "./permissions.ts";
 import { type ChangeRecord, recordOf, saveOwnChange, settleJournal } from "./save.ts";
 import { storeOf } from "./state.ts";
@@ -55,6 +55,13 @@ export async function diffChange(app: App, invocation: Invocation, id: string, f
     ? await readDiff(app, store, invocation.caller.rules, { from: saved.from, to: saved.to, title: id, files })
     : { files: [], patches: [], unreadable: [], cut: [] };
   return { isRunning, diff, unknown, unkept };
+}
+
+/** Whether `name` is a file or folder that the fork changed. */
+export async function isInChange(app: App, invocation: Invocation, id: string, name: string): Promise<boolean> {
+  const { store, saved } = await findChange(app, invocation, id);
+  const edits = saved?.edits ?? [];
+  return toRepoPaths(store, [name], edits).some((one) => edits.some((edit) => covers(one, edit)));
 }
 
 export interface Merged extends LeftOut {
