@@ -1,5 +1,3 @@
-import type { Skip } from "../context/files/skips.ts";
-
 /** What the books may lack after a failure: the marker for recovery, the cost in the history, or the record. */
 export type Bookkeeping = "marker" | "history" | "record";
 
@@ -10,7 +8,8 @@ export type ForkNote =
   | { code: "not-full"; cause: string }
   /** Of these files it has only the ranges that its chat read. */
   | { code: "narrowed"; files: string[] }
-  | { code: "skipped"; skips: Skip[] }
+  /** Files were left out or cut. The parent is `told` in the same words as the fork. */
+  | { code: "skipped"; told: string }
   | { code: "not-attached"; file: string; cause: string }
   /** A steer named another model. */
   | { code: "model-kept" }

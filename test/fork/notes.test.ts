@@ -6,7 +6,7 @@ test.each([
   [{ code: "queued", limit: 2 }, "queued: it starts when fewer than 2 forks are at work (maxConcurrent)"],
   [{ code: "not-full", cause: "it is large" }, "context: compact, not full, because it is large"],
   [{ code: "narrowed", files: ["a:1-2", "b:3-4"] }, "loaded in part: a:1-2, b:3-4, which"],
-  [{ code: "skipped", skips: [{ name: "a.bin", reason: "binary" }] }, "a.bin"],
+  [{ code: "skipped", told: "Not loaded:\n- a.bin" }, "Not loaded:\n- a.bin"],
   [{ code: "not-attached", file: "shot", cause: "it is gone" }, "not attached: shot (it is gone)"],
   [{ code: "model-kept" }, "model: not changed"],
   [{ code: "not-sent", text: "One\nmore." }, "not sent: One more."],

@@ -58,7 +58,11 @@ export async function preloadFiles(
     signal,
   });
   const skipped = describeSkips(skips);
-  return { reads, hidden: skipped ? [escapeTags(skipped)] : [], notes: skipped ? [{ code: "skipped", skips }] : [] };
+  return {
+    reads,
+    hidden: skipped ? [escapeTags(skipped)] : [],
+    notes: skipped ? [{ code: "skipped", told: skipped }] : [],
+  };
 }
 
 /** Keeps what `model` can take. */

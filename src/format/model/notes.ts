@@ -1,5 +1,4 @@
 import resultText from "../../../prompts/results.md" with { type: "text" };
-import { describeSkips } from "../../context/files/skips.ts";
 import type { ForkNote } from "../../fork/notes.ts";
 import { loadPhrases } from "../../util/prompts.ts";
 import { oneLine } from "../../util/text.ts";
@@ -9,7 +8,7 @@ const say = loadPhrases(resultText);
 function formatNote(note: ForkNote): string | string[] {
   switch (note.code) {
     case "skipped":
-      return describeSkips(note.skips).split("\n").filter(Boolean);
+      return note.told.split("\n");
     case "narrowed":
       return say(note.code, { files: note.files.join(", ") });
     case "not-sent":
