@@ -146,8 +146,10 @@ async function shape(adapter: Adapter, sessionID: string, messages: RawMessage[]
   const [first, ...rest] = messages;
   if (summaryID && first) {
     await dropInheritance(adapter, sessionID);
-    const ids = new Set(messages.map(({ info }) => info.id));
-    if (link.task?.summaryID !== summaryID) link.task = { summaryID, text: await extension.recallTask(sessionID, ids) };
+    if (link.task?.summaryID !== summaryID) {
+      const inRequest = new Set(messages.map(({ info }) => info.id));
+      link.task = { summaryID, text: await extension.recallTask(sessionID, inRequest) };
+    }
     // The first is the compaction's own request.
     return link.task.text ? [makeUp(first, "user", "msg_0", link.task.text), ...messages] : messages;
   }
