@@ -3,6 +3,7 @@ import { chmodSync } from "node:fs";
 import path from "node:path";
 import { Refusal } from "../../util/errors.ts";
 import { listSome } from "../../util/text.ts";
+import { tryOr } from "../../util/try-or.ts";
 import { mergeSavedChange, type SavedChange } from "../../workspace/changes/saved.ts";
 import { statIfPresent } from "../../workspace/files.ts";
 import { readPatch, summarizeDiff } from "../../workspace/git/diff.ts";
@@ -15,7 +16,7 @@ import type { Invocation } from "../start/admit.ts";
 import { type Fork, withTrueStatus } from "../store/record.ts";
 import { readDiff } from "./diff.ts";
 import type { FilePatches } from "./patches.ts";
-import { covers, pickFiles, toRepoPaths } from "./paths.ts";
+import { pickFiles, toRepoPaths } from "./paths.ts";
 import { assertMayApply, authorizeWrite } from "./permissions.ts";
 import { type ChangeRecord, recordOf, saveOwnChange, settleJournal } from "./save.ts";
 import { storeOf } from "./state.ts";
@@ -60,8 +61,7 @@ export async function diffChange(app: App, invocation: Invocation, id: string, f
 /** Whether `name` is a file or folder that the fork changed. */
 export async function isInChange(app: App, invocation: Invocation, id: string, name: string): Promise<boolean> {
   const { store, saved } = await findChange(app, invocation, id);
-  const edits = saved?.edits ?? [];
-  return toRepoPaths(store, [name], edits).some((one) => edits.some((edit) => covers(one, edit)));
+  return tryOr([], () => pickFiles(store, [name], saved?.edits ?? [], id)).length > 0;
 }
 
 export interface Merged extends LeftOut {

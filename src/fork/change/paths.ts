@@ -6,7 +6,7 @@ import type { FileChange, Repo } from "../../workspace/types.ts";
 
 type Changed = Pick<FileChange, "path" | "oldPath">;
 
-export const covers = (name: string, { path: file, oldPath }: Changed): boolean =>
+const covers = (name: string, { path: file, oldPath }: Changed): boolean =>
   [file, oldPath].some((one) => name === "." || one === name || one?.startsWith(`${name}/`));
 
 /** Names as results give them, from the top of the repository. One may also be absolute, or start where OpenCode did. */
