@@ -10,7 +10,8 @@ import { findFirst } from "../../util/find-first.ts";
 import { resolveLinks } from "../../util/paths.ts";
 import { spokenText } from "../render.ts";
 import { claudeLine, isOwn, readClaudeTranscript, toMessages } from "./claude.ts";
-import { codexLine, type ReadOptions, readCodexTranscript, toMessage } from "./codex.ts";
+import { type ReadOptions, readCodexTranscript } from "./codex.ts";
+import { codexLine, toMessage } from "./codex-lines.ts";
 import { readLines, type Transcript } from "./lines.ts";
 
 export const OTHER_TOOLS = { claude: "Claude Code", codex: "Codex" };
